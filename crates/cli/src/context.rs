@@ -1,0 +1,117 @@
+//! `ai-context`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Args, Parser, Subcommand};
+use runecho_config::{Environment, Provider};
+use runecho_context::Request;
+use runecho_exec::Deadline;
+use runecho_ir::Sources;
+use runecho_ir::rank::{self, Query};
+use runecho_privacy::printable;
+
+use crate::flags;
+use crate::terminal::{self, note, say, say_json, warn};
+
+/// Print what the agent is told with its first prompt
+#[derive(Parser)]
+#[command(name = "ai-context", version, args_conflicts_with_subcommands = true)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    compile: Compile,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Print the first-prompt context (the default)
+    Compile(Compile),
+    /// Print the files that bear on a prompt, best first
+    Rank(Rank),
+}
+
+#[derive(Args)]
+struct Compile {
+    /// The project [default: the one around the working directory]
+    root: Option<PathBuf>,
+    /// The prompt to rank files for
+    #[arg(
+        long,
+        value_name = "TEXT",
+        default_value = "",
+        hide_default_value = true,
+        allow_hyphen_values = true
+    )]
+    prompt: String,
+    /// The size limit, in tokens of four bytes [default: the setting context.budget]
+    #[arg(long, value_name = "TOKENS")]
+    budget: Option<usize>,
+    /// Which of handoff, gitdiff and ir to use; other names are ignored
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    providers: Vec<String>,
+    /// Accepted for scripts of the Go release; the context is the same for every session
+    #[arg(long, value_name = "ID")]
+    session: Option<String>,
+    /// Accepted for scripts of the Go release; the context is always built afresh
+    #[arg(long)]
+    no_cache: bool,
+}
+
+#[derive(Args)]
+struct Rank {
+    /// The folder to search [default: the project around the working directory]
+    root: Option<PathBuf>,
+    /// What the files should bear on
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    prompt: String,
+    /// How many paths to print at most
+    #[arg(long, value_name = "N", default_value_t = 10)]
+    top: usize,
+    /// Print the paths as a JSON list
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn main() -> ExitCode {
+    let cli: Cli = flags::parse(2);
+    terminal::run(|env| {
+        match cli.command.unwrap_or(Command::Compile(cli.compile)) {
+            Command::Compile(args) => compile(env, &args)?,
+            Command::Rank(args) => rank(env, &args)?,
+        }
+        Ok(ExitCode::SUCCESS)
+    })
+}
+
+fn compile(env: &Environment, args: &Compile) -> Result<()> {
+    let project = env.project(args.root.as_deref())?;
+    let mut settings = terminal::load_config(env, Some(&project)).settings;
+    settings.context.budget = args.budget.unwrap_or(settings.context.budget);
+    if args.providers.iter().any(|name| !name.is_empty()) {
+        settings.context.providers =
+            args.providers.iter().filter_map(|name| Provider::named(name)).collect();
+    }
+    // One byte is for the line break that ends the output.
+    let request = Request { prompt: &args.prompt, reserved_bytes: 1, deadline: Deadline::NEVER };
+    let brief = runecho_context::compile(env, &project, &settings, request);
+    brief.problems.iter().for_each(warn);
+    if brief.text.is_empty() { Ok(()) } else { say(brief.text) }
+}
+
+fn rank(env: &Environment, args: &Rank) -> Result<()> {
+    let project = env.project(args.root.as_deref())?;
+    let settings = terminal::load_config(env, Some(&project)).settings;
+    let sources = Sources::list(project.root(), &settings.index, Deadline::NEVER)?;
+    let best = rank::best(&sources.files, &Query::new(&args.prompt), args.top, Deadline::NEVER);
+    let paths: Vec<_> = best.iter().map(|file| file.path.as_str()).collect();
+    if args.json {
+        return say_json(&paths);
+    }
+    if paths.is_empty() {
+        note("No source file has the prompt's words. `ai-ir` says what is left out of the search.");
+    }
+    paths.into_iter().map(printable).try_for_each(say)
+}

@@ -1,0 +1,33 @@
+//! `ai-governor doctor`.
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use runecho_config::Environment;
+use runecho_install::doctor::{self, Check, Status};
+use runecho_privacy::printable;
+
+use crate::terminal::{BAD, GOOD, NOTABLE, say, say_json};
+
+pub(super) fn run(env: &Environment, json: bool) -> Result<ExitCode> {
+    let checks = doctor::examine(env)?;
+    if json {
+        say_json(&checks)?;
+    } else {
+        let width = checks.iter().map(|check| check.name.len()).max().unwrap_or(0);
+        checks.iter().try_for_each(|check| print(check, width))?;
+    }
+    let has_failure = checks.iter().any(|check| check.status == Status::Failure);
+    Ok(if has_failure { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+}
+
+fn print(Check { name, status, detail, latency_ms, fix }: &Check, width: usize) -> Result<()> {
+    let (style, word) = match status {
+        Status::Ok => (GOOD, "ok"),
+        Status::Warning => (NOTABLE, "warn"),
+        Status::Failure => (BAD, "FAIL"),
+    };
+    let latency = latency_ms.map_or(String::new(), |ms| format!(" ({ms:.0} ms)"));
+    say(format_args!("{style}{word:4}{style:#}  {name:width$}  {}{latency}", printable(detail)))?;
+    fix.iter().try_for_each(|fix| say(format_args!("{:4}  {:width$}  fix: {fix}", "", "")))
+}

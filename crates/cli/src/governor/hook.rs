@@ -1,0 +1,29 @@
+//! `ai-governor hook`.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::anyhow;
+use runecho_config::Environment;
+use runecho_hook::{Caller, Hook};
+
+use crate::terminal::report;
+
+pub(super) fn run(name: &str) -> ExitCode {
+    if let Some(hook) = Hook::named(name.trim_end_matches(".sh")) {
+        return answer(hook, Caller::ClaudeCode);
+    }
+    report(&anyhow!(
+        "there is no hook `{name}`; `ai-governor install --apply` renews the wrappers"
+    ));
+    ExitCode::FAILURE
+}
+
+pub(super) fn answer(hook: Hook, caller: Caller) -> ExitCode {
+    let reply = runecho_hook::answer(hook, caller, Environment::capture(), io::stdin());
+    if !reply.is_empty() {
+        // If the host has gone, nobody is left to tell.
+        let _ = writeln!(io::stdout(), "{reply}");
+    }
+    ExitCode::SUCCESS
+}

@@ -1,0 +1,48 @@
+//! `ai-governor trust`.
+
+use std::io::{self, IsTerminal};
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+use runecho_config::Environment;
+use runecho_store::{Trust, layout};
+
+use super::config::shown;
+use crate::terminal::{self, note, say, table};
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// Withdraw every approval for this project
+    #[arg(long)]
+    revoke: bool,
+}
+
+pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
+    let (project, user) = (env.project(None)?, env.user_state()?);
+    let trust = Trust::new(&user, &project);
+    if args.revoke {
+        trust.revoke_all()?;
+        say(format_args!("{} is not trusted.", project.main_root().display()))?;
+        return Ok(ExitCode::SUCCESS);
+    }
+
+    let config = terminal::load_config(env, Some(&project));
+    if config.untrusted.is_empty() {
+        say("Nothing in this project waits for approval.")?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    say(format_args!("{} asks for:\n", project.state().path(layout::CONFIG).display()))?;
+    say(table(config.untrusted.iter().map(|entry| [format!("  {}", entry.key), shown(entry)])))?;
+    ensure!(
+        !env.is_agent_session,
+        "an agent session cannot approve this; run `ai-governor trust` in your own terminal"
+    );
+    ensure!(io::stdin().is_terminal(), "approval needs a terminal; run `ai-governor trust` in one");
+
+    note("\nApprove this, until the file changes? [y/N]");
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer)?;
+    ensure!(matches!(&*answer.trim().to_lowercase(), "y" | "yes"), "nothing was approved");
+    config.approve(&trust)?;
+    say("Approved.").map(|()| ExitCode::SUCCESS)
+}

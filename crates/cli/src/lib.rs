@@ -1,0 +1,11 @@
+//! The command lines: one module for each binary. Flags are resolved here, and rules live elsewhere.
+
+pub mod context;
+pub mod governor;
+pub mod ir;
+pub mod session;
+pub mod session_end;
+
+mod flags;
+mod locate;
+mod terminal;

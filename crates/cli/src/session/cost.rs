@@ -1,0 +1,80 @@
+//! `ai-session cost`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, ensure};
+use runecho_config::Environment;
+use runecho_hook::claude::Transcripts;
+use runecho_model::{PriceTable, Usage};
+use runecho_session::meter::Meter;
+use runecho_session::{Cost, CostSource, Transcript, tokens};
+
+use crate::locate;
+use crate::terminal::{self, say, say_json, table, warn};
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// A transcript file [default: the current session's, else the project's latest]
+    transcript: Option<PathBuf>,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
+    let project = env.project(None)?;
+    let settings = terminal::load_config(env, Some(&project)).settings;
+    let located = || locate::transcript(env, &locate::session(env, &project)?);
+    let path = args
+        .transcript
+        .clone()
+        .or_else(located)
+        .context("this project has no transcript; name one")?;
+    ensure!(path.is_file(), "{} is not a file; name a session's .jsonl transcript", path.display());
+
+    let meter = Meter::read(Transcript { path: &path, format: &Transcripts })?;
+    let cost = meter.cost(PriceTable::new(&settings.prices));
+    if args.json {
+        say_json(&cost)?;
+    } else {
+        say(breakdown(&cost))?;
+        cost.caveats.iter().for_each(warn);
+    }
+    if cost.by_model.is_empty() && cost.source == CostSource::Transcript {
+        warn(format_args!("{} records no API usage", path.display()));
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn breakdown(cost: &Cost) -> String {
+    let row = |name: String, cost_usd: f64, usage: Usage| {
+        let cache_writes = usage.cache_tokens().saturating_sub(usage.cache_read_tokens);
+        let [a, b, c, d] =
+            [usage.input_tokens, usage.output_tokens, usage.cache_read_tokens, cache_writes]
+                .map(tokens);
+        [name, format!("${cost_usd:.4}"), a, b, c, d]
+    };
+    let header =
+        |name| [name, "COST", "INPUT", "OUTPUT", "CACHE READ", "CACHE WRITE"].map(str::to_owned);
+    let mut rows = vec![header("MODEL")];
+    rows.extend(cost.by_model.iter().map(|it| row(it.model.clone(), it.cost_usd, it.usage)));
+    if !cost.by_subagent.is_empty() {
+        rows.extend([Default::default(), header("OF WHICH SUBAGENT")]);
+    }
+    rows.extend(cost.by_subagent.iter().map(|it| {
+        row(
+            format!("{} {}", it.agent_type.as_deref().unwrap_or("agent"), it.agent_id),
+            it.cost_usd,
+            it.usage,
+        )
+    }));
+
+    let source = match cost.source {
+        CostSource::Transcript => "summed from the transcript",
+        CostSource::Host => "the host's own total",
+        CostSource::HostAndTranscript => "the host's total plus the transcript since",
+    };
+    let (about, mark) = if cost.estimated { ("~", "an estimate, ") } else { ("", "") };
+    format!("Total: {about}${:.4} ({mark}{source})\n\n{}", cost.total_cost_usd, table(rows))
+}

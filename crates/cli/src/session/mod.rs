@@ -1,0 +1,38 @@
+//! `ai-session`.
+
+mod cost;
+mod validate;
+mod write;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::{flags, terminal};
+
+/// Write a session's handoff from its transcript
+#[derive(Parser)]
+#[command(name = "ai-session", version, args_conflicts_with_subcommands = true)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    write: write::Args,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Print what a session has cost, by model and subagent
+    Cost(cost::Args),
+    /// Check a handoff: exit 0 if valid, 1 if incomplete or stale, 2 if unreadable
+    Validate(validate::Args),
+}
+
+pub fn main() -> ExitCode {
+    let cli: Cli = flags::parse(2);
+    terminal::run(|env| match &cli.command {
+        None => write::run(env, &cli.write),
+        Some(Command::Cost(args)) => cost::run(env, args),
+        Some(Command::Validate(args)) => validate::run(env, args),
+    })
+}

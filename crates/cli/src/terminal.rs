@@ -1,0 +1,74 @@
+//! Output and exit codes. Data goes to stdout and the rest to stderr; colour vanishes in a pipe.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anstyle::{AnsiColor, Style};
+use anyhow::{Error, Result};
+use comfy_table::{Table, presets};
+use runecho_config::{Config, Environment};
+use runecho_privacy::printable;
+use runecho_store::Project;
+use serde::Serialize;
+
+pub(crate) const GOOD: Style = AnsiColor::Green.on_default();
+pub(crate) const NOTABLE: Style = AnsiColor::Yellow.on_default();
+pub(crate) const BAD: Style = AnsiColor::Red.on_default().bold();
+
+/// Runs a command, and turns its error into a message and exit code 1.
+pub(crate) fn run(command: impl FnOnce(&Environment) -> Result<ExitCode>) -> ExitCode {
+    command(&Environment::capture()).unwrap_or_else(|error| {
+        // A reader such as `head` has seen enough, which is no fault.
+        if error
+            .downcast_ref::<io::Error>()
+            .is_some_and(|it| it.kind() == io::ErrorKind::BrokenPipe)
+        {
+            return ExitCode::SUCCESS;
+        }
+        report(&error);
+        ExitCode::FAILURE
+    })
+}
+
+pub(crate) fn say(text: impl Display) -> Result<()> {
+    Ok(writeln!(anstream::stdout(), "{text}")?)
+}
+
+pub(crate) fn say_json(value: &impl Serialize) -> Result<()> {
+    Ok(writeln!(io::stdout(), "{}", serde_json::to_string_pretty(value)?)?)
+}
+
+pub(crate) fn report(error: &Error) {
+    let _ = writeln!(anstream::stderr(), "{BAD}error:{BAD:#} {}", printable(&format!("{error:#}")));
+}
+
+pub(crate) fn warn(text: impl Display) {
+    let _ = writeln!(
+        anstream::stderr(),
+        "{NOTABLE}warning:{NOTABLE:#} {}",
+        printable(&format!("{text:#}"))
+    );
+}
+
+pub(crate) fn note(text: impl Display) {
+    let _ = writeln!(anstream::stderr(), "{text}");
+}
+
+/// Rows in aligned columns, without borders.
+pub(crate) fn table<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> String {
+    let mut table = Table::new();
+    table.load_style(presets::NOTHING);
+    table.add_rows(rows.into_iter().map(|row| row.map(|cell| printable(&cell).into_owned())));
+    for column in table.column_iter_mut() {
+        column.set_padding((0, 2));
+    }
+    table.trim_fmt()
+}
+
+/// The settings, with a warning for each that is in error.
+pub(crate) fn load_config(env: &Environment, project: Option<&Project>) -> Config {
+    let config = Config::load(env, project);
+    config.problems.iter().for_each(warn);
+    config
+}

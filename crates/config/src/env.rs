@@ -1,0 +1,112 @@
+//! Every environment variable that RunEcho reads.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use runecho_store::{Project, RootSearch, SessionId, UserState};
+
+/// `1` silences every hook.
+pub const OFF: &str = "RUNECHO_OFF";
+/// An Anthropic API key. With it, a model improves routing and prose.
+pub const CLASSIFIER_KEY: &str = "RUNECHO_CLASSIFIER_KEY";
+/// Another address for the Messages API. A repository can set it, so it must be loopback.
+pub const API_URL: &str = "RUNECHO_API_URL";
+
+/// Claude Code's configuration folder.
+pub const CLAUDE_CONFIG_DIR: &str = "CLAUDE_CONFIG_DIR";
+/// Where Claude Code was started. Hooks get it; Bash calls do not.
+pub const CLAUDE_PROJECT_DIR: &str = "CLAUDE_PROJECT_DIR";
+/// The session that a hook or Bash call belongs to.
+pub const CLAUDE_CODE_SESSION_ID: &str = "CLAUDE_CODE_SESSION_ID";
+/// The Go release's name for the same.
+pub const CLAUDE_SESSION_ID: &str = "CLAUDE_SESSION_ID";
+/// Set for everything that Claude Code starts.
+pub const CLAUDECODE: &str = "CLAUDECODE";
+/// The host's process id, by which a killed session is told from a running one.
+pub const CLAUDE_PID: &str = "CLAUDE_PID";
+/// At session start, a script whose exports reach the agent's Bash calls.
+pub const CLAUDE_ENV_FILE: &str = "CLAUDE_ENV_FILE";
+
+pub const HOME: &str = "HOME";
+pub const PATH: &str = "PATH";
+pub const XDG_CONFIG_HOME: &str = "XDG_CONFIG_HOME";
+/// Extra certificate authorities, as Claude Code's users already name them.
+pub const NODE_EXTRA_CA_CERTS: &str = "NODE_EXTRA_CA_CERTS";
+
+/// What a process knows of its surroundings. It has no `Debug`, since it holds a key.
+#[derive(Clone, Default)]
+pub struct Environment {
+    pub is_off: bool,
+    pub classifier_key: Option<String>,
+    pub api_url: Option<String>,
+    pub extra_ca_certs: Option<PathBuf>,
+
+    pub home: Option<PathBuf>,
+    pub cwd: PathBuf,
+    pub search_path: Vec<PathBuf>,
+    /// The folder of the running binary, where its siblings are.
+    pub bin_dir: PathBuf,
+    pub user_config_dir: Option<PathBuf>,
+
+    pub host_config_dir: Option<PathBuf>,
+    pub host_project_dir: Option<PathBuf>,
+    pub host_env_file: Option<PathBuf>,
+    pub host_pid: Option<u32>,
+    pub session_id: Option<SessionId>,
+    pub is_agent_session: bool,
+}
+
+impl Environment {
+    pub fn capture() -> Self {
+        let text = |name| env::var(name).ok().filter(|value| !value.is_empty());
+        let path = |name| std::path::absolute(env::var_os(name)?).ok();
+        let home = path(HOME).or_else(env::home_dir);
+        let in_home = |name: &str| Some(home.as_ref()?.join(name));
+        let xdg = env::var_os(XDG_CONFIG_HOME).map(PathBuf::from).filter(|dir| dir.is_absolute());
+        let session_id = text(CLAUDE_CODE_SESSION_ID).or_else(|| text(CLAUDE_SESSION_ID));
+        let executable = env::current_exe().unwrap_or_default();
+        Self {
+            is_off: text(OFF).is_some_and(|value| is_on(&value)),
+            classifier_key: text(CLASSIFIER_KEY),
+            api_url: text(API_URL),
+            extra_ca_certs: path(NODE_EXTRA_CA_CERTS),
+            cwd: env::current_dir().unwrap_or_default(),
+            search_path: env::split_paths(&env::var_os(PATH).unwrap_or_default()).collect(),
+            bin_dir: executable.parent().map(Path::to_owned).unwrap_or_default(),
+            user_config_dir: xdg.or_else(|| in_home(".config")).map(|dir| dir.join("runecho")),
+            host_config_dir: path(CLAUDE_CONFIG_DIR).or_else(|| in_home(".claude")),
+            host_project_dir: path(CLAUDE_PROJECT_DIR),
+            host_env_file: path(CLAUDE_ENV_FILE),
+            host_pid: text(CLAUDE_PID).and_then(|pid| pid.parse().ok()),
+            session_id: session_id.and_then(|id| id.parse().ok()),
+            is_agent_session: text(CLAUDECODE).or_else(|| text(CLAUDE_CODE_SESSION_ID)).is_some(),
+            home,
+        }
+    }
+
+    pub fn host_config_dir(&self) -> Result<&Path> {
+        let dir = self.host_config_dir.as_deref();
+        dir.with_context(|| format!("there is no home folder; set {HOME} or {CLAUDE_CONFIG_DIR}"))
+    }
+
+    pub fn user_state(&self) -> Result<UserState> {
+        self.host_config_dir().map(UserState::in_host_config)
+    }
+
+    /// Where to look for the project of an agent or person who is in `cwd`.
+    pub fn root_search<'a>(&'a self, cwd: &'a Path) -> RootSearch<'a> {
+        let start = self.host_project_dir.as_deref().unwrap_or(cwd);
+        RootSearch { start, cwd, home: self.home.as_deref() }
+    }
+
+    /// The project of a command: `root` as given, or else the one around the working directory.
+    pub fn project(&self, root: Option<&Path>) -> Result<Project> {
+        root.map_or_else(|| Project::find_or_start(self.root_search(&self.cwd)), Project::at)
+    }
+}
+
+/// How a switch in the environment is read.
+pub fn is_on(value: &str) -> bool {
+    !["", "0", "false", "no"].iter().any(|off| value.eq_ignore_ascii_case(off))
+}

@@ -1,0 +1,307 @@
+//! Stacks defaults, the user's file, the project's file and the environment.
+//!
+//! Settings are applied one at a time, so a bad or forbidden one costs only itself.
+
+use std::fmt;
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use runecho_store::{Project, Trust, file, layout};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::policy::{Permit, permit};
+use crate::{Environment, PriceSettings, Settings, env};
+
+/// The section whose keys are the user's own.
+const PRICES: &str = "prices";
+
+/// The effective settings, and how they came about.
+#[derive(Debug, Clone, Default)]
+pub struct Config {
+    pub settings: Settings,
+    /// Settings that had no effect, each with its file and the fix.
+    pub problems: Vec<String>,
+    /// The project's settings that wait for `ai-governor trust`.
+    pub untrusted: Vec<Entry>,
+    /// The project's file, exactly as it was judged.
+    project_text: Option<String>,
+    applied: Vec<Entry>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Entry {
+    pub key: String,
+    pub value: Value,
+    pub source: Source,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Source {
+    Default,
+    User,
+    Project,
+    Environment,
+}
+
+/// A value and the keys that lead to it. They stay apart because a model id may hold a dot.
+struct Leaf {
+    keys: Vec<String>,
+    value: Value,
+}
+
+impl Config {
+    pub fn load(env: &Environment, project: Option<&Project>) -> Self {
+        let mut config = Self::default();
+        if let Some(path) = env.user_config_dir.as_ref().map(|dir| dir.join(layout::CONFIG))
+            && let Some(text) = config.note(file::read_text(&path)).flatten()
+        {
+            config.apply_file(&path, &text, Source::User, true);
+        }
+        if let Some(project) = project
+            && let Some(text) = config.note(project.state().read_text(layout::CONFIG)).flatten()
+        {
+            let trusted = env
+                .user_state()
+                .and_then(|user| Trust::new(&user, project).covers(layout::CONFIG, &text));
+            let is_trusted = config.note(trusted).unwrap_or(false);
+            config.apply_file(
+                &project.state().path(layout::CONFIG),
+                &text,
+                Source::Project,
+                is_trusted,
+            );
+            config.project_text = Some(text);
+        }
+        if let Some(url) = &env.api_url {
+            let applied = config.apply_api_url(url);
+            config.note(applied);
+        }
+        config
+    }
+
+    /// Approves the project's file as it was when it was loaded.
+    pub fn approve(&self, trust: &Trust<'_>) -> Result<()> {
+        self.project_text.as_ref().map_or(Ok(()), |text| trust.grant(layout::CONFIG, text))
+    }
+
+    /// Every setting, with its effective value and where that came from.
+    pub fn entries(&self) -> Vec<Entry> {
+        let entry = |leaf: Leaf| {
+            let key = leaf.name();
+            let last = self.applied.iter().rfind(|entry| entry.key == key);
+            Entry {
+                source: last.map_or(Source::Default, |entry| entry.source),
+                key,
+                value: leaf.value,
+            }
+        };
+        leaves(to_value(&self.settings)).into_iter().map(entry).collect()
+    }
+
+    fn apply_file(&mut self, path: &Path, text: &str, source: Source, is_trusted: bool) {
+        let located = |result: Result<_>| result.with_context(|| path.display().to_string());
+        let Some(document) = self.note(located(parse(text))) else { return };
+        for leaf in leaves(document) {
+            let applied = self.apply(leaf, source, is_trusted);
+            self.note(applied.with_context(|| path.display().to_string()));
+        }
+    }
+
+    fn apply_api_url(&mut self, url: &str) -> Result<()> {
+        ensure!(
+            is_loopback(url),
+            "{} is ignored because it is not a loopback address; set `api.url` in your own settings",
+            env::API_URL
+        );
+        let leaf = Leaf { keys: vec!["api".to_owned(), "url".to_owned()], value: url.into() };
+        self.apply(leaf, Source::Environment, true)
+    }
+
+    fn apply(&mut self, leaf: Leaf, source: Source, is_trusted: bool) -> Result<()> {
+        let changed = with_leaf(&self.settings, &leaf)?;
+        let entry = Entry { key: leaf.name(), value: leaf.value, source };
+        match permit(&self.settings, &changed) {
+            Permit::UserOnly if source == Source::Project => {
+                bail!("`{}` is ignored in a project; move it to your own settings", entry.key)
+            }
+            Permit::NeedsTrust if !is_trusted => self.untrusted.push(entry),
+            _ => {
+                self.settings = changed;
+                self.applied.push(entry);
+            }
+        }
+        Ok(())
+    }
+
+    fn note<T>(&mut self, result: Result<T>) -> Option<T> {
+        result.map_err(|error| self.problems.push(format!("{error:#}"))).ok()
+    }
+}
+
+impl Leaf {
+    fn name(&self) -> String {
+        self.keys.join(".")
+    }
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Default => "default",
+            Self::User => "user",
+            Self::Project => "project",
+            Self::Environment => "environment",
+        })
+    }
+}
+
+fn parse(text: &str) -> Result<Value> {
+    let document: Value = serde_yaml::from_str(text).context("not valid YAML")?;
+    ensure!(document.is_object() || document.is_null(), "expected `name: value` lines");
+    Ok(document)
+}
+
+fn to_value(settings: &impl Serialize) -> Value {
+    serde_json::to_value(settings).expect("settings are plain data")
+}
+
+/// The values that are set. `a.b: 1` means the same as `a: {b: 1}`.
+fn leaves(document: Value) -> Vec<Leaf> {
+    fn collect(keys: Vec<String>, value: Value, found: &mut Vec<Leaf>) {
+        match value {
+            Value::Null => {}
+            Value::Object(section) => {
+                for (key, value) in section {
+                    let is_model_id = keys == [PRICES];
+                    let parts = key.split(|c| c == '.' && !is_model_id).map(str::to_owned);
+                    collect(keys.iter().cloned().chain(parts).collect(), value, found);
+                }
+            }
+            value => found.push(Leaf { keys, value }),
+        }
+    }
+    let mut found = Vec::new();
+    collect(Vec::new(), document, &mut found);
+    found
+}
+
+fn with_leaf(settings: &Settings, leaf: &Leaf) -> Result<Settings> {
+    let mut document = to_value(settings);
+    if let [section, model, ..] = &leaf.keys[..]
+        && section == PRICES
+        && document[PRICES].get(model).is_none()
+    {
+        document[PRICES][model] = to_value(&PriceSettings::default());
+    }
+    let Some(slot) = leaf.keys.iter().try_fold(&mut document, |section, key| section.get_mut(key))
+    else {
+        return Err(unknown_key(&document, leaf));
+    };
+    ensure!(
+        !slot.is_object(),
+        "`{}` is a section; `ai-governor config` lists its settings",
+        leaf.name()
+    );
+    slot.clone_from(&leaf.value);
+    Settings::deserialize(&document).with_context(|| format!("`{}` is ignored", leaf.name()))
+}
+
+fn unknown_key(document: &Value, leaf: &Leaf) -> anyhow::Error {
+    fn names(prefix: &str, value: &Value) -> Vec<String> {
+        match value.as_object() {
+            Some(section) => section
+                .iter()
+                .flat_map(|(key, value)| names(&format!("{prefix}{key}."), value))
+                .collect(),
+            None => vec![prefix.trim_end_matches('.').to_owned()],
+        }
+    }
+    let name = leaf.name();
+    let distance = |known: &String| strsim::damerau_levenshtein(&name.to_lowercase(), known);
+    let nearest = names("", document).into_iter().min_by_key(distance).unwrap_or_default();
+    anyhow!("unknown setting `{name}`; the nearest known one is `{nearest}`")
+}
+
+/// Whether `url` names this machine.
+pub fn is_loopback(url: &str) -> bool {
+    url::Url::parse(url).is_ok_and(|url| match url.host() {
+        Some(url::Host::Domain(name)) => name == "localhost",
+        Some(url::Host::Ipv4(address)) => address.is_loopback(),
+        Some(url::Host::Ipv6(address)) => address.is_loopback(),
+        None => false,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn project(text: &str, is_trusted: bool) -> Config {
+        let mut config = Config::default();
+        config.apply_file(Path::new("config.yaml"), text, Source::Project, is_trusted);
+        config
+    }
+
+    #[test]
+    fn a_project_may_tighten_without_trust() {
+        let config = project("governor:\n  cost_usd: [0.5, 3, 4]\ncontext.budget: 100", false);
+        assert_eq!(config.settings.governor.cost_usd.reached_by(4.0), 3);
+        assert_eq!(config.settings.context.budget, 100);
+        assert!(config.untrusted.is_empty() && config.problems.is_empty());
+    }
+
+    #[test]
+    fn relaxing_waits_for_trust() {
+        for text in [
+            "governor: {enabled: false}",
+            "governor: {turns: []}",
+            "governor: {cost_usd: [0.1, 0.2, 9]}",
+            "governor: {tokens: [1, 2, 3]}",
+            "prices: {gpt-4.1: {input: 0}}",
+            "api: {model: claude-fable-5}",
+        ] {
+            let config = project(text, false);
+            assert_eq!(
+                (config.settings, config.untrusted.len()),
+                (Settings::default(), 1),
+                "{text}"
+            );
+            assert_ne!(project(text, true).settings, Settings::default(), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_bad_setting_costs_only_itself() {
+        let text = "governer: {turns: [1, 2, 3]}\ngovernor: {turns: 5}\napi: {url: x}\n\
+                    index: false\nhealth: {slow_ms: 9}";
+        let config = project(text, true);
+        assert_eq!(config.settings.health.slow_ms, 9);
+        assert_eq!(
+            config.problems,
+            [
+                "config.yaml: unknown setting `governer.turns`; the nearest known one is `governor.turns`",
+                "config.yaml: `governor.turns` is ignored: invalid type: integer `5`, expected a sequence",
+                "config.yaml: `api.url` is ignored in a project; move it to your own settings",
+                "config.yaml: `index` is a section; `ai-governor config` lists its settings",
+            ]
+        );
+    }
+
+    #[test]
+    fn broken_yaml_names_its_line_and_an_empty_file_is_fine() {
+        assert!(project("a: 1\nb: [\n", true).problems[0].contains("line 3"));
+        assert_eq!(project("# nothing yet\n", true).problems, [""; 0]);
+    }
+
+    #[test]
+    fn only_loopback_addresses_pass() {
+        for url in ["http://127.0.0.1:9", "http://localhost", "http://[::1]:80/x"] {
+            assert!(is_loopback(url), "{url}");
+        }
+        for url in ["http://127.0.0.1.example.com", "http://localhost@example.com", "localhost"] {
+            assert!(!is_loopback(url), "{url}");
+        }
+    }
+}

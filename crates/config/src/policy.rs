@@ -1,0 +1,36 @@
+//! What a repository's settings may change: freely, only once trusted, or never.
+
+use crate::Settings;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Permit {
+    Free,
+    NeedsTrust,
+    UserOnly,
+}
+
+/// Judges the step from `before` to `after`. Every field is named, so that a new setting does not
+/// compile until it has been judged too.
+pub(crate) fn permit(before: &Settings, after: &Settings) -> Permit {
+    let Settings { context: _, index, governor, checkpoint: _, handoff, health: _, api, prices } =
+        after;
+    if api.url != before.api.url {
+        // The user's key is sent there.
+        return Permit::UserOnly;
+    }
+    let was = &before.governor;
+    let relaxes = [
+        was.enabled && !governor.enabled,
+        !governor.turns.is_within(&was.turns),
+        !governor.cost_usd.is_within(&was.cost_usd),
+        !governor.tokens.is_within(&was.tokens),
+        // Token levels switch the cost levels off.
+        governor.tokens.is_set() && !was.tokens.is_set(),
+        handoff.enabled && !before.handoff.enabled,
+        handoff.narrative && !before.handoff.narrative,
+        index.max_file_kb > before.index.max_file_kb,
+        api.model != before.api.model,
+        *prices != before.prices,
+    ];
+    if relaxes.contains(&true) { Permit::NeedsTrust } else { Permit::Free }
+}

@@ -1,0 +1,123 @@
+//! The brief that an agent gets with its first prompt.
+//!
+//! Each provider gives blocks; [`block::fit`] trims them to the budget. A provider that fails or
+//! runs late costs only its own blocks.
+
+mod block;
+mod changes;
+mod code_map;
+mod handoff;
+
+use std::process::Command;
+use std::sync::OnceLock;
+
+use anyhow::{Error, Result};
+use runecho_config::{Environment, Provider, Settings};
+use runecho_exec::Deadline;
+use runecho_ir::Codebase;
+use runecho_store::{Project, layout};
+
+/// Past 10,000 UTF-16 units, Claude Code shows the model only a preview. No text has more units
+/// than it has UTF-8 bytes.
+pub const HOST_CAP_BYTES: usize = 10_000;
+
+const BYTES_PER_TOKEN: usize = 4;
+
+#[derive(Debug, Clone, Copy)]
+pub struct Request<'a> {
+    pub prompt: &'a str,
+    /// Bytes that the caller needs for its own text within the host's cap.
+    pub reserved_bytes: usize,
+    pub deadline: Deadline,
+}
+
+#[derive(Debug, Default)]
+pub struct Brief {
+    /// Empty if there is nothing to say.
+    pub text: String,
+    pub problems: Vec<Error>,
+}
+
+/// What providers work from. The code is surveyed only if one of them asks.
+struct Inputs<'a> {
+    project: &'a Project,
+    settings: &'a Settings,
+    request: Request<'a>,
+    codebase: OnceLock<Result<Codebase>>,
+    root_hash: OnceLock<Option<String>>,
+}
+
+/// Builds the brief, and has a background worker bring the index up to date if it is behind.
+pub fn compile(
+    env: &Environment,
+    project: &Project,
+    settings: &Settings,
+    request: Request<'_>,
+) -> Brief {
+    let inputs = Inputs {
+        project,
+        settings,
+        request,
+        codebase: OnceLock::new(),
+        root_hash: OnceLock::new(),
+    };
+    let chosen = Provider::ALL.into_iter().filter(|it| settings.context.providers.contains(it));
+    let provided: Vec<_> = std::thread::scope(|scope| {
+        let inputs = &inputs;
+        let running: Vec<_> =
+            chosen.map(|provider| scope.spawn(move || inputs.provide(provider))).collect();
+        let crashed = |_| Err(anyhow::anyhow!("a context provider crashed"));
+        running.into_iter().map(|thread| thread.join().unwrap_or_else(crashed)).collect()
+    });
+
+    let (mut blocks, mut problems) = (Vec::new(), Vec::new());
+    for result in provided {
+        match result {
+            Ok(provided) => blocks.extend(provided),
+            Err(error) => problems.push(error),
+        }
+    }
+    match inputs.codebase.into_inner() {
+        Some(Ok(code))
+            if settings.index.enabled && !code.files().is_empty() && !code.is_indexed() =>
+        {
+            let mut indexer = Command::new(env.bin_dir.join("ai-ir"));
+            problems.extend(
+                runecho_exec::detach(indexer.arg("--background").arg(project.root())).err(),
+            );
+        }
+        Some(Err(error)) => problems.push(error),
+        _ => {}
+    }
+
+    let budget = settings.context.budget.saturating_mul(BYTES_PER_TOKEN);
+    let room = HOST_CAP_BYTES.saturating_sub(request.reserved_bytes);
+    Brief { text: block::fit(&blocks, budget.min(room)), problems }
+}
+
+impl Inputs<'_> {
+    fn provide(&self, provider: Provider) -> Result<Vec<block::Block>> {
+        match provider {
+            Provider::Handoff => handoff::blocks(self),
+            Provider::Gitdiff => changes::block(self).map(Vec::from_iter),
+            Provider::Ir => Ok(Vec::from_iter(code_map::block(self))),
+        }
+    }
+
+    fn codebase(&self) -> Option<&Codebase> {
+        let survey = || {
+            Codebase::survey(self.project, &self.settings.index, self.request.deadline.share(0.5))
+        };
+        self.codebase.get_or_init(survey).as_ref().ok()
+    }
+
+    /// The hash of the code as it is now, which the stored index may lag behind.
+    fn root_hash(&self) -> Option<&str> {
+        let compute = || self.codebase()?.root_hash(self.request.deadline.share(0.5));
+        self.root_hash.get_or_init(compute).as_deref()
+    }
+
+    fn has_index(&self) -> bool {
+        self.project.state().path(layout::INDEX).is_file()
+    }
+}

@@ -1,0 +1,121 @@
+//! Read-only questions to git, asked so that it takes no lock and starts no helper.
+
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+
+use crate::Deadline;
+
+/// What is not committed yet, below one folder.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Status {
+    pub branch: Option<String>,
+    pub changes: Vec<Change>,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Change {
+    pub kind: ChangeKind,
+    /// Relative to the folder that was asked about. An untracked folder ends in `/`.
+    pub path: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum ChangeKind {
+    Conflicted,
+    Modified,
+    Added,
+    Deleted,
+    Untracked,
+}
+
+impl ChangeKind {
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Conflicted => "conflicted",
+            Self::Modified => "modified",
+            Self::Added => "added",
+            Self::Deleted => "deleted",
+            Self::Untracked => "untracked",
+        }
+    }
+}
+
+pub fn status(dir: &Path, deadline: Deadline) -> Result<Status> {
+    let prefix = git(dir, &["rev-parse", "--show-prefix"], deadline)?;
+    let flags = ["--porcelain=v2", "--branch", "--no-ahead-behind", "--no-renames", "-z"];
+    let args = [&["status"], &flags[..], &["--ignore-submodules=dirty", "--", "."]].concat();
+    Ok(parse_status(&git(dir, &args, deadline)?, prefix.trim_end_matches('\n')))
+}
+
+/// The files below `dir` that are tracked although an ignore rule names them.
+pub fn tracked_but_ignored(dir: &Path, deadline: Deadline) -> Result<Vec<String>> {
+    let args = ["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"];
+    Ok(git(dir, &args, deadline)?.split_terminator('\0').map(str::to_owned).collect())
+}
+
+fn git(dir: &Path, args: &[&str], deadline: Deadline) -> Result<String> {
+    let mut command = Command::new("git");
+    command.current_dir(dir).args(["-c", "core.fsmonitor=false"]).args(args);
+    command.env("GIT_OPTIONAL_LOCKS", "0");
+    // Inside a git hook these point at another repository's files.
+    for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_EXTERNAL_DIFF"] {
+        command.env_remove(name);
+    }
+    let output = crate::run(&mut command, b"", deadline)?;
+    let complaint = String::from_utf8_lossy(&output.stderr);
+    ensure!(output.status.success(), "git failed in {}: {}", dir.display(), complaint.trim());
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+}
+
+fn parse_status(porcelain: &str, prefix: &str) -> Status {
+    let mut status = Status::default();
+    for entry in porcelain.split_terminator('\0') {
+        if let Some(branch) = entry.strip_prefix("# branch.head ") {
+            status.branch = (branch != "(detached)").then(|| branch.to_owned());
+        } else if let Some((kind, path)) = parse_change(entry)
+            && let Some(path) = path.strip_prefix(prefix).filter(|path| !path.is_empty())
+        {
+            status.changes.push(Change { kind, path: path.to_owned() });
+        }
+    }
+    status
+}
+
+fn parse_change(entry: &str) -> Option<(ChangeKind, &str)> {
+    let after_fields = |count: usize| entry.splitn(count + 1, ' ').nth(count);
+    match entry.as_bytes() {
+        [b'?', ..] => Some((ChangeKind::Untracked, after_fields(1)?)),
+        [b'u', ..] => Some((ChangeKind::Conflicted, after_fields(10)?)),
+        [b'1', b' ', staged, unstaged, ..] => {
+            let kind = match (staged, unstaged) {
+                (b'D', _) | (_, b'D') => ChangeKind::Deleted,
+                (b'A', _) | (_, b'A') => ChangeKind::Added,
+                _ => ChangeKind::Modified,
+            };
+            Some((kind, after_fields(8)?))
+        }
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn paths_keep_their_spaces_and_lose_the_prefix() {
+        let porcelain = "# branch.head fix\0\
+            1 .M N... 100644 100644 100644 a b web/my cart.ts\0\
+            1 D. N... 100644 000000 000000 a b web/old.ts\0\
+            ? web/new/\0";
+        let status = parse_status(porcelain, "web/");
+        let changes: Vec<_> = status.changes.iter().map(|c| (c.kind.label(), &*c.path)).collect();
+        assert_eq!(status.branch.as_deref(), Some("fix"));
+        assert_eq!(
+            changes,
+            [("modified", "my cart.ts"), ("deleted", "old.ts"), ("untracked", "new/")]
+        );
+    }
+}

@@ -1,0 +1,8 @@
+//! Everything that can hang: child processes, git, and work that must answer in time.
+
+mod deadline;
+pub mod git;
+mod process;
+
+pub use deadline::{Deadline, Unfinished};
+pub use process::{detach, is_alive, run};

@@ -1,0 +1,104 @@
+//! The one process runner. Each child leads a process group, so that it can be ended whole.
+
+use std::io::{self, Read, Write};
+use std::os::unix::process::CommandExt;
+use std::process::{Command, Output, Stdio};
+use std::sync::mpsc::{self, Receiver};
+use std::thread;
+
+use anyhow::{Context, Result};
+use rustix::io::Errno;
+use rustix::process::{Pid, Signal, kill_process_group, test_kill_process};
+
+use crate::{Deadline, Unfinished};
+
+/// Output past this is read and dropped, so that a chatty child neither blocks nor fills memory.
+const MAX_OUTPUT_BYTES: u64 = 16 << 20;
+
+/// Runs `command` with `input` on its stdin. At the deadline, it and its children are killed.
+pub fn run(command: &mut Command, input: &[u8], deadline: Deadline) -> Result<Output> {
+    let name = command.get_program().to_string_lossy().into_owned();
+    let mut child = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .process_group(0)
+        .spawn()
+        .with_context(|| format!("cannot start `{name}`"))?;
+
+    if let Some(mut stdin) = child.stdin.take().filter(|_| !input.is_empty()) {
+        let input = input.to_vec();
+        // A child may exit without reading its input.
+        thread::spawn(move || drop(stdin.write_all(&input)));
+    }
+    let stdout = drain(child.stdout.take());
+    let stderr = drain(child.stderr.take());
+
+    let mut finish = || {
+        let stdout = stdout.recv_timeout(deadline.remaining()).ok()?;
+        let stderr = stderr.recv_timeout(deadline.remaining()).ok()?;
+        deadline.wait_until(|| !matches!(child.try_wait(), Ok(None)));
+        Some(Output { status: child.try_wait().ok()??, stdout, stderr })
+    };
+    finish().ok_or(Unfinished::TimedOut).with_context(|| {
+        let _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
+        let _ = child.wait();
+        format!("`{name}` was stopped")
+    })
+}
+
+/// Starts a worker that outlives this process and its host.
+///
+/// It shares no pipe with us: a host waits for a hook's output to close.
+pub fn detach(command: &mut Command) -> Result<()> {
+    command
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .current_dir("/")
+        .process_group(0)
+        .spawn()
+        .map(drop)
+        .with_context(|| format!("cannot start `{}`", command.get_program().display()))
+}
+
+/// Whether a process with this id exists.
+pub fn is_alive(pid: u32) -> bool {
+    let pid = i32::try_from(pid).ok().and_then(Pid::from_raw);
+    pid.is_some_and(|pid| test_kill_process(pid) != Err(Errno::SRCH))
+}
+
+fn drain(pipe: Option<impl Read + Send + 'static>) -> Receiver<Vec<u8>> {
+    let (sender, receiver) = mpsc::channel();
+    thread::spawn(move || {
+        let mut bytes = Vec::new();
+        if let Some(mut pipe) = pipe {
+            let _ = pipe.by_ref().take(MAX_OUTPUT_BYTES).read_to_end(&mut bytes);
+            let _ = io::copy(&mut pipe, &mut io::sink());
+        }
+        let _ = sender.send(bytes);
+    });
+    receiver
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    #[test]
+    fn passes_input_and_collects_both_outputs() {
+        let script = "cat; echo oops >&2; exit 3";
+        let output = run(Command::new("sh").args(["-c", script]), b"hi", Deadline::NEVER).unwrap();
+        assert_eq!(output.status.code(), Some(3));
+        assert_eq!((&*output.stdout, &*output.stderr), (&b"hi"[..], &b"oops\n"[..]));
+    }
+
+    #[test]
+    fn a_grandchild_that_holds_the_pipe_does_not_outlast_the_deadline() {
+        let deadline = Deadline::after(Duration::from_millis(100));
+        let error = run(Command::new("sh").args(["-c", "sleep 600 &"]), b"", deadline).unwrap_err();
+        assert_eq!(error.downcast_ref(), Some(&Unfinished::TimedOut));
+    }
+}

@@ -1,0 +1,76 @@
+//! Everything that one hook call works with.
+
+use anyhow::Result;
+use runecho_config::{Config, Environment, Settings};
+use runecho_exec::Deadline;
+use runecho_session::{OpenSession, Transcript, TranscriptFormat};
+use runecho_store::{Fault, Project, SessionId, UserState};
+
+use crate::event::Origin;
+
+pub(crate) struct Call {
+    pub(crate) env: Environment,
+    pub(crate) origin: Origin,
+    /// Absent in the home folder and other places that are no project.
+    pub(crate) project: Option<Project>,
+    pub(crate) config: Config,
+    /// For a handler's own steps. It leaves time to answer before the hook's limit.
+    pub(crate) deadline: Deadline,
+    format: &'static dyn TranscriptFormat,
+}
+
+impl Call {
+    pub(crate) fn new(
+        env: Environment,
+        origin: Origin,
+        format: &'static dyn TranscriptFormat,
+        limit: Deadline,
+    ) -> Self {
+        let project = Project::find(env.root_search(&origin.cwd));
+        let config = Config::load(&env, project.as_ref());
+        Self { env, origin, project, config, deadline: limit.share(0.85), format }
+    }
+
+    pub(crate) fn session_id(&self) -> &SessionId {
+        &self.origin.session_id
+    }
+
+    pub(crate) fn settings(&self) -> &Settings {
+        &self.config.settings
+    }
+
+    pub(crate) fn user_state(&self) -> Result<UserState> {
+        self.env.user_state()
+    }
+
+    pub(crate) fn transcript(&self) -> Option<Transcript<'_>> {
+        Some(Transcript { path: self.origin.transcript.as_deref()?, format: self.format })
+    }
+
+    /// The project, if its sessions get a handoff.
+    pub(crate) fn handoff_project(&self) -> Option<&Project> {
+        self.project.as_ref().filter(|_| self.settings().handoff.enabled)
+    }
+
+    /// This session, as one whose handoff is still to be written.
+    pub(crate) fn open_session(&self) -> Option<OpenSession> {
+        let transcript = self.origin.transcript.as_deref();
+        Some(OpenSession::new(
+            self.session_id(),
+            self.handoff_project()?,
+            transcript,
+            self.env.host_pid,
+        ))
+    }
+
+    /// Records that the session has ended. Returns whether it gets a handoff.
+    pub(crate) fn mark_ended(&self) -> Result<bool> {
+        let Some(mut session) = self.open_session() else { return Ok(false) };
+        session.ended_at = Some(runecho_store::now());
+        session.save(&self.user_state()?).map(|()| true)
+    }
+
+    pub(crate) fn log_fault(&self, fault: &Fault) -> Result<()> {
+        self.project.as_ref().map_or(Ok(()), |project| project.log_fault(fault))
+    }
+}

@@ -1,0 +1,162 @@
+//! The transcript lines that say what the user and the agent did.
+
+use runecho_session::facts::{Action, Call, Outcome, Step, Todo, TodoStatus};
+use runecho_store::text;
+use serde_json::Value;
+
+use super::BACKGROUND_RESULT;
+
+/// `user` lines that the host wrote, or that never went to the model as a request. A built-in
+/// command's echo starts with its name; a skill's, which is a prompt, with `<command-message>`.
+const NOT_PROMPTS: [&str; 6] = [
+    BACKGROUND_RESULT,
+    "<command-name>",
+    "<local-command-",
+    "<bash-",
+    "<system-reminder>",
+    "[Request interrupted",
+];
+
+pub(super) enum UserLine {
+    Typed,
+    Scheduled,
+}
+
+/// Which kind of prompt a `user` line is, if it is one.
+pub(super) fn user_line(bytes: &[u8]) -> Option<UserLine> {
+    let line: Value = text::from_json(bytes).ok()?;
+    if line["turnOrigin"] == "scheduled" && line["promptSource"].is_string() {
+        return Some(UserLine::Scheduled);
+    }
+    typed_prompt(&line).map(|_| UserLine::Typed)
+}
+
+pub(super) fn steps(bytes: &[u8]) -> Vec<Step> {
+    if memchr::memmem::find(bytes, br#""role""#).is_none()
+        && memchr::memmem::find(bytes, br#""queued_command""#).is_none()
+    {
+        return Vec::new();
+    }
+    let line: Value = text::from_json(bytes).unwrap_or_default();
+    let blocks = line["message"]["content"].as_array().into_iter().flatten();
+    let actions: Vec<_> = match line["type"].as_str() {
+        Some("assistant") if line["message"]["model"] != "<synthetic>" => {
+            blocks.filter_map(assistant_action).collect()
+        }
+        Some("user") => {
+            let results = blocks.filter_map(|block| tool_result(block, &line["toolUseResult"]));
+            results.chain(typed_prompt(&line).map(Action::Prompt)).collect()
+        }
+        // A prompt typed while the agent was working.
+        Some("attachment")
+            if line["attachment"]["commandMode"] == "prompt"
+                && line["attachment"]["isMeta"] != true =>
+        {
+            Vec::from_iter(prompt_text(&line["attachment"]["prompt"]).map(Action::Prompt))
+        }
+        _ => Vec::new(),
+    };
+    let at = line["timestamp"].as_str().and_then(|time| time.parse().ok());
+    actions.into_iter().map(|action| Step { at, action }).collect()
+}
+
+fn typed_prompt(line: &Value) -> Option<String> {
+    let is_the_hosts =
+        ["isMeta", "isCompactSummary", "isSidechain"].iter().any(|flag| line[flag] == true)
+            || line["promptSource"] == "system";
+    prompt_text(&line["message"]["content"]).filter(|_| !is_the_hosts)
+}
+
+fn prompt_text(content: &Value) -> Option<String> {
+    let text = match content {
+        Value::Array(blocks) if blocks.iter().any(|block| block["type"] == "tool_result") => {
+            return None;
+        }
+        // Editors and the host put their own blocks before the user's words.
+        Value::Array(blocks) => {
+            blocks.iter().rev().find_map(|block| block["text"].as_str()).unwrap_or_default()
+        }
+        content => content.as_str()?,
+    };
+    let text = text.trim();
+    if NOT_PROMPTS.iter().any(|start| text.starts_with(start)) {
+        return None;
+    }
+    let tag =
+        |name| Some(text.split_once(&format!("<{name}>"))?.1.split_once(&format!("</{name}>"))?.0);
+    Some(match tag("command-name").filter(|_| text.starts_with("<command-message>")) {
+        Some(skill) => format!("{skill} {}", tag("command-args").unwrap_or_default()),
+        None => text.to_owned(),
+    })
+}
+
+fn assistant_action(block: &Value) -> Option<Action> {
+    if let Some(reply) = block["text"].as_str() {
+        return Some(Action::Reply(reply.to_owned()));
+    }
+    let input = &block["input"];
+    let call = match block["name"].as_str()? {
+        "Write" | "Edit" | "MultiEdit" => Call::Write { path: string(&input["file_path"])? },
+        "NotebookEdit" => Call::Write { path: string(&input["notebook_path"])? },
+        "Bash" | "Monitor" => Call::Command(string(&input["command"])?),
+        "TodoWrite" => Call::SetTodos(input["todos"].as_array()?.iter().filter_map(todo).collect()),
+        "TaskCreate" => Call::AddTodo(string(&input["subject"])?),
+        "TaskUpdate" => Call::UpdateTodo {
+            id: string(&input["taskId"])?,
+            text: string(&input["subject"]),
+            status: todo_status(&input["status"]),
+        },
+        _ => return None,
+    };
+    Some(Action::Call { id: string(&block["id"])?, call })
+}
+
+fn tool_result(block: &Value, details: &Value) -> Option<Action> {
+    let id = string(&block["tool_use_id"])?;
+    let first_line =
+        block["content"].as_str().and_then(|text| text.lines().next()).unwrap_or_default();
+    let outcome = if block["is_error"] == true {
+        match first_line.strip_prefix("Exit code ") {
+            Some(code) => {
+                Outcome::Failed(format!("exit {}", code.split(' ').next().unwrap_or(code)))
+            }
+            None => Outcome::NotRun,
+        }
+    } else if let Some(meaning) = string(&details["returnCodeInterpretation"]) {
+        // The host excuses some exit codes, such as `test`'s and `grep`'s 1.
+        Outcome::Failed(meaning.to_lowercase())
+    } else if details["interrupted"] == true {
+        Outcome::NotRun
+    } else if details["backgroundTaskId"].is_string() {
+        Outcome::Unknown
+    } else if let Some(todo) = string(&details["task"]["id"]) {
+        Outcome::Created(todo)
+    } else if details["type"] == "create" {
+        Outcome::Created(String::new())
+    } else {
+        Outcome::Succeeded
+    };
+    Some(Action::Result { id, outcome })
+}
+
+fn todo(item: &Value) -> Option<Todo> {
+    Some(Todo {
+        id: String::new(),
+        text: string(&item["content"])?,
+        status: todo_status(&item["status"])?,
+    })
+}
+
+fn todo_status(status: &Value) -> Option<TodoStatus> {
+    match status.as_str()? {
+        "pending" => Some(TodoStatus::Pending),
+        "in_progress" => Some(TodoStatus::InProgress),
+        "completed" => Some(TodoStatus::Completed),
+        "deleted" => Some(TodoStatus::Deleted),
+        _ => None,
+    }
+}
+
+fn string(value: &Value) -> Option<String> {
+    value.as_str().map(str::to_owned)
+}

@@ -1,0 +1,137 @@
+//! The transcript lines that bear on cost and turns.
+//!
+//! Most of a transcript's bytes are tool output. Searching a line for a few words is several times
+//! faster than parsing it, so only lines that may matter are parsed.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use jiff::Timestamp;
+use memchr::memmem::Finder;
+use runecho_model::{ApiUsage, Usage};
+use runecho_session::meter::{Entry, Reading, StatedModel, Statement};
+use runecho_store::digest;
+use serde::Deserialize;
+
+use super::activity::{self, UserLine};
+
+/// The words are quoted, and inside a JSON string a quote is escaped, so content cannot match.
+struct Cues {
+    assistant: Finder<'static>,
+    tool_result: Finder<'static>,
+    user: Finder<'static>,
+    statement: Finder<'static>,
+    compaction: Finder<'static>,
+}
+
+static CUES: LazyLock<Cues> = LazyLock::new(|| Cues {
+    assistant: Finder::new(r#""assistant""#),
+    tool_result: Finder::new(r#""tool_result""#),
+    user: Finder::new(r#""user""#),
+    statement: Finder::new(r#""cost-state""#),
+    compaction: Finder::new(r#""compact_boundary""#),
+});
+
+/// The host writes a line's message first, so its kind shows this early.
+const HEAD_BYTES: usize = 512;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Line<'a> {
+    #[serde(rename = "type")]
+    kind: &'a str,
+    timestamp: Option<&'a str>,
+    #[serde(borrow)]
+    message: Option<Message<'a>>,
+    uuid: Option<&'a str>,
+    compact_metadata: Option<Compaction>,
+    #[serde(rename = "totalCostUSD")]
+    total_cost_usd: Option<f64>,
+    model_usage: Option<BTreeMap<String, ModelUsage>>,
+    has_unknown_model_cost: Option<bool>,
+}
+
+#[derive(Deserialize)]
+struct Message<'a> {
+    id: Option<&'a str>,
+    #[serde(borrow, default)]
+    model: Cow<'a, str>,
+    #[serde(borrow)]
+    usage: Option<ApiUsage<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Compaction {
+    pre_tokens: u64,
+    post_tokens: u64,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ModelUsage {
+    input_tokens: u64,
+    output_tokens: u64,
+    cache_read_input_tokens: u64,
+    cache_creation_input_tokens: u64,
+    #[serde(rename = "cacheCreationEphemeral1hInputTokens")]
+    cache_creation_1h_tokens: u64,
+    web_search_requests: u64,
+    #[serde(rename = "costUSD")]
+    cost_usd: f64,
+}
+
+pub(super) fn reading(bytes: &[u8]) -> Option<Reading> {
+    let has = |cue: &Finder<'_>, bytes| cue.find(bytes).is_some();
+    let head = &bytes[..bytes.len().min(HEAD_BYTES)];
+    if has(&CUES.tool_result, head) && !has(&CUES.assistant, head) {
+        return None;
+    }
+    if ![&CUES.assistant, &CUES.user, &CUES.statement, &CUES.compaction]
+        .iter()
+        .any(|cue| has(cue, bytes))
+    {
+        return None;
+    }
+
+    let line: Line<'_> = serde_json::from_slice(bytes).ok()?;
+    let entry = match line.kind {
+        "assistant" => {
+            let message = line.message?;
+            let (tariff, usage) = message.usage?.billed_as(&message.model);
+            let id = digest::fingerprint(message.id.or(line.uuid).map_or(bytes, str::as_bytes));
+            // The host's own error messages use nothing.
+            (usage != Usage::default()).then_some(Entry::Message { id, tariff, usage })?
+        }
+        "user" => match activity::user_line(bytes)? {
+            UserLine::Typed => Entry::TypedPrompt,
+            UserLine::Scheduled => Entry::ScheduledPrompt,
+        },
+        "system" => {
+            let Compaction { pre_tokens, post_tokens } = line.compact_metadata?;
+            Entry::Compaction { tokens_before: pre_tokens, tokens_after: post_tokens }
+        }
+        "cost-state" => Entry::Statement(Statement {
+            total_usd: line.total_cost_usd?,
+            models: line.model_usage.into_iter().flatten().map(stated_model).collect(),
+            has_unknown_model: line.has_unknown_model_cost.unwrap_or(false),
+        }),
+        _ => return None,
+    };
+    Some(Reading { at: line.timestamp.and_then(|time| time.parse::<Timestamp>().ok()), entry })
+}
+
+fn stated_model((model, used): (String, ModelUsage)) -> StatedModel {
+    let usage = Usage {
+        input_tokens: used.input_tokens,
+        output_tokens: used.output_tokens,
+        cache_read_tokens: used.cache_read_input_tokens,
+        cache_write_5m_tokens: used
+            .cache_creation_input_tokens
+            .saturating_sub(used.cache_creation_1h_tokens),
+        cache_write_1h_tokens: used.cache_creation_1h_tokens,
+        web_searches: used.web_search_requests,
+    };
+    StatedModel { model, cost_usd: used.cost_usd, usage }
+}

@@ -1,0 +1,34 @@
+//! The adapter for Claude Code.
+
+mod activity;
+mod metering;
+mod payload;
+mod reply;
+mod transcripts;
+
+pub(crate) use self::payload::{origin_from, parse};
+pub(crate) use self::reply::reply;
+pub use self::transcripts::Transcripts;
+use crate::Hook;
+
+/// A hook's entry in `settings.json`.
+#[derive(Debug, Clone, Copy)]
+pub struct Registration {
+    pub event: &'static str,
+    pub matcher: Option<&'static str>,
+    pub timeout_seconds: u32,
+}
+
+/// The host runs an event's hooks in parallel, so each event has one, and order lives in its handler.
+pub fn registrations(hook: Hook) -> Vec<Registration> {
+    let on = |event, timeout_seconds| Registration { event, matcher: None, timeout_seconds };
+    match hook {
+        Hook::SessionStart => vec![on("SessionStart", 5)],
+        Hook::Prompt => vec![on("UserPromptSubmit", 10)],
+        Hook::Stop => vec![on("Stop", 1800)],
+        Hook::SessionEnd => vec![on("SessionEnd", 5)],
+    }
+}
+
+/// How the host's own messages start when they come by the way of a prompt.
+const BACKGROUND_RESULT: &str = "<task-notification>";

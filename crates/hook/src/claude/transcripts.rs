@@ -1,0 +1,95 @@
+//! Where Claude Code keeps its transcripts.
+
+use std::path::{Path, PathBuf};
+
+use runecho_config::Environment;
+use runecho_session::facts::Step;
+use runecho_session::meter::Reading;
+use runecho_session::{Subagent, TranscriptFormat};
+use runecho_store::{Project, SessionId};
+use serde::Deserialize;
+
+use super::{activity, metering};
+
+const EXTENSION: &str = "jsonl";
+
+/// Workflows keep their agents a few folders down.
+const MAX_SUBAGENT_DEPTH: usize = 8;
+
+#[derive(Debug, Clone, Copy)]
+pub struct Transcripts;
+
+impl Transcripts {
+    /// A session's transcript, in whichever project's folder it is now.
+    pub fn find(env: &Environment, session: &SessionId) -> Option<PathBuf> {
+        let folders = entries(&env.host_config_dir.as_ref()?.join("projects"));
+        newest(folders.map(|folder| folder.path().join(format!("{session}.{EXTENSION}"))))
+    }
+
+    /// The session that was last active in `project`.
+    pub fn latest(env: &Environment, project: &Project) -> Option<SessionId> {
+        let root = project.root().to_string_lossy();
+        let name = root.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+        let files = entries(&env.host_config_dir.as_ref()?.join("projects").join(name));
+        let is_transcript = |path: &PathBuf| path.extension().is_some_and(|it| it == EXTENSION);
+        newest(files.map(|file| file.path()).filter(is_transcript))?
+            .file_stem()?
+            .to_str()?
+            .parse()
+            .ok()
+    }
+}
+
+impl TranscriptFormat for Transcripts {
+    fn subagents(&self, transcript: &Path) -> Vec<Subagent> {
+        let mut found = Vec::new();
+        collect_subagents(
+            &transcript.with_extension("").join("subagents"),
+            MAX_SUBAGENT_DEPTH,
+            &mut found,
+        );
+        found.sort();
+        found
+    }
+
+    fn subagent_type(&self, subagent: &Subagent) -> Option<String> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Meta {
+            agent_type: String,
+        }
+        let meta = fs_err::read(subagent.path.with_extension("meta.json")).ok()?;
+        Some(serde_json::from_slice::<Meta>(&meta).ok()?.agent_type)
+    }
+
+    fn reading(&self, line: &[u8]) -> Option<Reading> {
+        metering::reading(line)
+    }
+
+    fn steps(&self, line: &[u8]) -> Vec<Step> {
+        activity::steps(line)
+    }
+}
+
+fn collect_subagents(folder: &Path, depth: usize, found: &mut Vec<Subagent>) {
+    for entry in entries(folder) {
+        let name = entry.file_name();
+        let id = name.to_str().and_then(|name| name.strip_prefix("agent-")?.strip_suffix(".jsonl"));
+        if let Some(id) = id {
+            found.push(Subagent { id: id.to_owned(), path: entry.path() });
+        } else if depth > 0 && entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+            collect_subagents(&entry.path(), depth - 1, found);
+        }
+    }
+}
+
+fn entries(folder: &Path) -> impl Iterator<Item = std::fs::DirEntry> + use<> {
+    std::fs::read_dir(folder).into_iter().flatten().flatten()
+}
+
+fn newest(paths: impl Iterator<Item = PathBuf>) -> Option<PathBuf> {
+    paths
+        .filter_map(|path| Some((path.metadata().ok()?.modified().ok()?, path)))
+        .max()
+        .map(|it| it.1)
+}

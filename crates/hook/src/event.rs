@@ -1,0 +1,70 @@
+//! What a handler is given and what it answers, in no host's terms.
+
+use std::path::PathBuf;
+
+use anyhow::{Error, Result};
+use runecho_store::SessionId;
+
+#[derive(Debug)]
+pub(crate) struct Event {
+    pub(crate) origin: Origin,
+    pub(crate) kind: EventKind,
+}
+
+/// Where an event comes from.
+#[derive(Debug, Clone)]
+pub(crate) struct Origin {
+    pub(crate) session_id: SessionId,
+    pub(crate) cwd: PathBuf,
+    /// It need not exist yet.
+    pub(crate) transcript: Option<PathBuf>,
+}
+
+#[derive(Debug)]
+pub(crate) enum EventKind {
+    SessionStart(Start),
+    /// Typed, or scheduled by the agent: the host does not say which.
+    Prompt(String),
+    /// A background task's result, which arrives by the same way as a prompt.
+    BackgroundResult,
+    Stop(Stop),
+    SessionEnd,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Start {
+    Fresh,
+    /// Resumed or forked: the conversation is still there.
+    Continued,
+    Compacted,
+}
+
+#[derive(Debug)]
+pub(crate) struct Stop {
+    pub(crate) last_reply: String,
+    pub(crate) scheduled_prompts: Vec<String>,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Outcome {
+    /// Paragraphs for the model.
+    pub(crate) context: Vec<String>,
+    /// Lines for the user.
+    pub(crate) notices: Vec<String>,
+    pub(crate) problems: Vec<Problem>,
+}
+
+/// A step that failed while the rest went on.
+#[derive(Debug)]
+pub(crate) struct Problem {
+    /// The user hears of each step's failure once in a session.
+    pub(crate) step: &'static str,
+    pub(crate) error: Error,
+}
+
+impl Outcome {
+    /// The value of a step that worked. A failure is noted.
+    pub(crate) fn attempt<T>(&mut self, step: &'static str, result: Result<T>) -> Option<T> {
+        result.map_err(|error| self.problems.push(Problem { step, error })).ok()
+    }
+}

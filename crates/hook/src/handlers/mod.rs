@@ -1,0 +1,21 @@
+//! One handler for each kind of event.
+
+mod prompt;
+mod session_end;
+mod session_start;
+mod stop;
+
+use anyhow::Result;
+
+use crate::call::Call;
+use crate::event::{EventKind, Outcome};
+
+pub(crate) fn handle(call: &Call, event: EventKind) -> Result<Outcome> {
+    match event {
+        EventKind::SessionStart(start) => session_start::handle(call, start),
+        EventKind::Prompt(prompt) => prompt::handle(call, Some(&prompt)),
+        EventKind::BackgroundResult => prompt::handle(call, None),
+        EventKind::Stop(stop) => stop::handle(call, &stop),
+        EventKind::SessionEnd => session_end::handle(call),
+    }
+}

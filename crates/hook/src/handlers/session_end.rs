@@ -1,0 +1,13 @@
+//! A session ends: hand it to a worker, since the host kills a hook that lingers.
+
+use anyhow::Result;
+
+use crate::call::Call;
+use crate::event::Outcome;
+
+pub(super) fn handle(call: &Call) -> Result<Outcome> {
+    if call.mark_ended()? {
+        runecho_session_end::start_worker(&call.env, std::slice::from_ref(call.session_id()))?;
+    }
+    Ok(Outcome::default())
+}

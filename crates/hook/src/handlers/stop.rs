@@ -1,0 +1,32 @@
+//! The agent has finished a turn: leave a checkpoint.
+
+use anyhow::Result;
+use runecho_session::{Checkpoint, Session};
+
+use crate::call::Call;
+use crate::event::{Outcome, Stop};
+
+pub(super) fn handle(call: &Call, stop: &Stop) -> Result<Outcome> {
+    let mut outcome = Outcome::default();
+    let user = call.user_state()?;
+    let mut session = Session::open(&user, call.session_id())?;
+    // Reading the turn now, while nobody waits, leaves the next prompt less to do.
+    if let Some(transcript) = call.transcript() {
+        outcome.attempt("cost", session.catch_up(transcript, call.deadline.share(0.5)));
+    }
+    session.set_schedule(&stop.scheduled_prompts);
+    let turn = session.turns();
+    session.save()?;
+
+    if let Some(project) = call.project.as_ref().filter(|_| call.settings().checkpoint.enabled) {
+        outcome.attempt(
+            "records",
+            Checkpoint::write(project, call.session_id(), turn, &stop.last_reply),
+        );
+    }
+    // The transcript and the project move when the agent enters a worktree.
+    if let Some(open) = call.open_session() {
+        outcome.attempt("handoff", open.save(&user));
+    }
+    Ok(outcome)
+}

@@ -1,0 +1,38 @@
+//! The hooks, by the names that their wrappers and logs use.
+
+use std::time::Duration;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Hook {
+    SessionStart,
+    Prompt,
+    Stop,
+    SessionEnd,
+}
+
+impl Hook {
+    /// In the order in which a session meets them.
+    pub const ALL: [Self; 4] = [Self::SessionStart, Self::Prompt, Self::Stop, Self::SessionEnd];
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|hook| hook.name() == name)
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::SessionStart => "constraint-reinjector",
+            Self::Prompt => "session-governor",
+            Self::Stop => "stop-checkpoint",
+            Self::SessionEnd => "session-end",
+        }
+    }
+
+    /// A host reads its own timeout as consent, so each hook answers well before that.
+    pub(crate) fn time_limit(self) -> Duration {
+        Duration::from_secs(match self {
+            Self::Prompt => 3,
+            Self::SessionStart => 2,
+            Self::Stop | Self::SessionEnd => 1,
+        })
+    }
+}

@@ -1,0 +1,15 @@
+//! Answers a host's hook calls.
+//!
+//! An adapter turns the host's payload into an [`event::Event`], a handler turns that into an
+//! [`event::Outcome`], and the adapter turns that into the host's reply. Handlers know no host.
+
+mod call;
+pub mod claude;
+mod event;
+mod handlers;
+mod health;
+mod hook;
+mod runtime;
+
+pub use hook::Hook;
+pub use runtime::{Caller, answer, close_session};

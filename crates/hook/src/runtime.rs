@@ -1,0 +1,97 @@
+//! Runs one hook call so that it always answers: in time, and whatever goes wrong.
+
+use std::io::{self, Read};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Error, Result, ensure};
+use runecho_config::Environment;
+use runecho_exec::Deadline;
+
+use crate::call::Call;
+use crate::event::{Event, Outcome};
+use crate::{Hook, claude, handlers, health};
+
+/// Far more than a model can take in.
+const MAX_PAYLOAD_BYTES: u64 = 64 << 20;
+
+/// How long `ai-session-end` waits for its stdin.
+const SCRIPT_PATIENCE: Duration = Duration::from_secs(5);
+
+/// Who is waiting for the answer.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Caller {
+    ClaudeCode,
+    /// A script that pipes a prompt to a bare `ai-governor`, as with the Go release. It gets the
+    /// governor's words as plain text, and no brief.
+    Script,
+}
+
+/// What to print for `hook`, given its `input`. It may be nothing.
+///
+/// A handler that is late is left running, so the process should exit after printing.
+pub fn answer(
+    hook: Hook,
+    caller: Caller,
+    env: Environment,
+    input: impl Read + Send + 'static,
+) -> String {
+    let started = Instant::now();
+    let limit = Deadline::after(hook.time_limit());
+    let payload = contain(limit, move || read_payload(input));
+    if env.is_off {
+        return String::new();
+    }
+
+    let event = payload.and_then(|payload| claude::parse(hook, &payload, &env));
+    let (origin, kind) = match event {
+        Ok(Event { origin, kind }) => (origin, Ok(kind)),
+        Err(error) => (claude::origin_from(&env), Err(error)),
+    };
+    let mut call = Call::new(env, origin, &claude::Transcripts, limit);
+    call.config.settings.context.enabled &= caller == Caller::ClaudeCode;
+    let call = Arc::new(call);
+    let handled = kind.and_then(|kind| {
+        let call = Arc::clone(&call);
+        contain(limit, move || handlers::handle(&call, kind))
+    });
+
+    let (mut outcome, failure) = match handled {
+        Ok(outcome) => (outcome, None),
+        Err(error) => (Outcome::default(), Some(error)),
+    };
+    health::report_trouble(&call, hook, failure.as_ref(), &mut outcome);
+    let reply = match caller {
+        Caller::ClaudeCode => claude::reply(hook, &outcome),
+        Caller::Script => outcome.context.join("\n\n"),
+    };
+    health::record_run(&call, hook, failure.as_ref(), started.elapsed(), reply.len());
+    reply
+}
+
+/// Closes the session that `input` names, here and now instead of in a worker.
+pub fn close_session(env: Environment, input: impl Read + Send + 'static) -> Result<()> {
+    let payload = contain(Deadline::after(SCRIPT_PATIENCE), move || read_payload(input))?;
+    let origin = claude::parse(Hook::SessionEnd, &payload, &env)?.origin;
+    let call = Call::new(env, origin, &claude::Transcripts, Deadline::NEVER);
+    if !call.env.is_off && call.mark_ended()? {
+        runecho_session_end::finish(&call.env, &claude::Transcripts, call.session_id())?;
+    }
+    Ok(())
+}
+
+fn contain<T: Send + 'static>(
+    limit: Deadline,
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    limit.contain(work).map_err(Error::from).flatten()
+}
+
+fn read_payload(mut input: impl Read) -> Result<Vec<u8>> {
+    let mut payload = Vec::new();
+    input.by_ref().take(MAX_PAYLOAD_BYTES).read_to_end(&mut payload)?;
+    // Reading on spares the host a broken pipe.
+    let excess = io::copy(&mut input, &mut io::sink())?;
+    ensure!(excess == 0, "the payload is over {} MiB", MAX_PAYLOAD_BYTES >> 20);
+    Ok(payload)
+}

@@ -1,0 +1,71 @@
+//! Checks an installation, and says how to fix what is wrong with it.
+
+mod setup;
+mod trial;
+
+use anyhow::Result;
+use runecho_config::Environment;
+use serde::Serialize;
+
+use crate::host::HostConfig;
+use crate::plan::open_settings;
+
+const REINSTALL: &str = "run `ai-governor install --apply`";
+
+#[derive(Debug, Serialize)]
+pub struct Check {
+    pub name: String,
+    pub status: Status,
+    pub detail: String,
+    pub latency_ms: Option<f64>,
+    pub fix: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Ok,
+    /// RunEcho works, though perhaps not as the user expects.
+    Warning,
+    Failure,
+}
+
+/// Changes nothing outside a scratch folder, and calls no model.
+pub fn examine(env: &Environment) -> Result<Vec<Check>> {
+    let host = HostConfig::of(env)?;
+    let mut checks = vec![setup::binaries(env), setup::search_path(env)];
+    match open_settings(&host) {
+        Ok((_, _, settings)) => {
+            checks.push(setup::registration(&host)?);
+            checks.extend(setup::switches(env, &settings));
+            checks.extend(trial::fire_hooks(&host, &settings)?);
+        }
+        Err(error) => {
+            let fix = format!("correct the file, then {REINSTALL}");
+            checks.push(Check::failure("settings.json", format!("{error:#}"), fix));
+        }
+    }
+    checks.push(setup::user_state(env)?);
+    checks.extend(setup::project(env));
+    Ok(checks)
+}
+
+impl Check {
+    fn ok(name: &str, detail: impl Into<String>) -> Self {
+        Self {
+            name: name.to_owned(),
+            status: Status::Ok,
+            detail: detail.into(),
+            latency_ms: None,
+            fix: None,
+        }
+    }
+
+    fn warning(name: &str, detail: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self { status: Status::Warning, fix: Some(fix.into()), ..Self::ok(name, detail) }
+    }
+
+    fn failure(name: &str, detail: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self { status: Status::Failure, ..Self::warning(name, detail, fix) }
+    }
+}

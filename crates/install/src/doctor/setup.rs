@@ -1,0 +1,149 @@
+//! The checks that only look.
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::Result;
+use runecho_config::{Config, Environment, env};
+use runecho_exec::{Deadline, git};
+use runecho_store::text::counted;
+use runecho_store::{Project, layout};
+
+use super::{Check, REINSTALL};
+use crate::host::HostConfig;
+use crate::settings_file::SettingsFile;
+use crate::{BINARIES, Plan};
+
+pub(super) fn binaries(env: &Environment) -> Check {
+    let dir = env.bin_dir.display();
+    let missing: Vec<_> =
+        BINARIES.into_iter().filter(|name| !env.bin_dir.join(name).is_file()).collect();
+    if missing.is_empty() {
+        Check::ok("binaries", format!("version {} in {dir}", env!("CARGO_PKG_VERSION")))
+    } else {
+        Check::failure(
+            "binaries",
+            format!("{dir} lacks {}", missing.join(", ")),
+            "run `bash install.sh` again",
+        )
+    }
+}
+
+pub(super) fn search_path(env: &Environment) -> Check {
+    let dir = env.bin_dir.display();
+    let first_on_path =
+        |name| env.search_path.iter().map(|dir| dir.join(name)).find(|path| path.is_file());
+    let strangers: Vec<_> = BINARIES
+        .into_iter()
+        .filter_map(|name| {
+            first_on_path(name).filter(|found| !is_same_program(found, &env.bin_dir.join(name)))
+        })
+        .map(|path| path.display().to_string())
+        .collect();
+    if !strangers.is_empty() {
+        let detail = format!("other versions come first: {}", strangers.join(", "));
+        Check::failure("PATH", detail, format!("remove them, or put {dir} earlier on PATH"))
+    } else if first_on_path("ai-governor").is_some() {
+        Check::ok("PATH", "finds these binaries")
+    } else {
+        let detail = format!("{dir} is not on it; hooks and the agent find the binaries anyway");
+        Check::warning("PATH", detail, format!("to type the commands yourself, add {dir} to PATH"))
+    }
+}
+
+pub(super) fn registration(host: &HostConfig<'_>) -> Result<Check> {
+    Ok(match Plan::install(host.env)?.actions.len() {
+        0 => Check::ok("settings.json", format!("hooks are registered in {}", host.dir.display())),
+        pending => {
+            let detail = format!(
+                "hooks are missing or out of date; `ai-governor install` lists {}",
+                counted(pending, "change")
+            );
+            Check::failure("settings.json", detail, REINSTALL)
+        }
+    })
+}
+
+/// Whatever turns hooks off: in the environment, or in the user's or the project's host settings.
+pub(super) fn switches(env: &Environment, user_settings: &SettingsFile) -> Vec<Check> {
+    let mut checks = Vec::new();
+    if env.is_off {
+        checks.push(Check::warning(env::OFF, "is set, so every hook is silent", "unset it"));
+    }
+    let mut files = vec![("your settings.json".to_owned(), user_settings.values.clone())];
+    if let Some(project) = Project::find(env.root_search(&env.cwd)) {
+        for name in [".claude/settings.json", ".claude/settings.local.json"] {
+            let text = fs_err::read_to_string(project.root().join(name)).unwrap_or_default();
+            files.extend(
+                SettingsFile::parse(&text)
+                    .map(|file| (format!("the project's {name}"), file.values)),
+            );
+        }
+    }
+    for (file, values) in files {
+        if values["disableAllHooks"] == true {
+            checks.push(Check::failure(
+                "disableAllHooks",
+                format!("is set in {file}"),
+                "remove it there",
+            ));
+        }
+        let value = &values["env"][env::OFF];
+        if !value.is_null() && env::is_on(value.to_string().trim_matches('"')) {
+            checks.push(Check::warning(
+                env::OFF,
+                format!("is set in {file}, so every hook is silent"),
+                "remove it there",
+            ));
+        }
+    }
+    checks
+}
+
+pub(super) fn user_state(env: &Environment) -> Result<Check> {
+    Ok(writable("session state", env.user_state()?.dir()))
+}
+
+pub(super) fn project(env: &Environment) -> Vec<Check> {
+    let project = Project::find(env.root_search(&env.cwd));
+    let config = Config::load(env, project.as_ref());
+    let problem = |problem: &String| Check::warning("settings", problem, "correct or remove it");
+    let mut checks: Vec<_> = config.problems.iter().map(problem).collect();
+    if !config.untrusted.is_empty() {
+        let detail =
+            format!("{} of this project not in effect", counted(config.untrusted.len(), "setting"));
+        checks.push(Check::warning("settings", detail, "review them with `ai-governor trust`"));
+    }
+    let Some(project) = project else { return checks };
+
+    let state_dir = project.root().join(layout::STATE_DIR);
+    checks.push(match project.state().readable(layout::HANDOFF) {
+        Ok(_) => writable("project", &state_dir),
+        Err(error) => Check::warning("project", format!("{error:#}"), "replace the link"),
+    });
+    let tracked = git::tracked_but_ignored(&state_dir, Deadline::after(Duration::from_secs(5)));
+    if let Some(files) = tracked.ok().filter(|files| !files.is_empty()) {
+        let detail = format!(
+            "git tracks generated files in .ai/, so hooks change `git status`: {}",
+            files.join(", ")
+        );
+        checks.push(Check::warning("project", detail, "untrack them with `git rm --cached`"));
+    }
+    checks
+}
+
+fn writable(name: &str, dir: &Path) -> Check {
+    let existing = dir.ancestors().find(|dir| dir.exists()).unwrap_or(dir);
+    match tempfile::tempfile_in(existing) {
+        Ok(_) => Check::ok(name, format!("{} is writable", dir.display())),
+        Err(error) => {
+            let detail = format!("nothing can be saved in {}: {}", dir.display(), error.kind());
+            Check::warning(name, detail, format!("make {} writable", existing.display()))
+        }
+    }
+}
+
+/// Compared by content: an unknown program is not one to run for its version.
+fn is_same_program(a: &Path, b: &Path) -> bool {
+    a.canonicalize().ok() == b.canonicalize().ok() || fs_err::read(a).ok() == fs_err::read(b).ok()
+}

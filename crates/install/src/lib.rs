@@ -1,0 +1,16 @@
+//! Puts RunEcho into Claude Code's configuration, takes it out again, and checks that it works.
+//!
+//! Installing and uninstalling first make a [`Plan`], so a preview is exactly what would be done.
+
+mod backup;
+pub mod doctor;
+mod host;
+mod plan;
+mod settings_file;
+mod wrappers;
+
+pub use plan::{Action, Plan};
+
+/// The binaries that an installation consists of.
+pub const BINARIES: [&str; 5] =
+    ["ai-context", "ai-governor", "ai-ir", "ai-session", "ai-session-end"];

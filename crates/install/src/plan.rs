@@ -1,0 +1,237 @@
+//! What installing or uninstalling would change, and the changing.
+
+use std::fmt;
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use runecho_config::Environment;
+use runecho_hook::{Hook, claude};
+use runecho_store::file::{PRIVATE_MODE, Replacement, if_present};
+use runecho_store::{Durability, Lock};
+
+use crate::backup;
+use crate::host::HostConfig;
+use crate::settings_file::{Entry, SettingsFile};
+use crate::wrappers::{self, Owner};
+
+const SCRIPT_MODE: u32 = 0o755;
+
+#[derive(Debug)]
+pub struct Plan {
+    config_dir: PathBuf,
+    /// In an order that leaves a working set-up if it is cut short.
+    pub actions: Vec<Action>,
+    /// `settings.json` as the plan found it.
+    settings: (PathBuf, Option<String>),
+}
+
+#[derive(Debug)]
+pub enum Action {
+    WriteWrapper { path: PathBuf, text: String },
+    BackUp { path: PathBuf, text: String },
+    WriteSettings { path: PathBuf, text: String, changes: Vec<String> },
+    Remove(PathBuf),
+}
+
+impl Plan {
+    pub fn install(env: &Environment) -> Result<Self> {
+        let host = HostConfig::of(env)?;
+        let (mut plan, settings) = Self::begin(&host)?;
+        // A copy of the Go release's script may have been edited. A link loses nothing.
+        for path in wrappers::installed(&host) {
+            if wrappers::owner(&path) == Owner::GoRelease && !path.is_symlink() {
+                let text = fs_err::read_to_string(&path)?;
+                plan.actions
+                    .push(Action::BackUp { path: path.with_added_extension("go-release"), text });
+            }
+        }
+        for hook in Hook::ALL {
+            let (path, text) = (wrappers::path(&host, hook), wrappers::text(hook, &env.bin_dir)?);
+            ensure!(
+                wrappers::owner(&path) != Owner::User,
+                "{} is in the way; rename it",
+                path.display()
+            );
+            if fs_err::read(&path).ok().is_none_or(|found| found != text.as_bytes()) {
+                plan.actions.push(Action::WriteWrapper { path, text });
+            }
+        }
+        let before = settings.entries();
+        settings.replace(|entry| is_ours(&host, entry), &wanted_entries(&host)?);
+        plan.rewrite_settings(&before, &settings);
+
+        let current = Hook::ALL.map(|hook| wrappers::path(&host, hook));
+        let leftovers =
+            wrappers::installed(&host).into_iter().filter(|path| !current.contains(path));
+        plan.actions.extend(leftovers.map(Action::Remove));
+        Ok(plan)
+    }
+
+    pub fn uninstall(env: &Environment) -> Result<Self> {
+        let host = HostConfig::of(env)?;
+        let (mut plan, settings) = Self::begin(&host)?;
+        let (before, installed_text) = (settings.entries(), settings.text());
+        let is_this_release = |script: &PathBuf| wrappers::owner(script) != Owner::GoRelease;
+        let was_added = |entry: &&Entry| {
+            is_ours(&host, entry)
+                && host.script_of(&entry.command).as_ref().is_some_and(is_this_release)
+        };
+        let ours: Vec<_> = before.iter().filter(was_added).cloned().collect();
+        settings.replace(|entry| ours.contains(entry), &[]);
+
+        // Adding an entry can reflow its neighbours. If installing into a backup gives today's
+        // file, nothing else has changed since, and that backup is the exact way back.
+        let is_way_back = |text: &str| {
+            SettingsFile::parse(text).is_ok_and(|earlier| {
+                let was_clean = !earlier.entries().iter().any(|entry| is_ours(&host, entry));
+                earlier.replace(|_| false, &ours);
+                !ours.is_empty() && was_clean && earlier.text() == installed_text
+            })
+        };
+        let path = plan.settings.0.clone();
+        if let Some((backup, text)) =
+            backup::all(host.dir).into_iter().find(|it| is_way_back(&it.1))
+        {
+            let changes = describe(&before, &settings.entries());
+            plan.actions
+                .extend([Action::WriteSettings { path, text, changes }, Action::Remove(backup)]);
+        } else if is_way_back("") && !host.settings_path().is_symlink() {
+            plan.actions.push(Action::Remove(path));
+        } else {
+            plan.rewrite_settings(&before, &settings);
+        }
+        plan.actions.extend(
+            wrappers::installed(&host).into_iter().filter(is_this_release).map(Action::Remove),
+        );
+        Ok(plan)
+    }
+
+    pub fn apply(&self) -> Result<()> {
+        if self.actions.is_empty() {
+            return Ok(());
+        }
+        fs_err::create_dir_all(&self.config_dir)?;
+        let _lock = Lock::on_folder(&self.config_dir)?;
+        let (path, planned_for) = &self.settings;
+        ensure!(read(path)? == *planned_for, "{} has just changed; run this again", path.display());
+        self.actions.iter().try_for_each(Action::apply)?;
+        // This succeeds only if uninstalling has left the folder empty.
+        let _ = std::fs::remove_dir(self.config_dir.join("hooks"));
+        Ok(())
+    }
+
+    fn begin(host: &HostConfig<'_>) -> Result<(Self, SettingsFile)> {
+        let (path, text, settings) = open_settings(host)?;
+        Ok((
+            Self { config_dir: host.dir.to_owned(), actions: Vec::new(), settings: (path, text) },
+            settings,
+        ))
+    }
+
+    fn rewrite_settings(&mut self, before: &[Entry], settings: &SettingsFile) {
+        let changes = describe(before, &settings.entries());
+        if changes.is_empty() {
+            return;
+        }
+        let (path, old_text) = self.settings.clone();
+        let backup =
+            old_text.map(|text| Action::BackUp { path: backup::next_path(&self.config_dir), text });
+        self.actions.extend(backup);
+        self.actions.push(Action::WriteSettings { path, text: settings.text(), changes });
+    }
+}
+
+impl Action {
+    fn apply(&self) -> Result<()> {
+        // The rename replaces a link at `path` and never writes through it.
+        let write = |path: &Path, text: &str, mode| {
+            let staging = path.parent().unwrap_or(path);
+            fs_err::create_dir_all(staging)?;
+            Replacement { staging, mode, durability: Durability::Synced }
+                .write(path, text.as_bytes())?;
+            Ok(fs_err::set_permissions(path, Permissions::from_mode(mode))?)
+        };
+        match self {
+            Self::WriteWrapper { path, text } => write(path, text, SCRIPT_MODE),
+            // Settings can hold keys.
+            Self::BackUp { path, text } => write(path, text, PRIVATE_MODE),
+            Self::WriteSettings { path, text, .. } => write(
+                path,
+                text,
+                path.metadata().map_or(PRIVATE_MODE, |it| it.permissions().mode() & 0o777),
+            ),
+            Self::Remove(path) => Ok(fs_err::remove_file(path)?),
+        }
+    }
+}
+
+impl fmt::Display for Action {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::WriteWrapper { path, .. } => write!(f, "write    {}", path.display()),
+            Self::BackUp { path, .. } => write!(f, "back up  {}", path.display()),
+            Self::Remove(path) => write!(f, "remove   {}", path.display()),
+            Self::WriteSettings { path, changes, .. } => {
+                write!(f, "edit     {}", path.display())?;
+                changes.iter().try_for_each(|change| write!(f, "\n           {change}"))
+            }
+        }
+    }
+}
+
+/// The real file behind `settings.json`, its text if it exists, and its contents.
+pub(crate) fn open_settings(
+    host: &HostConfig<'_>,
+) -> Result<(PathBuf, Option<String>, SettingsFile)> {
+    let link = host.settings_path();
+    let path = match fs_err::read_link(&link) {
+        Ok(target) => link.canonicalize().unwrap_or_else(|_| host.dir.join(target)),
+        Err(_) => link,
+    };
+    let untouched = || format!("{} was left untouched; fix it and try again", path.display());
+    let text = read(&path).with_context(untouched)?;
+    let settings =
+        SettingsFile::parse(text.as_deref().unwrap_or_default()).with_context(untouched)?;
+    Ok((path, text, settings))
+}
+
+pub(crate) fn entries_for(host: &HostConfig<'_>, hook: Hook) -> Result<Vec<Entry>> {
+    let command = host.command_for(&wrappers::path(host, hook))?;
+    let entry = |registration: claude::Registration| Entry {
+        event: registration.event.to_owned(),
+        matcher: registration.matcher.map(str::to_owned),
+        command: command.clone(),
+        timeout: Some(registration.timeout_seconds.into()),
+    };
+    Ok(claude::registrations(hook).into_iter().map(entry).collect())
+}
+
+pub(crate) fn is_ours(host: &HostConfig<'_>, entry: &Entry) -> bool {
+    host.script_of(&entry.command).is_some_and(|script| wrappers::is_ours(&script))
+}
+
+fn wanted_entries(host: &HostConfig<'_>) -> Result<Vec<Entry>> {
+    let entries: Result<Vec<_>> =
+        Hook::ALL.into_iter().map(|hook| entries_for(host, hook)).collect();
+    Ok(entries?.concat())
+}
+
+fn read(path: &Path) -> Result<Option<String>> {
+    let bytes = if_present(fs_err::read(path))?;
+    bytes.map(String::from_utf8).transpose().context("not UTF-8 text")
+}
+
+fn describe(before: &[Entry], after: &[Entry]) -> Vec<String> {
+    let surplus = |sign, these: &[Entry], those: &[Entry]| {
+        let mut those = those.to_vec();
+        let unmatched = these.iter().filter(|entry| {
+            those.iter().position(|other| other == *entry).map(|at| those.remove(at)).is_none()
+        });
+        unmatched
+            .map(|entry| format!("{sign} {}: {}", entry.event, entry.command))
+            .collect::<Vec<_>>()
+    };
+    [surplus('-', before, after), surplus('+', after, before)].concat()
+}

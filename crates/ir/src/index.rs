@@ -1,0 +1,180 @@
+//! Brings `ir.json` up to date.
+
+use std::collections::BTreeMap;
+use std::io::{self, Read, Write};
+use std::time::Duration;
+
+use anyhow::Result;
+use rayon::prelude::*;
+use runecho_config::IndexSettings;
+use runecho_exec::Deadline;
+use runecho_store::{Durability, Project, layout};
+use serde::Serialize;
+
+use crate::entry::{Entry, Parsed};
+use crate::manifest::{self, Indexed, Record, StoredIndex};
+use crate::source::{SkipReason, SourceFile};
+use crate::walk::Sources;
+
+/// A syntax tree takes some fifty times its source's size, so larger files take turns.
+const LARGE_FILE_BYTES: u64 = 256 << 10;
+
+/// Only input that defeats error recovery takes this long. It is indexed without symbols.
+const PARSE_TIME: Duration = Duration::from_secs(30);
+
+#[derive(Debug, Serialize)]
+pub struct Report {
+    pub root_hash: String,
+    pub files: usize,
+    /// How many of them had changed.
+    pub parsed: usize,
+    pub syntax_errors: usize,
+    pub skipped: BTreeMap<SkipReason, usize>,
+}
+
+/// Told each time that another file is done.
+#[derive(Debug, Clone, Copy)]
+pub struct Progress {
+    pub total_files: usize,
+}
+
+/// A file's entry: kept from the stored index, or made anew.
+struct Prepared {
+    indexed: Indexed,
+    fresh_json: Option<Vec<u8>>,
+}
+
+type Outcome = Result<Prepared, SkipReason>;
+
+pub fn update(
+    project: &Project,
+    settings: &IndexSettings,
+    on_progress: &(dyn Fn(Progress) + Sync),
+) -> Result<Report> {
+    let state = project.state();
+    let _lock = state.lock(layout::INDEX)?;
+    let stored = StoredIndex::open(state);
+    let stored = stored.as_ref();
+    let sources = Sources::list(project.root(), settings, Deadline::NEVER)?;
+    let mut outcomes = prepare_all(&sources.files, stored, on_progress);
+
+    let report = report(&sources, &outcomes);
+    let was_indexed =
+        |stored: &StoredIndex| stored.records.iter().filter(|r| r.outcome.is_ok()).count();
+    if report.parsed > 0 || stored.map(was_indexed) != Some(report.files) {
+        state.stream(layout::INDEX, Durability::Rebuildable, |out| {
+            write_index(out, &report.root_hash, &sources.files, &mut outcomes, stored)
+        })?;
+    }
+
+    let record = |(file, outcome): (SourceFile, Outcome)| Record {
+        // A file that could not be read is tried again next time.
+        stamp: Some(file.stamp).filter(|stamp| {
+            stamp.is_settled_by(sources.listed_at)
+                && !matches!(outcome, Err(SkipReason::Unreadable))
+        }),
+        path: file.path,
+        outcome: outcome.map(|prepared| prepared.indexed),
+    };
+    let records: Vec<_> = sources.files.into_iter().zip(outcomes).map(record).collect();
+    if stored.is_none_or(|stored| stored.records != records) {
+        manifest::save(state, records)?;
+    }
+    Ok(report)
+}
+
+/// The `root_hash` of `ir.json` as it stands, read from its first bytes.
+pub fn stored_root_hash(project: &Project) -> Option<String> {
+    let mut head = Vec::new();
+    let index = fs_err::File::open(project.state().readable(layout::INDEX).ok()?).ok()?;
+    index.take(256).read_to_end(&mut head).ok()?;
+    let head = String::from_utf8_lossy(&head);
+    let hash = head.split_once("\"root_hash\"")?.1.split('"').nth(1)?;
+    (hash.len() == 64 && hash.bytes().all(|byte| byte.is_ascii_hexdigit())).then(|| hash.to_owned())
+}
+
+fn prepare_all(
+    files: &[SourceFile],
+    stored: Option<&StoredIndex>,
+    on_progress: &(dyn Fn(Progress) + Sync),
+) -> Vec<Outcome> {
+    let run = |(at, file): (usize, &SourceFile)| {
+        let outcome = prepare(file, stored);
+        on_progress(Progress { total_files: files.len() });
+        (at, outcome)
+    };
+    let (large, small): (Vec<_>, Vec<_>) =
+        files.iter().enumerate().partition(|(_, file)| file.stamp.size > LARGE_FILE_BYTES);
+    let (large, mut all): (Vec<_>, Vec<_>) = rayon::join(
+        || large.into_iter().map(run).collect(),
+        || small.into_par_iter().with_max_len(8).map(run).collect(),
+    );
+    all.extend(large);
+    all.sort_unstable_by_key(|(at, _)| *at);
+    all.into_iter().map(|(_, outcome)| outcome).collect()
+}
+
+fn prepare(file: &SourceFile, stored: Option<&StoredIndex>) -> Outcome {
+    let kept = |indexed: &Indexed| Prepared { indexed: indexed.clone(), fresh_json: None };
+    if let Some(outcome) = stored.and_then(|stored| stored.unchanged(file)) {
+        return outcome.as_ref().map(kept).map_err(|reason| *reason);
+    }
+    let contents = file.read()?;
+    let hash = contents.hash();
+    let before = stored.and_then(|stored| stored.record(&file.path)?.outcome.as_ref().ok());
+    if let Some(only_touched) = before.filter(|before| before.hash == hash) {
+        return Ok(kept(only_touched));
+    }
+    let parsed = file.language.parse(&file.path, &contents.text(), Deadline::after(PARSE_TIME));
+    let parsed = parsed.unwrap_or(Parsed { has_errors: true, ..Parsed::default() });
+    let entry = Entry::new(&hash, file.language.name, &parsed);
+    let mut json = serde_json::to_vec(&entry).expect("an entry is plain data");
+    json.shrink_to_fit();
+    let indexed = Indexed { hash, has_errors: parsed.has_errors, span: 0..0 };
+    Ok(Prepared { indexed, fresh_json: Some(json) })
+}
+
+fn report(sources: &Sources, outcomes: &[Outcome]) -> Report {
+    let mut skipped = sources.skipped.clone();
+    for reason in outcomes.iter().filter_map(|outcome| outcome.as_ref().err()) {
+        *skipped.entry(*reason).or_default() += 1;
+    }
+    let pairs = sources.files.iter().zip(outcomes);
+    let indexed = pairs.filter_map(|(file, outcome)| Some((&*file.path, outcome.as_ref().ok()?)));
+    Report {
+        root_hash: manifest::root_hash(indexed.clone().map(|(path, it)| (path, &*it.indexed.hash))),
+        files: indexed.clone().count(),
+        parsed: indexed.clone().filter(|(_, it)| it.fresh_json.is_some()).count(),
+        syntax_errors: indexed.filter(|(_, it)| it.indexed.has_errors).count(),
+        skipped,
+    }
+}
+
+/// Writes the index and notes in each outcome where its entry now lies.
+fn write_index(
+    out: &mut dyn Write,
+    root_hash: &str,
+    files: &[SourceFile],
+    outcomes: &mut [Outcome],
+    stored: Option<&StoredIndex>,
+) -> io::Result<()> {
+    let mut written = 0;
+    let mut write = |bytes: &[u8]| {
+        let start = written;
+        written += bytes.len() as u64;
+        out.write_all(bytes).map(|()| start..written)
+    };
+    write(format!(r#"{{"version":1,"root_hash":"{root_hash}","files":{{"#).as_bytes())?;
+    let mut separator = "";
+    for (file, outcome) in files.iter().zip(outcomes) {
+        let Ok(Prepared { indexed, fresh_json }) = outcome else { continue };
+        let json = match fresh_json.take() {
+            Some(json) => json,
+            None => stored.expect("a kept entry comes from a stored index").entry_json(indexed)?,
+        };
+        write(format!("{separator}{}:", serde_json::to_string(&file.path)?).as_bytes())?;
+        indexed.span = write(&json)?;
+        separator = ",";
+    }
+    write(b"}}\n").map(drop)
+}

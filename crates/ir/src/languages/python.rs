@@ -1,0 +1,138 @@
+//! Python.
+
+use tree_sitter::Node;
+
+use super::Language;
+use crate::entry::{Kind, Visibility};
+use crate::outline::Outline;
+
+pub(super) const PYTHON: Language = Language {
+    name: "python",
+    extensions: &["py", "pyi"],
+    grammar: || tree_sitter_python::LANGUAGE.into(),
+    outline: |out, root| out.each(root, |out, node| statement(out, node, Kind::Function)),
+};
+
+/// `callable` is what a `def` declares here: a function, or in a class a method.
+fn statement(out: &mut Outline<'_>, node: Node<'_>, callable: Kind) {
+    match node.kind() {
+        "import_statement" => out.each(node, |out, module| match module.kind() {
+            "aliased_import" => out.import(node, out.field(module, "name")),
+            "dotted_name" => out.import(node, out.text(module)),
+            _ => {}
+        }),
+        "import_from_statement" => out.import(node, out.field(node, "module_name")),
+        "future_import_statement" => out.import(node, "__future__"),
+        "function_definition" | "class_definition" => definition(out, node, node, callable),
+        "decorated_definition" => {
+            if let Some(inner) = node.child_by_field_name("definition") {
+                definition(out, node, inner, callable);
+            }
+        }
+        "type_alias_statement" => {
+            let name = out.field(node, "left").split('[').next().unwrap_or_default();
+            out.declare(node, name, Kind::Type, visibility(name));
+        }
+        "assignment" => assignment(out, node, callable),
+        // Definitions under a condition still belong to the module or class.
+        "expression_statement"
+        | "block"
+        | "if_statement"
+        | "elif_clause"
+        | "else_clause"
+        | "try_statement"
+        | "except_clause"
+        | "finally_clause"
+        | "with_statement"
+        | "ERROR" => {
+            out.each(node, |out, child| statement(out, child, callable));
+        }
+        _ => {}
+    }
+}
+
+/// `whole` is the definition with its decorators.
+fn definition(out: &mut Outline<'_>, whole: Node<'_>, node: Node<'_>, callable: Kind) {
+    let name = out.field(node, "name");
+    if node.kind() == "function_definition" {
+        let is_test = name.starts_with("test_") || out.is_test_file && name.starts_with("test");
+        return out.testing(is_test, |out| out.declare(whole, name, callable, visibility(name)));
+    }
+    let bases = out.field(node, "superclasses");
+    let is_protocol = bases.split(|c: char| !c.is_alphanumeric()).any(|base| base == "Protocol");
+    let kind = if is_protocol { Kind::Interface } else { Kind::Class };
+    out.declare(whole, name, kind, visibility(name));
+    out.inside(name, |out| {
+        out.each(node.child_by_field_name("body"), |out, member| {
+            statement(out, member, Kind::Method);
+        });
+    });
+}
+
+fn assignment(out: &mut Outline<'_>, node: Node<'_>, callable: Kind) {
+    let declare = |out: &mut Outline<'_>, target: Node<'_>| {
+        let name = if target.kind() == "identifier" { out.text(target) } else { "" };
+        if name.contains(char::is_uppercase) && !name.contains(char::is_lowercase) {
+            out.declare(node, name, Kind::Constant, visibility(name));
+        } else if callable == Kind::Function && !name.starts_with("__") {
+            out.declare(node, name, Kind::Variable, visibility(name));
+        }
+    };
+    match node.child_by_field_name("left") {
+        Some(targets) if targets.kind().contains("pattern") => out.each(targets, declare),
+        Some(target) => declare(out, target),
+        None => {}
+    }
+    // The rest of `a = b = 1`.
+    out.each(node, |out, child| statement(out, child, callable));
+}
+
+fn visibility(name: &str) -> Visibility {
+    Visibility::public_if(!name.starts_with('_') || name.starts_with("__") && name.ends_with("__"))
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::languages::sketch;
+
+    #[test]
+    fn declarations() {
+        let source = "\
+import os.path, json as j
+from ..db import models
+LIMIT = OTHER = 3
+low, _high = 1, 2
+type Pair[T] = tuple[T, T]
+try:
+    def fast(): pass
+except ImportError:
+    pass
+@dataclass
+class Cart:
+    RATE = 2
+    items = []
+    def __init__(self):
+        def local(): pass
+    async def _load(self): pass
+    class Meta(typing.Protocol): pass
+def test_total(): pass
+";
+        insta::assert_snapshot!(sketch("cart.py", source), @"
+        1 Private Import os.path
+        1 Private Import json
+        2 Private Import ..db
+        3 Public Constant LIMIT
+        3 Public Constant OTHER
+        4 Public Variable low
+        4 Private Variable _high
+        5 Public Type Pair
+        7 Public Function fast
+        10 Public Class Cart
+        12 Public Constant Cart.RATE
+        14 Public Method Cart.__init__
+        16 Private Method Cart._load
+        17 Public Interface Cart.Meta
+        18 Public Function test_total (test)
+        ");
+    }
+}

@@ -1,0 +1,22 @@
+//! The code index, `.ai/ir.json`, and the ranking of files for a prompt.
+//!
+//! The same sources give the same index bytes on every machine.
+
+mod codebase;
+mod entry;
+mod index;
+mod languages;
+mod manifest;
+mod outline;
+pub mod rank;
+mod role;
+mod source;
+mod walk;
+
+pub use codebase::Codebase;
+pub use entry::{Kind, Symbol, Visibility};
+pub use index::{Progress, Report, stored_root_hash, update};
+pub use languages::grammar_for;
+pub use role::Role;
+pub use source::{SkipReason, SourceFile};
+pub use walk::Sources;

@@ -1,0 +1,124 @@
+//! A client for the Messages API. Building one takes milliseconds, so do it only to use it.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use reqwest::header::{HeaderValue, RETRY_AFTER};
+use reqwest::{Certificate, StatusCode, blocking, redirect};
+use runecho_config::{Environment, Settings, env};
+use runecho_exec::Deadline;
+use runecho_privacy::{excerpt, redact};
+use serde::Deserialize;
+use serde_json::json;
+
+use crate::{ApiUsage, PriceTable};
+
+const API_VERSION: &str = "2023-06-01";
+const ATTEMPTS: u32 = 3;
+const FIRST_PAUSE: Duration = Duration::from_millis(500);
+
+pub struct Client<'a> {
+    http: blocking::Client,
+    key: HeaderValue,
+    settings: &'a Settings,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Request<'a> {
+    pub system: &'a str,
+    pub prompt: &'a str,
+    pub max_tokens: u32,
+    pub timeout: Duration,
+}
+
+#[derive(Debug)]
+pub struct Completion {
+    pub text: String,
+    pub cost_usd: f64,
+}
+
+impl<'a> Client<'a> {
+    /// A client, if the user has given RunEcho a key.
+    pub fn connect(env: &Environment, settings: &'a Settings) -> Result<Option<Self>> {
+        let Some(key) = &env.classifier_key else { return Ok(None) };
+        let mut key = HeaderValue::from_str(key.trim())
+            .with_context(|| format!("{} is not an API key", env::CLASSIFIER_KEY))?;
+        key.set_sensitive(true);
+
+        // A redirect would take the key with it.
+        let mut http = blocking::Client::builder().redirect(redirect::Policy::none());
+        if runecho_config::is_loopback(&settings.api.url) {
+            http = http.no_proxy();
+        }
+        if let Some(path) = &env.extra_ca_certs {
+            let certificates = Certificate::from_pem_bundle(&fs_err::read(path)?);
+            let context = || format!("{} is not a PEM file", path.display());
+            http = http.tls_certs_merge(certificates.with_context(context)?);
+        }
+        Ok(Some(Self { http: http.build().context("cannot set up HTTPS")?, key, settings }))
+    }
+
+    /// Asks for one complete reply. Secrets are removed from the prompt first.
+    pub fn complete(&self, request: Request<'_>) -> Result<Completion> {
+        let body = self.send(request)?.bytes().context("the model's reply broke off")?;
+        let reply: Reply<'_> =
+            serde_json::from_slice(&body).context("the API's answer is not a message")?;
+        let stop_reason = reply.stop_reason.unwrap_or_default();
+        ensure!(stop_reason == "end_turn", "the model's reply is incomplete ({stop_reason})");
+        let (tariff, usage) = reply.usage.billed_as(&reply.model);
+        Ok(Completion {
+            text: reply.content.into_iter().filter_map(|block| block.text).collect(),
+            cost_usd: PriceTable::new(&self.settings.prices).cost_usd(&tariff, usage),
+        })
+    }
+
+    fn send(&self, request: Request<'_>) -> Result<blocking::Response> {
+        let api = &self.settings.api;
+        let url = format!("{}/v1/messages", api.url.trim_end_matches('/'));
+        let body = json!({
+            "model": api.model,
+            "max_tokens": request.max_tokens,
+            "system": request.system,
+            "messages": [{"role": "user", "content": redact(request.prompt)}],
+        });
+        let deadline = Deadline::after(request.timeout);
+        let mut attempt = 1;
+        loop {
+            let post = self.http.post(&url).timeout(deadline.remaining()).json(&body);
+            let post = post.header("x-api-key", &self.key).header("anthropic-version", API_VERSION);
+            let response = post.send().context("cannot reach the Messages API")?;
+            let status = response.status();
+            if status.is_success() {
+                return Ok(response);
+            }
+            let pause = retry_after(&response).unwrap_or(FIRST_PAUSE * attempt);
+            let may_pass = status == StatusCode::TOO_MANY_REQUESTS || status.is_server_error();
+            if !may_pass || attempt == ATTEMPTS || pause >= deadline.remaining() {
+                let detail = excerpt(&response.text().unwrap_or_default(), 200);
+                bail!("the Messages API answered {}: {detail}", status.as_u16());
+            }
+            std::thread::sleep(pause);
+            attempt += 1;
+        }
+    }
+}
+
+#[derive(Deserialize)]
+struct Reply<'a> {
+    #[serde(default)]
+    model: String,
+    content: Vec<Block>,
+    stop_reason: Option<String>,
+    #[serde(borrow, default)]
+    usage: ApiUsage<'a>,
+}
+
+#[derive(Deserialize)]
+struct Block {
+    text: Option<String>,
+}
+
+fn retry_after(response: &blocking::Response) -> Option<Duration> {
+    let seconds = response.headers().get(RETRY_AFTER)?.to_str().ok()?.parse().ok()?;
+    Some(Duration::from_secs(seconds))
+}

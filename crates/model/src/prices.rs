@@ -1,0 +1,172 @@
+//! The one price table: Claude Code 2.1.358's, under the user's own prices.
+
+use std::collections::BTreeMap;
+
+use runecho_config::{Amount, PriceSettings};
+
+use crate::{Tariff, Usage};
+
+const US_ONLY_MULTIPLIER: f64 = 1.1;
+const WEB_SEARCH_USD: f64 = 0.01;
+
+/// The host prices an id that it does not know like this one.
+const STAND_IN: &str = "claude-opus-5-6";
+
+/// Model; input, output and cache read in USD per million tokens; fast and long-prompt multipliers.
+#[rustfmt::skip]
+const BUILT_IN: &[(&str, [f64; 5])] = &[
+    ("claude-fable-5-2",  [ 8.0,  40.0, 0.20, 2.0, 1.0]),
+    ("claude-fable-5-1",  [10.0,  50.0, 0.25, 1.0, 1.0]),
+    ("claude-fable-5",    [10.0,  50.0, 1.00, 1.0, 1.0]),
+    ("claude-opus-5-6",   [ 4.0,  20.0, 0.20, 2.0, 1.0]),
+    ("claude-opus-5-5",   [ 4.0,  20.0, 0.20, 2.0, 1.0]),
+    ("claude-opus-5",     [ 5.0,  25.0, 0.50, 2.0, 1.0]),
+    ("claude-opus-4-8",   [ 5.0,  25.0, 0.50, 2.0, 1.0]),
+    ("claude-opus-4-7",   [ 5.0,  25.0, 0.50, 6.0, 1.0]),
+    ("claude-opus-4-6",   [ 5.0,  25.0, 0.50, 6.0, 1.0]),
+    ("claude-opus-4-5",   [ 5.0,  25.0, 0.50, 1.0, 1.0]),
+    ("claude-sonnet-5-6", [ 2.0,  10.0, 0.10, 1.0, 1.0]),
+    ("claude-sonnet-5-5", [ 2.0,  10.0, 0.10, 1.0, 1.0]),
+    ("claude-sonnet-5",   [ 2.0,  10.0, 0.20, 1.0, 1.0]),
+    ("claude-sonnet-4-6", [ 3.0,  15.0, 0.30, 1.0, 1.0]),
+    ("claude-sonnet-4-5", [ 3.0,  15.0, 0.30, 1.0, 1.0]),
+    ("claude-haiku-5-5",  [ 0.10,  0.5, 0.01, 1.0, 5.0]),
+    ("claude-haiku-4-5",  [ 1.0,   5.0, 0.10, 1.0, 1.0]),
+];
+
+#[derive(Debug, Clone, Copy)]
+pub struct PriceTable<'a> {
+    custom: &'a BTreeMap<String, PriceSettings>,
+}
+
+/// Where a model's price comes from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Pricing {
+    BuiltIn,
+    Custom,
+    /// A stand-in price is used, and whoever shows the result must say so.
+    Unknown,
+}
+
+impl<'a> PriceTable<'a> {
+    pub fn new(custom: &'a BTreeMap<String, PriceSettings>) -> Self {
+        Self { custom }
+    }
+
+    pub fn pricing(self, model: &str) -> Pricing {
+        match (self.custom(model), built_in(model)) {
+            (Some(_), Some(_)) => Pricing::Custom,
+            (Some(price), None) if price.input.and(price.output).is_some() => Pricing::Custom,
+            (None, Some(_)) => Pricing::BuiltIn,
+            _ => Pricing::Unknown,
+        }
+    }
+
+    pub fn cost_usd(self, tariff: &Tariff, usage: Usage) -> f64 {
+        let custom = self.custom(&tariff.model).cloned().unwrap_or_default();
+        let or = |custom: Option<Amount>, default| custom.map_or(default, |amount| amount.0);
+        let [input, output, cache_read, fast, long_prompt] = match built_in(&tariff.model) {
+            Some(price) => price,
+            None if self.pricing(&tariff.model) == Pricing::Custom => {
+                [0.0, 0.0, or(custom.input, 0.0) / 10.0, 1.0, 1.0]
+            }
+            None => built_in(STAND_IN).expect("the stand-in is in the table"),
+        };
+        let input = or(custom.input, input);
+        let per_million = [
+            (usage.input_tokens, input),
+            (usage.output_tokens, or(custom.output, output)),
+            (usage.cache_read_tokens, or(custom.cache_read, cache_read)),
+            (usage.cache_write_5m_tokens, or(custom.cache_write_5m, input * 1.25)),
+            (usage.cache_write_1h_tokens, or(custom.cache_write_1h, input * 2.0)),
+        ];
+        let multipliers = [
+            (tariff.is_fast, or(custom.fast_multiplier, fast)),
+            (tariff.is_long_prompt, or(custom.long_prompt_multiplier, long_prompt)),
+            (tariff.is_us_only, US_ONLY_MULTIPLIER),
+        ];
+        let tokens: f64 = per_million.iter().map(|&(count, price)| count as f64 * price).sum();
+        let multiplier: f64 = multipliers.iter().filter(|(on, _)| *on).map(|(_, by)| by).product();
+        tokens / 1e6 * multiplier + usage.web_searches as f64 * WEB_SEARCH_USD
+    }
+
+    /// A model's id without its date, region, provider or window: the name that it is priced by.
+    pub fn family(model: &str) -> &str {
+        let Some(start) = model.find("claude-") else { return model };
+        let id = model[start..].split(['[', '@', ':']).next().unwrap_or(model);
+        let is_suffix = |part: &str| {
+            let is_date = part.len() == 8 && part.bytes().all(|byte| byte.is_ascii_digit());
+            is_date || matches!(part, "v1" | "v2" | "latest")
+        };
+        let mut id = id;
+        while let Some((rest, _)) = id.rsplit_once('-').filter(|(_, last)| is_suffix(last)) {
+            id = rest;
+        }
+        id
+    }
+
+    fn custom(self, model: &str) -> Option<&'a PriceSettings> {
+        let family = Self::family(model);
+        let same_family = || self.custom.iter().find(|(id, _)| Self::family(id) == family);
+        self.custom.get(model).or_else(|| Some(same_family()?.1))
+    }
+}
+
+fn built_in(model: &str) -> Option<[f64; 5]> {
+    let family = PriceTable::family(model);
+    BUILT_IN.iter().find(|(id, _)| *id == family).map(|(_, price)| *price)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde::Deserialize;
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::ApiUsage;
+
+    #[track_caller]
+    fn check(custom: &Value, model: &str, usage: &Value, expected: (f64, Pricing)) {
+        let custom = Deserialize::deserialize(custom).unwrap();
+        let table = PriceTable::new(&custom);
+        let (tariff, usage) = ApiUsage::deserialize(usage).unwrap().billed_as(model);
+        let cost = table.cost_usd(&tariff, usage);
+        assert!((cost - expected.0).abs() < 1e-9, "{cost}");
+        assert_eq!(table.pricing(model), expected.1);
+    }
+
+    #[test]
+    fn dated_and_provider_ids_find_their_family() {
+        let usage = json!({"output_tokens": 1_000_000});
+        for model in [
+            "claude-sonnet-4-5-20250929",
+            "us.anthropic.claude-sonnet-4-5-20250929-v1:0",
+            "claude-sonnet-4-5@20250929",
+            "claude-sonnet-4-6[1m]",
+        ] {
+            check(&json!({}), model, &usage, (15.0, Pricing::BuiltIn));
+        }
+        check(&json!({}), "claude-sonnet-5-9", &usage, (20.0, Pricing::Unknown));
+    }
+
+    #[test]
+    fn a_long_prompt_starts_above_the_threshold() {
+        let haiku = |tokens: u64, cost| {
+            let usage = json!({"input_tokens": tokens});
+            check(&json!({}), "claude-haiku-5-5", &usage, (cost, Pricing::BuiltIn));
+        };
+        haiku(100_000, 0.01);
+        haiku(200_000, 0.10);
+    }
+
+    #[test]
+    fn custom_prices_fill_in_from_what_is_known() {
+        let usage = json!({"cache_creation_input_tokens": 1_000_000, "output_tokens": 1_000_000});
+        let cheaper = json!({"claude-opus-5-6": {"input": 2}});
+        check(&cheaper, "claude-opus-5-6", &usage, (22.5, Pricing::Custom));
+        let local = json!({"llama": {"input": 0, "output": 0}});
+        check(&local, "llama", &usage, (0.0, Pricing::Custom));
+        let partial = json!({"llama": {"input": 0}});
+        check(&partial, "llama", &usage, (20.0, Pricing::Unknown));
+    }
+}

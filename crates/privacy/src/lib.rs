@@ -1,0 +1,7 @@
+//! Makes text safe to log, store, inject or send.
+
+mod excerpt;
+mod redact;
+
+pub use excerpt::{clip, excerpt, printable};
+pub use redact::redact;

@@ -1,0 +1,11 @@
+//! Closes a session: writes its handoff and leaves the index current.
+//!
+//! This runs in a detached worker. Every stage can be repeated, so work that was cut off is simply
+//! done again at the next start.
+
+mod narrative;
+mod recovery;
+mod stages;
+
+pub use recovery::{Recovery, finish, start_worker};
+pub use stages::{Closed, Closing, Written};

@@ -1,0 +1,122 @@
+//! The stages, cheapest and most needed first. One that fails does not stop the next.
+
+use std::path::Path;
+
+use anyhow::{Context, Error, Result};
+use jiff::Timestamp;
+use runecho_config::{Environment, Settings};
+use runecho_model::PriceTable;
+use runecho_session::facts::Facts;
+use runecho_session::handoff::{self, Draft, Saved};
+use runecho_session::meter::Meter;
+use runecho_session::{Checkpoint, Cost, Transcript};
+use runecho_store::{Project, SessionId};
+
+use crate::narrative;
+
+/// A session to write the handoff of.
+pub struct Closing<'a> {
+    pub env: &'a Environment,
+    pub settings: &'a Settings,
+    pub project: &'a Project,
+    pub session_id: &'a SessionId,
+    pub transcript: Option<Transcript<'a>>,
+    pub ended_at: Timestamp,
+    /// Another place for the handoff than the project's.
+    pub out: Option<&'a Path>,
+}
+
+#[derive(Debug)]
+pub struct Closed {
+    pub written: Written,
+    /// The stages that failed, other than the handoff itself.
+    pub problems: Vec<Error>,
+}
+
+#[derive(Debug)]
+pub enum Written {
+    FromTranscript {
+        saved: Saved,
+        turns: u32,
+        cost: Cost,
+    },
+    FromCheckpoint(Saved),
+    /// The transcript shows no prompt and no work.
+    NothingHappened,
+    /// There is no transcript, and no checkpoint that would add anything.
+    NothingKnown,
+}
+
+impl Closing<'_> {
+    /// Runs every stage, calling `on_ready` once the next session can start from the handoff.
+    pub fn run(&self, on_ready: impl FnOnce()) -> Result<Closed> {
+        let mut problems = Vec::new();
+        let written = match self.transcript.filter(|transcript| transcript.path.is_file()) {
+            Some(transcript) => self.write_from(transcript, on_ready, &mut problems)?,
+            None => self.fall_back_to_checkpoint()?,
+        };
+        Ok(Closed { written, problems })
+    }
+
+    fn write_from(
+        &self,
+        transcript: Transcript<'_>,
+        on_ready: impl FnOnce(),
+        problems: &mut Vec<Error>,
+    ) -> Result<Written> {
+        let facts = Facts::read(transcript)?;
+        if facts.turns == 0 && facts.is_empty() {
+            return Ok(Written::NothingHappened);
+        }
+        let cost = Meter::read(transcript)?.cost(PriceTable::new(&self.settings.prices));
+        let mut draft =
+            Draft::from_facts(self.project, self.session_id, self.ended_at, &facts, &cost);
+        let mut saved = self.save(&draft)?;
+
+        match self.current_hash().context("the index was not updated") {
+            Ok(None) => {}
+            Ok(Some(hash)) => {
+                draft.set_ir_hash(&hash);
+                saved = self.save(&draft)?;
+            }
+            Err(error) => problems.push(error),
+        }
+        on_ready();
+
+        let narrated = narrative::write(self.env, self.settings, &facts, &draft);
+        match narrated.context("the handoff has no narrative") {
+            Ok(None) => {}
+            Ok(Some((story, cost_usd))) => {
+                draft.narrate(&story, cost_usd);
+                saved = self.save(&draft)?;
+            }
+            Err(error) => problems.push(error),
+        }
+        Ok(Written::FromTranscript { saved, turns: facts.turns, cost })
+    }
+
+    fn fall_back_to_checkpoint(&self) -> Result<Written> {
+        let checkpoint =
+            Checkpoint::read(self.project)?.filter(|it| it.session_id == *self.session_id);
+        let adds_something =
+            self.out.is_some() || !handoff::exists_for(self.project, self.session_id);
+        match checkpoint.filter(|_| adds_something) {
+            Some(it) => {
+                self.save(&Draft::from_checkpoint(&it, self.ended_at)).map(Written::FromCheckpoint)
+            }
+            None => Ok(Written::NothingKnown),
+        }
+    }
+
+    fn current_hash(&self) -> Result<Option<String>> {
+        let update = || runecho_ir::update(self.project, &self.settings.index, &|_| ());
+        Ok(self.settings.index.enabled.then(update).transpose()?.map(|report| report.root_hash))
+    }
+
+    fn save(&self, draft: &Draft) -> Result<Saved> {
+        match self.out {
+            Some(path) => handoff::save_as(path, draft).map(|()| Saved::Current),
+            None => handoff::save(self.project, draft),
+        }
+    }
+}

@@ -1,0 +1,213 @@
+//! What happened in a session, as its transcript records it. Nothing here is redacted yet.
+
+use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
+use std::path::Path;
+
+use anyhow::Result;
+use fs_err::File;
+use jiff::Timestamp;
+use runecho_exec::Deadline;
+use runecho_ir::rank::Query;
+use runecho_privacy::clip;
+
+use crate::Transcript;
+use crate::lines::Cursor;
+
+/// Well above what is ever shown, so that redaction sees whole secrets.
+const MAX_TEXT_BYTES: usize = 8 << 10;
+const MAX_PROMPTS: usize = 5;
+
+/// Something that the user or the agent did.
+#[derive(Debug)]
+pub struct Step {
+    pub at: Option<Timestamp>,
+    pub action: Action,
+}
+
+#[derive(Debug)]
+pub enum Action {
+    Prompt(String),
+    Reply(String),
+    Call { id: String, call: Call },
+    Result { id: String, outcome: Outcome },
+}
+
+#[derive(Debug)]
+pub enum Call {
+    Write { path: String },
+    Command(String),
+    SetTodos(Vec<Todo>),
+    AddTodo(String),
+    UpdateTodo { id: String, text: Option<String>, status: Option<TodoStatus> },
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Outcome {
+    Succeeded,
+    /// A new file, or a new to-do with this id.
+    Created(String),
+    /// With the host's few words on how, such as the exit code.
+    Failed(String),
+    /// Refused or interrupted.
+    NotRun,
+    /// Sent to the background, or the session ended first.
+    Unknown,
+}
+
+#[derive(Debug, Clone)]
+pub struct Todo {
+    pub id: String,
+    pub text: String,
+    pub status: TodoStatus,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum TodoStatus {
+    Pending,
+    InProgress,
+    Completed,
+    Deleted,
+}
+
+#[derive(Debug, Clone)]
+pub struct Command {
+    pub text: String,
+    pub runs: u32,
+    /// Of the last run.
+    pub outcome: Outcome,
+    order: (Option<Timestamp>, usize),
+}
+
+#[derive(Debug, Default)]
+pub struct Facts {
+    pub turns: u32,
+    pub started_at: Option<Timestamp>,
+    pub ended_at: Option<Timestamp>,
+    /// The last few prompts that were more than small talk, oldest first.
+    pub requests: VecDeque<String>,
+    pub last_prompt: String,
+    /// The last reply to a request.
+    pub last_reply: String,
+    /// By absolute path: whether the session created it.
+    pub files: BTreeMap<String, bool>,
+    /// Each distinct command, by when it last ran.
+    pub commands: Vec<Command>,
+    pub todos: Vec<Todo>,
+}
+
+impl Facts {
+    pub fn read(transcript: Transcript<'_>) -> Result<Self> {
+        let mut reader = Reader::default();
+        reader.read(transcript, transcript.path, true)?;
+        for subagent in transcript.format.subagents(transcript.path) {
+            reader.read(transcript, &subagent.path, false)?;
+        }
+        let Reader { mut facts, commands, .. } = reader;
+        facts.commands = commands.into_values().collect();
+        facts.commands.sort_by_key(|command| command.order);
+        Ok(facts)
+    }
+
+    /// Whether nothing was asked and nothing was done.
+    pub fn is_empty(&self) -> bool {
+        self.requests.is_empty()
+            && self.files.is_empty()
+            && self.commands.is_empty()
+            && self.todos.is_empty()
+    }
+}
+
+#[derive(Default)]
+struct Reader {
+    facts: Facts,
+    commands: HashMap<String, Command>,
+    awaiting_result: HashMap<String, Call>,
+    /// A forked agent's file repeats its parent's calls.
+    seen_calls: HashSet<String>,
+    /// Whether the current turn is more than a greeting and its answer.
+    is_working: bool,
+}
+
+impl Reader {
+    fn read(&mut self, transcript: Transcript<'_>, path: &Path, is_main: bool) -> Result<()> {
+        let visit = |line: &[u8]| {
+            for step in transcript.format.steps(line) {
+                self.record(step, is_main);
+            }
+        };
+        Cursor::default().advance(&File::open(path)?, Deadline::NEVER, visit).map(drop)
+    }
+
+    fn record(&mut self, Step { at, action }: Step, is_main: bool) {
+        let facts = &mut self.facts;
+        facts.started_at = facts.started_at.or(at);
+        facts.ended_at = facts.ended_at.max(at);
+        match action {
+            Action::Prompt(prompt) if is_main => {
+                facts.turns += 1;
+                facts.last_prompt = clip(&prompt, MAX_TEXT_BYTES).into_owned();
+                self.is_working = !Query::new(&facts.last_prompt).is_empty();
+                if self.is_working {
+                    facts.requests.push_back(facts.last_prompt.clone());
+                    facts.requests.drain(..facts.requests.len().saturating_sub(MAX_PROMPTS));
+                }
+            }
+            Action::Reply(reply) if is_main && (self.is_working || facts.last_reply.is_empty()) => {
+                facts.last_reply = clip(&reply, MAX_TEXT_BYTES).into_owned();
+            }
+            Action::Call { id, call } if self.seen_calls.insert(id.clone()) => {
+                self.is_working = true;
+                let call = match call {
+                    Call::Command(text) => self.start_command(&text, at),
+                    Call::Write { .. } => call,
+                    _ if is_main => call,
+                    _ => return,
+                };
+                self.awaiting_result.insert(id, call);
+            }
+            Action::Result { id, outcome } => {
+                if let Some(call) = self.awaiting_result.remove(&id) {
+                    self.finish(call, outcome);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn start_command(&mut self, text: &str, at: Option<Timestamp>) -> Call {
+        let text = clip(text.trim(), MAX_TEXT_BYTES / 8).into_owned();
+        let runs = self.commands.get(&text).map_or(0, |command| command.runs) + 1;
+        let order = (at, self.seen_calls.len());
+        let command = Command { text: text.clone(), runs, outcome: Outcome::Unknown, order };
+        self.commands.insert(text.clone(), command);
+        Call::Command(text)
+    }
+
+    fn finish(&mut self, call: Call, outcome: Outcome) {
+        let Facts { files, todos, .. } = &mut self.facts;
+        match (call, outcome) {
+            (Call::Command(text), outcome) => {
+                self.commands.entry(text).and_modify(|command| command.outcome = outcome);
+            }
+            (_, Outcome::Failed(_) | Outcome::NotRun) => {}
+            (Call::Write { path }, outcome) => {
+                files.entry(path).or_insert(matches!(outcome, Outcome::Created(_)));
+            }
+            (Call::SetTodos(all), _) => *todos = all,
+            (Call::AddTodo(text), outcome) => {
+                let id = if let Outcome::Created(id) = outcome {
+                    id
+                } else {
+                    (todos.len() + 1).to_string()
+                };
+                todos.push(Todo { id, text, status: TodoStatus::Pending });
+            }
+            (Call::UpdateTodo { id, text, status }, _) => {
+                if let Some(todo) = todos.iter_mut().rfind(|todo| todo.id == id) {
+                    todo.status = status.unwrap_or(todo.status);
+                    todo.text = text.unwrap_or_else(|| todo.text.clone());
+                }
+            }
+        }
+    }
+}

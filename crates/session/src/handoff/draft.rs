@@ -1,0 +1,190 @@
+//! A handoff as RunEcho alone would write it. Every text that enters is redacted here.
+
+use std::path::Path;
+
+use jiff::{SignedDuration, Timestamp};
+use runecho_privacy::{excerpt, printable};
+use runecho_store::{Project, SessionId, digest, layout};
+use serde_json::Value;
+
+use super::Story;
+use super::document::{Handoff, PLACEHOLDER, key, section};
+use crate::facts::{Command, Facts, Outcome};
+use crate::{Checkpoint, Cost, tokens};
+
+const MAX_LISTED: usize = 40;
+const MAX_LINE_BYTES: usize = 600;
+const MAX_COMMAND_BYTES: usize = 160;
+
+#[derive(Debug, Clone)]
+pub struct Draft {
+    pub(super) session_id: SessionId,
+    pub(super) started_at: Option<Timestamp>,
+    pub(super) ended_at: Timestamp,
+    /// Such a draft is kept, but replaces no other handoff.
+    pub(super) is_empty: bool,
+    pub(super) handoff: Handoff,
+}
+
+impl Draft {
+    pub fn from_facts(
+        project: &Project,
+        session_id: &SessionId,
+        ended_at: Timestamp,
+        facts: &Facts,
+        cost: &Cost,
+    ) -> Self {
+        let mut draft = Self::new(session_id, ended_at);
+        draft.started_at = facts.started_at;
+        draft.is_empty = facts.is_empty();
+        draft.handoff.summary = summary(ended_at, facts, cost);
+
+        let own_file = project.state().path(layout::HANDOFF);
+        let files = facts.files.iter().filter(|(path, _)| Path::new(path) != own_file);
+        draft.set(key::FILES_CHANGED, files.clone().map(|(path, _)| printable(path)).collect());
+        let file_line = |(path, is_new): (&String, &bool)| {
+            let shown = Path::new(path).strip_prefix(project.root()).unwrap_or(path.as_ref());
+            format!("{} ({})", shown.display(), if *is_new { "created" } else { "edited" })
+        };
+        draft.list(section::FILES_CHANGED, files.map(file_line));
+        draft.list(section::COMMANDS_RUN, facts.commands.iter().map(command_line));
+        draft.list(section::LAST_PROMPTS, facts.requests.iter().map(|prompt| excerpt(prompt, 300)));
+        draft.tell(&Story::from_facts(facts));
+        draft
+    }
+
+    /// What little can be said when there is no transcript.
+    pub fn from_checkpoint(checkpoint: &Checkpoint, ended_at: Timestamp) -> Self {
+        let Checkpoint { session_id, turn, ir_hash, last_assistant_message: reply, .. } =
+            checkpoint;
+        let mut draft = Self::new(session_id, ended_at);
+        draft.started_at = Some(checkpoint.ts);
+        draft.is_empty = reply.is_empty() && *turn == 0;
+        draft.handoff.summary = vec![format!(
+            "**Date:** {} | **Turns:** {turn} | From the checkpoint; there was no transcript",
+            date(ended_at)
+        )];
+        draft.set_ir_hash(ir_hash);
+        let reply = (!reply.is_empty()).then_some(reply);
+        draft.tell(&Story {
+            intent: reply.map_or("Review the uncommitted changes".to_owned(), |reply| {
+                format!("Continue from the last reply: {reply}")
+            }),
+            accomplished: reply.iter().map(|reply| format!("Last reply: {reply}")).collect(),
+            next_steps: vec!["Review the uncommitted changes".to_owned()],
+            ..Story::default()
+        });
+        draft
+    }
+
+    pub fn set_ir_hash(&mut self, root_hash: &str) {
+        self.set(key::IR_HASH, digest::abbreviate(root_hash, 8).into());
+    }
+
+    /// Replaces the prose with a model's, which cost `cost_usd`.
+    pub fn narrate(&mut self, story: &Story, cost_usd: f64) {
+        self.tell(story);
+        self.set(key::NARRATIVE_COST, ((cost_usd * 1e6).round() / 1e6).into());
+    }
+
+    /// The draft as it would be written.
+    pub fn text(&self) -> String {
+        self.handoff.to_string()
+    }
+
+    fn new(session_id: &SessionId, ended_at: Timestamp) -> Self {
+        let ended_at = Timestamp::from_second(ended_at.as_second()).unwrap_or(ended_at);
+        let handoff = Handoff { has_title: true, ..Handoff::default() };
+        let mut draft = Self {
+            session_id: session_id.clone(),
+            started_at: None,
+            ended_at,
+            is_empty: false,
+            handoff,
+        };
+        draft.set(key::SESSION_ID, session_id.as_str().into());
+        draft.set(key::IR_HASH, "".into());
+        draft.set(key::STATUS, "clean".into());
+        draft.set(key::TASKS_TOUCHED, Value::Array(Vec::new()));
+        draft.set(key::FILES_CHANGED, Value::Array(Vec::new()));
+        draft.set(key::INTENT, "".into());
+        draft.set(key::ENDED_AT, ended_at.to_string().into());
+        draft.list(section::FILES_CHANGED, [""; 0]);
+        draft
+    }
+
+    fn tell(&mut self, story: &Story) {
+        self.set(key::INTENT, excerpt(&story.intent, MAX_LINE_BYTES).into());
+        self.list(section::ACCOMPLISHED, &story.accomplished);
+        self.list(section::DECISIONS, &story.decisions);
+        self.list(section::IN_PROGRESS, &story.in_progress);
+        self.list(section::NEXT_STEPS, &story.next_steps);
+    }
+
+    fn set(&mut self, key: &str, value: Value) {
+        self.handoff.front_matter.get_or_insert_default().insert(key.to_owned(), value);
+    }
+
+    /// Sets a section to the last of `items`, one line each.
+    fn list(&mut self, title: &str, items: impl IntoIterator<Item = impl AsRef<str>>) {
+        let items: Vec<_> = items.into_iter().collect();
+        let omitted = items.len().saturating_sub(MAX_LISTED);
+        let lines = self.handoff.lines_mut(title);
+        lines.clear();
+        lines.extend((omitted > 0).then(|| format!("- ({omitted} more are not listed)")));
+        lines.extend(
+            items[omitted..].iter().map(|it| format!("- {}", excerpt(it.as_ref(), MAX_LINE_BYTES))),
+        );
+        if lines.is_empty() && super::validate::REQUIRED_SECTIONS.contains(&title) {
+            lines.push(PLACEHOLDER.to_owned());
+        }
+    }
+}
+
+fn summary(ended_at: Timestamp, facts: &Facts, cost: &Cost) -> Vec<String> {
+    let length = facts.started_at.zip(facts.ended_at).map(|(start, end)| end.duration_since(start));
+    let models: Vec<_> = cost.by_model.iter().map(|it| excerpt(&it.model, 60)).collect();
+    vec![
+        format!(
+            "**Date:** {} | **Turns:** {} | **Duration:** {} | **Cost:** {cost}",
+            date(ended_at),
+            facts.turns,
+            length.map_or("unknown".to_owned(), duration),
+        ),
+        format!(
+            "**Model:** {} | **Tokens:** {} in / {} out / {} cache",
+            if models.is_empty() { "unknown".to_owned() } else { models.join(", ") },
+            tokens(cost.usage.input_tokens),
+            tokens(cost.usage.output_tokens),
+            tokens(cost.usage.cache_tokens()),
+        ),
+    ]
+}
+
+fn command_line(command: &Command) -> String {
+    let outcome = match &command.outcome {
+        Outcome::Succeeded | Outcome::Created(_) => None,
+        Outcome::Failed(how) => Some(format!("failed: {how}")),
+        Outcome::NotRun => Some("failed: did not complete".to_owned()),
+        Outcome::Unknown => Some("result unknown".to_owned()),
+    };
+    let text = excerpt(&command.text, MAX_COMMAND_BYTES);
+    match (command.runs, outcome) {
+        (1, None) => text,
+        (1, Some(outcome)) => format!("{text} ({outcome})"),
+        (runs, None) => format!("{text} ({runs} runs, the last passed)"),
+        (runs, Some(outcome)) => format!("{text} ({runs} runs, the last {outcome})"),
+    }
+}
+
+fn date(time: Timestamp) -> String {
+    time.strftime("%Y-%m-%d").to_string()
+}
+
+fn duration(length: SignedDuration) -> String {
+    match (length.as_hours(), length.as_mins() % 60) {
+        (0, 0) => format!("{}s", length.as_secs()),
+        (0, minutes) => format!("{minutes}m"),
+        (hours, minutes) => format!("{hours}h {minutes}m"),
+    }
+}

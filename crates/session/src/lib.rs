@@ -1,0 +1,18 @@
+//! What a session cost and did, and what it leaves for the next one. No host is known here.
+
+mod checkpoint;
+mod cost;
+mod counted;
+pub mod facts;
+pub mod handoff;
+mod lines;
+pub mod meter;
+mod open;
+mod state;
+mod transcript;
+
+pub use checkpoint::Checkpoint;
+pub use cost::{Cost, CostSource, ModelCost, SubagentCost, dollars, tokens};
+pub use open::{OpenSession, Stage};
+pub use state::Session;
+pub use transcript::{Subagent, Transcript, TranscriptFormat};

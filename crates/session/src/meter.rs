@@ -1,0 +1,197 @@
+//! Adds up a session's usage, reading each part of its transcript once.
+//!
+//! It keeps tokens, not dollars, so that a change of prices applies to the whole session.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use fs_err::File;
+use jiff::Timestamp;
+use runecho_exec::Deadline;
+use runecho_model::{Tariff, Usage};
+use runecho_store::file::if_present;
+use serde::{Deserialize, Serialize};
+
+use crate::Transcript;
+use crate::counted::Counted;
+use crate::lines::Cursor;
+
+/// A transcript line that bears on cost or turns.
+#[derive(Debug)]
+pub struct Reading {
+    pub at: Option<Timestamp>,
+    pub entry: Entry,
+}
+
+#[derive(Debug)]
+pub enum Entry {
+    TypedPrompt,
+    ScheduledPrompt,
+    /// One of possibly several lines of an API message, identified by its id's fingerprint.
+    Message {
+        id: u64,
+        tariff: Tariff,
+        usage: Usage,
+    },
+    /// The summary request is billed, but its usage is written nowhere.
+    Compaction {
+        tokens_before: u64,
+        tokens_after: u64,
+    },
+    Statement(Statement),
+}
+
+/// The host's own account of everything that the session has cost so far.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Statement {
+    pub total_usd: f64,
+    pub models: Vec<StatedModel>,
+    pub has_unknown_model: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct StatedModel {
+    pub model: String,
+    pub cost_usd: f64,
+    pub usage: Usage,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Meter {
+    pub(crate) main: Thread,
+    /// By agent id, since transcripts move.
+    pub(crate) subagents: BTreeMap<String, Thread>,
+    pub(crate) statement: Option<Statement>,
+    pub(crate) counted: Counted,
+    pub(crate) typed_prompts: u32,
+    pub(crate) scheduled_prompts: u32,
+    /// The time of the main thread's newest reading.
+    latest: Option<Timestamp>,
+    /// When work went on after the statement. What subagents did before is part of it.
+    resumed_at: Option<Timestamp>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Thread {
+    cursor: Cursor,
+    pub(crate) agent_type: Option<String>,
+    pub(crate) all: Tally,
+    /// The part that the host's statement does not cover.
+    pub(crate) unstated: Tally,
+    last_model: String,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Tally {
+    pub(crate) by_tariff: Vec<(Tariff, Usage)>,
+    pub(crate) compactions: u32,
+}
+
+impl Meter {
+    /// Reads a whole transcript.
+    pub fn read(transcript: Transcript<'_>) -> Result<Self> {
+        let mut meter = Self::default();
+        meter.catch_up(transcript, Deadline::NEVER)?;
+        Ok(meter)
+    }
+
+    /// Reads what is new, as far as the deadline allows. A missing transcript has nothing new.
+    pub(crate) fn catch_up(
+        &mut self,
+        transcript: Transcript<'_>,
+        deadline: Deadline,
+    ) -> Result<()> {
+        let Some(file) = if_present(File::open(transcript.path))? else { return Ok(()) };
+        if !self.main.cursor.fits(&file) {
+            *self = Self::default();
+        }
+        let mut cursor = self.main.cursor;
+        let finished = cursor.advance(&file, deadline, |line| {
+            if let Some(reading) = transcript.format.reading(line) {
+                self.record_main(reading);
+            }
+        });
+        self.main.cursor = cursor;
+        // A subagent's messages can be placed only once the last statement is known.
+        if finished? { self.catch_up_subagents(transcript, deadline) } else { Ok(()) }
+    }
+
+    fn catch_up_subagents(&mut self, transcript: Transcript<'_>, deadline: Deadline) -> Result<()> {
+        for subagent in transcript.format.subagents(transcript.path) {
+            let thread = self.subagents.entry(subagent.id.clone()).or_default();
+            if subagent.path.metadata().is_ok_and(|file| thread.cursor.is_at(file.len())) {
+                continue;
+            }
+            let Some(file) = if_present(File::open(&subagent.path))? else { continue };
+            thread.agent_type =
+                thread.agent_type.take().or_else(|| transcript.format.subagent_type(&subagent));
+            // Reading a rewritten file again is safe: no message is charged twice.
+            let mut cursor = Some(thread.cursor).filter(|it| it.fits(&file)).unwrap_or_default();
+            let finished = cursor.advance(&file, deadline, |line| {
+                let Some(Reading { at, entry }) = transcript.format.reading(line) else { return };
+                let is_later = self.resumed_at.is_some_and(|since| at.is_none_or(|at| at > since));
+                thread.record(entry, &mut self.counted, self.statement.is_none() || is_later);
+            });
+            thread.cursor = cursor;
+            finished?;
+        }
+        Ok(())
+    }
+
+    fn record_main(&mut self, Reading { at, entry }: Reading) {
+        self.latest = self.latest.max(at);
+        self.resumed_at = self.resumed_at.or(self.latest);
+        match entry {
+            Entry::TypedPrompt => self.typed_prompts += 1,
+            Entry::ScheduledPrompt => self.scheduled_prompts += 1,
+            Entry::Statement(statement) => {
+                for thread in self.subagents.values_mut().chain([&mut self.main]) {
+                    thread.unstated = Tally::default();
+                }
+                self.statement = Some(statement);
+                self.resumed_at = None;
+            }
+            entry => self.main.record(entry, &mut self.counted, true),
+        }
+    }
+
+    pub(crate) fn threads(&self) -> impl Iterator<Item = &Thread> + Clone {
+        [&self.main].into_iter().chain(self.subagents.values())
+    }
+}
+
+impl Thread {
+    fn record(&mut self, entry: Entry, counted: &mut Counted, is_unstated: bool) {
+        let (tariff, usage, compactions) = match entry {
+            Entry::Message { id, tariff, usage } => {
+                self.last_model.clone_from(&tariff.model);
+                (tariff, counted.charge(id, usage), 0)
+            }
+            // The request reads the old context from the cache and writes the new one.
+            Entry::Compaction { tokens_before, tokens_after } if !self.last_model.is_empty() => {
+                let usage = Usage {
+                    cache_read_tokens: tokens_before,
+                    output_tokens: tokens_after,
+                    ..Usage::default()
+                };
+                (Tariff::standard(&self.last_model, usage), usage, 1)
+            }
+            _ => return,
+        };
+        self.all.add(&tariff, usage, compactions);
+        if is_unstated {
+            self.unstated.add(&tariff, usage, compactions);
+        }
+    }
+}
+
+impl Tally {
+    fn add(&mut self, tariff: &Tariff, usage: Usage, compactions: u32) {
+        self.compactions += compactions;
+        match self.by_tariff.iter_mut().find(|(known, _)| known == tariff) {
+            Some((_, total)) => *total += usage,
+            None if usage == Usage::default() => {}
+            None => self.by_tariff.push((tariff.clone(), usage)),
+        }
+    }
+}

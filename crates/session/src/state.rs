@@ -1,0 +1,112 @@
+//! What hooks remember about one running session.
+
+use anyhow::Result;
+use fs_err::File;
+use runecho_exec::Deadline;
+use runecho_model::PriceTable;
+use runecho_store::{Durability, Lock, SessionId, UserState, digest};
+use serde::{Deserialize, Serialize};
+
+use crate::meter::Meter;
+use crate::{Cost, Transcript};
+
+/// A session's state, locked. It is a cache of the transcript, and rebuilt if it is damaged.
+#[derive(Debug)]
+pub struct Session<'a> {
+    user: &'a UserState,
+    id: &'a SessionId,
+    state: State,
+    _lock: Lock,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+struct State {
+    is_briefed: bool,
+    announced_level: usize,
+    /// Prompts that the hook has seen, other than background results.
+    submitted_prompts: u32,
+    /// How many of them it knew for scheduled ones.
+    scheduled_prompts: u32,
+    /// Fingerprints of the prompts that are waiting for their time.
+    schedule: Vec<u64>,
+    meter: Meter,
+}
+
+impl<'a> Session<'a> {
+    pub fn open(user: &'a UserState, id: &'a SessionId) -> Result<Self> {
+        let lock = user.lock(&UserState::session_file(id, "lock"))?;
+        let mut state = match user.read(&UserState::session_file(id, "json"))? {
+            // Even a damaged file shows that the first prompt is past.
+            Some(bytes) => serde_json::from_slice(&bytes)
+                .unwrap_or_else(|_| State { is_briefed: true, ..State::default() }),
+            None => inherited(user, id).unwrap_or_default(),
+        };
+        let counted = || File::open(user.path(&UserState::session_file(id, "counted"))).ok();
+        if !state.meter.counted.attach(counted) {
+            state.meter = Meter::default();
+        }
+        Ok(Self { user, id, state, _lock: lock })
+    }
+
+    pub fn save(mut self) -> Result<()> {
+        let counted = &mut self.state.meter.counted;
+        if counted.is_crowded() {
+            let name = UserState::session_file(self.id, "counted");
+            self.user.stream(&name, Durability::Rebuildable, |out| counted.settle(out))?;
+        }
+        let name = UserState::session_file(self.id, "json");
+        self.user.write_json(&name, Durability::Rebuildable, &self.state)
+    }
+
+    pub fn catch_up(&mut self, transcript: Transcript<'_>, deadline: Deadline) -> Result<()> {
+        self.state.meter.catch_up(transcript, deadline)
+    }
+
+    /// Counts a prompt, and says whether a person typed it. The host passes a scheduled prompt
+    /// exactly like a typed one, so it is known by its text.
+    pub fn count_prompt(&mut self, prompt: &str) -> bool {
+        let schedule = &self.state.schedule;
+        let is_scheduled =
+            !schedule.is_empty() && schedule.contains(&digest::fingerprint(prompt.trim()));
+        self.state.submitted_prompts = self.state.submitted_prompts.saturating_add(1);
+        self.state.scheduled_prompts =
+            self.state.scheduled_prompts.saturating_add(is_scheduled.into());
+        !is_scheduled
+    }
+
+    pub fn set_schedule(&mut self, prompts: &[String]) {
+        self.state.schedule =
+            prompts.iter().map(|prompt| digest::fingerprint(prompt.trim())).collect();
+    }
+
+    /// Typed prompts. The hook's count includes the current one; the transcript's covers a resumed
+    /// past, and exposes the scheduled prompts that the hook took for typed.
+    pub fn turns(&self) -> u32 {
+        let State { submitted_prompts, scheduled_prompts, meter, .. } = &self.state;
+        let scheduled = meter.scheduled_prompts.max(*scheduled_prompts);
+        submitted_prompts.saturating_sub(scheduled).max(meter.typed_prompts)
+    }
+
+    pub fn cost(&self, prices: PriceTable<'_>) -> Cost {
+        self.state.meter.cost(prices)
+    }
+
+    /// True once: for the prompt that gets the brief.
+    pub fn take_brief(&mut self) -> bool {
+        !std::mem::replace(&mut self.state.is_briefed, true)
+    }
+
+    /// True if the governor's `level` is higher than any that was announced, which it now is.
+    pub fn take_announcement(&mut self, level: usize) -> bool {
+        let is_news = level > self.state.announced_level;
+        self.state.announced_level = self.state.announced_level.max(level);
+        is_news
+    }
+}
+
+/// A session that began under the Go release has a file with its turn count.
+fn inherited(user: &UserState, id: &SessionId) -> Option<State> {
+    let turns = String::from_utf8(user.read(id.as_str()).ok()??).ok()?.trim().parse().ok()?;
+    Some(State { is_briefed: true, submitted_prompts: turns, ..State::default() })
+}

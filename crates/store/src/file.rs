@@ -1,0 +1,107 @@
+//! Reading, replacing and locking single files.
+
+use std::fs::Permissions;
+use std::io::{self, BufWriter, Read, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use fs_err::os::unix::fs::OpenOptionsExt;
+use fs_err::{File, OpenOptions};
+
+use crate::text;
+
+/// Before the umask, as for any new file.
+pub const SHARED_MODE: u32 = 0o666;
+pub const PRIVATE_MODE: u32 = 0o600;
+
+pub(crate) const TEMPORARY_PREFIX: &str = ".tmp-";
+
+/// Far above any file that a person edits.
+const MAX_TEXT_BYTES: u64 = 16 << 20;
+
+/// Whether a write must survive a power cut. Syncing costs milliseconds, which a hook lacks.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Durability {
+    Synced,
+    Rebuildable,
+}
+
+/// How a file is replaced: written whole in `staging`, then renamed into place.
+#[derive(Debug, Clone, Copy)]
+pub struct Replacement<'a> {
+    /// A folder on the same file system as the target.
+    pub staging: &'a Path,
+    pub mode: u32,
+    pub durability: Durability,
+}
+
+impl Replacement<'_> {
+    pub fn write(self, path: &Path, bytes: &[u8]) -> Result<()> {
+        self.stream(path, |out| out.write_all(bytes))
+    }
+
+    pub fn stream(
+        self,
+        path: &Path,
+        fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> Result<()> {
+        let replace = || {
+            let staged = tempfile::Builder::new()
+                .prefix(TEMPORARY_PREFIX)
+                .permissions(Permissions::from_mode(self.mode))
+                .tempfile_in(self.staging)
+                .map_err(|error| io::Error::from(error.kind()))?;
+            let mut out = BufWriter::with_capacity(1 << 16, staged.as_file());
+            fill(&mut out)?;
+            let file = out.into_inner()?;
+            if self.durability == Durability::Synced {
+                file.sync_all()?;
+            }
+            staged.persist(path).map(drop).map_err(io::Error::from)
+        };
+        replace().with_context(|| format!("cannot write {}", path.display()))
+    }
+}
+
+/// An exclusive lock, released when it is dropped or its process dies.
+#[derive(Debug)]
+#[must_use]
+pub struct Lock {
+    _file: File,
+}
+
+impl Lock {
+    /// Locks a file that exists only to be locked: a rename would replace a locked data file.
+    pub(crate) fn acquire(path: &Path, mode: u32) -> Result<Self> {
+        Self::hold(OpenOptions::new().create(true).append(true).mode(mode).open(path)?)
+    }
+
+    /// Locks a folder, which leaves nothing behind in it.
+    pub fn on_folder(path: &Path) -> Result<Self> {
+        Self::hold(File::open(path)?)
+    }
+
+    fn hold(file: File) -> Result<Self> {
+        file.lock()?;
+        Ok(Self { _file: file })
+    }
+}
+
+/// Turns "not found" into `None`.
+pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+/// Reads a file that people edit, however their editor saved it.
+pub fn read_text(path: &Path) -> Result<Option<String>> {
+    let Some(file) = if_present(File::open(path))? else { return Ok(None) };
+    let mut bytes = Vec::new();
+    let length = file.take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes)? as u64;
+    let limit = MAX_TEXT_BYTES >> 20;
+    ensure!(length <= MAX_TEXT_BYTES, "{} is over {limit} MiB; shorten it", path.display());
+    text::decode(&bytes).map(Some).with_context(|| path.display().to_string())
+}

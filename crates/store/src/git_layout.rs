@@ -1,0 +1,37 @@
+//! Where a work tree's repository is, read from disk: starting git would cost a hook its budget.
+
+use std::path::{Path, PathBuf};
+
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct WorkTree {
+    pub(crate) top: PathBuf,
+    /// The git folder that all of a repository's work trees share.
+    pub(crate) common_dir: PathBuf,
+    /// Made by `git worktree add`.
+    pub(crate) is_linked: bool,
+}
+
+impl WorkTree {
+    /// The work tree that holds `dir`.
+    pub(crate) fn around(dir: &Path) -> Option<Self> {
+        dir.ancestors().find_map(Self::at)
+    }
+
+    pub(crate) fn at(top: &Path) -> Option<Self> {
+        let dot_git = top.join(".git");
+        if dot_git.metadata().ok()?.is_dir() {
+            return Some(Self { top: top.to_owned(), common_dir: dot_git, is_linked: false });
+        }
+        let pointer = fs_err::read_to_string(dot_git).ok()?;
+        let git_dir = top.join(pointer.strip_prefix("gitdir:")?.trim()).canonicalize().ok()?;
+        let is_linked =
+            git_dir.parent()?.ends_with("worktrees") && git_dir.join("commondir").is_file();
+        let common_dir = if is_linked { git_dir.parent()?.parent()?.to_owned() } else { git_dir };
+        Some(Self { top: top.to_owned(), common_dir, is_linked })
+    }
+
+    /// The main checkout, unless the repository is bare.
+    pub(crate) fn main_checkout(&self) -> Option<&Path> {
+        self.common_dir.parent().filter(|_| self.common_dir.ends_with(".git"))
+    }
+}

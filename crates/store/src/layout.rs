@@ -1,0 +1,24 @@
+//! The names of the files in `.ai/`, and which of them stay out of git.
+
+pub const STATE_DIR: &str = ".ai";
+
+pub const CHECKPOINT: &str = "checkpoint.json";
+pub const CONFIG: &str = "config.yaml";
+pub const CONTRACT: &str = "CONTRACT.yaml";
+pub const FAULTS: &str = "faults.jsonl";
+pub const HANDOFF: &str = "handoff.md";
+pub const HANDOFF_ARCHIVE: &str = "handoffs";
+pub const HOOK_RUNS: &str = "hooks.jsonl";
+pub const INDEX: &str = "ir.json";
+pub const TASKS: &str = "tasks.json";
+
+/// Locks, temporary files and caches. It can be deleted whenever no hook is running.
+pub const SCRATCH: &str = ".runecho";
+
+/// What RunEcho generates. Anything else in `.ai/` is the user's or another tool's.
+pub(crate) const GENERATED: &[&str] =
+    &[SCRATCH, CHECKPOINT, FAULTS, HANDOFF, HANDOFF_ARCHIVE, HOOK_RUNS, "hooks.jsonl.1", INDEX];
+
+/// Other tools use `.ai/` too, so only these mark a folder as a RunEcho project.
+pub(crate) const LANDMARKS: &[&str] =
+    &[SCRATCH, INDEX, TASKS, CONFIG, CONTRACT, HANDOFF, CHECKPOINT];

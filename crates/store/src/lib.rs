@@ -1,0 +1,26 @@
+//! Where things are kept, and how they are written so that nothing is lost.
+//!
+//! Other crates reach a project's `.ai/` folder only through [`StateDir`], which ignores generated
+//! files before it creates them and never follows a link that a repository ships.
+
+pub mod digest;
+pub mod file;
+mod git_layout;
+mod ignore_rules;
+pub mod layout;
+mod log;
+mod project;
+mod records;
+mod session_id;
+mod state_dir;
+pub mod text;
+mod trust;
+mod user_state;
+
+pub use file::{Durability, Lock};
+pub use project::{Project, RootSearch};
+pub use records::{Fault, HookRun, Signal, now};
+pub use session_id::SessionId;
+pub use state_dir::StateDir;
+pub use trust::Trust;
+pub use user_state::UserState;

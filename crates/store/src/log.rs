@@ -1,0 +1,94 @@
+//! JSONL logs: one record per line, appended under a lock, read from the end.
+
+use std::io::{Read, Seek, SeekFrom, Write};
+use std::os::unix::fs::{FileExt, MetadataExt};
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use fs_err::os::unix::fs::OpenOptionsExt;
+use fs_err::{File, OpenOptions};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::file::if_present;
+
+/// How much of a log counts as recent.
+const TAIL_BYTES: u64 = 1 << 20;
+
+/// Appends `record`. A log that has reached `rotate_at` bytes first becomes `NAME.1`.
+pub(crate) fn append(
+    path: &Path,
+    mode: u32,
+    rotate_at: Option<u64>,
+    record: &impl Serialize,
+) -> Result<()> {
+    let mut line = serde_json::to_vec(record)?;
+    line.push(b'\n');
+    loop {
+        let mut log =
+            OpenOptions::new().create(true).read(true).append(true).mode(mode).open(path)?;
+        log.lock()?;
+        let opened = log.metadata()?;
+        // Another process may have rotated the log while this one waited for the lock.
+        if if_present(fs_err::metadata(path))?.is_none_or(|now| now.ino() != opened.ino()) {
+            continue;
+        }
+        if rotate_at.is_some_and(|limit| opened.len() >= limit) {
+            fs_err::rename(path, rotated(path))?;
+            continue;
+        }
+        if ends_in_torn_line(&log, opened.len()) {
+            line.insert(0, b'\n');
+        }
+        return Ok(log.write_all(&line)?);
+    }
+}
+
+/// The newest records, oldest first. A line that is not a `T` costs only itself.
+pub(crate) fn recent<T: DeserializeOwned>(path: &Path) -> Result<Vec<T>> {
+    let Some(mut log) = if_present(File::open(path))? else { return Ok(Vec::new()) };
+    log.seek(SeekFrom::Start(log.metadata()?.len().saturating_sub(TAIL_BYTES)))?;
+    let mut tail = Vec::new();
+    log.read_to_end(&mut tail)?;
+    let tail = crate::text::to_utf8(&tail);
+    let lines = tail.split(|&byte| byte == b'\n');
+    Ok(lines.filter_map(|line| serde_json::from_slice(line).ok()).collect())
+}
+
+fn rotated(path: &Path) -> PathBuf {
+    path.with_added_extension("1")
+}
+
+fn ends_in_torn_line(log: &File, length: u64) -> bool {
+    let mut last = [0];
+    length > 0 && log.file().read_exact_at(&mut last, length - 1).is_ok() && last != *b"\n"
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::file::SHARED_MODE;
+
+    #[test]
+    fn a_torn_line_costs_only_itself() {
+        let dir = tempfile::tempdir().unwrap();
+        let path = dir.path().join("log.jsonl");
+        fs_err::write(&path, "[1]\n[2,").unwrap();
+        append(&path, SHARED_MODE, None, &[3]).unwrap();
+        assert_eq!(recent::<[u8; 1]>(&path).unwrap(), [[1], [3]]);
+    }
+
+    #[test]
+    fn parallel_writers_lose_nothing_across_a_rotation() {
+        let dir = tempfile::tempdir().unwrap();
+        let path = &dir.path().join("log.jsonl");
+        std::thread::scope(|scope| {
+            for writer in 1..=8 {
+                let records = writer * 100..writer * 100 + 25;
+                scope.spawn(|| records.for_each(|n| append(path, 0o600, Some(500), &n).unwrap()));
+            }
+        });
+        assert_eq!(recent::<u32>(&rotated(path)).unwrap().len(), 125);
+        assert_eq!(recent::<u32>(path).unwrap().len(), 75);
+    }
+}

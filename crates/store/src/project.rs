@@ -1,0 +1,159 @@
+//! The one rule for which folder is the project.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+
+use crate::git_layout::WorkTree;
+use crate::{StateDir, layout};
+
+const MANIFESTS: &[&str] = &[
+    "Cargo.toml",
+    "go.mod",
+    "package.json",
+    "deno.json",
+    "appsscript.json",
+    "pyproject.toml",
+    "setup.py",
+    "requirements.txt",
+    "pom.xml",
+    "build.gradle",
+    "build.gradle.kts",
+    "Gemfile",
+    "composer.json",
+    "mix.exs",
+    "CMakeLists.txt",
+    "Makefile",
+];
+
+#[derive(Debug, Clone)]
+pub struct Project {
+    root: PathBuf,
+    state: StateDir,
+    /// Where a linked worktree's records are: the main checkout, or a bare repository.
+    shared: Option<(PathBuf, StateDir)>,
+}
+
+/// Where to look for a project.
+#[derive(Debug, Clone, Copy)]
+pub struct RootSearch<'a> {
+    /// The folder in which the host was started, or else the working directory.
+    pub start: &'a Path,
+    /// Where the agent is now, which may be a linked worktree.
+    pub cwd: &'a Path,
+    pub home: Option<&'a Path>,
+}
+
+impl Project {
+    /// The project at exactly `root`.
+    pub fn at(root: &Path) -> Result<Self> {
+        ensure!(root.is_dir(), "{} is not a folder", root.display());
+        Ok(Self::new(fs_err::canonicalize(root)?))
+    }
+
+    /// The project that a hook works in. The home folder and `/` are never one.
+    pub fn find(search: RootSearch<'_>) -> Option<Self> {
+        let start = search.start.canonicalize().ok()?;
+        let home = search.home.and_then(|home| home.canonicalize().ok());
+        let is_too_wide = |dir: &Path| dir.parent().is_none() || Some(dir) == home.as_deref();
+        let mut candidates = start.ancestors().take_while(|dir| !is_too_wide(dir));
+        let root = candidates
+            .find(|dir| dir.join(".git").exists() || has_state(dir))
+            .or_else(|| (!is_too_wide(&start) && has_manifest(&start)).then_some(&start))?;
+        Some(Self::new(linked_worktree(root, search.cwd).unwrap_or_else(|| root.to_owned())))
+    }
+
+    /// The project that a person's command works in: failing all else, where they are.
+    pub fn find_or_start(search: RootSearch<'_>) -> Result<Self> {
+        Self::find(search).map_or_else(|| Self::at(search.start), Ok)
+    }
+
+    fn new(root: PathBuf) -> Self {
+        let shared = WorkTree::at(&root).filter(|tree| tree.is_linked).map(|tree| {
+            let home = tree.main_checkout().unwrap_or(&tree.common_dir);
+            (home.to_owned(), StateDir::below(home))
+        });
+        Self { state: StateDir::below(&root), root, shared }
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// The same for all worktrees of a repository.
+    pub fn main_root(&self) -> &Path {
+        self.shared.as_ref().map_or(&self.root, |(root, _)| root)
+    }
+
+    /// What belongs to this work tree alone: its index, handoff and checkpoint.
+    pub fn state(&self) -> &StateDir {
+        &self.state
+    }
+
+    /// What all worktrees of a repository share: the ledger and the logs.
+    pub fn records(&self) -> &StateDir {
+        self.shared.as_ref().map_or(&self.state, |(_, records)| records)
+    }
+
+    pub fn is_in_git(&self) -> bool {
+        WorkTree::around(&self.root).is_some()
+    }
+}
+
+fn has_state(dir: &Path) -> bool {
+    let state = dir.join(layout::STATE_DIR);
+    state.is_dir() && layout::LANDMARKS.iter().any(|name| state.join(name).exists())
+}
+
+fn has_manifest(dir: &Path) -> bool {
+    MANIFESTS.iter().any(|name| dir.join(name).is_file())
+}
+
+/// The linked worktree that `cwd` is in, if it is another one of `root`'s repository.
+fn linked_worktree(root: &Path, cwd: &Path) -> Option<PathBuf> {
+    if cwd == root {
+        return None;
+    }
+    let here = WorkTree::around(&cwd.canonicalize().ok()?).filter(|tree| tree.is_linked)?;
+    let there = WorkTree::around(root)?;
+    (here.common_dir == there.common_dir && here.top != there.top).then_some(here.top)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Makes `files` in a home folder and returns the root found from `start`, relative to it.
+    fn find(files: &[&str], start: &str) -> Option<String> {
+        let home = tempfile::tempdir().unwrap();
+        let home = home.path().canonicalize().unwrap();
+        let start = home.join(start);
+        fs_err::create_dir_all(&start).unwrap();
+        for file in files.iter().map(|file| home.join(file)) {
+            fs_err::create_dir_all(file.parent().unwrap()).unwrap();
+            fs_err::write(file, "").unwrap();
+        }
+        let project = Project::find(RootSearch { start: &start, cwd: &start, home: Some(&home) })?;
+        Some(project.root().strip_prefix(&home).unwrap().display().to_string())
+    }
+
+    #[test]
+    fn the_nearest_work_tree_or_state_wins() {
+        assert_eq!(find(&["a/.git/HEAD", "a/b/go.mod"], "a/b").unwrap(), "a");
+        assert_eq!(find(&["a/.git/HEAD", "a/b/.ai/tasks.json"], "a/b/c").unwrap(), "a/b");
+        assert_eq!(find(&["a/.git/HEAD", "a/b/.ai/other-tool.md"], "a/b").unwrap(), "a");
+    }
+
+    #[test]
+    fn a_manifest_counts_only_in_the_starting_folder() {
+        assert_eq!(find(&["a/go.mod"], "a").unwrap(), "a");
+        assert_eq!(find(&["a/go.mod"], "a/b"), None);
+    }
+
+    #[test]
+    fn home_is_never_a_project() {
+        assert_eq!(find(&[".git/HEAD", "package.json"], ""), None);
+        assert_eq!(find(&[".git/HEAD"], "Downloads"), None);
+        assert_eq!(find(&[".git/HEAD", "a/go.mod"], "a").unwrap(), "a");
+    }
+}

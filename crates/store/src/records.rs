@@ -1,0 +1,111 @@
+//! The records of `faults.jsonl` and `hooks.jsonl`.
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::file::SHARED_MODE;
+use crate::{Project, layout, log};
+
+const HOOK_LOG_BYTES: u64 = 1 << 20;
+const MAX_CONTEXT_BYTES: usize = 500;
+
+/// The present moment in whole seconds, as every stored time is.
+pub fn now() -> Timestamp {
+    Timestamp::from_second(Timestamp::now().as_second()).expect("the present is in range")
+}
+
+/// The faults that RunEcho raises. The log may hold other tools' signals as well.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Signal {
+    /// A level was reached by turns. The value is the turn.
+    TurnFatigue,
+    /// A level was reached by cost or tokens. The value is the cost in cents.
+    CostFatigue,
+    /// The value is the latency in milliseconds.
+    HookSlow,
+    /// A hook gave no answer. The value is its status.
+    HookFailed,
+    /// One step of a hook or worker failed. The value is 1.
+    HookFailure,
+}
+
+impl Signal {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::TurnFatigue => "TURN_FATIGUE",
+            Self::CostFatigue => "COST_FATIGUE",
+            Self::HookSlow => "HOOK_SLOW",
+            Self::HookFailed => "HOOK_FAILED",
+            Self::HookFailure => "HOOK_FAILURE",
+        }
+    }
+}
+
+/// A line of `faults.jsonl`. Only `signal` is required, since other tools write here too.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Fault {
+    pub signal: String,
+    #[serde(flatten)]
+    details: Map<String, Value>,
+}
+
+impl Fault {
+    pub fn new(signal: Signal, session_id: &str, value: u64, context: &str) -> Self {
+        let details = [
+            ("session_id", session_id.into()),
+            ("ts", now().to_string().into()),
+            ("value", value.into()),
+            ("context", runecho_privacy::excerpt(context, MAX_CONTEXT_BYTES).into()),
+        ];
+        let details = details.into_iter().map(|(key, value)| (key.to_owned(), value)).collect();
+        Self { signal: signal.name().to_owned(), details }
+    }
+
+    pub fn session_id(&self) -> Option<&str> {
+        self.text("session_id")
+    }
+
+    pub fn time(&self) -> Option<&str> {
+        self.text("ts").or_else(|| self.text("timestamp"))
+    }
+
+    pub fn description(&self) -> Option<&str> {
+        self.text("context").or_else(|| self.text("task_title"))
+    }
+
+    fn text(&self, key: &str) -> Option<&str> {
+        self.details.get(key)?.as_str()
+    }
+}
+
+/// A line of `hooks.jsonl`.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct HookRun {
+    pub ts: Timestamp,
+    pub hook_name: String,
+    pub session_id: String,
+    pub exit_code: i32,
+    pub latency_ms: u64,
+    pub output_size: usize,
+}
+
+impl Project {
+    pub fn log_fault(&self, fault: &Fault) -> Result<()> {
+        log::append(&self.records().writable(layout::FAULTS)?, SHARED_MODE, None, fault)
+    }
+
+    pub fn recent_faults(&self) -> Result<Vec<Fault>> {
+        log::recent(&self.records().readable(layout::FAULTS)?)
+    }
+
+    pub fn log_hook_run(&self, run: &HookRun) -> Result<()> {
+        let path = self.records().writable(layout::HOOK_RUNS)?;
+        log::append(&path, SHARED_MODE, Some(HOOK_LOG_BYTES), run)
+    }
+
+    pub fn recent_hook_runs(&self) -> Result<Vec<HookRun>> {
+        log::recent(&self.records().readable(layout::HOOK_RUNS)?)
+    }
+}

@@ -1,0 +1,122 @@
+//! A project's `.ai/` folder.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use anyhow::{Result, ensure};
+
+use crate::file::{self, Durability, Lock, Replacement, SHARED_MODE};
+use crate::{ignore_rules, layout};
+
+/// Names are relative to the folder and come from [`layout`].
+#[derive(Debug, Clone)]
+pub struct StateDir {
+    dir: PathBuf,
+    prepared: OnceLock<()>,
+}
+
+impl StateDir {
+    pub(crate) fn below(root: &Path) -> Self {
+        Self { dir: root.join(layout::STATE_DIR), prepared: OnceLock::new() }
+    }
+
+    /// Where `name` is, for messages and comparisons. To open it, ask for it to be checked.
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.dir.join(name)
+    }
+
+    /// The path of `name`, if no link is on the way: a cloned link could lead to any of the
+    /// user's files.
+    pub fn readable(&self, name: &str) -> Result<PathBuf> {
+        let path = self.path(name);
+        for step in path.ancestors().take_while(|step| step.starts_with(&self.dir)) {
+            ensure!(
+                !step.is_symlink(),
+                "{} is a symbolic link, which RunEcho does not follow; put the real file or \
+                 folder there",
+                step.display()
+            );
+        }
+        Ok(path)
+    }
+
+    pub fn read_text(&self, name: &str) -> Result<Option<String>> {
+        file::read_text(&self.readable(name)?)
+    }
+
+    pub fn write(&self, name: &str, durability: Durability, bytes: &[u8]) -> Result<()> {
+        self.stream(name, durability, |out| out.write_all(bytes))
+    }
+
+    /// Replaces `name`, whole or not at all, with what `fill` writes.
+    pub fn stream(
+        &self,
+        name: &str,
+        durability: Durability,
+        fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> Result<()> {
+        let path = self.writable(name)?;
+        let staging = &self.path(layout::SCRATCH);
+        Replacement { staging, mode: SHARED_MODE, durability }.stream(&path, fill)
+    }
+
+    /// Waits for the lock that guards `name`.
+    pub fn lock(&self, name: &str) -> Result<Lock> {
+        Lock::acquire(&self.writable(&format!("{}/{name}.lock", layout::SCRATCH))?, SHARED_MODE)
+    }
+
+    /// Removes the temporary files that killed writers left behind.
+    pub fn sweep(&self) -> Result<()> {
+        crate::user_state::remove_older_than(&self.readable(layout::SCRATCH)?, 1, |name| {
+            name.starts_with(file::TEMPORARY_PREFIX)
+        })
+    }
+
+    /// The path of `name`, with its folder made and git told to ignore what is generated.
+    pub(crate) fn writable(&self, name: &str) -> Result<PathBuf> {
+        let path = self.readable(name)?;
+        if self.prepared.get().is_none() {
+            let scratch = self.readable(layout::SCRATCH)?;
+            make_folder(&self.dir)?;
+            ignore_rules::ensure(&self.dir)?;
+            make_folder(&scratch)?;
+            let _ = self.prepared.set(());
+        }
+        if let Some(folder) = path.parent().filter(|folder| *folder != self.dir) {
+            make_folder(folder)?;
+        }
+        Ok(path)
+    }
+}
+
+/// One level only, so that a late worker cannot bring a deleted project back.
+fn make_folder(path: &Path) -> io::Result<()> {
+    if path.is_dir() {
+        return Ok(());
+    }
+    fs_err::create_dir(path).or_else(|error| if path.is_dir() { Ok(()) } else { Err(error) })
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::symlink;
+
+    use super::*;
+
+    #[test]
+    fn links_lead_nowhere() {
+        let outside = tempfile::tempdir().unwrap();
+        for link in [".ai", ".ai/.runecho", ".ai/handoffs", ".ai/handoffs/a.md"] {
+            let root = tempfile::tempdir().unwrap();
+            let link = root.path().join(link);
+            fs_err::create_dir_all(link.parent().unwrap()).unwrap();
+            symlink(outside.path(), &link).unwrap();
+
+            let state = StateDir::below(root.path());
+            let error = state.write("handoffs/a.md", Durability::Synced, b"x").unwrap_err();
+            assert!(error.to_string().contains("symbolic link"), "{error}");
+        }
+        assert_eq!(fs_err::read_dir(outside.path()).unwrap().count(), 0);
+    }
+}

@@ -1,0 +1,63 @@
+//! What the user has approved in a repository, recorded by content and outside of it.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::{Durability, Project, UserState, digest};
+
+/// One project's approvals. Its worktrees share them.
+#[derive(Debug, Clone)]
+pub struct Trust<'a> {
+    user: &'a UserState,
+    project: &'a Project,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+struct Record {
+    #[serde(default)]
+    project: String,
+    /// The hash of the approved content of each subject.
+    #[serde(default)]
+    approved: BTreeMap<String, String>,
+    #[serde(flatten)]
+    unknown: Map<String, Value>,
+}
+
+impl<'a> Trust<'a> {
+    pub fn new(user: &'a UserState, project: &'a Project) -> Self {
+        Self { user, project }
+    }
+
+    /// Whether exactly this `content` of `subject` was approved.
+    pub fn covers(&self, subject: &str, content: &str) -> Result<bool> {
+        Ok(self.read()?.approved.get(subject) == Some(&digest::hex(content)))
+    }
+
+    pub fn grant(&self, subject: &str, content: &str) -> Result<()> {
+        let _lock = self.user.lock("trust/lock")?;
+        let mut record = self.read()?;
+        record.project = self.project.main_root().display().to_string();
+        record.approved.insert(subject.to_owned(), digest::hex(content));
+        self.user.write_json(&self.name(), Durability::Synced, &record)
+    }
+
+    pub fn revoke_all(&self) -> Result<()> {
+        self.user.remove(&self.name())
+    }
+
+    fn read(&self) -> Result<Record> {
+        let Some(bytes) = self.user.read(&self.name())? else { return Ok(Record::default()) };
+        serde_json::from_slice(&bytes).with_context(|| {
+            let path = self.user.path(&self.name());
+            format!("{} is damaged; `ai-governor trust --revoke` removes it", path.display())
+        })
+    }
+
+    fn name(&self) -> String {
+        let root = self.project.main_root().as_os_str().as_encoded_bytes();
+        format!("trust/{}.json", digest::hex(root))
+    }
+}

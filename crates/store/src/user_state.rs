@@ -1,0 +1,117 @@
+//! Per-user state, outside any repository and readable by its owner alone.
+
+use std::fs::DirBuilder;
+use std::io::{self, Write};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use fs_err::OpenOptions;
+use fs_err::os::unix::fs::OpenOptionsExt;
+use serde::Serialize;
+
+use crate::SessionId;
+use crate::file::{Durability, Lock, PRIVATE_MODE, Replacement, if_present};
+
+/// Everything in here is named after a session and expires.
+const SESSIONS: &str = "sessions";
+
+/// As long as Claude Code keeps a session that can be resumed.
+const SESSION_DAYS: u32 = 30;
+
+#[derive(Debug, Clone)]
+pub struct UserState {
+    dir: PathBuf,
+}
+
+impl UserState {
+    pub fn in_host_config(config_dir: &Path) -> Self {
+        Self { dir: config_dir.join("hooks/.governor-state") }
+    }
+
+    pub fn dir(&self) -> &Path {
+        &self.dir
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.dir.join(name)
+    }
+
+    /// The name of one of a session's files.
+    pub fn session_file(session: &SessionId, extension: &str) -> String {
+        format!("{SESSIONS}/{session}.{extension}")
+    }
+
+    pub fn read(&self, name: &str) -> Result<Option<Vec<u8>>> {
+        Ok(if_present(fs_err::read(self.path(name)))?)
+    }
+
+    pub fn write_json(
+        &self,
+        name: &str,
+        durability: Durability,
+        value: &impl Serialize,
+    ) -> Result<()> {
+        self.stream(name, durability, |out| Ok(serde_json::to_writer(out, value)?))
+    }
+
+    pub fn stream(
+        &self,
+        name: &str,
+        durability: Durability,
+        fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> Result<()> {
+        let path = self.writable(name)?;
+        let staging = &self.path(SESSIONS);
+        make_folder(staging)?;
+        Replacement { staging, mode: PRIVATE_MODE, durability }.stream(&path, fill)
+    }
+
+    pub fn remove(&self, name: &str) -> Result<()> {
+        Ok(if_present(fs_err::remove_file(self.path(name))).map(drop)?)
+    }
+
+    pub fn lock(&self, name: &str) -> Result<Lock> {
+        Lock::acquire(&self.writable(name)?, PRIVATE_MODE)
+    }
+
+    /// True the first time that a session asks about `topic`. If that cannot be remembered it is
+    /// false, since silence is better than nagging.
+    pub fn is_first_mention(&self, session: &SessionId, topic: &str) -> bool {
+        let topic = crate::digest::fingerprint(topic);
+        self.writable(&Self::session_file(session, &format!("told-{topic:x}"))).is_ok_and(|path| {
+            OpenOptions::new().write(true).create_new(true).mode(PRIVATE_MODE).open(path).is_ok()
+        })
+    }
+
+    /// Forgets the sessions that can no longer be resumed.
+    pub fn sweep(&self) -> Result<()> {
+        remove_older_than(&self.path(SESSIONS), SESSION_DAYS, |_| true)
+    }
+
+    fn writable(&self, name: &str) -> Result<PathBuf> {
+        let path = self.path(name);
+        make_folder(path.parent().unwrap_or(&self.dir))?;
+        Ok(path)
+    }
+}
+
+fn make_folder(path: &Path) -> Result<()> {
+    if path.is_dir() {
+        return Ok(());
+    }
+    let made = DirBuilder::new().recursive(true).mode(0o700).create(path);
+    made.with_context(|| format!("cannot create {}", path.display()))
+}
+
+pub(crate) fn remove_older_than(dir: &Path, days: u32, select: fn(&str) -> bool) -> Result<()> {
+    let limit = Duration::from_hours(24) * days;
+    for entry in if_present(fs_err::read_dir(dir))?.into_iter().flatten().flatten() {
+        let age = entry.metadata().ok().and_then(|found| found.modified().ok()?.elapsed().ok());
+        if age.is_some_and(|age| age > limit) && select(&entry.file_name().to_string_lossy()) {
+            if_present(fs_err::remove_file(entry.path()))?;
+        }
+    }
+    Ok(())
+}
