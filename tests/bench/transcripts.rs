@@ -1,0 +1,122 @@
+//! The prompt hook and the cost reader, on a small and a very large transcript.
+
+use std::fs::{self, File, OpenOptions};
+use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
+
+use crate::measure::{Bench, Sample, binary, medians, report, report_latency, sample};
+
+const CAPTURED: &str = include_str!(
+    "../fixtures/claude-code/transcripts/basic/c622430f-0c62-42d0-b5b3-f71da7d82e89.jsonl"
+);
+
+pub(crate) fn measure(bench: &Bench, ccusage: &Path) -> Result<()> {
+    let project = &bench.path("shop");
+    fs::create_dir_all(project.join(".git"))?;
+    let mut large = Session::record(bench, "large", 200_000_000)?;
+
+    // So far this is the only transcript, so ccusage reads just what we do.
+    let [ours, theirs] = medians(5, |_| {
+        Ok([
+            sample(
+                bench.command(binary("ai-session")).args(["cost", "--json"]).arg(&large.path),
+                "",
+            )?,
+            sample(bench.command(ccusage).args(["claude", "session", "--json", "--offline"]), "")?,
+        ])
+    })?;
+    let output_tokens =
+        |json: &str, pointer| serde_json::from_str::<Value>(json).ok()?.pointer(pointer)?.as_u64();
+    let counted = output_tokens(&ours.stdout, "/usage/output_tokens").context("no usage")?;
+    ensure!(
+        output_tokens(&theirs.stdout, "/totals/outputTokens") == Some(counted),
+        "the totals differ"
+    );
+    let detail = format!("{:.2} s against {:.2} s", ours.cpu_s, theirs.cpu_s);
+    report(
+        "First read of 200 MB, CPU time against ccusage",
+        ours.cpu_s / theirs.cpu_s,
+        0.5,
+        "×",
+        &detail,
+    );
+    let first_hook = large.prompt(bench, project)?;
+    report(
+        "First read of 200 MB, peak memory",
+        ours.peak_mb.max(first_hook.peak_mb),
+        40.0,
+        " MB",
+        &format!("ccusage: {:.0} MB", theirs.peak_mb),
+    );
+
+    let mut small = Session::record(bench, "small", 1_000_000)?;
+    small.prompt(bench, project)?;
+    // Writing the transcripts back to disk would slow whatever ran meanwhile.
+    sample(&mut bench.command("sync"), "")?;
+    let [bash, small, large] = medians(201, |_| {
+        Ok([bench.bash_true()?, small.prompt(bench, project)?, large.prompt(bench, project)?])
+    })?;
+    report_latency(
+        "Later prompt with a 1 MB transcript, against `bash -c true`",
+        &small,
+        &bash,
+        5.0,
+    );
+    report_latency(
+        "Later prompt with a 200 MB transcript, against `bash -c true`",
+        &large,
+        &bash,
+        5.0,
+    );
+    Ok(())
+}
+
+/// A captured session, repeated with fresh ids and with each tool result 4 KB long.
+struct Session {
+    id: &'static str,
+    path: PathBuf,
+    template: String,
+    repeats: usize,
+}
+
+impl Session {
+    fn record(bench: &Bench, id: &'static str, bytes: usize) -> Result<Self> {
+        let lines = CAPTURED.split_inclusive('\n').filter(|line| !line.contains("\"cost-state\""));
+        let output =
+            r#"    let total = cart.items.iter().map(|item| item.price(\"net\")).sum();\n"#
+                .repeat(55);
+        let template = lines.collect::<String>().replace(
+            "\"type\":\"tool_result\",\"content\":\"",
+            &format!("\"type\":\"tool_result\",\"content\":\"{output}"),
+        );
+        let path = bench.path(&format!(".claude/projects/shop/{id}.jsonl"));
+        fs::create_dir_all(bench.path(".claude/projects/shop"))?;
+        let mut session = Self { id, path, template, repeats: 0 };
+        let mut file = BufWriter::new(File::create(&session.path)?);
+        for _ in 0..bytes.div_ceil(session.template.len()) {
+            file.write_all(session.next_repeat().as_bytes())?;
+        }
+        file.flush()?;
+        Ok(session)
+    }
+
+    fn next_repeat(&mut self) -> String {
+        self.repeats += 1;
+        ["\"msg_", "\"req_"].iter().fold(self.template.clone(), |text, id| {
+            text.replace(id, &format!("{id}{}x", self.repeats))
+        })
+    }
+
+    /// Adds six messages that the hook has not seen, and sends a prompt.
+    fn prompt(&mut self, bench: &Bench, project: &Path) -> Result<Sample> {
+        OpenOptions::new()
+            .append(true)
+            .open(&self.path)?
+            .write_all(self.next_repeat().as_bytes())?;
+        let payload = json!({"session_id": self.id, "cwd": project, "transcript_path": self.path, "prompt": "Go on"});
+        sample(&mut bench.hook("session-governor", project), &payload.to_string())
+    }
+}

@@ -1,0 +1,16 @@
+//! Tests through the binaries. Those in `host` need real Claude Code, which `tests/run` provides.
+
+#![allow(clippy::unwrap_used, reason = "a test's helper fails by panicking")]
+
+mod support;
+
+mod context;
+mod cost;
+mod governor;
+mod handoff;
+mod health;
+mod host;
+mod index;
+mod install;
+mod project;
+mod settings;

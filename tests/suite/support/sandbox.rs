@@ -1,0 +1,237 @@
+//! A throwaway home with a project in it. Nothing of the caller's environment gets in.
+
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use runecho_exec::Deadline;
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use super::{Transcript, checkout};
+
+const PATIENCE: Duration = Duration::from_mins(2);
+
+pub(crate) struct Sandbox {
+    _dir: TempDir,
+    pub(crate) home: PathBuf,
+    pub(crate) project: PathBuf,
+    pub(crate) config: PathBuf,
+    env: Vec<(&'static str, OsString)>,
+}
+
+/// A finished command.
+#[derive(Debug)]
+pub(crate) struct Ran {
+    pub(crate) code: Option<i32>,
+    pub(crate) stdout: String,
+    pub(crate) stderr: String,
+}
+
+impl Sandbox {
+    /// With an empty git repository as the project.
+    pub(crate) fn new() -> Self {
+        let dir = tempfile::tempdir().unwrap();
+        // The space and the accent try every path's quoting.
+        let home = dir.path().canonicalize().unwrap().join("my homé");
+        let (project, config) = (home.join("shop"), home.join(".claude"));
+        fs::create_dir_all(&project).unwrap();
+        let env = vec![
+            ("PATH", "/usr/local/bin:/usr/bin:/bin".into()),
+            ("HOME", home.clone().into()),
+            ("TMPDIR", dir.path().into()),
+            ("CLAUDE_CONFIG_DIR", config.clone().into()),
+            ("GIT_CONFIG_NOSYSTEM", "1".into()),
+            // Nothing listens on the discard port, so no test can reach the real API by mistake.
+            ("RUNECHO_API_URL", "http://127.0.0.1:9".into()),
+        ];
+        let sandbox = Self { _dir: dir, home, project, config, env };
+        sandbox.git(&["init", "-q", "-b", "main"]);
+        sandbox
+    }
+
+    /// With a small committed project.
+    pub(crate) fn shop() -> Self {
+        let sandbox = Self::new();
+        sandbox
+            .write("src/cart.py", "class Cart:\n    def apply_coupon(self, code):\n        pass\n");
+        sandbox.write("src/login.py", "def check_password(user):\n    pass\n");
+        sandbox
+            .write("tests/test_cart.py", "def make_cart(): pass\ndef test_apply_coupon(): pass\n");
+        sandbox.commit();
+        sandbox
+    }
+
+    pub(crate) fn set_env(&mut self, name: &'static str, value: impl Into<OsString>) {
+        self.env.push((name, value.into()));
+    }
+
+    pub(crate) fn bin_dir() -> &'static Path {
+        Path::new(env!("CARGO_BIN_EXE_ai-governor")).parent().unwrap()
+    }
+
+    /// Any program, in the project and the sandbox's environment. `ai-*` means the built binary.
+    pub(crate) fn command(&self, program: impl AsRef<Path>) -> Command {
+        let program = program.as_ref();
+        let is_ours = program.to_string_lossy().starts_with("ai-");
+        let mut command =
+            Command::new(if is_ours { Self::bin_dir().join(program) } else { program.into() });
+        command.env_clear().envs(self.env.iter().cloned()).current_dir(&self.project);
+        command
+    }
+
+    pub(crate) fn run(&self, argv: &[&str]) -> Ran {
+        run(self.command(argv[0]).args(&argv[1..]), "")
+    }
+
+    pub(crate) fn git(&self, args: &[&str]) -> String {
+        let identity = ["git", "-c", "user.name=test", "-c", "user.email=test@example.com"];
+        self.run(&[&identity, args].concat()).ok()
+    }
+
+    pub(crate) fn commit(&self) {
+        self.git(&["add", "-A"]);
+        self.git(&["commit", "-qm", "work"]);
+    }
+
+    pub(crate) fn git_status(&self) -> String {
+        self.git(&["status", "--porcelain", "-uall"])
+    }
+
+    /// `path` is relative to the project, or absolute.
+    pub(crate) fn write(&self, path: impl AsRef<Path>, contents: impl AsRef<[u8]>) {
+        let path = self.project.join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, contents).unwrap();
+    }
+
+    pub(crate) fn append(&self, path: impl AsRef<Path>, text: &str) {
+        self.write(&path, self.read(&path) + text);
+    }
+
+    #[track_caller]
+    pub(crate) fn read(&self, path: impl AsRef<Path>) -> String {
+        fs::read_to_string(self.project.join(path)).unwrap()
+    }
+
+    pub(crate) fn read_json(&self, path: impl AsRef<Path>) -> Value {
+        serde_json::from_str(&self.read(path)).unwrap()
+    }
+
+    pub(crate) fn exists(&self, path: impl AsRef<Path>) -> bool {
+        self.project.join(path).symlink_metadata().is_ok()
+    }
+
+    pub(crate) fn set_user_settings(&self, yaml: &str) {
+        self.write(self.home.join(".config/runecho/config.yaml"), yaml);
+    }
+
+    /// Copies in the `.ai/` folder that the Go release wrote.
+    pub(crate) fn add_go_release_state(&self) {
+        run(self.command("cp").arg("-R").arg(checkout("tests/fixtures/go-release")).arg(".ai"), "")
+            .ok();
+    }
+
+    pub(crate) fn transcript(&self, session: &str) -> Transcript {
+        Transcript::at(self.config.join(format!("projects/shop/{session}.jsonl")))
+    }
+
+    /// Calls a hook as a running host would, with `fields` added to the payload.
+    pub(crate) fn hook(&self, name: &str, session: &str, fields: &Value) -> Ran {
+        let mut payload = json!({"session_id": session, "cwd": self.project, "transcript_path": self.transcript(session).path});
+        payload.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+        let mut command = self.command("ai-governor");
+        if command.get_envs().all(|(name, _)| name != "CLAUDE_PID") {
+            command.env("CLAUDE_PID", std::process::id().to_string());
+        }
+        let ran = run(command.args(["hook", name]), payload.to_string());
+        assert_eq!(ran.code, Some(0), "{ran:?}");
+        ran
+    }
+
+    pub(crate) fn prompt(&self, session: &str, prompt: &str) -> Ran {
+        self.hook("session-governor", session, &json!({"prompt": prompt}))
+    }
+
+    /// Ends a session, waits for the worker, and returns the current handoff.
+    pub(crate) fn end(&self, session: &str) -> String {
+        assert_eq!(self.hook("session-end", session, &json!({})).stdout, "");
+        self.wait_for_handoffs();
+        fs::read_to_string(self.project.join(".ai/handoff.md")).unwrap_or_default()
+    }
+
+    pub(crate) fn wait_for_handoffs(&self) {
+        let open = self.config.join("hooks/.governor-state/open");
+        Self::wait_until("every session is closed", || {
+            fs::read_dir(&open).map_or(true, |it| it.count() == 0)
+        });
+    }
+
+    #[track_caller]
+    pub(crate) fn wait_until(what: &str, condition: impl FnMut() -> bool) {
+        assert!(
+            Deadline::after(PATIENCE / 4).wait_until(condition),
+            "gave up waiting until {what}"
+        );
+    }
+
+    /// The records of a log in `.ai/`.
+    pub(crate) fn log(&self, name: &str) -> Vec<Value> {
+        let text = fs::read_to_string(self.project.join(".ai").join(name)).unwrap_or_default();
+        text.lines().filter_map(|line| serde_json::from_str(line).ok()).collect()
+    }
+
+    /// Each fault as `SIGNAL value`.
+    pub(crate) fn faults(&self) -> Vec<String> {
+        let line =
+            |fault: &Value| format!("{} {}", fault["signal"].as_str().unwrap(), fault["value"]);
+        self.log("faults.jsonl").iter().map(line).collect()
+    }
+}
+
+pub(crate) fn run(command: &mut Command, input: impl AsRef<[u8]>) -> Ran {
+    let output = runecho_exec::run(command, input.as_ref(), Deadline::after(PATIENCE)).unwrap();
+    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+    Ran { code: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+}
+
+impl Ran {
+    /// Its stdout, if it succeeded.
+    #[track_caller]
+    pub(crate) fn ok(self) -> String {
+        assert_eq!(self.code, Some(0), "{}{}", self.stdout, self.stderr);
+        self.stdout
+    }
+
+    /// Its stdout and stderr, if it failed with `code`.
+    #[track_caller]
+    pub(crate) fn failed(self, code: i32) -> String {
+        assert_eq!(self.code, Some(code), "{}{}", self.stdout, self.stderr);
+        self.stdout + &self.stderr
+    }
+
+    #[track_caller]
+    pub(crate) fn json(&self) -> Value {
+        assert_eq!(self.code, Some(0), "{self:?}");
+        if self.stdout.is_empty() {
+            Value::Null
+        } else {
+            serde_json::from_str(&self.stdout).unwrap()
+        }
+    }
+
+    /// What a hook told the model.
+    pub(crate) fn context(&self) -> String {
+        self.json()["hookSpecificOutput"]["additionalContext"]
+            .as_str()
+            .unwrap_or_default()
+            .to_owned()
+    }
+
+    /// What a hook told the user.
+    pub(crate) fn notice(&self) -> String {
+        self.json()["systemMessage"].as_str().unwrap_or_default().to_owned()
+    }
+}
