@@ -1,7 +1,9 @@
 //! The transcript lines that say what the user and the agent did.
 
 use runecho_session::facts::{Action, Call, Outcome, Step, Todo, TodoStatus};
+use runecho_session::meter::{Entry, Reading};
 use runecho_store::text;
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::BACKGROUND_RESULT;
@@ -17,18 +19,15 @@ const NOT_PROMPTS: [&str; 6] = [
     "[Request interrupted",
 ];
 
-pub(super) enum UserLine {
-    Typed,
-    Scheduled,
-}
-
-/// Which kind of prompt a `user` line is, if it is one.
-pub(super) fn user_line(bytes: &[u8]) -> Option<UserLine> {
-    let line: Value = text::from_json(bytes).ok()?;
-    if line["turnOrigin"] == "scheduled" && line["promptSource"].is_string() {
-        return Some(UserLine::Scheduled);
-    }
-    typed_prompt(&line).map(|_| UserLine::Typed)
+/// Which kind of prompt a line is, if it is one.
+pub(super) fn prompt_reading(bytes: &[u8]) -> Option<Reading> {
+    let line: UserLine =
+        text::from_json(bytes).ok().filter(|line: &UserLine| line.kind == "user")?;
+    let entry = match (line.turn_origin.as_deref(), &line.prompt_source) {
+        (Some("scheduled"), Some(_)) => Entry::ScheduledPrompt,
+        _ => line.typed_prompt().map(|_| Entry::TypedPrompt)?,
+    };
+    Some(Reading { at: line.timestamp.parse().ok(), entry })
 }
 
 pub(super) fn steps(bytes: &[u8]) -> Vec<Step> {
@@ -45,7 +44,9 @@ pub(super) fn steps(bytes: &[u8]) -> Vec<Step> {
         }
         Some("user") => {
             let results = blocks.filter_map(|block| tool_result(block, &line["toolUseResult"]));
-            results.chain(typed_prompt(&line).map(Action::Prompt)).collect()
+            let prompt = || UserLine::deserialize(&line).ok()?.typed_prompt();
+            let results: Vec<_> = results.collect();
+            if results.is_empty() { Vec::from_iter(prompt().map(Action::Prompt)) } else { results }
         }
         // A prompt typed while the agent was working.
         Some("attachment")
@@ -60,11 +61,28 @@ pub(super) fn steps(bytes: &[u8]) -> Vec<Step> {
     actions.into_iter().map(|action| Step { at, action }).collect()
 }
 
-fn typed_prompt(line: &Value) -> Option<String> {
-    let is_the_hosts =
-        ["isMeta", "isCompactSummary", "isSidechain"].iter().any(|flag| line[flag] == true)
-            || line["promptSource"] == "system";
-    prompt_text(&line["message"]["content"]).filter(|_| !is_the_hosts)
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct UserLine {
+    #[serde(rename = "type")]
+    kind: String,
+    timestamp: String,
+    message: Value,
+    is_meta: bool,
+    is_compact_summary: bool,
+    is_sidechain: bool,
+    prompt_source: Option<String>,
+    turn_origin: Option<String>,
+}
+
+impl UserLine {
+    fn typed_prompt(&self) -> Option<String> {
+        let is_the_hosts = self.is_meta
+            || self.is_compact_summary
+            || self.is_sidechain
+            || self.prompt_source.as_deref() == Some("system");
+        prompt_text(&self.message["content"]).filter(|_| !is_the_hosts)
+    }
 }
 
 fn prompt_text(content: &Value) -> Option<String> {

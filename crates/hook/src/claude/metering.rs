@@ -14,7 +14,7 @@ use runecho_session::meter::{Entry, Reading, StatedModel, Statement};
 use runecho_store::digest;
 use serde::Deserialize;
 
-use super::activity::{self, UserLine};
+use super::activity;
 
 /// The words are quoted, and inside a JSON string a quote is escaped, so content cannot match.
 struct Cues {
@@ -88,14 +88,16 @@ pub(super) fn reading(bytes: &[u8]) -> Option<Reading> {
     if has(&CUES.tool_result, head) && !has(&CUES.assistant, head) {
         return None;
     }
-    if ![&CUES.assistant, &CUES.user, &CUES.statement, &CUES.compaction]
-        .iter()
-        .any(|cue| has(cue, bytes))
-    {
-        return None;
-    }
+    let may_bill =
+        [&CUES.assistant, &CUES.statement, &CUES.compaction].iter().any(|cue| has(cue, bytes));
+    let billed = may_bill.then(|| billing(bytes)).flatten();
+    billed.or_else(|| has(&CUES.user, bytes).then(|| activity::prompt_reading(bytes))?)
+}
 
-    let line: Line<'_> = serde_json::from_slice(bytes).ok()?;
+fn billing(bytes: &[u8]) -> Option<Reading> {
+    // Checked once here, the encoding need not be checked again for each string.
+    let text = str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::from);
+    let line: Line<'_> = serde_json::from_str(&text).ok()?;
     let entry = match line.kind {
         "assistant" => {
             let message = line.message?;
@@ -104,10 +106,6 @@ pub(super) fn reading(bytes: &[u8]) -> Option<Reading> {
             // The host's own error messages use nothing.
             (usage != Usage::default()).then_some(Entry::Message { id, tariff, usage })?
         }
-        "user" => match activity::user_line(bytes)? {
-            UserLine::Typed => Entry::TypedPrompt,
-            UserLine::Scheduled => Entry::ScheduledPrompt,
-        },
         "system" => {
             let Compaction { pre_tokens, post_tokens } = line.compact_metadata?;
             Entry::Compaction { tokens_before: pre_tokens, tokens_after: post_tokens }
