@@ -204,14 +204,12 @@ fn the_next_start_closes_killed_sessions_but_not_running_ones() {
 #[test]
 fn a_session_killed_long_ago_does_not_replace_a_newer_handoff() {
     let mut sandbox = Sandbox::shop();
-    let newer = work(&sandbox, "new", "New job");
     sandbox.set_env("CLAUDE_PID", i32::MAX.to_string());
-    sandbox.prompt("old", "Old job");
-    let transcript = sandbox.transcript("old");
-    File::open(&transcript.prompt("Old job").path)
-        .unwrap()
-        .set_modified(SystemTime::now() - Duration::from_hours(1))
-        .unwrap();
+    begin(&sandbox, "old", "Old job");
+    std::thread::sleep(Duration::from_secs(1));
+    sandbox.transcript("new").prompt("New job");
+    run(&mut sandbox.command("ai-session-end"), r#"{"session_id": "new"}"#).ok();
+    let newer = sandbox.read(HANDOFF);
 
     sandbox.hook("constraint-reinjector", "next", &json!({"source": "startup"}));
     sandbox.wait_for_handoffs();
@@ -265,6 +263,114 @@ fn validate_names_each_fault() {
         assert_has!(output, complaint);
         assert_eq!(output.lines().count(), 1, "{output}");
     }
+}
+
+/// The agent writes the whole file, as the governor's last level asks, and stops.
+fn agent_writes(sandbox: &Sandbox, session: &str, text: &str) {
+    // The file system's clock may be a tick behind the prompt's.
+    std::thread::sleep(Duration::from_millis(20));
+    sandbox.write(HANDOFF, text);
+    sandbox.transcript(session).call(
+        "Write",
+        &json!({"file_path": sandbox.project.join(HANDOFF)}),
+        None,
+    );
+    sandbox.hook("stop-checkpoint", session, &json!({}));
+    Sandbox::wait_until("it is adopted", || {
+        sandbox.read(HANDOFF).contains(&format!("session_id: \"{session}\""))
+    });
+}
+
+fn begin(sandbox: &Sandbox, session: &str, request: &str) -> String {
+    let brief = sandbox.prompt(session, request).context();
+    sandbox.transcript(session).prompt(request);
+    brief
+}
+
+#[test]
+fn an_agents_handoff_stays_its_own_and_spares_the_users_notes() {
+    let sandbox = Sandbox::shop();
+    work(&sandbox, "first", "First job");
+    edit_earlier(&sandbox, |text| text + "- Keep the old API\n```\nv1\n```\n");
+    begin(&sandbox, "a", "Long job");
+    agent_writes(
+        &sandbox,
+        "a",
+        "## Next Steps\n1. Port the export\n## Notes\n- Keep the old API\n```\nv2\n```\n",
+    );
+    let handoff = sandbox.read(HANDOFF);
+    assert_has!(
+        handoff,
+        "intent: \"Port the export\"",
+        "- Keep the old API\n```\nv1\n```\n```\nv2\n```"
+    );
+    assert_lacks!(handoff, "Follow up");
+
+    // The user opens a fresh session and closes the old window only afterwards.
+    std::thread::sleep(Duration::from_secs(1));
+    assert_has!(begin(&sandbox, "b", "Port it all"), "> Port the export");
+    sandbox.hook("session-end", "b", &json!({}));
+    Sandbox::wait_until("it is written", || sandbox.read(HANDOFF).contains("Port it all"));
+    let last = sandbox.end("a");
+    assert_has!(last, "last request: Port it all", "Keep the old API");
+    assert_lacks!(last, "Port the export");
+    assert_has!(sandbox.read(".ai/handoffs/a.md"), "Port the export");
+}
+
+#[test]
+fn an_edit_during_a_session_leaves_the_earlier_archive_alone() {
+    let sandbox = Sandbox::shop();
+    let first = work(&sandbox, "a", "First job");
+    begin(&sandbox, "b", "Second job");
+    sandbox.write(
+        HANDOFF,
+        first
+            .replace("Last reply: Done in a.", "Built the export")
+            .replace("status: clean", "status: clean # ask first"),
+    );
+    assert_has!(sandbox.end("b"), "- Built the export", "## Notes\nask first");
+    assert_eq!(sandbox.read(".ai/handoffs/a.md"), first);
+}
+
+#[test]
+fn a_resumed_session_does_not_bring_back_a_deleted_note() {
+    let sandbox = Sandbox::shop();
+    sandbox.write(HANDOFF, "Old note");
+    work(&sandbox, "a", "First job");
+    work(&sandbox, "b", "Second job");
+    edit_earlier(&sandbox, |text| text.replace("Old note", "New note"));
+    std::thread::sleep(Duration::from_secs(1));
+    let resumed = work(&sandbox, "a", "Third job");
+    assert_has!(resumed, "Third job", "New note");
+    assert_lacks!(resumed, "Old note");
+}
+
+#[test]
+fn saying_continue_keeps_the_job() {
+    let sandbox = Sandbox::shop();
+    work(&sandbox, "a", "Migrate the orders table");
+    begin(&sandbox, "b", "continue");
+    sandbox.transcript("b").call(
+        "Bash",
+        &json!({"command": "grep -r old tests/"}),
+        Some("Exit code 1"),
+    );
+    assert_has!(
+        sandbox.end("b"),
+        "session_id: \"b\"",
+        "intent: \"Follow up on the last request: Migrate the orders table\""
+    );
+}
+
+#[test]
+fn a_handoff_that_failed_is_mentioned_and_tried_again() {
+    let sandbox = Sandbox::shop();
+    sandbox.write(".ai/handoffs", "a file in the folder's way");
+    sandbox.transcript("a").prompt("Lost job");
+    run(&mut sandbox.command("ai-session-end"), r#"{"session_id": "a"}"#).ok();
+    assert_has!(sandbox.prompt("b", "hello").notice(), "not written yet", ".ai/handoffs");
+    std::fs::remove_file(sandbox.project.join(".ai/handoffs")).unwrap();
+    assert_has!(sandbox.prompt("c", "hello").context(), "last request: Lost job");
 }
 
 fn with_key() -> (Sandbox, ScriptedApi) {

@@ -154,6 +154,7 @@ fn exit_codes_are_the_go_releases() {
     assert_has!(sandbox.run(&["ai-ir", "-version"]).ok(), env!("CARGO_PKG_VERSION"));
     assert_has!(sandbox.run(&["ai-ir", "--nope"]).failed(1), "--nope");
     assert_has!(sandbox.run(&["ai-ir", "missing"]).failed(1), "missing is not a folder");
+    assert_has!(sandbox.run(&["ai-session", "cots"]).failed(1), "did you mean `cost`");
     assert_has!(sandbox.run(&["ai-context", "--nope"]).failed(2), "--nope");
     assert_has!(sandbox.run(&["ai-governor", "hook", "--nope"]).failed(1), "--nope");
     assert_has!(sandbox.run(&["ai-governor", "hook", "nope"]).failed(1), "no hook `nope`");

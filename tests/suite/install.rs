@@ -162,7 +162,7 @@ fn a_users_script_of_the_same_name_keeps_its_place() {
     let config = sandbox.home.join("work's profile");
     sandbox.set_env("CLAUDE_CONFIG_DIR", &config);
     let script = config.join("hooks/session-end.sh");
-    sandbox.write(&script, "say bye");
+    sandbox.write(&script, "ai-governor status");
     let handler = json!({"type": "command", "command": format!("bash \"{}\"", script.display())});
     sandbox.write(
         config.join("settings.json"),

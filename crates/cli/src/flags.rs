@@ -2,16 +2,36 @@
 
 use std::ffi::OsString;
 
+use anyhow::anyhow;
 use clap::{Command, Parser};
+
+use crate::terminal::report;
 
 /// Parses the process's arguments. Bad usage ends it with `usage_status`, and `--help` with 0.
 pub(crate) fn parse<T: Parser>(usage_status: i32) -> T {
+    let first = std::env::args_os().nth(1).unwrap_or_default();
+    if let Some(meant) = misspelt_subcommand(&T::command(), &first.to_string_lossy()) {
+        report(&anyhow!(
+            "`{}` is no command and no folder; did you mean `{meant}`?",
+            first.display()
+        ));
+        std::process::exit(1);
+    }
     T::try_parse_from(with_double_dashes(&T::command(), std::env::args_os())).unwrap_or_else(
         |error| {
             let _ = error.print();
             std::process::exit(if error.use_stderr() { usage_status } else { 0 })
         },
     )
+}
+
+/// Where a command takes a folder, clap would take a typo for that folder's name.
+fn misspelt_subcommand(command: &Command, word: &str) -> Option<String> {
+    command.get_positionals().next()?;
+    let mut names = command.get_subcommands().map(Command::get_name);
+    let meant = names.find(|name| (1..=2).contains(&strsim::damerau_levenshtein(name, word)))?;
+    (!std::path::Path::new(word).exists() && command.find_subcommand(word).is_none())
+        .then(|| meant.to_owned())
 }
 
 /// Go writes a long flag with one dash: `-session=ID`. A flag's value is never touched.

@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use clap::Parser;
 use runecho_config::Environment;
 use runecho_hook::claude::Transcripts;
+use runecho_session_end::Job;
 use runecho_store::SessionId;
 
 use crate::flags;
@@ -20,16 +21,21 @@ struct Args {
     /// Run as a hook's worker, for a session that is marked as open
     #[arg(long, value_name = "ID", hide = true)]
     finish: Vec<SessionId>,
+    /// The same, for a running session whose agent has written the handoff
+    #[arg(long, value_name = "ID", hide = true)]
+    adopt: Vec<SessionId>,
 }
 
 pub fn main() -> ExitCode {
     let args: Args = flags::parse(0);
     let env = Environment::capture();
-    let results = if args.finish.is_empty() {
-        vec![runecho_hook::close_session(env, std::io::stdin())]
-    } else {
-        args.finish.iter().map(|id| runecho_session_end::finish(&env, &Transcripts, id)).collect()
-    };
+    let jobs = [(Job::Finish, &args.finish), (Job::Adopt, &args.adopt)];
+    let jobs =
+        jobs.into_iter().flat_map(|(job, sessions)| sessions.iter().map(move |id| (job, id)));
+    let mut results: Vec<_> = jobs.map(|(job, id)| job.run(&env, &Transcripts, id)).collect();
+    if results.is_empty() {
+        results.push(runecho_hook::close_session(env, std::io::stdin()));
+    }
     results.iter().filter_map(|result| result.as_ref().err()).for_each(report);
     ExitCode::SUCCESS
 }

@@ -75,7 +75,7 @@ pub fn close_session(env: Environment, input: impl Read + Send + 'static) -> Res
     let origin = claude::parse(Hook::SessionEnd, &payload, &env)?.origin;
     let call = Call::new(env, origin, &claude::Transcripts, Deadline::NEVER);
     if !call.env.is_off && call.mark_ended()? {
-        runecho_session_end::finish(&call.env, &claude::Transcripts, call.session_id())?;
+        runecho_session_end::Job::Finish.run(&call.env, &claude::Transcripts, call.session_id())?;
     }
     Ok(())
 }

@@ -25,6 +25,8 @@ const GO_RELEASE_NAMES: [&str; 10] = [
     "session-end",
 ];
 
+const COMMON_NAMES: [&str; 2] = ["session-end", "scope-guard"];
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Owner {
     Nobody,
@@ -70,19 +72,24 @@ pub(crate) fn owner(script: &Path) -> Owner {
     if text.contains(&MARKER.to_lowercase()) {
         return Owner::RunEcho;
     }
-    // The Go release linked into its checkout, and copied where it could not link. A dotfile
-    // manager links too, but not to a folder of that release's scripts.
-    let is_go_release = match script.canonicalize() {
-        Err(_) => true,
-        Ok(target)
-            if script.is_symlink() && target.with_file_name("session-governor.sh").exists() =>
-        {
-            true
-        }
-        Ok(_) => {
-            ["runecho", ".governor-state", "ai-governor"].iter().any(|word| text.contains(word))
-        }
+    // The Go release linked into its checkout, and copied where it could not link. Users link and
+    // name scripts of their own alike, so a common name needs that release's others beside it.
+    let Ok(target) = script.canonicalize() else { return Owner::GoRelease };
+    let is_theirs = |name: &&str| {
+        fs_err::read_to_string(target.with_file_name(format!("{name}.sh")))
+            .is_ok_and(|it| !it.contains(MARKER))
     };
+    let has_company =
+        GO_RELEASE_NAMES.iter().filter(|name| !COMMON_NAMES.contains(name)).any(is_theirs);
+    let is_dotfile = target
+        .parent()
+        .and_then(Path::parent)
+        .is_some_and(|it| it.ends_with(".claude") || it.ends_with("claude"));
+    let is_go_release = has_company
+        && (script.is_symlink() && !is_dotfile
+            || ["runecho", ".governor-state", "ai-governor"]
+                .iter()
+                .any(|word| text.contains(word)));
     if is_go_release { Owner::GoRelease } else { Owner::User }
 }
 

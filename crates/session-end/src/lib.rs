@@ -6,6 +6,8 @@
 mod narrative;
 mod recovery;
 mod stages;
+mod worker;
 
-pub use recovery::{Recovery, finish, start_worker};
+pub use recovery::Recovery;
 pub use stages::{Closed, Closing, Written};
+pub use worker::Job;

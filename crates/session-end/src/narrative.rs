@@ -40,7 +40,7 @@ pub(crate) fn write(
         max_tokens: 1500,
         timeout: TIMEOUT,
     })?;
-    Ok(Some((parse(&completion.text)?.or(Story::from_facts(facts)), completion.cost_usd)))
+    Ok(Some((parse(&completion.text)?, completion.cost_usd)))
 }
 
 /// Models wrap JSON in a code fence or a sentence, however they are asked.

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use runecho_config::{Environment, Settings};
 use runecho_model::PriceTable;
 use runecho_session::facts::Facts;
-use runecho_session::handoff::{self, Draft, Saved};
+use runecho_session::handoff::{self, Draft, HandoffFile, Saved};
 use runecho_session::meter::Meter;
 use runecho_session::{Checkpoint, Cost, Transcript};
 use runecho_store::{Project, SessionId};
@@ -21,6 +21,7 @@ pub struct Closing<'a> {
     pub project: &'a Project,
     pub session_id: &'a SessionId,
     pub transcript: Option<Transcript<'a>>,
+    /// When it last worked. That decides whose handoff is the newest.
     pub ended_at: Timestamp,
     /// Another place for the handoff than the project's.
     pub out: Option<&'a Path>,
@@ -51,26 +52,14 @@ impl Closing<'_> {
     /// Runs every stage, calling `on_ready` once the next session can start from the handoff.
     pub fn run(&self, on_ready: impl FnOnce()) -> Result<Closed> {
         let mut problems = Vec::new();
-        let written = match self.transcript.filter(|transcript| transcript.path.is_file()) {
-            Some(transcript) => self.write_from(transcript, on_ready, &mut problems)?,
-            None => self.fall_back_to_checkpoint()?,
+        let Some(transcript) = self.transcript.filter(|transcript| transcript.path.is_file())
+        else {
+            return Ok(Closed { written: self.fall_back_to_checkpoint()?, problems });
         };
-        Ok(Closed { written, problems })
-    }
-
-    fn write_from(
-        &self,
-        transcript: Transcript<'_>,
-        on_ready: impl FnOnce(),
-        problems: &mut Vec<Error>,
-    ) -> Result<Written> {
-        let facts = Facts::read(transcript)?;
+        let (facts, cost, mut draft) = self.draft(transcript)?;
         if facts.turns == 0 && facts.is_empty() {
-            return Ok(Written::NothingHappened);
+            return Ok(Closed { written: Written::NothingHappened, problems });
         }
-        let cost = Meter::read(transcript)?.cost(PriceTable::new(&self.settings.prices));
-        let mut draft =
-            Draft::from_facts(self.project, self.session_id, self.ended_at, &facts, &cost);
         let mut saved = self.save(&draft)?;
 
         match self.current_hash().context("the index was not updated") {
@@ -83,8 +72,9 @@ impl Closing<'_> {
         }
         on_ready();
 
-        let narrated = narrative::write(self.env, self.settings, &facts, &draft);
-        match narrated.context("the handoff has no narrative") {
+        match narrative::write(self.env, self.settings, &facts, &draft)
+            .context("the handoff has no narrative")
+        {
             Ok(None) => {}
             Ok(Some((story, cost_usd))) => {
                 draft.narrate(&story, cost_usd);
@@ -92,7 +82,45 @@ impl Closing<'_> {
             }
             Err(error) => problems.push(error),
         }
-        Ok(Written::FromTranscript { saved, turns: facts.turns, cost })
+        Ok(Closed {
+            written: Written::FromTranscript { saved, turns: facts.turns, cost },
+            problems,
+        })
+    }
+
+    /// If the agent has written the handoff, files it under this session now: the next session may
+    /// start, and end, while this one is still open.
+    pub(crate) fn adopt(&self) -> Result<()> {
+        let Some(transcript) = self.transcript else { return Ok(()) };
+        let (_, _, mut draft) = self.draft(transcript)?;
+        if draft.agent_wrote_handoff() {
+            draft.set_ir_hash(&self.current_hash()?.unwrap_or_default());
+            self.save(&draft)?;
+        }
+        Ok(())
+    }
+
+    fn draft(&self, transcript: Transcript<'_>) -> Result<(Facts, Cost, Draft)> {
+        let facts = Facts::read(transcript)?;
+        let cost = Meter::read(transcript)?.cost(PriceTable::new(&self.settings.prices));
+        let ended_at = facts
+            .ended_at
+            .filter(|at| *at <= Timestamp::now())
+            .map_or(self.ended_at, |at| at.max(self.ended_at));
+        let start = self.start().map(|file| file.handoff);
+        let draft = Draft::from_facts(
+            self.project,
+            self.session_id,
+            ended_at,
+            &facts,
+            &cost,
+            start.as_ref(),
+        );
+        Ok((facts, cost, draft))
+    }
+
+    fn start(&self) -> Option<HandoffFile> {
+        HandoffFile::start_of(&self.env.user_state().ok()?, self.session_id)
     }
 
     fn fall_back_to_checkpoint(&self) -> Result<Written> {
@@ -116,7 +144,7 @@ impl Closing<'_> {
     fn save(&self, draft: &Draft) -> Result<Saved> {
         match self.out {
             Some(path) => handoff::save_as(path, draft).map(|()| Saved::Current),
-            None => handoff::save(self.project, draft),
+            None => handoff::save(self.project, draft, self.start().as_ref()),
         }
     }
 }

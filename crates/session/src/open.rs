@@ -26,6 +26,9 @@ pub struct OpenSession {
     /// Absent if the host never said that the session ended.
     pub ended_at: Option<Timestamp>,
     pub stage: Stage,
+    /// Why each attempt to close it failed.
+    #[serde(default)]
+    pub failures: Vec<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -72,6 +75,7 @@ impl OpenSession {
             host_pid,
             ended_at: None,
             stage: Stage::Unsaved,
+            failures: Vec::new(),
         }
     }
 

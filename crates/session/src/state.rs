@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use fs_err::File;
+use jiff::Timestamp;
 use runecho_exec::Deadline;
 use runecho_model::PriceTable;
 use runecho_store::{Durability, Lock, SessionId, UserState, digest};
@@ -23,6 +24,8 @@ pub struct Session<'a> {
 #[serde(default)]
 struct State {
     is_briefed: bool,
+    /// The last prompt or stop. A window can stay open long after its work is done.
+    last_active: Option<Timestamp>,
     announced_level: usize,
     /// Prompts that the hook has seen, other than background results.
     submitted_prompts: u32,
@@ -73,6 +76,15 @@ impl<'a> Session<'a> {
         self.state.scheduled_prompts =
             self.state.scheduled_prompts.saturating_add(is_scheduled.into());
         !is_scheduled
+    }
+
+    /// Notes that the session is at work, and returns when it last was.
+    pub fn touch(&mut self) -> Option<Timestamp> {
+        self.state.last_active.replace(Timestamp::now())
+    }
+
+    pub fn last_active(&self) -> Option<Timestamp> {
+        self.state.last_active
     }
 
     pub fn set_schedule(&mut self, prompts: &[String]) {

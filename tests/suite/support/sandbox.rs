@@ -164,8 +164,11 @@ impl Sandbox {
 
     pub(crate) fn wait_for_handoffs(&self) {
         let open = self.config.join("hooks/.governor-state/open");
+        let has_failed = |marker: fs::DirEntry| {
+            fs::read_to_string(marker.path()).is_ok_and(|it| it.contains("\"failures\":[\""))
+        };
         Self::wait_until("every session is closed", || {
-            fs::read_dir(&open).map_or(true, |it| it.count() == 0)
+            fs::read_dir(&open).into_iter().flatten().flatten().all(has_failed)
         });
     }
 

@@ -9,6 +9,7 @@ use runecho_governor::{Level, Reached};
 use runecho_ir::Codebase;
 use runecho_model::PriceTable;
 use runecho_session::Session;
+use runecho_session::handoff::HandoffFile;
 use runecho_session_end::Recovery;
 use runecho_store::{Project, SessionId, UserState, digest, layout};
 
@@ -30,6 +31,7 @@ pub(super) fn handle(call: &Call, prompt: Option<&str>) -> Result<Outcome> {
     if let Some(transcript) = call.transcript() {
         outcome.attempt("cost", session.catch_up(transcript, call.deadline.share(0.5)));
     }
+    session.touch();
     let first_prompt = prompt.filter(|prompt| session.count_prompt(prompt) && session.take_brief());
     let cost = session.cost(PriceTable::new(&call.settings().prices));
     let reached = runecho_governor::assess(&call.settings().governor, session.turns(), &cost)
@@ -42,8 +44,11 @@ pub(super) fn handle(call: &Call, prompt: Option<&str>) -> Result<Outcome> {
     }
     if let Some(prompt) = first_prompt {
         mention_settings(call, &user, &mut outcome);
+        if let Some(project) = call.handoff_project() {
+            outcome.attempt("handoff", take_over(call, &user, project));
+        }
         if let Some(project) = call.project.as_ref().filter(|_| call.settings().context.enabled) {
-            brief(call, &user, project, prompt, &mut outcome);
+            brief(call, project, prompt, &mut outcome);
         }
     }
     Ok(outcome)
@@ -64,12 +69,18 @@ fn announce(call: &Call, reached: &Reached<'_>, outcome: &mut Outcome) {
     outcome.attempt("records", call.log_fault(&reached.fault(call.session_id())));
 }
 
-fn brief(call: &Call, user: &UserState, project: &Project, prompt: &str, outcome: &mut Outcome) {
-    if let Some(recovery) =
-        outcome.attempt("handoff", Recovery::start(&call.env, user, project, call.session_id()))
-    {
-        recovery.wait(Deadline::after(HANDOFF_PATIENCE.min(call.deadline.remaining() / 2)));
+/// Waits for the last session's handoff, and keeps a copy of it as this session finds it.
+fn take_over(call: &Call, user: &UserState, project: &Project) -> Result<()> {
+    let patience = Deadline::after(HANDOFF_PATIENCE.min(call.deadline.remaining() / 2));
+    let recovered = Recovery::start(&call.env, user, project, call.session_id())?.wait(patience);
+    // If it cannot be read, the brief says so.
+    if let Ok(Some(handoff)) = HandoffFile::current(project) {
+        handoff.keep_as_start_of(user, call.session_id())?;
     }
+    recovered
+}
+
+fn brief(call: &Call, project: &Project, prompt: &str, outcome: &mut Outcome) {
     let reserved_bytes = outcome.context.iter().map(|paragraph| paragraph.len() + 2).sum();
     let request = Request { prompt, reserved_bytes, deadline: call.deadline };
     let brief = runecho_context::compile(&call.env, project, call.settings(), request);

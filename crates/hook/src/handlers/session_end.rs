@@ -1,13 +1,14 @@
 //! A session ends: hand it to a worker, since the host kills a hook that lingers.
 
 use anyhow::Result;
+use runecho_session_end::Job;
 
 use crate::call::Call;
 use crate::event::Outcome;
 
 pub(super) fn handle(call: &Call) -> Result<Outcome> {
     if call.mark_ended()? {
-        runecho_session_end::start_worker(&call.env, std::slice::from_ref(call.session_id()))?;
+        Job::Finish.start(&call.env, std::slice::from_ref(call.session_id()))?;
     }
     Ok(Outcome::default())
 }

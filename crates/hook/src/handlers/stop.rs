@@ -1,7 +1,10 @@
 //! The agent has finished a turn: leave a checkpoint.
 
 use anyhow::Result;
+use jiff::Timestamp;
 use runecho_session::{Checkpoint, Session};
+use runecho_session_end::Job;
+use runecho_store::layout;
 
 use crate::call::Call;
 use crate::event::{Outcome, Stop};
@@ -15,7 +18,7 @@ pub(super) fn handle(call: &Call, stop: &Stop) -> Result<Outcome> {
         outcome.attempt("cost", session.catch_up(transcript, call.deadline.share(0.5)));
     }
     session.set_schedule(&stop.scheduled_prompts);
-    let turn = session.turns();
+    let (turn, turn_began) = (session.turns(), session.touch());
     session.save()?;
 
     if let Some(project) = call.project.as_ref().filter(|_| call.settings().checkpoint.enabled) {
@@ -27,6 +30,15 @@ pub(super) fn handle(call: &Call, stop: &Stop) -> Result<Outcome> {
     // The transcript and the project move when the agent enters a worktree.
     if let Some(open) = call.open_session() {
         outcome.attempt("handoff", open.save(&user));
+    }
+    let handoff = call.handoff_project().map(|project| project.state().path(layout::HANDOFF));
+    let written_at =
+        handoff.and_then(|path| Timestamp::try_from(path.metadata().ok()?.modified().ok()?).ok());
+    if turn_began.is_some() && written_at > turn_began {
+        outcome.attempt(
+            "handoff",
+            Job::Adopt.start(&call.env, std::slice::from_ref(call.session_id())),
+        );
     }
     Ok(outcome)
 }

@@ -115,7 +115,8 @@ fn self_type<'a>(out: &Outline<'a>, implementation: Node<'_>) -> &'a str {
 
 fn marks_test(attribute: &str) -> bool {
     let path = attribute.trim_start_matches("#[").split(['(', ']']).next().unwrap_or_default();
-    matches!(path.rsplit("::").next(), Some("test" | "bench" | "rstest" | "test_case"))
+    path.rsplit([':', '_']).next().is_some_and(|last| matches!(last, "test" | "bench" | "rstest"))
+        || path == "test_case"
         || ["#[cfg(test)", "#[cfg(all(test,"].iter().any(|cfg| attribute.starts_with(cfg))
 }
 
@@ -135,7 +136,7 @@ impl<T> Drop for &a::Stack<T> { fn drop(&mut self) {} }
 trait Store { fn get(&self); }
 #[macro_export]
 macro_rules! shout { () => {} }
-#[tokio::test]
+#[a::maybe_tokio_test]
 /// Docs.
 async fn works() {}
 #[cfg(test)]

@@ -152,8 +152,10 @@ impl Handoff {
             } else if self.yaml_error.is_some() && key::ALL.contains(&name) {
                 let parsed = serde_yaml::from_str(value).ok().filter(|it: &Value| !it.is_object());
                 values.insert(name.to_owned(), parsed.unwrap_or_else(|| value.trim().into()));
-            } else if self.yaml_error.is_some() || line.starts_with("# ") {
-                self.lines_mut(section::NOTES).push(line.trim_start_matches("# ").to_owned());
+            } else if self.yaml_error.is_some() {
+                self.lines_mut(section::NOTES).push((*line).to_owned());
+            } else if let Some(comment) = comment(line) {
+                self.lines_mut(section::NOTES).push(comment.to_owned());
             }
         }
         self.front_matter = Some(values);
@@ -197,6 +199,11 @@ impl Section {
         self.title.eq_ignore_ascii_case(title)
     }
 
+    /// The text of each line that is an item of a list.
+    pub(super) fn items(&self) -> impl Iterator<Item = &str> {
+        self.lines.iter().filter(|line| *line != PLACEHOLDER).filter_map(|line| list_item(line))
+    }
+
     pub fn has_news(&self) -> bool {
         self.lines.iter().any(|line| line != PLACEHOLDER)
     }
@@ -235,8 +242,34 @@ impl fmt::Display for Handoff {
     }
 }
 
+pub(super) fn list_item(line: &str) -> Option<&str> {
+    let (marker, item) = line.split_once(' ')?;
+    let is_number = marker.strip_suffix(['.', ')']).is_some_and(|it| it.parse::<u8>().is_ok());
+    (is_number || matches!(marker, "-" | "*")).then_some(item)
+}
+
+/// The lines one by one, but a fenced block as a whole.
+pub(super) fn paragraphs(lines: &[String]) -> Vec<&[String]> {
+    let mut in_code = false;
+    let ends_paragraph = |line: &String| {
+        in_code ^= is_fence(line);
+        !in_code
+    };
+    lines.split_inclusive(ends_paragraph).collect()
+}
+
 fn is_fence(line: &str) -> bool {
     ["```", "~~~"].iter().any(|fence| line.trim_start().starts_with(fence))
+}
+
+/// A comment on a line of YAML. It is one if the line means the same without it.
+fn comment(line: &str) -> Option<&str> {
+    let meaning = |text| serde_yaml::from_str::<Value>(text).ok();
+    let starts = line.match_indices('#').map(|(at, _)| at);
+    let at = starts
+        .take(8)
+        .find(|&at| meaning(line).is_some() && meaning(&line[..at]) == meaning(line))?;
+    Some(line[at..].trim_start_matches('#').trim())
 }
 
 pub(super) fn trim_blank_ends(lines: &mut Vec<String>) {

@@ -23,6 +23,9 @@ pub struct Draft {
     pub(super) ended_at: Timestamp,
     /// Such a draft is kept, but replaces no other handoff.
     pub(super) is_empty: bool,
+    pub(super) agent_wrote_handoff: bool,
+    /// The intent, if it also stands in for next steps because none are known.
+    pub(super) filler: Option<String>,
     pub(super) handoff: Handoff,
 }
 
@@ -33,6 +36,7 @@ impl Draft {
         ended_at: Timestamp,
         facts: &Facts,
         cost: &Cost,
+        start: Option<&Handoff>,
     ) -> Self {
         let mut draft = Self::new(session_id, ended_at);
         draft.started_at = facts.started_at;
@@ -40,6 +44,7 @@ impl Draft {
         draft.handoff.summary = summary(ended_at, facts, cost);
 
         let own_file = project.state().path(layout::HANDOFF);
+        draft.agent_wrote_handoff = facts.files.keys().any(|path| Path::new(path) == own_file);
         let files = facts.files.iter().filter(|(path, _)| Path::new(path) != own_file);
         draft.set(key::FILES_CHANGED, files.clone().map(|(path, _)| printable(path)).collect());
         let file_line = |(path, is_new): (&String, &bool)| {
@@ -49,7 +54,7 @@ impl Draft {
         draft.list(section::FILES_CHANGED, files.map(file_line));
         draft.list(section::COMMANDS_RUN, facts.commands.iter().map(command_line));
         draft.list(section::LAST_PROMPTS, facts.requests.iter().map(|prompt| excerpt(prompt, 300)));
-        draft.tell(&Story::from_facts(facts));
+        draft.tell(&Story::from_facts(facts, start));
         draft
     }
 
@@ -81,10 +86,14 @@ impl Draft {
         self.set(key::IR_HASH, digest::abbreviate(root_hash, 8).into());
     }
 
-    /// Replaces the prose with a model's, which cost `cost_usd`.
+    /// Replaces the prose with a model's, where it has any, which cost `cost_usd`.
     pub fn narrate(&mut self, story: &Story, cost_usd: f64) {
         self.tell(story);
         self.set(key::NARRATIVE_COST, ((cost_usd * 1e6).round() / 1e6).into());
+    }
+
+    pub fn agent_wrote_handoff(&self) -> bool {
+        self.agent_wrote_handoff
     }
 
     /// The draft as it would be written.
@@ -100,6 +109,8 @@ impl Draft {
             started_at: None,
             ended_at,
             is_empty: false,
+            agent_wrote_handoff: false,
+            filler: None,
             handoff,
         };
         draft.set(key::SESSION_ID, session_id.as_str().into());
@@ -114,11 +125,26 @@ impl Draft {
     }
 
     fn tell(&mut self, story: &Story) {
-        self.set(key::INTENT, excerpt(&story.intent, MAX_LINE_BYTES).into());
-        self.list(section::ACCOMPLISHED, &story.accomplished);
-        self.list(section::DECISIONS, &story.decisions);
-        self.list(section::IN_PROGRESS, &story.in_progress);
-        self.list(section::NEXT_STEPS, &story.next_steps);
+        let intent = excerpt(&story.intent, MAX_LINE_BYTES);
+        if !intent.is_empty() {
+            self.set(key::INTENT, intent.clone().into());
+        }
+        let parts = [
+            (section::ACCOMPLISHED, &story.accomplished),
+            (section::DECISIONS, &story.decisions),
+            (section::IN_PROGRESS, &story.in_progress),
+            (section::NEXT_STEPS, &story.next_steps),
+        ];
+        let is_first_telling = self.handoff.section(section::NEXT_STEPS).is_none();
+        for (title, items) in
+            parts.into_iter().filter(|(_, items)| is_first_telling || !items.is_empty())
+        {
+            self.list(title, items);
+        }
+        if is_first_telling && story.in_progress.is_empty() && story.next_steps.is_empty() {
+            self.list(section::NEXT_STEPS, [&intent]);
+            self.filler = Some(intent);
+        }
     }
 
     fn set(&mut self, key: &str, value: Value) {

@@ -6,7 +6,9 @@
 
 use runecho_store::digest;
 
-use super::document::{Handoff, Marks, PLACEHOLDER, Section, key, section, trim_blank_ends};
+use super::document::{
+    Handoff, Marks, PLACEHOLDER, Section, key, paragraphs, section, trim_blank_ends,
+};
 use super::draft::Draft;
 
 /// What a writer may say better than a transcript does.
@@ -34,8 +36,19 @@ const GO_RELEASE_FILLER: [&str; 5] = [
 /// A handoff that may hold lines worth keeping.
 pub(super) struct Earlier<'a> {
     pub(super) handoff: &'a Handoff,
+    pub(super) share: Share,
     pub(super) is_same_session: bool,
     pub(super) was_edited_in_session: bool,
+}
+
+/// Which part of an earlier handoff is wanted.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Share {
+    All,
+    /// What it says of its own session.
+    Account,
+    /// What is meant to outlast sessions.
+    Lasting,
 }
 
 #[derive(PartialEq, Eq)]
@@ -60,14 +73,21 @@ pub(super) fn merge(draft: &Draft, sources: &[Earlier<'_>]) -> Handoff {
         }
         for section in &source.handoff.sections {
             let kept = authored.lines_mut(&section.title);
-            let mut lines: Vec<_> = source
-                .kept_lines(section)
-                .filter(|it| it.is_empty() || !kept.contains(it))
-                .cloned()
-                .collect();
+            let offered: Vec<_> = source.kept_lines(section).cloned().collect();
+            let known = paragraphs(kept);
+            let is_new = |paragraph: &&[String]| *paragraph == [""] || !known.contains(paragraph);
+            let mut lines: Vec<_> =
+                paragraphs(&offered).into_iter().filter(is_new).flatten().cloned().collect();
             trim_blank_ends(&mut lines);
             kept.extend(lines);
         }
+    }
+    // With nothing better to go on, a writer's first step is the intent.
+    let first_step = authored.section(section::NEXT_STEPS).and_then(|steps| steps.items().next());
+    if let Some(step) =
+        first_step.filter(|_| values[key::INTENT].as_str() == draft.filler.as_deref())
+    {
+        values[key::INTENT] = step.into();
     }
     let value_marks =
         AUTHORED_KEYS.iter().filter_map(|name| Some(mark(name, &values.get(*name)?.to_string())));
@@ -75,7 +95,12 @@ pub(super) fn merge(draft: &Draft, sources: &[Earlier<'_>]) -> Handoff {
 
     for Section { title, lines } in &mut handoff.sections {
         let theirs = authored.lines_mut(title);
-        lines.retain(|line| theirs.is_empty() || line != PLACEHOLDER && !theirs.contains(line));
+        let is_filler = |line: &String| {
+            line == PLACEHOLDER
+                || *title == section::NEXT_STEPS
+                    && line.strip_prefix("- ") == draft.filler.as_deref()
+        };
+        lines.retain(|line| theirs.is_empty() || !is_filler(line) && !theirs.contains(line));
         marks.generated.extend(lines.iter().map(|line| mark(title, line)));
     }
     for Section { title, lines } in authored.sections {
@@ -90,10 +115,11 @@ pub(super) fn merge(draft: &Draft, sources: &[Earlier<'_>]) -> Handoff {
 impl Earlier<'_> {
     fn keeps_value(&self, name: &str, value: &serde_json::Value) -> bool {
         if !AUTHORED_KEYS.contains(&name) {
-            return !key::ALL.contains(&name);
+            return !key::ALL.contains(&name) && self.share != Share::Account;
         }
         let is_blank = value.is_null() || value == "";
         !is_blank
+            && self.share != Share::Lasting
             && match self.origin(name, &value.to_string()) {
                 _ if self.handoff.is_from_go_release() => false,
                 Origin::Generated => false,
@@ -105,7 +131,9 @@ impl Earlier<'_> {
 
     fn kept_lines<'s>(&self, section: &'s Section) -> impl Iterator<Item = &'s String> {
         let is_lasting = !SESSION_SECTIONS.iter().any(|title| section.is(title));
+        let is_wanted = self.share != if is_lasting { Share::Account } else { Share::Lasting };
         section.lines.iter().filter(move |line| match self.origin(&section.title, line) {
+            _ if !is_wanted => false,
             Origin::Generated => false,
             Origin::Merged => is_lasting || self.is_same_session,
             Origin::New => true,

@@ -3,27 +3,56 @@
 use runecho_privacy::excerpt;
 use serde::Deserialize;
 
+use super::document::{Handoff, Section, key, list_item, section};
 use crate::facts::{Facts, Outcome, TodoStatus};
 
 const MAX_REPLY_ITEMS: usize = 8;
 
-/// A list that follows a line with one of these is a list of what remains.
+/// A line that starts or ends with one of these introduces what remains.
 const OUTLOOK_CUES: &[&str] = &[
+    "next",
     "next step",
-    "next:",
+    "next steps",
     "remaining",
-    "still ",
-    "left to",
+    "remains",
+    "left",
+    "still open",
+    "still needed",
     "to do",
     "todo",
     "follow-up",
-    "not yet",
+    "follow-ups",
+    "open items",
+    "not done",
+    "not yet done",
 ];
 
-/// A failing command with one of these in it is worth coming back to; a failing `ls` is not.
+/// A failing command that starts with one of these is worth coming back to; a failing `grep` is not.
 const CHECK_WORDS: &[&str] = &[
-    "test", "tests", "pytest", "jest", "vitest", "check", "build", "lint", "clippy", "tsc", "mypy",
-    "vet", "make", "verify",
+    "test", "pytest", "unittest", "jest", "vitest", "nextest", "check", "build", "lint", "eslint",
+    "clippy", "tsc", "mypy", "vet", "make", "verify",
+];
+
+/// What may stand before such a word.
+const RUNNERS: &[&str] = &[
+    "npm",
+    "pnpm",
+    "yarn",
+    "bun",
+    "npx",
+    "run",
+    "cargo",
+    "go",
+    "python",
+    "python3",
+    "-m",
+    "uv",
+    "poetry",
+    "mvn",
+    "gradle",
+    "./gradlew",
+    "ruff",
+    "just",
 ];
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -37,7 +66,8 @@ pub struct Story {
 }
 
 impl Story {
-    pub fn from_facts(facts: &Facts) -> Self {
+    /// `start` is the handoff that the session started from.
+    pub fn from_facts(facts: &Facts, start: Option<&Handoff>) -> Self {
         let todos = |status| -> Vec<String> {
             let matching = facts.todos.iter().filter(|todo| todo.status == status);
             matching.map(|todo| todo.text.clone()).collect()
@@ -47,34 +77,29 @@ impl Story {
         next_steps.extend(outlook(&facts.last_reply));
         next_steps.extend(failing_check(facts));
 
-        let request = excerpt(facts.requests.back().unwrap_or(&facts.last_prompt), 300);
-        let intent = match in_progress.iter().chain(&next_steps).next() {
-            Some(step) if request.is_empty() => step.clone(),
-            Some(step) => format!("{} (last request: {request})", excerpt(step, 200)),
-            None if request.is_empty() => "Review the changed files".to_owned(),
-            None => format!("Follow up on the last request: {request}"),
+        let request = facts.requests.back().map(|request| excerpt(request, 300));
+        let first_step = in_progress.iter().chain(&next_steps).next();
+        let inherited = start
+            .and_then(|start| Some((start.text(key::INTENT)?, start.section(section::NEXT_STEPS))));
+        let intent = match (first_step, request, inherited) {
+            (Some(step), Some(request), _) => {
+                format!("{} (last request: {request})", excerpt(step, 200))
+            }
+            (Some(step), None, _) => step.clone(),
+            (None, Some(request), _) => format!("Follow up on the last request: {request}"),
+            // The user only said "continue", so the job is still the one that was handed over.
+            (None, None, Some((intent, steps))) => {
+                next_steps.extend(steps.into_iter().flat_map(Section::items).map(str::to_owned));
+                intent.to_owned()
+            }
+            (None, None, None) => "Review the uncommitted changes".to_owned(),
         };
-        if in_progress.is_empty() && next_steps.is_empty() {
-            next_steps.push(intent.clone());
-        }
 
         let mut accomplished = todos(TodoStatus::Completed);
         if !facts.last_reply.trim().is_empty() {
             accomplished.push(format!("Last reply: {}", facts.last_reply));
         }
         Self { intent, accomplished, decisions: Vec::new(), in_progress, next_steps }
-    }
-
-    /// This story, with its gaps filled from `plain`.
-    pub fn or(self, plain: Self) -> Self {
-        let either = |ours: Vec<String>, theirs| if ours.is_empty() { theirs } else { ours };
-        Self {
-            intent: if self.intent.trim().is_empty() { plain.intent } else { self.intent },
-            accomplished: either(self.accomplished, plain.accomplished),
-            decisions: either(self.decisions, plain.decisions),
-            in_progress: either(self.in_progress, plain.in_progress),
-            next_steps: either(self.next_steps, plain.next_steps),
-        }
     }
 }
 
@@ -91,7 +116,7 @@ fn outlook(reply: &str) -> Vec<String> {
             }
             Some(_) => {}
             None => {
-                in_outlook = OUTLOOK_CUES.iter().any(|cue| lowercase.contains(cue));
+                in_outlook = introduces_outlook(&plain);
                 let inline = plain.split_once(": ").filter(|_| lowercase.starts_with("next"));
                 steps.extend(inline.map(|(_, step)| step.to_owned()));
             }
@@ -101,20 +126,31 @@ fn outlook(reply: &str) -> Vec<String> {
     steps
 }
 
-fn list_item(line: &str) -> Option<&str> {
-    let (marker, item) = line.split_once(' ')?;
-    let is_number = marker.strip_suffix(['.', ')']).is_some_and(|it| it.parse::<u8>().is_ok());
-    (is_number || matches!(marker, "-" | "*")).then_some(item)
+fn introduces_outlook(line: &str) -> bool {
+    let is_heading = line.starts_with('#') || line.ends_with(':') || line.split(' ').count() <= 3;
+    let last_sentence = line.rsplit(". ").next().unwrap_or(line).to_lowercase();
+    let words = format!(" {} ", last_sentence.trim_matches(|c: char| !c.is_alphanumeric()));
+    is_heading
+        && OUTLOOK_CUES
+            .iter()
+            .map(|cue| format!(" {cue} "))
+            .any(|cue| words.starts_with(&cue) || words.ends_with(&cue))
 }
 
 /// The last check that the session ran, if it failed.
 fn failing_check(facts: &Facts) -> Option<String> {
-    let is_check = |text: &str| {
+    let is_check = |command: &str| {
+        let mut words = command.split_whitespace().filter(|word| !word.contains('='));
         // `test -f x` asks a question; it checks nothing.
-        !text.starts_with("test ")
-            && text.split(|c: char| !c.is_alphanumeric()).any(|word| CHECK_WORDS.contains(&word))
+        words.clone().next() != Some("test")
+            && words.find(|word| !RUNNERS.contains(word)).is_some_and(|word| {
+                word.split(':').next().is_some_and(|word| CHECK_WORDS.contains(&word))
+            })
     };
-    let last = facts.commands.iter().rfind(|command| is_check(&command.text))?;
+    let last = facts
+        .commands
+        .iter()
+        .rfind(|command| command.text.split(['&', ';', '\n']).any(is_check))?;
     matches!(last.outcome, Outcome::Failed(_))
         .then(|| format!("Fix the failing `{}`", excerpt(&last.text, 150)))
 }
@@ -128,5 +164,7 @@ mod tests {
         let reply = "I changed:\n- the cart\n\n**Next steps:**\n1. Add a test\n2) Ship\n\nAlso:\n\
                      - [ ] Tell support\n- unrelated\nNext: rest";
         assert_eq!(outlook(reply), ["Add a test", "Ship", "Tell support", "rest"]);
+        assert_eq!(outlook("All tests still pass. I changed:\n- the tax table"), [""; 0]);
+        assert_eq!(outlook("Done. Here is what remains:\n- the docs"), ["the docs"]);
     }
 }

@@ -1,0 +1,84 @@
+//! The detached `ai-session-end` process. Nobody reads its output, so failures become faults.
+
+use std::process::Command;
+
+use anyhow::{Error, Result};
+use runecho_config::{Config, Environment};
+use runecho_session::{OpenSession, Session, Stage, Transcript, TranscriptFormat};
+use runecho_store::{Fault, SessionId, Signal, UserState};
+
+use crate::Closing;
+
+/// Each later start tries twice.
+const MAX_ATTEMPTS: usize = 6;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Job {
+    /// Close a session that is over.
+    Finish,
+    /// File the handoff that a running session's agent has written.
+    Adopt,
+}
+
+impl Job {
+    /// Has a worker do this for `sessions`, in order, even after the caller and its host have gone.
+    pub fn start(self, env: &Environment, sessions: &[SessionId]) -> Result<()> {
+        let flag = if self == Self::Finish { "--finish" } else { "--adopt" };
+        let flags = sessions.iter().map(|id| format!("{flag}={id}"));
+        runecho_exec::detach(Command::new(env.bin_dir.join("ai-session-end")).args(flags))
+    }
+
+    /// Does it here, unless another worker has closed the session.
+    pub fn run(
+        self,
+        env: &Environment,
+        format: &dyn TranscriptFormat,
+        id: &SessionId,
+    ) -> Result<()> {
+        let user = &env.user_state()?;
+        let _lock = user.lock(&UserState::session_file(id, "closing"))?;
+        let is_due = |session: &OpenSession| self == Self::Adopt || session.is_over(user);
+        let Some(mut session) = OpenSession::find(user, id).filter(is_due) else { return Ok(()) };
+        let Some(project) = &session.project() else { return session.advance(user, None) };
+
+        let path = session.transcript.clone();
+        let closing = Closing {
+            env,
+            settings: &Config::load(env, Some(project)).settings,
+            project,
+            session_id: id,
+            transcript: path.as_deref().map(|path| Transcript { path, format }),
+            ended_at: Session::open(user, id)?
+                .last_active()
+                .unwrap_or_else(|| session.last_active(user)),
+            out: None,
+        };
+        let log = |problem: &Error| {
+            let context = format!("session-end: {problem:#}");
+            let _ = project.log_fault(&Fault::new(Signal::HookFailure, id.as_str(), 1, &context));
+        };
+        if self == Self::Adopt {
+            return closing.adopt().inspect_err(log);
+        }
+
+        let mut next = session.clone();
+        let closed = closing.run(|| {
+            next.stage = Stage::Saved;
+            if session.advance(user, Some(&next)).is_ok() {
+                session = next.clone();
+            }
+        });
+        match closed.inspect_err(log) {
+            Ok(closed) => {
+                closed.problems.iter().for_each(log);
+                session.advance(user, None)?;
+            }
+            Err(error) => {
+                next.failures.push(format!("{error:#}"));
+                session
+                    .advance(user, Some(&next).filter(|next| next.failures.len() < MAX_ATTEMPTS))?;
+            }
+        }
+        project.state().sweep().and_then(|()| user.sweep())
+    }
+}

@@ -1,0 +1,44 @@
+//! A handoff on disk.
+
+use std::path::Path;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use runecho_store::{Durability, Project, SessionId, UserState, file, layout};
+
+use super::Handoff;
+
+#[derive(Debug)]
+pub struct HandoffFile {
+    pub handoff: Handoff,
+    pub modified: Timestamp,
+    pub(super) text: String,
+}
+
+impl HandoffFile {
+    /// The project's current handoff.
+    pub fn current(project: &Project) -> Result<Option<Self>> {
+        Self::read(&project.state().readable(layout::HANDOFF)?)
+    }
+
+    pub fn read(path: &Path) -> Result<Option<Self>> {
+        let Some(text) = file::read_text(path)? else { return Ok(None) };
+        let modified = fs_err::metadata(path)?.modified()?.try_into()?;
+        Ok(Some(Self { handoff: Handoff::parse(&text), modified, text }))
+    }
+
+    /// Keeps a copy of the handoff that a session starts from, since its agent may write over it.
+    pub fn keep_as_start_of(&self, user: &UserState, session: &SessionId) -> Result<()> {
+        user.stream(&start_name(session), Durability::Rebuildable, |out| {
+            out.write_all(self.text.as_bytes())
+        })
+    }
+
+    pub fn start_of(user: &UserState, session: &SessionId) -> Option<Self> {
+        Self::read(&user.path(&start_name(session))).ok()?
+    }
+}
+
+fn start_name(session: &SessionId) -> String {
+    UserState::session_file(session, "handoff.md")
+}

@@ -1,0 +1,126 @@
+//! Decides where a session's handoff goes, and which earlier text goes with it.
+
+use std::path::Path;
+
+use anyhow::Result;
+use runecho_store::file::{Replacement, SHARED_MODE};
+use runecho_store::{Durability, Project, SessionId, StateDir, digest, layout};
+
+use super::merge::{Earlier, Share, merge};
+use super::{Draft, Handoff, HandoffFile};
+
+/// Where a session's handoff went.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Saved {
+    /// To `handoff.md`, and to the archive.
+    Current,
+    /// To the archive alone: `handoff.md` is newer, or has more to say.
+    Archived,
+}
+
+/// Keeps `draft` in the archive and, if it is the one to start from, makes it `handoff.md`.
+///
+/// `start` is the handoff as the session found it.
+pub fn save(project: &Project, draft: &Draft, start: Option<&HandoffFile>) -> Result<Saved> {
+    let state = project.state();
+    let _lock = state.lock(layout::HANDOFF)?;
+    let archive = archive_name(&draft.session_id);
+    let archived = HandoffFile::read(&state.readable(&archive)?)?;
+    let keep = |sources: &[(Option<&HandoffFile>, Share)]| {
+        let present =
+            sources.iter().filter_map(|&(file, share)| Some(earlier(file?, draft, share)));
+        let text = merge(draft, &present.collect::<Vec<_>>()).to_string();
+        state.write(&archive, Durability::Synced, text.as_bytes()).map(|()| text)
+    };
+    let archive_only = || keep(&[(archived.as_ref(), Share::All)]);
+
+    // A file that cannot be read is left alone, and the session is kept all the same.
+    let current = HandoffFile::current(project).inspect_err(|_| drop(archive_only()))?;
+    let text = match &current {
+        None => archive_only()?,
+        Some(current) if is_own(current, draft) => keep(&[(Some(current), Share::All)])?,
+        Some(current) if replaces(draft, &current.handoff, archived.as_ref()) => {
+            // What was added before this session began belongs to the session before.
+            let owner = current.handoff.generated_for();
+            let is_as_found =
+                owner.is_some() && start.is_some_and(|it| it.handoff.generated_for() == owner);
+            for outgoing in start.into_iter().chain((!is_as_found).then_some(current)) {
+                preserve(state, outgoing)?;
+            }
+            // An agent that is asked for a handoff writes the whole file anew, notes or no notes.
+            let was_overwritten = draft.agent_wrote_handoff && owner.is_none();
+            let overwritten = archived.as_ref().or(start).filter(|_| was_overwritten);
+            keep(&[
+                (archived.as_ref(), Share::Account),
+                (overwritten, Share::Lasting),
+                (Some(current), Share::All),
+            ])?
+        }
+        Some(_) => return archive_only().map(|_| Saved::Archived),
+    };
+    state.write(layout::HANDOFF, Durability::Synced, text.as_bytes())?;
+    Ok(Saved::Current)
+}
+
+/// Writes `draft` to a path of the user's choice, merged with what is there.
+pub fn save_as(path: &Path, draft: &Draft) -> Result<()> {
+    let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+    let existing = HandoffFile::read(&path)?;
+    let sources: Vec<_> = existing.iter().map(|file| earlier(file, draft, Share::All)).collect();
+    let staging = path.parent().unwrap_or(&path);
+    fs_err::create_dir_all(staging)?;
+    Replacement { staging, mode: SHARED_MODE, durability: Durability::Synced }
+        .write(&path, merge(draft, &sources).to_string().as_bytes())
+}
+
+/// Whether a handoff has been generated for this session already.
+pub fn exists_for(project: &Project, session: &SessionId) -> bool {
+    let current = HandoffFile::current(project).ok().flatten();
+    project.state().path(&archive_name(session)).exists()
+        || current.is_some_and(|file| file.handoff.generated_for().as_ref() == Some(session))
+}
+
+/// The name in `.ai/` under which a session's handoff is kept.
+pub fn archive_name(session: &SessionId) -> String {
+    format!("{}/{session}.md", layout::HANDOFF_ARCHIVE)
+}
+
+fn replaces(draft: &Draft, current: &Handoff, archived: Option<&HandoffFile>) -> bool {
+    let (ours, theirs) = (Some(draft.ended_at), current.ended_at());
+    // Times are whole seconds. On a tie, a second save must not undo a session that came since.
+    let is_second_save = archived.is_some_and(|file| file.handoff.ended_at() == ours);
+    !draft.is_empty && (theirs < ours || theirs == ours && !is_second_save)
+}
+
+fn is_own(file: &HandoffFile, draft: &Draft) -> bool {
+    file.handoff.generated_for().as_ref() == Some(&draft.session_id)
+}
+
+fn earlier<'a>(file: &'a HandoffFile, draft: &Draft, share: Share) -> Earlier<'a> {
+    Earlier {
+        handoff: &file.handoff,
+        share,
+        is_same_session: is_own(file, draft),
+        was_edited_in_session: share == Share::All
+            && draft.started_at.is_none_or(|start| file.modified >= start),
+    }
+}
+
+/// Puts a handoff that is about to be replaced into the archive, word for word.
+fn preserve(state: &StateDir, outgoing: &HandoffFile) -> Result<()> {
+    let name = outgoing.handoff.generated_for().map_or_else(
+        || {
+            format!(
+                "{}/by-hand-{:016x}.md",
+                layout::HANDOFF_ARCHIVE,
+                digest::fingerprint(&outgoing.text)
+            )
+        },
+        |session| archive_name(&session),
+    );
+    let archived = HandoffFile::read(&state.readable(&name)?)?;
+    if archived.is_some_and(|it| it.text == outgoing.text || it.modified > outgoing.modified) {
+        return Ok(());
+    }
+    state.write(&name, Durability::Synced, outgoing.text.as_bytes())
+}
