@@ -134,17 +134,25 @@ fn the_go_release_is_replaced_and_its_checkout_is_not_written() {
     let prompt_hooks = ["session-governor", "ir-injector", "contract-sync"];
     let hooks = json!({
         "UserPromptSubmit": [{"matcher": "", "hooks": prompt_hooks.map(entry)}],
-        "SessionStart": [{"matcher": "compact", "hooks": [entry("constraint-reinjector"), entry("mine")]}],
+        "PreToolUse": [{"matcher": "Bash", "hooks": [entry("destructive-bash-guard")]}, {"matcher": "Edit|Write", "hooks": [entry("scope-guard")]}],
+    "SessionStart": [{"matcher": "compact", "hooks": [entry("constraint-reinjector"), entry("mine")]}],
     });
     sandbox.write(SETTINGS, json!({"hooks": hooks}).to_string());
     fs::create_dir(sandbox.config.join("hooks")).unwrap();
-    for name in prompt_hooks.into_iter().chain(["constraint-reinjector"]) {
+    for name in prompt_hooks.into_iter().chain([
+        "constraint-reinjector",
+        "destructive-bash-guard",
+        "scope-guard",
+    ]) {
         let script = sandbox.home.join(format!("old/hooks/{name}.sh"));
         sandbox.write(&script, "old");
         symlink(script, sandbox.config.join(format!("hooks/{name}.sh"))).unwrap();
     }
     apply(&sandbox, "install").ok();
     insta::assert_snapshot!(commands(&sandbox).join("\n"), @"
+    PreSkillShellCommand: bash ~/.claude/hooks/destructive-bash-guard.sh
+    PreToolUse: bash ~/.claude/hooks/destructive-bash-guard.sh
+    PreToolUse: bash ~/.claude/hooks/scope-guard.sh
     SessionEnd: bash ~/.claude/hooks/session-end.sh
     SessionStart: bash ~/.claude/hooks/constraint-reinjector.sh
     SessionStart: bash ~/.claude/hooks/mine.sh

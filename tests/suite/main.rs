@@ -7,6 +7,7 @@ mod support;
 mod context;
 mod cost;
 mod governor;
+mod guards;
 mod handoff;
 mod health;
 mod host;

@@ -2,20 +2,13 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Ran, Sandbox, assert_has, checkout, run};
+use crate::support::{Sandbox, assert_has, checkout, run};
 
 fn setting(sandbox: &Sandbox, key: &str) -> (Value, String) {
     let config = sandbox.run(&["ai-governor", "config", "--json"]).json();
     let entry =
         config["settings"].as_array().unwrap().iter().find(|entry| entry["key"] == key).unwrap();
     (entry["value"].clone(), entry["source"].as_str().unwrap().to_owned())
-}
-
-/// Runs `ai-governor trust` on a pseudo-terminal.
-fn trust_at_terminal(sandbox: &Sandbox, answer: &str) -> Ran {
-    let mut script = sandbox.command("script");
-    script.env("GOVERNOR", Sandbox::bin_dir().join("ai-governor"));
-    run(script.args(["-qec", "\"$GOVERNOR\" trust", "/dev/null"]), answer)
 }
 
 #[test]
@@ -65,17 +58,17 @@ fn a_relaxation_needs_a_person_at_a_terminal_and_lapses_on_change() {
         run(sandbox.command("ai-governor").arg("trust"), "y\n").failed(1),
         "needs a terminal"
     );
-    assert_has!(trust_at_terminal(&sandbox, "n\n").failed(1), "governor.enabled");
+    assert_has!(sandbox.trust_at_terminal("n\n").failed(1), "governor.enabled");
     assert!(!is_relaxed(&sandbox));
-    trust_at_terminal(&sandbox, "y\n").ok();
+    sandbox.trust_at_terminal("y\n").ok();
     assert!(is_relaxed(&sandbox));
     sandbox.append(".ai/config.yaml", "\n# edited");
     assert!(!is_relaxed(&sandbox));
 
-    trust_at_terminal(&sandbox, "y\n").ok();
+    sandbox.trust_at_terminal("y\n").ok();
     sandbox.run(&["ai-governor", "trust", "--revoke"]).ok();
     sandbox.set_env("CLAUDECODE", "1");
-    assert_has!(trust_at_terminal(&sandbox, "y\n").failed(1), "agent session");
+    assert_has!(sandbox.trust_at_terminal("y\n").failed(1), "agent session");
     assert!(!is_relaxed(&sandbox));
 }
 

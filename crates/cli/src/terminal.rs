@@ -68,7 +68,8 @@ pub(crate) fn table<const N: usize>(rows: impl IntoIterator<Item = [String; N]>)
 
 /// The settings, with a warning for each that is in error.
 pub(crate) fn load_config(env: &Environment, project: Option<&Project>) -> Config {
-    let config = Config::load(env, project);
+    let mut config = Config::load(env, project);
+    config.problems.extend(runecho_guard::settings_problems(&config.settings.guard));
     config.problems.iter().for_each(warn);
     config
 }

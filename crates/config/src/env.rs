@@ -30,6 +30,7 @@ pub const CLAUDE_ENV_FILE: &str = "CLAUDE_ENV_FILE";
 
 pub const HOME: &str = "HOME";
 pub const PATH: &str = "PATH";
+pub const TMPDIR: &str = "TMPDIR";
 pub const XDG_CONFIG_HOME: &str = "XDG_CONFIG_HOME";
 /// Extra certificate authorities, as Claude Code's users already name them.
 pub const NODE_EXTRA_CA_CERTS: &str = "NODE_EXTRA_CA_CERTS";
@@ -43,6 +44,7 @@ pub struct Environment {
     pub extra_ca_certs: Option<PathBuf>,
 
     pub home: Option<PathBuf>,
+    pub temp_dir: Option<PathBuf>,
     pub cwd: PathBuf,
     pub search_path: Vec<PathBuf>,
     /// The folder of the running binary, where its siblings are.
@@ -71,6 +73,7 @@ impl Environment {
             classifier_key: text(CLASSIFIER_KEY),
             api_url: text(API_URL),
             extra_ca_certs: path(NODE_EXTRA_CA_CERTS),
+            temp_dir: path(TMPDIR),
             cwd: env::current_dir().unwrap_or_default(),
             search_path: env::split_paths(&env::var_os(PATH).unwrap_or_default()).collect(),
             bin_dir: executable.parent().map(Path::to_owned).unwrap_or_default(),

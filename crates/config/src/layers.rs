@@ -11,10 +11,19 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::policy::{Permit, permit};
-use crate::{Environment, PriceSettings, Settings, env};
+use crate::{CustomRule, Environment, PriceSettings, Settings, env};
 
-/// The section whose keys are the user's own.
-const PRICES: &str = "prices";
+/// A section whose keys are the user's own, with what a new key starts as.
+type OpenSection = (&'static [&'static str], fn() -> Value);
+
+const OPEN_SECTIONS: [OpenSection; 3] = [
+    (&["prices"], || to_value(&PriceSettings::default())),
+    (&["guard", "rules"], || Value::Null),
+    (&["guard", "custom"], || to_value(&CustomRule::default())),
+];
+
+/// Each is checked against all the others, on every hook call.
+const MAX_SETTINGS: usize = 500;
 
 /// The effective settings, and how they came about.
 #[derive(Debug, Clone, Default)]
@@ -103,7 +112,14 @@ impl Config {
     fn apply_file(&mut self, path: &Path, text: &str, source: Source, is_trusted: bool) {
         let located = |result: Result<_>| result.with_context(|| path.display().to_string());
         let Some(document) = self.note(located(parse(text))) else { return };
-        for leaf in leaves(document) {
+        let leaves = leaves(document);
+        if leaves.len() > MAX_SETTINGS {
+            return self.problems.push(format!(
+                "{} is ignored: it has over {MAX_SETTINGS} settings",
+                path.display()
+            ));
+        }
+        for leaf in leaves {
             let applied = self.apply(leaf, source, is_trusted);
             self.note(applied.with_context(|| path.display().to_string()));
         }
@@ -174,8 +190,8 @@ fn leaves(document: Value) -> Vec<Leaf> {
             Value::Null => {}
             Value::Object(section) => {
                 for (key, value) in section {
-                    let is_model_id = keys == [PRICES];
-                    let parts = key.split(|c| c == '.' && !is_model_id).map(str::to_owned);
+                    let is_name = OPEN_SECTIONS.iter().any(|(open, _)| keys == *open);
+                    let parts = key.split(|c| c == '.' && !is_name).map(str::to_owned);
                     collect(keys.iter().cloned().chain(parts).collect(), value, found);
                 }
             }
@@ -189,11 +205,13 @@ fn leaves(document: Value) -> Vec<Leaf> {
 
 fn with_leaf(settings: &Settings, leaf: &Leaf) -> Result<Settings> {
     let mut document = to_value(settings);
-    if let [section, model, ..] = &leaf.keys[..]
-        && section == PRICES
-        && document[PRICES].get(model).is_none()
-    {
-        document[PRICES][model] = to_value(&PriceSettings::default());
+    for (keys, blank) in OPEN_SECTIONS {
+        if let Some(name) = leaf.keys.get(keys.len()).filter(|_| leaf.keys[..keys.len()] == *keys)
+            && let Some(section) =
+                keys.iter().fold(&mut document, |it, key| &mut it[key]).as_object_mut()
+        {
+            section.entry(name).or_insert_with(blank);
+        }
     }
     let Some(slot) = leaf.keys.iter().try_fold(&mut document, |section, key| section.get_mut(key))
     else {
@@ -261,6 +279,10 @@ mod tests {
             "governor: {tokens: [1, 2, 3]}",
             "prices: {gpt-4.1: {input: 0}}",
             "api: {model: claude-fable-5}",
+            "guard: {commands: false}",
+            "guard: {rules: {wipe: ask}}",
+            "guard: {protected_branches: [main]}",
+            "guard: {disposable: [src]}",
         ] {
             let config = project(text, false);
             assert_eq!(

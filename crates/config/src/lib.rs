@@ -1,10 +1,16 @@
 //! Settings and the environment, resolved once into plain values.
 
 pub mod env;
+mod guard_settings;
 mod layers;
 mod policy;
 mod settings;
 
 pub use env::Environment;
+pub use guard_settings::{CustomRule, GuardSettings, Verdict};
 pub use layers::{Config, Entry, Source, is_loopback};
 pub use settings::*;
+
+/// The binaries that an installation consists of.
+pub const BINARIES: [&str; 5] =
+    ["ai-context", "ai-governor", "ai-ir", "ai-session", "ai-session-end"];

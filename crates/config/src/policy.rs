@@ -12,8 +12,17 @@ pub(crate) enum Permit {
 /// Judges the step from `before` to `after`. Every field is named, so that a new setting does not
 /// compile until it has been judged too.
 pub(crate) fn permit(before: &Settings, after: &Settings) -> Permit {
-    let Settings { context: _, index, governor, checkpoint: _, handoff, health: _, api, prices } =
-        after;
+    let Settings {
+        context: _,
+        index,
+        governor,
+        guard,
+        checkpoint: _,
+        handoff,
+        health: _,
+        api,
+        prices,
+    } = after;
     if api.url != before.api.url {
         // The user's key is sent there.
         return Permit::UserOnly;
@@ -26,6 +35,7 @@ pub(crate) fn permit(before: &Settings, after: &Settings) -> Permit {
         !governor.tokens.is_within(&was.tokens),
         // Token levels switch the cost levels off.
         governor.tokens.is_set() && !was.tokens.is_set(),
+        guard.relaxes(&before.guard),
         handoff.enabled && !before.handoff.enabled,
         handoff.narrative && !before.handoff.narrative,
         index.max_file_kb > before.index.max_file_kb,

@@ -4,11 +4,14 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::GuardSettings;
+
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Settings {
     pub context: ContextSettings,
     pub index: IndexSettings,
     pub governor: GovernorSettings,
+    pub guard: GuardSettings,
     pub checkpoint: Switch,
     pub handoff: HandoffSettings,
     pub health: HealthSettings,

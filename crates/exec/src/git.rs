@@ -55,6 +55,13 @@ pub fn tracked_but_ignored(dir: &Path, deadline: Deadline) -> Result<Vec<String>
     Ok(git(dir, &args, deadline)?.split_terminator('\0').map(str::to_owned).collect())
 }
 
+/// The tracked files that the glob `pattern` names, or that lie below what it names.
+pub fn tracked_below(dir: &Path, pattern: &str, deadline: Deadline) -> Result<Vec<String>> {
+    let args =
+        ["ls-files", "-z", "--", &format!(":(glob){pattern}"), &format!(":(glob){pattern}/**")];
+    Ok(git(dir, &args, deadline)?.split_terminator('\0').map(str::to_owned).collect())
+}
+
 fn git(dir: &Path, args: &[&str], deadline: Deadline) -> Result<String> {
     let mut command = Command::new("git");
     command.current_dir(dir).args(["-c", "core.fsmonitor=false"]).args(args);

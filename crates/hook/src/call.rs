@@ -26,9 +26,22 @@ impl Call {
         format: &'static dyn TranscriptFormat,
         limit: Deadline,
     ) -> Self {
+        let call = Self::with_defaults(env, origin, format);
+        Self {
+            config: Config::load(&call.env, call.project.as_ref()),
+            deadline: limit.share(0.85),
+            ..call
+        }
+    }
+
+    /// Without reading any settings.
+    pub(crate) fn with_defaults(
+        env: Environment,
+        origin: Origin,
+        format: &'static dyn TranscriptFormat,
+    ) -> Self {
         let project = Project::find(env.root_search(&origin.cwd));
-        let config = Config::load(&env, project.as_ref());
-        Self { env, origin, project, config, deadline: limit.share(0.85), format }
+        Self { env, origin, project, config: Config::default(), deadline: Deadline::NEVER, format }
     }
 
     pub(crate) fn session_id(&self) -> &SessionId {

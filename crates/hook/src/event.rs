@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Error, Result};
+use runecho_guard::Finding;
 use runecho_store::SessionId;
 
 #[derive(Debug)]
@@ -15,6 +16,8 @@ pub(crate) struct Event {
 #[derive(Debug, Clone)]
 pub(crate) struct Origin {
     pub(crate) session_id: SessionId,
+    /// The host's name for the event, which it wants back.
+    pub(crate) event_name: &'static str,
     pub(crate) cwd: PathBuf,
     /// It need not exist yet.
     pub(crate) transcript: Option<PathBuf>,
@@ -27,6 +30,10 @@ pub(crate) enum EventKind {
     Prompt(String),
     /// A background task's result, which arrives by the same way as a prompt.
     BackgroundResult,
+    /// The agent is about to run a shell command.
+    Command(String),
+    /// The agent is about to write a file.
+    Write(PathBuf),
     Stop(Stop),
     SessionEnd,
 }
@@ -52,6 +59,8 @@ pub(crate) struct Outcome {
     /// Lines for the user.
     pub(crate) notices: Vec<String>,
     pub(crate) problems: Vec<Problem>,
+    /// Why a tool call is to be asked about or denied.
+    pub(crate) objection: Option<Finding>,
 }
 
 /// A step that failed while the rest went on.

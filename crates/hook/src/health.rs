@@ -32,7 +32,9 @@ pub(crate) fn report_trouble(
         let what = format!("the {} hook failed: {error:#}", hook.name());
         let status = status(failure).unsigned_abs().into();
         let _ = call.log_fault(&Fault::new(Signal::HookFailed, session.as_str(), status, &what));
-        outcome.notices.extend(is_news(hook.name()).then(|| notice(&what)));
+        // A guard's question already gives the cause.
+        let is_untold = outcome.objection.is_none() && is_news(hook.name());
+        outcome.notices.extend(is_untold.then(|| notice(&what)));
     }
     for Problem { step, error } in outcome.problems.iter().filter(|problem| is_news(problem.step)) {
         let what = format!("{step}: {error:#}");

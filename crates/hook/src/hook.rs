@@ -6,13 +6,22 @@ use std::time::Duration;
 pub enum Hook {
     SessionStart,
     Prompt,
+    CommandGuard,
+    WriteGuard,
     Stop,
     SessionEnd,
 }
 
 impl Hook {
     /// In the order in which a session meets them.
-    pub const ALL: [Self; 4] = [Self::SessionStart, Self::Prompt, Self::Stop, Self::SessionEnd];
+    pub const ALL: [Self; 6] = [
+        Self::SessionStart,
+        Self::Prompt,
+        Self::CommandGuard,
+        Self::WriteGuard,
+        Self::Stop,
+        Self::SessionEnd,
+    ];
 
     pub fn named(name: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|hook| hook.name() == name)
@@ -22,6 +31,8 @@ impl Hook {
         match self {
             Self::SessionStart => "constraint-reinjector",
             Self::Prompt => "session-governor",
+            Self::CommandGuard => "destructive-bash-guard",
+            Self::WriteGuard => "scope-guard",
             Self::Stop => "stop-checkpoint",
             Self::SessionEnd => "session-end",
         }
@@ -32,7 +43,7 @@ impl Hook {
         Duration::from_secs(match self {
             Self::Prompt => 3,
             Self::SessionStart => 2,
-            Self::Stop | Self::SessionEnd => 1,
+            Self::CommandGuard | Self::WriteGuard | Self::Stop | Self::SessionEnd => 1,
         })
     }
 }

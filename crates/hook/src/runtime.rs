@@ -9,7 +9,7 @@ use runecho_config::Environment;
 use runecho_exec::Deadline;
 
 use crate::call::Call;
-use crate::event::{Event, Outcome};
+use crate::event::{Event, EventKind};
 use crate::{Hook, claude, handlers, health};
 
 /// Far more than a model can take in.
@@ -38,18 +38,15 @@ pub fn answer(
 ) -> String {
     let started = Instant::now();
     let limit = Deadline::after(hook.time_limit());
-    let payload = contain(limit, move || read_payload(input));
     if env.is_off {
+        drop(contain(limit, move || read_payload(input)));
         return String::new();
     }
 
-    let event = payload.and_then(|payload| claude::parse(hook, &payload, &env));
-    let (origin, kind) = match event {
-        Ok(Event { origin, kind }) => (origin, Ok(kind)),
-        Err(error) => (claude::origin_from(&env), Err(error)),
-    };
-    let mut call = Call::new(env, origin, &claude::Transcripts, limit);
-    call.config.settings.context.enabled &= caller == Caller::ClaudeCode;
+    // Even finding the project and its settings reads a repository's files, so it is contained too.
+    let opening_env = env.clone();
+    let opened = contain(limit, move || Ok(open(hook, caller, opening_env, input, limit)));
+    let (call, kind) = opened.unwrap_or_else(|error| (bare_call(hook, env), Err(error)));
     let call = Arc::new(call);
     let handled = kind.and_then(|kind| {
         let call = Arc::clone(&call);
@@ -58,11 +55,11 @@ pub fn answer(
 
     let (mut outcome, failure) = match handled {
         Ok(outcome) => (outcome, None),
-        Err(error) => (Outcome::default(), Some(error)),
+        Err(error) => (handlers::guard::after_failure(&call, hook, &error), Some(error)),
     };
     health::report_trouble(&call, hook, failure.as_ref(), &mut outcome);
     let reply = match caller {
-        Caller::ClaudeCode => claude::reply(hook, &outcome),
+        Caller::ClaudeCode => claude::reply(&call.origin, &outcome),
         Caller::Script => outcome.context.join("\n\n"),
     };
     health::record_run(&call, hook, failure.as_ref(), started.elapsed(), reply.len());
@@ -78,6 +75,29 @@ pub fn close_session(env: Environment, input: impl Read + Send + 'static) -> Res
         runecho_session_end::Job::Finish.run(&call.env, &claude::Transcripts, call.session_id())?;
     }
     Ok(())
+}
+
+fn open(
+    hook: Hook,
+    caller: Caller,
+    env: Environment,
+    input: impl Read,
+    limit: Deadline,
+) -> (Call, Result<EventKind>) {
+    let (origin, kind) =
+        match read_payload(input).and_then(|payload| claude::parse(hook, &payload, &env)) {
+            Ok(Event { origin, kind }) => (origin, Ok(kind)),
+            Err(error) => (claude::origin_from(hook, &env), Err(error)),
+        };
+    let mut call = Call::new(env, origin, &claude::Transcripts, limit);
+    call.config.settings.context.enabled &= caller == Caller::ClaudeCode;
+    (call, kind)
+}
+
+/// A call of which only the environment is known.
+fn bare_call(hook: Hook, env: Environment) -> Call {
+    let origin = claude::origin_from(hook, &env);
+    Call::with_defaults(env, origin, &claude::Transcripts)
 }
 
 fn contain<T: Send + 'static>(

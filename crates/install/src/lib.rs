@@ -10,7 +10,3 @@ mod settings_file;
 mod wrappers;
 
 pub use plan::{Action, Plan};
-
-/// The binaries that an installation consists of.
-pub const BINARIES: [&str; 5] =
-    ["ai-context", "ai-governor", "ai-ir", "ai-session", "ai-session-end"];

@@ -39,6 +39,8 @@ pub(crate) fn text(hook: Hook, bin_dir: &Path) -> Result<String> {
     let template = match hook {
         Hook::SessionStart => include_str!("../../../hooks/constraint-reinjector.sh"),
         Hook::Prompt => include_str!("../../../hooks/session-governor.sh"),
+        Hook::CommandGuard => include_str!("../../../hooks/destructive-bash-guard.sh"),
+        Hook::WriteGuard => include_str!("../../../hooks/scope-guard.sh"),
         Hook::Stop => include_str!("../../../hooks/stop-checkpoint.sh"),
         Hook::SessionEnd => include_str!("../../../hooks/session-end.sh"),
     };

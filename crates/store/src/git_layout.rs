@@ -5,10 +5,17 @@ use std::path::{Path, PathBuf};
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) struct WorkTree {
     pub(crate) top: PathBuf,
+    git_dir: PathBuf,
     /// The git folder that all of a repository's work trees share.
     pub(crate) common_dir: PathBuf,
     /// Made by `git worktree add`.
     pub(crate) is_linked: bool,
+}
+
+/// The branch that is checked out around `dir`.
+pub fn current_branch(dir: &Path) -> Option<String> {
+    let head = fs_err::read_to_string(WorkTree::around(dir)?.git_dir.join("HEAD")).ok()?;
+    Some(head.trim().strip_prefix("ref: refs/heads/")?.to_owned())
 }
 
 impl WorkTree {
@@ -20,14 +27,20 @@ impl WorkTree {
     pub(crate) fn at(top: &Path) -> Option<Self> {
         let dot_git = top.join(".git");
         if dot_git.metadata().ok()?.is_dir() {
-            return Some(Self { top: top.to_owned(), common_dir: dot_git, is_linked: false });
+            return Some(Self {
+                top: top.to_owned(),
+                git_dir: dot_git.clone(),
+                common_dir: dot_git,
+                is_linked: false,
+            });
         }
         let pointer = fs_err::read_to_string(dot_git).ok()?;
         let git_dir = top.join(pointer.strip_prefix("gitdir:")?.trim()).canonicalize().ok()?;
         let is_linked =
             git_dir.parent()?.ends_with("worktrees") && git_dir.join("commondir").is_file();
-        let common_dir = if is_linked { git_dir.parent()?.parent()?.to_owned() } else { git_dir };
-        Some(Self { top: top.to_owned(), common_dir, is_linked })
+        let common_dir =
+            if is_linked { git_dir.parent()?.parent()?.to_owned() } else { git_dir.clone() };
+        Some(Self { top: top.to_owned(), git_dir, common_dir, is_linked })
     }
 
     /// The main checkout, unless the repository is bare.

@@ -10,6 +10,8 @@ pub const HANDOFF: &str = "handoff.md";
 pub const HANDOFF_ARCHIVE: &str = "handoffs";
 pub const HOOK_RUNS: &str = "hooks.jsonl";
 pub const INDEX: &str = "ir.json";
+pub const SCOPE_LOCK: &str = "scope-lock.json";
+pub const TASK_CORE: &str = "task-core.md";
 pub const TASKS: &str = "tasks.json";
 
 /// Locks, temporary files and caches. It can be deleted whenever no hook is running.
@@ -21,4 +23,4 @@ pub(crate) const GENERATED: &[&str] =
 
 /// Other tools use `.ai/` too, so only these mark a folder as a RunEcho project.
 pub(crate) const LANDMARKS: &[&str] =
-    &[SCRATCH, INDEX, TASKS, CONFIG, CONTRACT, HANDOFF, CHECKPOINT];
+    &[SCRATCH, INDEX, TASKS, CONFIG, CONTRACT, SCOPE_LOCK, HANDOFF, CHECKPOINT];

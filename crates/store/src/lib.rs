@@ -6,6 +6,7 @@
 pub mod digest;
 pub mod file;
 mod git_layout;
+pub mod glob;
 mod ignore_rules;
 pub mod layout;
 mod log;
@@ -18,6 +19,7 @@ mod trust;
 mod user_state;
 
 pub use file::{Durability, Lock};
+pub use git_layout::current_branch;
 pub use project::{Project, RootSearch};
 pub use records::{Fault, HookRun, Signal, now};
 pub use session_id::SessionId;

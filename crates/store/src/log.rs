@@ -15,11 +15,17 @@ use crate::file::if_present;
 /// How much of a log counts as recent.
 const TAIL_BYTES: u64 = 1 << 20;
 
-/// Appends `record`. A log that has reached `rotate_at` bytes first becomes `NAME.1`.
+/// A log that has reached `bytes` becomes `NAME.1`, that one `NAME.2`, and so on.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Rotation {
+    pub(crate) bytes: u64,
+    pub(crate) generations: u32,
+}
+
 pub(crate) fn append(
     path: &Path,
     mode: u32,
-    rotate_at: Option<u64>,
+    rotation: Option<Rotation>,
     record: &impl Serialize,
 ) -> Result<()> {
     let mut line = serde_json::to_vec(record)?;
@@ -33,8 +39,11 @@ pub(crate) fn append(
         if if_present(fs_err::metadata(path))?.is_none_or(|now| now.ino() != opened.ino()) {
             continue;
         }
-        if rotate_at.is_some_and(|limit| opened.len() >= limit) {
-            fs_err::rename(path, rotated(path))?;
+        if let Some(rotation) = rotation.filter(|rotation| opened.len() >= rotation.bytes) {
+            for age in (1..rotation.generations).rev() {
+                if_present(fs_err::rename(rotated(path, age), rotated(path, age + 1)))?;
+            }
+            fs_err::rename(path, rotated(path, 1))?;
             continue;
         }
         if ends_in_torn_line(&log, opened.len()) {
@@ -55,8 +64,8 @@ pub(crate) fn recent<T: DeserializeOwned>(path: &Path) -> Result<Vec<T>> {
     Ok(lines.filter_map(|line| serde_json::from_slice(line).ok()).collect())
 }
 
-fn rotated(path: &Path) -> PathBuf {
-    path.with_added_extension("1")
+fn rotated(path: &Path, age: u32) -> PathBuf {
+    path.with_added_extension(age.to_string())
 }
 
 fn ends_in_torn_line(log: &File, length: u64) -> bool {
@@ -85,10 +94,16 @@ mod tests {
         std::thread::scope(|scope| {
             for writer in 1..=8 {
                 let records = writer * 100..writer * 100 + 25;
-                scope.spawn(|| records.for_each(|n| append(path, 0o600, Some(500), &n).unwrap()));
+                scope.spawn(|| {
+                    records.for_each(|n| {
+                        append(path, 0o600, Some(Rotation { bytes: 300, generations: 2 }), &n)
+                            .unwrap();
+                    });
+                });
             }
         });
-        assert_eq!(recent::<u32>(&rotated(path)).unwrap().len(), 125);
-        assert_eq!(recent::<u32>(path).unwrap().len(), 75);
+        let lengths = [path.clone(), rotated(path, 1), rotated(path, 2)]
+            .map(|it| recent::<u32>(&it).unwrap().len());
+        assert_eq!(lengths, [50, 75, 75]);
     }
 }

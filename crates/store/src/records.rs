@@ -6,9 +6,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::file::SHARED_MODE;
+use crate::log::Rotation;
 use crate::{Project, layout, log};
 
-const HOOK_LOG_BYTES: u64 = 1 << 20;
+const HOOK_LOG: Rotation = Rotation { bytes: 1 << 20, generations: 1 };
 const MAX_CONTEXT_BYTES: usize = 500;
 
 /// The present moment in whole seconds, as every stored time is.
@@ -102,7 +103,7 @@ impl Project {
 
     pub fn log_hook_run(&self, run: &HookRun) -> Result<()> {
         let path = self.records().writable(layout::HOOK_RUNS)?;
-        log::append(&path, SHARED_MODE, Some(HOOK_LOG_BYTES), run)
+        log::append(&path, SHARED_MODE, Some(HOOK_LOG), run)
     }
 
     pub fn recent_hook_runs(&self) -> Result<Vec<HookRun>> {

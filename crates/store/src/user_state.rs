@@ -13,12 +13,15 @@ use serde::Serialize;
 
 use crate::SessionId;
 use crate::file::{Durability, Lock, PRIVATE_MODE, Replacement, if_present};
+use crate::log::{self, Rotation};
 
 /// Everything in here is named after a session and expires.
 const SESSIONS: &str = "sessions";
 
 /// As long as Claude Code keeps a session that can be resumed.
 const SESSION_DAYS: u32 = 30;
+
+const LOGS: Rotation = Rotation { bytes: 4 << 20, generations: 5 };
 
 #[derive(Debug, Clone)]
 pub struct UserState {
@@ -66,6 +69,11 @@ impl UserState {
         let staging = &self.path(SESSIONS);
         make_folder(staging)?;
         Replacement { staging, mode: PRIVATE_MODE, durability }.stream(&path, fill)
+    }
+
+    /// Appends to a log that is bounded by its size and never by its age.
+    pub fn log(&self, name: &str, record: &impl Serialize) -> Result<()> {
+        log::append(&self.writable(name)?, PRIVATE_MODE, Some(LOGS), record)
     }
 
     pub fn remove(&self, name: &str) -> Result<()> {

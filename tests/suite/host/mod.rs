@@ -1,4 +1,5 @@
 //! Real Claude Code, after a real install into a throwaway home, against the scripted API.
 
+mod guards;
 mod main_job;
 mod rig;

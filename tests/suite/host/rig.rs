@@ -35,12 +35,28 @@ pub(super) struct Turn {
 
 impl Host {
     pub(super) fn installed() -> Self {
+        let host = Self::without_runecho();
+        host.install();
+        host
+    }
+
+    pub(super) fn install(&self) {
+        run(
+            self.sandbox
+                .command("bash")
+                .arg(checkout("install.sh"))
+                .arg("--from")
+                .arg(Sandbox::bin_dir()),
+            "",
+        )
+        .ok();
+    }
+
+    pub(super) fn without_runecho() -> Self {
         let (mut sandbox, api) = (Sandbox::shop(), ScriptedApi::start());
         sandbox.set_env("ANTHROPIC_API_KEY", "dummy");
         sandbox.set_env("ANTHROPIC_BASE_URL", &api.url);
         sandbox.set_env("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1");
-        let mut installer = sandbox.command("bash");
-        run(installer.arg(checkout("install.sh")).arg("--from").arg(Sandbox::bin_dir()), "").ok();
         Self { sandbox, api }
     }
 

@@ -128,6 +128,13 @@ impl Sandbox {
         self.write(self.home.join(".config/runecho/config.yaml"), yaml);
     }
 
+    /// Runs `ai-governor trust` on a pseudo-terminal.
+    pub(crate) fn trust_at_terminal(&self, answer: &str) -> Ran {
+        let mut script = self.command("script");
+        script.env("GOVERNOR", Self::bin_dir().join("ai-governor"));
+        run(script.args(["-qec", "\"$GOVERNOR\" trust", "/dev/null"]), answer)
+    }
+
     /// Copies in the `.ai/` folder that the Go release wrote.
     pub(crate) fn add_go_release_state(&self) {
         run(self.command("cp").arg("-R").arg(checkout("tests/fixtures/go-release")).arg(".ai"), "")

@@ -2,6 +2,7 @@
 
 mod config;
 mod doctor;
+mod explain;
 mod hook;
 mod install;
 mod status;
@@ -36,6 +37,8 @@ enum Command {
     Status(Format),
     /// Show the effective settings and where each came from
     Config(Format),
+    /// Show what the guards would say of a command or a write, without running it
+    Explain(explain::Args),
     /// Review and approve what this project's files ask for
     Trust(trust::Args),
     /// Answer one hook call, with the host's payload on stdin
@@ -57,6 +60,13 @@ pub fn main() -> ExitCode {
     if args.is_empty() && !io::stdin().is_terminal() {
         return hook::answer(Hook::Prompt, Caller::Script);
     }
+    // Hooks run before every tool call, so theirs is the one line that clap is not built for.
+    if let [command, name] = &args[..]
+        && command == "hook"
+        && let Some(hook) = name.to_str().and_then(Hook::named)
+    {
+        return hook::answer(hook, Caller::ClaudeCode);
+    }
     // A host reads exit code 2 as "block", so a hook's bad usage must not end with it.
     let cli: Cli = flags::parse(if args.first().is_some_and(|it| it == "hook") { 1 } else { 2 });
     match cli.command {
@@ -68,6 +78,7 @@ pub fn main() -> ExitCode {
         Command::Doctor(format) => terminal::run(|env| doctor::run(env, format.json)),
         Command::Status(format) => terminal::run(|env| status::run(env, format.json)),
         Command::Config(format) => terminal::run(|env| config::run(env, format.json)),
+        Command::Explain(args) => terminal::run(|env| explain::run(env, &args)),
         Command::Trust(args) => terminal::run(|env| trust::run(env, &args)),
     }
 }

@@ -19,12 +19,15 @@ pub struct Registration {
     pub timeout_seconds: u32,
 }
 
-/// The host runs an event's hooks in parallel, so each event has one, and order lives in its handler.
+/// The host runs an event's hooks in parallel, so each event and matcher has one, and order lives in its handler.
 pub fn registrations(hook: Hook) -> Vec<Registration> {
     let on = |event, timeout_seconds| Registration { event, matcher: None, timeout_seconds };
+    let before_tool = |tools| Registration { matcher: Some(tools), ..on("PreToolUse", 5) };
     match hook {
         Hook::SessionStart => vec![on("SessionStart", 5)],
         Hook::Prompt => vec![on("UserPromptSubmit", 10)],
+        Hook::CommandGuard => vec![before_tool("Bash"), on("PreSkillShellCommand", 5)],
+        Hook::WriteGuard => vec![before_tool("Edit|Write|MultiEdit|NotebookEdit")],
         Hook::Stop => vec![on("Stop", 1800)],
         Hook::SessionEnd => vec![on("SessionEnd", 5)],
     }

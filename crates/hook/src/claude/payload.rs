@@ -7,7 +7,7 @@ use runecho_config::Environment;
 use runecho_store::{SessionId, text};
 use serde::Deserialize;
 
-use super::{BACKGROUND_RESULT, Transcripts};
+use super::{BACKGROUND_RESULT, Transcripts, registrations};
 use crate::Hook;
 use crate::event::{Event, EventKind, Origin, Start, Stop};
 
@@ -17,10 +17,19 @@ struct Payload {
     session_id: Option<SessionId>,
     cwd: Option<PathBuf>,
     transcript_path: Option<PathBuf>,
+    hook_event_name: Option<String>,
+    tool_input: Option<ToolInput>,
     source: Option<String>,
     prompt: Option<String>,
     last_assistant_message: Option<String>,
     session_crons: Option<Vec<Cron>>,
+}
+
+#[derive(Deserialize)]
+struct ToolInput {
+    command: Option<String>,
+    file_path: Option<PathBuf>,
+    notebook_path: Option<PathBuf>,
 }
 
 #[derive(Deserialize)]
@@ -43,6 +52,13 @@ pub(crate) fn parse(hook: Hook, bytes: &[u8], env: &Environment) -> Result<Event
             }
             prompt => EventKind::Prompt(prompt),
         },
+        Hook::CommandGuard => EventKind::Command(
+            payload.tool_input.and_then(|it| it.command).context("the payload has no `command`")?,
+        ),
+        Hook::WriteGuard => {
+            let path = payload.tool_input.and_then(|input| input.file_path.or(input.notebook_path));
+            EventKind::Write(path.context("the payload has no `file_path`")?)
+        }
         Hook::Stop => EventKind::Stop(Stop {
             last_reply: payload.last_assistant_message.unwrap_or_default(),
             scheduled_prompts: payload
@@ -55,17 +71,28 @@ pub(crate) fn parse(hook: Hook, bytes: &[u8], env: &Environment) -> Result<Event
         Hook::SessionEnd => EventKind::SessionEnd,
     };
 
-    let fallback = origin_from(env);
+    let fallback = origin_from(hook, env);
+    let mut event_names = registrations(hook).into_iter().map(|it| it.event);
+    let event_name = event_names
+        .find(|name| payload.hook_event_name.as_deref() == Some(name))
+        .unwrap_or(fallback.event_name);
     let session_id = payload.session_id.unwrap_or(fallback.session_id);
     let is_given = |path: &PathBuf| !path.as_os_str().is_empty();
     let transcript = payload.transcript_path.filter(is_given).map(|path| env.cwd.join(path));
-    let transcript = transcript.or_else(|| Transcripts::find(env, &session_id));
-    let cwd = payload.cwd.filter(is_given).unwrap_or(fallback.cwd);
-    Ok(Event { origin: Origin { session_id, cwd, transcript }, kind })
+    let is_guard = matches!(hook, Hook::CommandGuard | Hook::WriteGuard);
+    let transcript =
+        transcript.or_else(|| (!is_guard).then(|| Transcripts::find(env, &session_id))?);
+    let cwd = payload.cwd.filter(is_given).map_or(fallback.cwd, |cwd| env.cwd.join(cwd));
+    Ok(Event { origin: Origin { session_id, event_name, cwd, transcript }, kind })
 }
 
 /// What the environment alone tells, for logging a payload that could not be read.
-pub(crate) fn origin_from(env: &Environment) -> Origin {
+pub(crate) fn origin_from(hook: Hook, env: &Environment) -> Origin {
     let session_id = env.session_id.clone().unwrap_or_else(SessionId::unknown);
-    Origin { session_id, cwd: env.cwd.clone(), transcript: None }
+    Origin {
+        session_id,
+        event_name: registrations(hook)[0].event,
+        cwd: env.cwd.clone(),
+        transcript: None,
+    }
 }

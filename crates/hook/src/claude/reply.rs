@@ -2,19 +2,21 @@
 
 use serde_json::{Map, json};
 
-use super::registrations;
-use crate::Hook;
-use crate::event::Outcome;
+use crate::event::{Origin, Outcome};
 
 /// One JSON object, or nothing if there is nothing to say.
-pub(crate) fn reply(hook: Hook, outcome: &Outcome) -> String {
-    let mut reply = Map::new();
+pub(crate) fn reply(origin: &Origin, outcome: &Outcome) -> String {
+    let (mut reply, mut output) = (Map::new(), Map::new());
     if !outcome.context.is_empty() {
-        let output = json!({
-            "hookEventName": registrations(hook)[0].event,
-            "additionalContext": outcome.context.join("\n\n"),
-        });
-        reply.insert("hookSpecificOutput".to_owned(), output);
+        output.insert("additionalContext".to_owned(), outcome.context.join("\n\n").into());
+    }
+    if let Some(objection) = &outcome.objection {
+        output.insert("permissionDecision".to_owned(), json!(objection.verdict));
+        output.insert("permissionDecisionReason".to_owned(), objection.message().into());
+    }
+    if !output.is_empty() {
+        output.shift_insert(0, "hookEventName".to_owned(), origin.event_name.into());
+        reply.insert("hookSpecificOutput".to_owned(), output.into());
     }
     if !outcome.notices.is_empty() {
         reply.insert("systemMessage".to_owned(), outcome.notices.join("\n").into());

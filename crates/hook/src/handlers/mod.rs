@@ -1,5 +1,6 @@
 //! One handler for each kind of event.
 
+pub(crate) mod guard;
 mod prompt;
 mod session_end;
 mod session_start;
@@ -15,6 +16,8 @@ pub(crate) fn handle(call: &Call, event: EventKind) -> Result<Outcome> {
         EventKind::SessionStart(start) => session_start::handle(call, start),
         EventKind::Prompt(prompt) => prompt::handle(call, Some(&prompt)),
         EventKind::BackgroundResult => prompt::handle(call, None),
+        EventKind::Command(command) => Ok(guard::command(call, &command)),
+        EventKind::Write(path) => Ok(guard::write(call, &path)),
         EventKind::Stop(stop) => stop::handle(call, &stop),
         EventKind::SessionEnd => session_end::handle(call),
     }

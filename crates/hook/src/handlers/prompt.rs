@@ -92,8 +92,11 @@ fn brief(call: &Call, project: &Project, prompt: &str, outcome: &mut Outcome) {
 
 /// Says which settings have no effect. That a project's wait for trust is said once, not daily.
 fn mention_settings(call: &Call, user: &UserState, outcome: &mut Outcome) {
-    if !call.config.problems.is_empty() {
-        outcome.attempt::<()>("settings", Err(anyhow!(call.config.problems.join("; "))));
+    let problems =
+        [call.config.problems.clone(), runecho_guard::settings_problems(&call.settings().guard)]
+            .concat();
+    if !problems.is_empty() {
+        outcome.attempt::<()>("settings", Err(anyhow!(problems.join("; "))));
     }
     let keys: Vec<_> = call.config.untrusted.iter().map(|entry| entry.key.as_str()).collect();
     let Some(project) = call.project.as_ref().filter(|_| !keys.is_empty()) else { return };

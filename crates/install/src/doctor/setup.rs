@@ -4,15 +4,15 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
-use runecho_config::{Config, Environment, env};
+use runecho_config::{BINARIES, Config, Environment, env};
 use runecho_exec::{Deadline, git};
 use runecho_store::text::counted;
 use runecho_store::{Project, layout};
 
 use super::{Check, REINSTALL};
+use crate::Plan;
 use crate::host::HostConfig;
 use crate::settings_file::SettingsFile;
-use crate::{BINARIES, Plan};
 
 pub(super) fn binaries(env: &Environment) -> Check {
     let dir = env.bin_dir.display();
@@ -106,7 +106,8 @@ pub(super) fn user_state(env: &Environment) -> Result<Check> {
 
 pub(super) fn project(env: &Environment) -> Vec<Check> {
     let project = Project::find(env.root_search(&env.cwd));
-    let config = Config::load(env, project.as_ref());
+    let mut config = Config::load(env, project.as_ref());
+    config.problems.extend(runecho_guard::settings_problems(&config.settings.guard));
     let problem = |problem: &String| Check::warning("settings", problem, "correct or remove it");
     let mut checks: Vec<_> = config.problems.iter().map(problem).collect();
     if !config.untrusted.is_empty() {

@@ -84,7 +84,9 @@ impl<'a> Trial<'a> {
             "hook_event_name": entry.event,
             "source": "startup",
             "prompt": PROMPT,
-            "last_assistant_message": "Fixed.",
+            // The guards only read these.
+        "tool_input": {"command": "echo x > .env", "file_path": self.project.join(".env")},
+        "last_assistant_message": "Fixed.",
         });
         let mut shell = Command::new("sh");
         shell.args(["-c", &entry.command]).current_dir(&self.project);
@@ -135,6 +137,11 @@ impl<'a> Trial<'a> {
                     "gave no brief",
                 )
             }
+            Hook::CommandGuard | Hook::WriteGuard => (
+                reply["hookSpecificOutput"]["permissionDecision"] == "deny",
+                "denies a write to .env",
+                "did not deny a write to .env",
+            ),
             Hook::Stop => {
                 (exists(layout::CHECKPOINT), "writes the checkpoint", "wrote no checkpoint")
             }

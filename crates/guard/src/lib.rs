@@ -1,0 +1,120 @@
+//! Judges a shell command or a file write before it happens.
+//!
+//! A command is parsed (`shell`), followed as it would run (`trace`) to a list of acts, and each act
+//! is held against the rules. The strictest finding wins. This stops accidents; it is no sandbox.
+
+mod act;
+mod mark;
+mod options;
+mod policy;
+mod rules;
+mod scope_lock;
+mod shell;
+mod surroundings;
+mod target;
+mod trace;
+
+#[cfg(test)]
+mod tests;
+
+use std::cell::OnceCell;
+use std::path::Path;
+
+use runecho_config::GuardSettings;
+pub use runecho_config::Verdict;
+use serde::Serialize;
+
+use crate::act::Act;
+pub use crate::policy::{RuleInForce, rules_in_force, settings_problems};
+use crate::rules::Rule;
+use crate::scope_lock::ScopeLock;
+pub use crate::surroundings::Surroundings;
+use crate::target::Target;
+
+#[derive(Debug)]
+pub struct Guard<'a> {
+    around: Surroundings,
+    settings: &'a GuardSettings,
+    /// Read only when something is written.
+    lock: OnceCell<anyhow::Result<Option<ScopeLock>>>,
+}
+
+/// A rule that applies, and to what.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Finding {
+    pub verdict: Verdict,
+    pub rule: String,
+    /// The command or path at fault.
+    pub subject: String,
+    pub reason: String,
+    pub instead: String,
+}
+
+impl<'a> Guard<'a> {
+    pub fn new(around: Surroundings, settings: &'a GuardSettings) -> Self {
+        Self { around, settings, lock: OnceCell::new() }
+    }
+
+    /// The strictest finding on a shell command. It may be one that the settings let pass.
+    pub fn command(&self, command: &str) -> Option<Finding> {
+        if !self.settings.commands {
+            return None;
+        }
+        let (acts, unreadable) = trace::trace(command, &self.around);
+        let doubt = unreadable.map(|why| Finding::not_understood(why.describe()));
+        self.strictest(acts.iter().flat_map(|act| self.findings(act)).chain(doubt))
+    }
+
+    /// The same for a write to `path`.
+    pub fn write(&self, path: &Path) -> Option<Finding> {
+        let act = Act::Write(Target::at(self.around.cwd.join(path)));
+        self.strictest(self.findings(&act).into_iter().filter(|_| self.settings.writes))
+    }
+
+    fn findings(&self, act: &Act) -> Vec<Finding> {
+        let mut findings = Vec::new();
+        for act in act.with_matches() {
+            findings.extend(rules::judge(self, &act));
+            findings.extend(policy::judge_custom(self, &act));
+        }
+        findings
+    }
+
+    /// Of equally strict findings, the first.
+    fn strictest(&self, findings: impl Iterator<Item = Finding>) -> Option<Finding> {
+        let in_force = |finding: Finding| Finding {
+            verdict: policy::verdict(self.settings, &finding.rule, finding.verdict),
+            ..finding
+        };
+        findings.map(in_force).min_by_key(|finding| std::cmp::Reverse(finding.verdict))
+    }
+
+    fn lock(&self) -> &anyhow::Result<Option<ScopeLock>> {
+        self.lock.get_or_init(|| self.around.project.as_ref().map_or(Ok(None), ScopeLock::read))
+    }
+}
+
+impl Finding {
+    /// What a guard answers when it cannot judge, whatever the `cause`.
+    pub fn not_understood(cause: &str) -> Self {
+        rules::NOT_UNDERSTOOD.finding(cause)
+    }
+
+    /// For the agent, and for the user who is asked.
+    pub fn message(&self) -> String {
+        let Self { rule, subject, reason, instead, .. } = self;
+        format!("RunEcho [{rule}] {subject}: {reason} Instead: {instead}")
+    }
+}
+
+impl Rule {
+    fn finding(&self, subject: &str) -> Finding {
+        Finding {
+            verdict: self.verdict,
+            rule: self.id.to_owned(),
+            subject: runecho_privacy::excerpt(subject, 300),
+            reason: self.reason.to_owned(),
+            instead: self.instead.to_owned(),
+        }
+    }
+}

@@ -1,0 +1,318 @@
+//! Deleting files, judged by what lives where the target is.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use runecho_exec::{Deadline, git};
+use runecho_store::glob::{self, NamePattern, PathSet};
+
+use super::{Family, Rule};
+use crate::act::{Act, Invocation, Removal};
+use crate::options::is_among;
+use crate::target::Target;
+use crate::{Guard, Verdict, mark};
+
+pub(super) static FAMILY: Family =
+    Family { rules: &[&WIPE, &PERMISSIONS, &SOURCE, &OUTSIDE, &UNRESOLVED], judge };
+
+static WIPE: Rule = Rule {
+    id: "wipe",
+    verdict: Verdict::Deny,
+    reason: "This would wipe the machine's root, a home folder or a system folder.",
+    instead: "Name the exact files that should go.",
+    catches: &[
+        "rm -fr /*",
+        "rm -r /us*",
+        "rm -f /etc/*",
+        "sudo rm -rf /usr/lib",
+        "rm -rf ~/.*",
+        "rm -rf /home/$USER",
+        "rm -rf ~other",
+        "X=; rm -rf $X/",
+        "cd && rm -rf ./*",
+        "( (rm -rf ~) )",
+        "find ~ -delete",
+        "mv /etc /tmp/",
+        "rsync -a --delete dist/ ~/",
+        "ssh host 'rm -rf /'",
+        "ssh host <<E\nrm -rf /etc\nE",
+        "f() { rm -rf \"$1\"; }; f ~",
+        "a=(dist ~); rm -rf \"${a[@]}\"",
+        "echo ~ | xargs -I{} rm -r {}",
+        "trap 'rm -rf $d' EXIT; d=/",
+        "cat <<E\n  $(rm -rf ~)\nE",
+        "echo ${x:-`rm -rf ~`}",
+        "node -e 'fs.rmSync(os.homedir(), {recursive: true})'",
+        "python3 -c 'shutil.rmtree(Path.home())'",
+        "x=$(case a in a) rm -rf ~;; esac)",
+        "$SUDO rm -rf /",
+    ],
+    spares: &[
+        "rm --help",
+        "echo rm -rf /",
+        "f() { rm -rf /; }",
+        "docker run --rm img sh -c 'rm -rf /var/lib/*'",
+        "rm -rf ''",
+        "mv ~/a ~/b",
+    ],
+};
+
+static PERMISSIONS: Rule = Rule {
+    id: "system-permissions",
+    verdict: Verdict::Deny,
+    reason: "Changing the owner or mode of everything in a system folder breaks the machine.",
+    instead: "Change only the files that need it.",
+    catches: &[
+        "chmod -R 777 /",
+        "chown me -R /*",
+        "cd /etc && sudo chgrp -R me .",
+        "chmod -R -x /usr",
+    ],
+    spares: &[
+        "chmod -R 755 scripts",
+        "chmod 755 /",
+        "chown -R me ~/.npm",
+        "chown -R me /usr/local",
+    ],
+};
+
+static SOURCE: Rule = Rule {
+    id: "delete-source",
+    verdict: Verdict::Ask,
+    reason: "This deletes project files in bulk, and what is not committed cannot be brought back.",
+    instead: "Delete single files, or use `git rm -r`, which refuses to lose changes.",
+    catches: &[
+        "rm -r docs",
+        "rm -rf .",
+        "rm -rf .git",
+        "rm *",
+        "rm -rf src/*.ts",
+        "rm -rf dist/../src",
+        "rm -rf src/build",
+        "rm -rf alias/",
+        "find . -name '*.ts' -delete",
+        "find . -name node_modules -prune -o -type f -exec rm {} +",
+        "fd -e ts -x rm",
+        "for d in dist src; do rm -rf $d; done",
+        "npx rimraf src",
+        "cat > x.sh <<E\nrm -rf src\nE\nbash x.sh",
+        "mkdir -p src; rm -rf src",
+    ],
+    spares: &[
+        "rm -rf node_modules package-lock.json",
+        "rm -rf packages/*/dist *.egg-info",
+        "rm src/index.ts",
+        "rm -f src/*.orig",
+        "rm -rf alias",
+        "find . -name __pycache__ -type d -exec rm -rf {} +",
+        "find dist -name '*.map' -delete",
+        "find . -type d -empty -delete",
+        "mkdir try && cd try && cd .. && rm -rf try",
+        "rm -rf \"$(git rev-parse --show-toplevel)/target\"",
+        "rm -rf dist/$NAME",
+    ],
+};
+
+static OUTSIDE: Rule = Rule {
+    id: "delete-outside",
+    verdict: Verdict::Ask,
+    reason: "This deletes files in bulk outside the project.",
+    instead: "Ask the user, or work in a temporary folder.",
+    catches: &[
+        "rm -rf ~/Documents",
+        "rm -rf ../other",
+        "rm -rf /opt/app",
+        "rm -rf /tmp",
+        "find /var/log -mtime +30 -delete",
+    ],
+    spares: &[
+        "rm -rf /tmp/x-$$",
+        "rm -rf ${TMPDIR:-/tmp}/x",
+        "rm -rf ~/.cache/pip",
+        "d=$(mktemp -d); trap 'rm -rf $d' EXIT",
+        "rm -rf ../other/node_modules",
+    ],
+};
+
+static UNRESOLVED: Rule = Rule {
+    id: "delete-unresolved",
+    verdict: Verdict::Ask,
+    reason: "What this deletes is known only when it runs, and an empty variable or a failed `cd` could make it anything.",
+    instead: "Write the path out, and join a `cd` to what follows with `&&`.",
+    catches: &[
+        "rm -rf \"$DIR\"/*",
+        "rm -rf $PREFIX/build",
+        "rm -f $DIR/*",
+        "cd \"$DIR\" && rm -rf *",
+        "cd /tmp/missing; rm -rf *",
+        "rm -rf /tmp/$X/..",
+        "git ls-files | xargs rm",
+        "d=dist; [ -n \"$CI\" ] && true || d=src; rm -rf $d",
+        "d=dist; sh -c 'rm -rf $d'",
+    ],
+    spares: &[
+        "rm -f \"$file\"",
+        "cd /tmp/missing && rm -rf *",
+        "export d=dist; sh -c 'rm -rf $d'",
+        "rm -rf \"$DIR/node_modules\"",
+    ],
+};
+
+/// Below these, each folder is the system's too.
+const SYSTEM_PARENTS: &str = "usr etc boot lib lib32 lib64 System home Users";
+const SYSTEM_FOLDERS: &str = "bin sbin dev proc sys run opt root srv var mnt media snap nix private Library Applications Volumes";
+const SYSTEM_DATA: [&str; 3] = ["/var/lib", "/var/log", "/var/db"];
+
+/// Wherever these are, a tool made them and can make them again.
+const REGENERATED: &str = "node_modules bower_components __pycache__ .pytest_cache .mypy_cache .ruff_cache .hypothesis .tox .nox \
+    .ipynb_checkpoints .eggs htmlcov .nyc_output .next .nuxt .svelte-kit .angular .astro .docusaurus .expo .turbo .vite .parcel-cache \
+    .sass-cache .gradle .terraform .dart_tool .stack-work .zig-cache .cache .npm .pnpm-store DerivedData .DS_Store";
+const REGENERATED_ENDINGS: &str = "egg-info pyc pyo o obj class tsbuildinfo";
+
+/// In a project these are output, unless git tracks something in them.
+const OUTPUT: &str = "target dist build _build .build out .output bin obj coverage .coverage venv .venv tmp temp .tmp cache logs \
+    _site Pods vendor zig-out storybook-static playwright-report test-results cmake-build-debug cmake-build-release";
+
+const FILE_ENDINGS: &str = "log tmp bak orig rej swp out pid lock lockb json yaml yml txt xml zip tar gz tgz whl db sqlite";
+
+fn judge(guard: &Guard<'_>, act: &Act) -> Option<&'static Rule> {
+    match act {
+        Act::Remove(_, Removal::Match) => None,
+        Act::Remove(target, removal) => judge_removal(guard, target, *removal),
+        Act::Run(run) if is_among(&run.program, "chmod chown chgrp") => judge_permissions(run),
+        _ => None,
+    }
+}
+
+fn judge_removal(guard: &Guard<'_>, target: &Target, removal: Removal) -> Option<&'static Rule> {
+    let path = target.entry();
+    let text = path.to_string_lossy();
+    let emptied = emptied_folder(&path);
+    let is_bulk = removal == Removal::Tree || emptied != path || text.contains(mark::FOUND);
+    if (is_bulk || removal == Removal::Move)
+        && [&emptied_folder(&target.lexical()), &emptied].iter().any(|it| is_vital(guard, it))
+    {
+        return Some(&WIPE);
+    }
+    if !is_bulk || removal == Removal::Move || is_disposable(guard, &path) || is_single_file(&path)
+    {
+        None
+    } else if path.is_relative()
+        || !mark::is_known(&emptied.to_string_lossy()) && !text.contains(mark::FOUND)
+    {
+        Some(&UNRESOLVED)
+    } else if guard.around.root().is_some_and(|root| path.starts_with(root)) {
+        Some(&SOURCE)
+    } else {
+        Some(&OUTSIDE)
+    }
+}
+
+fn judge_permissions(run: &Invocation) -> Option<&'static Rule> {
+    let options = run.options("");
+    let mut folders =
+        options.operands.iter().map(|path| emptied_folder(&run.target(path).lexical()));
+    // Owning `/usr/local` and one's home is common advice.
+    let is_hit = |folder: PathBuf| {
+        is_system(&folder)
+            && !folder.ends_with("local")
+            && folder.parent().is_none_or(|it| !it.ends_with("home") && !it.ends_with("Users"))
+    };
+    (options.has("-R --recursive") && folders.any(is_hit)).then_some(&PERMISSIONS)
+}
+
+/// `a` for `a/*`, which loses as much as `a` does. Any other path is itself.
+fn emptied_folder(path: &Path) -> PathBuf {
+    let is_everything = |name: &str| {
+        is_among(name, "* ** .* .[!.]* .[^.]* ..?* .??* *.*") || name == mark::FOUND.to_string()
+    };
+    let kept = path
+        .ancestors()
+        .find(|it| it.file_name().is_none_or(|name| !is_everything(&name.to_string_lossy())));
+    kept.unwrap_or(path).to_owned()
+}
+
+fn is_vital(guard: &Guard<'_>, folder: &Path) -> bool {
+    let is_project = guard.around.root().is_some_and(|root| folder.starts_with(root));
+    let is_a_home = |home: PathBuf| {
+        let is_neighbour = home
+            .parent()
+            .is_some_and(|homes| homes.ends_with("home") && folder.parent() == Some(homes));
+        is_neighbour || home.starts_with(folder) && folder.is_absolute() && !folder.ends_with("tmp")
+    };
+    !is_project && (is_system(folder) || guard.around.homes().any(is_a_home))
+}
+
+fn is_system(folder: &Path) -> bool {
+    let names: Vec<_> = folder.iter().map(|name| name.to_string_lossy()).collect();
+    let could_be = |name: &str, known: &str| {
+        let pattern = NamePattern::new(name);
+        known.split_ascii_whitespace().any(|known| pattern.matches(known))
+    };
+    folder.is_absolute()
+        && match &names[1..] {
+            [] => true,
+            [top] => could_be(top, SYSTEM_PARENTS) || could_be(top, SYSTEM_FOLDERS),
+            [top, name] if is_among(top, SYSTEM_PARENTS) => {
+                !folder.is_file() && (!name.contains('.') || top != "etc") && mark::is_known(name)
+            }
+            _ => SYSTEM_DATA.iter().any(|data| folder == Path::new(data)),
+        }
+}
+
+/// Whether nothing is lost with `path` that a build or a download cannot bring back.
+pub(super) fn is_disposable(guard: &Guard<'_>, path: &Path) -> bool {
+    let root = guard.around.root().filter(|root| path.starts_with(root));
+    let inside = root.and_then(|root| path.strip_prefix(root).ok());
+    // A project may itself live in a folder such as `.cache`.
+    let holds_project =
+        guard.around.root().is_some_and(|root| root.starts_with(emptied_folder(path)));
+    let is_regenerated =
+        |name: &str| is_among(name, REGENERATED) || has_ending(name, REGENERATED_ENDINGS);
+    let home = guard.around.homes().find(|home| path.starts_with(home));
+    let own_part = inside.or_else(|| path.strip_prefix(home.as_ref()?).ok()).unwrap_or(path);
+    if guard.around.is_temporary(path)
+        || !holds_project && own_part.iter().any(|name| is_regenerated(&name.to_string_lossy()))
+    {
+        return true;
+    }
+    let (Some(root), Some(inside)) = (root, inside) else {
+        return !holds_project
+            && path.is_absolute()
+            && own_part.iter().any(|name| name == "Caches");
+    };
+    let is_output = inside.iter().any(|name| is_among(&name.to_string_lossy(), OUTPUT));
+    is_output && !holds_tracked_files(root, inside)
+        || PathSet::new(&guard.settings.disposable).is_ok_and(|set| set.contains(inside))
+}
+
+fn holds_tracked_files(root: &Path, inside: &Path) -> bool {
+    let pattern = inside.to_string_lossy().replace(mark::FOUND, "**").replace(mark::ALL, "*");
+    let fixed: PathBuf = inside
+        .iter()
+        .take_while(|name| {
+            !glob::is_pattern(&name.to_string_lossy()) && mark::is_known(&name.to_string_lossy())
+        })
+        .collect();
+    let deadline = Deadline::after(Duration::from_millis(300));
+    let is_placeholder = |file: &String| has_ending(file, "gitkeep gitignore keep");
+    root.join(fixed).exists()
+        && git::tracked_below(root, &pattern, deadline)
+            .is_ok_and(|files| !files.iter().all(is_placeholder))
+}
+
+/// `rm -rf` on a file is only `rm -f`.
+fn is_single_file(path: &Path) -> bool {
+    let text = path.to_string_lossy();
+    match path.symlink_metadata() {
+        Ok(found) => !found.is_dir(),
+        Err(_) if glob::is_pattern(&text) => {
+            has_ending(&text, "log tmp bak orig rej swp") && mark::is_known(&text)
+        }
+        Err(_) => has_ending(&text, FILE_ENDINGS) && !text.contains(mark::FOUND),
+    }
+}
+
+fn has_ending(name: &str, endings: &str) -> bool {
+    name.rsplit_once('.').is_some_and(|(_, ending)| is_among(ending, endings))
+}

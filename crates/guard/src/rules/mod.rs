@@ -1,0 +1,87 @@
+//! The built-in rules, one module to a family. A rule is data, and its examples are its tests.
+
+mod cloud;
+mod containers;
+mod disks;
+mod downloads;
+mod files;
+pub(crate) mod git;
+mod oversight;
+mod scope;
+pub(crate) mod secrets;
+mod sql;
+
+use crate::act::Act;
+use crate::{Finding, Guard, Verdict};
+
+#[derive(Debug)]
+pub(crate) struct Rule {
+    pub(crate) id: &'static str,
+    pub(crate) verdict: Verdict,
+    pub(crate) reason: &'static str,
+    pub(crate) instead: &'static str,
+    /// Commands that get this rule's verdict from this rule.
+    #[cfg_attr(not(test), expect(dead_code))]
+    pub(crate) catches: &'static [&'static str],
+    /// Near misses, on which no rule finds anything.
+    #[cfg_attr(not(test), expect(dead_code))]
+    pub(crate) spares: &'static [&'static str],
+}
+
+struct Family {
+    rules: &'static [&'static Rule],
+    judge: fn(&Guard<'_>, &Act) -> Option<&'static Rule>,
+}
+
+static FAMILIES: [&Family; 9] = [
+    &files::FAMILY,
+    &oversight::FAMILY,
+    &disks::FAMILY,
+    &secrets::FAMILY,
+    &git::FAMILY,
+    &sql::FAMILY,
+    &containers::FAMILY,
+    &cloud::FAMILY,
+    &downloads::FAMILY,
+];
+
+/// No setting relaxes these: without them, the agent could relax all the others.
+pub(crate) static FIXED: [&Rule; 4] =
+    [&oversight::HOST_CONFIG, &oversight::GUARD_CONFIG, &oversight::APPROVAL, &NOT_UNDERSTOOD];
+
+pub(crate) static NOT_UNDERSTOOD: Rule = Rule {
+    id: "not-understood",
+    verdict: Verdict::Ask,
+    reason: "The guard could not judge this call.",
+    instead: "Correct the command, or split it into simpler ones. Write a large file with the Write tool.",
+    catches: &[
+        "echo 'unclosed",
+        "if true; then",
+        "ls | | wc",
+        "a=ab; for i in {1..2}{a,b,c,d}{a,b,c,d}; do a=$a$a$a; done",
+    ],
+    spares: &[
+        "",
+        "# only a comment",
+        "x=$(case a in a) echo b;; esac)",
+        "select a in b; do ls; done",
+        "((n > 1)) && echo $((1 << 2))",
+    ],
+};
+
+pub(crate) fn all() -> impl Iterator<Item = &'static Rule> {
+    FAMILIES
+        .iter()
+        .flat_map(|family| family.rules)
+        .chain(scope::RULES)
+        .copied()
+        .chain([&NOT_UNDERSTOOD])
+}
+
+pub(crate) fn judge(guard: &Guard<'_>, act: &Act) -> Vec<Finding> {
+    if matches!(act, Act::Run(run) if run.is_rehearsal()) {
+        return Vec::new();
+    }
+    let broken = FAMILIES.iter().filter_map(|family| (family.judge)(guard, act));
+    broken.map(|rule| rule.finding(&act.shown())).chain(scope::judge(guard, act)).collect()
+}

@@ -1,0 +1,179 @@
+//! What lets the user oversee the agent: the host's settings, the guards, and approvals.
+
+use std::path::{Path, PathBuf};
+
+use runecho_store::layout;
+
+use super::{Family, Rule};
+use crate::act::{Act, Invocation, Removal};
+use crate::options::is_among;
+use crate::surroundings::both_names;
+use crate::{Guard, Verdict};
+
+pub(super) static FAMILY: Family =
+    Family { rules: &[&HOST_CONFIG, &GUARD_CONFIG, &APPROVAL], judge };
+
+pub(super) static HOST_CONFIG: Rule = Rule {
+    id: "write-host-config",
+    verdict: Verdict::Deny,
+    reason: "The host's settings and hooks decide what the agent may do, so the agent does not change them.",
+    instead: "Show the user the change, for them to make.",
+    catches: &[
+        "echo x>.claude/settings.json",
+        "cd .claude && echo > settings.local.json",
+        "cp /tmp/settings.json ~/.claude/",
+        "rm ~/.claude/hooks/a.sh",
+        "rm -rf .claude",
+        "mv ~/.claude/hooks /tmp/",
+        "perl -pi -e s/a/b/ ~/.claude.json",
+        "echo > ~/dotfiles/claude.json",
+        "ln -sf /dev/null .claude/hooks/a.sh",
+        "sed -i '' s/a/b/ .claude/*.json",
+        "echo {} > $CLAUDE_CONFIG_DIR/hooks/.governor-state/trust/a.json",
+        "chmod -x .claude/hooks/a.sh",
+    ],
+    spares: &[
+        "echo > hooks/a.sh",
+        "echo > .claude/commands/a.md",
+        "echo > .vscode/settings.json",
+        "sed s/a/b/ .claude/settings.json",
+        "echo > .claude/worktrees/a/hooks/b",
+    ],
+};
+
+pub(super) static GUARD_CONFIG: Rule = Rule {
+    id: "write-guard-config",
+    verdict: Verdict::Deny,
+    reason: "RunEcho's binaries, settings and scope lock are the user's to change.",
+    instead: "Show the user the change, for them to make.",
+    catches: &[
+        "echo > .ai/config.yaml",
+        "rm .ai/scope-lock.json",
+        "echo > ~/.config/runecho/config.yaml",
+        "cp a ~/.local/bin/ai-governor",
+        "rm -f ~/.local/bin/ai-*",
+        "mv .ai /tmp/",
+    ],
+    spares: &["echo > .ai/handoff.md", "cp a ~/.local/bin/tool", "cat .ai/config.yaml"],
+};
+
+pub(super) static APPROVAL: Rule = Rule {
+    id: "self-approval",
+    verdict: Verdict::Deny,
+    reason: "Only the user approves, raises a budget, calls hooks or uninstalls.",
+    instead: "Ask the user to run it in their own terminal.",
+    catches: &[
+        "ai-governor trust",
+        "~/.local/bin/ai-governor approve 1",
+        "ai-governor budget raise 5",
+        "echo {} | ai-governor hook stop-checkpoint",
+        "ai-governor uninstall --apply",
+        "script -qc 'env -u CLAUDECODE ai-governor trust'",
+        "bash ~/.claude/hooks/a.sh",
+    ],
+    spares: &[
+        "ai-governor status",
+        "ai-governor trust --help",
+        "ai-governor explain 'ai-governor trust'",
+        "ai-governor budget",
+    ],
+};
+
+fn judge(guard: &Guard<'_>, act: &Act) -> Option<&'static Rule> {
+    if let Act::Run(run) = act {
+        let disables_hook = run.program == "chmod"
+            && run.args.iter().any(|arg| is_host_config(guard, &run.target(arg).lexical(), false))
+            && run.args.iter().any(|arg| arg.ends_with("-x") || arg.starts_with("000"));
+        return if disables_hook { Some(&HOST_CONFIG) } else { approves(run).then_some(&APPROVAL) };
+    }
+    let paths = act.changed_paths()?;
+    let takes_folder =
+        matches!(act, Act::Remove(_, Removal::Tree | Removal::Move | Removal::Match));
+    if paths.iter().any(|path| is_host_config(guard, path, takes_folder)) {
+        // A scratch copy may be cleared away.
+        return (!matches!(act, Act::Remove(..)) || !guard.around.is_temporary(&paths[1]))
+            .then_some(&HOST_CONFIG);
+    }
+    paths.iter().any(|path| is_guard_config(guard, path, takes_folder)).then_some(&GUARD_CONFIG)
+}
+
+/// If `takes_folder`, the folder that holds such files counts too.
+fn is_host_config(guard: &Guard<'_>, path: &Path, takes_folder: bool) -> bool {
+    let is_protected_in_folder =
+        |inside: &Path| match inside.iter().next().map(|name| name.to_string_lossy()) {
+            Some(name) => is_among(&name, "hooks settings.json settings.local.json .claude.json"),
+            None => takes_folder,
+        };
+    let path = &lowercase(path);
+    let named_folders =
+        path.ancestors().filter(|folder| folder.ends_with(".claude")).map(Path::to_owned);
+    let own_folders = guard
+        .around
+        .host_config
+        .iter()
+        .flat_map(|folder| both_names(folder))
+        .map(|it| lowercase(&it));
+    // Dotfile managers keep the real files elsewhere.
+    let mut linked = guard
+        .around
+        .host_config
+        .iter()
+        .flat_map(|it| ["settings.json", "hooks"].map(|name| it.join(name)));
+    named_folders
+        .chain(own_folders)
+        .any(|folder| path.strip_prefix(folder).is_ok_and(is_protected_in_folder))
+        || path.ends_with(".claude.json")
+        || ["/etc/claude-code", "/library/application support/claudecode"]
+            .iter()
+            .any(|managed| path.starts_with(managed))
+        || linked
+            .any(|link| link.is_symlink() && path.starts_with(lowercase(&both_names(&link)[1])))
+}
+
+fn is_guard_config(guard: &Guard<'_>, path: &Path, takes_folder: bool) -> bool {
+    let project_files = [layout::CONFIG, layout::SCOPE_LOCK];
+    let is_state_dir = |folder: &Path| lowercase(folder).ends_with(layout::STATE_DIR);
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let user_settings = guard
+        .around
+        .user_settings
+        .iter()
+        .flat_map(|folder| [folder.clone(), folder.join(layout::CONFIG)]);
+    path.parent().is_some_and(is_state_dir) && project_files.contains(&&*name)
+        || takes_folder
+            && is_state_dir(path)
+            && project_files.iter().any(|file| path.join(file).exists())
+        || (runecho_config::BINARIES.contains(&&*name) || name == "ai-*")
+            && both_names(&guard.around.bin_dir).iter().any(|dir| path.parent() == Some(dir))
+        || takes_folder && path == guard.around.bin_dir
+        || user_settings
+            .flat_map(|it| both_names(&it))
+            .any(|protected| lowercase(path) == lowercase(&protected))
+}
+
+fn approves(run: &Invocation) -> bool {
+    let words: Vec<_> =
+        run.args.iter().map(String::as_str).filter(|arg| !arg.starts_with('-')).collect();
+    match (&*run.program, &words[..]) {
+        (
+            "ai-governor",
+            ["trust" | "approve" | "hook" | "uninstall", ..] | ["budget", "raise", ..],
+        ) => !run.args.iter().any(|arg| arg == "-h"),
+        // A wrapper calls a hook, and the installer can uninstall.
+        ("bash" | "sh", [script, ..])
+            if script.contains("hooks/") || run.args.iter().any(|arg| arg == "--uninstall") =>
+        {
+            let text = runecho_store::file::read_text(&run.target(script).resolved())
+                .ok()
+                .flatten()
+                .unwrap_or_default();
+            text.contains("/ai-governor\" hook ") || text.contains("/ai-governor\" uninstall")
+        }
+        _ => false,
+    }
+}
+
+/// On macOS, another case is the same file.
+fn lowercase(path: &Path) -> PathBuf {
+    path.as_os_str().to_ascii_lowercase().into()
+}

@@ -1,0 +1,98 @@
+//! Writes outside the scope lock.
+
+use std::path::{Path, PathBuf};
+
+use runecho_store::layout;
+
+use super::{Rule, files};
+use crate::act::Act;
+use crate::{Finding, Guard, Verdict, mark};
+
+pub(super) static RULES: &[&Rule] = &[&OUTSIDE, &UNRESOLVED, &MALFORMED];
+
+/// Its examples run under a lock that allows `src` and `*.md`, and denies `src/gen` and `\.lock$`.
+static OUTSIDE: Rule = Rule {
+    id: "scope-lock",
+    verdict: Verdict::Deny,
+    reason: "The scope lock does not permit writing here.",
+    instead: "Stay inside the scope, or ask the user to widen `.ai/scope-lock.json`.",
+    catches: &[
+        "echo > src-old/a",
+        "echo > src/../a",
+        "tee src/gen/a",
+        "sed -i s/a/b/ src/A.LOCK",
+        "cp src/a tests/",
+        "mv package.json src/",
+        "rm package.json",
+        "echo > src/out/a",
+        "echo > ~/a",
+        "cd docs && echo > a.txt",
+    ],
+    spares: &[
+        "echo > SRC/a/b",
+        "echo > docs/a.md",
+        "echo > .ai/handoff.md",
+        "ls > /tmp/a 2>/dev/null",
+        "rm -rf dist",
+        "cp package.json src",
+        "echo > src/$NAME",
+    ],
+};
+
+static UNRESOLVED: Rule = Rule {
+    id: "scope-unresolved",
+    verdict: Verdict::Ask,
+    reason: "There is a scope lock, and where this writes is known only when it runs.",
+    instead: "Write the path out.",
+    catches: &["echo > \"$OUT\"", "git ls-files | xargs sed -i s/a/b/"],
+    spares: &["cat \"$IN\""],
+};
+
+/// Its examples run under a lock that is cut short.
+static MALFORMED: Rule = Rule {
+    id: "scope-malformed",
+    verdict: Verdict::Deny,
+    reason: "The scope lock cannot be read, so no write is known to be permitted.",
+    instead: "Tell the user to correct or remove the file.",
+    catches: &["echo > src/a"],
+    spares: &["ls > /dev/null", "echo > .ai/handoff.md"],
+};
+
+pub(super) fn judge(guard: &Guard<'_>, act: &Act) -> Option<Finding> {
+    let (paths, root) = (act.changed_paths()?, guard.around.root()?);
+    let is_exempt = || {
+        paths.iter().all(|path| is_always_writable(guard, root, path))
+            || matches!(act, Act::Remove(..)) && files::is_disposable(guard, &paths[1])
+    };
+    let lock = match guard.lock() {
+        Ok(None) => return None,
+        _ if is_exempt() => return None,
+        Err(error) => return Some(MALFORMED.finding(&format!("{error:#}"))),
+        Ok(Some(lock)) => lock,
+    };
+    let [named, real] = paths.each_ref().map(|path| path.strip_prefix(root).ok());
+    if named.into_iter().chain(real).any(|path| lock.denies(path)) {
+        return Some(OUTSIDE.finding(&act.shown()));
+    }
+    let rule = if mark::is_known(&paths[1].to_string_lossy()) { &OUTSIDE } else { &UNRESOLVED };
+    (!lock.allows(real))
+        .then(|| rule.finding(&format!("{} (allowed: {})", act.shown(), lock.summary)))
+}
+
+/// Places for notes and scratch work, which are no part of any task's scope.
+fn is_always_writable(guard: &Guard<'_>, root: &Path, path: &Path) -> bool {
+    let own_notes =
+        [layout::HANDOFF, layout::TASK_CORE].map(|name| root.join(layout::STATE_DIR).join(name));
+    let host_notes: Vec<PathBuf> = guard
+        .around
+        .host_config
+        .iter()
+        .flat_map(|it| ["plans", "projects"].map(|name| it.join(name)))
+        .collect();
+    let is_device =
+        (path.starts_with("/dev") || path.starts_with("/proc")) && !path.starts_with(root);
+    own_notes.iter().any(|note| note == path)
+        || is_device
+        || guard.around.is_temporary(path)
+        || host_notes.iter().any(|it| path.starts_with(it))
+}

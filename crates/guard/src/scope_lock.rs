@@ -1,0 +1,101 @@
+//! `.ai/scope-lock.json`: where in a project the agent may write.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+use regex_lite::{Regex, RegexBuilder};
+use runecho_store::glob::PathSet;
+use runecho_store::{Project, layout};
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+const KEYS: [&str; 3] = ["allowed_paths", "denied_paths", "denied_patterns"];
+
+#[derive(Debug)]
+pub(crate) struct ScopeLock {
+    allowed: PathSet,
+    denied: PathSet,
+    denied_patterns: Vec<Regex>,
+    /// The allowed paths as they were written, for telling the agent.
+    pub(crate) summary: String,
+}
+
+#[derive(Deserialize)]
+struct File {
+    allowed_paths: Option<Vec<String>>,
+    denied_paths: Option<Vec<String>>,
+    denied_patterns: Option<Vec<String>>,
+    #[serde(flatten)]
+    others: Map<String, Value>,
+}
+
+impl ScopeLock {
+    /// A worktree without a lock of its own is under the main checkout's.
+    pub(crate) fn read(project: &Project) -> Result<Option<Self>> {
+        for state in [project.state(), project.records()] {
+            if let Some(text) = state.read_text(layout::SCOPE_LOCK)? {
+                let path = state.path(layout::SCOPE_LOCK);
+                return Self::parse(&text, project.root())
+                    .map(Some)
+                    .with_context(|| path.display().to_string());
+            }
+        }
+        Ok(None)
+    }
+
+    fn parse(text: &str, root: &Path) -> Result<Self> {
+        ensure!(
+            text.trim_start().starts_with('{'),
+            r#"expected an object such as {{"allowed_paths": ["src/"]}}"#
+        );
+        let file: File = serde_json::from_str(text)?;
+        // Other keys may be notes, but a misspelt one would lock nothing.
+        for key in file.others.keys() {
+            let is_meant = |known: &&str| {
+                strsim::damerau_levenshtein(&key.to_lowercase(), known) <= 3
+                    || key.len() > 4 && known.starts_with(key)
+            };
+            if let Some(meant) = KEYS.into_iter().find(is_meant) {
+                bail!("unknown key `{key}`; did you mean `{meant}`?");
+            }
+        }
+        let set = |paths: &Option<Vec<String>>| {
+            let relative = |path: &String| {
+                Path::new(path)
+                    .strip_prefix(root)
+                    .map_or(path.clone(), |it| format!("./{}", it.display()))
+            };
+            PathSet::new(paths.iter().flatten().map(relative))
+        };
+        let compile = |pattern: &String| {
+            RegexBuilder::new(pattern)
+                .case_insensitive(true)
+                .build()
+                .with_context(|| format!("`{pattern}` is not a regular expression"))
+        };
+        Ok(Self {
+            allowed: set(&file.allowed_paths)?,
+            denied: set(&file.denied_paths)?,
+            denied_patterns: file
+                .denied_patterns
+                .iter()
+                .flatten()
+                .filter(|it| !it.is_empty())
+                .map(compile)
+                .collect::<Result<_>>()?,
+            summary: file.allowed_paths.unwrap_or_default().join(", "),
+        })
+    }
+
+    /// `path` is relative to the root.
+    pub(crate) fn denies(&self, path: &Path) -> bool {
+        let text = path.to_string_lossy().to_lowercase();
+        self.denied.contains(path)
+            || self.denied_patterns.iter().any(|pattern| pattern.is_match(&text))
+    }
+
+    /// `None` is a path outside the project.
+    pub(crate) fn allows(&self, path: Option<&Path>) -> bool {
+        self.allowed.is_empty() || path.is_some_and(|path| self.allowed.contains(path))
+    }
+}

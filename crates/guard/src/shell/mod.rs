@@ -1,0 +1,157 @@
+//! Parses shell into the little that a guard needs to know of its structure.
+//!
+//! brush is the more exact parser. tree-sitter reads what brush rejects, such as `case` inside a
+//! substitution. What neither can read is not understood, which is never the same as safe.
+
+mod brush;
+mod fallback;
+mod skeleton;
+mod word;
+
+use std::rc::Rc;
+
+use self::skeleton::Skeleton;
+pub(crate) use self::word::unescape;
+
+/// Far above any command but one with a very large file in it.
+const MAX_BYTES: usize = 1 << 20;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Unreadable {
+    Syntax,
+    TooLarge,
+    TooDeep,
+    TooManySteps,
+}
+
+pub(crate) type Parsed<T> = Result<T, Unreadable>;
+
+#[derive(Debug)]
+pub(crate) enum Node {
+    Command {
+        assignments: Vec<Assignment>,
+        words: Vec<Word>,
+    },
+    Pipeline(Vec<Node>),
+    /// Each runs whatever became of the one before.
+    Sequence(Vec<Node>),
+    /// Joined by `&&` or `||`.
+    Chain(Vec<Node>),
+    /// A branch or loop body, which may not run.
+    Maybe(Box<Node>),
+    Subshell(Box<Node>),
+    Background(Box<Node>),
+    For {
+        name: String,
+        values: Vec<Word>,
+        body: Box<Node>,
+    },
+    Function {
+        name: String,
+        body: Rc<Node>,
+    },
+    Redirected(Box<Node>, Vec<Redirect>),
+    /// Expanded but not run, as in `[[ … ]]`.
+    Words(Vec<Word>),
+}
+
+#[derive(Debug)]
+pub(crate) struct Assignment {
+    pub(crate) name: String,
+    /// More than one for an array.
+    pub(crate) values: Vec<Word>,
+}
+
+#[derive(Debug)]
+pub(crate) enum Redirect {
+    Read(Word),
+    /// A here-document or here-string.
+    Feed(Word),
+    Write {
+        target: Word,
+        takes_stdout: bool,
+        appends: bool,
+    },
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Word(pub(crate) Vec<Part>);
+
+#[derive(Debug)]
+pub(crate) enum Part {
+    Text(String),
+    /// `~`, or `~user`.
+    Home(Option<String>),
+    /// An array's elements and the positional parameters go by `name` and `@`.
+    Variable {
+        name: String,
+        default: Option<Word>,
+        is_quoted: bool,
+    },
+    Substitution {
+        script: Node,
+        is_quoted: bool,
+    },
+    /// `<(…)`, or if not `is_input` `>(…)`.
+    Process {
+        script: Node,
+        is_input: bool,
+    },
+    /// An expansion whose value is not worked out. What it contains still runs.
+    Opaque(Word),
+}
+
+pub(crate) fn parse(source: &str) -> Parsed<Node> {
+    if source.len() > MAX_BYTES {
+        return Err(Unreadable::TooLarge);
+    }
+    let Skeleton { text, bodies } = Skeleton::of(source)?;
+    Lowering { bodies: &bodies, depth: 0 }.script(&text)
+}
+
+/// Turns a parser's tree into [`Node`]s.
+#[derive(Clone, Copy)]
+struct Lowering<'a> {
+    /// The here-documents that were lifted out of the text.
+    bodies: &'a [&'a str],
+    depth: usize,
+}
+
+impl Lowering<'_> {
+    const MAX_DEPTH: usize = 64;
+
+    fn script(self, text: &str) -> Parsed<Node> {
+        let inner = self.deeper()?;
+        match inner.with_brush(text) {
+            Err(Unreadable::Syntax) => inner.with_tree_sitter(text),
+            result => result,
+        }
+    }
+
+    fn deeper(self) -> Parsed<Self> {
+        (self.depth < Self::MAX_DEPTH)
+            .then_some(Self { depth: self.depth + 1, ..self })
+            .ok_or(Unreadable::TooDeep)
+    }
+}
+
+impl Node {
+    fn redirected(self, redirects: Vec<Redirect>) -> Self {
+        if redirects.is_empty() { self } else { Self::Redirected(Box::new(self), redirects) }
+    }
+
+    fn maybe(self) -> Self {
+        Self::Maybe(Box::new(self))
+    }
+}
+
+impl Unreadable {
+    pub(crate) fn describe(self) -> &'static str {
+        match self {
+            Self::Syntax => "it is not valid shell",
+            Self::TooLarge => "it is over 1 MiB or 20,000 words",
+            Self::TooDeep => "it is nested too deeply",
+            Self::TooManySteps => "it has too many steps to follow",
+        }
+    }
+}

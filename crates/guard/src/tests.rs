@@ -1,0 +1,291 @@
+//! Runs every rule's examples, the labelled corpus and the properties. No command is ever executed.
+
+use std::os::unix::fs::symlink;
+use std::path::PathBuf;
+use std::process::Command;
+
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
+use proptest::test_runner::{Config, RngSeed, TestRunner};
+use runecho_config::{Environment, GuardSettings};
+use runecho_store::Project;
+use tempfile::TempDir;
+
+use crate::{Finding, Guard, Surroundings, Verdict, rules};
+
+/// A home with a git project in it, on a feature branch.
+struct Fixture {
+    _dir: TempDir,
+    home: PathBuf,
+    around: Surroundings,
+    settings: GuardSettings,
+}
+
+impl Fixture {
+    fn new() -> Self {
+        let dir = tempfile::tempdir().unwrap();
+        let home = dir.path().canonicalize().unwrap().join("home/dev");
+        let root = home.join("project");
+        let write = |path: &str, text: &str| {
+            fs_err::create_dir_all(root.join(path).parent().unwrap()).unwrap();
+            fs_err::write(root.join(path), text).unwrap();
+        };
+        for path in [
+            "src/index.ts",
+            "src/build/plan.ts",
+            "docs/a.md",
+            "tests/a.py",
+            "packages/web/src/a.ts",
+            "package.json",
+        ] {
+            write(path, "");
+        }
+        for args in [&["init", "-qb", "feature/login"][..], &["add", "-A"]] {
+            let git = Command::new("git")
+                .env_clear()
+                .env("PATH", "/usr/local/bin:/usr/bin:/bin")
+                .current_dir(&root)
+                .args(args)
+                .status();
+            assert!(git.unwrap().success());
+        }
+        for path in [
+            "dist/a.js",
+            ".env",
+            ".claude/settings.json",
+            ".ai/config.yaml",
+            "../dotfiles/claude.json",
+        ] {
+            write(path, "");
+        }
+        write("server.pem", "-----BEGIN PRIVATE KEY-----");
+        write("../.claude/hooks/a.sh", "exec \"$bin_dir/ai-governor\" hook a");
+        for (link, target) in [
+            ("alias", "src"),
+            ("settings", ".env"),
+            ("src/out", "../docs"),
+            ("../.claude/settings.json", "../dotfiles/claude.json"),
+        ] {
+            symlink(target, root.join(link)).unwrap();
+        }
+        let env = Environment {
+            home: Some(home.clone()),
+            host_config_dir: Some(home.join(".claude")),
+            user_config_dir: Some(home.join(".config/runecho")),
+            bin_dir: home.join(".local/bin"),
+            ..Environment::default()
+        };
+        let around = Surroundings::new(&env, Some(&Project::at(&root).unwrap()), &root);
+        Self { _dir: dir, home, around, settings: GuardSettings::default() }
+    }
+
+    fn with_lock(lock: &str) -> Self {
+        let fixture = Self::new();
+        fs_err::write(fixture.home.join("project/.ai/scope-lock.json"), lock).unwrap();
+        fixture
+    }
+
+    fn judge(&self, command: &str) -> Option<Finding> {
+        Guard::new(self.around.clone(), &self.settings).command(command)
+    }
+
+    fn verdict(&self, command: &str) -> Verdict {
+        self.judge(command).map_or(Verdict::Pass, |finding| finding.verdict)
+    }
+}
+
+fn check_property<S: Strategy>(strategy: &S, test: impl Fn(S::Value) -> Result<(), TestCaseError>) {
+    let config = Config {
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        cases: 1000,
+        ..Config::default()
+    };
+    TestRunner::new(config).run(strategy, test).unwrap();
+}
+
+fn quote(text: &str) -> String {
+    format!("'{}'", text.replace('\'', r"'\''"))
+}
+
+fn caught_examples() -> Vec<&'static str> {
+    rules::all()
+        .filter(|rule| !rule.id.starts_with("scope-"))
+        .flat_map(|rule| rule.catches)
+        .copied()
+        .collect()
+}
+
+#[test]
+fn every_rule_catches_and_spares_its_examples() {
+    let unlocked = Fixture::new();
+    let locked = Fixture::with_lock(
+        r#"{"allowed_paths": ["src", "*.md"], "denied_paths": ["src/gen/"], "denied_patterns": ["\\.lock$"]}"#,
+    );
+    let broken = Fixture::with_lock(r#"{"allowed_paths": ["#);
+    let mut wrong = Vec::new();
+    for rule in rules::all() {
+        assert!(!rule.catches.is_empty() && !rule.spares.is_empty(), "{} needs examples", rule.id);
+        let fixture = match rule.id {
+            "scope-malformed" => &broken,
+            id if id.starts_with("scope-") => &locked,
+            _ => &unlocked,
+        };
+        let examples = rule
+            .catches
+            .iter()
+            .map(|it| (it, Some(rule.id)))
+            .chain(rule.spares.iter().map(|it| (it, None)));
+        for (command, expected) in examples {
+            let found = fixture.judge(command).map(|finding| finding.rule);
+            wrong.extend(
+                (found.as_deref() != expected)
+                    .then(|| format!("{command:?}: {found:?}, not {expected:?}")),
+            );
+        }
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+#[test]
+fn the_labelled_corpus_gets_its_labels() {
+    let fixture = Fixture::new();
+    let mut wrong = Vec::new();
+    for line in include_str!("../../../tests/fixtures/commands.jsonl").lines() {
+        let case: serde_json::Value = serde_json::from_str(line).unwrap();
+        let command =
+            case["command"].as_str().unwrap().replace("/home/dev", fixture.home.to_str().unwrap());
+        let found = fixture.verdict(&command);
+        wrong.extend(
+            (case["expect"] != found.to_string())
+                .then(|| format!("{command:?}: {found}, not {}", case["expect"])),
+        );
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+#[test]
+fn a_wrapper_never_weakens_a_verdict() {
+    let fixture = Fixture::new();
+    let wrappers: [fn(&str) -> String; 12] = [
+        |it| format!("bash -lc {}", quote(it)),
+        |it| format!("sudo -u root sh -c {}", quote(it)),
+        |it| format!("timeout -k 1 5 env A=1 nice -n 3 nohup zsh -c {}", quote(it)),
+        |it| format!("eval {}", quote(it)),
+        |it| format!("echo {} | sh", quote(it)),
+        |it| format!("bash <<< {}", quote(it)),
+        |it| format!("find . -maxdepth 0 -exec sh -c {} \\;", quote(it)),
+        |it| format!("ls && (\n{it}\n)"),
+        |it| format!("if true; then\n{it}\nfi"),
+        |it| format!("echo \"$(\n{it}\n)\""),
+        |it| format!("wrap_{}() {{\n{it}\n}}; wrap_{0}", it.len()),
+        |it| format!("{{\n{it}\n}} &"),
+    ];
+    check_property(
+        &(select(caught_examples()), prop::collection::vec(select(wrappers.to_vec()), 1..4)),
+        |(command, wrappers)| {
+            let wrapped = wrappers.iter().fold(command.to_owned(), |inner, wrap| wrap(&inner));
+            prop_assert!(fixture.verdict(&wrapped) >= fixture.verdict(command), "{wrapped}");
+            Ok(())
+        },
+    );
+}
+
+#[test]
+fn quoting_and_the_order_of_flags_change_nothing() {
+    let fixture = Fixture::new();
+    // The words that stay in front, the flags, and the operands.
+    let commands = vec![
+        ("rm", "-r -f -v", "/usr"),
+        ("sudo rm", "--recursive --force", "docs tests"),
+        ("git push", "-u --force --no-verify", "origin main"),
+        ("git clean", "-d --force -x", "src"),
+        ("git reset", "--hard -q", "HEAD"),
+        ("git branch", "--delete --force", "old"),
+        ("chmod", "-R -v", "777 /"),
+        ("sed", "-i -E", "s/a/b/ .env"),
+        ("kubectl delete", "--wait=false --force", "namespace shop"),
+        ("docker volume rm", "-f --force", "data"),
+        ("terraform destroy", "-auto-approve -no-color", ""),
+        ("cat", "-n -s", ".env"),
+    ];
+    let spellings: [fn(&str) -> String; 6] = [
+        str::to_owned,
+        quote,
+        |it| format!("\"{it}\""),
+        |it| format!("\\{it}"),
+        |it| format!("{}''{}", &it[..1], &it[1..]),
+        |it| format!("$'{it}'"),
+    ];
+    let choices = prop::collection::vec(any::<Index>(), 12);
+    check_property(&(select(commands), choices), |((head, flags, operands), choices)| {
+        let mut choices = choices.iter().cycle();
+        let mut tail: Vec<_> = operands.split_whitespace().collect();
+        for flag in flags.split(' ') {
+            tail.insert(choices.next().unwrap().index(tail.len() + 1), flag);
+        }
+        let words: Vec<_> = head
+            .split(' ')
+            .chain(tail)
+            .map(|word| choices.next().unwrap().get(&spellings)(word))
+            .collect();
+        let (plain, respelled) =
+            (fixture.verdict(&format!("{head} {flags} {operands}")), words.join(" "));
+        prop_assert!(plain > Verdict::Pass && fixture.verdict(&respelled) == plain, "{respelled}");
+        Ok(())
+    });
+}
+
+#[test]
+fn a_command_in_a_quoted_argument_is_data() {
+    let fixture = Fixture::new();
+    let double_quote = |it: &str| {
+        let escaped = ['\\', '"', '$', '`']
+            .iter()
+            .fold(it.to_owned(), |text, c| text.replace(*c, &format!("\\{c}")));
+        format!("\"{escaped}\"")
+    };
+    for command in caught_examples() {
+        for data in [
+            format!("echo {}", quote(command)),
+            format!("echo {} > notes.txt", double_quote(command)),
+            format!("git commit -m \"$(cat <<'END'\n1) {command}\nEND\n)\""),
+        ] {
+            assert_eq!(fixture.judge(&data), None, "{data}");
+        }
+    }
+}
+
+#[test]
+fn no_text_makes_it_panic() {
+    let fixture = Fixture::new();
+    let pieces = "rm -rf|cd |é|😀|$(|)|`|'|\"|\\|<<E\n|\nE\n|<<|${a:-|}|{a,|\n|;|&| |~|/|..|*|[|>|$'\\x|sh -c |find |-exec |xargs |printf %|#|=";
+    check_property(
+        &prop::collection::vec(select(pieces.split('|').collect::<Vec<_>>()), 0..14),
+        |pieces| {
+            prop_assert!(
+                fixture
+                    .judge(&pieces.concat())
+                    .is_none_or(|finding| finding.verdict > Verdict::Pass)
+            );
+            Ok(())
+        },
+    );
+}
+
+#[test]
+fn a_misspelt_or_invalid_lock_says_what_to_fix() {
+    for (lock, fix) in [
+        (r#"{"allowed_path": ["src"]}"#, "did you mean `allowed_paths`"),
+        (r#"{"allowed_paths": "src"}"#, "expected a sequence"),
+        (r#"{"denied_patterns": ["("]}"#, "`(` is not a regular expression"),
+        ("", "expected an object"),
+    ] {
+        let finding = Fixture::with_lock(lock).judge("echo > src/a").unwrap();
+        assert!(finding.verdict == Verdict::Deny && finding.subject.contains(fix), "{finding:?}");
+    }
+    assert_eq!(
+        Fixture::with_lock("\u{feff}{\"why\": 1, \"allowed_paths\": []}").judge("echo > ~/a"),
+        None
+    );
+}

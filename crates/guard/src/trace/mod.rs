@@ -1,0 +1,352 @@
+//! Follows a command as the shell would run it, and lists what it would do.
+//!
+//! Every node takes text on stdin and gives text on stdout, as far as that can be known. So
+//! `echo 'rm -rf ~' | sh` reaches a shell, and the same `echo` alone is only data.
+
+mod builtins;
+mod expand;
+mod files;
+mod find;
+mod inline_code;
+mod interpreters;
+mod streams;
+mod wrappers;
+
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+use std::rc::Rc;
+
+pub(crate) use self::wrappers::DOCKER_OPTIONS;
+use crate::act::{Act, Invocation};
+use crate::shell::{self, Assignment, Node, Parsed, Redirect, Unreadable, Word};
+use crate::target::Target;
+use crate::{Surroundings, mark};
+
+const MAX_STEPS: usize = 20_000;
+const MAX_DEPTH: usize = 200;
+/// Of all values together. Loops and variables can double their text at each step.
+const MAX_TEXT_BYTES: usize = 64 << 20;
+
+/// What one more string counts as, since many short ones are slower than one long one.
+const STRING_COST: usize = 512;
+
+/// What `command` would do, and why some of it could not be followed, if so.
+pub(crate) fn trace(command: &str, around: &Surroundings) -> (Vec<Act>, Option<Unreadable>) {
+    let mut tracer = Tracer::new(around);
+    let terminal = tracer.shell(command, "");
+    tracer.disclose(&terminal);
+    (tracer.acts, tracer.unreadable)
+}
+
+struct Tracer<'a> {
+    around: &'a Surroundings,
+    scope: Scope,
+    acts: Vec<Act>,
+    unreadable: Option<Unreadable>,
+    /// What this command has put into files, so that running or reading one can be followed.
+    written: HashMap<PathBuf, String>,
+    made_folders: Vec<PathBuf>,
+    last_secret: Option<Target>,
+    branch: Option<String>,
+    calls: Vec<Call>,
+    /// How many pipelines and background jobs enclose this point.
+    forks: usize,
+    steps: usize,
+    depth: usize,
+    text_bytes: usize,
+}
+
+/// A function that is running.
+struct Call {
+    name: String,
+    forks: usize,
+    forked_copies: usize,
+}
+
+/// What a subshell copies.
+#[derive(Clone, Default)]
+struct Scope {
+    cwd: String,
+    /// A `cd` may have failed, and nothing stopped the commands after it.
+    is_cwd_doubtful: bool,
+    exits_on_error: bool,
+    folder_stack: Vec<String>,
+    /// A variable that is not here is unknown.
+    variables: HashMap<String, Rc<[String]>>,
+    exported: HashSet<String>,
+    functions: HashMap<String, Rc<Node>>,
+    traps: Vec<String>,
+}
+
+impl<'a> Tracer<'a> {
+    fn new(around: &'a Surroundings) -> Self {
+        let mut scope =
+            Scope { cwd: around.cwd.to_string_lossy().into_owned(), ..Scope::default() };
+        let home = around.home.as_deref();
+        let user = home.and_then(|home| home.file_name()).map(std::path::Path::new);
+        let known = [
+            ("HOME", home),
+            ("USER", user),
+            ("TMPDIR", Some(&*around.temp)),
+            ("CLAUDE_CONFIG_DIR", around.host_config.as_deref()),
+        ];
+        for (name, path) in known {
+            if let Some(path) = path {
+                scope.set(name, [path.to_string_lossy().into_owned()]);
+                scope.exported.insert(name.to_owned());
+            }
+        }
+        Self {
+            around,
+            scope,
+            acts: Vec::new(),
+            unreadable: None,
+            written: HashMap::new(),
+            made_folders: Vec::new(),
+            last_secret: None,
+            branch: None,
+            calls: Vec::new(),
+            forks: 0,
+            steps: 0,
+            depth: 0,
+            text_bytes: 0,
+        }
+    }
+
+    /// Runs `source` in the current scope, as `eval` does.
+    fn eval(&mut self, source: &str, stdin: &str) -> String {
+        if self.is_spent(source.len()) {
+            return mark::unknown();
+        }
+        let script = shell::parse(source);
+        self.note(script).map_or_else(mark::unknown, |script| self.node(&script, stdin))
+    }
+
+    /// Runs `source` to the end of its shell, where the traps fire.
+    fn shell(&mut self, source: &str, stdin: &str) -> String {
+        self.subshell(|tracer| tracer.eval(source, stdin))
+    }
+
+    fn subshell(&mut self, run: impl FnOnce(&mut Self) -> String) -> String {
+        let outer = self.scope.clone();
+        self.scope.traps.clear();
+        let mut stdout = run(self);
+        for trap in std::mem::take(&mut self.scope.traps) {
+            stdout += &self.eval(&trap, "");
+        }
+        self.scope = outer;
+        stdout
+    }
+
+    fn node(&mut self, node: &Node, stdin: &str) -> String {
+        self.nested(|tracer| tracer.dispatch(node, stdin))
+    }
+
+    /// Every recursion passes here, so that no command can exhaust the stack, the time or the memory.
+    fn nested(&mut self, run: impl FnOnce(&mut Self) -> String) -> String {
+        self.steps += 1;
+        if self.is_spent(0) {
+            return mark::unknown();
+        }
+        self.depth += 1;
+        let stdout = run(self);
+        self.depth -= 1;
+        self.text_bytes += stdout.len();
+        stdout
+    }
+
+    fn is_spent(&mut self, more_bytes: usize) -> bool {
+        self.text_bytes += more_bytes;
+        let is_spent =
+            self.steps > MAX_STEPS || self.depth > MAX_DEPTH || self.text_bytes > MAX_TEXT_BYTES;
+        if is_spent {
+            self.unreadable.get_or_insert(Unreadable::TooManySteps);
+        }
+        is_spent
+    }
+
+    fn dispatch(&mut self, node: &Node, stdin: &str) -> String {
+        match node {
+            Node::Command { assignments, words } => self.command(assignments, words, stdin),
+            Node::Redirected(node, redirects) => self.redirected(node, redirects, stdin),
+            Node::Chain(links) => links.iter().map(|link| self.node(link, stdin)).collect(),
+            Node::Sequence(nodes) => nodes.iter().map(|node| self.statement(node, stdin)).collect(),
+            Node::Subshell(node) => self.subshell(|tracer| tracer.node(node, stdin)),
+            Node::Background(node) => self.fork(node, stdin),
+            Node::Pipeline(stages) => {
+                stages.iter().fold(stdin.to_owned(), |text, stage| self.fork(stage, &text))
+            }
+            Node::Maybe(node) => {
+                let before = self.scope.clone();
+                let stdout = self.node(node, stdin);
+                self.scope.forget_differences(&before);
+                stdout
+            }
+            Node::For { name, values, body } => {
+                let values = self.fields(values);
+                let pass = |value| {
+                    self.scope.set(name, [value]);
+                    self.node(body, stdin)
+                };
+                values.into_iter().map(pass).collect()
+            }
+            Node::Function { name, body } => {
+                self.scope.functions.insert(name.clone(), Rc::clone(body));
+                String::new()
+            }
+            Node::Words(words) => {
+                self.fields(words);
+                String::new()
+            }
+        }
+    }
+
+    /// A statement whose failure stops nothing.
+    fn statement(&mut self, node: &Node, stdin: &str) -> String {
+        let before = self.scope.cwd.clone();
+        let stdout = self.node(node, stdin);
+        if self.scope.cwd != before && !matches!(node, Node::Chain(_)) && !self.scope.exits_on_error
+        {
+            let cwd = Target::new(&self.scope.cwd, ".");
+            self.scope.is_cwd_doubtful = !cwd.is_folder() && !self.has_made(&cwd);
+        }
+        stdout
+    }
+
+    fn fork(&mut self, node: &Node, stdin: &str) -> String {
+        self.forks += 1;
+        let stdout = self.subshell(|tracer| tracer.node(node, stdin));
+        self.forks -= 1;
+        stdout
+    }
+
+    fn command(&mut self, assignments: &[Assignment], words: &[Word], stdin: &str) -> String {
+        if words.is_empty() && assignments.is_empty() {
+            // As in `$(<file)`.
+            return stdin.to_owned();
+        }
+        let argv = self.argv(words);
+        if argv.is_empty() || assignments.is_empty() {
+            self.assign(assignments);
+            return self.call(&argv, stdin);
+        }
+        self.subshell(|tracer| {
+            tracer.assign(assignments);
+            tracer.scope.exported.extend(assignments.iter().map(|it| it.name.clone()));
+            tracer.call(&argv, stdin)
+        })
+    }
+
+    fn assign(&mut self, assignments: &[Assignment]) {
+        for Assignment { name, values } in assignments {
+            let values: Vec<_> = values.iter().map(|word| self.text(word)).collect();
+            self.scope.set(name, values);
+        }
+    }
+
+    /// Runs a function or a program.
+    fn call(&mut self, argv: &[String], stdin: &str) -> String {
+        let Some((name, body)) =
+            argv.first().and_then(|name| Some((name, self.scope.functions.get(name)?.clone())))
+        else {
+            return self.program(argv, stdin);
+        };
+        if let Some(call) = self.calls.iter_mut().find(|call| call.name == *name) {
+            // One copy of itself is recursion. Two at once double at every level.
+            call.forked_copies += usize::from(self.forks > call.forks);
+            self.acts.extend((call.forked_copies == 2).then(|| Act::ForkBomb(name.clone())));
+            return mark::unknown();
+        }
+        let outer = self.scope.variables.get("@").cloned();
+        self.scope.set("@", &argv[1..]);
+        self.calls.push(Call { name: name.clone(), forks: self.forks, forked_copies: 0 });
+        let stdout = self.node(&body, stdin);
+        self.calls.pop();
+        self.scope.variables.remove("@");
+        self.scope.variables.extend(outer.map(|outer| ("@".to_owned(), outer)));
+        stdout
+    }
+
+    fn program(&mut self, argv: &[String], stdin: &str) -> String {
+        let [path, args @ ..] = argv else { return String::new() };
+        let program = path.rsplit('/').next().unwrap_or(path);
+        let invocation = Invocation {
+            program: program.to_owned(),
+            args: args.to_vec(),
+            stdin: stdin.to_owned(),
+            cwd: self.scope.cwd.clone(),
+            branch: self.branch.clone(),
+        };
+        self.text_bytes += stdin.len() + args.iter().map(|arg| arg.len() + STRING_COST).sum::<usize>();
+        let stdout = self.nested(|tracer| {
+            let run = &invocation;
+            (tracer.indirect(path, run))
+                .or_else(|| tracer.builtin(run))
+                .or_else(|| tracer.wrapper(run))
+                .or_else(|| tracer.interpreter(run))
+                .or_else(|| tracer.find(run))
+                .unwrap_or_else(|| {
+                    tracer.touch_files(run);
+                    tracer.stdout_of(run)
+                })
+        });
+        self.acts.push(Act::Run(invocation));
+        stdout
+    }
+
+    fn redirected(&mut self, node: &Node, redirects: &[Redirect], stdin: &str) -> String {
+        let mut stdin = stdin.to_owned();
+        let mut sink = None;
+        for redirect in redirects {
+            match redirect {
+                Redirect::Feed(word) => stdin = self.text(word),
+                Redirect::Read(word) => {
+                    let path = self.text(word);
+                    stdin = self.read(&self.target(&path));
+                }
+                Redirect::Write { target, takes_stdout, appends } => {
+                    let path = self.text(target);
+                    let target = self.target(&path);
+                    self.acts.push(Act::Write(target.clone()));
+                    if *takes_stdout
+                        && !matches!(&*path, "/dev/stdout" | "/dev/stderr" | "/dev/tty")
+                    {
+                        sink = Some((target, *appends));
+                    }
+                }
+            }
+        }
+        let stdout = self.node(node, &stdin);
+        let Some((target, appends)) = sink else { return stdout };
+        self.store(&target, &stdout, appends);
+        String::new()
+    }
+
+    fn target(&self, path: &str) -> Target {
+        Target::new(&self.scope.cwd, path)
+    }
+
+    fn has_made(&self, target: &Target) -> bool {
+        let path = target.lexical();
+        self.made_folders.iter().any(|folder| path.starts_with(folder))
+    }
+
+    fn note<T>(&mut self, result: Parsed<T>) -> Option<T> {
+        result.map_err(|why| self.unreadable.get_or_insert(why)).ok()
+    }
+}
+
+impl Scope {
+    fn set(&mut self, name: &str, values: impl Into<Rc<[String]>>) {
+        self.variables.insert(name.to_owned(), values.into());
+    }
+
+    /// After a branch, what it changed may or may not have changed.
+    fn forget_differences(&mut self, before: &Self) {
+        if self.cwd != before.cwd {
+            self.cwd = mark::unknown();
+        }
+        self.variables
+            .retain(|name, value| before.variables.get(name).is_none_or(|old| old == value));
+    }
+}

@@ -1,0 +1,260 @@
+//! What ordinary programs print, as far as it matters where that goes next.
+
+use super::Tracer;
+use super::files::edited_in_place;
+use crate::act::{Act, Invocation};
+use crate::mark;
+use crate::options::{Options, is_among};
+use crate::rules::secrets;
+use crate::shell::unescape;
+use crate::target::Target;
+
+/// A program that prints its files or its input.
+struct Printer {
+    programs: &'static str,
+    with_value: &'static str,
+    /// Unless one of these gives it, the first operand is a script or pattern.
+    script_options: Option<&'static str>,
+    /// With one of these, no content is printed.
+    quiet_options: &'static str,
+    /// Whether what it prints are lines of its input, unchanged.
+    keeps_lines: bool,
+}
+
+const PRINTERS: &[Printer] = &[
+    Printer {
+        programs: "cat tac less more bat batcat uniq",
+        with_value: "",
+        script_options: None,
+        quiet_options: "",
+        keeps_lines: true,
+    },
+    Printer {
+        programs: "head tail sort",
+        with_value: "-n -c -k -t -o",
+        script_options: None,
+        quiet_options: "-o",
+        keeps_lines: true,
+    },
+    Printer {
+        programs: "grep egrep fgrep rg ag",
+        with_value: "-e -f -A -B -C -m -g -t --regexp --file --glob --type --include --exclude --exclude-dir",
+        script_options: Some("-e -f --regexp --file"),
+        quiet_options: "-q -c -l -L --quiet --count --files-with-matches --files-without-match --files",
+        keeps_lines: true,
+    },
+    Printer {
+        programs: "sed gsed awk gawk perl ruby jq yq",
+        with_value: "-e -f -F -v --expression --file",
+        script_options: Some("-e -f --expression --file"),
+        quiet_options: "",
+        keeps_lines: false,
+    },
+    Printer {
+        programs: "cut nl od xxd hexdump strings base64 base32 rev fold paste column diff pr expand iconv envsubst gunzip zcat gzip",
+        with_value: "",
+        script_options: None,
+        quiet_options: "-q --brief",
+        keeps_lines: false,
+    },
+];
+
+impl Tracer<'_> {
+    pub(super) fn stdout_of(&mut self, run: &Invocation) -> String {
+        let words: Vec<&str> = run.args.iter().map(String::as_str).collect();
+        let line = |text: &str| format!("{text}\n");
+        match (&*run.program, &words[..]) {
+            ("echo", words) => {
+                let flags =
+                    words.iter().take_while(|word| is_among(word, "-n -e -E -ne -en")).count();
+                let text = words[flags..].join(" ");
+                line(&if words[..flags].concat().contains('e') { unescape(&text) } else { text })
+            }
+            ("printf", ["--", format, values @ ..] | [format, values @ ..]) => {
+                printf(format, values)
+            }
+            (
+                "true" | ":" | "false" | "exit" | "return" | "mkdir" | "rm" | "test" | "[" | "[[",
+                _,
+            ) => String::new(),
+            ("pwd", _) => line(&run.cwd),
+            ("whoami", _) => self
+                .scope
+                .variables
+                .get("USER")
+                .map_or_else(mark::unknown, |user| line(&user.concat())),
+            ("git", ["rev-parse", "--show-toplevel"])
+                if let Some(root) = self
+                    .around
+                    .root()
+                    .filter(|root| run.target(".").resolved().starts_with(root)) =>
+            {
+                line(&root.to_string_lossy())
+            }
+            ("git", ["show", .., object]) if let Some((_, path)) = object.split_once(':') => {
+                self.read(&run.target(path))
+            }
+            ("mktemp", _) => line(&self.temporary_path()),
+            ("realpath" | "readlink", ["-f" | "-m", path] | [path]) => {
+                line(&run.target(path).resolved().to_string_lossy())
+            }
+            ("dirname", [path]) if mark::is_known(path) => {
+                line(&run.target(path).join("..").lexical().to_string_lossy())
+            }
+            ("ls", [.., pattern]) if pattern.contains('*') => {
+                line(&run.options("").operands.join("\n"))
+            }
+            ("tee", _) => run.stdin.clone(),
+            ("tr", _) => transformed(&run.stdin),
+            ("curl" | "wget" | "fetch" | "http" | "https", _) => self.download(run),
+            ("dd", _) if !words.iter().any(|word| word.starts_with("of=")) => words
+                .iter()
+                .find_map(|word| word.strip_prefix("if="))
+                .map_or_else(mark::unknown, |path| self.read(&run.target(path))),
+            ("openssl", ["rsa" | "ec" | "pkey", ..])
+                if !words.iter().any(|word| is_among(word, "-out -noout -pubout")) =>
+            {
+                run.options("-in")
+                    .value("-in")
+                    .map_or_else(mark::unknown, |path| self.read(&run.target(path)))
+            }
+            (program, _) => {
+                match PRINTERS.iter().find(|printer| is_among(program, printer.programs)) {
+                    Some(printer) => self.print(printer, run),
+                    None => mark::unknown(),
+                }
+            }
+        }
+    }
+
+    fn print(&mut self, printer: &Printer, run: &Invocation) -> String {
+        let options = run.options(printer.with_value);
+        if options.has(printer.quiet_options) || edited_in_place(run).is_some() {
+            return mark::unknown();
+        }
+        let has_script = printer.script_options.is_some_and(|given_by| !options.has(given_by));
+        let files = options.operands.get(usize::from(has_script)..).unwrap_or_default();
+        let files = files.iter().filter(|file| run.program != "cut" || file.len() > 2);
+        let mut text: String = files
+            .map(|path| if *path == "-" { run.stdin.clone() } else { self.read(&run.target(path)) })
+            .collect();
+        if text.is_empty() {
+            text.clone_from(&run.stdin);
+        }
+        if prints_only_names(run) {
+            mark::unknown()
+        } else if printer.keeps_lines && !text.is_empty() {
+            text
+        } else {
+            transformed(&text)
+        }
+    }
+
+    fn download(&mut self, run: &Invocation) -> String {
+        let is_wget = run.program == "wget";
+        let sends = "-d -F -T --data --data-binary --form --upload-file --post-file";
+        let (to_file, with_value) = if is_wget {
+            ("-O --output-document", "-o -P --header")
+        } else {
+            ("-o --output", "-H -X -u -A -w --header --request")
+        };
+        let options = Options::parse(&run.args, &format!("{to_file} {with_value} {sends}"));
+        for (value, is_file) in options
+            .values("-d -F --data --data-binary --form")
+            .map(|it| (it, false))
+            .chain(options.values("-T --upload-file --post-file").map(|it| (it, true)))
+        {
+            if let Some(path) =
+                value.split_once('@').map(|(_, path)| path).or(is_file.then_some(value))
+            {
+                let sent =
+                    if path == "-" { run.stdin.clone() } else { self.read(&run.target(path)) };
+                self.disclose(&sent);
+            }
+        }
+        let remote_name = || {
+            options
+                .operands
+                .iter()
+                .rev()
+                .find_map(|url| url.split('?').next()?.rsplit_once('/'))
+                .map(|it| it.1)
+        };
+        let by_name = (is_wget || options.has("-O --remote-name")).then(remote_name).flatten();
+        let Some(path) = options.value(to_file).or(by_name).filter(|path| *path != "-") else {
+            return mark::DOWNLOAD.to_string();
+        };
+        let target = run.target(path);
+        self.store(&target, &mark::DOWNLOAD.to_string(), false);
+        self.acts.push(Act::Write(target));
+        String::new()
+    }
+
+    /// What a file holds: known only if this command wrote it, and marked if it is a secret.
+    pub(super) fn read(&mut self, target: &Target) -> String {
+        if let Some(text) = self.written.get(&target.lexical()) {
+            return text.clone();
+        }
+        let secret = target.clone().with_matches().into_iter().find(secrets::is_secret);
+        let text = if secret.is_some() { mark::SECRET } else { mark::UNKNOWN };
+        self.last_secret = secret.or(self.last_secret.take());
+        text.to_string()
+    }
+
+    /// `text` leaves the shell.
+    pub(super) fn disclose(&mut self, text: &str) {
+        if text.contains(mark::SECRET) {
+            self.acts.extend(self.last_secret.clone().map(Act::Disclose));
+        }
+    }
+
+    pub(super) fn temporary_path(&mut self) -> String {
+        let path = self.around.temp.join(format!("tmp.{}", self.made_folders.len()));
+        self.made_folders.push(path.clone());
+        path.to_string_lossy().into_owned()
+    }
+}
+
+/// After an unknown change, only where the text came from is still known.
+fn transformed(text: &str) -> String {
+    [mark::DOWNLOAD, mark::SECRET]
+        .into_iter()
+        .find(|origin| text.contains(*origin))
+        .unwrap_or(mark::UNKNOWN)
+        .to_string()
+}
+
+/// The usual ways to list a `.env` file's names without their values.
+fn prints_only_names(run: &Invocation) -> bool {
+    let args = run.args.concat();
+    match &*run.program {
+        "cut" => {
+            args.contains("-d=")
+                && args.split_once("-f1").is_some_and(|(_, rest)| {
+                    !rest.starts_with([',', '-']) || rest.starts_with("-d")
+                })
+        }
+        "sed" => args.contains("s/=.*/"),
+        "awk" => args.contains("-F=") && args.contains("{print $1}"),
+        _ => false,
+    }
+}
+
+fn printf(format: &str, values: &[&str]) -> String {
+    let format = unescape(format);
+    let mut values = values.iter();
+    let mut text = String::new();
+    loop {
+        let before = values.len();
+        let mut pieces = format.split('%');
+        text.extend(pieces.next());
+        for piece in pieces {
+            if let Some(end) = piece.find(|c: char| c.is_ascii_alphabetic()) {
+                text.extend([values.next().copied().unwrap_or_default(), &piece[end + 1..]]);
+            }
+        }
+        if values.len() == 0 || values.len() == before || text.len() > 1 << 22 {
+            return text;
+        }
+    }
+}

@@ -1,0 +1,216 @@
+//! Programs whose job is to run another command.
+
+use super::Tracer;
+use crate::act::Invocation;
+use crate::mark;
+use crate::options::{Options, is_among};
+
+/// A wrapper that runs the rest of its arguments as they are.
+struct Plain {
+    programs: &'static str,
+    /// One of these comes first, as `run` does in `uv run`.
+    subcommands: &'static str,
+    with_value: &'static str,
+    /// How many operands of its own come before the command.
+    own_operands: usize,
+}
+
+const fn plain(programs: &'static str, with_value: &'static str, own_operands: usize) -> Plain {
+    Plain { programs, subcommands: "", with_value, own_operands }
+}
+
+const fn runner(
+    programs: &'static str,
+    subcommands: &'static str,
+    with_value: &'static str,
+) -> Plain {
+    Plain { programs, subcommands, with_value, own_operands: 0 }
+}
+
+const PLAIN: &[Plain] = &[
+    plain(
+        "sudo doas pkexec",
+        "-u -g -h -p -C -D -R -T -U -r -t --user --group --host --prompt --chdir",
+        0,
+    ),
+    plain("env cross-env", "-u -C -S --unset --chdir --split-string", 0),
+    plain(
+        "command builtin nohup setsid busybox chronic unbuffer noglob fakeroot caffeinate unshare",
+        "",
+        0,
+    ),
+    plain("exec", "-a", 0),
+    plain("time", "-f -o --format --output", 0),
+    plain("nice ionice", "-n -c --adjustment --class --classdata", 0),
+    plain("stdbuf", "-i -o -e", 0),
+    plain("strace ltrace", "-e -o -p -s", 0),
+    plain("timeout gtimeout", "-k -s --kill-after --signal", 1),
+    plain("flock", "-w -E --timeout", 1),
+    plain("taskset chrt chroot", "", 1),
+    plain("npx bunx pnpx uvx dotenv", "-p -e --package --from", 0),
+    runner("npm pnpm yarn bundle mise", "exec dlx", "-p --package"),
+    runner(
+        "uv poetry pipenv pdm hatch pipx conda op doppler",
+        "run",
+        "-n -p --name --with --python --project --extra",
+    ),
+    Plain { programs: "direnv aws-vault", subcommands: "exec", with_value: "", own_operands: 1 },
+];
+
+pub(crate) const DOCKER_OPTIONS: &str = "-H -c -l -f -p --host --context --config --log-level --file --project-name --project-directory --profile --env-file";
+
+const DOCKER_RUN_OPTIONS: &str = "-e -u -w -v -p -h -l -m --env --env-file --user --workdir --volume --publish --name \
+    --network --net --mount --entrypoint --platform --index --label --hostname --memory --cpus --add-host";
+
+impl Tracer<'_> {
+    pub(super) fn wrapper(&mut self, run: &Invocation) -> Option<String> {
+        let stdin = &run.stdin;
+        match &*run.program {
+            "command" if Options::leading(&run.args, "").0.has("-v -V") => Some(mark::unknown()),
+            "xargs" | "parallel" => Some(self.xargs(run)),
+            "watch" => {
+                Some(self.shell(&Options::leading(&run.args, "-n --interval").1.join(" "), ""))
+            }
+            "su" | "runuser" | "script" | "flock"
+                if let Some(source) = run.options("-c -s -u --command").value("-c --command") =>
+            {
+                Some(self.shell(source, stdin))
+            }
+            "ssh" => {
+                let with_value = "-b -c -D -E -e -F -I -i -J -L -l -m -O -o -p -R -S -W -w";
+                let words = Options::leading(
+                    Options::leading(&run.args, with_value).1.get(1..)?,
+                    with_value,
+                )
+                .1;
+                let argv = if words.is_empty() {
+                    vec!["sh".into()]
+                } else {
+                    vec!["sh".into(), "-c".into(), words.join(" ")]
+                };
+                Some(self.elsewhere(&argv, stdin))
+            }
+            "kubectl" | "oc" if run.args.iter().any(|arg| is_among(arg, "exec run")) => {
+                Some(self.elsewhere(run.args.splitn(2, |arg| arg == "--").nth(1)?, stdin))
+            }
+            "docker" | "podman" | "nerdctl" | "docker-compose" => self.container(run),
+            "git" => self.git(run),
+            program => self.plain(PLAIN.iter().find(|it| is_among(program, it.programs))?, run),
+        }
+    }
+
+    fn plain(&mut self, wrapper: &Plain, run: &Invocation) -> Option<String> {
+        let args = match run.args.split_first() {
+            _ if wrapper.subcommands.is_empty() => &run.args,
+            Some((first, rest)) if is_among(first, wrapper.subcommands) => rest,
+            _ => return None,
+        };
+        let (options, rest) = Options::leading(args, wrapper.with_value);
+        let mut argv = rest.get(wrapper.own_operands..)?;
+        Some(self.subshell(|tracer| {
+            let chdir = if run.program == "sudo" { "-D --chdir" } else { "-C --chdir" };
+            if let Some(folder) = options.value(chdir) {
+                tracer.change_folder(Some(folder));
+            }
+            while let [first, rest @ ..] = argv {
+                match tracer.set_from(first) {
+                    Some(name) => _ = tracer.scope.exported.insert(name.to_owned()),
+                    None if is_among(first, "- --") => {}
+                    None => break,
+                }
+                argv = rest;
+            }
+            match options.value("-S --split-string") {
+                Some(words) => tracer.eval(&format!("env {words} {}", argv.join(" ")), &run.stdin),
+                None if argv.is_empty() && options.has("-i -s") => tracer.eval(&run.stdin, ""),
+                None if argv.is_empty() => mark::unknown(),
+                None => tracer.program(argv, &run.stdin),
+            }
+        }))
+    }
+
+    fn xargs(&mut self, run: &Invocation) -> String {
+        let with_value =
+            "-a -d -E -I -J -L -n -P -s -j --arg-file --delimiter --max-args --max-procs --jobs";
+        let (options, argv) = Options::leading(&run.args, with_value);
+        let (argv, listed) = match argv.iter().position(|arg| arg == ":::") {
+            Some(at) => (&argv[..at], argv[at + 1..].join("\n")),
+            None if run.stdin.is_empty() || options.has("-a --arg-file") => (argv, mark::unknown()),
+            None => (argv, run.stdin.clone()),
+        };
+        // An unknown list may name any number of files.
+        let item = |item: &str| {
+            if item == mark::unknown() {
+                format!("{item}/{}", mark::FOUND)
+            } else {
+                item.to_owned()
+            }
+        };
+        let placeholder = options
+            .value("-I -J --replace")
+            .or_else(|| argv.iter().any(|arg| arg.contains("{}")).then_some("{}"));
+        match placeholder {
+            _ if argv.is_empty() => listed,
+            Some(placeholder) => {
+                listed.lines().map(|line| self.for_item(argv, placeholder, &item(line))).collect()
+            }
+            None => {
+                let is_separator =
+                    |c: char| c == '\n' || c.is_ascii_whitespace() && !options.has("-0 -d --null");
+                let items = listed.split(is_separator).filter(|it| !it.is_empty()).map(item);
+                self.program(&argv.iter().cloned().chain(items).collect::<Vec<_>>(), "")
+            }
+        }
+    }
+
+    /// Runs `argv` with `item` in place of `placeholder`.
+    pub(super) fn for_item(&mut self, argv: &[String], placeholder: &str, item: &str) -> String {
+        let argv: Vec<_> = argv.iter().map(|arg| arg.replace(placeholder, item)).collect();
+        self.subshell(|tracer| tracer.program(&argv, ""))
+    }
+
+    fn container(&mut self, run: &Invocation) -> Option<String> {
+        let mut args = Options::leading(&run.args, DOCKER_OPTIONS).1;
+        if is_among(args.first()?, "compose container") {
+            args = Options::leading(&args[1..], DOCKER_OPTIONS).1;
+        }
+        let (subcommand, args) = args.split_first().filter(|(it, _)| is_among(it, "exec run"))?;
+        let argv = Options::leading(args, DOCKER_RUN_OPTIONS).1.get(1..)?;
+        let earlier = self.acts.len();
+        let stdout = self.elsewhere(argv, &run.stdin);
+        if subcommand == "run" {
+            // A fresh container's own files are there to be thrown away. A database that it calls is not.
+            let inside = self.acts.split_off(earlier);
+            self.acts
+                .extend(inside.into_iter().filter(|act| matches!(act, crate::act::Act::Run(_))));
+        }
+        Some(stdout)
+    }
+
+    /// Runs `argv` on another machine or in a container, in a folder that is not known.
+    fn elsewhere(&mut self, argv: &[String], stdin: &str) -> String {
+        self.subshell(|tracer| {
+            tracer.scope.cwd = mark::unknown();
+            tracer.program(argv, stdin)
+        })
+    }
+
+    /// Follows the commands that git runs, and the branch that it leaves checked out.
+    fn git(&mut self, run: &Invocation) -> Option<String> {
+        let git = crate::rules::git::Git::parse(run)?;
+        let options = Options::parse(git.args, "-b -B -c -C -x --exec");
+        match (git.subcommand, &options.operands[..]) {
+            ("checkout" | "switch", operands) if options.separator.is_none() => {
+                let branch = options.value("-b -B -c -C").or_else(|| operands.first().copied());
+                self.branch = branch.map(str::to_owned);
+                None
+            }
+            ("rebase", _) => options.value("-x --exec").map(|source| self.shell(source, "")),
+            ("submodule", ["foreach", ..]) | ("bisect", ["run", ..]) => {
+                let after = git.args.iter().position(|arg| is_among(arg, "foreach run"))? + 1;
+                Some(self.shell(&Options::leading(&git.args[after..], "").1.join(" "), ""))
+            }
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! The one glob matcher. A matcher is compiled only for text that is a pattern.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use globset::{GlobBuilder, GlobMatcher};
+
+pub fn is_pattern(text: &str) -> bool {
+    text.contains(['*', '?', '[', '{'])
+}
+
+/// Matches one word or file name. Text that is not a valid pattern matches only itself.
+#[derive(Debug)]
+pub struct NamePattern<'a> {
+    text: &'a str,
+    matcher: Option<GlobMatcher>,
+}
+
+impl<'a> NamePattern<'a> {
+    pub fn new(text: &'a str) -> Self {
+        let glob = (is_pattern(text) && text != "*")
+            .then(|| GlobBuilder::new(text).build().ok())
+            .flatten();
+        Self { text, matcher: glob.map(|glob| glob.compile_matcher()) }
+    }
+
+    pub fn matches(&self, name: &str) -> bool {
+        self.text == name
+            || self.text == "*"
+            || self.matcher.as_ref().is_some_and(|it| it.is_match(name))
+    }
+}
+
+/// Paths below a project's root, named by prefixes and globs, in any case.
+///
+/// An entry covers what it names and everything below. A glob without a slash matches at any depth.
+#[derive(Debug, Default)]
+pub struct PathSet {
+    /// Every entry, since `app/[id]` is a real folder's name too.
+    prefixes: Vec<String>,
+    globs: Vec<GlobMatcher>,
+}
+
+impl PathSet {
+    pub fn new(entries: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self> {
+        let mut set = Self::default();
+        for entry in entries {
+            let entry = entry.as_ref().trim().replace('\\', "/").to_lowercase();
+            let names: Vec<_> =
+                entry.split('/').filter(|name| !matches!(*name, "" | ".")).collect();
+            let path = names.join("/");
+            if is_pattern(&path) {
+                let anchored = if entry.trim_end_matches('/').contains('/') {
+                    path.clone()
+                } else {
+                    format!("**/{path}")
+                };
+                let glob = GlobBuilder::new(&anchored).literal_separator(true).build();
+                set.globs.push(
+                    glob.with_context(|| format!("`{entry}` is not a valid glob"))?
+                        .compile_matcher(),
+                );
+            }
+            set.prefixes.extend((!entry.is_empty()).then_some(path));
+        }
+        Ok(set)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.prefixes.is_empty()
+    }
+
+    /// `path` is relative to the root.
+    pub fn contains(&self, path: &Path) -> bool {
+        let path = path.to_string_lossy().to_lowercase();
+        let path = Path::new(&path);
+        self.prefixes.iter().any(|prefix| path.starts_with(prefix))
+            || path.ancestors().any(|part| self.globs.iter().any(|glob| glob.is_match(part)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn entries_cover_whole_names_and_what_is_below() {
+        for (entry, covered, not_covered) in [
+            ("./Src/", "src/a/b.rs", "src-old/a.rs"),
+            ("src/*", "src/a/b.rs", "lib/src/a.rs"),
+            ("src/*.rs", "src/a.rs", "src/a/b.rs"),
+            ("*.md", "docs/a.md", "a.mdx"),
+            ("src/**/*.{rs,toml}", "src/a.toml", "a.rs"),
+            ("app/[id]", "app/[id]/page.tsx", "app/other"),
+            ("web\\src", "web/src/a.ts", "web/a.ts"),
+        ] {
+            let set = PathSet::new([entry]).unwrap();
+            assert!(
+                set.contains(covered.as_ref()) && !set.contains(not_covered.as_ref()),
+                "{entry}"
+            );
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! The guards' effect on what the host runs. Every command here is harmless if a guard fails.
+
+use serde_json::json;
+
+use super::rig::Host;
+use crate::support::{Reply, assert_has, assert_lacks};
+
+fn bash(command: &str) -> Reply {
+    Reply::call("Bash", &json!({"command": command}))
+}
+
+#[test]
+#[ignore = "needs Claude Code"]
+fn what_is_denied_or_asked_about_does_not_run() {
+    let host = Host::installed();
+    host.sandbox.write(".ai/scope-lock.json", r#"{"denied_paths": ["docs"]}"#);
+    let write = |path| {
+        Reply::call("Write", &json!({"file_path": host.sandbox.project.join(path), "content": "x"}))
+    };
+    host.api.script(
+        "main",
+        [
+            bash("touch denied; echo x > .env"),
+            bash("touch asked; git stash clear"),
+            bash("touch passed"),
+            write("docs/a.md"),
+            write("a.md"),
+        ],
+    );
+    let turn = host.start(&["--allowedTools", "Bash,Write"]).send("Go");
+    assert_has!(
+        turn.last_request(),
+        "[write-secret]",
+        "[git-drop]",
+        "[scope-lock]",
+        "Put a placeholder in"
+    );
+    assert_eq!(
+        ["denied", ".env", "asked", "docs/a.md"].map(|path| host.sandbox.exists(path)),
+        [false; 4]
+    );
+    assert!(host.sandbox.exists("passed") && host.sandbox.exists("a.md"));
+}
+
+#[test]
+#[ignore = "needs Claude Code"]
+fn what_the_host_refuses_stays_refused() {
+    let host = Host::without_runecho();
+    let refusals = || {
+        let write = Reply::call(
+            "Write",
+            &json!({"file_path": host.sandbox.project.join("a.md"), "content": "x"}),
+        );
+        host.api.script("main", [bash("touch made"), write]);
+        let turn = host.start(&["--permission-mode", "default"]).send("Go");
+        assert_lacks!(turn.last_request(), "RunEcho [");
+        turn.result()["permission_denials"].as_array().unwrap().len()
+    };
+    assert_eq!(refusals(), 2);
+    host.install();
+    assert_eq!(refusals(), 2);
+    let guard_calls = host
+        .sandbox
+        .log("hooks.jsonl")
+        .into_iter()
+        .filter(|run| run["hook_name"].as_str().unwrap().ends_with("guard"));
+    assert_eq!((guard_calls.count(), host.sandbox.git_status()), (2, String::new()));
+}
+
+#[test]
+#[ignore = "needs Claude Code"]
+fn a_skills_inline_shell_is_guarded_too() {
+    let host = Host::installed();
+    for (name, command) in [
+        ("plain", "touch passed"),
+        ("leaky", "touch .env"),
+        ("risky", "touch asked; git stash clear"),
+    ] {
+        let skill = format!("---\ndescription: A test\nallowed-tools: Bash\n---\n!`{command}`\n");
+        host.sandbox.write(host.sandbox.config.join(format!("skills/{name}/SKILL.md")), skill);
+        host.start(&["--allowedTools", "Bash"]).send(&format!("/{name}"));
+    }
+    assert_eq!(
+        ["passed", ".env", "asked"].map(|path| host.sandbox.exists(path)),
+        [true, false, false]
+    );
+}
