@@ -3,6 +3,7 @@
 #![allow(clippy::print_stdout, reason = "the figures are the output")]
 
 mod code;
+mod guard;
 mod measure;
 mod transcripts;
 
@@ -16,9 +17,10 @@ fn main() -> Result<()> {
     let args: Vec<_> = std::env::args().skip(1).filter(|arg| arg != "--bench").collect();
     match &args[..] {
         [mode, root] if mode == code::BARE_PARSE => code::bare_parse(Path::new(root)),
-        [go_source, ccusage] => {
+        [go_source, ccusage, peers] => {
             let bench = Bench::install()?;
             println!("| Case | Measured | Target | |\n|---|---|---|---|");
+            guard::measure(&bench, Path::new(peers))?;
             code::measure(&bench, Path::new(go_source))?;
             transcripts::measure(&bench, Path::new(ccusage))
         }

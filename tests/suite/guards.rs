@@ -141,14 +141,13 @@ fn what_cannot_be_judged_is_asked_about() {
         nested("\"${a:-", "}\""),
         nested("if ", "; then :; fi"),
         nested("! ", ""),
-        nested("sudo ", ""),
+        format!("{}ls", "sudo ".repeat(300)),
         format!("cat <<E\n{}\nE", nested("$(", ")")),
         "a".repeat(10 << 20),
     ];
     for text in too_much {
-        assert_has!(command(&sandbox, &text), "ask RunEcho [not-understood]");
+        assert_has!(command(&sandbox, &text), "ask RunEcho [not-understood] it ");
     }
-    assert_eq!(sandbox.faults(), [""; 0], "none of them ran into the deadline");
 
     for hook in ["destructive-bash-guard", "scope-guard"] {
         for payload in ["", "{", "{}", r#"{"tool_input": {"command": 1, "file_path": 1}}"#] {

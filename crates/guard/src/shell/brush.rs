@@ -11,7 +11,7 @@ use brush_parser::{ParserOptions, Token};
 
 use super::{Assignment, Lowering, Node, Parsed, Part, Redirect, Unreadable, Word};
 
-const MAX_TOKENS: usize = 20_000;
+const MAX_TOKENS: usize = 100_000;
 const MAX_KEYWORD_NESTING: usize = 32;
 
 impl Lowering<'_> {

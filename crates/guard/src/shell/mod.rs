@@ -149,7 +149,7 @@ impl Unreadable {
     pub(crate) fn describe(self) -> &'static str {
         match self {
             Self::Syntax => "it is not valid shell",
-            Self::TooLarge => "it is over 1 MiB or 20,000 words",
+            Self::TooLarge => "it is over 1 MiB or 100,000 words",
             Self::TooDeep => "it is nested too deeply",
             Self::TooManySteps => "it has too many steps to follow",
         }

@@ -14,7 +14,9 @@ const MAX_BRACE_WORDS: usize = 1024;
 impl Lowering<'_> {
     /// The words that an argument stands for: several, if it has braces.
     pub(super) fn arguments(self, text: &str) -> Parsed<Vec<Word>> {
-        let may_expand = text.contains('{') && (text.contains(',') || text.contains(".."));
+        // brush backtracks on each brace that does not close, and bash leaves such a word as it is.
+        let is_closed = (1..=text.matches('}').count()).contains(&text.matches('{').count());
+        let may_expand = is_closed && (text.contains(',') || text.contains(".."));
         let braces = may_expand
             .then(|| word::parse_brace_expansions(text, &ParserOptions::default()).ok()?);
         match braces.flatten() {

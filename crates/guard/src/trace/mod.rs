@@ -22,10 +22,10 @@ use crate::shell::{self, Assignment, Node, Parsed, Redirect, Unreadable, Word};
 use crate::target::Target;
 use crate::{Surroundings, mark};
 
-const MAX_STEPS: usize = 20_000;
+const MAX_STEPS: usize = 100_000;
 const MAX_DEPTH: usize = 200;
 /// Of all values together. Loops and variables can double their text at each step.
-const MAX_TEXT_BYTES: usize = 64 << 20;
+const MAX_TEXT_BYTES: usize = 128 << 20;
 
 /// What one more string counts as, since many short ones are slower than one long one.
 const STRING_COST: usize = 512;
@@ -277,7 +277,8 @@ impl<'a> Tracer<'a> {
             cwd: self.scope.cwd.clone(),
             branch: self.branch.clone(),
         };
-        self.text_bytes += stdin.len() + args.iter().map(|arg| arg.len() + STRING_COST).sum::<usize>();
+        self.text_bytes +=
+            stdin.len() + args.iter().map(|arg| arg.len() + STRING_COST).sum::<usize>();
         let stdout = self.nested(|tracer| {
             let run = &invocation;
             (tracer.indirect(path, run))
