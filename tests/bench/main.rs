@@ -20,9 +20,10 @@ fn main() -> Result<()> {
         [go_source, ccusage, peers] => {
             let bench = Bench::install()?;
             println!("| Case | Measured | Target | |\n|---|---|---|---|");
-            guard::measure(&bench, Path::new(peers))?;
             code::measure(&bench, Path::new(go_source))?;
-            transcripts::measure(&bench, Path::new(ccusage))
+            transcripts::measure(&bench, Path::new(ccusage))?;
+            // Last, since a child's peak memory includes this process's, and these payloads raise it.
+            guard::measure(&bench, Path::new(peers))
         }
         _ => bail!("run the benchmarks with tests/bench/run"),
     }

@@ -211,7 +211,13 @@ fn doctor_finds_what_is_broken_and_names_the_fix() {
     sandbox.write(&wrapper, intact);
 
     sandbox.write(".claude/settings.json", r#"{"env": {"RUNECHO_OFF": "1"}}"#);
-    assert_has!(doctor(&sandbox).ok(), "is set in the project's .claude/settings.json");
+    for report in [doctor(&sandbox), sandbox.run(&["ai-governor", "status"])] {
+        assert_has!(
+            report.ok(),
+            "RUNECHO_OFF",
+            "shop/.claude/settings.json, so every hook is silent"
+        );
+    }
     sandbox.write("../go/bin/ai-ir", "the Go release");
     sandbox.set_env("PATH", format!("{}/go/bin:/usr/bin:/bin", sandbox.home.display()));
     assert_has!(doctor(&sandbox).failed(1), "other versions come first", "go/bin/ai-ir");

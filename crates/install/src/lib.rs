@@ -7,6 +7,8 @@ pub mod doctor;
 mod host;
 mod plan;
 mod settings_file;
+mod switches;
 mod wrappers;
 
 pub use plan::{Action, Plan};
+pub use switches::{OffSwitch, off_switches};

@@ -18,7 +18,6 @@ pub(crate) struct Entry {
 pub(crate) struct SettingsFile {
     root: CstRootNode,
     has_bom: bool,
-    pub(crate) values: Value,
 }
 
 impl SettingsFile {
@@ -42,7 +41,7 @@ impl SettingsFile {
         let names =
             root.object_value_or_set().properties().into_iter().filter_map(|it| it.decoded_name());
         ensure!(names.filter(|name| name == "hooks").count() <= 1, "`hooks` is there twice");
-        Ok(Self { root, has_bom: text.starts_with(UTF8_BOM), values })
+        Ok(Self { root, has_bom: text.starts_with(UTF8_BOM) })
     }
 
     pub(crate) fn text(&self) -> String {

@@ -11,8 +11,6 @@ use jiff::Timestamp;
 use runecho_store::{Durability, Project, SessionId, UserState};
 use serde::{Deserialize, Serialize};
 
-const MARKERS: &str = "open";
-
 /// After this long, a live process id has more likely been reused than kept.
 const IDLE_LIMIT: Duration = Duration::from_hours(24);
 
@@ -85,7 +83,8 @@ impl OpenSession {
 
     /// Those of every project, least recently active first.
     pub fn all(user: &UserState) -> Vec<Self> {
-        let entries = fs_err::read_dir(user.path(MARKERS)).into_iter().flatten().flatten();
+        let entries =
+            fs_err::read_dir(user.path(UserState::OPEN_SESSIONS)).into_iter().flatten().flatten();
         let read = |entry: fs_err::DirEntry| {
             serde_json::from_slice(&fs_err::read(entry.path()).ok()?).ok()
         };
@@ -140,5 +139,5 @@ impl OpenSession {
 }
 
 fn name(id: &SessionId) -> String {
-    format!("{MARKERS}/{id}.json")
+    format!("{}/{id}.json", UserState::OPEN_SESSIONS)
 }

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use globset::{GlobBuilder, GlobMatcher};
+use unicode_normalization::UnicodeNormalization;
 
 pub fn is_pattern(text: &str) -> bool {
     text.contains(['*', '?', '[', '{'])
@@ -45,7 +46,7 @@ impl PathSet {
     pub fn new(entries: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self> {
         let mut set = Self::default();
         for entry in entries {
-            let entry = entry.as_ref().trim().replace('\\', "/").to_lowercase();
+            let entry = comparable(&entry.as_ref().trim().replace('\\', "/"));
             let names: Vec<_> =
                 entry.split('/').filter(|name| !matches!(*name, "" | ".")).collect();
             let path = names.join("/");
@@ -72,11 +73,16 @@ impl PathSet {
 
     /// `path` is relative to the root.
     pub fn contains(&self, path: &Path) -> bool {
-        let path = path.to_string_lossy().to_lowercase();
+        let path = comparable(&path.to_string_lossy());
         let path = Path::new(&path);
         self.prefixes.iter().any(|prefix| path.starts_with(prefix))
             || path.ancestors().any(|part| self.globs.iter().any(|glob| glob.is_match(part)))
     }
+}
+
+/// macOS spells an accent as two characters, and editors as one.
+fn comparable(path: &str) -> String {
+    path.to_lowercase().nfc().collect()
 }
 
 #[cfg(test)]
@@ -87,6 +93,7 @@ mod tests {
     fn entries_cover_whole_names_and_what_is_below() {
         for (entry, covered, not_covered) in [
             ("./Src/", "src/a/b.rs", "src-old/a.rs"),
+            ("cafe\u{301}", "caf\u{e9}/a", "cafe/a"),
             ("src/*", "src/a/b.rs", "lib/src/a.rs"),
             ("src/*.rs", "src/a.rs", "src/a/b.rs"),
             ("*.md", "docs/a.md", "a.mdx"),

@@ -29,6 +29,9 @@ pub struct UserState {
 }
 
 impl UserState {
+    /// The folder of the sessions that still need a handoff.
+    pub const OPEN_SESSIONS: &str = "open";
+
     pub fn in_host_config(config_dir: &Path) -> Self {
         Self { dir: config_dir.join("hooks/.governor-state") }
     }
@@ -95,7 +98,9 @@ impl UserState {
 
     /// Forgets the sessions that can no longer be resumed.
     pub fn sweep(&self) -> Result<()> {
-        remove_older_than(&self.path(SESSIONS), SESSION_DAYS, |_| true)
+        [SESSIONS, Self::OPEN_SESSIONS]
+            .iter()
+            .try_for_each(|dir| remove_older_than(&self.path(dir), SESSION_DAYS, |_| true))
     }
 
     fn writable(&self, name: &str) -> Result<PathBuf> {

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use runecho_config::{Config, Environment, env};
+use runecho_config::{Config, Environment};
 use runecho_exec::Deadline;
 use runecho_hook::claude::Transcripts;
+use runecho_install::OffSwitch;
 use runecho_ir::Codebase;
 use runecho_model::PriceTable;
 use runecho_privacy::excerpt;
@@ -24,7 +25,7 @@ const RECENT_FAULTS: usize = 5;
 #[derive(Serialize)]
 struct Status {
     project: String,
-    off: bool,
+    switched_off_by: Vec<OffSwitch>,
     untrusted_settings: usize,
     index: Option<IndexStatus>,
     session: Option<SessionStatus>,
@@ -85,7 +86,7 @@ impl Status {
         }
         Self {
             project: project.root().display().to_string(),
-            off: env.is_off,
+            switched_off_by: runecho_install::off_switches(env),
             untrusted_settings: config.untrusted.len(),
             index: runecho_ir::stored_root_hash(project).map(|root_hash| IndexStatus {
                 current: code_hash.as_ref() == Some(&root_hash),
@@ -135,9 +136,9 @@ impl Status {
             self.fault_counts.iter().map(|(signal, count)| format!("{count} {signal}")).collect();
 
         let mut rows = vec![("Project", self.project.clone())];
-        rows.extend(
-            self.off.then(|| ("Off", format!("{} is set, so every hook is silent", env::OFF))),
-        );
+        rows.extend(self.switched_off_by.iter().map(|OffSwitch { name, place }| {
+            ("Off", format!("{name} is set in {place}, so every hook is silent"))
+        }));
         rows.extend((self.untrusted_settings > 0).then(|| {
             (
                 "Trust",

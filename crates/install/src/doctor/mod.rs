@@ -37,7 +37,7 @@ pub fn examine(env: &Environment) -> Result<Vec<Check>> {
     match open_settings(&host) {
         Ok((_, _, settings)) => {
             checks.push(setup::registration(&host)?);
-            checks.extend(setup::switches(env, &settings));
+            checks.extend(setup::switches(env));
             checks.extend(trial::fire_hooks(&host, &settings)?);
         }
         Err(error) => {

@@ -10,9 +10,8 @@ use runecho_store::text::counted;
 use runecho_store::{Project, layout};
 
 use super::{Check, REINSTALL};
-use crate::Plan;
 use crate::host::HostConfig;
-use crate::settings_file::SettingsFile;
+use crate::{OffSwitch, Plan, off_switches};
 
 pub(super) fn binaries(env: &Environment) -> Check {
     let dir = env.bin_dir.display();
@@ -64,40 +63,11 @@ pub(super) fn registration(host: &HostConfig<'_>) -> Result<Check> {
     })
 }
 
-/// Whatever turns hooks off: in the environment, or in the user's or the project's host settings.
-pub(super) fn switches(env: &Environment, user_settings: &SettingsFile) -> Vec<Check> {
-    let mut checks = Vec::new();
-    if env.is_off {
-        checks.push(Check::warning(env::OFF, "is set, so every hook is silent", "unset it"));
-    }
-    let mut files = vec![("your settings.json".to_owned(), user_settings.values.clone())];
-    if let Some(project) = Project::find(env.root_search(&env.cwd)) {
-        for name in [".claude/settings.json", ".claude/settings.local.json"] {
-            let text = fs_err::read_to_string(project.root().join(name)).unwrap_or_default();
-            files.extend(
-                SettingsFile::parse(&text)
-                    .map(|file| (format!("the project's {name}"), file.values)),
-            );
-        }
-    }
-    for (file, values) in files {
-        if values["disableAllHooks"] == true {
-            checks.push(Check::failure(
-                "disableAllHooks",
-                format!("is set in {file}"),
-                "remove it there",
-            ));
-        }
-        let value = &values["env"][env::OFF];
-        if !value.is_null() && env::is_on(value.to_string().trim_matches('"')) {
-            checks.push(Check::warning(
-                env::OFF,
-                format!("is set in {file}, so every hook is silent"),
-                "remove it there",
-            ));
-        }
-    }
-    checks
+pub(super) fn switches(env: &Environment) -> impl Iterator<Item = Check> {
+    off_switches(env).into_iter().map(|OffSwitch { name, place }| {
+        let finding = if name == env::OFF { Check::warning } else { Check::failure };
+        finding(name, format!("is set in {place}, so every hook is silent"), "remove it there")
+    })
 }
 
 pub(super) fn user_state(env: &Environment) -> Result<Check> {
