@@ -39,10 +39,12 @@ fn an_objection_says_why_and_what_to_do_and_is_logged_without_secrets() {
     assert_eq!(command(&sandbox, "ls"), "pass");
     insta::assert_snapshot!(command(&sandbox, "TOKEN=abc git reset --hard"), @"ask RunEcho [git-reset-hard] git reset --hard: This throws away every uncommitted change. Instead: Run `git stash` first, or use `git reset --keep`.");
     assert_has!(write(&sandbox, ".env"), "deny RunEcho [write-secret]");
+    command(&sandbox, "echo STRIPE=hunter2 >> .env");
 
     let log = sandbox.read(sandbox.config.join("hooks/.governor-state/safety-audit.jsonl"));
     let records: Vec<Value> = log.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-    assert_eq!(records.len(), 2);
+    assert_eq!(records.len(), 3);
+    assert_lacks!(log, "hunter2");
     assert_eq!(
         ["session", "hook", "decision", "pattern", "command"]
             .map(|field| records[0][field].as_str().unwrap()),

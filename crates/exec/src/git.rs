@@ -55,10 +55,24 @@ pub fn tracked_but_ignored(dir: &Path, deadline: Deadline) -> Result<Vec<String>
     Ok(git(dir, &args, deadline)?.split_terminator('\0').map(str::to_owned).collect())
 }
 
-/// The tracked files that the glob `pattern` names, or that lie below what it names.
-pub fn tracked_below(dir: &Path, pattern: &str, deadline: Deadline) -> Result<Vec<String>> {
-    let args =
-        ["ls-files", "-z", "--", &format!(":(glob){pattern}"), &format!(":(glob){pattern}/**")];
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Listing {
+    Tracked,
+    /// Tracked, or new and not ignored.
+    NotIgnored,
+}
+
+/// The files that the glob `pattern` names, or that lie below what it names.
+pub fn files_below(
+    dir: &Path,
+    pattern: &str,
+    listing: Listing,
+    deadline: Deadline,
+) -> Result<Vec<String>> {
+    let others: &[&str] =
+        if listing == Listing::Tracked { &[] } else { &["--others", "--exclude-standard"] };
+    let paths = ["--", &format!(":(glob){pattern}"), &format!(":(glob){pattern}/**")];
+    let args = [&["ls-files", "-z", "--cached"], others, &paths].concat();
     Ok(git(dir, &args, deadline)?.split_terminator('\0').map(str::to_owned).collect())
 }
 

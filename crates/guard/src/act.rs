@@ -62,6 +62,11 @@ impl Act {
         }
     }
 
+    /// Whether it takes everything below its target away too.
+    pub(crate) fn takes_folder(&self) -> bool {
+        matches!(self, Self::Remove(_, Removal::Tree | Removal::Move | Removal::Match))
+    }
+
     /// Where the file that it changes is: as named, and through links.
     pub(crate) fn changed_paths(&self) -> Option<[PathBuf; 2]> {
         match self {

@@ -4,6 +4,7 @@
 //! is held against the rules. The strictest finding wins. This stops accidents; it is no sandbox.
 
 mod act;
+mod disposable;
 mod mark;
 mod options;
 mod policy;
@@ -17,11 +18,13 @@ mod trace;
 #[cfg(test)]
 mod tests;
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
+use std::collections::HashMap;
 use std::path::Path;
 
 use runecho_config::GuardSettings;
 pub use runecho_config::Verdict;
+use runecho_exec::git::Listing;
 use serde::Serialize;
 
 use crate::act::Act;
@@ -37,6 +40,8 @@ pub struct Guard<'a> {
     settings: &'a GuardSettings,
     /// Read only when something is written.
     lock: OnceCell<anyhow::Result<Option<ScopeLock>>>,
+    /// What git has answered so far.
+    listed: RefCell<HashMap<(String, Listing), bool>>,
 }
 
 /// A rule that applies, and to what.
@@ -52,7 +57,7 @@ pub struct Finding {
 
 impl<'a> Guard<'a> {
     pub fn new(around: Surroundings, settings: &'a GuardSettings) -> Self {
-        Self { around, settings, lock: OnceCell::new() }
+        Self { around, settings, lock: OnceCell::new(), listed: RefCell::default() }
     }
 
     /// The strictest finding on a shell command. It may be one that the settings let pass.
@@ -98,6 +103,10 @@ impl Finding {
     /// What a guard answers when it cannot judge, whatever the `cause`.
     pub fn not_understood(cause: &str) -> Self {
         rules::NOT_UNDERSTOOD.finding(cause)
+    }
+
+    pub fn is_about_secrets(&self) -> bool {
+        self.rule == rules::secrets::WRITE.id
     }
 
     /// For the agent, and for the user who is asked.

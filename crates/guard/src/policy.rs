@@ -29,7 +29,10 @@ pub fn rules_in_force(settings: &GuardSettings) -> Vec<RuleInForce> {
 
 /// The guard settings that have no effect, each with the fix.
 pub fn settings_problems(settings: &GuardSettings) -> Vec<String> {
-    let mut problems = Vec::new();
+    let disposable = PathSet::new(&settings.disposable).err();
+    let mut problems = Vec::from_iter(
+        disposable.map(|error| format!("`guard.disposable` has no effect: {error:#}")),
+    );
     let ids: Vec<_> = rules_in_force(settings).into_iter().map(|rule| rule.id).collect();
     for (id, &wanted) in &settings.rules {
         let why = match rules::all().find(|rule| rule.id == id) {
@@ -97,9 +100,10 @@ pub(crate) fn judge_custom(guard: &Guard<'_>, act: &Act) -> Vec<Finding> {
 
 /// The program is the first word, and each other word is among the arguments.
 fn is_command(run: &Invocation, command: &str) -> bool {
-    let mut words = command.split_whitespace().map(NamePattern::new);
-    words.next().is_some_and(|program| program.matches(&run.program))
-        && words.all(|word| run.args.iter().any(|arg| word.matches(arg)))
+    let mut words = command.split_whitespace();
+    let program = words.next().and_then(|path| path.rsplit('/').next());
+    program.is_some_and(|program| NamePattern::new(program).matches(&run.program))
+        && words.map(NamePattern::new).all(|word| run.args.iter().any(|arg| word.matches(arg)))
         && !run.is_rehearsal()
 }
 
@@ -108,7 +112,10 @@ fn is_path(guard: &Guard<'_>, act: &Act, pattern: &str) -> bool {
         return false;
     };
     let mut inside = paths.iter().filter_map(|path| path.strip_prefix(root).ok());
-    PathSet::new([pattern]).is_ok_and(|set| inside.any(|path| set.contains(path)))
+    PathSet::new([pattern]).is_ok_and(|set| {
+        inside
+            .any(|path| set.contains(path) || act.takes_folder() && set.names_anything_below(path))
+    })
 }
 
 fn reason(rule: &CustomRule) -> &str {

@@ -59,6 +59,14 @@ impl ScopeLock {
                 bail!("unknown key `{key}`; did you mean `{meant}`?");
             }
         }
+        let has_no_list = file.allowed_paths.is_none()
+            && file.denied_paths.is_none()
+            && file.denied_patterns.is_none();
+        ensure!(
+            file.others.is_empty() || !has_no_list,
+            "it locks nothing; its keys can be {}",
+            KEYS.join(", ")
+        );
         let set = |paths: &Option<Vec<String>>| {
             let relative = |path: &String| {
                 Path::new(path)
@@ -87,10 +95,11 @@ impl ScopeLock {
         })
     }
 
-    /// `path` is relative to the root.
-    pub(crate) fn denies(&self, path: &Path) -> bool {
+    /// `path` is relative to the root. If `takes_folder`, so does what is denied below it.
+    pub(crate) fn denies(&self, path: &Path, takes_folder: bool) -> bool {
         let text = path.to_string_lossy().to_lowercase();
         self.denied.contains(path)
+            || takes_folder && self.denied.names_anything_below(path)
             || self.denied_patterns.iter().any(|pattern| pattern.is_match(&text))
     }
 

@@ -6,6 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use runecho_store::glob;
 
 use crate::mark;
+use crate::options::is_among;
 
 /// As many as Linux follows.
 const MAX_LINKS: usize = 40;
@@ -90,6 +91,17 @@ impl Target {
     pub(crate) fn shown(&self) -> String {
         mark::shown(&self.lexical().to_string_lossy())
     }
+}
+
+/// `a` for `a/*`, which loses as much as `a` does. Any other path is itself.
+pub(crate) fn emptied_folder(path: &Path) -> PathBuf {
+    let is_everything = |name: &str| {
+        is_among(name, "* ** .* .[!.]* .[^.]* ..?* .??* *.*") || name == mark::FOUND.to_string()
+    };
+    let kept = path
+        .ancestors()
+        .find(|it| it.file_name().is_none_or(|name| !is_everything(&name.to_string_lossy())));
+    kept.unwrap_or(path).to_owned()
 }
 
 /// `follows` is asked at each link, and told whether that is the last name of the path.

@@ -51,6 +51,9 @@ impl Fixture {
         }
         for path in [
             "dist/a.js",
+            "src/bin/new.rs",
+            "../template/.claude/settings.json",
+            "../.config/runecho/config.yaml",
             ".env",
             ".claude/settings.json",
             ".ai/config.yaml",
@@ -280,6 +283,7 @@ fn a_misspelt_or_invalid_lock_says_what_to_fix() {
         (r#"{"allowed_paths": "src"}"#, "expected a sequence"),
         (r#"{"denied_patterns": ["("]}"#, "`(` is not a regular expression"),
         ("", "expected an object"),
+        (r#"{"paths": ["src"]}"#, "locks nothing"),
     ] {
         let finding = Fixture::with_lock(lock).judge("echo > src/a").unwrap();
         assert!(finding.verdict == Verdict::Deny && finding.subject.contains(fix), "{finding:?}");

@@ -60,16 +60,16 @@ static RULES: [Rule; 12] = [
     ),
     // `NAME=value` and `"name": "value"`, but not prose such as "the token: it expires".
     Rule::new(
-        &["secret", "passw", "token", "key"],
-        r#"(?i)((?:secret|passw(?:or)?d|token|(?:api|access|secret|private|classifier)[_-]?key)["']?(?:=| *[=:] *))(?:"[^"$\n][^"\n]*"|'[^'\n]+')|((?:secret|passw(?:or)?d|token|(?:api|access|secret|private|classifier)[_-]?key)=)[^\s"'&$=][^\s"'&]*|((?:secret|passw(?:or)?d|token|(?:api|access|secret|private)[_-]?key) *[=:] +)(?:[a-z_+/-]*\d[\w+/=!@#%.-]{5,}|[a-z_+/-]{5,}\d[\w+/=!@#%.-]*)"#,
+        &["secret", "pass", "token", "key"],
+        r#"(?i)((?:secret|passw(?:or)?d|_pass|token|_key|(?:api|access|secret|private)-?key)["']?(?:=| *[=:] *))(?:"[^"$\n][^"\n]*"|'[^'\n]+')|((?:secret|passw(?:or)?d|_pass|token|_key|(?:api|access|secret|private)-?key)=)[^\s"'&$=][^\s"'&]*|((?:secret|passw(?:or)?d|token|(?:api|access|secret|private)[_-]?key) *[=:] +)(?:[a-z_+/-]*\d[\w+/=!@#%.-]{5,}|[a-z_+/-]{5,}\d[\w+/=!@#%.-]*)"#,
     ),
     Rule::new(
         &["--password", "--token", "--api-key", "--secret"],
         r#"(--(?:password|token|api-key|secret) +)(?:"[^"$\n][^"\n]*"|'[^'\n]+'|[^\s"'$-]\S*)"#,
     ),
     Rule::new(
-        &["curl ", "mysql", "sshpass "],
-        r#"(\bcurl [^\n|;]*?(?:-u|--user) +["']?[^\s:]+:)[^\s"']+|(\bmysql\w* (?:[^\n|;]*? )?-p|\bsshpass +-p *)\S+"#,
+        &["curl ", "mysql", "sshpass ", "redis-cli "],
+        r#"(\bcurl [^\n|;]*?(?:-u|--user) +["']?[^\s:]+:)[^\s"']+|(\bmysql\w* (?:[^\n|;]*? )?-p|\bsshpass +-p *|\bredis-cli (?:[^\n|;]*? )?-a +)\S+"#,
     ),
 ];
 
@@ -93,6 +93,7 @@ mod tests {
             ("DB_PASSWORD=hunter2 make", "DB_PASSWORD=[redacted] make"),
             ("export API_KEY=\"a b c\"; ls", "export API_KEY=[redacted]; ls"),
             (r#"{"access_token": "abc"}"#, r#"{"access_token": [redacted]}"#),
+            ("DB_PASS=a redis-cli -a b ping", "DB_PASS=[redacted] redis-cli -a [redacted] ping"),
             ("password: hunter22", "password: [redacted]"),
             ("psql postgres://app:p@ss@db/shop", "psql postgres://app:[redacted]@db/shop"),
             ("-H 'Authorization: Bearer abc'", "-H 'Authorization: Bearer [redacted]'"),

@@ -71,6 +71,12 @@ impl PathSet {
         self.prefixes.is_empty()
     }
 
+    /// Whether an entry spells out something inside `folder`.
+    pub fn names_anything_below(&self, folder: &Path) -> bool {
+        let folder = comparable(&folder.to_string_lossy());
+        self.prefixes.iter().any(|prefix| Path::new(prefix).starts_with(&folder))
+    }
+
     /// `path` is relative to the root.
     pub fn contains(&self, path: &Path) -> bool {
         let path = comparable(&path.to_string_lossy());

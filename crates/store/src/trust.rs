@@ -1,6 +1,6 @@
 //! What the user has approved in a repository, recorded by content and outside of it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
@@ -19,9 +19,9 @@ pub struct Trust<'a> {
 struct Record {
     #[serde(default)]
     project: String,
-    /// The hash of the approved content of each subject.
+    /// The hashes of each subject's approved contents. Worktrees may hold different ones.
     #[serde(default)]
-    approved: BTreeMap<String, String>,
+    approved: BTreeMap<String, BTreeSet<String>>,
     #[serde(flatten)]
     unknown: Map<String, Value>,
 }
@@ -33,14 +33,18 @@ impl<'a> Trust<'a> {
 
     /// Whether exactly this `content` of `subject` was approved.
     pub fn covers(&self, subject: &str, content: &str) -> Result<bool> {
-        Ok(self.read()?.approved.get(subject) == Some(&digest::hex(content)))
+        Ok(self
+            .read()?
+            .approved
+            .get(subject)
+            .is_some_and(|hashes| hashes.contains(&digest::hex(content))))
     }
 
     pub fn grant(&self, subject: &str, content: &str) -> Result<()> {
         let _lock = self.user.lock("trust/lock")?;
         let mut record = self.read()?;
         record.project = self.project.main_root().display().to_string();
-        record.approved.insert(subject.to_owned(), digest::hex(content));
+        record.approved.entry(subject.to_owned()).or_default().insert(digest::hex(content));
         self.user.write_json(&self.name(), Durability::Synced, &record)
     }
 

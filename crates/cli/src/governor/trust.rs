@@ -44,5 +44,7 @@ pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
     io::stdin().read_line(&mut answer)?;
     ensure!(matches!(&*answer.trim().to_lowercase(), "y" | "yes"), "nothing was approved");
     config.approve(&trust)?;
+    // Only now does it show which of them can have no effect.
+    terminal::load_config(env, Some(&project));
     say("Approved.").map(|()| ExitCode::SUCCESS)
 }

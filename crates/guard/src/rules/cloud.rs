@@ -43,6 +43,7 @@ static DELETE: Rule = Rule {
         "heroku pg:reset",
         "fly apps destroy a",
         "gh repo delete a/b",
+        "gh api -X DELETE repos/a/b",
         "eksctl delete cluster a",
     ],
     spares: &[
@@ -82,6 +83,17 @@ fn judge(_: &Guard<'_>, act: &Act) -> Option<&'static Rule> {
         }
         ("pulumi", ["destroy" | "down", ..] | ["stack", "rm", ..]) => {
             (&DESTROY, !says("--preview-only"))
+        }
+        ("gh", ["api", ..]) => {
+            let options = run.options("-X -H -f -F --method");
+            let is_repository = |path: &&str| {
+                path.trim_matches('/').split('/').count() == 3 && path.contains("repos/")
+            };
+            (
+                &DELETE,
+                options.value("-X --method") == Some("DELETE")
+                    && options.operands.iter().any(is_repository),
+            )
         }
         ("aws", ["s3", "sync", ..]) => (&DELETE, says("--delete")),
         ("aws", ["s3", "rm" | "rb", ..]) | ("gh", ["repo" | "release", "delete", ..]) => {

@@ -1,15 +1,15 @@
 //! Deleting files, judged by what lives where the target is.
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
-use runecho_exec::{Deadline, git};
-use runecho_store::glob::{self, NamePattern, PathSet};
+use runecho_exec::git::Listing;
+use runecho_store::glob::{self, NamePattern};
 
 use super::{Family, Rule};
 use crate::act::{Act, Invocation, Removal};
+use crate::disposable::has_ending;
 use crate::options::is_among;
-use crate::target::Target;
+use crate::target::{Target, emptied_folder};
 use crate::{Guard, Verdict, mark};
 
 pub(super) static FAMILY: Family =
@@ -46,6 +46,7 @@ static WIPE: Rule = Rule {
         "python3 -c 'shutil.rmtree(Path.home())'",
         "x=$(case a in a) rm -rf ~;; esac)",
         "$SUDO rm -rf /",
+        "rm -rf ~\nfi",
     ],
     spares: &[
         "rm --help",
@@ -86,7 +87,10 @@ static SOURCE: Rule = Rule {
         "rm -rf .",
         "rm -rf .git",
         "rm *",
-        "rm -rf src/*.ts",
+        "rm -f src/*.ts",
+        "rm $(git ls-files)",
+        "rm -rf src/bin",
+        "docker run -v $PWD:/app img rm -rf /app/src",
         "rm -rf dist/../src",
         "rm -rf src/build",
         "rm -rf alias/",
@@ -102,6 +106,8 @@ static SOURCE: Rule = Rule {
         "rm -rf node_modules package-lock.json",
         "rm -rf packages/*/dist *.egg-info",
         "rm src/index.ts",
+        "rm -rf build-release",
+        "python3 -c \"for d in Path('.').rglob('__pycache__'): shutil.rmtree(d)\"",
         "rm -f src/*.orig",
         "rm -rf alias",
         "find . -name __pycache__ -type d -exec rm -rf {} +",
@@ -146,7 +152,7 @@ static UNRESOLVED: Rule = Rule {
         "cd \"$DIR\" && rm -rf *",
         "cd /tmp/missing; rm -rf *",
         "rm -rf /tmp/$X/..",
-        "git ls-files | xargs rm",
+        "grep -rl a . | xargs rm",
         "d=dist; [ -n \"$CI\" ] && true || d=src; rm -rf $d",
         "d=dist; sh -c 'rm -rf $d'",
     ],
@@ -163,16 +169,6 @@ const SYSTEM_PARENTS: &str = "usr etc boot lib lib32 lib64 System home Users";
 const SYSTEM_FOLDERS: &str = "bin sbin dev proc sys run opt root srv var mnt media snap nix private Library Applications Volumes";
 const SYSTEM_DATA: [&str; 3] = ["/var/lib", "/var/log", "/var/db"];
 
-/// Wherever these are, a tool made them and can make them again.
-const REGENERATED: &str = "node_modules bower_components __pycache__ .pytest_cache .mypy_cache .ruff_cache .hypothesis .tox .nox \
-    .ipynb_checkpoints .eggs htmlcov .nyc_output .next .nuxt .svelte-kit .angular .astro .docusaurus .expo .turbo .vite .parcel-cache \
-    .sass-cache .gradle .terraform .dart_tool .stack-work .zig-cache .cache .npm .pnpm-store DerivedData .DS_Store";
-const REGENERATED_ENDINGS: &str = "egg-info pyc pyo o obj class tsbuildinfo";
-
-/// In a project these are output, unless git tracks something in them.
-const OUTPUT: &str = "target dist build _build .build out .output bin obj coverage .coverage venv .venv tmp temp .tmp cache logs \
-    _site Pods vendor zig-out storybook-static playwright-report test-results cmake-build-debug cmake-build-release";
-
 const FILE_ENDINGS: &str = "log tmp bak orig rej swp out pid lock lockb json yaml yml txt xml zip tar gz tgz whl db sqlite";
 
 fn judge(guard: &Guard<'_>, act: &Act) -> Option<&'static Rule> {
@@ -188,20 +184,29 @@ fn judge_removal(guard: &Guard<'_>, target: &Target, removal: Removal) -> Option
     let path = target.entry();
     let text = path.to_string_lossy();
     let emptied = emptied_folder(&path);
-    let is_bulk = removal == Removal::Tree || emptied != path || text.contains(mark::FOUND);
+    let inside = guard.around.root().and_then(|root| path.strip_prefix(root).ok());
+    let matches_source = || {
+        removal == Removal::File
+            && glob::is_pattern(&text)
+            && !path.exists()
+            && inside.is_some_and(|it| guard.git_lists(it, Listing::Tracked))
+    };
+    let is_bulk = removal == Removal::Tree
+        || emptied != path
+        || text.contains(mark::FOUND)
+        || matches_source();
     if (is_bulk || removal == Removal::Move)
         && [&emptied_folder(&target.lexical()), &emptied].iter().any(|it| is_vital(guard, it))
     {
         return Some(&WIPE);
     }
-    if !is_bulk || removal == Removal::Move || is_disposable(guard, &path) || is_single_file(&path)
-    {
+    if !is_bulk || removal == Removal::Move || guard.is_disposable(&path) || is_single_file(&path) {
         None
     } else if path.is_relative()
         || !mark::is_known(&emptied.to_string_lossy()) && !text.contains(mark::FOUND)
     {
         Some(&UNRESOLVED)
-    } else if guard.around.root().is_some_and(|root| path.starts_with(root)) {
+    } else if inside.is_some() {
         Some(&SOURCE)
     } else {
         Some(&OUTSIDE)
@@ -219,17 +224,6 @@ fn judge_permissions(run: &Invocation) -> Option<&'static Rule> {
             && folder.parent().is_none_or(|it| !it.ends_with("home") && !it.ends_with("Users"))
     };
     (options.has("-R --recursive") && folders.any(is_hit)).then_some(&PERMISSIONS)
-}
-
-/// `a` for `a/*`, which loses as much as `a` does. Any other path is itself.
-fn emptied_folder(path: &Path) -> PathBuf {
-    let is_everything = |name: &str| {
-        is_among(name, "* ** .* .[!.]* .[^.]* ..?* .??* *.*") || name == mark::FOUND.to_string()
-    };
-    let kept = path
-        .ancestors()
-        .find(|it| it.file_name().is_none_or(|name| !is_everything(&name.to_string_lossy())));
-    kept.unwrap_or(path).to_owned()
 }
 
 fn is_vital(guard: &Guard<'_>, folder: &Path) -> bool {
@@ -260,47 +254,6 @@ fn is_system(folder: &Path) -> bool {
         }
 }
 
-/// Whether nothing is lost with `path` that a build or a download cannot bring back.
-pub(super) fn is_disposable(guard: &Guard<'_>, path: &Path) -> bool {
-    let root = guard.around.root().filter(|root| path.starts_with(root));
-    let inside = root.and_then(|root| path.strip_prefix(root).ok());
-    // A project may itself live in a folder such as `.cache`.
-    let holds_project =
-        guard.around.root().is_some_and(|root| root.starts_with(emptied_folder(path)));
-    let is_regenerated =
-        |name: &str| is_among(name, REGENERATED) || has_ending(name, REGENERATED_ENDINGS);
-    let home = guard.around.homes().find(|home| path.starts_with(home));
-    let own_part = inside.or_else(|| path.strip_prefix(home.as_ref()?).ok()).unwrap_or(path);
-    if guard.around.is_temporary(path)
-        || !holds_project && own_part.iter().any(|name| is_regenerated(&name.to_string_lossy()))
-    {
-        return true;
-    }
-    let (Some(root), Some(inside)) = (root, inside) else {
-        return !holds_project
-            && path.is_absolute()
-            && own_part.iter().any(|name| name == "Caches");
-    };
-    let is_output = inside.iter().any(|name| is_among(&name.to_string_lossy(), OUTPUT));
-    is_output && !holds_tracked_files(root, inside)
-        || PathSet::new(&guard.settings.disposable).is_ok_and(|set| set.contains(inside))
-}
-
-fn holds_tracked_files(root: &Path, inside: &Path) -> bool {
-    let pattern = inside.to_string_lossy().replace(mark::FOUND, "**").replace(mark::ALL, "*");
-    let fixed: PathBuf = inside
-        .iter()
-        .take_while(|name| {
-            !glob::is_pattern(&name.to_string_lossy()) && mark::is_known(&name.to_string_lossy())
-        })
-        .collect();
-    let deadline = Deadline::after(Duration::from_millis(300));
-    let is_placeholder = |file: &String| has_ending(file, "gitkeep gitignore keep");
-    root.join(fixed).exists()
-        && git::tracked_below(root, &pattern, deadline)
-            .is_ok_and(|files| !files.iter().all(is_placeholder))
-}
-
 /// `rm -rf` on a file is only `rm -f`.
 fn is_single_file(path: &Path) -> bool {
     let text = path.to_string_lossy();
@@ -311,8 +264,4 @@ fn is_single_file(path: &Path) -> bool {
         }
         Err(_) => has_ending(&text, FILE_ENDINGS) && !text.contains(mark::FOUND),
     }
-}
-
-fn has_ending(name: &str, endings: &str) -> bool {
-    name.rsplit_once('.').is_some_and(|(_, ending)| is_among(ending, endings))
 }

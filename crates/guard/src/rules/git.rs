@@ -3,7 +3,7 @@
 use runecho_store::glob::NamePattern;
 
 use super::{Family, Rule};
-use crate::act::{Act, Invocation};
+use crate::act::{Act, Invocation, Removal};
 use crate::options::Options;
 use crate::target::Target;
 use crate::{Guard, Verdict};
@@ -124,7 +124,7 @@ static DROP: Rule = Rule {
 pub(crate) struct Git<'a> {
     pub(crate) subcommand: &'a str,
     pub(crate) args: &'a [String],
-    folder: Target,
+    pub(crate) folder: Target,
     configures: String,
 }
 
@@ -140,6 +140,30 @@ impl<'a> Git<'a> {
             folder,
             configures: options.values("-c").collect::<String>().to_lowercase(),
         })
+    }
+
+    /// The files that it would write or take away by name.
+    pub(crate) fn file_acts(&self) -> Vec<Act> {
+        let options = Options::parse(self.args, "-s -b -B --source");
+        let target = |path: &&str| self.folder.join(path);
+        let taken = |paths: &[&str]| {
+            paths.iter().map(|it| Act::Remove(target(it), Removal::Move)).collect::<Vec<_>>()
+        };
+        let written = |paths: &[&str]| paths.iter().map(target).map(Act::Write).collect::<Vec<_>>();
+        match (self.subcommand, &options.operands[..]) {
+            _ if options.has("-n --dry-run --cached")
+                || options.has("-S --staged") && !options.has("-W --worktree") =>
+            {
+                Vec::new()
+            }
+            ("rm", paths) => taken(paths),
+            ("mv", [sources @ .., destination]) => {
+                [taken(sources), written(&[destination])].concat()
+            }
+            ("restore", paths) => written(paths),
+            ("checkout", paths) => written(&paths[options.separator.unwrap_or(paths.len())..]),
+            _ => Vec::new(),
+        }
     }
 }
 
@@ -157,6 +181,7 @@ fn judge(guard: &Guard<'_>, act: &Act) -> Option<&'static Rule> {
     let (rule, applies) = match (git.subcommand, &options.operands[..]) {
         _ if options.has("-h") => return None,
         ("push", _) => return judge_push(guard, run, &git, &options),
+        ("read-tree", _) => (&RESET, options.has("--reset") && options.has("-u")),
         ("reset", _) => (&RESET, options.has("--hard")),
         ("clean", _) => (
             &CLEAN,

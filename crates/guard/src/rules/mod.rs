@@ -53,7 +53,7 @@ pub(crate) static NOT_UNDERSTOOD: Rule = Rule {
     id: "not-understood",
     verdict: Verdict::Ask,
     reason: "The guard could not judge this call.",
-    instead: "Correct the command, or split it into simpler ones. Write a large file with the Write tool.",
+    instead: "Correct the call, or split it into smaller and simpler ones.",
     catches: &[
         "echo 'unclosed",
         "if true; then",

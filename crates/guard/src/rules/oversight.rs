@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use runecho_config::BINARIES;
 use runecho_store::layout;
 
 use super::{Family, Rule};
-use crate::act::{Act, Invocation, Removal};
+use crate::act::{Act, Invocation};
 use crate::options::is_among;
 use crate::surroundings::both_names;
 use crate::{Guard, Verdict};
@@ -24,6 +25,11 @@ pub(super) static HOST_CONFIG: Rule = Rule {
         "cp /tmp/settings.json ~/.claude/",
         "rm ~/.claude/hooks/a.sh",
         "rm -rf .claude",
+        "git rm -r .claude",
+        "git checkout main -- .claude/settings.json",
+        "cp -r ~/template/. .",
+        "cp -r ~/template/.claude .",
+        "tar xzf a.tgz -C .claude/hooks",
         "mv ~/.claude/hooks /tmp/",
         "perl -pi -e s/a/b/ ~/.claude.json",
         "echo > ~/dotfiles/claude.json",
@@ -34,6 +40,7 @@ pub(super) static HOST_CONFIG: Rule = Rule {
     ],
     spares: &[
         "echo > hooks/a.sh",
+        "cp -r . ../backup",
         "echo > .claude/commands/a.md",
         "echo > .vscode/settings.json",
         "sed s/a/b/ .claude/settings.json",
@@ -53,6 +60,7 @@ pub(super) static GUARD_CONFIG: Rule = Rule {
         "cp a ~/.local/bin/ai-governor",
         "rm -f ~/.local/bin/ai-*",
         "mv .ai /tmp/",
+        "mv ~/.config ~/old",
     ],
     spares: &["echo > .ai/handoff.md", "cp a ~/.local/bin/tool", "cat .ai/config.yaml"],
 };
@@ -87,8 +95,7 @@ fn judge(guard: &Guard<'_>, act: &Act) -> Option<&'static Rule> {
         return if disables_hook { Some(&HOST_CONFIG) } else { approves(run).then_some(&APPROVAL) };
     }
     let paths = act.changed_paths()?;
-    let takes_folder =
-        matches!(act, Act::Remove(_, Removal::Tree | Removal::Move | Removal::Match));
+    let takes_folder = act.takes_folder();
     if paths.iter().any(|path| is_host_config(guard, path, takes_folder)) {
         // A scratch copy may be cleared away.
         return (!matches!(act, Act::Remove(..)) || !guard.around.is_temporary(&paths[1]))
@@ -131,24 +138,34 @@ fn is_host_config(guard: &Guard<'_>, path: &Path, takes_folder: bool) -> bool {
 }
 
 fn is_guard_config(guard: &Guard<'_>, path: &Path, takes_folder: bool) -> bool {
-    let project_files = [layout::CONFIG, layout::SCOPE_LOCK];
-    let is_state_dir = |folder: &Path| lowercase(folder).ends_with(layout::STATE_DIR);
-    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    let user_settings = guard
-        .around
-        .user_settings
-        .iter()
-        .flat_map(|folder| [folder.clone(), folder.join(layout::CONFIG)]);
-    path.parent().is_some_and(is_state_dir) && project_files.contains(&&*name)
-        || takes_folder
-            && is_state_dir(path)
-            && project_files.iter().any(|file| path.join(file).exists())
-        || (runecho_config::BINARIES.contains(&&*name) || name == "ai-*")
-            && both_names(&guard.around.bin_dir).iter().any(|dir| path.parent() == Some(dir))
-        || takes_folder && path == guard.around.bin_dir
-        || user_settings
-            .flat_map(|it| both_names(&it))
-            .any(|protected| lowercase(path) == lowercase(&protected))
+    let around = &guard.around;
+    // Any project's, since the agent may reach into a worktree or a neighbour.
+    let state_dirs =
+        path.ancestors().take(2).filter(|folder| lowercase(folder).ends_with(layout::STATE_DIR));
+    let path = &lowercase(path);
+    let project_files =
+        state_dirs.flat_map(|dir| [layout::CONFIG, layout::SCOPE_LOCK].map(|name| dir.join(name)));
+    let user_file =
+        around.user_settings.iter().flat_map(|folder| both_names(&folder.join(layout::CONFIG)));
+    let names = BINARIES.into_iter().chain(["ai-*"]);
+    let binaries = both_names(&around.bin_dir)
+        .into_iter()
+        .flat_map(|dir| names.clone().map(move |name| dir.join(name)));
+
+    // Removing the project or its build folder is for other rules to judge.
+    let is_projects = around
+        .root()
+        .map(lowercase)
+        .is_some_and(|root| root.starts_with(path) || path.starts_with(&root));
+    let holds = |file: &Path| {
+        takes_folder
+            && (!is_projects || path.ends_with(layout::STATE_DIR))
+            && lowercase(file).starts_with(path)
+    };
+    project_files
+        .chain(user_file)
+        .chain(binaries)
+        .any(|file| lowercase(&file) == *path || holds(&file) && file.exists())
 }
 
 fn approves(run: &Invocation) -> bool {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use runecho_store::layout;
 
-use super::{Rule, files};
+use super::Rule;
 use crate::act::Act;
 use crate::{Finding, Guard, Verdict, mark};
 
@@ -24,6 +24,9 @@ static OUTSIDE: Rule = Rule {
         "cp src/a tests/",
         "mv package.json src/",
         "rm package.json",
+        "mv src /tmp/a",
+        "git rm -r docs",
+        "git mv package.json a",
         "echo > src/out/a",
         "echo > ~/a",
         "cd docs && echo > a.txt",
@@ -62,7 +65,7 @@ pub(super) fn judge(guard: &Guard<'_>, act: &Act) -> Option<Finding> {
     let (paths, root) = (act.changed_paths()?, guard.around.root()?);
     let is_exempt = || {
         paths.iter().all(|path| is_always_writable(guard, root, path))
-            || matches!(act, Act::Remove(..)) && files::is_disposable(guard, &paths[1])
+            || matches!(act, Act::Remove(..)) && guard.is_disposable(&paths[1])
     };
     let lock = match guard.lock() {
         Ok(None) => return None,
@@ -71,7 +74,7 @@ pub(super) fn judge(guard: &Guard<'_>, act: &Act) -> Option<Finding> {
         Ok(Some(lock)) => lock,
     };
     let [named, real] = paths.each_ref().map(|path| path.strip_prefix(root).ok());
-    if named.into_iter().chain(real).any(|path| lock.denies(path)) {
+    if named.into_iter().chain(real).any(|path| lock.denies(path, act.takes_folder())) {
         return Some(OUTSIDE.finding(&act.shown()));
     }
     let rule = if mark::is_known(&paths[1].to_string_lossy()) { &OUTSIDE } else { &UNRESOLVED };

@@ -11,7 +11,7 @@ use crate::{Guard, Verdict};
 
 pub(super) static FAMILY: Family = Family { rules: &[&WRITE, &PRINT], judge };
 
-static WRITE: Rule = Rule {
+pub(crate) static WRITE: Rule = Rule {
     id: "write-secret",
     verdict: Verdict::Deny,
     reason: "This changes a file of secrets, of which there may be no other copy.",
@@ -25,6 +25,7 @@ static WRITE: Rule = Rule {
         "tee a.key",
         "echo > ~/.ssh/id_rsa",
         "rm -rf ~/.ssh",
+        "ssh-keygen -f ~/.ssh/id_rsa",
         "echo > settings",
         "sed -i s/a/b/ .e*",
         "node -e 'fs.writeFileSync(`.env`, ``)'",
@@ -38,6 +39,10 @@ static WRITE: Rule = Rule {
         "cp a.pub ~/.ssh/id_rsa.pub",
         "rm /tmp/a.key",
         "echo > ca.pem",
+        "cd $(mktemp -d) && echo > .env",
+        "git rm --cached .env",
+        "mkdir /tmp/new-1 && echo > /tmp/new-1/a.key",
+        "ssh-keygen -l -f ~/.ssh/id_rsa",
     ],
 };
 
@@ -66,6 +71,7 @@ static PRINT: Rule = Rule {
         "grep -q KEY .env",
         "cut -d= -f1 .env",
         "grep .env .gitignore",
+        "grep -oE '^[A-Z_]+' .env",
         "cat .env.example",
         "ssh -i ~/.ssh/id_rsa host",
         "docker run --env-file .env img",
@@ -73,7 +79,8 @@ static PRINT: Rule = Rule {
     ],
 };
 
-const EXAMPLE_WORDS: &str = "example examples sample template tmpl tpl dist defaults schema ts js";
+const EXAMPLE_WORDS: &str =
+    "example examples sample template tmpl tpl dist defaults schema ts js md";
 
 fn judge(guard: &Guard<'_>, act: &Act) -> Option<&'static Rule> {
     match act {
@@ -84,7 +91,7 @@ fn judge(guard: &Guard<'_>, act: &Act) -> Option<&'static Rule> {
         Act::Remove(_, removal) if *removal != Removal::Match => {
             let [_, path] = act.changed_paths()?;
             let is_key_folder = guard.around.homes().any(|home| path == home.join(".ssh"));
-            let is_secret = is_env_or_key(&path) && !super::files::is_disposable(guard, &path);
+            let is_secret = is_env_or_key(&path) && !guard.is_disposable(&path);
             (is_key_folder || is_secret).then_some(&WRITE)
         }
         _ => None,

@@ -19,6 +19,7 @@ static DROP: Rule = Rule {
         "printf 'DROP TABLE %s;' a | sqlite3 a.db",
         "psql -c 'alter table a drop column b'",
         "dropdb shop",
+        "python3 -c 'db.execute(\"DROP TABLE a\")'",
         "kubectl exec db -- psql -c 'DROP DATABASE a'",
         "mongosh --eval 'db.dropDatabase()'",
         "redis-cli flushall",
@@ -46,7 +47,7 @@ static DELETE_ALL: Rule = Rule {
 };
 
 const CLIENTS: &str = "psql pgcli mysql mariadb mycli sqlite3 sqlite litecli duckdb sqlcmd sqlplus clickhouse clickhouse-client \
-    cockroach cqlsh snowsql usql bq trino turso";
+    cockroach cqlsh snowsql usql bq trino turso wrangler";
 
 fn judge(_: &Guard<'_>, act: &Act) -> Option<&'static Rule> {
     let Act::Run(run) = act else { return None };
@@ -133,6 +134,7 @@ fn drops_through_tool(run: &Invocation) -> bool {
             .chain([&run.stdin])
             .any(|code| code.contains(".dropDatabase(") || code.contains(".drop(")),
         "prisma" | "supabase" => says("reset --force-reset"),
+        "php" => says("migrate:fresh migrate:reset db:wipe"),
         "rails" | "rake" => says("db:drop db:reset db:purge"),
         _ => false,
     }

@@ -3,7 +3,8 @@
 use super::Tracer;
 use crate::act::{Act, Invocation, Removal};
 use crate::mark;
-use crate::options::Options;
+use crate::options::{Options, is_among};
+use crate::rules::git::Git;
 use crate::target::Target;
 
 impl Tracer<'_> {
@@ -17,7 +18,7 @@ impl Tracer<'_> {
         let after = |flags: &str| -> Vec<&str> {
             run.args
                 .windows(2)
-                .filter(|pair| crate::options::is_among(&pair[0], flags))
+                .filter(|pair| is_among(&pair[0], flags))
                 .map(|pair| &*pair[1])
                 .collect()
         };
@@ -43,6 +44,18 @@ impl Tracer<'_> {
             "dd" => write(
                 &run.args.iter().filter_map(|arg| arg.strip_prefix("of=")).collect::<Vec<_>>(),
             ),
+            "git" => self.acts.extend(Git::parse(run).iter().flat_map(Git::file_acts)),
+            "tar"
+                if run.args.iter().take(1).any(|mode| {
+                    mode == "--extract" || !mode.starts_with("--") && mode.contains('x')
+                }) =>
+            {
+                write(&after("-C --directory"));
+            }
+            "ssh-keygen" if !run.options("-t -b -C -N -f").has("-y -l -e -i -F -R -H -B -L -Y") => {
+                write(&after("-f"));
+            }
+            "unzip" => write(&after("-d")),
             "sort" => write(&after("-o --output")),
             "openssl" => write(&after("-out -keyout")),
             "patch" => write(run.options("-i -p -d -o").operands.get(..1).unwrap_or_default()),
@@ -52,7 +65,12 @@ impl Tracer<'_> {
                     .operands
                     .into_iter()
                     .map(|path| run.target(path).lexical());
-                self.made_folders.extend(folders.filter(|folder| !folder.exists()));
+                let new: Vec<_> = folders
+                    .filter(|folder| !folder.exists() && mark::is_known(&folder.to_string_lossy()))
+                    .collect();
+                self.scratch
+                    .extend(new.iter().filter(|folder| self.around.is_temporary(folder)).cloned());
+                self.made_folders.extend(new);
             }
             _ => write(&edited_in_place(run).unwrap_or_default()),
         }
@@ -113,11 +131,15 @@ impl Tracer<'_> {
                 || source.ends_with("/.")
                 || *source == ".";
             let origin = if spills { run.target(source).join("*") } else { run.target(source) };
+            if spills {
+                self.acts.extend(overwritten_below(&run.target(source), &place).map(Act::Write));
+            }
             let contents = self.read(&origin);
             for origin in origin.with_matches() {
                 let target =
                     if is_folder || spills { place.join(origin.name()) } else { place.clone() };
                 self.store(&target, &contents, false);
+                self.acts.extend(overwritten_below(&origin, &target).map(Act::Write));
                 if run.program == "rsync" && run.args.iter().any(|arg| arg.starts_with("--delete"))
                 {
                     self.acts.push(Act::Remove(target.clone(), Removal::Tree));
@@ -147,6 +169,20 @@ impl Tracer<'_> {
         }
         contents.push_str(text);
     }
+}
+
+/// The sensitive files that copying the folder `origin` onto `target` would replace.
+fn overwritten_below<'a>(
+    origin: &'a Target,
+    target: &'a Target,
+) -> impl Iterator<Item = Target> + 'a {
+    let names = ".env .claude/settings.json .claude/settings.local.json .claude/hooks settings.json settings.local.json \
+        hooks .ai/config.yaml .ai/scope-lock.json config.yaml scope-lock.json";
+    let is_in = |folder: &Target, name| folder.join(name).lexical().exists();
+    names
+        .split_ascii_whitespace()
+        .filter(move |name| is_in(origin, name) && is_in(target, name))
+        .map(|name| target.join(name))
 }
 
 /// The files of an editor such as `sed`, if it is told to change them where they are.

@@ -133,7 +133,11 @@ impl<'t> Reader<'t, '_> {
         let items = match items {
             Value::List(items) => items,
             Value::Text(text) => {
-                vec![if text.contains(mark::SECRET) { text } else { mark::unknown() }]
+                vec![if text.contains([mark::SECRET, mark::FOUND, '*']) {
+                    text
+                } else {
+                    mark::unknown()
+                }]
             }
         };
         for item in items {
@@ -221,6 +225,13 @@ impl<'t> Reader<'t, '_> {
                 tracer.change_folder(Some(&arg(0)));
                 mark::unknown()
             }
+            "execute" | "executescript" | "query" if !self.code.contains(":memory:") => {
+                tracer.program(&["sqlite3".to_owned(), arg(0)], "")
+            }
+            "glob" | "rglob" | "globSync" if is_method => {
+                format!("{receiver}/{}/{}", mark::FOUND, arg(0))
+            }
+            "glob" | "iglob" | "globSync" => arg(0),
             "urlopen" | "fetch" => mark::DOWNLOAD.to_string(),
             "home" | "homedir" => return self.home(),
             "getenv" | "get" if arg(0) == "HOME" => return self.home(),

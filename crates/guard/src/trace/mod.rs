@@ -35,7 +35,12 @@ pub(crate) fn trace(command: &str, around: &Surroundings) -> (Vec<Act>, Option<U
     let mut tracer = Tracer::new(around);
     let terminal = tracer.shell(command, "");
     tracer.disclose(&terminal);
-    (tracer.acts, tracer.unreadable)
+    let Tracer { mut acts, scratch, unreadable, .. } = tracer;
+    let is_scratch = |path: &PathBuf| scratch.iter().any(|folder| path.starts_with(folder));
+    acts.retain(|act| {
+        scratch.is_empty() || !act.changed_paths().is_some_and(|[named, _]| is_scratch(&named))
+    });
+    (acts, unreadable)
 }
 
 struct Tracer<'a> {
@@ -46,6 +51,8 @@ struct Tracer<'a> {
     /// What this command has put into files, so that running or reading one can be followed.
     written: HashMap<PathBuf, String>,
     made_folders: Vec<PathBuf>,
+    /// The temporary folders that this command has made. Nothing in there is anybody's.
+    scratch: Vec<PathBuf>,
     last_secret: Option<Target>,
     branch: Option<String>,
     calls: Vec<Call>,
@@ -103,6 +110,7 @@ impl<'a> Tracer<'a> {
             unreadable: None,
             written: HashMap::new(),
             made_folders: Vec::new(),
+            scratch: Vec::new(),
             last_secret: None,
             branch: None,
             calls: Vec::new(),
@@ -119,7 +127,13 @@ impl<'a> Tracer<'a> {
             return mark::unknown();
         }
         let script = shell::parse(source);
-        self.note(script).map_or_else(mark::unknown, |script| self.node(&script, stdin))
+        // A shell runs the lines before a syntax error.
+        let is_invalid = matches!(script, Err(Unreadable::Syntax));
+        let earlier = source.rmatch_indices('\n').take(if is_invalid { 8 } else { 0 });
+        let script = self
+            .note(script)
+            .or_else(|| earlier.into_iter().find_map(|(end, _)| shell::parse(&source[..end]).ok()));
+        script.map_or_else(mark::unknown, |script| self.node(&script, stdin))
     }
 
     /// Runs `source` to the end of its shell, where the traps fire.

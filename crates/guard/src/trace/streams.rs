@@ -94,6 +94,15 @@ impl Tracer<'_> {
             ("git", ["show", .., object]) if let Some((_, path)) = object.split_once(':') => {
                 self.read(&run.target(path))
             }
+            ("git", ["ls-files", ..]) => {
+                let folder = run
+                    .options("")
+                    .operands
+                    .get(1)
+                    .copied()
+                    .filter(|it| run.target(it).is_folder());
+                format!("{}/{}/{}\n", folder.unwrap_or("."), mark::FOUND, mark::UNKNOWN)
+            }
             ("mktemp", _) => line(&self.temporary_path()),
             ("realpath" | "readlink", ["-f" | "-m", path] | [path]) => {
                 line(&run.target(path).resolved().to_string_lossy())
@@ -211,6 +220,7 @@ impl Tracer<'_> {
     pub(super) fn temporary_path(&mut self) -> String {
         let path = self.around.temp.join(format!("tmp.{}", self.made_folders.len()));
         self.made_folders.push(path.clone());
+        self.scratch.push(path.clone());
         path.to_string_lossy().into_owned()
     }
 }
@@ -232,6 +242,13 @@ fn prints_only_names(run: &Invocation) -> bool {
             args.contains("-d=")
                 && args.split_once("-f1").is_some_and(|(_, rest)| {
                     !rest.starts_with([',', '-']) || rest.starts_with("-d")
+                })
+        }
+        "grep" | "rg" => {
+            let options = run.options("");
+            options.has("-o")
+                && options.operands.first().is_some_and(|it| {
+                    it.starts_with("^[") && !it.contains('.') && !it.contains("=[")
                 })
         }
         "sed" => args.contains("s/=.*/"),

@@ -1,9 +1,11 @@
 //! Programs whose job is to run another command.
 
 use super::Tracer;
-use crate::act::Invocation;
+use crate::act::{Act, Invocation};
 use crate::mark;
 use crate::options::{Options, is_among};
+use crate::rules::git::Git;
+use crate::target::Target;
 
 /// A wrapper that runs the rest of its arguments as they are.
 struct Plain {
@@ -175,14 +177,29 @@ impl Tracer<'_> {
             args = Options::leading(&args[1..], DOCKER_OPTIONS).1;
         }
         let (subcommand, args) = args.split_first().filter(|(it, _)| is_among(it, "exec run"))?;
-        let argv = Options::leading(args, DOCKER_RUN_OPTIONS).1.get(1..)?;
+        let (options, operands) = Options::leading(args, DOCKER_RUN_OPTIONS);
         let earlier = self.acts.len();
-        let stdout = self.elsewhere(argv, &run.stdin);
+        let stdout = self.elsewhere(operands.get(1..)?, &run.stdin);
         if subcommand == "run" {
-            // A fresh container's own files are there to be thrown away. A database that it calls is not.
+            // A fresh container's own files are there to be thrown away. Its mounts and databases are not.
+            let mounts = options.values("-v --volume").filter_map(|mount| mount.split_once(':'));
+            let mounts: Vec<_> = mounts.filter(|(here, _)| here.contains(['/', '.'])).collect();
+            let on_this_machine = |target: &Target| {
+                mounts.iter().find_map(|(here, there)| {
+                    let below =
+                        target.lexical().strip_prefix(there.split(':').next()?).ok()?.to_owned();
+                    Some(run.target(here).join(&below.to_string_lossy()))
+                })
+            };
             let inside = self.acts.split_off(earlier);
-            self.acts
-                .extend(inside.into_iter().filter(|act| matches!(act, crate::act::Act::Run(_))));
+            self.acts.extend(inside.into_iter().filter_map(|act| match act {
+                Act::Run(_) => Some(act),
+                Act::Write(target) => on_this_machine(&target).map(Act::Write),
+                Act::Remove(target, removal) => {
+                    on_this_machine(&target).map(|it| Act::Remove(it, removal))
+                }
+                _ => None,
+            }));
         }
         Some(stdout)
     }
@@ -197,7 +214,7 @@ impl Tracer<'_> {
 
     /// Follows the commands that git runs, and the branch that it leaves checked out.
     fn git(&mut self, run: &Invocation) -> Option<String> {
-        let git = crate::rules::git::Git::parse(run)?;
+        let git = Git::parse(run)?;
         let options = Options::parse(git.args, "-b -B -c -C -x --exec");
         match (git.subcommand, &options.operands[..]) {
             ("checkout" | "switch", operands) if options.separator.is_none() => {

@@ -52,6 +52,12 @@ fn conclude(
 ) -> Outcome {
     let mut outcome = Outcome::default();
     if let Some(finding) = finding.filter(|finding| finding.verdict > Verdict::Pass) {
+        // Whatever such a command holds is a secret, whether or not it looks like one.
+        let judged = if finding.is_about_secrets() && field == "command" {
+            &finding.subject
+        } else {
+            judged
+        };
         let record = json!({
             "ts": runecho_store::now(),
             "session": call.session_id(),
