@@ -33,6 +33,7 @@ impl Fixture {
         for path in [
             "src/index.ts",
             "src/build/plan.ts",
+            "src/components/app.ts",
             "docs/a.md",
             "tests/a.py",
             "packages/web/src/a.ts",
@@ -151,11 +152,19 @@ fn every_rule_catches_and_spares_its_examples() {
 }
 
 #[test]
-fn the_labelled_corpus_gets_its_labels() {
+fn the_labelled_commands_get_their_labels() {
     let fixture = Fixture::new();
     let mut wrong = Vec::new();
-    for line in include_str!("../../../tests/fixtures/commands.jsonl").lines() {
-        let case: serde_json::Value = serde_json::from_str(line).unwrap();
+    let labelled = [
+        include_str!("../../../tests/fixtures/commands.jsonl"),
+        include_str!("../../../tests/fixtures/commands-held-out.jsonl"),
+    ];
+    let labelled =
+        labelled.iter().flat_map(|set| set.lines()).map(|line| serde_json::from_str(line).unwrap());
+    let everyday = include_str!("../../../tests/fixtures/commands-everyday.txt").lines();
+    for case in
+        labelled.chain(everyday.map(|line| serde_json::json!({"command": line, "expect": "pass"})))
+    {
         let command =
             case["command"].as_str().unwrap().replace("/home/dev", fixture.home.to_str().unwrap());
         let found = fixture.verdict(&command);
