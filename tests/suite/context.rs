@@ -18,8 +18,14 @@ fn the_job_comes_before_the_code() {
     sandbox.commit();
     sandbox.append("src/login.py", "# later\n");
     insta::assert_snapshot!(sandbox.prompt("a", "The coupon is applied twice").context(), @"
+    SESSION CONTRACT (quoted; stay inside its scope):
+    > Job: Task #2: Show coupon in the cart view
+    > Scope: web/*, src/*
+    > Verify: echo checking; grep coupon web/coupon.ts
+
     HANDOFF DIRECTIVE (quoted; the user's prompt comes first):
     > Review changes and continue next planned task
+    > Next unblocked task: #2: Show coupon in the cart view [pending]
 
     PREVIOUS SESSION HANDOFF [STALE: the code has changed since] (quoted from .ai/handoff.md):
     > **Date:** 2026-12-20 | **Turns:** 12 | **Duration:** unknown | **Cost:** ~$0.22
@@ -37,6 +43,17 @@ fn the_job_comes_before_the_code() {
     > IR DIFF [6201e537→405100f4]: +2 symbols, -0 symbols, 1 file modified
     > ## Commands Run
     > - python3 -m pytest -q
+
+    TEST_FAILURE_ADVISORY (quoted; the last verify run failed):
+    > #5: Task #2: Show coupon in the cart view [pending]: `echo checking; grep coupon web/coupon.ts` exited with 2 at 2026-12-25T08:47:15Z
+    > checking
+    > grep: web/coupon.ts: No such file or directory
+
+    TASK QUEUE (3 open):
+    Keep this ledger yourself: `ai-task claim ID` when you start, `ai-task update ID done` when you finish (it runs the verify command), and `ai-task add TITLE` for work that you find.
+    > #2: Show coupon in the cart view [pending]
+    > #5: Task #2: Show coupon in the cart view [pending]
+    > #3: Write release notes [todo], waits for 1, 2
 
     UNCOMMITTED CHANGES (1 path):
     > on branch main

@@ -15,3 +15,4 @@ mod index;
 mod install;
 mod project;
 mod settings;
+mod tasks;

@@ -34,6 +34,7 @@ enum Command {
 }
 
 #[derive(Args)]
+#[expect(clippy::doc_markdown, reason = "this is help text")]
 struct Compile {
     /// The project [default: the one around the working directory]
     root: Option<PathBuf>,
@@ -49,10 +50,10 @@ struct Compile {
     /// The size limit, in tokens of four bytes [default: the setting context.budget]
     #[arg(long, value_name = "TOKENS")]
     budget: Option<usize>,
-    /// Which of handoff, gitdiff and ir to use; other names are ignored
+    /// Which of contract, handoff, verify_failure, tasks, gitdiff and ir to use; other names are ignored
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     providers: Vec<String>,
-    /// Accepted for scripts of the Go release; the context is the same for every session
+    /// The session whose active task counts [default: the current one]
     #[arg(long, value_name = "ID")]
     session: Option<String>,
     /// Accepted for scripts of the Go release; the context is always built afresh
@@ -94,8 +95,14 @@ fn compile(env: &Environment, args: &Compile) -> Result<()> {
         settings.context.providers =
             args.providers.iter().filter_map(|name| Provider::named(name)).collect();
     }
+    let session = args.session.as_deref().and_then(|id| id.parse().ok());
     // One byte is for the line break that ends the output.
-    let request = Request { prompt: &args.prompt, reserved_bytes: 1, deadline: Deadline::NEVER };
+    let request = Request {
+        prompt: &args.prompt,
+        session: session.as_ref().or(env.session_id.as_ref()),
+        reserved_bytes: 1,
+        deadline: Deadline::NEVER,
+    };
     let brief = runecho_context::compile(env, &project, &settings, request);
     brief.problems.iter().for_each(warn);
     if brief.text.is_empty() { Ok(()) } else { say(brief.text) }

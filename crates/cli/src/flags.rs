@@ -39,6 +39,7 @@ fn with_double_dashes(
     mut command: &Command,
     args: impl Iterator<Item = OsString>,
 ) -> Vec<OsString> {
+    let global = command;
     let (mut expects_value, mut is_past_flags) = (false, false);
     let respell = |arg: OsString| {
         let is_value = std::mem::take(&mut expects_value) || is_past_flags;
@@ -49,7 +50,10 @@ fn with_double_dashes(
             return arg;
         };
         let name = flag.split('=').next().unwrap_or(flag);
-        let known = command.get_arguments().find(|known| known.get_long() == Some(name));
+        let known = command
+            .get_arguments()
+            .chain(global.get_arguments().filter(|it| it.is_global_set()))
+            .find(|known| known.get_long() == Some(name));
         expects_value =
             name == flag && known.is_some_and(|known| known.get_action().takes_values());
         if known.is_some() || matches!(flag, "help" | "version") {

@@ -5,6 +5,7 @@ pub mod governor;
 pub mod ir;
 pub mod session;
 pub mod session_end;
+pub mod task;
 
 mod flags;
 mod locate;

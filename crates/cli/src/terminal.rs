@@ -40,7 +40,9 @@ pub(crate) fn say_json(value: &impl Serialize) -> Result<()> {
 }
 
 pub(crate) fn report(error: &Error) {
-    let _ = writeln!(anstream::stderr(), "{BAD}error:{BAD:#} {}", printable(&format!("{error:#}")));
+    let lines: Vec<_> =
+        format!("{error:#}").lines().map(|line| printable(line).into_owned()).collect();
+    let _ = writeln!(anstream::stderr(), "{BAD}error:{BAD:#} {}", lines.join("\n  "));
 }
 
 pub(crate) fn warn(text: impl Display) {

@@ -12,5 +12,5 @@ pub use layers::{Config, Entry, Source, is_loopback};
 pub use settings::*;
 
 /// The binaries that an installation consists of.
-pub const BINARIES: [&str; 5] =
-    ["ai-context", "ai-governor", "ai-ir", "ai-session", "ai-session-end"];
+pub const BINARIES: [&str; 6] =
+    ["ai-context", "ai-governor", "ai-ir", "ai-session", "ai-session-end", "ai-task"];

@@ -17,6 +17,8 @@ pub(crate) fn permit(before: &Settings, after: &Settings) -> Permit {
         index,
         governor,
         guard,
+        contract: _,
+        verify: _,
         checkpoint: _,
         handoff,
         health: _,

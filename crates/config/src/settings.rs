@@ -12,6 +12,9 @@ pub struct Settings {
     pub index: IndexSettings,
     pub governor: GovernorSettings,
     pub guard: GuardSettings,
+    /// Whether the prompt hook makes the contract's task.
+    pub contract: Switch,
+    pub verify: VerifySettings,
     pub checkpoint: Switch,
     pub handoff: HandoffSettings,
     pub health: HealthSettings,
@@ -49,14 +52,18 @@ impl Default for ContextSettings {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Provider {
+    Contract,
     Handoff,
+    VerifyFailure,
+    Tasks,
     Gitdiff,
     Ir,
 }
 
 impl Provider {
     /// In the order of their blocks: the job comes before the code map.
-    pub const ALL: [Self; 3] = [Self::Handoff, Self::Gitdiff, Self::Ir];
+    pub const ALL: [Self; 6] =
+        [Self::Contract, Self::Handoff, Self::VerifyFailure, Self::Tasks, Self::Gitdiff, Self::Ir];
 
     pub fn named(name: &str) -> Option<Self> {
         serde_json::from_value(name.trim().into()).ok()
@@ -127,6 +134,17 @@ impl TryFrom<Vec<f64>> for Levels {
         let is_valid =
             levels.is_empty() || levels.len() == 3 && levels[0] > 0.0 && levels.is_sorted();
         is_valid.then_some(Self(levels)).ok_or("expected three rising numbers, or [] for none")
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct VerifySettings {
+    pub timeout_seconds: u64,
+}
+
+impl Default for VerifySettings {
+    fn default() -> Self {
+        Self { timeout_seconds: 60 }
     }
 }
 

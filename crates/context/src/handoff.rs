@@ -6,7 +6,7 @@ use runecho_privacy::{clip, excerpt, redact};
 use runecho_session::handoff::{Handoff, HandoffFile, key, section};
 
 use crate::block::{Block, quote};
-use crate::{HOST_CAP_BYTES, Inputs};
+use crate::{HOST_CAP_BYTES, Inputs, job};
 
 const MAX_AGE: SignedDuration = SignedDuration::from_hours(7 * 24);
 const MAX_INTENT_BYTES: usize = 1000;
@@ -31,7 +31,10 @@ pub(crate) fn blocks(inputs: &Inputs<'_>) -> Result<Vec<Block>> {
     };
     let directive = handoff.text(key::INTENT).map(|intent| Block {
         heading: "HANDOFF DIRECTIVE (quoted; the user's prompt comes first):".to_owned(),
-        lines: vec![quote(&excerpt(intent, MAX_INTENT_BYTES))],
+        lines: [quote(&excerpt(intent, MAX_INTENT_BYTES))]
+            .into_iter()
+            .chain(job::next_task(inputs))
+            .collect(),
     });
 
     let is_stale = handoff.text(key::IR_HASH).is_some()

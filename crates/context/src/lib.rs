@@ -7,6 +7,7 @@ mod block;
 mod changes;
 mod code_map;
 mod handoff;
+mod job;
 
 use std::process::Command;
 use std::sync::OnceLock;
@@ -15,7 +16,7 @@ use anyhow::{Error, Result};
 use runecho_config::{Environment, Provider, Settings};
 use runecho_exec::Deadline;
 use runecho_ir::Codebase;
-use runecho_store::{Project, layout};
+use runecho_store::{Project, SessionId, layout};
 
 /// Past 10,000 UTF-16 units, Claude Code shows the model only a preview. No text has more units
 /// than it has UTF-8 bytes.
@@ -26,6 +27,7 @@ const BYTES_PER_TOKEN: usize = 4;
 #[derive(Debug, Clone, Copy)]
 pub struct Request<'a> {
     pub prompt: &'a str,
+    pub session: Option<&'a SessionId>,
     /// Bytes that the caller needs for its own text within the host's cap.
     pub reserved_bytes: usize,
     pub deadline: Deadline,
@@ -40,6 +42,7 @@ pub struct Brief {
 
 /// What providers work from. The code is surveyed only if one of them asks.
 struct Inputs<'a> {
+    env: &'a Environment,
     project: &'a Project,
     settings: &'a Settings,
     request: Request<'a>,
@@ -55,6 +58,7 @@ pub fn compile(
     request: Request<'_>,
 ) -> Brief {
     let inputs = Inputs {
+        env,
         project,
         settings,
         request,
@@ -99,6 +103,9 @@ impl Inputs<'_> {
     fn provide(&self, provider: Provider) -> Result<Vec<block::Block>> {
         match provider {
             Provider::Handoff => handoff::blocks(self),
+            Provider::Contract => job::contract(self).map(Vec::from_iter),
+            Provider::VerifyFailure => job::failure(self).map(Vec::from_iter),
+            Provider::Tasks => job::queue(self).map(Vec::from_iter),
             Provider::Gitdiff => changes::block(self).map(Vec::from_iter),
             Provider::Ir => Ok(Vec::from_iter(code_map::block(self))),
         }

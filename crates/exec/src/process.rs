@@ -2,9 +2,10 @@
 
 use std::io::{self, Read, Write};
 use std::os::unix::process::CommandExt;
-use std::process::{Command, Output, Stdio};
+use std::process::{Command, ExitStatus, Output, Stdio};
 use std::sync::mpsc::{self, Receiver};
 use std::thread;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use rustix::io::Errno;
@@ -15,8 +16,29 @@ use crate::{Deadline, Unfinished};
 /// Output past this is read and dropped, so that a chatty child neither blocks nor fills memory.
 const MAX_OUTPUT_BYTES: u64 = 16 << 20;
 
-/// Runs `command` with `input` on its stdin. At the deadline, it and its children are killed.
+/// How long a killed group's pipes may take to close. Only a child that left the group takes longer.
+const DRAIN_TIME: Duration = Duration::from_millis(500);
+
+#[derive(Debug)]
+pub struct Ran {
+    /// Absent if the deadline came first.
+    pub status: Option<ExitStatus>,
+    pub stdout: Vec<u8>,
+    pub stderr: Vec<u8>,
+}
+
+/// As [`run_until`], where meeting the deadline is an error.
 pub fn run(command: &mut Command, input: &[u8], deadline: Deadline) -> Result<Output> {
+    let Ran { status, stdout, stderr } = run_until(command, input, deadline)?;
+    let status = status.ok_or(Unfinished::TimedOut);
+    let status =
+        status.with_context(|| format!("`{}` was stopped", command.get_program().display()))?;
+    Ok(Output { status, stdout, stderr })
+}
+
+/// Runs `command` with `input` on its stdin. When it ends, or at the deadline, all that is left of
+/// its process group is killed.
+pub fn run_until(command: &mut Command, input: &[u8], deadline: Deadline) -> Result<Ran> {
     let name = command.get_program().to_string_lossy().into_owned();
     let mut child = command
         .stdin(Stdio::piped())
@@ -34,17 +56,15 @@ pub fn run(command: &mut Command, input: &[u8], deadline: Deadline) -> Result<Ou
     let stdout = drain(child.stdout.take());
     let stderr = drain(child.stderr.take());
 
-    let mut finish = || {
-        let stdout = stdout.recv_timeout(deadline.remaining()).ok()?;
-        let stderr = stderr.recv_timeout(deadline.remaining()).ok()?;
-        deadline.wait_until(|| !matches!(child.try_wait(), Ok(None)));
-        Some(Output { status: child.try_wait().ok()??, stdout, stderr })
-    };
-    finish().ok_or(Unfinished::TimedOut).with_context(|| {
-        let _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
-        let _ = child.wait();
-        format!("`{name}` was stopped")
-    })
+    let group = Pid::from_child(&child);
+    let status = deadline.contain(move || child.wait()).ok().transpose()?;
+    let _ = kill_process_group(group, Signal::KILL);
+    let [stdout, stderr] = [stdout, stderr].map(|pipe| {
+        let drained = Deadline::after(DRAIN_TIME);
+        let chunks = std::iter::from_fn(|| pipe.recv_timeout(drained.remaining()).ok());
+        chunks.collect::<Vec<_>>().concat()
+    });
+    Ok(Ran { status, stdout, stderr })
 }
 
 /// Starts a worker that outlives this process and its host.
@@ -68,23 +88,22 @@ pub fn is_alive(pid: u32) -> bool {
     pid.is_some_and(|pid| test_kill_process(pid) != Err(Errno::SRCH))
 }
 
+/// Passes on what `pipe` gives as it comes, so that it is there even if the pipe never closes.
 fn drain(pipe: Option<impl Read + Send + 'static>) -> Receiver<Vec<u8>> {
     let (sender, receiver) = mpsc::channel();
     thread::spawn(move || {
-        let mut bytes = Vec::new();
-        if let Some(mut pipe) = pipe {
-            let _ = pipe.by_ref().take(MAX_OUTPUT_BYTES).read_to_end(&mut bytes);
-            let _ = io::copy(&mut pipe, &mut io::sink());
+        let Some(mut pipe) = pipe else { return };
+        let (mut kept, mut buffer) = (pipe.by_ref().take(MAX_OUTPUT_BYTES), vec![0; 1 << 16]);
+        while let Ok(length @ 1..) = kept.read(&mut buffer) {
+            let _ = sender.send(buffer[..length].to_vec());
         }
-        let _ = sender.send(bytes);
+        let _ = io::copy(&mut pipe, &mut io::sink());
     });
     receiver
 }
 
 #[cfg(test)]
 mod tests {
-    use std::time::Duration;
-
     use super::*;
 
     #[test]
@@ -98,7 +117,8 @@ mod tests {
     #[test]
     fn a_grandchild_that_holds_the_pipe_does_not_outlast_the_deadline() {
         let deadline = Deadline::after(Duration::from_millis(100));
-        let error = run(Command::new("sh").args(["-c", "sleep 600 &"]), b"", deadline).unwrap_err();
+        let error =
+            run(Command::new("sh").args(["-c", "sleep 600 & wait"]), b"", deadline).unwrap_err();
         assert_eq!(error.downcast_ref(), Some(&Unfinished::TimedOut));
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! A log that cannot be written is not itself reported: the step that needed the project already was.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use anyhow::Error;
@@ -36,7 +37,13 @@ pub(crate) fn report_trouble(
         let is_untold = outcome.objection.is_none() && is_news(hook.name());
         outcome.notices.extend(is_untold.then(|| notice(&what)));
     }
-    for Problem { step, error } in outcome.problems.iter().filter(|problem| is_news(problem.step)) {
+    // One damaged file can fail several steps.
+    let mut causes = HashSet::new();
+    let news = outcome
+        .problems
+        .iter()
+        .filter(|it| is_news(it.step) && causes.insert(format!("{:#}", it.error)));
+    for Problem { step, error } in news {
         let what = format!("{step}: {error:#}");
         let _ = call.log_fault(&Fault::new(Signal::HookFailure, session.as_str(), 1, &what));
         outcome.notices.push(notice(&what));

@@ -12,6 +12,9 @@ use runecho_session::meter::Meter;
 use runecho_session::{Checkpoint, Cost, Transcript};
 use runecho_store::{Project, SessionId};
 
+use runecho_task::Bindings;
+use runecho_work::Worker;
+
 use crate::narrative;
 
 /// A session to write the handoff of.
@@ -70,6 +73,12 @@ impl Closing<'_> {
             }
             Err(error) => problems.push(error),
         }
+        let Self { env, project, settings, .. } = *self;
+        let worker =
+            Worker { env, project, settings, session: Some(self.session_id), transcript: None };
+        problems.extend(
+            worker.learn_from(&facts).context("the session's verify commands were not noted").err(),
+        );
         on_ready();
 
         match narrative::write(self.env, self.settings, &facts, &draft)
@@ -108,7 +117,7 @@ impl Closing<'_> {
             .filter(|at| *at <= Timestamp::now())
             .map_or(self.ended_at, |at| at.max(self.ended_at));
         let start = self.start().map(|file| file.handoff);
-        let draft = Draft::from_facts(
+        let mut draft = Draft::from_facts(
             self.project,
             self.session_id,
             ended_at,
@@ -116,6 +125,7 @@ impl Closing<'_> {
             &cost,
             start.as_ref(),
         );
+        draft.set_tasks(&Bindings::read(&self.env.user_state()?, self.session_id)?.task_ids());
         Ok((facts, cost, draft))
     }
 

@@ -108,6 +108,13 @@ impl Facts {
         Ok(facts)
     }
 
+    /// Whether the host really ran exactly this command, with whatever result.
+    pub fn has_run(&self, text: &str) -> bool {
+        self.commands.iter().any(|it| {
+            it.text == text && matches!(it.outcome, Outcome::Succeeded | Outcome::Failed(_))
+        })
+    }
+
     /// Whether nothing was asked and nothing was done.
     pub fn is_empty(&self) -> bool {
         self.requests.is_empty()

@@ -10,16 +10,28 @@ pub const HANDOFF: &str = "handoff.md";
 pub const HANDOFF_ARCHIVE: &str = "handoffs";
 pub const HOOK_RUNS: &str = "hooks.jsonl";
 pub const INDEX: &str = "ir.json";
+pub const RESULTS: &str = "results.jsonl";
 pub const SCOPE_LOCK: &str = "scope-lock.json";
 pub const TASK_CORE: &str = "task-core.md";
 pub const TASKS: &str = "tasks.json";
+pub const VERIFY_OUTPUT: &str = "verify-output";
 
 /// Locks, temporary files and caches. It can be deleted whenever no hook is running.
 pub const SCRATCH: &str = ".runecho";
 
 /// What RunEcho generates. Anything else in `.ai/` is the user's or another tool's.
-pub(crate) const GENERATED: &[&str] =
-    &[SCRATCH, CHECKPOINT, FAULTS, HANDOFF, HANDOFF_ARCHIVE, HOOK_RUNS, "hooks.jsonl.1", INDEX];
+pub(crate) const GENERATED: &[&str] = &[
+    SCRATCH,
+    CHECKPOINT,
+    FAULTS,
+    HANDOFF,
+    HANDOFF_ARCHIVE,
+    HOOK_RUNS,
+    "hooks.jsonl.1",
+    INDEX,
+    RESULTS,
+    VERIFY_OUTPUT,
+];
 
 /// Other tools use `.ai/` too, so only these mark a folder as a RunEcho project.
 pub(crate) const LANDMARKS: &[&str] =

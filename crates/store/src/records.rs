@@ -94,11 +94,11 @@ pub struct HookRun {
 
 impl Project {
     pub fn log_fault(&self, fault: &Fault) -> Result<()> {
-        log::append(&self.records().writable(layout::FAULTS)?, SHARED_MODE, None, fault)
+        self.records().append(layout::FAULTS, fault)
     }
 
     pub fn recent_faults(&self) -> Result<Vec<Fault>> {
-        log::recent(&self.records().readable(layout::FAULTS)?)
+        self.records().recent(layout::FAULTS)
     }
 
     pub fn log_hook_run(&self, run: &HookRun) -> Result<()> {
@@ -107,6 +107,6 @@ impl Project {
     }
 
     pub fn recent_hook_runs(&self) -> Result<Vec<HookRun>> {
-        log::recent(&self.records().readable(layout::HOOK_RUNS)?)
+        self.records().recent(layout::HOOK_RUNS)
     }
 }

@@ -5,9 +5,12 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use anyhow::{Result, ensure};
+use jiff::Timestamp;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use crate::file::{self, Durability, Lock, Replacement, SHARED_MODE};
-use crate::{ignore_rules, layout};
+use crate::{ignore_rules, layout, log};
 
 /// Names are relative to the folder and come from [`layout`].
 #[derive(Debug, Clone)]
@@ -41,6 +44,10 @@ impl StateDir {
         Ok(path)
     }
 
+    pub fn modified(&self, name: &str) -> Option<Timestamp> {
+        self.path(name).metadata().ok()?.modified().ok()?.try_into().ok()
+    }
+
     pub fn read_text(&self, name: &str) -> Result<Option<String>> {
         file::read_text(&self.readable(name)?)
     }
@@ -59,6 +66,16 @@ impl StateDir {
         let path = self.writable(name)?;
         let staging = &self.path(layout::SCRATCH);
         Replacement { staging, mode: SHARED_MODE, durability }.stream(&path, fill)
+    }
+
+    /// Adds a record to a log that is kept whole.
+    pub fn append(&self, name: &str, record: &impl Serialize) -> Result<()> {
+        log::append(&self.writable(name)?, SHARED_MODE, None, record)
+    }
+
+    /// The newest records of a log, oldest first.
+    pub fn recent<T: DeserializeOwned>(&self, name: &str) -> Result<Vec<T>> {
+        log::recent(&self.readable(name)?)
     }
 
     /// Waits for the lock that guards `name`.

@@ -33,11 +33,14 @@ impl<'a> Trust<'a> {
 
     /// Whether exactly this `content` of `subject` was approved.
     pub fn covers(&self, subject: &str, content: &str) -> Result<bool> {
-        Ok(self
-            .read()?
-            .approved
-            .get(subject)
-            .is_some_and(|hashes| hashes.contains(&digest::hex(content))))
+        Ok(self.uncovered(subject, vec![content.to_owned()])?.is_empty())
+    }
+
+    /// Those of `contents` that were not.
+    pub fn uncovered(&self, subject: &str, mut contents: Vec<String>) -> Result<Vec<String>> {
+        let approved = self.read()?.approved.remove(subject).unwrap_or_default();
+        contents.retain(|content| !approved.contains(&digest::hex(content)));
+        Ok(contents)
     }
 
     pub fn grant(&self, subject: &str, content: &str) -> Result<()> {

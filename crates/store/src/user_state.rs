@@ -10,6 +10,7 @@ use anyhow::{Context, Result};
 use fs_err::OpenOptions;
 use fs_err::os::unix::fs::OpenOptionsExt;
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use crate::SessionId;
 use crate::file::{Durability, Lock, PRIVATE_MODE, Replacement, if_present};
@@ -77,6 +78,10 @@ impl UserState {
     /// Appends to a log that is bounded by its size and never by its age.
     pub fn log(&self, name: &str, record: &impl Serialize) -> Result<()> {
         log::append(&self.writable(name)?, PRIVATE_MODE, Some(LOGS), record)
+    }
+
+    pub fn recent<T: DeserializeOwned>(&self, name: &str) -> Result<Vec<T>> {
+        log::recent(&self.path(name))
     }
 
     pub fn remove(&self, name: &str) -> Result<()> {

@@ -3,3 +3,4 @@
 mod guards;
 mod main_job;
 mod rig;
+mod tasks;

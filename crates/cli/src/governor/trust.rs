@@ -6,9 +6,10 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 use runecho_config::Environment;
 use runecho_store::{Trust, layout};
+use runecho_work::Worker;
 
 use super::config::shown;
-use crate::terminal::{self, note, say, table};
+use crate::terminal::{self, note, say, table, warn};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -27,23 +28,43 @@ pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
     }
 
     let config = terminal::load_config(env, Some(&project));
-    if config.untrusted.is_empty() {
+    let worker = Worker {
+        env,
+        project: &project,
+        settings: &config.settings,
+        session: None,
+        transcript: None,
+    };
+    let commands = worker.untrusted_commands().map_err(warn).unwrap_or_default();
+    if config.untrusted.is_empty() && commands.is_empty() {
         say("Nothing in this project waits for approval.")?;
         return Ok(ExitCode::SUCCESS);
     }
-    say(format_args!("{} asks for:\n", project.state().path(layout::CONFIG).display()))?;
-    say(table(config.untrusted.iter().map(|entry| [format!("  {}", entry.key), shown(entry)])))?;
+    if !config.untrusted.is_empty() {
+        say(format_args!("{} asks for:", project.state().path(layout::CONFIG).display()))?;
+        say(table(
+            config.untrusted.iter().map(|entry| [format!("  {}", entry.key), shown(entry)]),
+        ))?;
+    }
+    if !commands.is_empty() {
+        say("Its tasks want to run, as verify commands:")?;
+        // Shown whole and escaped, so that nothing in one can hide.
+        commands
+            .iter()
+            .try_for_each(|command| say(format_args!("  {}", command.escape_debug())))?;
+    }
     ensure!(
         !env.is_agent_session,
         "an agent session cannot approve this; run `ai-governor trust` in your own terminal"
     );
     ensure!(io::stdin().is_terminal(), "approval needs a terminal; run `ai-governor trust` in one");
 
-    note("\nApprove this, until the file changes? [y/N]");
+    note("\nApprove this, until it changes? [y/N]");
     let mut answer = String::new();
     io::stdin().read_line(&mut answer)?;
     ensure!(matches!(&*answer.trim().to_lowercase(), "y" | "yes"), "nothing was approved");
     config.approve(&trust)?;
+    commands.iter().try_for_each(|command| worker.approve(command))?;
     // Only now does it show which of them can have no effect.
     terminal::load_config(env, Some(&project));
     say("Approved.").map(|()| ExitCode::SUCCESS)

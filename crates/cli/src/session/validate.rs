@@ -6,8 +6,8 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, anyhow, ensure};
 use runecho_config::Environment;
 use runecho_session::handoff::{self, Handoff, HandoffFile};
-use runecho_store::{Project, layout};
-use serde_json::Value;
+use runecho_store::layout;
+use runecho_task::Ledger;
 
 use crate::terminal::{report, say, warn};
 
@@ -30,7 +30,9 @@ pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
     };
 
     let root_hash = runecho_ir::stored_root_hash(&project);
-    let task_ids = task_ids(&project).map_err(warn).ok();
+    let ledger = Ledger::read(&project).map_err(warn).ok();
+    let task_ids: Option<Vec<_>> =
+        ledger.map(|it| it.tasks().iter().map(|task| task.id.clone()).collect());
     let problems = handoff::validate(&handoff, root_hash.as_deref(), task_ids.as_deref());
     for problem in &problems {
         report(&anyhow!("{}: {problem}", path.display()));
@@ -58,13 +60,4 @@ fn read(path: &Path) -> Result<Handoff> {
         path.display()
     );
     Ok(handoff)
-}
-
-fn task_ids(project: &Project) -> Result<Vec<String>> {
-    let records = project.records();
-    let Some(text) = records.read_text(layout::TASKS)? else { return Ok(Vec::new()) };
-    let ledger: Value = serde_json::from_str(&text)
-        .with_context(|| records.path(layout::TASKS).display().to_string())?;
-    let tasks = ledger["tasks"].as_array().into_iter().flatten();
-    Ok(tasks.map(|task| task["id"].to_string().trim_matches('"').to_owned()).collect())
 }

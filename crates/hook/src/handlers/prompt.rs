@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use runecho_context::Request;
+use runecho_contract::{Contract, Synced};
 use runecho_exec::Deadline;
 use runecho_governor::{Level, Reached};
 use runecho_ir::Codebase;
@@ -12,6 +13,7 @@ use runecho_session::Session;
 use runecho_session::handoff::HandoffFile;
 use runecho_session_end::Recovery;
 use runecho_store::{Project, SessionId, UserState, digest, layout};
+use runecho_task::{Bindings, Tie};
 
 use crate::call::Call;
 use crate::event::Outcome;
@@ -42,6 +44,9 @@ pub(super) fn handle(call: &Call, prompt: Option<&str>) -> Result<Outcome> {
     if let Some(reached) = reached {
         announce(call, &reached, &mut outcome);
     }
+    if let Some(project) = call.project.as_ref().filter(|_| call.settings().contract.enabled) {
+        outcome.attempt("contract", sync_contract(call, &user, project));
+    }
     if let Some(prompt) = first_prompt {
         mention_settings(call, &user, &mut outcome);
         if let Some(project) = call.handoff_project() {
@@ -52,6 +57,20 @@ pub(super) fn handle(call: &Call, prompt: Option<&str>) -> Result<Outcome> {
         }
     }
     Ok(outcome)
+}
+
+/// Ties the session to the contract's task, if the contract is new to it.
+fn sync_contract(call: &Call, user: &UserState, project: &Project) -> Result<()> {
+    let Some(written_at) = project.state().modified(layout::CONTRACT) else { return Ok(()) };
+    if !user.is_first_mention(call.session_id(), &format!("contract of {written_at}")) {
+        return Ok(());
+    }
+    match Contract::read(project)?.map(|contract| contract.sync(project)).transpose()? {
+        Some(Synced::Added(task) | Synced::Found(task)) if !task.is_done() => {
+            Bindings::add(user, call.session_id(), &task.id, Tie::Contracted)
+        }
+        _ => Ok(()),
+    }
 }
 
 fn announce(call: &Call, reached: &Reached<'_>, outcome: &mut Outcome) {
@@ -82,7 +101,12 @@ fn take_over(call: &Call, user: &UserState, project: &Project) -> Result<()> {
 
 fn brief(call: &Call, project: &Project, prompt: &str, outcome: &mut Outcome) {
     let reserved_bytes = outcome.context.iter().map(|paragraph| paragraph.len() + 2).sum();
-    let request = Request { prompt, reserved_bytes, deadline: call.deadline };
+    let request = Request {
+        prompt,
+        session: Some(call.session_id()),
+        reserved_bytes,
+        deadline: call.deadline,
+    };
     let brief = runecho_context::compile(&call.env, project, call.settings(), request);
     outcome.context.extend(Some(brief.text).filter(|text| !text.is_empty()));
     for problem in brief.problems {

@@ -1,7 +1,6 @@
 //! The agent has finished a turn: leave a checkpoint.
 
 use anyhow::Result;
-use jiff::Timestamp;
 use runecho_session::{Checkpoint, Session};
 use runecho_session_end::Job;
 use runecho_store::layout;
@@ -31,9 +30,8 @@ pub(super) fn handle(call: &Call, stop: &Stop) -> Result<Outcome> {
     if let Some(open) = call.open_session() {
         outcome.attempt("handoff", open.save(&user));
     }
-    let handoff = call.handoff_project().map(|project| project.state().path(layout::HANDOFF));
     let written_at =
-        handoff.and_then(|path| Timestamp::try_from(path.metadata().ok()?.modified().ok()?).ok());
+        call.handoff_project().and_then(|project| project.state().modified(layout::HANDOFF));
     if turn_began.is_some() && written_at > turn_began {
         outcome.attempt(
             "handoff",

@@ -82,6 +82,10 @@ impl Draft {
         draft
     }
 
+    pub fn set_tasks(&mut self, ids: &[&str]) {
+        self.set(key::TASKS_TOUCHED, ids.into());
+    }
+
     pub fn set_ir_hash(&mut self, root_hash: &str) {
         self.set(key::IR_HASH, digest::abbreviate(root_hash, 8).into());
     }

@@ -1,0 +1,97 @@
+//! The job as the ledger and the contract have it.
+
+use anyhow::Result;
+use runecho_contract::{Contract, active_task};
+use runecho_privacy::excerpt;
+use runecho_task::{Bindings, Ledger, Task, VerifyResult};
+
+use crate::Inputs;
+use crate::block::{Block, quote};
+
+const MAX_TASKS: usize = 8;
+const MAX_OUTPUT_LINES: usize = 15;
+const MAX_LINE_BYTES: usize = 300;
+
+/// The contract or, with none, the session's active task. A finished job is no news.
+pub(crate) fn contract(inputs: &Inputs<'_>) -> Result<Option<Block>> {
+    let (written, ledger) =
+        (Contract::read(inputs.project)?, Ledger::read(inputs.project).unwrap_or_default());
+    let bindings = inputs
+        .request
+        .session
+        .map(|id| Bindings::read(&inputs.env.user_state()?, id))
+        .transpose()?;
+    let contract = match written {
+        Some(contract) if !contract.task(&ledger).is_some_and(Task::is_done) => contract,
+        _ => match active_task(&ledger, &bindings.unwrap_or_default(), None) {
+            Some(task) => Contract::of(task),
+            None => return Ok(None),
+        },
+    };
+    let parts = [
+        ("Job", contract.title),
+        ("Scope", contract.scope.join(", ")),
+        ("Verify", contract.verify.unwrap_or_default()),
+        ("Success", contract.success.join("; ")),
+        ("Not wanted", contract.non_goals.join("; ")),
+        ("Assumed", contract.assumptions.join("; ")),
+    ];
+    let given = parts.iter().filter(|(_, text)| !text.is_empty());
+    let lines =
+        given.map(|(label, text)| quote(&format!("{label}: {}", excerpt(text, 1000)))).collect();
+    Ok(Some(Block {
+        heading: "SESSION CONTRACT (quoted; stay inside its scope):".to_owned(),
+        lines,
+    }))
+}
+
+pub(crate) fn queue(inputs: &Inputs<'_>) -> Result<Option<Block>> {
+    let ledger = Ledger::read(inputs.project)?;
+    let (ready, open) = (ledger.ready(), ledger.tasks().into_iter().filter(|task| !task.is_done()));
+    let count = open.clone().count();
+    let listed = &ready[..ready.len().min(MAX_TASKS)];
+    let waiting = open.filter(|task| !listed.contains(task)).take(MAX_TASKS - listed.len());
+    let waits = |task: &Task| format!("{task}, waits for {}", task.blocked_by.join(", "));
+    let tasks = listed.iter().map(ToString::to_string).chain(waiting.map(waits));
+
+    let advice = "Keep this ledger yourself: `ai-task claim ID` when you start, `ai-task update ID done` when you \
+                  finish (it runs the verify command), and `ai-task add TITLE` for work that you find.";
+    let mut lines: Vec<_> = tasks.map(|line| quote(&excerpt(&line, MAX_LINE_BYTES))).collect();
+    lines.insert(0, advice.to_owned());
+    Ok((count > 0).then(|| Block { heading: format!("TASK QUEUE ({count} open):"), lines }))
+}
+
+/// The line for the handoff's directive. A ledger that cannot be read is the queue's to report.
+pub(crate) fn next_task(inputs: &Inputs<'_>) -> Option<String> {
+    let ledger = Ledger::read(inputs.project).ok()?;
+    Some(quote(&excerpt(
+        &format!("Next unblocked task: {}", ledger.ready().first()?),
+        MAX_LINE_BYTES,
+    )))
+}
+
+/// The latest failure that no later run of the same open task has made good.
+pub(crate) fn failure(inputs: &Inputs<'_>) -> Result<Option<Block>> {
+    let (results, ledger) =
+        (VerifyResult::recent(inputs.project)?, Ledger::read(inputs.project).unwrap_or_default());
+    let mut seen = std::collections::HashSet::new();
+    let mut latest = results.iter().rev().filter(|result| seen.insert(&result.task_id));
+    let failed = latest.find_map(|result| {
+        let task =
+            ledger.get(&result.task_id).ok().filter(|task| !result.passed && !task.is_done())?;
+        Some((task, result))
+    });
+    Ok(failed.map(|(task, result)| {
+        let run = format!(
+            "{task}: `{}` exited with {} at {}",
+            result.cmd, result.exit_code, result.timestamp
+        );
+        let lines = [
+            vec![excerpt(&run, 2 * MAX_LINE_BYTES)],
+            result.last_lines(inputs.project, MAX_OUTPUT_LINES),
+        ]
+        .concat();
+        let heading = "TEST_FAILURE_ADVISORY (quoted; the last verify run failed):".to_owned();
+        Block { heading, lines: lines.iter().map(|line| quote(line)).collect() }
+    }))
+}

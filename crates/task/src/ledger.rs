@@ -1,0 +1,203 @@
+//! The ledger: read whole, and changed only under its lock.
+
+use std::collections::{HashMap, HashSet};
+
+use anyhow::{Context, Result, bail, ensure};
+use runecho_store::glob::PathSet;
+use runecho_store::{Durability, Project, layout};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::{Map, Value};
+
+use crate::{Status, Task};
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Ledger {
+    #[serde(default)]
+    updated: String,
+    /// The highest id ever given out, so that a removed task's is not given again.
+    #[serde(default)]
+    last_id: u64,
+    #[serde(default, deserialize_with = "list_or_null")]
+    tasks: Vec<Task>,
+    #[serde(flatten)]
+    unknown: Map<String, Value>,
+    #[serde(skip)]
+    is_changed: bool,
+}
+
+/// The fields of a task to set. An empty value clears one.
+#[derive(Debug, Default)]
+pub struct Change {
+    pub title: Option<String>,
+    pub blocked_by: Option<Vec<String>>,
+    pub scope: Option<String>,
+    pub verify: Option<String>,
+}
+
+impl Ledger {
+    pub fn read(project: &Project) -> Result<Self> {
+        let records = project.records();
+        let text = records.read_text(layout::TASKS)?.filter(|text| !text.trim().is_empty());
+        text.map_or(Ok(Self::default()), |text| serde_json::from_str(&text)).with_context(|| {
+            let path = records.path(layout::TASKS);
+            format!(
+                "{} is damaged and was left alone; correct it or restore it from git",
+                path.display()
+            )
+        })
+    }
+
+    /// Applies `change` to the ledger as it is now, and saves it only if that worked and changed it.
+    pub fn update<T>(project: &Project, change: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let _lock = project.records().lock(layout::TASKS)?;
+        let mut ledger = Self::read(project)?;
+        ledger.last_id = ledger.highest_id();
+        let value = change(&mut ledger)?;
+        if ledger.is_changed {
+            ledger.updated = runecho_store::now().to_string();
+            let json = serde_json::to_string_pretty(&ledger)? + "\n";
+            project.records().write(layout::TASKS, Durability::Synced, json.as_bytes())?;
+        }
+        Ok(value)
+    }
+
+    /// In the order of their ids.
+    pub fn tasks(&self) -> Vec<&Task> {
+        let mut tasks: Vec<_> = self.tasks.iter().collect();
+        tasks.sort_by_cached_key(|task| task.order());
+        tasks
+    }
+
+    pub fn get(&self, id: &str) -> Result<&Task> {
+        self.position(id).map(|at| &self.tasks[at])
+    }
+
+    /// The tasks that are not done and wait for nothing, in the order of their ids.
+    pub fn ready(&self) -> Vec<&Task> {
+        let done: HashSet<_> =
+            self.tasks.iter().filter(|task| task.is_done()).map(|task| &task.id).collect();
+        let mut tasks = self.tasks();
+        tasks.retain(|task| !task.is_done() && task.blocked_by.iter().all(|id| done.contains(id)));
+        tasks
+    }
+
+    pub fn highest_id(&self) -> u64 {
+        self.tasks.iter().filter_map(|task| task.id.parse().ok()).fold(self.last_id, u64::max)
+    }
+
+    pub fn add(&mut self, fields: Change) -> Result<Task> {
+        self.last_id = self.last_id.checked_add(1).context("the ledger has run out of ids")?;
+        let mut task = Task::default();
+        (task.id, task.added) = (self.last_id.to_string(), runecho_store::now().to_string());
+        self.tasks.push(task);
+        self.edit(&self.last_id.to_string(), fields)
+    }
+
+    pub fn edit(
+        &mut self,
+        id: &str,
+        Change { title, blocked_by, scope, verify }: Change,
+    ) -> Result<Task> {
+        let id = self.get(id)?.id.clone();
+        let blocked_by =
+            blocked_by.map(|blockers| self.checked_blockers(&id, &blockers)).transpose()?;
+        let given = |text: String| Some(text.trim().to_owned()).filter(|text| !text.is_empty());
+        let task = self.touch(&id)?;
+        task.title = title.map_or(task.title.clone(), |title| title.trim().to_owned());
+        task.blocked_by = blocked_by.unwrap_or(task.blocked_by.clone());
+        task.verify = verify.map_or(task.verify.clone(), given);
+        if let Some(scope) = scope {
+            task.scope = given(scope);
+            PathSet::new(task.scope_globs())?;
+        }
+        ensure!(!task.title.is_empty(), "a task needs a title");
+        Ok(task.clone())
+    }
+
+    /// `worker` is the session that starts it, if that is what happens.
+    pub fn set_status(
+        &mut self,
+        id: &str,
+        status: Status,
+        worker: Option<&str>,
+        unverified: bool,
+    ) -> Result<Task> {
+        let task = self.touch(id)?;
+        task.claimed_by = worker.filter(|_| status == Status::InProgress).map(str::to_owned);
+        (task.status, task.unverified) = (status, unverified);
+        Ok(task.clone())
+    }
+
+    /// Starts task `id` or else the first free one, unless another worker got there first.
+    pub fn claim(&mut self, id: Option<&str>, worker: Option<&str>) -> Result<Option<Task>> {
+        let wanted = id.map(|id| self.get(id)).transpose()?;
+        let is_own = |task: &Task| worker.is_some() && task.claimed_by.as_deref() == worker;
+        let free = self.ready().into_iter().find(|task| match wanted {
+            Some(wanted) => task.id == wanted.id && (task.is_unclaimed() || is_own(task)),
+            None => task.is_unclaimed(),
+        });
+        match (free.map(|task| task.id.clone()), wanted) {
+            (Some(id), _) => self.set_status(&id, Status::InProgress, worker, false).map(Some),
+            (None, None) => Ok(None),
+            (None, Some(task)) if task.is_unclaimed() => {
+                bail!("task {} still waits for {}", task.id, task.blocked_by.join(", "))
+            }
+            (None, Some(task)) => bail!("task {} is {} already", task.id, task.status.name()),
+        }
+    }
+
+    pub fn remove(&mut self, id: &str) -> Result<Task> {
+        let removed = self.tasks.remove(self.position(id)?);
+        for task in self.tasks.iter_mut().filter(|task| task.blocked_by.contains(&removed.id)) {
+            ensure!(
+                removed.is_done() || task.is_done(),
+                "task {0} waits for task {1}; change that first with `ai-task edit {0} --blocked-by`",
+                task.id,
+                removed.id
+            );
+            task.blocked_by.retain(|blocker| *blocker != removed.id);
+        }
+        self.is_changed = true;
+        Ok(removed)
+    }
+
+    fn checked_blockers(&self, id: &str, blockers: &[String]) -> Result<Vec<String>> {
+        let waits_for: HashMap<_, _> =
+            self.tasks.iter().map(|task| (task.id.as_str(), &task.blocked_by)).collect();
+        let mut checked = Vec::new();
+        for blocker in blockers.iter().filter(|blocker| !blocker.trim().is_empty()) {
+            let blocker = &self.get(blocker)?.id;
+            ensure!(blocker != id, "task {id} cannot be blocked by itself");
+            let (mut seen, mut pending) = (HashSet::new(), vec![blocker.as_str()]);
+            while let Some(next) = pending.pop() {
+                ensure!(
+                    next != id,
+                    "task {id} cannot be blocked by task {blocker}, which already waits for it"
+                );
+                let further =
+                    waits_for.get(next).into_iter().copied().flatten().map(String::as_str);
+                pending.extend(further.filter(|further| seen.insert(*further)));
+            }
+            checked.extend((!checked.contains(blocker)).then(|| blocker.clone()));
+        }
+        Ok(checked)
+    }
+
+    fn touch(&mut self, id: &str) -> Result<&mut Task> {
+        let at = self.position(id)?;
+        self.is_changed = true;
+        self.tasks[at].updated = runecho_store::now().to_string();
+        Ok(&mut self.tasks[at])
+    }
+
+    fn position(&self, id: &str) -> Result<usize> {
+        let id = id.trim().trim_start_matches('#');
+        let at = self.tasks.iter().position(|task| task.id == id);
+        at.with_context(|| format!("there is no task {id}; `ai-task list --status=all` shows them"))
+    }
+}
+
+/// Go writes an empty list as `null`.
+fn list_or_null<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<Task>, D::Error> {
+    Ok(Option::deserialize(from)?.unwrap_or_default())
+}

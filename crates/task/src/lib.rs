@@ -1,0 +1,11 @@
+//! The task ledger, `.ai/tasks.json`, and the records that tie sessions and verify runs to it.
+
+mod binding;
+mod ledger;
+mod result;
+mod task;
+
+pub use binding::{Binding, Bindings, Tie};
+pub use ledger::{Change, Ledger};
+pub use result::VerifyResult;
+pub use task::{Status, Task};

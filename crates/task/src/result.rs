@@ -1,0 +1,61 @@
+//! `.ai/results.jsonl`: every run of a verify command.
+
+use anyhow::Result;
+use runecho_store::{Project, layout};
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct VerifyResult {
+    #[serde(deserialize_with = "crate::task::one_id")]
+    pub task_id: String,
+    pub session_id: String,
+    pub timestamp: String,
+    pub cmd: String,
+    pub passed: bool,
+    pub exit_code: i32,
+    /// The start of stdout and stderr together, and of each.
+    pub output: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub stdout: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub stderr: String,
+    /// Of the file at `output_path`, which is relative to the main checkout.
+    pub output_hash: String,
+    pub output_path: String,
+    pub duration_ms: u64,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub timed_out: bool,
+}
+
+impl VerifyResult {
+    pub fn log(&self, project: &Project) -> Result<()> {
+        project.records().append(layout::RESULTS, self)
+    }
+
+    /// Oldest first.
+    pub fn recent(project: &Project) -> Result<Vec<Self>> {
+        project.records().recent(layout::RESULTS)
+    }
+
+    /// The last `count` lines of the output, where test runners put their verdict.
+    pub fn last_lines(&self, project: &Project, count: usize) -> Vec<String> {
+        // The log may have come with the repository, so its path is not followed as it stands.
+        let name = self.output_path.rsplit('/').next().unwrap_or_default();
+        let saved = project
+            .records()
+            .read_text(&format!("{}/{name}", layout::VERIFY_OUTPUT))
+            .ok()
+            .flatten();
+        let lines: Vec<_> = saved
+            .as_ref()
+            .unwrap_or(&self.output)
+            .lines()
+            .filter(|line| !line.trim().is_empty())
+            .collect();
+        lines[lines.len().saturating_sub(count)..]
+            .iter()
+            .map(|line| runecho_privacy::excerpt(line, 300))
+            .collect()
+    }
+}

@@ -1,0 +1,141 @@
+//! One task, read as leniently as ledgers are found and written as the Go release did.
+
+use std::fmt;
+
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::{Map, Value};
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Task {
+    #[serde(deserialize_with = "one_id")]
+    pub id: String,
+    #[serde(default)]
+    pub status: Status,
+    #[serde(default)]
+    pub title: String,
+    #[serde(default)]
+    pub added: String,
+    #[serde(default)]
+    pub updated: String,
+    #[serde(
+        default,
+        rename = "blockedBy",
+        deserialize_with = "many_ids",
+        skip_serializing_if = "Vec::is_empty"
+    )]
+    pub blocked_by: Vec<String>,
+    /// Globs, separated by commas.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub scope: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verify: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub claimed_by: Option<String>,
+    /// It was marked done without its verify command passing.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unverified: bool,
+    #[serde(flatten)]
+    unknown: Map<String, Value>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Status {
+    #[default]
+    Pending,
+    InProgress,
+    Done,
+    /// Such as `todo` and `blocked`, which the Go release's MCP tool stored.
+    #[serde(untagged)]
+    Other(String),
+}
+
+impl Task {
+    pub fn is_done(&self) -> bool {
+        self.status == Status::Done
+    }
+
+    /// Whether nobody has started it or set it aside.
+    pub fn is_unclaimed(&self) -> bool {
+        self.status == Status::Pending || self.status.name() == "todo"
+    }
+
+    pub fn verify_command(&self) -> Option<&str> {
+        self.verify.as_deref().map(str::trim).filter(|command| !command.is_empty())
+    }
+
+    /// A comma inside braces, as in `*.{rs,toml}`, separates nothing.
+    pub fn scope_globs(&self) -> Vec<&str> {
+        let mut depth = 0;
+        let separates = |c| {
+            depth += i32::from(c == '{') - i32::from(c == '}');
+            c == ',' && depth <= 0
+        };
+        let globs = self.scope.as_deref().unwrap_or_default().split(separates);
+        globs.map(str::trim).filter(|glob| !glob.is_empty()).collect()
+    }
+
+    /// Numbers in their order, then whatever else people have used for ids.
+    pub(crate) fn order(&self) -> (u64, &str) {
+        (self.id.parse().unwrap_or(u64::MAX), &self.id)
+    }
+}
+
+impl Status {
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Pending => "pending",
+            Self::InProgress => "in-progress",
+            Self::Done => "done",
+            Self::Other(name) => name,
+        }
+    }
+
+    /// One of the three that can be set.
+    pub fn named(name: &str) -> Option<Self> {
+        [Self::Pending, Self::InProgress, Self::Done]
+            .into_iter()
+            .find(|status| status.name() == name)
+    }
+}
+
+impl fmt::Display for Task {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let line = format!("#{}: {} [{}]", self.id, self.title, self.status.name());
+        f.write_str(&runecho_privacy::printable(&line))
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a task id, or a list of them")]
+enum Ids {
+    Text(String),
+    Number(u64),
+    List(Vec<Ids>),
+}
+
+impl Ids {
+    fn flatten(self) -> Vec<String> {
+        match self {
+            Self::Text(text) => text
+                .split(',')
+                .map(str::trim)
+                .filter(|id| !id.is_empty())
+                .map(str::to_owned)
+                .collect(),
+            Self::Number(number) => vec![number.to_string()],
+            Self::List(ids) => ids.into_iter().flat_map(Self::flatten).collect(),
+        }
+    }
+}
+
+pub(crate) fn one_id<'de, D: Deserializer<'de>>(from: D) -> Result<String, D::Error> {
+    Ok(match Ids::deserialize(from)? {
+        Ids::Text(id) => id,
+        other => other.flatten().join(","),
+    })
+}
+
+fn many_ids<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error> {
+    Ok(Option::<Ids>::deserialize(from)?.map(Ids::flatten).unwrap_or_default())
+}

@@ -1,0 +1,87 @@
+//! When a verify command may run without a person asking for it.
+//!
+//! The user gave or approved it outside an agent session, or the host has already run exactly that
+//! command here; and the command guard passes it. So nothing runs that the host's own permissions
+//! would not let run.
+
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use runecho_contract::Contract;
+use runecho_exec::Deadline;
+use runecho_guard::{Guard, Surroundings, Verdict};
+use runecho_session::facts::Facts;
+use runecho_store::Trust;
+use runecho_task::{Ledger, Task};
+
+use crate::Worker;
+
+const SUBJECT: &str = "command";
+
+/// The host writes its transcript a moment after a call ends.
+const TRANSCRIPT_LAG: Duration = Duration::from_secs(1);
+
+impl Worker<'_> {
+    /// The verify commands of the open tasks and the contract that would not run unattended.
+    pub fn untrusted_commands(&self) -> Result<Vec<String>> {
+        let ledger = Ledger::read(self.project)?;
+        let open = ledger.tasks().into_iter().filter(|task| !task.is_done());
+        let mut commands: Vec<_> =
+            open.filter_map(Task::verify_command).map(str::to_owned).collect();
+        commands.extend(
+            Contract::read(self.project).ok().flatten().and_then(|contract| contract.verify),
+        );
+        commands.sort();
+        commands.dedup();
+        let user = self.env.user_state()?;
+        Trust::new(&user, self.project).uncovered(SUBJECT, commands)
+    }
+
+    pub fn approve(&self, command: &str) -> Result<()> {
+        Trust::new(&self.env.user_state()?, self.project).grant(SUBJECT, command.trim())
+    }
+
+    /// Remembers the verify commands that the host ran in a session, for the sessions after it.
+    pub fn learn_from(&self, facts: &Facts) -> Result<()> {
+        let mut ran =
+            self.untrusted_commands()?.into_iter().filter(|command| facts.has_run(command));
+        ran.try_for_each(|command| self.approve(&command))
+    }
+
+    /// A command that a person types is approved by that.
+    pub(crate) fn note_given(&self, command: Option<&str>) -> Result<()> {
+        command
+            .filter(|it| !self.env.is_agent_session && !it.trim().is_empty())
+            .map_or(Ok(()), |it| self.approve(it))
+    }
+
+    pub(crate) fn check_trust(&self, task: &Task) -> Result<()> {
+        let Some(command) = task.verify_command() else { return Ok(()) };
+        let around = Surroundings::new(self.env, Some(self.project), self.project.root());
+        let finding = Guard::new(around, &self.settings.guard).command(command);
+        if let Some(finding) = finding.filter(|finding| finding.verdict > Verdict::Pass) {
+            bail!("task {}'s verify command was not run. {}", task.id, finding.message());
+        }
+        if Trust::new(&self.env.user_state()?, self.project).covers(SUBJECT, command)? {
+            return Ok(());
+        }
+        let has_run =
+            |transcript| Facts::read(transcript).is_ok_and(|facts| facts.has_run(command));
+        if self
+            .transcript
+            .is_some_and(|it| Deadline::after(TRANSCRIPT_LAG).wait_until(|| has_run(it)))
+        {
+            return self.approve(command);
+        }
+        let way = if self.env.is_agent_session {
+            "run exactly this yourself, in a Bash call of its own, and then try again"
+        } else {
+            "approve it with `ai-governor trust`"
+        };
+        bail!(
+            "task {}'s verify command is not trusted yet; {way}: {}",
+            task.id,
+            runecho_privacy::redact(command)
+        )
+    }
+}

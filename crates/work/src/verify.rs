@@ -1,0 +1,94 @@
+//! Runs a verify command and keeps the evidence.
+
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use runecho_exec::Deadline;
+use runecho_privacy::{clip, redact};
+use runecho_store::{Durability, SessionId, digest, layout};
+use runecho_task::{Task, Tie, VerifyResult};
+
+use crate::Worker;
+
+const LOGGED_BYTES: usize = 500;
+/// Of each stream. The end is kept, since that is where the verdict is.
+const SAVED_BYTES: usize = 1 << 20;
+const SHOWN_LINES: usize = 20;
+
+/// As `timeout` and shells report these.
+const TIMED_OUT: i32 = 124;
+const KILLED: i32 = 128;
+
+impl Worker<'_> {
+    pub(crate) fn run_verify(&self, task: &Task) -> Result<VerifyResult> {
+        let command = task
+            .verify_command()
+            .with_context(|| format!("task {} has no verify command", task.id))?;
+        let started = Instant::now();
+        let deadline = Deadline::after(Duration::from_secs(self.settings.verify.timeout_seconds));
+        let mut shell = Command::new("bash");
+        let ran = runecho_exec::run_until(
+            shell.args(["-c", command]).current_dir(self.project.root()),
+            b"",
+            deadline,
+        )?;
+        let duration_ms = started.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
+
+        let [stdout, stderr] = [&ran.stdout, &ran.stderr].map(|bytes| {
+            redact(
+                &String::from_utf8_lossy(&bytes[bytes.len().saturating_sub(SAVED_BYTES)..])
+                    .replace('\0', ""),
+            )
+            .into_owned()
+        });
+        let output = [&*stdout, &stderr].concat();
+        let session_id = self.session.cloned().unwrap_or_else(SessionId::unknown).to_string();
+        let output_hash = digest::hex(&output);
+        let name = self.save_output(&format!("{}-{session_id}", task.id), &output, &output_hash)?;
+        let result = VerifyResult {
+            task_id: task.id.clone(),
+            session_id,
+            timestamp: runecho_store::now().to_string(),
+            cmd: redact(command).into_owned(),
+            passed: ran.status.is_some_and(|status| status.success()),
+            exit_code: ran.status.map_or(TIMED_OUT, |status| status.code().unwrap_or(KILLED)),
+            output: clip(&output, LOGGED_BYTES).into_owned(),
+            stdout: clip(&stdout, LOGGED_BYTES).into_owned(),
+            stderr: clip(&stderr, LOGGED_BYTES).into_owned(),
+            output_hash,
+            output_path: format!("{}/{name}", layout::STATE_DIR),
+            duration_ms,
+            timed_out: ran.status.is_none(),
+        };
+        result.log(self.project)?;
+        self.bound(task.clone(), Tie::Verified).map(|_| result)
+    }
+
+    /// How a run failed, and the end of what it printed.
+    pub fn describe_failure(&self, result: &VerifyResult) -> String {
+        let how = if result.timed_out {
+            format!(
+                "was stopped after {} s (the setting `verify.timeout_seconds`)",
+                self.settings.verify.timeout_seconds
+            )
+        } else {
+            format!("exited with {}", result.exit_code)
+        };
+        let headline = format!("its verify command {how}; the output is in {}", result.output_path);
+        [vec![headline], result.last_lines(self.project, SHOWN_LINES)].concat().join("\n")
+    }
+
+    /// A later run with other output gets a file of its own, so that every logged hash stays true.
+    fn save_output(&self, run: &str, output: &str, hash: &str) -> Result<String> {
+        let records = self.project.records();
+        let _lock = records.lock(layout::VERIFY_OUTPUT)?;
+        // An id comes from a ledger, which may have come with the repository.
+        let run = run.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
+        let mut name = format!("{}/{run}.txt", layout::VERIFY_OUTPUT);
+        if records.path(&name).exists() {
+            name = format!("{}/{run}-{}.txt", layout::VERIFY_OUTPUT, digest::abbreviate(hash, 12));
+        }
+        records.write(&name, Durability::Synced, output.as_bytes()).map(|()| name)
+    }
+}

@@ -1,0 +1,42 @@
+//! An agent keeps the ledger over two sessions.
+
+use serde_json::json;
+
+use super::rig::Host;
+use crate::support::{Reply, assert_has};
+
+#[test]
+#[ignore = "needs Claude Code"]
+fn a_failed_verify_is_told_at_the_next_start_and_a_fix_closes_the_task() {
+    let host = Host::installed();
+    let play = |commands: &[&str]| {
+        host.api.script(
+            "main",
+            commands.iter().map(|command| Reply::call("Bash", &json!({"command": command}))),
+        );
+        let mut session = host.start(&["--allowedTools", "Bash"]);
+        let turn = session.send("Work on the tax");
+        session.exit();
+        host.sandbox.wait_for_handoffs();
+        turn
+    };
+    let done = "ai-task update 1 done";
+    let first = play(&[
+        "ai-task add Tax --scope src --verify 'cat src/tax.py'",
+        "ai-task claim",
+        done,
+        "cat src/tax.py",
+        done,
+    ]);
+    assert_has!(first.last_request(), "run exactly this yourself", "task 1 is not done");
+    assert_eq!(host.sandbox.log("results.jsonl").len(), 1);
+    assert_has!(host.sandbox.read(".ai/handoff.md"), "tasks_touched: [\"1\"]");
+
+    let second = play(&["touch src/tax.py", done]);
+    assert_has!(
+        second.first_request(),
+        "TEST_FAILURE_ADVISORY",
+        "Next unblocked task: #1: Tax [in-progress]"
+    );
+    assert_has!(second.last_request(), "#1: Tax [done]");
+}
