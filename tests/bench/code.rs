@@ -37,11 +37,11 @@ pub(crate) fn measure(bench: &Bench, source: &Path) -> Result<()> {
             json!({"session_id": format!("first-{round}"), "cwd": root, "prompt": PROMPT});
         let first_prompt = sample(&mut bench.hook("session-governor", root), &payload.to_string())?;
         // The prompt has started a background indexer, which must not disturb what follows.
-        let manifest = root.join(".ai/.runecho/ir-manifest.json");
-        ensure!(
-            Deadline::after(Duration::from_mins(2)).wait_until(|| manifest.exists()),
-            "no index came"
-        );
+        let has_start = || {
+            sample(bench.command(binary("ai-ir")).arg("log").arg(root), "")
+                .is_ok_and(|it| it.stdout.contains("session-start"))
+        };
+        ensure!(Deadline::after(Duration::from_mins(2)).wait_until(has_start), "no index came");
         forget()?;
         Ok([
             first_prompt,
@@ -72,6 +72,26 @@ pub(crate) fn measure(bench: &Bench, source: &Path) -> Result<()> {
         &detail,
     );
     report("Cold index, peak memory", cold.peak_mb, 200.0, " MB", "");
+    snapshots(bench, root)
+}
+
+fn snapshots(bench: &Bench, root: &Path) -> Result<()> {
+    let mut sizes = Vec::new();
+    for round in 0..100 {
+        for file in ["fmt/print.go", "sort/sort.go", "io/io.go"].map(|file| root.join(file)) {
+            fs::write(
+                &file,
+                fs::read_to_string(&file)? + &format!("\nfunc added{round}() {{}}\n"),
+            )?;
+        }
+        for args in [&[][..], &["snapshot"]] {
+            sample(bench.command(binary("ai-ir")).args(args).arg(root), "")?;
+        }
+        sizes.push(fs::metadata(root.join(".ai/history.db"))?.len() as f64 / 1e6);
+    }
+    let detail =
+        format!("{:.1} MB against {:.1} MB; three files change each time", sizes[99], sizes[0]);
+    report("100 snapshots, against the space of one", sizes[99] / sizes[0], 2.0, "×", &detail);
     Ok(())
 }
 

@@ -15,4 +15,5 @@ mod index;
 mod install;
 mod project;
 mod settings;
+mod snapshots;
 mod tasks;

@@ -100,6 +100,7 @@ fn compile(env: &Environment, args: &Compile) -> Result<()> {
     let request = Request {
         prompt: &args.prompt,
         session: session.as_ref().or(env.session_id.as_ref()),
+        is_start: false,
         reserved_bytes: 1,
         deadline: Deadline::NEVER,
     };

@@ -8,6 +8,7 @@ mod changes;
 mod code_map;
 mod handoff;
 mod job;
+mod structure;
 
 use std::process::Command;
 use std::sync::OnceLock;
@@ -28,6 +29,8 @@ const BYTES_PER_TOKEN: usize = 4;
 pub struct Request<'a> {
     pub prompt: &'a str,
     pub session: Option<&'a SessionId>,
+    /// Whether this is that session's first prompt, so that its start is to be stored.
+    pub is_start: bool,
     /// Bytes that the caller needs for its own text within the host's cap.
     pub reserved_bytes: usize,
     pub deadline: Deadline,
@@ -83,9 +86,14 @@ pub fn compile(
     }
     match inputs.codebase.into_inner() {
         Some(Ok(code))
-            if settings.index.enabled && !code.files().is_empty() && !code.is_indexed() =>
+            if settings.index.enabled
+                && !code.files().is_empty()
+                && (request.is_start || !code.is_indexed()) =>
         {
             let mut indexer = Command::new(env.bin_dir.join("ai-ir"));
+            indexer.args(
+                request.session.filter(|_| request.is_start).map(|id| format!("--start-of={id}")),
+            );
             problems.extend(
                 runecho_exec::detach(indexer.arg("--background").arg(project.root())).err(),
             );
@@ -106,7 +114,9 @@ impl Inputs<'_> {
             Provider::Contract => job::contract(self).map(Vec::from_iter),
             Provider::VerifyFailure => job::failure(self).map(Vec::from_iter),
             Provider::Tasks => job::queue(self).map(Vec::from_iter),
-            Provider::Gitdiff => changes::block(self).map(Vec::from_iter),
+            Provider::Gitdiff => {
+                Ok([changes::block(self)?, structure::block(self)?].into_iter().flatten().collect())
+            }
             Provider::Ir => Ok(Vec::from_iter(code_map::block(self))),
         }
     }

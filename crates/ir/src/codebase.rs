@@ -44,6 +44,12 @@ impl Codebase {
 
     /// The `root_hash` that indexing would give, unless the deadline comes first.
     pub fn root_hash(&self, deadline: Deadline) -> Option<String> {
+        let hashes = self.file_hashes(deadline)?;
+        Some(manifest::root_hash(hashes.iter().map(|(path, hash)| (*path, &**hash))))
+    }
+
+    /// The same for each file that would be indexed, by path.
+    pub fn file_hashes(&self, deadline: Deadline) -> Option<Vec<(&str, Cow<'_, str>)>> {
         let hash = |file| match self.stored.as_ref().and_then(|stored| stored.unchanged(file)) {
             Some(outcome) => Some(outcome.as_ref().ok().map(|indexed| Cow::from(&indexed.hash))),
             None if deadline.has_passed() => None,
@@ -53,10 +59,13 @@ impl Codebase {
             return None;
         }
         let hashes: Vec<_> = self.files().par_iter().map(hash).collect::<Option<_>>()?;
-        let files = self.files().iter().zip(&hashes);
-        Some(manifest::root_hash(
-            files.filter_map(|(file, hash)| Some((&*file.path, hash.as_deref()?))),
-        ))
+        Some(
+            self.files()
+                .iter()
+                .zip(hashes)
+                .filter_map(|(file, hash)| Some((&*file.path, hash?)))
+                .collect(),
+        )
     }
 
     /// The symbols of each of `files`. Those that the deadline does not leave time for have none.

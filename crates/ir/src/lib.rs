@@ -17,6 +17,7 @@ pub use codebase::Codebase;
 pub use entry::{Kind, Symbol, Visibility};
 pub use index::{Progress, Report, stored_root_hash, update};
 pub use languages::grammar_for;
+pub use manifest::root_hash;
 pub use role::Role;
 pub use source::{SkipReason, SourceFile};
 pub use walk::Sources;

@@ -87,7 +87,7 @@ pub(crate) fn save(state: &StateDir, records: Vec<Record>) -> Result<()> {
 }
 
 /// The hash of a whole tree, from each file's path and hash in the order of the paths.
-pub(crate) fn root_hash<'a>(files: impl Iterator<Item = (&'a str, &'a str)>) -> String {
+pub fn root_hash<'a>(files: impl Iterator<Item = (&'a str, &'a str)>) -> String {
     digest::hex(files.map(|(path, hash)| format!("{path}:{hash}")).collect::<Vec<_>>().join("\n"))
 }
 

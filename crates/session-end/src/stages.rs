@@ -10,6 +10,7 @@ use runecho_session::facts::Facts;
 use runecho_session::handoff::{self, Draft, HandoffFile, Saved};
 use runecho_session::meter::Meter;
 use runecho_session::{Checkpoint, Cost, Transcript};
+use runecho_snapshot::{Diff, History, SESSION_END, SESSION_START, Tree};
 use runecho_store::{Project, SessionId};
 
 use runecho_task::Bindings;
@@ -69,6 +70,12 @@ impl Closing<'_> {
             Ok(None) => {}
             Ok(Some(hash)) => {
                 draft.set_ir_hash(&hash);
+                match self.take_snapshot().context("no snapshot was taken") {
+                    Ok(changes) => changes
+                        .iter()
+                        .for_each(|diff| draft.set_structural_changes(&diff.compact())),
+                    Err(error) => problems.push(error),
+                }
                 saved = self.save(&draft)?;
             }
             Err(error) => problems.push(error),
@@ -144,6 +151,16 @@ impl Closing<'_> {
             }
             None => Ok(Written::NothingKnown),
         }
+    }
+
+    /// Stores the index as this session's end. Returns what has changed since its start, if anything.
+    fn take_snapshot(&self) -> Result<Option<Diff>> {
+        let (mut history, now) = (History::open(self.project)?, Tree::of_index(self.project)?);
+        history.take_automatic(&now, SESSION_END, self.session_id.as_str())?;
+        let Some(start) = history.latest(SESSION_START, Some(self.session_id.as_str()))? else {
+            return Ok(None);
+        };
+        Ok(Some(Diff::between(&history.tree(&start)?, &now)?).filter(|diff| !diff.is_empty()))
     }
 
     fn current_hash(&self) -> Result<Option<String>> {

@@ -8,6 +8,7 @@ pub const CONTRACT: &str = "CONTRACT.yaml";
 pub const FAULTS: &str = "faults.jsonl";
 pub const HANDOFF: &str = "handoff.md";
 pub const HANDOFF_ARCHIVE: &str = "handoffs";
+pub const HISTORY: &str = "history.db";
 pub const HOOK_RUNS: &str = "hooks.jsonl";
 pub const INDEX: &str = "ir.json";
 pub const RESULTS: &str = "results.jsonl";
@@ -28,6 +29,7 @@ pub(crate) const GENERATED: &[&str] = &[
     HANDOFF_ARCHIVE,
     HOOK_RUNS,
     "hooks.jsonl.1",
+    "history.db*",
     INDEX,
     RESULTS,
     VERIFY_OUTPUT,

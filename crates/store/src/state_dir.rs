@@ -91,7 +91,7 @@ impl StateDir {
     }
 
     /// The path of `name`, with its folder made and git told to ignore what is generated.
-    pub(crate) fn writable(&self, name: &str) -> Result<PathBuf> {
+    pub fn writable(&self, name: &str) -> Result<PathBuf> {
         let path = self.readable(name)?;
         if self.prepared.get().is_none() {
             let scratch = self.readable(layout::SCRATCH)?;

@@ -104,6 +104,7 @@ fn brief(call: &Call, project: &Project, prompt: &str, outcome: &mut Outcome) {
     let request = Request {
         prompt,
         session: Some(call.session_id()),
+        is_start: true,
         reserved_bytes,
         deadline: call.deadline,
     };

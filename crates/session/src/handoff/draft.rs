@@ -53,6 +53,7 @@ impl Draft {
         };
         draft.list(section::FILES_CHANGED, files.map(file_line));
         draft.list(section::COMMANDS_RUN, facts.commands.iter().map(command_line));
+        draft.list(section::STRUCTURAL_CHANGES, [""; 0]);
         draft.list(section::LAST_PROMPTS, facts.requests.iter().map(|prompt| excerpt(prompt, 300)));
         draft.tell(&Story::from_facts(facts, start));
         draft
@@ -84,6 +85,10 @@ impl Draft {
 
     pub fn set_tasks(&mut self, ids: &[&str]) {
         self.set(key::TASKS_TOUCHED, ids.into());
+    }
+
+    pub fn set_structural_changes(&mut self, summary: &str) {
+        self.list(section::STRUCTURAL_CHANGES, [summary]);
     }
 
     pub fn set_ir_hash(&mut self, root_hash: &str) {

@@ -1,13 +1,16 @@
 //! `ai-ir`.
 
+mod history;
+
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use indicatif::{ProgressBar, ProgressStyle};
 use runecho_config::Environment;
 use runecho_ir::{Progress, Report};
+use runecho_snapshot::{History, SESSION_START, Tree};
 use runecho_store::text::counted;
 use runecho_store::{Fault, Project, SessionId, Signal, digest};
 
@@ -18,22 +21,33 @@ use crate::terminal::{self, say, say_json};
 #[derive(Parser)]
 #[command(name = "ai-ir", version)]
 struct Args {
+    #[command(subcommand)]
+    command: Option<history::Command>,
     /// The folder to index [default: the project around the working directory]
     root: Option<PathBuf>,
     /// Print the result as JSON
-    #[arg(long)]
+    #[arg(long, global = true)]
     json: bool,
     /// Run as a hook's worker: at low priority, with a failure logged as a fault
     #[arg(long, hide = true)]
     background: bool,
+    /// With --background, store the result as the start of this session
+    #[arg(long, value_name = "ID", hide = true)]
+    start_of: Option<SessionId>,
 }
 
 pub fn main() -> ExitCode {
-    let args: Args = flags::parse(1);
+    // The Go release exits with 1 on an unknown flag, but with 2 in a subcommand.
+    let has_subcommand =
+        std::env::args_os().nth(1).is_some_and(|it| Args::command().find_subcommand(it).is_some());
+    let args: Args = flags::parse(if has_subcommand { 2 } else { 1 });
     terminal::run(|env| {
+        if let Some(command) = args.command {
+            return history::run(env, command, args.json).map(|()| ExitCode::SUCCESS);
+        }
         let project = env.project(args.root.as_deref())?;
         if args.background {
-            index_in_background(env, &project)?;
+            index_in_background(env, &project, args.start_of.as_ref())?;
         } else if args.json {
             say_json(&index(env, &project)?)?;
         } else {
@@ -57,10 +71,23 @@ fn index(env: &Environment, project: &Project) -> Result<Report> {
     report
 }
 
-fn index_in_background(env: &Environment, project: &Project) -> Result<()> {
+fn index_in_background(
+    env: &Environment,
+    project: &Project,
+    start_of: Option<&SessionId>,
+) -> Result<()> {
     // The agent's own builds and tests come first.
     let _ = rustix::process::nice(10);
-    let Err(error) = index(env, project) else { return Ok(()) };
+    let store = |id: &SessionId| {
+        History::open(project)?.take_automatic(
+            &Tree::of_index(project)?,
+            SESSION_START,
+            id.as_str(),
+        )
+    };
+    let Err(error) = index(env, project).and_then(|_| start_of.map_or(Ok(()), store)) else {
+        return Ok(());
+    };
     let session = env.session_id.clone().unwrap_or_else(SessionId::unknown);
     project.log_fault(&Fault::new(
         Signal::HookFailure,

@@ -1,0 +1,162 @@
+//! The subcommands of `ai-ir` that work on snapshots.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use clap::Subcommand;
+use runecho_config::Environment;
+use runecho_snapshot::{Churn, Diff, History, SESSION_START, Tree};
+use runecho_store::{Project, digest};
+
+use crate::terminal::{note, say, say_json, table};
+
+#[derive(Subcommand)]
+pub(super) enum Command {
+    /// Store ir.json as it is in the history, and print the snapshot's id
+    Snapshot {
+        #[arg(long, default_value = "manual")]
+        label: String,
+        #[arg(long, value_name = "ID", default_value = "", hide_default_value = true)]
+        session: String,
+        root: Option<PathBuf>,
+    },
+    /// List snapshots, newest first
+    Log {
+        /// How many
+        #[arg(long, default_value_t = 10)]
+        n: usize,
+        root: Option<PathBuf>,
+    },
+    /// Show the files and symbols that differ between two snapshots, or a snapshot and ir.json
+    Diff {
+        /// Compare the newest snapshot with this label to ir.json
+        #[arg(long, value_name = "LABEL")]
+        since: Option<String>,
+        /// Accepted for scripts of the Go release
+        #[arg(long, value_name = "ID")]
+        session: Option<String>,
+        /// Print one line
+        #[arg(long)]
+        compact: bool,
+        /// Two snapshot ids unless --since is given, and then the root if you like
+        #[arg(value_name = "ID_A ID_B ROOT")]
+        operands: Vec<String>,
+    },
+    /// Show what has changed since a session started
+    Verify {
+        /// The session [default: the latest]
+        #[arg(long, value_name = "ID")]
+        session: Option<String>,
+        root: Option<PathBuf>,
+    },
+    /// Show the files and symbols that keep changing
+    Churn {
+        /// Over how many snapshots
+        #[arg(long, default_value_t = 20)]
+        n: usize,
+        #[arg(long, value_name = "N", default_value_t = 2)]
+        min_changes: usize,
+        /// Print one line
+        #[arg(long)]
+        compact: bool,
+        root: Option<PathBuf>,
+    },
+}
+
+pub(super) fn run(env: &Environment, command: Command, json: bool) -> Result<()> {
+    let project = |root: Option<PathBuf>| env.project(root.as_deref());
+    match command {
+        Command::Snapshot { label, session, root } => {
+            let project = project(root)?;
+            let tree = Tree::of_index(&project)?;
+            let mut history = History::open(&project)?;
+            let id = history.take(&tree, &label, &session)?;
+            if json { say_json(&history.get(id)?) } else { say(id) }
+        }
+        Command::Log { n, root } => log(&project(root)?, n, json),
+        Command::Verify { session, root } => since(
+            &project(root)?,
+            SESSION_START,
+            session.as_deref().filter(|id| !id.is_empty()),
+            false,
+            json,
+        ),
+        Command::Diff { since: label, compact, operands, .. } => match (label, &operands[..]) {
+            (Some(label), [] | [_]) => {
+                since(&env.project(operands.first().map(Path::new))?, &label, None, compact, json)
+            }
+            (None, [a, b] | [a, b, _]) => {
+                let history = History::open(&env.project(operands.get(2).map(Path::new))?)?;
+                let tree =
+                    |id: &str| {
+                        history.tree(&history.get(
+                            id.parse().with_context(|| format!("`{id}` is no snapshot id"))?,
+                        )?)
+                    };
+                show(&Diff::between(&tree(a)?, &tree(b)?)?, compact, json)
+            }
+            _ => bail!("give two snapshot ids, or `--since=LABEL`"),
+        },
+        Command::Churn { n, min_changes, compact, root } => {
+            let churn = Churn::of(&History::open(&project(root)?)?, n, min_changes)?;
+            if json {
+                return say_json(&churn);
+            }
+            say(churn.compact())?;
+            let rows = churn
+                .hotspots
+                .into_iter()
+                .map(|it| [it.changes.to_string(), it.path, it.symbol.unwrap_or_default()]);
+            if compact || rows.len() == 0 { Ok(()) } else { say(table(rows)) }
+        }
+    }
+}
+
+fn log(project: &Project, count: usize, json: bool) -> Result<()> {
+    let snapshots = History::open_existing(project)?
+        .map(|history| history.log(count))
+        .transpose()?
+        .unwrap_or_default();
+    if json {
+        return say_json(&snapshots);
+    }
+    let rows = snapshots.into_iter().map(|it| {
+        let hash = digest::abbreviate(&it.root_hash, 12).to_owned();
+        [it.id.to_string(), it.label, it.session_id, it.timestamp, it.files.to_string(), hash]
+    });
+    say(table(
+        [["ID", "LABEL", "SESSION", "DATE", "FILES", "HASH"].map(str::to_owned)]
+            .into_iter()
+            .chain(rows),
+    ))
+}
+
+fn since(
+    project: &Project,
+    label: &str,
+    session: Option<&str>,
+    compact: bool,
+    json: bool,
+) -> Result<()> {
+    if let Some(history) = History::open_existing(project)?
+        && let Some(snapshot) = history.latest(label, session)?
+    {
+        return show(
+            &Diff::between(&history.tree(&snapshot)?, &Tree::of_index(project)?)?,
+            compact,
+            json,
+        );
+    }
+    note(format_args!("There is no `{label}` snapshot; `ai-ir log` lists those there are."));
+    Ok(())
+}
+
+fn show(diff: &Diff, compact: bool, json: bool) -> Result<()> {
+    match (json, compact) {
+        (true, _) => say_json(diff),
+        // Scripts take no output for no change.
+        (false, true) if diff.is_empty() => Ok(()),
+        (false, true) => say(diff.compact()),
+        (false, false) => say(diff),
+    }
+}

@@ -1,0 +1,246 @@
+//! Takes, lists and reads snapshots.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use anyhow::{Context, Result};
+use runecho_store::{Project, layout};
+use rusqlite::{Connection, OptionalExtension, Params, Row};
+use serde::Serialize;
+
+use crate::Tree;
+use crate::schema::{self, pack, unpack};
+
+pub const SESSION_START: &str = "session-start";
+pub const SESSION_END: &str = "session-end";
+
+/// Of the snapshots that hooks take. Those with other labels are a person's, and stay.
+const KEPT_AUTOMATIC: u32 = 200;
+
+const COLUMNS: &str =
+    "SELECT id, label, session_id, timestamp, length(versions) / 4, root_hash FROM history";
+
+#[derive(Debug)]
+pub struct History {
+    db: Connection,
+    root: String,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Snapshot {
+    pub id: i64,
+    pub label: String,
+    pub session_id: String,
+    pub timestamp: String,
+    pub files: u32,
+    pub root_hash: String,
+}
+
+impl History {
+    /// Opens the project's history, or starts one.
+    pub fn open(project: &Project) -> Result<Self> {
+        let state = project.state();
+        let path = state.writable(layout::HISTORY)?;
+        let open = || {
+            let _lock = state.lock(layout::HISTORY)?;
+            let mut db = Connection::open(&path)?;
+            db.busy_timeout(std::time::Duration::from_secs(30))?;
+            schema::prepare(&mut db, &path).map(|()| db)
+        };
+        let db = open()
+            .with_context(|| format!("{} cannot be opened and was left alone", path.display()))?;
+        Ok(Self { db, root: project.root().display().to_string() })
+    }
+
+    pub fn open_existing(project: &Project) -> Result<Option<Self>> {
+        project.state().path(layout::HISTORY).exists().then(|| Self::open(project)).transpose()
+    }
+
+    /// Stores `tree`, and returns the new snapshot's id.
+    pub fn take(&mut self, tree: &Tree<'_>, label: &str, session_id: &str) -> Result<i64> {
+        let change = self.db.transaction_with_behavior(rusqlite::TransactionBehavior::Immediate)?;
+        let mut versions = Vec::new();
+        for (path, hash) in &tree.files {
+            let find = "SELECT id FROM file_versions WHERE path = ?1 AND content_hash = ?2 AND NOT is_coarse";
+            let known = change
+                .prepare_cached(find)?
+                .query_row([path, hash], |row| row.get(0))
+                .optional()?;
+            if let Some(id) = known {
+                versions.push(id);
+                continue;
+            }
+            let symbols = (tree.symbols)(path)?;
+            let is_coarse = symbols.iter().any(|symbol| symbol.2.is_empty());
+            let add = "INSERT INTO file_versions (path, content_hash, is_coarse, symbols) VALUES (?1, ?2, ?3, ?4)
+                       ON CONFLICT DO UPDATE SET path = path RETURNING id";
+            let row = (path, hash, is_coarse, serde_json::to_string(&symbols)?);
+            versions.push(change.prepare_cached(add)?.query_row(row, |row| row.get(0))?);
+        }
+        let row = (
+            session_id,
+            label,
+            runecho_store::now().to_string(),
+            &self.root,
+            &tree.root_hash,
+            pack(&versions),
+        );
+        change.execute("INSERT INTO history VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6)", row)?;
+        let id = change.last_insert_rowid();
+        change.commit()?;
+        Ok(id)
+    }
+
+    /// As [`Self::take`], for a hook: a repeat adds nothing, and the oldest automatic ones go.
+    pub fn take_automatic(&mut self, tree: &Tree<'_>, label: &str, session_id: &str) -> Result<()> {
+        let earlier = self.latest(label, Some(session_id))?;
+        if earlier.is_some_and(|it| label == SESSION_START || it.root_hash == tree.root_hash) {
+            return Ok(());
+        }
+        self.take(tree, label, session_id)?;
+        self.prune(KEPT_AUTOMATIC)
+    }
+
+    /// Newest first.
+    pub fn log(&self, count: usize) -> Result<Vec<Snapshot>> {
+        self.select("ORDER BY id DESC LIMIT ?1", [i64::try_from(count).unwrap_or(i64::MAX)])
+    }
+
+    pub fn get(&self, id: i64) -> Result<Snapshot> {
+        self.select("WHERE id = ?1", [id])?
+            .pop()
+            .with_context(|| format!("there is no snapshot {id}; `ai-ir log` lists them"))
+    }
+
+    pub fn latest(&self, label: &str, session_id: Option<&str>) -> Result<Option<Snapshot>> {
+        let filter =
+            "WHERE label = ?1 AND (?2 IS NULL OR session_id = ?2) ORDER BY id DESC LIMIT 1";
+        Ok(self.select(filter, (label, session_id))?.pop())
+    }
+
+    pub fn tree(&self, snapshot: &Snapshot) -> Result<Tree<'_>> {
+        let blob: Vec<u8> = self.db.query_row(
+            "SELECT versions FROM history WHERE id = ?1",
+            [snapshot.id],
+            |row| row.get(0),
+        )?;
+        let mut describe =
+            self.db.prepare_cached("SELECT path, content_hash FROM file_versions WHERE id = ?1")?;
+        let (mut files, mut ids) = (BTreeMap::new(), HashMap::new());
+        // One read lock for all of them, and not one each.
+        let reading = self.db.unchecked_transaction()?;
+        for id in unpack(&blob) {
+            let (path, hash): (String, String) = describe.query_row([id], |row| row.try_into())?;
+            ids.insert(path.clone(), id);
+            files.insert(path, hash);
+        }
+        drop(reading);
+        let symbols = move |path: &str| {
+            let json: String = self.db.query_row(
+                "SELECT symbols FROM file_versions WHERE id = ?1",
+                [ids[path]],
+                |row| row.get(0),
+            )?;
+            Ok(serde_json::from_str(&json)?)
+        };
+        Ok(Tree { root_hash: snapshot.root_hash.clone(), files, symbols: Box::new(symbols) })
+    }
+
+    fn select(&self, filter: &str, params: impl Params) -> Result<Vec<Snapshot>> {
+        let snapshot = |row: &Row<'_>| {
+            let (id, label, session_id, timestamp, files, root_hash) = row.try_into()?;
+            Ok(Snapshot { id, label, session_id, timestamp, files, root_hash })
+        };
+        Ok(self
+            .db
+            .prepare(&format!("{COLUMNS} {filter}"))?
+            .query_map(params, snapshot)?
+            .collect::<Result<_, _>>()?)
+    }
+
+    fn prune(&mut self, kept: u32) -> Result<()> {
+        let change = self.db.transaction_with_behavior(rusqlite::TransactionBehavior::Immediate)?;
+        let drop_old = "DELETE FROM history WHERE id IN
+                        (SELECT id FROM history WHERE label IN (?1, ?2) ORDER BY id DESC LIMIT -1 OFFSET ?3)";
+        if change.execute(drop_old, (SESSION_START, SESSION_END, kept))? > 0 {
+            let mut used = HashSet::new();
+            for blob in change
+                .prepare("SELECT versions FROM history")?
+                .query_map([], |row| row.get::<_, Vec<u8>>(0))?
+            {
+                used.extend(unpack(&blob?));
+            }
+            let used = serde_json::to_string(&used)?;
+            change.execute(
+                "DELETE FROM file_versions WHERE id NOT IN (SELECT value FROM json_each(?1))",
+                [used],
+            )?;
+        }
+        Ok(change.commit()?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Diff;
+    use crate::tree::Declared;
+
+    fn tree(version: &str) -> Tree<'_> {
+        let files = [("same.go", "1"), ("a.go", version)]
+            .map(|(path, hash)| (path.to_owned(), hash.to_owned()));
+        let symbols = move |_: &str| {
+            Ok(vec![Declared("Server.Serve".into(), "function".into(), version.into())])
+        };
+        Tree { root_hash: version.to_owned(), files: files.into(), symbols: Box::new(symbols) }
+    }
+
+    #[test]
+    fn pruning_spares_a_persons_snapshots_and_the_versions_in_use() {
+        let dir = tempfile::tempdir().unwrap();
+        let mut history = History::open(&Project::at(dir.path()).unwrap()).unwrap();
+        history.take(&tree("mine"), "manual", "").unwrap();
+        for version in ["b", "c", "d", "d"] {
+            history.take_automatic(&tree(version), SESSION_END, "s").unwrap();
+        }
+        history.prune(1).unwrap();
+        assert_eq!(history.log(9).unwrap().iter().map(|it| it.id).collect::<Vec<_>>(), [4, 1]);
+        let versions: u32 = history
+            .db
+            .query_row("SELECT count(*) FROM file_versions", [], |row| row.get(0))
+            .unwrap();
+        assert_eq!(versions, 3);
+    }
+
+    #[test]
+    fn the_go_releases_database_is_migrated_with_a_backup() {
+        let dir = tempfile::tempdir().unwrap();
+        let project = Project::at(dir.path()).unwrap();
+        let path = project.state().writable(layout::HISTORY).unwrap();
+        let old = "PRAGMA journal_mode = WAL;
+            CREATE TABLE snapshots (id INTEGER PRIMARY KEY, session_id, label, timestamp, root, root_hash);
+            CREATE TABLE files (id INTEGER PRIMARY KEY, snapshot_id REFERENCES snapshots, path, content_hash);
+            CREATE TABLE symbols (id INTEGER PRIMARY KEY, file_id REFERENCES files, name, kind);
+            INSERT INTO snapshots VALUES (3, 's', 'session-start', 't', '/moved', 'h3'), (7, NULL, 'manual', 't', '/moved', 'h7');
+            INSERT INTO files VALUES (1, 3, 'a.go', 'x'), (2, 7, 'a.go', 'y'), (3, 3, 'same.go', '1'), (4, 7, 'same.go', '1');
+            INSERT INTO symbols VALUES (1, 2, 'Serve', 'function'), (2, 2, 'Old', 'class'), (3, 2, 'fmt', 'import');";
+        Connection::open(&path).unwrap().execute_batch(old).unwrap();
+
+        let mut history = History::open(&project).unwrap();
+        assert_eq!(history.take(&tree("z"), "manual", "").unwrap(), 8);
+        let [a, b, c] = [3, 7, 8].map(|id| history.tree(&history.get(id).unwrap()).unwrap());
+        assert_eq!(
+            Diff::between(&a, &b).unwrap().summary(),
+            "+2 symbols, -0 symbols, ~0 symbols across 1 file"
+        );
+        assert_eq!(
+            Diff::between(&b, &c).unwrap().summary(),
+            "+0 symbols, -1 symbol, ~0 symbols across 1 file"
+        );
+        assert!(
+            Connection::open(path.with_added_extension("go-release"))
+                .unwrap()
+                .table_exists(None, "symbols")
+                .unwrap()
+        );
+    }
+}

@@ -1,0 +1,12 @@
+//! The history of the index, `.ai/history.db`, and what changed between two points of it.
+
+mod churn;
+mod diff;
+mod history;
+mod schema;
+mod tree;
+
+pub use churn::{Churn, Hotspot};
+pub use diff::{Diff, FileChange, FileDiff};
+pub use history::{History, SESSION_END, SESSION_START, Snapshot};
+pub use tree::Tree;
