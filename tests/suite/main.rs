@@ -14,6 +14,7 @@ mod host;
 mod index;
 mod install;
 mod project;
+mod provenance;
 mod settings;
 mod snapshots;
 mod tasks;

@@ -12,5 +12,12 @@ pub use layers::{Config, Entry, Source, is_loopback};
 pub use settings::*;
 
 /// The binaries that an installation consists of.
-pub const BINARIES: [&str; 6] =
-    ["ai-context", "ai-governor", "ai-ir", "ai-session", "ai-session-end", "ai-task"];
+pub const BINARIES: [&str; 7] = [
+    "ai-context",
+    "ai-governor",
+    "ai-ir",
+    "ai-provenance",
+    "ai-session",
+    "ai-session-end",
+    "ai-task",
+];

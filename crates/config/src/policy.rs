@@ -18,7 +18,7 @@ pub(crate) fn permit(before: &Settings, after: &Settings) -> Permit {
         governor,
         guard,
         contract: _,
-        verify: _,
+        verify,
         checkpoint: _,
         handoff,
         health: _,
@@ -38,6 +38,7 @@ pub(crate) fn permit(before: &Settings, after: &Settings) -> Permit {
         // Token levels switch the cost levels off.
         governor.tokens.is_set() && !was.tokens.is_set(),
         guard.relaxes(&before.guard),
+        verify.at_session_end && !before.verify.at_session_end,
         handoff.enabled && !before.handoff.enabled,
         handoff.narrative && !before.handoff.narrative,
         index.max_file_kb > before.index.max_file_kb,

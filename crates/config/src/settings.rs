@@ -140,11 +140,12 @@ impl TryFrom<Vec<f64>> for Levels {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct VerifySettings {
     pub timeout_seconds: u64,
+    pub at_session_end: bool,
 }
 
 impl Default for VerifySettings {
     fn default() -> Self {
-        Self { timeout_seconds: 60 }
+        Self { timeout_seconds: 60, at_session_end: true }
     }
 }
 

@@ -13,12 +13,15 @@ pub(crate) fn block(inputs: &Inputs<'_>) -> Result<Option<Block>> {
     if !inputs.project.is_in_git() {
         return Ok(None);
     }
-    let git::Status { branch, mut changes } =
-        match git::status(inputs.project.root(), inputs.request.deadline) {
-            // In a huge repository git is slow every time, which is no news to its user.
-            Err(error) if error.is::<Unfinished>() => return Ok(None),
-            status => status?,
-        };
+    let git::Status { branch, mut changes, .. } = match git::status(
+        inputs.project.root(),
+        git::Untracked::Folders,
+        inputs.request.deadline,
+    ) {
+        // In a huge repository git is slow every time, which is no news to its user.
+        Err(error) if error.is::<Unfinished>() => return Ok(None),
+        status => status?,
+    };
     if changes.is_empty() {
         return Ok(None);
     }

@@ -11,6 +11,8 @@ use crate::Deadline;
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Status {
     pub branch: Option<String>,
+    /// Absent before the first commit.
+    pub head: Option<String>,
     pub changes: Vec<Change>,
 }
 
@@ -42,11 +44,37 @@ impl ChangeKind {
     }
 }
 
-pub fn status(dir: &Path, deadline: Deadline) -> Result<Status> {
+/// How a folder that git does not track is listed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Untracked {
+    Folders,
+    Files,
+}
+
+pub fn status(dir: &Path, untracked: Untracked, deadline: Deadline) -> Result<Status> {
     let prefix = git(dir, &["rev-parse", "--show-prefix"], deadline)?;
     let flags = ["--porcelain=v2", "--branch", "--no-ahead-behind", "--no-renames", "-z"];
-    let args = [&["status"], &flags[..], &["--ignore-submodules=dirty", "--", "."]].concat();
+    let args = [
+        &["status"],
+        &flags[..],
+        &[
+            if untracked == Untracked::Files { "-uall" } else { "-unormal" },
+            "--ignore-submodules=dirty",
+            "--",
+            ".",
+        ],
+    ]
+    .concat();
     Ok(parse_status(&git(dir, &args, deadline)?, prefix.trim_end_matches('\n')))
+}
+
+/// The files below `dir` that differ between two commits. With no `old` one, all of `new`'s do.
+pub fn changed_between(dir: &Path, old: Option<&str>, new: &str) -> Result<Vec<String>> {
+    let args = match old {
+        Some(old) => vec!["diff-tree", "-r", "-z", "--name-only", "--relative", old, new],
+        None => vec!["ls-tree", "-r", "-z", "--name-only", new],
+    };
+    Ok(git(dir, &args, Deadline::NEVER)?.split_terminator('\0').map(str::to_owned).collect())
 }
 
 /// The files below `dir` that are tracked although an ignore rule names them.
@@ -95,6 +123,8 @@ fn parse_status(porcelain: &str, prefix: &str) -> Status {
     for entry in porcelain.split_terminator('\0') {
         if let Some(branch) = entry.strip_prefix("# branch.head ") {
             status.branch = (branch != "(detached)").then(|| branch.to_owned());
+        } else if let Some(head) = entry.strip_prefix("# branch.oid ") {
+            status.head = (head != "(initial)").then(|| head.to_owned());
         } else if let Some((kind, path)) = parse_change(entry)
             && let Some(path) = path.strip_prefix(prefix).filter(|path| !path.is_empty())
         {

@@ -4,6 +4,7 @@
 //! done again at the next start.
 
 mod narrative;
+mod record;
 mod recovery;
 mod stages;
 mod worker;

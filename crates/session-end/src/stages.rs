@@ -13,7 +13,6 @@ use runecho_session::{Checkpoint, Cost, Transcript};
 use runecho_snapshot::{Diff, History, SESSION_END, SESSION_START, Tree};
 use runecho_store::{Project, SessionId};
 
-use runecho_task::Bindings;
 use runecho_work::Worker;
 
 use crate::narrative;
@@ -29,6 +28,8 @@ pub struct Closing<'a> {
     pub ended_at: Timestamp,
     /// Another place for the handoff than the project's.
     pub out: Option<&'a Path>,
+    /// Only then are its scope and its task's proof checked, and its record written.
+    pub is_over: bool,
 }
 
 #[derive(Debug)]
@@ -80,23 +81,29 @@ impl Closing<'_> {
             }
             Err(error) => problems.push(error),
         }
-        let Self { env, project, settings, .. } = *self;
-        let worker =
-            Worker { env, project, settings, session: Some(self.session_id), transcript: None };
         problems.extend(
-            worker.learn_from(&facts).context("the session's verify commands were not noted").err(),
+            self.worker()
+                .learn_from(&facts)
+                .context("the session's verify commands were not noted")
+                .err(),
         );
         on_ready();
 
+        let mut own_cost_usd = 0.0;
         match narrative::write(self.env, self.settings, &facts, &draft)
             .context("the handoff has no narrative")
         {
             Ok(None) => {}
             Ok(Some((story, cost_usd))) => {
+                own_cost_usd = cost_usd;
                 draft.narrate(&story, cost_usd);
                 saved = self.save(&draft)?;
             }
             Err(error) => problems.push(error),
+        }
+        if self.is_over {
+            let recorded = self.record(&facts, &cost, own_cost_usd, &mut problems);
+            problems.extend(recorded.err());
         }
         Ok(Closed {
             written: Written::FromTranscript { saved, turns: facts.turns, cost },
@@ -116,6 +123,11 @@ impl Closing<'_> {
         Ok(())
     }
 
+    pub(crate) fn worker(&self) -> Worker<'_> {
+        let Self { env, project, settings, .. } = *self;
+        Worker { env, project, settings, session: Some(self.session_id), transcript: None }
+    }
+
     fn draft(&self, transcript: Transcript<'_>) -> Result<(Facts, Cost, Draft)> {
         let facts = Facts::read(transcript)?;
         let cost = Meter::read(transcript)?.cost(PriceTable::new(&self.settings.prices));
@@ -132,7 +144,7 @@ impl Closing<'_> {
             &cost,
             start.as_ref(),
         );
-        draft.set_tasks(&Bindings::read(&self.env.user_state()?, self.session_id)?.task_ids());
+        draft.set_tasks(&self.worker().bindings()?.task_ids());
         Ok((facts, cost, draft))
     }
 

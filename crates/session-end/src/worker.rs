@@ -52,6 +52,7 @@ impl Job {
                 .last_active()
                 .unwrap_or_else(|| session.last_active(user)),
             out: None,
+            is_over: self == Self::Finish,
         };
         let log = |problem: &Error| {
             let context = format!("session-end: {problem:#}");

@@ -11,6 +11,7 @@ pub const HANDOFF_ARCHIVE: &str = "handoffs";
 pub const HISTORY: &str = "history.db";
 pub const HOOK_RUNS: &str = "hooks.jsonl";
 pub const INDEX: &str = "ir.json";
+pub const PROGRESS: &str = "progress.jsonl";
 pub const RESULTS: &str = "results.jsonl";
 pub const SCOPE_LOCK: &str = "scope-lock.json";
 pub const TASK_CORE: &str = "task-core.md";
@@ -31,6 +32,7 @@ pub(crate) const GENERATED: &[&str] = &[
     "hooks.jsonl.1",
     "history.db*",
     INDEX,
+    PROGRESS,
     RESULTS,
     VERIFY_OUTPUT,
 ];

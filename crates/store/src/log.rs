@@ -59,9 +59,13 @@ pub(crate) fn recent<T: DeserializeOwned>(path: &Path) -> Result<Vec<T>> {
     log.seek(SeekFrom::Start(log.metadata()?.len().saturating_sub(TAIL_BYTES)))?;
     let mut tail = Vec::new();
     log.read_to_end(&mut tail)?;
-    let tail = crate::text::to_utf8(&tail);
-    let lines = tail.split(|&byte| byte == b'\n');
-    Ok(lines.filter_map(|line| serde_json::from_slice(line).ok()).collect())
+    Ok(parse(&tail, |_| true))
+}
+
+pub(crate) fn parse<T: DeserializeOwned>(log: &[u8], may_matter: impl Fn(&[u8]) -> bool) -> Vec<T> {
+    let log = crate::text::to_utf8(log);
+    let lines = log.split(|&byte| byte == b'\n').filter(|line| may_matter(line));
+    lines.filter_map(|line| serde_json::from_slice(line).ok()).collect()
 }
 
 fn rotated(path: &Path, age: u32) -> PathBuf {

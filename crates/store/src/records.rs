@@ -30,6 +30,10 @@ pub enum Signal {
     HookFailed,
     /// One step of a hook or worker failed. The value is 1.
     HookFailure,
+    /// A session changed files outside its tasks' scope. The value is how many.
+    ScopeDrift,
+    /// A session ended with its task's verify command failing. The value is 1.
+    VerifyFail,
 }
 
 impl Signal {
@@ -40,6 +44,8 @@ impl Signal {
             Self::HookSlow => "HOOK_SLOW",
             Self::HookFailed => "HOOK_FAILED",
             Self::HookFailure => "HOOK_FAILURE",
+            Self::ScopeDrift => "SCOPE_DRIFT",
+            Self::VerifyFail => "VERIFY_FAIL",
         }
     }
 }

@@ -78,6 +78,16 @@ impl StateDir {
         log::recent(&self.readable(name)?)
     }
 
+    /// The records of a whole log, from the lines that `may_matter`.
+    pub fn records_where<T: DeserializeOwned>(
+        &self,
+        name: &str,
+        may_matter: impl Fn(&[u8]) -> bool,
+    ) -> Result<Vec<T>> {
+        let bytes = file::if_present(fs_err::read(self.readable(name)?))?.unwrap_or_default();
+        Ok(log::parse(&bytes, may_matter))
+    }
+
     /// Waits for the lock that guards `name`.
     pub fn lock(&self, name: &str) -> Result<Lock> {
         Lock::acquire(&self.writable(&format!("{}/{name}.lock", layout::SCRATCH))?, SHARED_MODE)

@@ -48,6 +48,14 @@ impl Bindings {
         ids
     }
 
+    /// Each time that it turned to another task. If it started none, the first that it touched serves.
+    pub fn turns_at_work(&self) -> Vec<&Binding> {
+        let mut turns: Vec<_> =
+            self.0.iter().filter(|it| matches!(it.tie, Tie::Started | Tie::Contracted)).collect();
+        turns.dedup_by_key(|binding| &binding.task_id);
+        if turns.is_empty() { Vec::from_iter(self.0.first()) } else { turns }
+    }
+
     /// The tasks that it started, the latest first.
     pub fn started(&self) -> impl Iterator<Item = &str> {
         self.0

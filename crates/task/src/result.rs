@@ -24,6 +24,8 @@ pub struct VerifyResult {
     pub output_hash: String,
     pub output_path: String,
     pub duration_ms: u64,
+    /// Names the state of the work tree after the run. It is empty outside git.
+    pub tree: String,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub timed_out: bool,
 }

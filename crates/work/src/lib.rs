@@ -2,14 +2,19 @@
 //!
 //! A verify command may have come with the repository, so it runs only under the rule in `trust`.
 
+mod closing;
 mod trust;
 mod verify;
+mod work_tree;
 
 use anyhow::{Result, bail, ensure};
 use runecho_config::{Environment, Settings};
 use runecho_session::Transcript;
 use runecho_store::{Project, SessionId};
 use runecho_task::{Bindings, Change, Ledger, Status, Task, Tie, VerifyResult};
+
+pub use crate::closing::Checked;
+pub use crate::work_tree::WorkTree;
 
 /// Whoever is working on a project's tasks.
 #[derive(Clone, Copy)]

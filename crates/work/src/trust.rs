@@ -73,7 +73,7 @@ impl Worker<'_> {
         {
             return self.approve(command);
         }
-        let way = if self.env.is_agent_session {
+        let way = if self.transcript.is_some() {
             "run exactly this yourself, in a Bash call of its own, and then try again"
         } else {
             "approve it with `ai-governor trust`"

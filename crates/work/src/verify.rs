@@ -59,6 +59,7 @@ impl Worker<'_> {
             output_hash,
             output_path: format!("{}/{name}", layout::STATE_DIR),
             duration_ms,
+            tree: self.tree_id(),
             timed_out: ran.status.is_none(),
         };
         result.log(self.project)?;

@@ -24,6 +24,7 @@ fn a_failed_verify_is_told_at_the_next_start_and_a_fix_closes_the_task() {
     let first = play(&[
         "ai-task add Tax --scope src --verify 'cat src/tax.py'",
         "ai-task claim",
+        "touch notes.txt",
         done,
         "cat src/tax.py",
         done,
@@ -39,4 +40,12 @@ fn a_failed_verify_is_told_at_the_next_start_and_a_fix_closes_the_task() {
         "Next unblocked task: #1: Tax [in-progress]"
     );
     assert_has!(second.last_request(), "#1: Tax [done]");
+
+    let export = host.sandbox.run(&["ai-provenance", "export", "1", "--json"]).json();
+    let outcomes =
+        [0, 1].map(|at| [&export["sessions"][at]["drifted"], &export["sessions"][at]["verify_ok"]]);
+    assert_eq!(json!(outcomes), json!([[true, false], [false, true]]));
+    let hosts: f64 =
+        [first, second].iter().map(|turn| turn.result()["total_cost_usd"].as_f64().unwrap()).sum();
+    assert!((export["total_cost_usd"].as_f64().unwrap() - hosts).abs() < 1e-9, "{export}");
 }

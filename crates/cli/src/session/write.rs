@@ -46,6 +46,7 @@ pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
         session_id,
         transcript,
         ended_at: runecho_store::now(),
+        is_over: false,
         out,
     };
     let Closed { written, problems } = closing.run(|| ())?;

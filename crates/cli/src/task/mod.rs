@@ -11,7 +11,7 @@ use runecho_hook::claude::Transcripts;
 use runecho_privacy::{printable, redact};
 use runecho_session::Transcript;
 use runecho_store::layout;
-use runecho_task::{Bindings, Ledger, Status};
+use runecho_task::{Ledger, Status};
 use runecho_work::{Proof, Worker};
 
 use self::args::{Cli, Command};
@@ -77,11 +77,10 @@ fn run(worker: &Worker<'_>, command: Command, json: bool) -> Result<ExitCode> {
 
 fn write_contract(worker: &Worker<'_>, id: Option<&str>) -> Result<ExitCode> {
     let ledger = Ledger::read(worker.project)?;
-    let bindings =
-        worker.session.map(|id| Bindings::read(&worker.env.user_state()?, id)).transpose()?;
+
     let task = match id.filter(|id| !id.is_empty()) {
         Some(id) => ledger.get(id)?,
-        None => active_task(&ledger, &bindings.unwrap_or_default(), None)
+        None => active_task(&ledger, &worker.bindings()?, None)
             .or_else(|| ledger.ready().first().copied())
             .context("no task is open; add one with `ai-task add`")?,
     };

@@ -9,11 +9,13 @@ use runecho_exec::Deadline;
 use runecho_governor::{Level, Reached};
 use runecho_ir::Codebase;
 use runecho_model::PriceTable;
+use runecho_provenance::Progress;
 use runecho_session::Session;
 use runecho_session::handoff::HandoffFile;
 use runecho_session_end::Recovery;
 use runecho_store::{Project, SessionId, UserState, digest, layout};
 use runecho_task::{Bindings, Tie};
+use runecho_work::WorkTree;
 
 use crate::call::Call;
 use crate::event::Outcome;
@@ -51,6 +53,7 @@ pub(super) fn handle(call: &Call, prompt: Option<&str>) -> Result<Outcome> {
         mention_settings(call, &user, &mut outcome);
         if let Some(project) = call.handoff_project() {
             outcome.attempt("handoff", take_over(call, &user, project));
+            note_start(call, &user, project, &mut outcome);
         }
         if let Some(project) = call.project.as_ref().filter(|_| call.settings().context.enabled) {
             brief(call, project, prompt, &mut outcome);
@@ -97,6 +100,28 @@ fn take_over(call: &Call, user: &UserState, project: &Project) -> Result<()> {
         handoff.keep_as_start_of(user, call.session_id())?;
     }
     recovered
+}
+
+/// Notes the work tree as the session finds it, and what the last session's end could not say.
+fn note_start(call: &Call, user: &UserState, project: &Project, outcome: &mut Outcome) {
+    // Without it, the session's changes are taken from its transcript.
+    if let Ok(Some(tree)) = WorkTree::capture(project, call.deadline.share(0.25)) {
+        outcome.attempt("records", tree.keep_as_start_of(user, call.session_id()));
+    }
+    let skipped =
+        Progress::latest(project).ok().flatten().and_then(|progress| progress.verify_skipped);
+    let is_news = |why: &String| {
+        user.is_first_mention(
+            &SessionId::unknown(),
+            &format!("{}{why}", project.main_root().display()),
+        )
+    };
+    if let Some(why) = skipped.filter(is_news) {
+        outcome.notices.push(format!(
+            "RunEcho: at the last session's end, {}",
+            runecho_privacy::excerpt(&why, 400)
+        ));
+    }
 }
 
 fn brief(call: &Call, project: &Project, prompt: &str, outcome: &mut Outcome) {

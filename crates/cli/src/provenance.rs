@@ -1,0 +1,91 @@
+//! `ai-provenance`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+use runecho_privacy::printable;
+use runecho_provenance::{Export, Summary};
+use runecho_session::dollars;
+
+use crate::flags;
+use crate::terminal::{self, say, say_json, table};
+
+/// Show what each task took: its sessions, cost, scope drift and verify results
+#[derive(Parser)]
+#[command(name = "ai-provenance", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Print the result as JSON
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Print one task's timeline
+    Export {
+        id: String,
+        root: Option<PathBuf>,
+        /// Print Markdown, for a pull request
+        #[arg(long, conflicts_with = "json")]
+        markdown: bool,
+    },
+    /// List every task with its sessions and cost
+    List { root: Option<PathBuf> },
+}
+
+pub fn main() -> ExitCode {
+    let cli: Cli = flags::parse(2);
+    terminal::run(|env| {
+        match cli.command {
+            Command::Export { id, root, markdown } => show(
+                &runecho_provenance::export(&env.project(root.as_deref())?, &id)?,
+                cli.json,
+                markdown,
+            ),
+            Command::List { root } => {
+                list(&runecho_provenance::list(&env.project(root.as_deref())?)?, cli.json)
+            }
+        }
+        .map(|()| ExitCode::SUCCESS)
+    })
+}
+
+fn show(export: &Export, json: bool, markdown: bool) -> Result<()> {
+    if json {
+        return say_json(export);
+    }
+    if markdown {
+        return say(export.markdown());
+    }
+    say(format_args!("{}\n{}", printable(&export.headline()), table(export.facts())))?;
+    if export.sessions.is_empty() {
+        Ok(())
+    } else {
+        say(format_args!("\n{}", table(export.timeline())))
+    }
+}
+
+fn list(summaries: &[Summary], json: bool) -> Result<()> {
+    if json {
+        // The Go release prints `null` for no tasks.
+        return say_json(&Some(summaries).filter(|summaries| !summaries.is_empty()));
+    }
+    let row = |Summary { task, session_count, total_cost }: &Summary| {
+        [
+            task.id.clone(),
+            task.status.name().to_owned(),
+            session_count.to_string(),
+            dollars(*total_cost),
+            task.title.clone(),
+        ]
+    };
+    say(table(
+        [["ID", "STATUS", "SESSIONS", "COST", "TITLE"].map(str::to_owned)]
+            .into_iter()
+            .chain(summaries.iter().map(row)),
+    ))
+}

@@ -1,0 +1,171 @@
+//! A task's timeline. The JSON field names are the Go release's.
+
+use std::collections::{BTreeMap, HashMap};
+
+use anyhow::Result;
+use memchr::memmem::Finder;
+use runecho_store::{Fault, Project, layout};
+use runecho_task::{Ledger, Task, VerifyResult};
+use serde::Serialize;
+
+use crate::Progress;
+
+#[derive(Debug, Serialize)]
+pub struct Export {
+    pub task_id: String,
+    pub title: String,
+    pub status: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub scope: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verify: Option<String>,
+    pub unverified: bool,
+    pub sessions: Vec<SessionEntry>,
+    pub total_cost_usd: f64,
+    pub total_turns: u32,
+    pub fault_summary: BTreeMap<String, usize>,
+    pub cost_estimated: bool,
+    pub cost_by_model: BTreeMap<String, f64>,
+    pub cost_by_subagent: BTreeMap<String, f64>,
+    pub runecho_cost_usd: f64,
+    /// Every run, also those outside a session.
+    pub verify_runs: Vec<VerifyResult>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct SessionEntry {
+    pub session_id: String,
+    pub date: String,
+    pub turns: u32,
+    /// This task's part.
+    pub cost_usd: f64,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub ir_hash_start: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub ir_hash_end: String,
+    pub drifted: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub drifted_files: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub faults: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verify_ok: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verify_cmd: Option<String>,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "PascalCase")]
+pub struct Summary {
+    pub task: Task,
+    pub session_count: usize,
+    pub total_cost: f64,
+}
+
+pub fn export(project: &Project, task_id: &str) -> Result<Export> {
+    let task = Ledger::read(project)?.get(task_id)?.clone();
+    let records = project.records();
+    // Searching a line is far cheaper than parsing it.
+    let quoted_id = format!("\"{}\"", task.id);
+    let id = Finder::new(&quoted_id);
+    let mut verify_runs: Vec<VerifyResult> =
+        records.records_where(layout::RESULTS, |line| id.find(line).is_some())?;
+    verify_runs.retain(|run| run.task_id == task.id);
+    let verifiers: Vec<_> = verify_runs.iter().map(|run| Finder::new(&run.session_id)).collect();
+    let may_matter =
+        |line: &[u8]| id.find(line).is_some() || verifiers.iter().any(|it| it.find(line).is_some());
+    let mut worked: Vec<Progress> = records.records_where(layout::PROGRESS, may_matter)?;
+    worked.retain(|it| {
+        it.task_ids().any(|id| *id == task.id)
+            || verify_runs.iter().any(|run| run.session_id == it.session_id)
+    });
+    let sessions: Vec<_> = worked.iter().map(|it| Finder::new(&it.session_id)).collect();
+    let faults: Vec<Fault> = records
+        .records_where(layout::FAULTS, |line| sessions.iter().any(|it| it.find(line).is_some()))?;
+
+    let sessions: Vec<_> =
+        worked.iter().map(|progress| entry(progress, &task.id, &verify_runs, &faults)).collect();
+    let mut fault_summary = BTreeMap::new();
+    for signal in sessions.iter().flat_map(|session| &session.faults) {
+        *fault_summary.entry(signal.clone()).or_default() += 1;
+    }
+    let split = |by: fn(&Progress) -> &BTreeMap<String, f64>| {
+        let mut totals = BTreeMap::new();
+        for progress in &worked {
+            for (name, usd) in by(progress) {
+                *totals.entry(name.clone()).or_default() += usd * progress.share_of(&task.id);
+            }
+        }
+        totals
+    };
+    Ok(Export {
+        total_cost_usd: sessions.iter().fold(0.0, |sum, session| sum + session.cost_usd),
+        total_turns: sessions.iter().map(|session| session.turns).sum(),
+        cost_estimated: worked.iter().any(|progress| progress.cost_estimated),
+        cost_by_model: split(|progress| &progress.cost_by_model),
+        cost_by_subagent: split(|progress| &progress.cost_by_subagent),
+        runecho_cost_usd: worked
+            .iter()
+            .fold(0.0, |sum, it| sum + it.runecho_cost_usd * it.share_of(&task.id)),
+        status: task.status.name().to_owned(),
+        task_id: task.id,
+        title: task.title,
+        scope: task.scope,
+        verify: task.verify,
+        unverified: task.unverified,
+        sessions,
+        fault_summary,
+        verify_runs,
+    })
+}
+
+/// Every task, with how many sessions worked on it and what they spent on it.
+pub fn list(project: &Project) -> Result<Vec<Summary>> {
+    let (all, ledger) = (Progress::all(project)?, Ledger::read(project)?);
+    let runs: Vec<VerifyResult> = project.records().records_where(layout::RESULTS, |_| true)?;
+    let by_id: HashMap<_, _> =
+        all.iter().map(|progress| (&progress.session_id, progress)).collect();
+    let touched = all.iter().flat_map(|progress| progress.task_ids().map(move |id| (id, progress)));
+    let verified = runs.iter().filter_map(|run| Some((&run.task_id, *by_id.get(&run.session_id)?)));
+    let mut costs = HashMap::<_, BTreeMap<_, _>>::new();
+    for (id, progress) in touched.chain(verified) {
+        costs
+            .entry(id)
+            .or_default()
+            .insert(&progress.session_id, progress.cost_usd * progress.share_of(id));
+    }
+    let summary = |task: &Task| {
+        let costs = costs.get(&task.id).cloned().unwrap_or_default();
+        Summary {
+            task: task.clone(),
+            session_count: costs.len(),
+            total_cost: costs.values().fold(0.0, |sum, usd| sum + usd),
+        }
+    };
+    Ok(ledger.tasks().into_iter().map(summary).collect())
+}
+
+fn entry(
+    progress: &Progress,
+    task_id: &str,
+    runs: &[VerifyResult],
+    faults: &[Fault],
+) -> SessionEntry {
+    let run = runs.iter().rfind(|run| run.session_id == progress.session_id);
+    let drift =
+        Some(&progress.scope_drift).filter(|drift| drift.drifted && drift.task_id == task_id);
+    let own_faults = faults.iter().filter(|fault| fault.session_id() == Some(&progress.session_id));
+    SessionEntry {
+        session_id: progress.session_id.clone(),
+        date: progress.timestamp.split('T').next().unwrap_or_default().to_owned(),
+        turns: progress.turns,
+        cost_usd: progress.cost_usd * progress.share_of(task_id),
+        ir_hash_start: progress.ir_hash_start.clone(),
+        ir_hash_end: progress.ir_hash_end.clone(),
+        drifted: drift.is_some(),
+        drifted_files: drift.and_then(|drift| drift.files.clone()).unwrap_or_default(),
+        faults: own_faults.map(|fault| fault.signal.clone()).collect(),
+        verify_ok: run.map(|run| run.passed),
+        verify_cmd: run.map(|run| run.cmd.clone()),
+    }
+}

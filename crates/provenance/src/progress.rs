@@ -1,0 +1,97 @@
+//! `.ai/progress.jsonl`: one line for each session.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use runecho_store::{Durability, Project, file, layout};
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Progress {
+    pub session_id: String,
+    pub timestamp: String,
+    pub turns: u32,
+    pub cost_usd: f64,
+    pub ir_hash_start: String,
+    pub ir_hash_end: String,
+    pub files_changed: usize,
+    pub tasks_touched: Option<Vec<String>>,
+    pub handoff_path: String,
+    pub status: String,
+    pub scope_drift: ScopeDrift,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verify_passed: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verify_cmd: Option<String>,
+    /// Why the verify command was not run at the end.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verify_skipped: Option<String>,
+    pub cost_estimated: bool,
+    /// These add up to `cost_usd`, if the session had a task.
+    pub cost_by_task: BTreeMap<String, f64>,
+    pub cost_by_model: BTreeMap<String, f64>,
+    /// By type of agent. They are part of the models' cost.
+    pub cost_by_subagent: BTreeMap<String, f64>,
+    /// RunEcho's own model calls, which the host's total does not include.
+    pub runecho_cost_usd: f64,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ScopeDrift {
+    pub drifted: bool,
+    pub files: Option<Vec<String>>,
+    pub task_scope: String,
+    pub task_id: String,
+}
+
+impl Progress {
+    pub fn all(project: &Project) -> Result<Vec<Self>> {
+        project.records().records_where(layout::PROGRESS, |_| true)
+    }
+
+    pub fn latest(project: &Project) -> Result<Option<Self>> {
+        Ok(project.records().recent(layout::PROGRESS)?.pop())
+    }
+
+    /// Takes the place of the session's earlier line, so that a resumed session counts once.
+    pub fn save(&self, project: &Project) -> Result<()> {
+        let records = project.records();
+        let _lock = records.lock(layout::PROGRESS)?;
+        let old = file::if_present(std::fs::read(records.readable(layout::PROGRESS)?))?
+            .unwrap_or_default();
+        let is_own = |line: &[u8]| {
+            serde_json::from_slice::<Self>(line).is_ok_and(|it| it.session_id == self.session_id)
+        };
+        let own = serde_json::to_vec(self)?;
+        let others =
+            old.split(|&byte| byte == b'\n').filter(|line| !line.is_empty() && !is_own(line));
+        records.stream(layout::PROGRESS, Durability::Synced, |out| {
+            others
+                .chain([&own[..]])
+                .try_for_each(|line| out.write_all(line).and_then(|()| out.write_all(b"\n")))
+        })
+    }
+
+    /// The tasks that it belongs to. The Go release named one only under `scope_drift`.
+    pub(crate) fn task_ids(&self) -> impl Iterator<Item = &String> {
+        let touched = self.tasks_touched.as_deref().unwrap_or_default();
+        let judged =
+            Some(&self.scope_drift.task_id).filter(|id| !id.is_empty() && !touched.contains(id));
+        touched.iter().chain(judged)
+    }
+
+    /// The part of its cost that is `task_id`'s, from 0 to 1.
+    pub(crate) fn share_of(&self, task_id: &str) -> f64 {
+        match self.cost_by_task.get(task_id) {
+            Some(usd) if self.cost_usd > 0.0 => usd / self.cost_usd,
+            None if self.cost_by_task.is_empty()
+                && self.task_ids().next().is_some_and(|first| first == task_id) =>
+            {
+                1.0
+            }
+            _ => 0.0,
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! An export as facts and a table, for a terminal or a pull request.
+
+use runecho_privacy::excerpt;
+use runecho_session::dollars;
+use runecho_store::digest::abbreviate;
+use runecho_store::text::counted;
+
+use crate::{Export, SessionEntry};
+
+impl Export {
+    pub fn headline(&self) -> String {
+        let unverified = if self.unverified { ", unverified" } else { "" };
+        format!("Task #{}: {} [{}{unverified}]", self.task_id, self.title, self.status)
+    }
+
+    /// Labels, and what there is to say under each.
+    pub fn facts(&self) -> Vec<[String; 2]> {
+        let list = |costs: &std::collections::BTreeMap<String, f64>| {
+            costs
+                .iter()
+                .map(|(name, usd)| format!("{name} {}", dollars(*usd)))
+                .collect::<Vec<_>>()
+                .join(", ")
+        };
+        let estimate = if self.cost_estimated { " (estimate)" } else { "" };
+        let (sessions, turns) =
+            (counted(self.sessions.len(), "session"), counted(self.total_turns as usize, "turn"));
+        let runs: Vec<_> = self.verify_runs.iter().map(|run| outcome(run.passed)).collect();
+        let facts = [
+            ("Scope", self.scope.clone().unwrap_or_default()),
+            ("Verify", self.verify.clone().unwrap_or_default()),
+            ("Runs", runs[runs.len().saturating_sub(10)..].join(", ")),
+            (
+                "Cost",
+                format!("{}{estimate} over {sessions} and {turns}", dollars(self.total_cost_usd)),
+            ),
+            ("Models", list(&self.cost_by_model)),
+            ("Of which subagents", list(&self.cost_by_subagent)),
+            (
+                "RunEcho's own calls",
+                if self.runecho_cost_usd > 0.0 {
+                    dollars(self.runecho_cost_usd)
+                } else {
+                    String::new()
+                },
+            ),
+        ];
+        facts
+            .into_iter()
+            .filter(|(_, text)| !text.is_empty())
+            .map(|(label, text)| [label.to_owned(), excerpt(&text, 500)])
+            .collect()
+    }
+
+    /// A header, and a row for each session.
+    pub fn timeline(&self) -> Vec<[String; 8]> {
+        let header =
+            ["Date", "Session", "Turns", "Cost", "Index", "Verify", "Outside the scope", "Faults"];
+        let row = |session: &SessionEntry| {
+            [
+                session.date.clone(),
+                abbreviate(&session.session_id, 8).to_owned(),
+                session.turns.to_string(),
+                dollars(session.cost_usd),
+                [&session.ir_hash_start, &session.ir_hash_end]
+                    .map(|hash| abbreviate(hash, 8))
+                    .join(" → "),
+                session.verify_ok.map_or("", outcome).to_owned(),
+                excerpt(&session.drifted_files.join(", "), 200),
+                excerpt(&session.faults.join(", "), 200),
+            ]
+        };
+        [header.map(str::to_owned)].into_iter().chain(self.sessions.iter().map(row)).collect()
+    }
+
+    pub fn markdown(&self) -> String {
+        let mut lines = vec![format!("### {}\n", escape(&self.headline()))];
+        lines.extend(
+            self.facts().iter().map(|[label, text]| format!("- **{label}:** {}", escape(text))),
+        );
+        let mut rows: Vec<_> = self
+            .timeline()
+            .iter()
+            .map(|row| format!("| {} |", row.each_ref().map(|cell| escape(cell)).join(" | ")))
+            .collect();
+        rows.insert(1, format!("{}|", "|---".repeat(8)));
+        if !self.sessions.is_empty() {
+            lines.push(format!("\n{}", rows.join("\n")));
+        }
+        lines.join("\n")
+    }
+}
+
+fn outcome(passed: bool) -> &'static str {
+    if passed { "passed" } else { "failed" }
+}
+
+/// A title or path stays text on the page.
+fn escape(text: &str) -> String {
+    let mut escaped = String::new();
+    for character in runecho_privacy::printable(text).chars() {
+        escaped.extend("\\`*_[]<>|&~#@$!".contains(character).then_some('\\'));
+        escaped.push(character);
+    }
+    escaped
+}

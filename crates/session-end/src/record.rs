@@ -1,0 +1,182 @@
+//! The session's line in `progress.jsonl`: its tasks, their scope and proof, and what each cost.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::{Context, Error, Result};
+use jiff::Timestamp;
+use runecho_model::PriceTable;
+use runecho_provenance::{Progress, ScopeDrift};
+use runecho_session::facts::{Facts, Step};
+use runecho_session::meter::{Entry, Meter, Reading};
+use runecho_session::{Cost, Subagent, Transcript, TranscriptFormat, handoff};
+use runecho_snapshot::{History, SESSION_START};
+use runecho_store::digest::abbreviate;
+use runecho_store::{Fault, Signal};
+use runecho_task::{Task, VerifyResult};
+use runecho_work::{Checked, Worker};
+
+use crate::Closing;
+
+impl Closing<'_> {
+    /// Saves the record before the verify command, which may take long, and again after it.
+    pub(crate) fn record(
+        &self,
+        facts: &Facts,
+        cost: &Cost,
+        own_cost_usd: f64,
+        problems: &mut Vec<Error>,
+    ) -> Result<()> {
+        let worker = self.worker();
+        let mut progress = self.figures(facts, cost, own_cost_usd)?;
+        let task = worker.session_task().map_err(|error| problems.push(error)).ok().flatten();
+        let changed =
+            worker.changed_files(facts).map_err(|error| problems.push(error)).unwrap_or_default();
+        progress.files_changed = changed.len();
+        let Some(task) = task else { return progress.save(self.project) };
+
+        let outside = worker
+            .outside_scope(&task, &changed)
+            .map_err(|error| problems.push(error))
+            .unwrap_or_default();
+        if !outside.is_empty() {
+            self.raise(Signal::ScopeDrift, outside.len(), &outside.join(", "))?;
+        }
+        progress.scope_drift = ScopeDrift {
+            drifted: !outside.is_empty(),
+            files: Some(outside),
+            task_scope: task.scope.clone().unwrap_or_default(),
+            task_id: task.id.clone(),
+        };
+        progress.save(self.project)?;
+        self.verify(&worker, &task, &mut progress).context("the task was not verified")?;
+        progress.save(self.project)
+    }
+
+    fn figures(&self, facts: &Facts, cost: &Cost, runecho_cost_usd: f64) -> Result<Progress> {
+        let (id, bindings) = (self.session_id.as_str(), self.worker().bindings()?);
+        let start =
+            || History::open_existing(self.project).ok()??.latest(SESSION_START, Some(id)).ok()?;
+        let mut cost_by_subagent = BTreeMap::new();
+        for agent in &cost.by_subagent {
+            *cost_by_subagent
+                .entry(agent.agent_type.clone().unwrap_or_else(|| "agent".to_owned()))
+                .or_default() += agent.cost_usd;
+        }
+        let turns: Vec<_> =
+            bindings.turns_at_work().into_iter().map(|it| (&*it.task_id, it.at)).collect();
+        Ok(Progress {
+            session_id: id.to_owned(),
+            timestamp: runecho_store::now().to_string(),
+            turns: facts.turns,
+            cost_usd: cost.total_cost_usd,
+            ir_hash_start: start()
+                .map(|it| abbreviate(&it.root_hash, 12).to_owned())
+                .unwrap_or_default(),
+            ir_hash_end: abbreviate(
+                &runecho_ir::stored_root_hash(self.project).unwrap_or_default(),
+                8,
+            )
+            .to_owned(),
+            tasks_touched: Some(bindings.task_ids().into_iter().map(str::to_owned).collect()),
+            handoff_path: self
+                .project
+                .state()
+                .path(&handoff::archive_name(self.session_id))
+                .display()
+                .to_string(),
+            status: "clean".to_owned(),
+            cost_estimated: cost.estimated,
+            cost_by_task: self.split(cost.total_cost_usd, &turns)?,
+            cost_by_model: cost.by_model.iter().map(|it| (it.model.clone(), it.cost_usd)).collect(),
+            cost_by_subagent,
+            runecho_cost_usd,
+            ..Progress::default()
+        })
+    }
+
+    /// Each task has what was spent from its turn until the next one's. The first has the start too.
+    fn split(&self, total_usd: f64, turns: &[(&str, Timestamp)]) -> Result<BTreeMap<String, f64>> {
+        let (Some(transcript), [_, later @ ..]) = (self.transcript, turns) else {
+            return Ok(BTreeMap::new());
+        };
+        let spent_by = |until| {
+            let format = &Until { format: transcript.format, until };
+            let meter = Meter::read(Transcript { format, ..transcript })?;
+            Ok::<_, Error>(meter.cost(PriceTable::new(&self.settings.prices)).total_cost_usd)
+        };
+        // The host's total has no times, so the transcript's own sums only give the proportions.
+        let whole = if later.is_empty() { 0.0 } else { spent_by(Timestamp::MAX)? };
+        let (mut costs, mut before) = (BTreeMap::new(), 0.0);
+        for (at, (task_id, _)) in turns.iter().enumerate() {
+            let reached = match later.get(at) {
+                Some((_, next)) if whole > 0.0 => spent_by(*next)? / whole,
+                _ => 1.0,
+            };
+            *costs.entry((*task_id).to_owned()).or_default() += (reached - before) * total_usd;
+            before = reached;
+        }
+        Ok(costs)
+    }
+
+    fn verify(&self, worker: &Worker<'_>, task: &Task, progress: &mut Progress) -> Result<()> {
+        let is_due = self.settings.verify.at_session_end && progress.files_changed > 0;
+        let own_run =
+            |run: &VerifyResult| run.task_id == task.id && run.session_id == progress.session_id;
+        let run = match worker.verify_unattended(task, is_due)? {
+            Checked::Ran(run) => Some(*run),
+            Checked::NotDue => VerifyResult::recent(self.project)?.into_iter().rfind(own_run),
+            Checked::Skipped(why) => {
+                progress.verify_skipped = Some(why);
+                None
+            }
+        };
+        let Some(run) = run else { return Ok(()) };
+        (progress.verify_passed, progress.verify_cmd) = (Some(run.passed), Some(run.cmd));
+        if run.passed {
+            Ok(())
+        } else {
+            self.raise(Signal::VerifyFail, 1, &format!("task {} verify failed", task.id))
+        }
+    }
+
+    /// Once, however often the stages run.
+    fn raise(&self, signal: Signal, value: usize, context: &str) -> Result<()> {
+        let fault = Fault::new(signal, self.session_id.as_str(), value as u64, context);
+        let is_same = |other: &Fault| {
+            (&other.signal, other.session_id(), other.description())
+                == (&fault.signal, fault.session_id(), fault.description())
+        };
+        if self.project.recent_faults()?.iter().any(is_same) {
+            Ok(())
+        } else {
+            self.project.log_fault(&fault)
+        }
+    }
+}
+
+/// A transcript as it was at some time, without the host's totals.
+struct Until<'a> {
+    format: &'a dyn TranscriptFormat,
+    until: Timestamp,
+}
+
+impl TranscriptFormat for Until<'_> {
+    fn subagents(&self, transcript: &Path) -> Vec<Subagent> {
+        self.format.subagents(transcript)
+    }
+
+    fn subagent_type(&self, subagent: &Subagent) -> Option<String> {
+        self.format.subagent_type(subagent)
+    }
+
+    fn reading(&self, line: &[u8]) -> Option<Reading> {
+        self.format
+            .reading(line)
+            .filter(|it| !matches!(it.entry, Entry::Statement(_)) && it.at <= Some(self.until))
+    }
+
+    fn steps(&self, line: &[u8]) -> Vec<Step> {
+        self.format.steps(line)
+    }
+}

@@ -1,0 +1,100 @@
+//! What is checked when a session ends: its scope, and whether its task's proof holds.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use anyhow::Result;
+use runecho_contract::{Contract, active_task};
+use runecho_exec::Deadline;
+use runecho_session::facts::Facts;
+use runecho_store::glob::PathSet;
+use runecho_store::layout;
+use runecho_task::{Bindings, Ledger, Task, VerifyResult};
+
+use crate::{WorkTree, Worker};
+
+#[derive(Debug)]
+pub enum Checked {
+    /// Nothing changed, or there is no open task with a command.
+    NotDue,
+    /// Why the command may not run.
+    Skipped(String),
+    /// Just now, or earlier on this same tree.
+    Ran(Box<VerifyResult>),
+}
+
+impl Worker<'_> {
+    /// The session's open task or, if it has finished them all, the last one that it worked on.
+    pub fn session_task(&self) -> Result<Option<Task>> {
+        let (ledger, bindings) = (Ledger::read(self.project)?, self.bindings()?);
+        let active =
+            active_task(&ledger, &bindings, Contract::read(self.project).ok().flatten().as_ref());
+        let last =
+            || bindings.turns_at_work().iter().rev().find_map(|it| ledger.get(&it.task_id).ok());
+        Ok(active.or_else(last).cloned())
+    }
+
+    /// Relative to the root. Outside git, only the edit tools' files are known.
+    pub fn changed_files(&self, facts: &Facts) -> Result<BTreeSet<String>> {
+        let start =
+            self.session.and_then(|id| WorkTree::start_of(&self.env.user_state().ok()?, id));
+        if let (Some(start), Some(now)) = (start, WorkTree::capture(self.project, Deadline::NEVER)?)
+        {
+            return now.changed_since(&start, self.project);
+        }
+        let edited = facts
+            .files
+            .keys()
+            .filter_map(|path| Path::new(path).strip_prefix(self.project.root()).ok());
+        Ok(edited
+            .filter(|path| !path.starts_with(layout::STATE_DIR))
+            .map(|path| path.display().to_string())
+            .collect())
+    }
+
+    /// Those of `changed` that no task of this session has in its scope.
+    pub fn outside_scope(&self, task: &Task, changed: &BTreeSet<String>) -> Result<Vec<String>> {
+        let (ledger, bindings) = (Ledger::read(self.project)?, self.bindings()?);
+        let others =
+            bindings.turns_at_work().into_iter().filter_map(|it| ledger.get(&it.task_id).ok());
+        let scopes = others
+            .chain([task])
+            .map(|task| PathSet::new(task.scope_globs()))
+            .collect::<Result<Vec<_>>>()?;
+        let is_covered = |path: &&String| {
+            scopes.iter().any(|scope| scope.is_empty() || scope.contains(path.as_ref()))
+        };
+        Ok(changed.iter().filter(|path| !is_covered(path)).cloned().collect())
+    }
+
+    pub fn verify_unattended(&self, task: &Task, has_changes: bool) -> Result<Checked> {
+        let Some(command) = task.verify_command().filter(|_| has_changes && !task.is_done()) else {
+            return Ok(Checked::NotDue);
+        };
+        let _one_at_a_time = self.project.records().lock("verify")?;
+        let (tree, command) = (self.tree_id(), runecho_privacy::redact(command));
+        let is_same = |run: &VerifyResult| {
+            !tree.is_empty() && run.tree == tree && run.task_id == task.id && run.cmd == command
+        };
+        if let Some(earlier) = VerifyResult::recent(self.project)?.into_iter().rfind(is_same) {
+            return Ok(Checked::Ran(earlier.into()));
+        }
+        match self.check_trust(task) {
+            Ok(()) => self.run_verify(task).map(|run| Checked::Ran(run.into())),
+            Err(refusal) => Ok(Checked::Skipped(format!("{refusal:#}"))),
+        }
+    }
+
+    pub fn bindings(&self) -> Result<Bindings> {
+        self.session
+            .map_or(Ok(Bindings::default()), |id| Bindings::read(&self.env.user_state()?, id))
+    }
+
+    pub(crate) fn tree_id(&self) -> String {
+        WorkTree::capture(self.project, Deadline::NEVER)
+            .ok()
+            .flatten()
+            .map(|tree| tree.id())
+            .unwrap_or_default()
+    }
+}
