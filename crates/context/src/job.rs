@@ -1,6 +1,6 @@
 //! The job as the ledger and the contract have it.
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use runecho_contract::{Contract, active_task};
 use runecho_privacy::excerpt;
 use runecho_task::{Bindings, Ledger, Task, VerifyResult};
@@ -14,16 +14,17 @@ const MAX_LINE_BYTES: usize = 300;
 
 /// The contract or, with none, the session's active task. A finished job is no news.
 pub(crate) fn contract(inputs: &Inputs<'_>) -> Result<Option<Block>> {
-    let (written, ledger) =
-        (Contract::read(inputs.project)?, Ledger::read(inputs.project).unwrap_or_default());
+    let written = Contract::read(inputs.project)?;
+    let empty = Ledger::default();
+    let ledger = inputs.ledger().unwrap_or(&empty);
     let bindings = inputs
         .request
         .session
         .map(|id| Bindings::read(&inputs.env.user_state()?, id))
         .transpose()?;
     let contract = match written {
-        Some(contract) if !contract.task(&ledger).is_some_and(Task::is_done) => contract,
-        _ => match active_task(&ledger, &bindings.unwrap_or_default(), None) {
+        Some(contract) if !contract.task(ledger).is_some_and(Task::is_done) => contract,
+        _ => match active_task(ledger, &bindings.unwrap_or_default(), None) {
             Some(task) => Contract::of(task),
             None => return Ok(None),
         },
@@ -46,7 +47,7 @@ pub(crate) fn contract(inputs: &Inputs<'_>) -> Result<Option<Block>> {
 }
 
 pub(crate) fn queue(inputs: &Inputs<'_>) -> Result<Option<Block>> {
-    let ledger = Ledger::read(inputs.project)?;
+    let ledger = inputs.ledger().map_err(|error| anyhow!("{error:#}"))?;
     let (ready, open) = (ledger.ready(), ledger.tasks().into_iter().filter(|task| !task.is_done()));
     let count = open.clone().count();
     let listed = &ready[..ready.len().min(MAX_TASKS)];
@@ -63,7 +64,7 @@ pub(crate) fn queue(inputs: &Inputs<'_>) -> Result<Option<Block>> {
 
 /// The line for the handoff's directive. A ledger that cannot be read is the queue's to report.
 pub(crate) fn next_task(inputs: &Inputs<'_>) -> Option<String> {
-    let ledger = Ledger::read(inputs.project).ok()?;
+    let ledger = inputs.ledger().ok()?;
     Some(quote(&excerpt(
         &format!("Next unblocked task: {}", ledger.ready().first()?),
         MAX_LINE_BYTES,
@@ -72,8 +73,8 @@ pub(crate) fn next_task(inputs: &Inputs<'_>) -> Option<String> {
 
 /// The latest failure that no later run of the same open task has made good.
 pub(crate) fn failure(inputs: &Inputs<'_>) -> Result<Option<Block>> {
-    let (results, ledger) =
-        (VerifyResult::recent(inputs.project)?, Ledger::read(inputs.project).unwrap_or_default());
+    let results = VerifyResult::recent(inputs.project)?;
+    let Ok(ledger) = inputs.ledger() else { return Ok(None) };
     let mut seen = std::collections::HashSet::new();
     let mut latest = results.iter().rev().filter(|result| seen.insert(&result.task_id));
     let failed = latest.find_map(|result| {

@@ -18,6 +18,7 @@ use runecho_config::{Environment, Provider, Settings};
 use runecho_exec::Deadline;
 use runecho_ir::Codebase;
 use runecho_store::{Project, SessionId, layout};
+use runecho_task::Ledger;
 
 /// Past 10,000 UTF-16 units, Claude Code shows the model only a preview. No text has more units
 /// than it has UTF-8 bytes.
@@ -43,7 +44,7 @@ pub struct Brief {
     pub problems: Vec<Error>,
 }
 
-/// What providers work from. The code is surveyed only if one of them asks.
+/// What providers work from. The code and the ledger are read only if one of them asks.
 struct Inputs<'a> {
     env: &'a Environment,
     project: &'a Project,
@@ -51,6 +52,7 @@ struct Inputs<'a> {
     request: Request<'a>,
     codebase: OnceLock<Result<Codebase>>,
     root_hash: OnceLock<Option<String>>,
+    ledger: OnceLock<Result<Ledger>>,
 }
 
 /// Builds the brief, and has a background worker bring the index up to date if it is behind.
@@ -67,6 +69,7 @@ pub fn compile(
         request,
         codebase: OnceLock::new(),
         root_hash: OnceLock::new(),
+        ledger: OnceLock::new(),
     };
     let chosen = Provider::ALL.into_iter().filter(|it| settings.context.providers.contains(it));
     let provided: Vec<_> = std::thread::scope(|scope| {
@@ -132,6 +135,10 @@ impl Inputs<'_> {
     fn root_hash(&self) -> Option<&str> {
         let compute = || self.codebase()?.root_hash(self.request.deadline.share(0.5));
         self.root_hash.get_or_init(compute).as_deref()
+    }
+
+    fn ledger(&self) -> Result<&Ledger, &Error> {
+        self.ledger.get_or_init(|| Ledger::read(self.project)).as_ref()
     }
 
     fn has_index(&self) -> bool {

@@ -110,13 +110,7 @@ fn note_start(call: &Call, user: &UserState, project: &Project, outcome: &mut Ou
     }
     let skipped =
         Progress::latest(project).ok().flatten().and_then(|progress| progress.verify_skipped);
-    let is_news = |why: &String| {
-        user.is_first_mention(
-            &SessionId::unknown(),
-            &format!("{}{why}", project.main_root().display()),
-        )
-    };
-    if let Some(why) = skipped.filter(is_news) {
+    if let Some(why) = skipped.filter(|why| is_news_in(project, user, why)) {
         outcome.notices.push(format!(
             "RunEcho: at the last session's end, {}",
             runecho_privacy::excerpt(&why, 400)
@@ -151,12 +145,15 @@ fn mention_settings(call: &Call, user: &UserState, outcome: &mut Outcome) {
     let keys: Vec<_> = call.config.untrusted.iter().map(|entry| entry.key.as_str()).collect();
     let Some(project) = call.project.as_ref().filter(|_| !keys.is_empty()) else { return };
     let keys = runecho_privacy::excerpt(&keys.join(", "), 200);
-    if user.is_first_mention(
-        &SessionId::unknown(),
-        &format!("{}{keys}", project.main_root().display()),
-    ) {
+    if is_news_in(project, user, &keys) {
         outcome.notices.push(format!(
             "RunEcho: this project's settings for {keys} wait for `ai-governor trust`, run in your own terminal."
         ));
     }
+}
+
+/// True once for each project, whichever session asks.
+fn is_news_in(project: &Project, user: &UserState, topic: &str) -> bool {
+    let topic = format!("{}{topic}", project.main_root().display());
+    user.is_first_mention(&SessionId::unknown(), &topic)
 }
