@@ -4,6 +4,7 @@
 
 mod code;
 mod guard;
+mod ledger;
 mod measure;
 mod transcripts;
 
@@ -17,13 +18,20 @@ fn main() -> Result<()> {
     let args: Vec<_> = std::env::args().skip(1).filter(|arg| arg != "--bench").collect();
     match &args[..] {
         [mode, root] if mode == code::BARE_PARSE => code::bare_parse(Path::new(root)),
-        [go_source, ccusage, peers] => {
-            let bench = Bench::install()?;
+        [go_source, ccusage, peers, only @ ..] => {
+            let bench = &Bench::install()?;
+            let groups: [(&str, &dyn Fn() -> Result<()>); 4] = [
+                ("code", &|| code::measure(bench, Path::new(go_source))),
+                ("transcripts", &|| transcripts::measure(bench, Path::new(ccusage))),
+                // From here on, big inputs raise this process's peak memory, which a child's includes.
+                ("guard", &|| guard::measure(bench, Path::new(peers))),
+                ("ledger", &|| ledger::measure(bench)),
+            ];
             println!("| Case | Measured | Target | |\n|---|---|---|---|");
-            code::measure(&bench, Path::new(go_source))?;
-            transcripts::measure(&bench, Path::new(ccusage))?;
-            // Last, since a child's peak memory includes this process's, and these payloads raise it.
-            guard::measure(&bench, Path::new(peers))
+            let mut chosen = groups
+                .iter()
+                .filter(|(name, _)| only.is_empty() || only.iter().any(|it| it == name));
+            chosen.try_for_each(|(_, measure)| measure())
         }
         _ => bail!("run the benchmarks with tests/bench/run"),
     }

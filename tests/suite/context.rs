@@ -15,6 +15,8 @@ fn context(sandbox: &Sandbox, args: &[&str]) -> String {
 fn the_job_comes_before_the_code() {
     let sandbox = Sandbox::shop();
     sandbox.add_go_release_state();
+    // Its drift is news only for a week.
+    sandbox.write(".ai/faults.jsonl", "");
     sandbox.commit();
     sandbox.append("src/login.py", "# later\n");
     insta::assert_snapshot!(sandbox.prompt("a", "The coupon is applied twice").context(), @"

@@ -261,3 +261,26 @@ fn the_script_fails_with_a_way_forward() {
     assert_has!(output, "no C compiler", "build-essential");
     assert_lacks!(output, "Building");
 }
+
+#[test]
+fn skills_and_servers_of_the_users_own_survive_installing_and_uninstalling() {
+    let sandbox = Sandbox::new();
+    let [review, cost, task, state] =
+        ["skills/ai-review/SKILL.md", "skills/ai-cost/SKILL.md", "skills/ai-task", ".claude.json"]
+            .map(|name| sandbox.config.join(name));
+    let servers = "{\n  \"numStartups\": 1e2,\n  \"mcpServers\": {\n    \"mine\": {\"command\": \"x\"}\n  }\n}\n";
+    sandbox.write(&state, servers);
+    sandbox.write(&review, "mine");
+    assert_has!(sandbox.run(&["ai-governor", "install", "--apply"]).stderr, "SKILL.md is your own");
+    assert_has!(
+        sandbox.read_json(&state)["mcpServers"]["runecho"]["command"].to_string(),
+        "/ai-mcp-server"
+    );
+    assert!(sandbox.exists(&task));
+
+    sandbox.append(&cost, "Answer in euros.\n");
+    assert_eq!(sandbox.run(&["ai-governor", "install", "--apply"]).ok(), "Nothing to change.\n");
+    sandbox.run(&["ai-governor", "uninstall", "--apply"]).ok();
+    assert_eq!([sandbox.read(&state), sandbox.read(&review)], [servers, "mine"]);
+    assert_eq!([sandbox.exists(&cost), sandbox.exists(&task)], [true, false]);
+}

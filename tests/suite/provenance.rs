@@ -102,3 +102,18 @@ fn the_go_releases_records_open_whole() {
         sandbox.read(".ai/progress.jsonl").starts_with(&format!("{old}\n{{\"session_id\":\"a\""))
     );
 }
+
+#[test]
+fn a_session_without_a_transcript_is_still_checked_and_recorded() {
+    let sandbox = Sandbox::shop();
+    sandbox.write(".ai/CONTRACT.yaml", "title: Tax\nscope: [src]\n");
+    sandbox.prompt("a", "go");
+    sandbox.write("notes.txt", "");
+    sandbox.hook("stop-checkpoint", "a", &json!({}));
+    sandbox.end("a");
+    let export = export(&sandbox, "1");
+    assert_eq!(
+        json!([export["total_turns"], export["cost_estimated"], export["fault_summary"]]),
+        json!([1, true, {"SCOPE_DRIFT": 1}])
+    );
+}

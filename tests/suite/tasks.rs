@@ -280,3 +280,41 @@ fn a_broken_contract_names_its_line_and_the_fix() {
     }
     assert_eq!(sandbox.prompt("a", "go").notice().matches("CONTRACT.yaml").count(), 1);
 }
+
+#[test]
+fn a_verify_dies_with_the_command_that_started_it() {
+    let sandbox = Sandbox::shop();
+    task(
+        &sandbox,
+        &["add", "Slow", "--verify", "sleep 60 & echo $! > pid.new; mv pid.new pid; wait"],
+    )
+    .ok();
+    let mut verifying =
+        sandbox.command("ai-task").args(["verify", "1"]).stderr(Stdio::null()).spawn().unwrap();
+    Sandbox::wait_until("it runs", || sandbox.exists("pid"));
+    verifying.kill().unwrap();
+    verifying.wait().unwrap();
+    let state = || sandbox.run(&["ps", "-o", "stat=", "-p", sandbox.read("pid").trim()]).stdout;
+    // In a container, nobody may reap an orphan.
+    Sandbox::wait_until("it is gone", || matches!(state().trim().chars().next(), None | Some('Z')));
+}
+
+#[test]
+fn at_stop_only_the_owner_is_sent_back_and_only_if_that_is_turned_on() {
+    let sandbox = Sandbox::shop();
+    task(&sandbox, &["add", "Tax", "--verify", "cat proof"]).ok();
+    task(&sandbox, &["contract"]).ok();
+    _ = ["a", "b"].map(|session| sandbox.prompt(session, "go"));
+    agent(&sandbox, &["claim"]).ok();
+    let is_sent_back = |session| {
+        sandbox.hook("stop-checkpoint", session, &json!({})).json()["decision"] == "block"
+    };
+    sandbox.write("src/tax.py", "");
+    sandbox.write(".ai/config.yaml", "verify.at_stop: true");
+    assert!(!is_sent_back("a"), "a repository cannot turn it on");
+
+    sandbox.set_user_settings("verify.at_stop: true");
+    assert_eq!(["b", "a"].map(is_sent_back), [false, true]);
+    sandbox.write("proof", "");
+    assert!(!is_sent_back("a"));
+}

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{Args, Parser, Subcommand};
-use runecho_config::{Environment, Provider};
+use runecho_config::Environment;
 use runecho_context::Request;
 use runecho_exec::Deadline;
 use runecho_ir::Sources;
@@ -50,7 +50,7 @@ struct Compile {
     /// The size limit, in tokens of four bytes [default: the setting context.budget]
     #[arg(long, value_name = "TOKENS")]
     budget: Option<usize>,
-    /// Which of contract, handoff, verify_failure, tasks, gitdiff and ir to use; other names are ignored
+    /// Which of contract, handoff, verify_failure, tasks, review, gitdiff, churn and ir to use; other names are ignored
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     providers: Vec<String>,
     /// The session whose active task counts [default: the current one]
@@ -90,20 +90,11 @@ pub fn main() -> ExitCode {
 fn compile(env: &Environment, args: &Compile) -> Result<()> {
     let project = env.project(args.root.as_deref())?;
     let mut settings = terminal::load_config(env, Some(&project)).settings;
-    settings.context.budget = args.budget.unwrap_or(settings.context.budget);
-    if args.providers.iter().any(|name| !name.is_empty()) {
-        settings.context.providers =
-            args.providers.iter().filter_map(|name| Provider::named(name)).collect();
-    }
+    settings.context.narrow(args.budget, &args.providers.join(","));
     let session = args.session.as_deref().and_then(|id| id.parse().ok());
+    let request = Request::on_demand(&args.prompt, session.as_ref().or(env.session_id.as_ref()));
     // One byte is for the line break that ends the output.
-    let request = Request {
-        prompt: &args.prompt,
-        session: session.as_ref().or(env.session_id.as_ref()),
-        is_start: false,
-        reserved_bytes: 1,
-        deadline: Deadline::NEVER,
-    };
+    let request = Request { reserved_bytes: 1, ..request };
     let brief = runecho_context::compile(env, &project, &settings, request);
     brief.problems.iter().for_each(warn);
     if brief.text.is_empty() { Ok(()) } else { say(brief.text) }

@@ -3,6 +3,7 @@
 pub mod context;
 pub mod governor;
 pub mod ir;
+pub mod mcp_server;
 pub mod provenance;
 pub mod session;
 pub mod session_end;

@@ -13,6 +13,8 @@ pub const CLASSIFIER_KEY: &str = "RUNECHO_CLASSIFIER_KEY";
 /// Another address for the Messages API. A repository can set it, so it must be loopback.
 pub const API_URL: &str = "RUNECHO_API_URL";
 
+/// The project that `ai-mcp-server` serves.
+pub const WORKSPACE: &str = "RUNECHO_WORKSPACE";
 /// Claude Code's configuration folder.
 pub const CLAUDE_CONFIG_DIR: &str = "CLAUDE_CONFIG_DIR";
 /// Where Claude Code was started. Hooks get it; Bash calls do not.
@@ -46,12 +48,15 @@ pub struct Environment {
     pub home: Option<PathBuf>,
     pub temp_dir: Option<PathBuf>,
     pub cwd: PathBuf,
+    pub workspace: Option<PathBuf>,
     pub search_path: Vec<PathBuf>,
     /// The folder of the running binary, where its siblings are.
     pub bin_dir: PathBuf,
     pub user_config_dir: Option<PathBuf>,
 
     pub host_config_dir: Option<PathBuf>,
+    /// `.claude.json`, which is beside the configuration folder unless that was named.
+    pub host_state_file: Option<PathBuf>,
     pub host_project_dir: Option<PathBuf>,
     pub host_env_file: Option<PathBuf>,
     pub host_pid: Option<u32>,
@@ -74,11 +79,15 @@ impl Environment {
             api_url: text(API_URL),
             extra_ca_certs: path(NODE_EXTRA_CA_CERTS),
             temp_dir: path(TMPDIR),
+            workspace: path(WORKSPACE),
             cwd: env::current_dir().unwrap_or_default(),
             search_path: env::split_paths(&env::var_os(PATH).unwrap_or_default()).collect(),
             bin_dir: executable.parent().map(Path::to_owned).unwrap_or_default(),
             user_config_dir: xdg.or_else(|| in_home(".config")).map(|dir| dir.join("runecho")),
             host_config_dir: path(CLAUDE_CONFIG_DIR).or_else(|| in_home(".claude")),
+            host_state_file: path(CLAUDE_CONFIG_DIR)
+                .or(home.clone())
+                .map(|dir| dir.join(".claude.json")),
             host_project_dir: path(CLAUDE_PROJECT_DIR),
             host_env_file: path(CLAUDE_ENV_FILE),
             host_pid: text(CLAUDE_PID).and_then(|pid| pid.parse().ok()),

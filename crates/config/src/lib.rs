@@ -12,10 +12,11 @@ pub use layers::{Config, Entry, Source, is_loopback};
 pub use settings::*;
 
 /// The binaries that an installation consists of.
-pub const BINARIES: [&str; 7] = [
+pub const BINARIES: [&str; 8] = [
     "ai-context",
     "ai-governor",
     "ai-ir",
+    "ai-mcp-server",
     "ai-provenance",
     "ai-session",
     "ai-session-end",

@@ -39,6 +39,9 @@ pub(crate) fn permit(before: &Settings, after: &Settings) -> Permit {
         governor.tokens.is_set() && !was.tokens.is_set(),
         guard.relaxes(&before.guard),
         verify.at_session_end && !before.verify.at_session_end,
+        // Sending the agent back spends money.
+        verify.at_stop && !before.verify.at_stop,
+        verify.max_returns > before.verify.max_returns,
         handoff.enabled && !before.handoff.enabled,
         handoff.narrative && !before.handoff.narrative,
         index.max_file_kb > before.index.max_file_kb,

@@ -44,7 +44,18 @@ pub struct ContextSettings {
 
 impl Default for ContextSettings {
     fn default() -> Self {
-        Self { enabled: true, budget: 4000, providers: Provider::ALL.to_vec() }
+        let providers = Provider::ALL.into_iter().filter(|it| *it != Provider::Churn).collect();
+        Self { enabled: true, budget: 4000, providers }
+    }
+}
+
+impl ContextSettings {
+    /// Applies a caller's choices. `providers` is separated by commas, and other names are ignored.
+    pub fn narrow(&mut self, budget: Option<usize>, providers: &str) {
+        self.budget = budget.unwrap_or(self.budget);
+        if !providers.is_empty() {
+            self.providers = providers.split(',').filter_map(Provider::named).collect();
+        }
     }
 }
 
@@ -56,16 +67,26 @@ pub enum Provider {
     Handoff,
     VerifyFailure,
     Tasks,
+    Review,
     Gitdiff,
+    Churn,
     Ir,
 }
 
 impl Provider {
     /// In the order of their blocks: the job comes before the code map.
-    pub const ALL: [Self; 6] =
-        [Self::Contract, Self::Handoff, Self::VerifyFailure, Self::Tasks, Self::Gitdiff, Self::Ir];
+    pub const ALL: [Self; 8] = [
+        Self::Contract,
+        Self::Handoff,
+        Self::VerifyFailure,
+        Self::Tasks,
+        Self::Review,
+        Self::Gitdiff,
+        Self::Churn,
+        Self::Ir,
+    ];
 
-    pub fn named(name: &str) -> Option<Self> {
+    fn named(name: &str) -> Option<Self> {
         serde_json::from_value(name.trim().into()).ok()
     }
 }
@@ -141,11 +162,14 @@ impl TryFrom<Vec<f64>> for Levels {
 pub struct VerifySettings {
     pub timeout_seconds: u64,
     pub at_session_end: bool,
+    pub at_stop: bool,
+    /// How often a failure at Stop sends a session back to one task.
+    pub max_returns: u32,
 }
 
 impl Default for VerifySettings {
     fn default() -> Self {
-        Self { timeout_seconds: 60, at_session_end: true }
+        Self { timeout_seconds: 60, at_session_end: true, at_stop: false, max_returns: 3 }
     }
 }
 

@@ -1,12 +1,13 @@
 //! Blocks of the brief, and how they share a budget.
 
-use runecho_privacy::clip;
+use runecho_privacy::{clip, excerpt};
 
 const SEPARATOR: &str = "\n\n";
 const TRIMMED: &str = "\n…";
 
 /// A line is cut short only if this much of it would be left, or nothing else of its block.
 const MIN_USEFUL_BYTES: usize = 60;
+const MAX_QUOTE_BYTES: usize = 600;
 
 #[derive(Debug, Clone)]
 pub(crate) struct Block {
@@ -43,6 +44,13 @@ pub(crate) fn fit(blocks: &[Block], budget: usize) -> String {
 }
 
 impl Block {
+    /// Each of `lines` shortened, redacted and quoted. With none, there is no block.
+    pub(crate) fn quoting(heading: &str, lines: impl IntoIterator<Item = String>) -> Option<Self> {
+        let lines: Vec<_> =
+            lines.into_iter().map(|line| quote(&excerpt(&line, MAX_QUOTE_BYTES))).collect();
+        (!lines.is_empty()).then(|| Self { heading: heading.to_owned(), lines })
+    }
+
     fn body_length(&self) -> usize {
         self.lines.iter().map(|line| line.len() + 1).sum()
     }

@@ -1,10 +1,10 @@
 //! The code: the files that bear on the prompt or, if none do, the lie of the land.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use runecho_ir::rank::{self, Query};
-use runecho_ir::{Codebase, Kind, SourceFile, Symbol};
+use runecho_ir::{Codebase, SourceFile, Symbol};
 use runecho_privacy::clip;
 use runecho_store::digest;
 use runecho_store::text::counted;
@@ -13,7 +13,7 @@ use crate::Inputs;
 use crate::block::{Block, quote};
 
 const MAX_FILES: usize = 10;
-const MAX_SYMBOLS: usize = 8;
+
 const MAX_NAME_BYTES: usize = 80;
 const MAX_FOLDERS: usize = 15;
 const MAX_EXAMPLES: usize = 4;
@@ -31,36 +31,19 @@ pub(crate) fn block(inputs: &Inputs<'_>) -> Option<Block> {
         (format!("{total}, by folder"), folder_lines(code))
     } else {
         let symbols = code.symbols(&best, inputs.request.deadline);
-        let lines =
-            best.iter().zip(symbols).map(|(file, symbols)| file_line(file, symbols, &query));
+        let lines = best
+            .iter()
+            .zip(symbols)
+            .map(|(file, symbols)| file_line(file, &rank::main_symbols(symbols, &query)));
         (format!("the likeliest of {total} for this prompt, with symbol:line"), lines.collect())
     };
     let lines = lines.iter().map(|line| quote(line)).collect();
     Some(Block { heading: format!("IR CONTEXT{hash}: {about}"), lines })
 }
 
-/// The path and its main symbols: those that the prompt speaks of, then public ones, largest first.
-fn file_line(file: &SourceFile, mut symbols: Vec<Symbol>, query: &Query) -> String {
-    symbols.retain(|symbol| !symbol.test && symbol.kind != Kind::Import);
-    symbols.sort_by_cached_key(|symbol| {
-        let is_value = matches!(symbol.kind, Kind::Constant | Kind::Variable);
-        let affinity = query.affinity(&symbol.name) * if is_value { 0.5 } else { 1.0 };
-        // The bits of a number that is not negative sort as the number does.
-        let size = symbol.end_line.saturating_sub(symbol.line);
-        (Reverse(affinity.to_bits()), is_value, symbol.visibility, Reverse(size))
-    });
-    let mut seen = HashSet::new();
-    symbols.retain(|symbol| seen.insert(symbol.name.clone()));
-    symbols.truncate(MAX_SYMBOLS);
-    symbols.sort_by_key(|symbol| symbol.line);
-
-    let shown = |symbol: &Symbol| {
-        let name = match symbol.parent.as_deref().and_then(|parent| parent.rsplit('.').next()) {
-            Some(parent) => format!("{parent}.{}", symbol.name),
-            None => symbol.name.clone(),
-        };
-        format!("{}:{}", clip(&name, MAX_NAME_BYTES), symbol.line)
-    };
+fn file_line(file: &SourceFile, symbols: &[Symbol]) -> String {
+    let shown =
+        |symbol: &Symbol| format!("{}:{}", clip(&symbol.short_name(), MAX_NAME_BYTES), symbol.line);
     match symbols.iter().map(shown).collect::<Vec<_>>().join(", ") {
         names if names.is_empty() => file.path.clone(),
         names => format!("{}: {names}", file.path),

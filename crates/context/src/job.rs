@@ -3,13 +3,13 @@
 use anyhow::{Result, anyhow};
 use runecho_contract::{Contract, active_task};
 use runecho_privacy::excerpt;
-use runecho_task::{Bindings, Ledger, Task, VerifyResult};
+use runecho_task::{Bindings, Ledger, Task};
 
 use crate::Inputs;
 use crate::block::{Block, quote};
 
 const MAX_TASKS: usize = 8;
-const MAX_OUTPUT_LINES: usize = 15;
+
 const MAX_LINE_BYTES: usize = 300;
 
 /// The contract or, with none, the session's active task. A finished job is no news.
@@ -48,7 +48,7 @@ pub(crate) fn contract(inputs: &Inputs<'_>) -> Result<Option<Block>> {
 
 pub(crate) fn queue(inputs: &Inputs<'_>) -> Result<Option<Block>> {
     let ledger = inputs.ledger().map_err(|error| anyhow!("{error:#}"))?;
-    let (ready, open) = (ledger.ready(), ledger.tasks().into_iter().filter(|task| !task.is_done()));
+    let (ready, open) = (ledger.ready(), ledger.open());
     let count = open.clone().count();
     let listed = &ready[..ready.len().min(MAX_TASKS)];
     let waiting = open.filter(|task| !listed.contains(task)).take(MAX_TASKS - listed.len());
@@ -69,30 +69,4 @@ pub(crate) fn next_task(inputs: &Inputs<'_>) -> Option<String> {
         &format!("Next unblocked task: {}", ledger.ready().first()?),
         MAX_LINE_BYTES,
     )))
-}
-
-/// The latest failure that no later run of the same open task has made good.
-pub(crate) fn failure(inputs: &Inputs<'_>) -> Result<Option<Block>> {
-    let results = VerifyResult::recent(inputs.project)?;
-    let Ok(ledger) = inputs.ledger() else { return Ok(None) };
-    let mut seen = std::collections::HashSet::new();
-    let mut latest = results.iter().rev().filter(|result| seen.insert(&result.task_id));
-    let failed = latest.find_map(|result| {
-        let task =
-            ledger.get(&result.task_id).ok().filter(|task| !result.passed && !task.is_done())?;
-        Some((task, result))
-    });
-    Ok(failed.map(|(task, result)| {
-        let run = format!(
-            "{task}: `{}` exited with {} at {}",
-            result.cmd, result.exit_code, result.timestamp
-        );
-        let lines = [
-            vec![excerpt(&run, 2 * MAX_LINE_BYTES)],
-            result.last_lines(inputs.project, MAX_OUTPUT_LINES),
-        ]
-        .concat();
-        let heading = "TEST_FAILURE_ADVISORY (quoted; the last verify run failed):".to_owned();
-        Block { heading, lines: lines.iter().map(|line| quote(line)).collect() }
-    }))
 }

@@ -8,6 +8,7 @@ mod changes;
 mod code_map;
 mod handoff;
 mod job;
+mod past;
 mod structure;
 
 use std::process::Command;
@@ -35,6 +36,13 @@ pub struct Request<'a> {
     /// Bytes that the caller needs for its own text within the host's cap.
     pub reserved_bytes: usize,
     pub deadline: Deadline,
+}
+
+impl<'a> Request<'a> {
+    /// For a caller that is no hook, and so can wait.
+    pub fn on_demand(prompt: &'a str, session: Option<&'a SessionId>) -> Self {
+        Self { prompt, session, is_start: false, reserved_bytes: 0, deadline: Deadline::NEVER }
+    }
 }
 
 #[derive(Debug, Default)]
@@ -115,8 +123,12 @@ impl Inputs<'_> {
         match provider {
             Provider::Handoff => handoff::blocks(self),
             Provider::Contract => job::contract(self).map(Vec::from_iter),
-            Provider::VerifyFailure => job::failure(self).map(Vec::from_iter),
-            Provider::Tasks => job::queue(self).map(Vec::from_iter),
+            Provider::VerifyFailure => past::failure(self).map(Vec::from_iter),
+            Provider::Tasks => {
+                Ok([job::queue(self)?, past::drift(self)?].into_iter().flatten().collect())
+            }
+            Provider::Review => past::review(self).map(Vec::from_iter),
+            Provider::Churn => past::churn(self).map(Vec::from_iter),
             Provider::Gitdiff => {
                 Ok([changes::block(self)?, structure::block(self)?].into_iter().flatten().collect())
             }

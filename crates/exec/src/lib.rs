@@ -5,4 +5,4 @@ pub mod git;
 mod process;
 
 pub use deadline::{Deadline, Unfinished};
-pub use process::{Ran, detach, is_alive, run, run_until};
+pub use process::{Ran, detach, is_alive, run, run_tethered};

@@ -27,24 +27,46 @@ pub struct Ran {
     pub stderr: Vec<u8>,
 }
 
-/// As [`run_until`], where meeting the deadline is an error.
+/// Runs `command` with `input` on its stdin. When it ends, or at the deadline, which is an error,
+/// all that is left of its process group is killed.
 pub fn run(command: &mut Command, input: &[u8], deadline: Deadline) -> Result<Output> {
-    let Ran { status, stdout, stderr } = run_until(command, input, deadline)?;
+    let Ran { status, stdout, stderr } = run_in_group(command, input, deadline, None)?;
     let status = status.ok_or(Unfinished::TimedOut);
     let status =
         status.with_context(|| format!("`{}` was stopped", command.get_program().display()))?;
     Ok(Output { status, stdout, stderr })
 }
 
-/// Runs `command` with `input` on its stdin. When it ends, or at the deadline, all that is left of
-/// its process group is killed.
-pub fn run_until(command: &mut Command, input: &[u8], deadline: Deadline) -> Result<Ran> {
+/// As [`run`], for a command that may take long: its group also dies with this process, whether of
+/// Ctrl-C or `kill -9`, and what it printed before the deadline is kept.
+pub fn run_tethered(command: &mut Command, deadline: Deadline) -> Result<Ran> {
+    // Only this process holds the other end of its stdin.
+    let mut watchdog = Command::new("sh")
+        .args(["-c", "read -r line; kill -s KILL 0"])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .process_group(0)
+        .spawn()
+        .context("cannot start `sh`")?;
+    let ran = run_in_group(command, b"", deadline, Some(Pid::from_child(&watchdog)));
+    watchdog.wait()?;
+    ran
+}
+
+/// With no `group`, the command leads one of its own.
+fn run_in_group(
+    command: &mut Command,
+    input: &[u8],
+    deadline: Deadline,
+    group: Option<Pid>,
+) -> Result<Ran> {
     let name = command.get_program().to_string_lossy().into_owned();
     let mut child = command
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())
-        .process_group(0)
+        .process_group(Pid::as_raw(group))
         .spawn()
         .with_context(|| format!("cannot start `{name}`"))?;
 
@@ -56,7 +78,7 @@ pub fn run_until(command: &mut Command, input: &[u8], deadline: Deadline) -> Res
     let stdout = drain(child.stdout.take());
     let stderr = drain(child.stderr.take());
 
-    let group = Pid::from_child(&child);
+    let group = group.unwrap_or_else(|| Pid::from_child(&child));
     let status = deadline.contain(move || child.wait()).ok().transpose()?;
     let _ = kill_process_group(group, Signal::KILL);
     let [stdout, stderr] = [stdout, stderr].map(|pipe| {

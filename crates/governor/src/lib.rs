@@ -81,8 +81,7 @@ impl Reached<'_> {
     }
 
     pub fn fault(&self, session: &SessionId) -> Fault {
-        #[expect(clippy::cast_possible_truncation, clippy::cast_sign_loss, reason = "it saturates")]
-        let cents = (self.cost.total_cost_usd * 100.0).round() as u64;
+        let cents = runecho_store::rounded(self.cost.total_cost_usd * 100.0);
         let (signal, value) = match self.measure {
             Measure::Turns => (Signal::TurnFatigue, self.turns.into()),
             Measure::Spending => (Signal::CostFatigue, cents),

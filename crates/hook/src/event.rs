@@ -1,10 +1,13 @@
 //! What a handler is given and what it answers, in no host's terms.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::{Error, Result};
 use runecho_guard::Finding;
 use runecho_store::SessionId;
+
+use crate::call::Call;
 
 #[derive(Debug)]
 pub(crate) struct Event {
@@ -61,6 +64,16 @@ pub(crate) struct Outcome {
     pub(crate) problems: Vec<Problem>,
     /// Why a tool call is to be asked about or denied.
     pub(crate) objection: Option<Finding>,
+    /// Why the prompt is refused, or the agent may not stop yet.
+    pub(crate) block: Option<String>,
+    pub(crate) follow_up: Option<FollowUp>,
+}
+
+/// A slow step that the user has asked for. It comes after the handler, under a limit of its own.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct FollowUp {
+    pub(crate) time_limit: Duration,
+    pub(crate) step: fn(&Call, &mut Outcome) -> Result<()>,
 }
 
 /// A step that failed while the rest went on.

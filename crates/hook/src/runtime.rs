@@ -9,7 +9,7 @@ use runecho_config::Environment;
 use runecho_exec::Deadline;
 
 use crate::call::Call;
-use crate::event::{Event, EventKind};
+use crate::event::{Event, EventKind, FollowUp, Outcome};
 use crate::{Hook, claude, handlers, health};
 
 /// Far more than a model can take in.
@@ -53,7 +53,9 @@ pub fn answer(
         contain(limit, move || handlers::handle(&call, kind))
     });
 
-    let (mut outcome, failure) = match handled {
+    // Time that the user has asked for does not make the hook slow.
+    let latency = started.elapsed();
+    let (mut outcome, failure) = match handled.and_then(|outcome| follow_up(&call, outcome)) {
         Ok(outcome) => (outcome, None),
         Err(error) => (handlers::guard::after_failure(&call, hook, &error), Some(error)),
     };
@@ -62,7 +64,7 @@ pub fn answer(
         Caller::ClaudeCode => claude::reply(&call.origin, &outcome),
         Caller::Script => outcome.context.join("\n\n"),
     };
-    health::record_run(&call, hook, failure.as_ref(), started.elapsed(), reply.len());
+    health::record_run(&call, hook, failure.as_ref(), latency, reply.len());
     reply
 }
 
@@ -92,6 +94,12 @@ fn open(
     let mut call = Call::new(env, origin, &claude::Transcripts, limit);
     call.config.settings.context.enabled &= caller == Caller::ClaudeCode;
     (call, kind)
+}
+
+fn follow_up(call: &Arc<Call>, mut outcome: Outcome) -> Result<Outcome> {
+    let Some(FollowUp { time_limit, step }) = outcome.follow_up else { return Ok(outcome) };
+    let call = Arc::clone(call);
+    contain(Deadline::after(time_limit), move || step(&call, &mut outcome).map(|()| outcome))
 }
 
 /// A call of which only the environment is known.

@@ -5,8 +5,10 @@
 mod backup;
 pub mod doctor;
 mod host;
+mod mcp_entry;
 mod plan;
 mod settings_file;
+mod shipped;
 mod switches;
 mod wrappers;
 

@@ -11,28 +11,55 @@ use runecho_hook::{Hook, claude};
 use runecho_store::file::{PRIVATE_MODE, Replacement, if_present};
 use runecho_store::{Durability, Lock};
 
-use crate::backup;
 use crate::host::HostConfig;
 use crate::settings_file::{Entry, SettingsFile};
 use crate::wrappers::{self, Owner};
+use crate::{backup, mcp_entry, shipped};
 
 const SCRIPT_MODE: u32 = 0o755;
+const TEXT_MODE: u32 = 0o644;
 
 #[derive(Debug)]
 pub struct Plan {
     config_dir: PathBuf,
     /// In an order that leaves a working set-up if it is cut short.
     pub actions: Vec<Action>,
+    /// What is not installed, since the user has something of their own in its place.
+    pub passed_over: Vec<String>,
     /// `settings.json` as the plan found it.
     settings: (PathBuf, Option<String>),
 }
 
 #[derive(Debug)]
 pub enum Action {
-    WriteWrapper { path: PathBuf, text: String },
-    BackUp { path: PathBuf, text: String },
-    WriteSettings { path: PathBuf, text: String, changes: Vec<String> },
+    WriteWrapper {
+        path: PathBuf,
+        text: String,
+    },
+    BackUp {
+        path: PathBuf,
+        text: String,
+    },
+    WriteSettings {
+        path: PathBuf,
+        text: String,
+        changes: Vec<String>,
+    },
     Remove(PathBuf),
+    WriteShipped {
+        path: PathBuf,
+        text: String,
+    },
+    /// With the folders that this leaves empty, below `top`.
+    RemoveShipped {
+        path: PathBuf,
+        top: PathBuf,
+    },
+    /// Registers the MCP server as `command`, or with none takes it out.
+    SetMcpServer {
+        path: PathBuf,
+        command: Option<PathBuf>,
+    },
 }
 
 impl Plan {
@@ -66,6 +93,8 @@ impl Plan {
         let leftovers =
             wrappers::installed(&host).into_iter().filter(|path| !current.contains(path));
         plan.actions.extend(leftovers.map(Action::Remove));
+        shipped::plan_install(&host, &mut plan);
+        mcp_entry::plan(env, Some(env.bin_dir.join(mcp_entry::BINARY)), &mut plan);
         Ok(plan)
     }
 
@@ -105,6 +134,8 @@ impl Plan {
         plan.actions.extend(
             wrappers::installed(&host).into_iter().filter(is_this_release).map(Action::Remove),
         );
+        shipped::plan_uninstall(&host, &mut plan);
+        mcp_entry::plan(env, None, &mut plan);
         Ok(plan)
     }
 
@@ -125,7 +156,12 @@ impl Plan {
     fn begin(host: &HostConfig<'_>) -> Result<(Self, SettingsFile)> {
         let (path, text, settings) = open_settings(host)?;
         Ok((
-            Self { config_dir: host.dir.to_owned(), actions: Vec::new(), settings: (path, text) },
+            Self {
+                config_dir: host.dir.to_owned(),
+                actions: Vec::new(),
+                passed_over: Vec::new(),
+                settings: (path, text),
+            },
             settings,
         ))
     }
@@ -145,6 +181,9 @@ impl Plan {
 
 impl Action {
     fn apply(&self) -> Result<()> {
+        let present_mode = |path: &Path| {
+            path.metadata().map_or(PRIVATE_MODE, |it| it.permissions().mode() & 0o777)
+        };
         // The rename replaces a link at `path` and never writes through it.
         let write = |path: &Path, text: &str, mode| {
             let staging = path.parent().unwrap_or(path);
@@ -157,12 +196,22 @@ impl Action {
             Self::WriteWrapper { path, text } => write(path, text, SCRIPT_MODE),
             // Settings can hold keys.
             Self::BackUp { path, text } => write(path, text, PRIVATE_MODE),
-            Self::WriteSettings { path, text, .. } => write(
-                path,
-                text,
-                path.metadata().map_or(PRIVATE_MODE, |it| it.permissions().mode() & 0o777),
-            ),
+            Self::WriteSettings { path, text, .. } => write(path, text, present_mode(path)),
             Self::Remove(path) => Ok(fs_err::remove_file(path)?),
+            Self::WriteShipped { path, text } => write(path, text, TEXT_MODE),
+            Self::RemoveShipped { path, top } => {
+                fs_err::remove_file(path)?;
+                let folders = path.ancestors().skip(1).take_while(|folder| folder != top);
+                let _ = folders.into_iter().try_for_each(std::fs::remove_dir);
+                Ok(())
+            }
+            // A running host rewrites this file often, so it is read only now.
+            Self::SetMcpServer { path, command } => {
+                match mcp_entry::edited(path, command.as_deref())? {
+                    Some(text) => write(path, &text, present_mode(path)),
+                    None => Ok(fs_err::remove_file(path)?),
+                }
+            }
         }
     }
 }
@@ -170,9 +219,22 @@ impl Action {
 impl fmt::Display for Action {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::WriteWrapper { path, .. } => write!(f, "write    {}", path.display()),
+            Self::WriteWrapper { path, .. } | Self::WriteShipped { path, .. } => {
+                write!(f, "write    {}", path.display())
+            }
             Self::BackUp { path, .. } => write!(f, "back up  {}", path.display()),
-            Self::Remove(path) => write!(f, "remove   {}", path.display()),
+            Self::Remove(path) | Self::RemoveShipped { path, .. } => {
+                write!(f, "remove   {}", path.display())
+            }
+            Self::SetMcpServer { path, command } => {
+                let sign = if command.is_some() { '+' } else { '-' };
+                write!(
+                    f,
+                    "edit     {}\n           {sign} MCP server: {}",
+                    path.display(),
+                    mcp_entry::NAME
+                )
+            }
             Self::WriteSettings { path, changes, .. } => {
                 write!(f, "edit     {}", path.display())?;
                 changes.iter().try_for_each(|change| write!(f, "\n           {change}"))

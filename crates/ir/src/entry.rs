@@ -46,6 +46,16 @@ pub enum Visibility {
     Private,
 }
 
+impl Symbol {
+    /// With its nearest parent, as in `Cart.total`.
+    pub fn short_name(&self) -> String {
+        match self.parent.as_deref().and_then(|parent| parent.rsplit('.').next()) {
+            Some(parent) => format!("{parent}.{}", self.name),
+            None => self.name.clone(),
+        }
+    }
+}
+
 impl Kind {
     pub fn is_callable(self) -> bool {
         matches!(self, Self::Function | Self::Method)

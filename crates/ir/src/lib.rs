@@ -4,6 +4,7 @@
 
 mod codebase;
 mod entry;
+mod find;
 mod index;
 mod languages;
 mod manifest;
@@ -15,6 +16,7 @@ mod walk;
 
 pub use codebase::Codebase;
 pub use entry::{Kind, Symbol, Visibility};
+pub use find::Definition;
 pub use index::{Progress, Report, stored_root_hash, update};
 pub use languages::grammar_for;
 pub use manifest::root_hash;

@@ -129,10 +129,7 @@ pub fn list(project: &Project) -> Result<Vec<Summary>> {
     let verified = runs.iter().filter_map(|run| Some((&run.task_id, *by_id.get(&run.session_id)?)));
     let mut costs = HashMap::<_, BTreeMap<_, _>>::new();
     for (id, progress) in touched.chain(verified) {
-        costs
-            .entry(id)
-            .or_default()
-            .insert(&progress.session_id, progress.cost_usd * progress.share_of(id));
+        costs.entry(id).or_default().insert(&progress.session_id, progress.cost_of(id));
     }
     let summary = |task: &Task| {
         let costs = costs.get(&task.id).cloned().unwrap_or_default();
@@ -157,9 +154,9 @@ fn entry(
     let own_faults = faults.iter().filter(|fault| fault.session_id() == Some(&progress.session_id));
     SessionEntry {
         session_id: progress.session_id.clone(),
-        date: progress.timestamp.split('T').next().unwrap_or_default().to_owned(),
+        date: progress.date().to_owned(),
         turns: progress.turns,
-        cost_usd: progress.cost_usd * progress.share_of(task_id),
+        cost_usd: progress.cost_of(task_id),
         ir_hash_start: progress.ir_hash_start.clone(),
         ir_hash_end: progress.ir_hash_end.clone(),
         drifted: drift.is_some(),

@@ -51,8 +51,13 @@ impl Progress {
         project.records().records_where(layout::PROGRESS, |_| true)
     }
 
-    pub fn latest(project: &Project) -> Result<Option<Self>> {
-        Ok(project.records().recent(layout::PROGRESS)?.pop())
+    /// Oldest first.
+    pub fn recent(project: &Project) -> Result<Vec<Self>> {
+        project.records().recent(layout::PROGRESS)
+    }
+
+    pub fn date(&self) -> &str {
+        self.timestamp.split('T').next().unwrap_or_default()
     }
 
     /// Takes the place of the session's earlier line, so that a resumed session counts once.
@@ -75,11 +80,15 @@ impl Progress {
     }
 
     /// The tasks that it belongs to. The Go release named one only under `scope_drift`.
-    pub(crate) fn task_ids(&self) -> impl Iterator<Item = &String> {
+    pub fn task_ids(&self) -> impl Iterator<Item = &String> {
         let touched = self.tasks_touched.as_deref().unwrap_or_default();
         let judged =
             Some(&self.scope_drift.task_id).filter(|id| !id.is_empty() && !touched.contains(id));
         touched.iter().chain(judged)
+    }
+
+    pub(crate) fn cost_of(&self, task_id: &str) -> f64 {
+        self.cost_usd * self.share_of(task_id)
     }
 
     /// The part of its cost that is `task_id`'s, from 0 to 1.

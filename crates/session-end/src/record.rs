@@ -17,6 +17,7 @@ use runecho_task::{Task, VerifyResult};
 use runecho_work::{Checked, Worker};
 
 use crate::Closing;
+use crate::stages::Problems;
 
 impl Closing<'_> {
     /// Saves the record before the verify command, which may take long, and again after it.
@@ -25,20 +26,18 @@ impl Closing<'_> {
         facts: &Facts,
         cost: &Cost,
         own_cost_usd: f64,
-        problems: &mut Vec<Error>,
+        problems: &mut Problems,
     ) -> Result<()> {
         let worker = self.worker();
         let mut progress = self.figures(facts, cost, own_cost_usd)?;
-        let task = worker.session_task().map_err(|error| problems.push(error)).ok().flatten();
-        let changed =
-            worker.changed_files(facts).map_err(|error| problems.push(error)).unwrap_or_default();
+        let task = problems.note(worker.session_task()).flatten();
+        let changed = problems.note(worker.changed_files(facts)).unwrap_or_default();
+        problems
+            .note(worker.flag_affected(&changed).context("other tasks were not checked for drift"));
         progress.files_changed = changed.len();
         let Some(task) = task else { return progress.save(self.project) };
 
-        let outside = worker
-            .outside_scope(&task, &changed)
-            .map_err(|error| problems.push(error))
-            .unwrap_or_default();
+        let outside = problems.note(worker.outside_scope(&task, &changed)).unwrap_or_default();
         if !outside.is_empty() {
             self.raise(Signal::ScopeDrift, outside.len(), &outside.join(", "))?;
         }
@@ -140,18 +139,13 @@ impl Closing<'_> {
         }
     }
 
-    /// Once, however often the stages run.
     fn raise(&self, signal: Signal, value: usize, context: &str) -> Result<()> {
-        let fault = Fault::new(signal, self.session_id.as_str(), value as u64, context);
-        let is_same = |other: &Fault| {
-            (&other.signal, other.session_id(), other.description())
-                == (&fault.signal, fault.session_id(), fault.description())
-        };
-        if self.project.recent_faults()?.iter().any(is_same) {
-            Ok(())
-        } else {
-            self.project.log_fault(&fault)
-        }
+        self.project.log_fault_once(&Fault::new(
+            signal,
+            self.session_id.as_str(),
+            value as u64,
+            context,
+        ))
     }
 }
 

@@ -6,11 +6,12 @@ use anyhow::{Context, Error, Result};
 use jiff::Timestamp;
 use runecho_config::{Environment, Settings};
 use runecho_model::PriceTable;
+use runecho_provenance::Progress;
 use runecho_session::facts::Facts;
 use runecho_session::handoff::{self, Draft, HandoffFile, Saved};
 use runecho_session::meter::Meter;
 use runecho_session::{Checkpoint, Cost, Transcript};
-use runecho_snapshot::{Diff, History, SESSION_END, SESSION_START, Tree};
+use runecho_snapshot::{Churn, Diff, History, SESSION_END, Tree};
 use runecho_store::{Project, SessionId};
 
 use runecho_work::Worker;
@@ -53,62 +54,91 @@ pub enum Written {
     NothingKnown,
 }
 
+#[derive(Default)]
+pub(crate) struct Problems(Vec<Error>);
+
+impl Problems {
+    /// The value of a stage that worked. A failure is kept.
+    pub(crate) fn note<T>(&mut self, result: Result<T>) -> Option<T> {
+        result.map_err(|error| self.0.push(error)).ok()
+    }
+}
+
 impl Closing<'_> {
     /// Runs every stage, calling `on_ready` once the next session can start from the handoff.
     pub fn run(&self, on_ready: impl FnOnce()) -> Result<Closed> {
-        let mut problems = Vec::new();
+        let mut problems = Problems::default();
         let Some(transcript) = self.transcript.filter(|transcript| transcript.path.is_file())
         else {
-            return Ok(Closed { written: self.fall_back_to_checkpoint()?, problems });
+            return self.run_without_transcript(on_ready);
         };
         let (facts, cost, mut draft) = self.draft(transcript)?;
         if facts.turns == 0 && facts.is_empty() {
-            return Ok(Closed { written: Written::NothingHappened, problems });
+            return Ok(Closed { written: Written::NothingHappened, problems: problems.0 });
         }
         let mut saved = self.save(&draft)?;
 
-        match self.current_hash().context("the index was not updated") {
-            Ok(None) => {}
-            Ok(Some(hash)) => {
-                draft.set_ir_hash(&hash);
-                match self.take_snapshot().context("no snapshot was taken") {
-                    Ok(changes) => changes
-                        .iter()
-                        .for_each(|diff| draft.set_structural_changes(&diff.compact())),
-                    Err(error) => problems.push(error),
-                }
-                saved = self.save(&draft)?;
+        if let Some((hash, changes)) = self.survey(&mut problems) {
+            draft.set_ir_hash(&hash);
+            if let Some(diff) = changes {
+                draft.set_structural_changes(&diff.compact());
             }
-            Err(error) => problems.push(error),
+            saved = self.save(&draft)?;
         }
-        problems.extend(
+        problems.note(
             self.worker()
                 .learn_from(&facts)
-                .context("the session's verify commands were not noted")
-                .err(),
+                .context("the session's verify commands were not noted"),
         );
         on_ready();
 
         let mut own_cost_usd = 0.0;
-        match narrative::write(self.env, self.settings, &facts, &draft)
-            .context("the handoff has no narrative")
+        let story = narrative::write(self.env, self.settings, &facts, &draft);
+        if let Some((story, cost_usd)) =
+            problems.note(story.context("the handoff has no narrative")).flatten()
         {
-            Ok(None) => {}
-            Ok(Some((story, cost_usd))) => {
-                own_cost_usd = cost_usd;
-                draft.narrate(&story, cost_usd);
-                saved = self.save(&draft)?;
-            }
-            Err(error) => problems.push(error),
+            own_cost_usd = cost_usd;
+            draft.narrate(&story, cost_usd);
+            saved = self.save(&draft)?;
         }
+        self.conclude(&facts, &cost, own_cost_usd, &mut problems);
+        let written = Written::FromTranscript { saved, turns: facts.turns, cost };
+        Ok(Closed { written, problems: problems.0 })
+    }
+
+    /// Git and the index still tell what the session changed. What it cost is not known.
+    fn run_without_transcript(&self, on_ready: impl FnOnce()) -> Result<Closed> {
+        let mut problems = Problems::default();
+        let checkpoint =
+            Checkpoint::read(self.project)?.filter(|it| it.session_id == *self.session_id);
+        let written = self.fall_back_to(checkpoint.as_ref())?;
+        on_ready();
+        let is_recorded = || {
+            Progress::recent(self.project).is_ok_and(|all| {
+                all.iter().any(|it| it.session_id == self.session_id.as_str() && it.cost_usd > 0.0)
+            })
+        };
+        if let Some(checkpoint) = checkpoint.filter(|_| self.is_over && !is_recorded()) {
+            self.survey(&mut problems);
+            let facts = Facts { turns: checkpoint.turn, ..Facts::default() };
+            self.conclude(&facts, &Cost { estimated: true, ..Cost::default() }, 0.0, &mut problems);
+        }
+        Ok(Closed { written, problems: problems.0 })
+    }
+
+    /// Updates the index and stores it. Returns its hash, and what has changed since the start.
+    fn survey(&self, problems: &mut Problems) -> Option<(String, Option<Diff>)> {
+        let hash = problems.note(self.current_hash().context("the index was not updated"))??;
+        Some((hash, problems.note(self.take_snapshot().context("no snapshot was taken")).flatten()))
+    }
+
+    /// The stages that the next session does not wait for.
+    fn conclude(&self, facts: &Facts, cost: &Cost, own_cost_usd: f64, problems: &mut Problems) {
         if self.is_over {
-            let recorded = self.record(&facts, &cost, own_cost_usd, &mut problems);
-            problems.extend(recorded.err());
+            problems.note(Churn::headline(self.project).context("churn was not worked out"));
+            let recorded = self.record(facts, cost, own_cost_usd, problems);
+            problems.note(recorded);
         }
-        Ok(Closed {
-            written: Written::FromTranscript { saved, turns: facts.turns, cost },
-            problems,
-        })
     }
 
     /// If the agent has written the handoff, files it under this session now: the next session may
@@ -152,27 +182,21 @@ impl Closing<'_> {
         HandoffFile::start_of(&self.env.user_state().ok()?, self.session_id)
     }
 
-    fn fall_back_to_checkpoint(&self) -> Result<Written> {
-        let checkpoint =
-            Checkpoint::read(self.project)?.filter(|it| it.session_id == *self.session_id);
+    fn fall_back_to(&self, checkpoint: Option<&Checkpoint>) -> Result<Written> {
         let adds_something =
             self.out.is_some() || !handoff::exists_for(self.project, self.session_id);
         match checkpoint.filter(|_| adds_something) {
             Some(it) => {
-                self.save(&Draft::from_checkpoint(&it, self.ended_at)).map(Written::FromCheckpoint)
+                self.save(&Draft::from_checkpoint(it, self.ended_at)).map(Written::FromCheckpoint)
             }
             None => Ok(Written::NothingKnown),
         }
     }
 
-    /// Stores the index as this session's end. Returns what has changed since its start, if anything.
     fn take_snapshot(&self) -> Result<Option<Diff>> {
-        let (mut history, now) = (History::open(self.project)?, Tree::of_index(self.project)?);
-        history.take_automatic(&now, SESSION_END, self.session_id.as_str())?;
-        let Some(start) = history.latest(SESSION_START, Some(self.session_id.as_str()))? else {
-            return Ok(None);
-        };
-        Ok(Some(Diff::between(&history.tree(&start)?, &now)?).filter(|diff| !diff.is_empty()))
+        let (mut history, id) = (History::open(self.project)?, self.session_id.as_str());
+        history.take_automatic(&Tree::of_index(self.project)?, SESSION_END, id)?;
+        history.changes_of(id)
     }
 
     fn current_hash(&self) -> Result<Option<String>> {

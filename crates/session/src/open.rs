@@ -93,6 +93,13 @@ impl OpenSession {
         sessions
     }
 
+    /// The one that the host with this process id is running now. `/clear` starts another.
+    pub fn running_in(user: &UserState, host_pid: u32) -> Option<Self> {
+        Self::all(user)
+            .into_iter()
+            .rfind(|it| it.host_pid == Some(host_pid) && it.ended_at.is_none())
+    }
+
     pub fn save(&self, user: &UserState) -> Result<()> {
         if Self::find(user, &self.id).as_ref() == Some(self) {
             return Ok(());

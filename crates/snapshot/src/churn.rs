@@ -5,9 +5,12 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use runecho_store::text::counted;
+use runecho_store::{Durability, Project, layout};
 use serde::Serialize;
 
 use crate::{Diff, History};
+
+const NAMED_HOTSPOTS: usize = 8;
 
 #[derive(Debug, Serialize)]
 pub struct Churn {
@@ -25,6 +28,28 @@ pub struct Hotspot {
 }
 
 impl Churn {
+    pub const SNAPSHOTS: usize = 20;
+    pub const MIN_CHANGES: usize = 2;
+
+    /// One line with the worst hotspots, if there are any. It is kept until the next snapshot.
+    pub fn headline(project: &Project) -> Result<Option<String>> {
+        let state = project.state();
+        if state.modified(layout::CHURN) < state.modified(layout::HISTORY) {
+            let churn = Self::of(&History::open(project)?, Self::SNAPSHOTS, Self::MIN_CHANGES)?;
+            let name = |it: &Hotspot| {
+                format!("{} ({}×)", it.symbol.as_ref().unwrap_or(&it.path), it.changes)
+            };
+            let worst: Vec<_> = churn.hotspots.iter().take(NAMED_HOTSPOTS).map(name).collect();
+            let line = if worst.is_empty() {
+                String::new()
+            } else {
+                format!("{}: {}\n", churn.compact(), worst.join(", "))
+            };
+            state.write(layout::CHURN, Durability::Rebuildable, line.as_bytes())?;
+        }
+        Ok(state.read_text(layout::CHURN)?.filter(|line| !line.trim().is_empty()))
+    }
+
     /// Over the last `snapshots`, whatever changed at least `min_changes` times.
     pub fn of(history: &History, snapshots: usize, min_changes: usize) -> Result<Self> {
         let (mut counts, mut diffs) = (BTreeMap::<_, usize>::new(), 0);

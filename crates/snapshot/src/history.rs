@@ -7,8 +7,8 @@ use runecho_store::{Project, layout};
 use rusqlite::{Connection, OptionalExtension, Params, Row};
 use serde::Serialize;
 
-use crate::Tree;
 use crate::schema::{self, pack, unpack};
+use crate::{Diff, Tree};
 
 pub const SESSION_START: &str = "session-start";
 pub const SESSION_END: &str = "session-end";
@@ -115,6 +115,13 @@ impl History {
         let filter =
             "WHERE label = ?1 AND (?2 IS NULL OR session_id = ?2) ORDER BY id DESC LIMIT 1";
         Ok(self.select(filter, (label, session_id))?.pop())
+    }
+
+    /// What differs between a session's start and its end, if both are stored and anything does.
+    pub fn changes_of(&self, session_id: &str) -> Result<Option<Diff>> {
+        let [start, end] = [SESSION_START, SESSION_END].map(|it| self.latest(it, Some(session_id)));
+        let Some((start, end)) = start?.zip(end?) else { return Ok(None) };
+        Ok(Some(Diff::between(&self.tree(&start)?, &self.tree(&end)?)?).filter(|it| !it.is_empty()))
     }
 
     pub fn tree(&self, snapshot: &Snapshot) -> Result<Tree<'_>> {

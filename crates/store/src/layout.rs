@@ -3,6 +3,7 @@
 pub const STATE_DIR: &str = ".ai";
 
 pub const CHECKPOINT: &str = "checkpoint.json";
+pub const CHURN: &str = "churn-cache.txt";
 pub const CONFIG: &str = "config.yaml";
 pub const CONTRACT: &str = "CONTRACT.yaml";
 pub const FAULTS: &str = "faults.jsonl";
@@ -25,6 +26,7 @@ pub const SCRATCH: &str = ".runecho";
 pub(crate) const GENERATED: &[&str] = &[
     SCRATCH,
     CHECKPOINT,
+    CHURN,
     FAULTS,
     HANDOFF,
     HANDOFF_ARCHIVE,

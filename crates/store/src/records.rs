@@ -1,5 +1,7 @@
 //! The records of `faults.jsonl` and `hooks.jsonl`.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -15,6 +17,12 @@ const MAX_CONTEXT_BYTES: usize = 500;
 /// The present moment in whole seconds, as every stored time is.
 pub fn now() -> Timestamp {
     Timestamp::from_second(Timestamp::now().as_second()).expect("the present is in range")
+}
+
+/// An amount as a fault's value.
+#[expect(clippy::cast_possible_truncation, clippy::cast_sign_loss, reason = "it saturates")]
+pub fn rounded(amount: f64) -> u64 {
+    amount.round() as u64
 }
 
 /// The faults that RunEcho raises. The log may hold other tools' signals as well.
@@ -34,6 +42,10 @@ pub enum Signal {
     ScopeDrift,
     /// A session ended with its task's verify command failing. The value is 1.
     VerifyFail,
+    /// Other work changed files in an open task's scope. It has a shape of its own.
+    DriftAffected,
+    /// Cost, turns or churn left their average. The value is by how many percent.
+    TrendAlert,
 }
 
 impl Signal {
@@ -46,6 +58,8 @@ impl Signal {
             Self::HookFailure => "HOOK_FAILURE",
             Self::ScopeDrift => "SCOPE_DRIFT",
             Self::VerifyFail => "VERIFY_FAIL",
+            Self::DriftAffected => "DRIFT_AFFECTED",
+            Self::TrendAlert => "TREND_ALERT",
         }
     }
 }
@@ -68,6 +82,15 @@ impl Fault {
         ];
         let details = details.into_iter().map(|(key, value)| (key.to_owned(), value)).collect();
         Self { signal: signal.name().to_owned(), details }
+    }
+
+    /// How many there are of each signal.
+    pub fn tally<'a>(faults: impl IntoIterator<Item = &'a Self>) -> BTreeMap<String, usize> {
+        let mut counts = BTreeMap::new();
+        for fault in faults {
+            *counts.entry(fault.signal.clone()).or_default() += 1;
+        }
+        counts
     }
 
     pub fn session_id(&self) -> Option<&str> {
@@ -101,6 +124,19 @@ pub struct HookRun {
 impl Project {
     pub fn log_fault(&self, fault: &Fault) -> Result<()> {
         self.records().append(layout::FAULTS, fault)
+    }
+
+    /// For a step that may be repeated.
+    pub fn log_fault_once(&self, fault: &Fault) -> Result<()> {
+        let is_same = |other: &Fault| {
+            (&other.signal, other.session_id(), other.description())
+                == (&fault.signal, fault.session_id(), fault.description())
+        };
+        if self.recent_faults()?.iter().any(is_same) { Ok(()) } else { self.log_fault(fault) }
+    }
+
+    pub fn all_faults(&self) -> Result<Vec<Fault>> {
+        self.records().records_where(layout::FAULTS, |_| true)
     }
 
     pub fn recent_faults(&self) -> Result<Vec<Fault>> {

@@ -95,10 +95,13 @@ impl UserState {
     /// True the first time that a session asks about `topic`. If that cannot be remembered it is
     /// false, since silence is better than nagging.
     pub fn is_first_mention(&self, session: &SessionId, topic: &str) -> bool {
-        let topic = crate::digest::fingerprint(topic);
-        self.writable(&Self::session_file(session, &format!("told-{topic:x}"))).is_ok_and(|path| {
+        self.writable(&mention(session, topic)).is_ok_and(|path| {
             OpenOptions::new().write(true).create_new(true).mode(PRIVATE_MODE).open(path).is_ok()
         })
+    }
+
+    pub fn was_mentioned(&self, session: &SessionId, topic: &str) -> bool {
+        self.path(&mention(session, topic)).exists()
     }
 
     /// Forgets the sessions that can no longer be resumed.
@@ -113,6 +116,10 @@ impl UserState {
         make_folder(path.parent().unwrap_or(&self.dir))?;
         Ok(path)
     }
+}
+
+fn mention(session: &SessionId, topic: &str) -> String {
+    UserState::session_file(session, &format!("told-{:x}", crate::digest::fingerprint(topic)))
 }
 
 fn make_folder(path: &Path) -> Result<()> {

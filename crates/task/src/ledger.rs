@@ -68,6 +68,11 @@ impl Ledger {
         tasks
     }
 
+    /// Those that are not done, in the order of their ids.
+    pub fn open(&self) -> impl Iterator<Item = &Task> + Clone {
+        self.tasks().into_iter().filter(|task| !task.is_done())
+    }
+
     pub fn get(&self, id: &str) -> Result<&Task> {
         self.position(id).map(|at| &self.tasks[at])
     }

@@ -1,11 +1,13 @@
 //! The task ledger, `.ai/tasks.json`, and the records that tie sessions and verify runs to it.
 
 mod binding;
+mod drift;
 mod ledger;
 mod result;
 mod task;
 
 pub use binding::{Binding, Bindings, Tie};
+pub use drift::Affected;
 pub use ledger::{Change, Ledger};
 pub use result::VerifyResult;
 pub use task::{Status, Task};

@@ -26,6 +26,9 @@ pub struct VerifyResult {
     pub duration_ms: u64,
     /// Names the state of the work tree after the run. It is empty outside git.
     pub tree: String,
+    /// For a failure, the first of the files that the session had changed, or that were uncommitted.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub changed: Vec<String>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub timed_out: bool,
 }

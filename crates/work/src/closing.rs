@@ -36,9 +36,8 @@ impl Worker<'_> {
 
     /// Relative to the root. Outside git, only the edit tools' files are known.
     pub fn changed_files(&self, facts: &Facts) -> Result<BTreeSet<String>> {
-        let start =
-            self.session.and_then(|id| WorkTree::start_of(&self.env.user_state().ok()?, id));
-        if let (Some(start), Some(now)) = (start, WorkTree::capture(self.project, Deadline::NEVER)?)
+        if let Some(start) = self.start()
+            && let Some(now) = WorkTree::capture(self.project, Deadline::NEVER)?
         {
             return now.changed_since(&start, self.project);
         }
@@ -72,7 +71,8 @@ impl Worker<'_> {
             return Ok(Checked::NotDue);
         };
         let _one_at_a_time = self.project.records().lock("verify")?;
-        let (tree, command) = (self.tree_id(), runecho_privacy::redact(command));
+        let tree = self.work_tree().map(|tree| tree.id()).unwrap_or_default();
+        let command = runecho_privacy::redact(command);
         let is_same = |run: &VerifyResult| {
             !tree.is_empty() && run.tree == tree && run.task_id == task.id && run.cmd == command
         };
@@ -90,11 +90,12 @@ impl Worker<'_> {
             .map_or(Ok(Bindings::default()), |id| Bindings::read(&self.env.user_state()?, id))
     }
 
-    pub(crate) fn tree_id(&self) -> String {
-        WorkTree::capture(self.project, Deadline::NEVER)
-            .ok()
-            .flatten()
-            .map(|tree| tree.id())
-            .unwrap_or_default()
+    pub(crate) fn work_tree(&self) -> Option<WorkTree> {
+        WorkTree::capture(self.project, Deadline::NEVER).ok()?
+    }
+
+    /// The work tree as the session found it.
+    pub(crate) fn start(&self) -> Option<WorkTree> {
+        WorkTree::start_of(&self.env.user_state().ok()?, self.session?)
     }
 }

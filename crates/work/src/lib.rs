@@ -3,6 +3,7 @@
 //! A verify command may have come with the repository, so it runs only under the rule in `trust`.
 
 mod closing;
+mod drift;
 mod trust;
 mod verify;
 mod work_tree;

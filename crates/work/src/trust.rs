@@ -25,9 +25,8 @@ impl Worker<'_> {
     /// The verify commands of the open tasks and the contract that would not run unattended.
     pub fn untrusted_commands(&self) -> Result<Vec<String>> {
         let ledger = Ledger::read(self.project)?;
-        let open = ledger.tasks().into_iter().filter(|task| !task.is_done());
         let mut commands: Vec<_> =
-            open.filter_map(Task::verify_command).map(str::to_owned).collect();
+            ledger.open().filter_map(Task::verify_command).map(str::to_owned).collect();
         commands.extend(
             Contract::read(self.project).ok().flatten().and_then(|contract| contract.verify),
         );

@@ -9,12 +9,13 @@ use runecho_privacy::{clip, redact};
 use runecho_store::{Durability, SessionId, digest, layout};
 use runecho_task::{Task, Tie, VerifyResult};
 
-use crate::Worker;
+use crate::{WorkTree, Worker};
 
 const LOGGED_BYTES: usize = 500;
 /// Of each stream. The end is kept, since that is where the verdict is.
 const SAVED_BYTES: usize = 1 << 20;
 const SHOWN_LINES: usize = 20;
+const LOGGED_FILES: usize = 10;
 
 /// As `timeout` and shells report these.
 const TIMED_OUT: i32 = 124;
@@ -28,9 +29,8 @@ impl Worker<'_> {
         let started = Instant::now();
         let deadline = Deadline::after(Duration::from_secs(self.settings.verify.timeout_seconds));
         let mut shell = Command::new("bash");
-        let ran = runecho_exec::run_until(
+        let ran = runecho_exec::run_tethered(
             shell.args(["-c", command]).current_dir(self.project.root()),
-            b"",
             deadline,
         )?;
         let duration_ms = started.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
@@ -46,12 +46,14 @@ impl Worker<'_> {
         let session_id = self.session.cloned().unwrap_or_else(SessionId::unknown).to_string();
         let output_hash = digest::hex(&output);
         let name = self.save_output(&format!("{}-{session_id}", task.id), &output, &output_hash)?;
+        let passed = ran.status.is_some_and(|status| status.success());
+        let tree = self.work_tree();
         let result = VerifyResult {
             task_id: task.id.clone(),
             session_id,
             timestamp: runecho_store::now().to_string(),
             cmd: redact(command).into_owned(),
-            passed: ran.status.is_some_and(|status| status.success()),
+            passed,
             exit_code: ran.status.map_or(TIMED_OUT, |status| status.code().unwrap_or(KILLED)),
             output: clip(&output, LOGGED_BYTES).into_owned(),
             stdout: clip(&stdout, LOGGED_BYTES).into_owned(),
@@ -59,7 +61,8 @@ impl Worker<'_> {
             output_hash,
             output_path: format!("{}/{name}", layout::STATE_DIR),
             duration_ms,
-            tree: self.tree_id(),
+            tree: tree.as_ref().map(WorkTree::id).unwrap_or_default(),
+            changed: tree.filter(|_| !passed).map(|tree| self.suspects(&tree)).unwrap_or_default(),
             timed_out: ran.status.is_none(),
         };
         result.log(self.project)?;
@@ -78,6 +81,12 @@ impl Worker<'_> {
         };
         let headline = format!("its verify command {how}; the output is in {}", result.output_path);
         [vec![headline], result.last_lines(self.project, SHOWN_LINES)].concat().join("\n")
+    }
+
+    fn suspects(&self, now: &WorkTree) -> Vec<String> {
+        let own = self.start().and_then(|start| now.changed_since(&start, self.project).ok());
+        let files = own.unwrap_or_else(|| now.uncommitted().cloned().collect());
+        files.into_iter().take(LOGGED_FILES).collect()
     }
 
     /// A later run with other output gets a file of its own, so that every logged hash stays true.

@@ -42,6 +42,10 @@ impl WorkTree {
         serde_json::from_slice(&user.read(&start_name(session)).ok()??).ok()
     }
 
+    pub(crate) fn uncommitted(&self) -> impl Iterator<Item = &String> {
+        self.uncommitted.keys()
+    }
+
     /// Equal as long as nothing has changed.
     pub(crate) fn id(&self) -> String {
         format!("{:016x}", digest::fingerprint(format!("{self:?}")))

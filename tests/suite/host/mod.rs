@@ -2,5 +2,6 @@
 
 mod guards;
 mod main_job;
+mod mcp;
 mod rig;
 mod tasks;

@@ -1,6 +1,7 @@
 //! Drives `claude -p`, one prompt at a time.
 
 use std::io::{BufRead, BufReader, Write};
+use std::path::PathBuf;
 use std::process::{Child, ChildStdin, Stdio};
 use std::sync::mpsc::{self, Receiver};
 use std::thread;
@@ -33,6 +34,11 @@ pub(super) struct Turn {
     pub(super) events: Vec<Value>,
 }
 
+/// A path that `tests/run` passes in the variable `name`.
+pub(super) fn provided(name: &str) -> PathBuf {
+    std::env::var_os(name).expect("host tests are run by tests/run").into()
+}
+
 impl Host {
     pub(super) fn installed() -> Self {
         let host = Self::without_runecho();
@@ -62,9 +68,7 @@ impl Host {
 
     /// Starts a session on Sonnet, unless `args` choose another model.
     pub(super) fn start(&self, args: &[&str]) -> Session<'_> {
-        let claude =
-            std::env::var_os("RUNECHO_TEST_CLAUDE").expect("host tests are run by tests/run");
-        let mut command = self.sandbox.command(claude);
+        let mut command = self.sandbox.command(provided("RUNECHO_TEST_CLAUDE"));
         command.args(["-p", "--verbose", "--include-hook-events", "--model", "sonnet"]).args(args);
         command.args(["--input-format", "stream-json", "--output-format", "stream-json"]);
         let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();

@@ -49,3 +49,17 @@ fn a_failed_verify_is_told_at_the_next_start_and_a_fix_closes_the_task() {
         [first, second].iter().map(|turn| turn.result()["total_cost_usd"].as_f64().unwrap()).sum();
     assert!((export["total_cost_usd"].as_f64().unwrap() - hosts).abs() < 1e-9, "{export}");
 }
+
+#[test]
+#[ignore = "needs Claude Code"]
+fn a_failing_verify_sends_the_agent_back_a_bounded_number_of_times() {
+    let host = Host::installed();
+    host.sandbox.set_user_settings("verify: {at_stop: true, max_returns: 2}");
+    host.sandbox.run(&["ai-task", "add", "Tax", "--verify=sleep 1.2; cat src/tax.py"]).ok();
+    let bash = |command| Reply::call("Bash", &json!({"command": command}));
+    host.api.script("main", [bash("ai-task claim; touch notes.txt")]);
+    let turn = host.start(&["--allowedTools", "Bash"]).send("Work on the tax");
+    assert_eq!(turn.requests.len(), 4);
+    assert_has!(turn.last_request(), "No such file", "reminder 2 of 2");
+    assert_has!(turn.shown(), "not sent back again");
+}

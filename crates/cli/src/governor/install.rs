@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use runecho_install::Plan;
 
-use crate::terminal::say;
+use crate::terminal::{say, warn};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -19,6 +19,7 @@ pub(super) fn run(plan: &Plan, args: &Args) -> Result<ExitCode> {
         plan.apply()?;
     }
     plan.actions.iter().try_for_each(say)?;
+    plan.passed_over.iter().for_each(warn);
     say(match (plan.actions.is_empty(), args.apply) {
         (true, _) => "Nothing to change.",
         (false, true) => "Done. This takes effect in the next Claude Code session.",

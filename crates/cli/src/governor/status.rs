@@ -80,10 +80,7 @@ impl Status {
         let handoff =
             HandoffFile::current(project).map_err(warn).ok().flatten().map(|file| file.handoff);
         let mut faults = project.recent_faults().map_err(warn).unwrap_or_default();
-        let mut fault_counts = BTreeMap::new();
-        for fault in &faults {
-            *fault_counts.entry(fault.signal.clone()).or_default() += 1;
-        }
+
         Self {
             project: project.root().display().to_string(),
             switched_off_by: runecho_install::off_switches(env),
@@ -100,7 +97,7 @@ impl Status {
                 stale: code_hash.is_some_and(|hash| handoff.is_stale(&hash)),
             }),
             hooks: hooks(project).map_err(warn).ok().flatten(),
-            fault_counts,
+            fault_counts: Fault::tally(&faults),
             recent_faults: faults.split_off(faults.len().saturating_sub(RECENT_FAULTS)),
         }
     }
@@ -166,7 +163,7 @@ impl Status {
 fn session(env: &Environment, config: &Config, session_id: SessionId) -> Result<SessionStatus> {
     let user = env.user_state()?;
     let mut session = Session::open(&user, &session_id)?;
-    if let Some(path) = &locate::transcript(env, &session_id) {
+    if let Some(path) = &Transcripts::locate(env, &session_id) {
         session.catch_up(Transcript { path, format: &Transcripts }, Deadline::NEVER)?;
     }
     let (turns, cost) = (session.turns(), session.cost(PriceTable::new(&config.settings.prices)));

@@ -52,9 +52,9 @@ pub(super) enum Command {
     /// Show the files and symbols that keep changing
     Churn {
         /// Over how many snapshots
-        #[arg(long, default_value_t = 20)]
+        #[arg(long, default_value_t = Churn::SNAPSHOTS)]
         n: usize,
-        #[arg(long, value_name = "N", default_value_t = 2)]
+        #[arg(long, value_name = "N", default_value_t = Churn::MIN_CHANGES)]
         min_changes: usize,
         /// Print one line
         #[arg(long)]

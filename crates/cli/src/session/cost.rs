@@ -25,7 +25,7 @@ pub(super) struct Args {
 pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
     let project = env.project(None)?;
     let settings = terminal::load_config(env, Some(&project)).settings;
-    let located = || locate::transcript(env, &locate::session(env, &project)?);
+    let located = || Transcripts::locate(env, &locate::session(env, &project)?);
     let path = args
         .transcript
         .clone()

@@ -1,6 +1,7 @@
 //! `ai-session`.
 
 mod cost;
+mod review;
 mod validate;
 mod write;
 
@@ -24,6 +25,8 @@ struct Cli {
 enum Command {
     /// Print what a session has cost, by model and subagent
     Cost(cost::Args),
+    /// Show stuck tasks, trends, drift and faults; silent if nothing stands out
+    Review(review::Args),
     /// Check a handoff: exit 0 if valid, 1 if incomplete or stale, 2 if unreadable
     Validate(validate::Args),
 }
@@ -33,6 +36,7 @@ pub fn main() -> ExitCode {
     terminal::run(|env| match &cli.command {
         None => write::run(env, &cli.write),
         Some(Command::Cost(args)) => cost::run(env, args),
+        Some(Command::Review(args)) => review::run(env, args),
         Some(Command::Validate(args)) => validate::run(env, args),
     })
 }

@@ -36,7 +36,7 @@ pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
         None => locate::session(env, project)
             .context("this project has had no session; name one with `--session`")?,
     };
-    let path = locate::transcript(env, session_id);
+    let path = Transcripts::locate(env, session_id);
     let transcript = path.as_deref().map(|path| Transcript { path, format: &Transcripts });
     let out = args.out.as_deref();
     let closing = Closing {

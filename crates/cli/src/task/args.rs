@@ -75,6 +75,10 @@ pub(super) enum Command {
     },
     /// Run a task's verify command: exit 0 if it passes, 1 if not, 2 if there is none
     Verify { id: String, root: Option<PathBuf> },
+    /// Flag the open tasks whose scope changed between the two newest snapshots
+    DriftCheck { root: Option<PathBuf> },
+    /// Show what has changed under a task since it was planned
+    Replan { id: String, root: Option<PathBuf> },
 }
 
 #[derive(Args)]
@@ -93,7 +97,10 @@ pub(super) struct Fields {
 impl Command {
     pub(super) fn root(&self) -> Option<&Path> {
         match self {
-            Self::Contract { root, .. } | Self::Verify { root, .. } => root.as_deref(),
+            Self::Contract { root, .. }
+            | Self::Verify { root, .. }
+            | Self::DriftCheck { root }
+            | Self::Replan { root, .. } => root.as_deref(),
             _ => None,
         }
     }

@@ -1,6 +1,7 @@
 //! `ai-task`.
 
 mod args;
+mod drift;
 mod show;
 
 use std::process::ExitCode;
@@ -15,8 +16,8 @@ use runecho_task::{Ledger, Status};
 use runecho_work::{Proof, Worker};
 
 use self::args::{Cli, Command};
+use crate::flags;
 use crate::terminal::{self, note, say, say_json};
-use crate::{flags, locate};
 
 pub fn main() -> ExitCode {
     let cli: Cli = flags::parse(2);
@@ -27,7 +28,7 @@ pub fn main() -> ExitCode {
             cli.session.as_deref().filter(|id| !id.is_empty()).map(str::parse).transpose()?;
         let session = named.as_ref().or(env.session_id.as_ref());
         // Only the running session's own calls show what the host permits.
-        let path = env.session_id.as_ref().and_then(|id| locate::transcript(env, id));
+        let path = env.session_id.as_ref().and_then(|id| Transcripts::locate(env, id));
         let transcript = path.as_deref().map(|path| Transcript { path, format: &Transcripts });
         run(&Worker { env, project, settings, session, transcript }, cli.command, cli.json)
     })
@@ -64,6 +65,8 @@ fn run(worker: &Worker<'_>, command: Command, json: bool) -> Result<ExitCode> {
             return show::details(project, Ledger::read(project)?.get(&id)?, json);
         }
         Command::Contract { task_id, .. } => return write_contract(worker, task_id.as_deref()),
+        Command::DriftCheck { .. } => return drift::check(worker, json),
+        Command::Replan { id, .. } => return drift::replan(project, &id, json),
         Command::Sync { quiet } => return sync(worker, quiet),
         Command::Verify { id, .. } => return verify(worker, &id, json),
     };

@@ -18,6 +18,10 @@ pub(crate) fn reply(origin: &Origin, outcome: &Outcome) -> String {
         output.shift_insert(0, "hookEventName".to_owned(), origin.event_name.into());
         reply.insert("hookSpecificOutput".to_owned(), output.into());
     }
+    if let Some(reason) = &outcome.block {
+        reply.insert("decision".to_owned(), "block".into());
+        reply.insert("reason".to_owned(), reason.as_str().into());
+    }
     if !outcome.notices.is_empty() {
         reply.insert("systemMessage".to_owned(), outcome.notices.join("\n").into());
     }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use runecho_config::Environment;
 use runecho_session::facts::Step;
 use runecho_session::meter::Reading;
-use runecho_session::{Subagent, TranscriptFormat};
+use runecho_session::{OpenSession, Subagent, TranscriptFormat};
 use runecho_store::{Project, SessionId};
 use serde::Deserialize;
 
@@ -24,6 +24,12 @@ impl Transcripts {
     pub fn find(env: &Environment, session: &SessionId) -> Option<PathBuf> {
         let folders = entries(&env.host_config_dir.as_ref()?.join("projects"));
         newest(folders.map(|folder| folder.path().join(format!("{session}.{EXTENSION}"))))
+    }
+
+    /// The same, where the hooks were not told of another place.
+    pub fn locate(env: &Environment, session: &SessionId) -> Option<PathBuf> {
+        let told_to_hooks = || OpenSession::find(&env.user_state().ok()?, session)?.transcript;
+        told_to_hooks().filter(|path| path.is_file()).or_else(|| Self::find(env, session))
     }
 
     /// The session that was last active in `project`.

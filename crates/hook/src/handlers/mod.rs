@@ -5,6 +5,7 @@ mod prompt;
 mod session_end;
 mod session_start;
 mod stop;
+mod stop_verify;
 
 use anyhow::Result;
 

@@ -108,8 +108,7 @@ fn note_start(call: &Call, user: &UserState, project: &Project, outcome: &mut Ou
     if let Ok(Some(tree)) = WorkTree::capture(project, call.deadline.share(0.25)) {
         outcome.attempt("records", tree.keep_as_start_of(user, call.session_id()));
     }
-    let skipped =
-        Progress::latest(project).ok().flatten().and_then(|progress| progress.verify_skipped);
+    let skipped = Progress::recent(project).ok().and_then(|mut all| all.pop()?.verify_skipped);
     if let Some(why) = skipped.filter(|why| is_news_in(project, user, why)) {
         outcome.notices.push(format!(
             "RunEcho: at the last session's end, {}",

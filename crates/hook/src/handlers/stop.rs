@@ -9,7 +9,8 @@ use crate::call::Call;
 use crate::event::{Outcome, Stop};
 
 pub(super) fn handle(call: &Call, stop: &Stop) -> Result<Outcome> {
-    let mut outcome = Outcome::default();
+    let mut outcome =
+        Outcome { follow_up: super::stop_verify::follow_up(call), ..Outcome::default() };
     let user = call.user_state()?;
     let mut session = Session::open(&user, call.session_id())?;
     // Reading the turn now, while nobody waits, leaves the next prompt less to do.

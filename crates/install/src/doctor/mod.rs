@@ -36,7 +36,7 @@ pub fn examine(env: &Environment) -> Result<Vec<Check>> {
     let mut checks = vec![setup::binaries(env), setup::search_path(env)];
     match open_settings(&host) {
         Ok((_, _, settings)) => {
-            checks.push(setup::registration(&host)?);
+            checks.extend(setup::registration(&host)?);
             checks.extend(setup::switches(env));
             checks.extend(trial::fire_hooks(&host, &settings)?);
         }

@@ -50,17 +50,22 @@ pub(super) fn search_path(env: &Environment) -> Check {
     }
 }
 
-pub(super) fn registration(host: &HostConfig<'_>) -> Result<Check> {
-    Ok(match Plan::install(host.env)?.actions.len() {
+pub(super) fn registration(host: &HostConfig<'_>) -> Result<Vec<Check>> {
+    let plan = Plan::install(host.env)?;
+    let registered = match plan.actions.len() {
         0 => Check::ok("settings.json", format!("hooks are registered in {}", host.dir.display())),
         pending => {
             let detail = format!(
-                "hooks are missing or out of date; `ai-governor install` lists {}",
+                "hooks, skills or the MCP server are missing or out of date; `ai-governor install` lists {}",
                 counted(pending, "change")
             );
             Check::failure("settings.json", detail, REINSTALL)
         }
-    })
+    };
+    let passed_over = |why| {
+        Check::warning("not installed", why, format!("to have it, clear the way and {REINSTALL}"))
+    };
+    Ok([registered].into_iter().chain(plan.passed_over.into_iter().map(passed_over)).collect())
 }
 
 pub(super) fn switches(env: &Environment) -> impl Iterator<Item = Check> {

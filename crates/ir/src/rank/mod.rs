@@ -3,12 +3,14 @@
 //! It reads text and needs no index, so a project's very first prompt is ranked as well as any.
 
 mod query;
+mod symbols;
 mod terms;
 
 use rayon::prelude::*;
 use runecho_exec::Deadline;
 
 pub use self::query::Query;
+pub use self::symbols::main_symbols;
 use crate::{Role, SourceFile};
 
 /// Code repeats its names far more than prose does, so counts saturate slowly.

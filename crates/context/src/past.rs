@@ -1,0 +1,80 @@
+//! What earlier sessions have left to watch out for.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use anyhow::Result;
+use jiff::{SignedDuration, Timestamp};
+use runecho_privacy::excerpt;
+use runecho_provenance::Review;
+use runecho_snapshot::{Churn, History};
+use runecho_task::{Affected, VerifyResult};
+
+use crate::Inputs;
+use crate::block::Block;
+
+const MAX_OUTPUT_LINES: usize = 15;
+const MAX_AFFECTED_TASKS: usize = 5;
+const MAX_DRIFT_AGE: SignedDuration = SignedDuration::from_hours(7 * 24);
+const REVIEWED_SESSIONS: usize = 5;
+
+/// The latest failure that no later run of the same open task has made good.
+pub(crate) fn failure(inputs: &Inputs<'_>) -> Result<Option<Block>> {
+    let results = VerifyResult::recent(inputs.project)?;
+    let Ok(ledger) = inputs.ledger() else { return Ok(None) };
+    let mut seen = HashSet::new();
+    let latest = results.iter().rev().filter(|run| seen.insert(&run.task_id));
+    let mut failed = latest.filter(|run| !run.passed);
+    let Some((task, run)) = failed
+        .find_map(|run| Some((ledger.get(&run.task_id).ok().filter(|it| !it.is_done())?, run)))
+    else {
+        return Ok(None);
+    };
+
+    let mut lines =
+        vec![format!("{task}: `{}` exited with {} at {}", run.cmd, run.exit_code, run.timestamp)];
+    if !run.changed.is_empty() {
+        lines.push(format!("Changed before that run: {}", run.changed.join(", ")));
+    }
+    // A history that cannot be read is `gitdiff`'s to report.
+    let diff = || History::open_existing(inputs.project).ok()??.changes_of(&run.session_id).ok()?;
+    lines.extend(diff().map(|diff| format!("In that session: {}", diff.summary())));
+    lines.extend(run.last_lines(inputs.project, MAX_OUTPUT_LINES));
+    Ok(Block::quoting("TEST_FAILURE_ADVISORY (quoted; the last verify run failed):", lines))
+}
+
+/// The open tasks whose files other work has changed since anyone last touched the task.
+pub(crate) fn drift(inputs: &Inputs<'_>) -> Result<Option<Block>> {
+    let Ok(ledger) = inputs.ledger() else { return Ok(None) };
+    let oldest = Timestamp::now() - MAX_DRIFT_AGE;
+    let mut by_task = BTreeMap::<_, (Timestamp, BTreeSet<_>)>::new();
+    for Affected { task_id, files, timestamp, .. } in Affected::recent(inputs.project)? {
+        if let Ok(at) = timestamp.parse::<Timestamp>()
+            && at >= oldest
+        {
+            let (latest, all_files) = by_task.entry(task_id).or_default();
+            *latest = at.max(*latest);
+            all_files.extend(files);
+        }
+    }
+    let lines = ledger.open().filter_map(|task| {
+        let (at, files) = by_task.remove(&task.id)?;
+        let is_news = task.updated.parse().ok().is_none_or(|updated: Timestamp| updated <= at);
+        is_news.then(|| {
+            format!("{}: {}", excerpt(&task.to_string(), 150), Vec::from_iter(files).join(", "))
+        })
+    });
+    let heading =
+        "DRIFT ADVISORY (other work changed these tasks' files; see `ai-task replan ID` first):";
+    Ok(Block::quoting(heading, lines.take(MAX_AFFECTED_TASKS)))
+}
+
+pub(crate) fn review(inputs: &Inputs<'_>) -> Result<Option<Block>> {
+    let Ok(ledger) = inputs.ledger() else { return Ok(None) };
+    let review = Review::of(inputs.project, ledger, REVIEWED_SESSIONS)?;
+    let heading = "SESSION REVIEW (consider splitting the task, or another approach):";
+    Ok(Block::quoting(heading, review.advice()))
+}
+
+pub(crate) fn churn(inputs: &Inputs<'_>) -> Result<Option<Block>> {
+    Ok(Block::quoting("CODE THAT KEEPS CHANGING:", Churn::headline(inputs.project)?))
+}

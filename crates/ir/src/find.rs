@@ -1,0 +1,73 @@
+//! Where a name is defined.
+
+use memchr::memmem::Finder;
+use rayon::prelude::*;
+use runecho_exec::Deadline;
+use serde::Serialize;
+
+use crate::{Codebase, Kind, Role, SourceFile, Symbol};
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Definition {
+    pub path: String,
+    pub line: usize,
+    /// With its nearest parent.
+    pub name: String,
+    pub kind: Kind,
+    /// Whether it has exactly the name that was asked for.
+    pub exact: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Likeness {
+    Same,
+    OtherCase,
+    Start,
+    Part,
+}
+
+impl Codebase {
+    /// The definitions of `name`, which may be `Parent.name` or `Parent::name`, and then those of
+    /// names that contain it. The product's come before the tests'.
+    pub fn find(&self, name: &str) -> Vec<Definition> {
+        let name = name.trim().trim_end_matches("()").replace("::", ".");
+        let (parent, name) = name.rsplit_once('.').unwrap_or(("", &name));
+        let folded = name.to_ascii_lowercase();
+        let finder = Finder::new(&folded);
+        let may_define = |file: &&SourceFile| {
+            file.read().is_ok_and(|it| finder.find(&it.text().to_ascii_lowercase()).is_some())
+        };
+        let files: Vec<_> =
+            self.files().par_iter().filter(|_| !name.is_empty()).filter(may_define).collect();
+
+        let likeness = |symbol: &Symbol| match symbol.name.to_ascii_lowercase().find(&folded)? {
+            _ if symbol.kind == Kind::Import || !is_within(symbol, parent) => None,
+            _ if symbol.name == name => Some(Likeness::Same),
+            _ if symbol.name.len() == name.len() => Some(Likeness::OtherCase),
+            0 => Some(Likeness::Start),
+            _ => Some(Likeness::Part),
+        };
+        let mut found = Vec::new();
+        for (file, symbols) in files.iter().zip(self.symbols(&files, Deadline::NEVER)) {
+            for (symbol, likeness) in symbols.iter().filter_map(|it| Some((it, likeness(it)?))) {
+                let is_aside = symbol.test || Role::of(&file.path) != Role::Product;
+                let definition = Definition {
+                    path: file.path.clone(),
+                    line: symbol.line,
+                    name: symbol.short_name(),
+                    kind: symbol.kind,
+                    exact: likeness == Likeness::Same,
+                };
+                found
+                    .push(((likeness, is_aside, symbol.name.len(), symbol.visibility), definition));
+            }
+        }
+        found.sort_by_key(|(order, _)| *order);
+        found.into_iter().map(|(_, definition)| definition).collect()
+    }
+}
+
+fn is_within(symbol: &Symbol, parent: &str) -> bool {
+    let own = symbol.parent.as_deref().unwrap_or_default();
+    parent.is_empty() || own.rsplit('.').next() == parent.rsplit('.').next()
+}

@@ -1,0 +1,213 @@
+//! The tools. The names and result fields of the Go release's seven are kept.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use rmcp::handler::server::wrapper::Parameters;
+use rmcp::model::{Implementation, ServerCapabilities, ServerConfig};
+use rmcp::{ServerHandler, tool, tool_handler, tool_router};
+use runecho_context::Request;
+use runecho_exec::Deadline;
+use runecho_ir::Codebase;
+use runecho_ir::rank::{self, Query};
+use runecho_provenance::Progress;
+use runecho_store::Fault;
+use runecho_task::{Change, Ledger, Task};
+use runecho_work::{Proof, Worker};
+use serde_json::{Value, json};
+
+use crate::arguments::{
+    Compile, Export, FaultList, FileSearch, In, Nothing, SymbolSearch, TaskAdd, TaskClaim,
+    TaskList, TaskUpdate,
+};
+use crate::bounded::{self, Keep};
+use crate::workspace::Served;
+
+const INSTRUCTIONS: &str = "This project's task ledger, session records and code index. Use \
+    runecho_file_search to find the files for a job and runecho_symbol_search to find a definition.";
+const MAX_FILES: usize = 50;
+
+#[derive(Clone)]
+pub(crate) struct Server(pub(crate) Arc<Served>);
+
+/// An `Err` sets `isError`.
+type Answer = Result<String, String>;
+
+#[tool_router]
+impl Server {
+    /// List the project's tasks, finished ones included.
+    #[tool(annotations(read_only_hint = true, open_world_hint = false))]
+    async fn runecho_task_list(&self, input: Parameters<In<TaskList>>) -> Answer {
+        self.answer(input, Keep::First, |worker, TaskList { status, offset }| {
+            let ledger = Ledger::read(worker.project)?;
+            let mut tasks = ledger.tasks();
+            let status = status.filter(|status| !matches!(&**status, "" | "all"));
+            tasks.retain(|task| status.as_ref().is_none_or(|it| task.status.name() == it));
+            let rest = tasks.get(offset.map_or(0, |it| it.0)..).unwrap_or_default();
+            Ok(json!({"tasks": rest, "count": tasks.len()}))
+        })
+        .await
+    }
+
+    /// Get the first task that is not done and waits for nothing.
+    #[tool(annotations(read_only_hint = true, open_world_hint = false))]
+    async fn runecho_task_next(&self, input: Parameters<In<Nothing>>) -> Answer {
+        self.answer(input, Keep::First, |worker, _| {
+            Ok(found(Ledger::read(worker.project)?.ready().first().copied()))
+        })
+        .await
+    }
+
+    /// Add a task to the ledger.
+    #[tool(annotations(read_only_hint = false, destructive_hint = false, open_world_hint = false))]
+    async fn runecho_task_add(&self, input: Parameters<In<TaskAdd>>) -> Answer {
+        self.answer(input, Keep::First, |worker, TaskAdd { title, blocked_by, scope, verify }| {
+            let blocked_by = blocked_by.map(|ids| ids.into_iter().map(|id| id.0).collect());
+            let task = worker.add(Change { title: Some(title), blocked_by, scope, verify })?;
+            Ok(json!({"ok": true, "task": task}))
+        })
+        .await
+    }
+
+    /// Start a task that nobody else has. Parallel agents never get the same one.
+    #[tool(annotations(read_only_hint = false, destructive_hint = false, open_world_hint = false))]
+    async fn runecho_task_claim(&self, input: Parameters<In<TaskClaim>>) -> Answer {
+        self.answer(input, Keep::First, |worker, TaskClaim { id }| {
+            Ok(found(worker.claim(id.as_ref().map(|id| &*id.0))?.as_ref()))
+        })
+        .await
+    }
+
+    /// Set a task's status. `done` runs its verify command, and is refused if that fails.
+    #[tool(annotations(read_only_hint = false))]
+    async fn runecho_task_update(&self, input: Parameters<In<TaskUpdate>>) -> Answer {
+        self.answer(input, Keep::First, |worker, TaskUpdate { id, status }| {
+            Ok(json!({"ok": true, "task": worker.set_status(&id.0, status.into(), Proof::Required)?}))
+        })
+        .await
+    }
+
+    /// Count the project's faults and sessions, and get the last session's record.
+    #[tool(annotations(read_only_hint = true, open_world_hint = false))]
+    async fn runecho_session_status(&self, input: Parameters<In<Nothing>>) -> Answer {
+        self.answer(input, Keep::Last, |worker, _| {
+            let (faults, sessions) = (worker.project.all_faults()?, Progress::all(worker.project)?);
+            Ok(json!({
+                "fault_count": faults.len(),
+                "fault_summary": Fault::tally(&faults),
+                "progress_entries": sessions.len(),
+                "last_progress": sessions.last(),
+            }))
+        })
+        .await
+    }
+
+    /// List faults such as scope drift and failed verifies, oldest first.
+    #[tool(annotations(read_only_hint = true, open_world_hint = false))]
+    async fn runecho_fault_list(&self, input: Parameters<In<FaultList>>) -> Answer {
+        self.answer(input, Keep::Last, |worker, FaultList { session_id, signal }| {
+            let fits = |wanted: &Option<String>, actual: Option<&str>| {
+                wanted.as_deref().is_none_or(|it| it.is_empty() || actual == Some(it))
+            };
+            let mut faults = worker.project.all_faults()?;
+            faults
+                .retain(|it| fits(&session_id, it.session_id()) && fits(&signal, Some(&it.signal)));
+            Ok(json!({"faults": faults, "count": faults.len()}))
+        })
+        .await
+    }
+
+    /// Get a task's sessions, cost, scope drift and verify results.
+    #[tool(annotations(read_only_hint = true, open_world_hint = false))]
+    async fn runecho_provenance_export(&self, input: Parameters<In<Export>>) -> Answer {
+        self.answer(input, Keep::Last, |worker, Export { task_id }| {
+            Ok(json!(runecho_provenance::export(worker.project, &task_id.0)?))
+        })
+        .await
+    }
+
+    /// Build the brief that a session gets with its first prompt: the job, the handoff and the code.
+    #[tool(annotations(read_only_hint = true, open_world_hint = false))]
+    async fn runecho_context_compile(&self, input: Parameters<In<Compile>>) -> Answer {
+        self.answer(input, Keep::First, |worker, Compile { budget, providers, prompt, session }| {
+            let mut settings = worker.settings.clone();
+            settings
+                .context
+                .narrow(budget.map(|it| it.0), providers.as_deref().unwrap_or_default());
+            let session = session.and_then(|id| id.parse().ok());
+            let request = Request::on_demand(
+                prompt.as_deref().unwrap_or_default(),
+                session.as_ref().or(worker.session),
+            );
+            let brief = runecho_context::compile(worker.env, worker.project, &settings, request);
+            let problems: Vec<_> = brief.problems.iter().map(|it| format!("{it:#}")).collect();
+            Ok(json!({"context": brief.text, "length": brief.text.len(), "problems": problems}))
+        })
+        .await
+    }
+
+    /// Find the source files that bear on a request, best first, each with its matching symbols.
+    #[tool(annotations(read_only_hint = true, open_world_hint = false))]
+    async fn runecho_file_search(&self, input: Parameters<In<FileSearch>>) -> Answer {
+        self.answer(input, Keep::First, |worker, FileSearch { query, limit }| {
+            let (code, query) = (codebase(worker)?, Query::new(&query));
+            let limit = limit.map_or(10, |it| it.0.min(MAX_FILES));
+            let best = rank::best(code.files(), &query, limit, Deadline::NEVER);
+            let files =
+                best.iter().zip(code.symbols(&best, Deadline::NEVER)).map(|(file, symbols)| {
+                    let symbols = rank::main_symbols(symbols, &query).into_iter();
+                    let symbols: Vec<_> = symbols
+                        .map(|it| json!({"name": it.short_name(), "line": it.line}))
+                        .collect();
+                    json!({"path": file.path, "symbols": symbols})
+                });
+            Ok(json!({"files": files.collect::<Vec<_>>()}))
+        })
+        .await
+    }
+
+    /// Find where a function, type or constant is defined, exact matches first.
+    #[tool(annotations(read_only_hint = true, open_world_hint = false))]
+    async fn runecho_symbol_search(&self, input: Parameters<In<SymbolSearch>>) -> Answer {
+        self.answer(input, Keep::First, |worker, SymbolSearch { name, limit }| {
+            let found = codebase(worker)?.find(&name);
+            let shown = &found[..found.len().min(limit.map_or(20, |it| it.0))];
+            Ok(json!({"symbols": shown, "count": found.len()}))
+        })
+        .await
+    }
+}
+
+#[tool_handler]
+impl ServerHandler for Server {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("runecho", env!("CARGO_PKG_VERSION")))
+            .with_instructions(INSTRUCTIONS)
+    }
+}
+
+impl Server {
+    /// On a thread of its own, so that a long verify holds up no other call and a panic ends none.
+    async fn answer<T: Send + 'static>(
+        &self,
+        Parameters(In { workspace, arguments }): Parameters<In<T>>,
+        keep: Keep,
+        tool: fn(&Worker<'_>, T) -> Result<Value>,
+    ) -> Answer {
+        let served = Arc::clone(&self.0);
+        let work = move || {
+            let result = served.with_worker(workspace.as_deref(), |worker| tool(worker, arguments));
+            result.map(|result| bounded::text(result, keep)).map_err(|error| format!("{error:#}"))
+        };
+        tokio::task::spawn_blocking(work).await.unwrap_or_else(|crash| Err(crash.to_string()))
+    }
+}
+
+fn found(task: Option<&Task>) -> Value {
+    task.map_or(json!({"found": false}), |task| json!({"found": true, "task": task}))
+}
+
+fn codebase(worker: &Worker<'_>) -> Result<Codebase> {
+    Codebase::survey(worker.project, &worker.settings.index, Deadline::NEVER)
+}

@@ -1,0 +1,170 @@
+//! `ai-mcp-server`, spoken to line by line.
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Child, ChildStdout, Stdio};
+
+use serde_json::{Value, json};
+
+use crate::support::{Sandbox, assert_has};
+
+struct Client {
+    server: Child,
+    replies: BufReader<ChildStdout>,
+}
+
+impl Client {
+    fn start(sandbox: &Sandbox) -> Self {
+        let mut command = sandbox.command("ai-mcp-server");
+        let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let mut client = Self { replies: BufReader::new(server.stdout.take().unwrap()), server };
+        let hello = json!({"protocolVersion": "2024-11-05", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}});
+        let welcome = &client.request("initialize", &hello)["result"];
+        assert_eq!(
+            [&welcome["protocolVersion"], &welcome["serverInfo"]["name"]],
+            ["2024-11-05", "runecho"]
+        );
+        client
+    }
+
+    fn send(&mut self, line: &str) {
+        writeln!(self.server.stdin.as_mut().unwrap(), "{line}").unwrap();
+    }
+
+    fn request(&mut self, method: &str, params: &Value) -> Value {
+        self.send(
+            &json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}).to_string(),
+        );
+        let mut replies =
+            (&mut self.replies).lines().map(|line| serde_json::from_str(&line.unwrap()).unwrap());
+        replies.find(|reply: &Value| reply["id"] == 1).unwrap()
+    }
+
+    fn call(&mut self, tool: &str, arguments: &Value) -> Result<Value, String> {
+        let reply = self.request(
+            "tools/call",
+            &json!({"name": format!("runecho_{tool}"), "arguments": arguments}),
+        );
+        let text =
+            reply["result"]["content"][0]["text"].as_str().ok_or(reply["error"].to_string())?;
+        if reply["result"]["isError"] == true {
+            Err(text.to_owned())
+        } else {
+            Ok(serde_json::from_str(text).unwrap())
+        }
+    }
+}
+
+impl Drop for Client {
+    fn drop(&mut self) {
+        // Waiting closes its stdin, which is how a host ends it.
+        assert!(self.server.wait().unwrap().success());
+    }
+}
+
+#[test]
+fn the_go_releases_tools_answer_from_its_files() {
+    let sandbox = Sandbox::shop();
+    sandbox.add_go_release_state();
+    let mut client = Client::start(&sandbox);
+    client.send("not json");
+    let mut call = |tool, arguments| client.call(tool, &arguments).unwrap();
+
+    assert_eq!(call("task_list", json!({}))["count"], 5);
+    assert_eq!(
+        call("task_next", json!({}))["task"],
+        sandbox.run(&["ai-task", "next", "--json"]).json()
+    );
+    assert_eq!(
+        call("task_update", json!({"id": 3, "status": "blocked"}))["task"]["status"],
+        "blocked"
+    );
+    let status = call("session_status", json!({}));
+    assert_eq!(
+        [&status["fault_count"], &status["fault_summary"]["IR_DRIFT"], &status["progress_entries"]],
+        [10, 3, 2]
+    );
+    assert_eq!(call("fault_list", json!({"signal": "DRIFT_AFFECTED"}))["count"], 3);
+    let export = sandbox.run(&["ai-provenance", "export", "1", "--json"]).json();
+    assert_eq!(call("provenance_export", json!({"task_id": "1"})), export);
+    for budget in [json!(20), json!("20")] {
+        let length =
+            &call("context_compile", json!({"budget": budget, "providers": "tasks"}))["length"];
+        assert!((1..=80).contains(&length.as_u64().unwrap()));
+    }
+
+    assert_has!(
+        client.call("provenance_export", &json!({"task_id": "9"})).unwrap_err(),
+        "no task 9"
+    );
+    assert_has!(
+        client.call("task_update", &json!({"id": "1", "status": "x"})).unwrap_err(),
+        "in-progress"
+    );
+    assert_has!(client.call("unheard_of", &json!({})).unwrap_err(), "-32602");
+}
+
+#[test]
+fn tools_are_typed_and_say_whether_they_write() {
+    let tools = Client::start(&Sandbox::new()).request("tools/list", &json!({}));
+    let tools = tools["result"]["tools"].as_array().unwrap();
+    let writers = tools.iter().filter(|tool| tool["annotations"]["readOnlyHint"] != true);
+    let writers: Vec<_> = writers.map(|tool| &tool["name"]).collect();
+    assert_eq!(writers, ["runecho_task_add", "runecho_task_claim", "runecho_task_update"]);
+    assert!(tools.iter().all(|tool| tool["inputSchema"]["properties"]["workspace"].is_object()));
+    let update =
+        &tools.iter().find(|tool| tool["name"] == "runecho_task_update").unwrap()["inputSchema"];
+    assert_eq!(
+        [&update["required"], &update["properties"]["id"]],
+        [&json!(["id", "status"]), &json!({"type": "string"})]
+    );
+}
+
+#[test]
+fn an_agents_task_is_its_sessions_and_its_command_is_not_approved_by_being_given() {
+    let sandbox = Sandbox::shop();
+    let mut client = Client::start(&sandbox);
+    sandbox.prompt("after-clear", "go");
+    client.call("task_add", &json!({"title": "Tax", "verify": "touch ran"})).unwrap();
+    assert_eq!(client.call("task_claim", &json!({})).unwrap()["task"]["claimed_by"], "after-clear");
+    assert_eq!(client.call("task_claim", &json!({})).unwrap(), json!({"found": false}));
+    assert_has!(
+        client.call("task_update", &json!({"id": "1", "status": "done"})).unwrap_err(),
+        "not trusted"
+    );
+    assert!(!sandbox.exists("ran"));
+}
+
+#[test]
+fn code_is_looked_up_in_this_project_and_its_worktrees_only() {
+    let sandbox = Sandbox::shop();
+    sandbox.git(&["worktree", "add", "-q", "../side"]);
+    sandbox.write("../side/src/tax.py", "\ndef apply_coupon(): pass\n");
+    sandbox.write("../other/secret.py", "def apply_coupon(): pass\n");
+    let mut client = Client::start(&sandbox);
+
+    let files = client.call("file_search", &json!({"query": "coupon bug"})).unwrap();
+    assert_eq!(files["files"][0]["symbols"][1], json!({"name": "Cart.apply_coupon", "line": 2}));
+    let mut paths = |workspace| {
+        let found = client
+            .call("symbol_search", &json!({"name": "apply_coupon", "workspace": workspace}))?;
+        Ok::<Vec<_>, String>(
+            found["symbols"].as_array().unwrap().iter().map(|it| it["path"].clone()).collect(),
+        )
+    };
+    assert_eq!(paths("src").unwrap(), ["src/cart.py", "tests/test_cart.py"]);
+    assert_eq!(paths("../side").unwrap(), ["src/cart.py", "src/tax.py", "tests/test_cart.py"]);
+    assert_has!(paths("../other").unwrap_err(), "serves only");
+}
+
+#[test]
+fn a_long_list_is_cut_and_can_be_continued() {
+    let sandbox = Sandbox::new();
+    let tasks: Vec<_> = (1..=5000).map(|id| json!({"id": id, "title": "Work"})).collect();
+    sandbox.write(".ai/tasks.json", json!({"tasks": tasks}).to_string());
+    let list = Client::start(&sandbox).call("task_list", &json!({"offset": 100})).unwrap();
+    assert_eq!(
+        json!([list["count"], list["truncated"], list["tasks"][0]["id"]]),
+        json!([5000, true, "101"])
+    );
+    assert!(list.to_string().len() < 25_000);
+}
