@@ -150,8 +150,10 @@ fn the_go_release_is_replaced_and_its_checkout_is_not_written() {
     }
     apply(&sandbox, "install").ok();
     insta::assert_snapshot!(commands(&sandbox).join("\n"), @"
+    PostToolBatch: bash ~/.claude/hooks/context-pressure.sh
     PreSkillShellCommand: bash ~/.claude/hooks/destructive-bash-guard.sh
     PreToolUse: bash ~/.claude/hooks/destructive-bash-guard.sh
+    PreToolUse: bash ~/.claude/hooks/model-enforcer.sh
     PreToolUse: bash ~/.claude/hooks/scope-guard.sh
     SessionEnd: bash ~/.claude/hooks/session-end.sh
     SessionStart: bash ~/.claude/hooks/constraint-reinjector.sh

@@ -4,6 +4,8 @@
 
 mod support;
 
+mod budget;
+mod classifier;
 mod context;
 mod cost;
 mod governor;
@@ -14,9 +16,11 @@ mod host;
 mod index;
 mod install;
 mod mcp;
+mod profiles;
 mod project;
 mod provenance;
 mod review;
+mod routing;
 mod settings;
 mod snapshots;
 mod tasks;

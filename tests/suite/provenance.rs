@@ -117,3 +117,72 @@ fn a_session_without_a_transcript_is_still_checked_and_recorded() {
         json!([1, true, {"SCOPE_DRIFT": 1}])
     );
 }
+
+#[test]
+fn parallel_and_resumed_sessions_answer_only_for_their_own_changes() {
+    let sandbox = Sandbox::shop();
+    for scope in ["src", "docs"] {
+        sandbox.run(&["ai-task", "add", scope, "--scope", scope]).ok();
+    }
+    begin(&sandbox, "a", "1");
+    begin(&sandbox, "b", "2");
+    sandbox.write("src/tax.py", "");
+    sandbox.write("docs/tax.md", "");
+    let end_a = || {
+        sandbox.hook("session-end", "a", &json!({}));
+        Sandbox::wait_until("it is closed", || {
+            !sandbox.exists(sandbox.config.join("hooks/.governor-state/open/a.json"))
+        });
+    };
+    end_a();
+    sandbox.write("pulled.txt", "");
+    sandbox.commit();
+    sandbox.hook("constraint-reinjector", "a", &json!({"source": "resume"}));
+    sandbox.write("src/vat.py", "");
+    end_a();
+    assert_eq!(sandbox.faults(), [""; 0]);
+    assert_eq!(sandbox.log("progress.jsonl")[0]["files_changed"], 2);
+}
+
+#[test]
+fn tasks_that_were_finished_without_a_claim_share_the_cost() {
+    let sandbox = Sandbox::shop();
+    sandbox.prompt("a", "Work on it");
+    sandbox.transcript("a").prompt("Work on it");
+    for (id, cents) in [("1", 10), ("2", 80)] {
+        sandbox.run(&["ai-task", "add", "Work"]).ok();
+        // The transcript's clock is set back a little.
+        std::thread::sleep(Duration::from_millis(50));
+        sandbox.transcript("a").spend(cents);
+        sandbox.run(&["ai-task", "update", id, "done", "--session=a"]).ok();
+    }
+    sandbox.end("a");
+    assert_eq!(
+        ["1", "2"]
+            .map(|id| format!("{:.2}", export(&sandbox, id)["total_cost_usd"].as_f64().unwrap())),
+        ["0.10", "0.80"]
+    );
+}
+
+#[test]
+fn a_leftover_contract_hides_no_drift_and_a_broken_handoff_stops_no_check() {
+    let sandbox = Sandbox::shop();
+    sandbox.run(&["ai-task", "add", "Tax", "--scope=src"]).ok();
+    sandbox.write(".ai/CONTRACT.yaml", "title: Docs\nscope: [docs]\n");
+    sandbox.write(".ai/handoff.md", b"caf\xe9");
+    begin(&sandbox, "a", "1");
+    sandbox.write("docs/tax.md", "");
+    sandbox.end("a");
+    assert_eq!(export(&sandbox, "1")["sessions"][0]["drifted"], true);
+    assert_eq!(export(&sandbox, "2")["sessions"], json!([]));
+}
+
+#[test]
+fn a_tree_that_changed_during_a_run_is_verified_again() {
+    let sandbox = Sandbox::shop();
+    sandbox.run(&["ai-task", "add", "Tax", "--verify=test ! -e broken && touch broken"]).ok();
+    begin(&sandbox, "a", "1");
+    sandbox.run(&["ai-task", "verify", "1"]).ok();
+    sandbox.end("a");
+    assert_eq!(sandbox.faults(), ["VERIFY_FAIL 1"]);
+}

@@ -318,3 +318,78 @@ fn at_stop_only_the_owner_is_sent_back_and_only_if_that_is_turned_on() {
     sandbox.write("proof", "");
     assert!(!is_sent_back("a"));
 }
+
+#[test]
+fn a_claim_holds_until_its_session_ends() {
+    let sandbox = Sandbox::new();
+    task(&sandbox, &["add", "Tax"]).ok();
+    sandbox.prompt("a", "go");
+    agent(&sandbox, &["claim", "1"]).ok();
+    assert_has!(agent(&sandbox, &["claim", "1"]).failed(1), "this session has claimed");
+    assert_has!(
+        task(&sandbox, &["claim", "1", "--session=b"]).failed(1),
+        "in session a",
+        "takes it over"
+    );
+    sandbox.end("a");
+    task(&sandbox, &["claim", "--session=b"]).ok();
+    task(&sandbox, &["claim", "--session=c"]).failed(1);
+}
+
+#[test]
+fn an_id_from_another_branch_is_not_used_again() {
+    let sandbox = Sandbox::shop();
+    sandbox.git(&["switch", "-qc", "side"]);
+    task(&sandbox, &["add", "Theirs"]).ok();
+    sandbox.commit();
+    sandbox.git(&["switch", "-q", "main"]);
+    assert_eq!(task(&sandbox, &["add", "Hotfix"]).ok(), "Added task #2: Hotfix\n");
+}
+
+#[test]
+fn a_contract_overrules_its_task_only_with_what_is_new_in_it() {
+    let sandbox = Sandbox::new();
+    let contract = |text: &str| sandbox.write(".ai/CONTRACT.yaml", text);
+    let synced = || {
+        task(&sandbox, &["sync"]).ok();
+        let tasks = task(&sandbox, &["list", "--json"]).json();
+        tasks
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|it| json!([it["title"], it["scope"], it["verify"]]))
+            .collect::<Vec<_>>()
+    };
+    task(&sandbox, &["add", "Tax", "--verify=true"]).ok();
+    contract("title: Tax\nscope: [src]\n");
+    assert_eq!(synced(), [json!(["Tax", "src", "true"])]);
+    task(&sandbox, &["edit", "1", "--title=VAT", "--scope=lib"]).ok();
+    contract("title: Tax\nscope: [src]\n");
+    assert_eq!(synced(), [json!(["VAT", "lib", "true"])]);
+    assert_has!(sandbox.run(&["ai-context"]).ok(), "> Scope: lib");
+
+    contract("title: Tax\nverify: 'false'\n");
+    assert_has!(task(&sandbox, &["update", "1", "done"]).failed(1), "not trusted yet", "false");
+    contract("title: 'Task #1: Docs'\nscope: [docs]\n");
+    assert_eq!(synced(), [json!(["VAT", "lib", "false"]), json!(["Docs", "docs", null])]);
+    task(&sandbox, &["remove", "2"]).ok();
+    assert_eq!(synced().len(), 1);
+}
+
+#[test]
+fn a_command_that_ran_in_another_project_earns_no_trust_here() {
+    let sandbox = cloned("touch ran");
+    let ran_in = |folder: &str| {
+        let call = json!({"type": "tool_use", "id": folder, "name": "Bash", "input": {"command": "touch ran"}});
+        let result = json!({"type": "tool_result", "tool_use_id": folder, "content": "ok"});
+        for (role, block) in [("assistant", call), ("user", result)] {
+            let message = json!({"role": role, "content": [block]});
+            sandbox.transcript("a").line(
+                json!({"type": role, "message": message, "cwd": sandbox.project.join(folder)}),
+            );
+        }
+        agent(&sandbox, &["verify", "1"]).code == Some(0)
+    };
+    sandbox.git(&["init", "-q", "vendored"]);
+    assert_eq!(["..", "vendored", "src"].map(ran_in), [false, false, true]);
+}

@@ -4,6 +4,7 @@ pub mod context;
 pub mod governor;
 pub mod ir;
 pub mod mcp_server;
+pub mod pipeline;
 pub mod provenance;
 pub mod session;
 pub mod session_end;

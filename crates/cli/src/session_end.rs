@@ -24,12 +24,15 @@ struct Args {
     /// The same, for a running session whose agent has written the handoff
     #[arg(long, value_name = "ID", hide = true)]
     adopt: Vec<SessionId>,
+    /// The same, for a running session that has reached a hard cap
+    #[arg(long, value_name = "ID", hide = true)]
+    save: Vec<SessionId>,
 }
 
 pub fn main() -> ExitCode {
     let args: Args = flags::parse(0);
     let env = Environment::capture();
-    let jobs = [(Job::Finish, &args.finish), (Job::Adopt, &args.adopt)];
+    let jobs = [(Job::Finish, &args.finish), (Job::Adopt, &args.adopt), (Job::Save, &args.save)];
     let jobs =
         jobs.into_iter().flat_map(|(job, sessions)| sessions.iter().map(move |id| (job, id)));
     let mut results: Vec<_> = jobs.map(|(job, id)| job.run(&env, &Transcripts, id)).collect();

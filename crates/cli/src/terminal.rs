@@ -1,11 +1,11 @@
 //! Output and exit codes. Data goes to stdout and the rest to stderr; colour vanishes in a pipe.
 
 use std::fmt::Display;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
 use anstyle::{AnsiColor, Style};
-use anyhow::{Error, Result};
+use anyhow::{Error, Result, ensure};
 use comfy_table::{Table, presets};
 use runecho_config::{Config, Environment};
 use runecho_privacy::printable;
@@ -66,6 +66,16 @@ pub(crate) fn table<const N: usize>(rows: impl IntoIterator<Item = [String; N]>)
         column.set_padding((0, 2));
     }
     table.trim_fmt()
+}
+
+/// An approval needs a person at a terminal. A prompt proves nothing, since an agent can schedule one.
+pub(crate) fn require_person(env: &Environment, command: &str) -> Result<()> {
+    ensure!(
+        !env.is_agent_session,
+        "an agent session cannot approve this; run `{command}` in your own terminal"
+    );
+    ensure!(io::stdin().is_terminal(), "approval needs a terminal; run `{command}` in one");
+    Ok(())
 }
 
 /// The settings, with a warning for each that is in error.

@@ -30,6 +30,14 @@ pub const CLAUDE_PID: &str = "CLAUDE_PID";
 /// At session start, a script whose exports reach the agent's Bash calls.
 pub const CLAUDE_ENV_FILE: &str = "CLAUDE_ENV_FILE";
 
+/// The model of a subagent for which neither the call nor its definition names one.
+pub const CLAUDE_CODE_SUBAGENT_MODEL: &str = "CLAUDE_CODE_SUBAGENT_MODEL";
+/// What the host means by `haiku` and `sonnet`, if not the newest.
+pub const ANTHROPIC_DEFAULT_HAIKU_MODEL: &str = "ANTHROPIC_DEFAULT_HAIKU_MODEL";
+pub const ANTHROPIC_DEFAULT_SONNET_MODEL: &str = "ANTHROPIC_DEFAULT_SONNET_MODEL";
+/// A profile sets these two for the host. RunEcho's own calls never use them.
+pub const ANTHROPIC_API_KEY: &str = "ANTHROPIC_API_KEY";
+pub const ANTHROPIC_BASE_URL: &str = "ANTHROPIC_BASE_URL";
 pub const HOME: &str = "HOME";
 pub const PATH: &str = "PATH";
 pub const TMPDIR: &str = "TMPDIR";
@@ -60,6 +68,9 @@ pub struct Environment {
     pub host_project_dir: Option<PathBuf>,
     pub host_env_file: Option<PathBuf>,
     pub host_pid: Option<u32>,
+    pub host_subagent_model: Option<String>,
+    pub host_haiku_model: Option<String>,
+    pub host_sonnet_model: Option<String>,
     pub session_id: Option<SessionId>,
     pub is_agent_session: bool,
 }
@@ -84,22 +95,34 @@ impl Environment {
             search_path: env::split_paths(&env::var_os(PATH).unwrap_or_default()).collect(),
             bin_dir: executable.parent().map(Path::to_owned).unwrap_or_default(),
             user_config_dir: xdg.or_else(|| in_home(".config")).map(|dir| dir.join("runecho")),
-            host_config_dir: path(CLAUDE_CONFIG_DIR).or_else(|| in_home(".claude")),
-            host_state_file: path(CLAUDE_CONFIG_DIR)
-                .or(home.clone())
-                .map(|dir| dir.join(".claude.json")),
+            host_config_dir: None,
+            host_state_file: None,
             host_project_dir: path(CLAUDE_PROJECT_DIR),
             host_env_file: path(CLAUDE_ENV_FILE),
             host_pid: text(CLAUDE_PID).and_then(|pid| pid.parse().ok()),
+            host_subagent_model: text(CLAUDE_CODE_SUBAGENT_MODEL),
+            host_haiku_model: text(ANTHROPIC_DEFAULT_HAIKU_MODEL),
+            host_sonnet_model: text(ANTHROPIC_DEFAULT_SONNET_MODEL),
             session_id: session_id.and_then(|id| id.parse().ok()),
             is_agent_session: text(CLAUDECODE).or_else(|| text(CLAUDE_CODE_SESSION_ID)).is_some(),
             home,
         }
+        .with_host_config(path(CLAUDE_CONFIG_DIR).as_deref())
     }
 
     pub fn host_config_dir(&self) -> Result<&Path> {
         let dir = self.host_config_dir.as_deref();
         dir.with_context(|| format!("there is no home folder; set {HOME} or {CLAUDE_CONFIG_DIR}"))
+    }
+
+    /// The same surroundings with the host's configuration in `dir`, or else in its usual place.
+    pub fn with_host_config(&self, dir: Option<&Path>) -> Self {
+        let dir = dir.map(Path::to_owned);
+        Self {
+            host_state_file: dir.clone().or(self.home.clone()).map(|dir| dir.join(".claude.json")),
+            host_config_dir: dir.or_else(|| Some(self.home.as_ref()?.join(".claude"))),
+            ..self.clone()
+        }
     }
 
     pub fn user_state(&self) -> Result<UserState> {

@@ -5,18 +5,21 @@ mod guard_settings;
 mod layers;
 mod policy;
 mod settings;
+mod spending_settings;
 
 pub use env::Environment;
 pub use guard_settings::{CustomRule, GuardSettings, Verdict};
 pub use layers::{Config, Entry, Source, is_loopback};
 pub use settings::*;
+pub use spending_settings::{BudgetSettings, ClassifierSettings, RoutingMode, RoutingSettings};
 
 /// The binaries that an installation consists of.
-pub const BINARIES: [&str; 8] = [
+pub const BINARIES: [&str; 9] = [
     "ai-context",
     "ai-governor",
     "ai-ir",
     "ai-mcp-server",
+    "ai-pipeline",
     "ai-provenance",
     "ai-session",
     "ai-session-end",

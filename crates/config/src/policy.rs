@@ -16,6 +16,9 @@ pub(crate) fn permit(before: &Settings, after: &Settings) -> Permit {
         context: _,
         index,
         governor,
+        budget,
+        routing,
+        classifier,
         guard,
         contract: _,
         verify,
@@ -25,8 +28,8 @@ pub(crate) fn permit(before: &Settings, after: &Settings) -> Permit {
         api,
         prices,
     } = after;
-    if api.url != before.api.url {
-        // The user's key is sent there.
+    if api.url != before.api.url || classifier.key_command != before.classifier.key_command {
+        // The user's key is sent there, or comes from there.
         return Permit::UserOnly;
     }
     let was = &before.governor;
@@ -37,6 +40,11 @@ pub(crate) fn permit(before: &Settings, after: &Settings) -> Permit {
         !governor.tokens.is_within(&was.tokens),
         // Token levels switch the cost levels off.
         governor.tokens.is_set() && !was.tokens.is_set(),
+        budget.relaxes(&before.budget),
+        // Less routing means dearer models, and more overrules the user's choice of one.
+        routing.mode != before.routing.mode,
+        classifier.enabled && !before.classifier.enabled,
+        classifier.timeout_ms > before.classifier.timeout_ms,
         guard.relaxes(&before.guard),
         verify.at_session_end && !before.verify.at_session_end,
         // Sending the agent back spends money.

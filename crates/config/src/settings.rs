@@ -4,13 +4,16 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::GuardSettings;
+use crate::{BudgetSettings, ClassifierSettings, GuardSettings, RoutingSettings};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Settings {
     pub context: ContextSettings,
     pub index: IndexSettings,
     pub governor: GovernorSettings,
+    pub budget: BudgetSettings,
+    pub routing: RoutingSettings,
+    pub classifier: ClassifierSettings,
     pub guard: GuardSettings,
     /// Whether the prompt hook makes the contract's task.
     pub contract: Switch,
@@ -134,6 +137,10 @@ pub struct Levels(Vec<f64>);
 impl Levels {
     pub fn is_set(&self) -> bool {
         !self.0.is_empty()
+    }
+
+    pub fn last(&self) -> Option<f64> {
+        self.0.last().copied()
     }
 
     /// How many of the thresholds `amount` has reached.

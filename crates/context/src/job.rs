@@ -23,7 +23,9 @@ pub(crate) fn contract(inputs: &Inputs<'_>) -> Result<Option<Block>> {
         .map(|id| Bindings::read(&inputs.env.user_state()?, id))
         .transpose()?;
     let contract = match written {
-        Some(contract) if !contract.task(ledger).is_some_and(Task::is_done) => contract,
+        Some(contract) if !contract.task(ledger).is_some_and(Task::is_done) => {
+            contract.in_force(ledger)
+        }
         _ => match active_task(ledger, &bindings.unwrap_or_default(), None) {
             Some(task) => Contract::of(task),
             None => return Ok(None),
@@ -48,9 +50,9 @@ pub(crate) fn contract(inputs: &Inputs<'_>) -> Result<Option<Block>> {
 
 pub(crate) fn queue(inputs: &Inputs<'_>) -> Result<Option<Block>> {
     let ledger = inputs.ledger().map_err(|error| anyhow!("{error:#}"))?;
-    let (ready, open) = (ledger.ready(), ledger.open());
+    let open = ledger.open();
     let count = open.clone().count();
-    let listed = &ready[..ready.len().min(MAX_TASKS)];
+    let listed: Vec<_> = ledger.ready().take(MAX_TASKS).collect();
     let waiting = open.filter(|task| !listed.contains(task)).take(MAX_TASKS - listed.len());
     let waits = |task: &Task| format!("{task}, waits for {}", task.blocked_by.join(", "));
     let tasks = listed.iter().map(ToString::to_string).chain(waiting.map(waits));
@@ -66,7 +68,7 @@ pub(crate) fn queue(inputs: &Inputs<'_>) -> Result<Option<Block>> {
 pub(crate) fn next_task(inputs: &Inputs<'_>) -> Option<String> {
     let ledger = inputs.ledger().ok()?;
     Some(quote(&excerpt(
-        &format!("Next unblocked task: {}", ledger.ready().first()?),
+        &format!("Next unblocked task: {}", ledger.ready().next()?),
         MAX_LINE_BYTES,
     )))
 }

@@ -1,10 +1,10 @@
 //! `.ai/CONTRACT.yaml`: what the job is, where it may go, and how it is proved done.
 
 use anyhow::{Context, Result, anyhow, ensure};
-use jiff::Timestamp;
+
 use runecho_store::glob::PathSet;
-use runecho_store::{Durability, Project, layout};
-use runecho_task::{Bindings, Change, Ledger, Task};
+use runecho_store::{Durability, Project, digest, layout};
+use runecho_task::{Bindings, Change, Ledger, Pin, Task};
 use serde::{Deserialize, Deserializer, Serialize};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -21,8 +21,6 @@ pub struct Contract {
     pub non_goals: Vec<String>,
     #[serde(deserialize_with = "one_or_many", skip_serializing_if = "Vec::is_empty")]
     pub success: Vec<String>,
-    #[serde(skip)]
-    modified: Timestamp,
 }
 
 /// What [`Contract::sync`] did.
@@ -39,11 +37,7 @@ impl Contract {
     pub fn read(project: &Project) -> Result<Option<Self>> {
         let Some(text) = project.state().read_text(layout::CONTRACT)? else { return Ok(None) };
         let path = project.state().path(layout::CONTRACT);
-        let contract = Self::parse(&text).with_context(|| path.display().to_string())?;
-        Ok(Some(Self {
-            modified: project.state().modified(layout::CONTRACT).unwrap_or_default(),
-            ..contract
-        }))
+        Self::parse(&text).map(Some).with_context(|| path.display().to_string())
     }
 
     /// What `task` alone says.
@@ -87,49 +81,82 @@ impl Contract {
         )
     }
 
-    /// The task that this contract is for: the one that its title numbers, else the one so titled.
+    /// The task that this contract is for: the one that it was pinned to, or else one so titled.
     pub fn task<'a>(&self, ledger: &'a Ledger) -> Option<&'a Task> {
-        let numbered = self.number().and_then(|number| ledger.get(&number.to_string()).ok());
-        numbered.or_else(|| {
-            ledger
-                .tasks()
-                .into_iter()
-                .filter(|task| task.title == self.title)
-                .min_by_key(|task| task.is_done())
-        })
+        if let Some(pin) = ledger.pin(&self.title) {
+            return ledger.get(&pin.task_id).ok();
+        }
+        let (number, title) = self.numbered_title();
+        let titled = ledger
+            .tasks()
+            .into_iter()
+            .filter(|task| task.title == title || task.title == self.title);
+        titled.min_by_key(|task| (task.id.parse().ok() != number, task.is_done()))
     }
 
     /// Sees to it that the ledger has this contract's task, once. A finished task stays finished.
     pub fn sync(&self, project: &Project) -> Result<Synced> {
-        let change = |title| Change {
-            title,
-            scope: Some(self.scope.join(",")),
-            verify: Some(self.verify.clone().unwrap_or_default()),
-            blocked_by: None,
-        };
-        Ledger::update(project, |ledger| match self.task(ledger).cloned() {
-            Some(task) if self.overrules(&task) => {
-                ledger.edit(&task.id, change(None)).map(Synced::Found)
+        Ledger::update(project, |ledger| {
+            if let Some(task) = self.task(ledger).cloned() {
+                let task = if self.overrules(&task, ledger) {
+                    self.settle(ledger, &task.id)?
+                } else {
+                    task
+                };
+                return Ok(Synced::Found(task));
             }
-            Some(task) => Ok(Synced::Found(task)),
-            None if self.number().is_some_and(|number| number <= ledger.highest_id()) => {
-                Ok(Synced::Gone)
+            let (number, title) = self.numbered_title();
+            let is_removed =
+                |id: u64| id <= ledger.highest_id() && ledger.get(&id.to_string()).is_err();
+            if ledger.pin(&self.title).is_some() || number.is_some_and(is_removed) {
+                return Ok(Synced::Gone);
             }
-            None => ledger.add(change(Some(self.title.clone()))).map(Synced::Added),
+            let id = ledger.add(Change { title: Some(title.to_owned()), ..Change::default() })?.id;
+            self.settle(ledger, &id).map(Synced::Added)
         })
     }
 
-    /// Whether it says something else than `task`, and was written later.
-    fn overrules(&self, task: &Task) -> bool {
-        let differs =
-            self.scope != task.scope_globs() || self.verify.as_deref() != task.verify_command();
-        differs
-            && !task.is_done()
-            && task.updated.parse().ok().is_none_or(|updated: Timestamp| updated < self.modified)
+    /// Passes any new terms on to its task `id`, and pins it there: the task may then be edited or
+    /// removed, and only a change to the contract overrules that.
+    pub fn settle(&self, ledger: &mut Ledger, id: &str) -> Result<Task> {
+        if self.overrules(ledger.get(id)?, ledger) {
+            let scope = (!self.scope.is_empty()).then(|| self.scope.join(","));
+            ledger.edit(id, Change { scope, verify: self.verify.clone(), ..Change::default() })?;
+        }
+        let task = ledger.get(id)?.clone();
+        ledger.set_pin(&self.title, Pin { task_id: task.id.clone(), terms: self.terms() });
+        Ok(task)
     }
 
-    fn number(&self) -> Option<u64> {
-        self.title.strip_prefix("Task #")?.split_once(':')?.0.parse().ok()
+    /// With the scope and the verify command that its task is really held to.
+    pub fn in_force(self, ledger: &Ledger) -> Self {
+        match self.task(ledger).filter(|task| !self.overrules(task, ledger)).map(Self::of) {
+            Some(Self { scope, verify, .. }) => Self { scope, verify, ..self },
+            None => self,
+        }
+    }
+
+    /// Whether it has news for `task`. What it leaves out, it leaves as it is.
+    pub fn overrules(&self, task: &Task, ledger: &Ledger) -> bool {
+        let differs = !self.scope.is_empty() && self.scope != task.scope_globs()
+            || self.verify.is_some() && self.verify.as_deref() != task.verify_command();
+        differs
+            && !task.is_done()
+            && ledger.pin(&self.title).is_none_or(|pin| pin.terms != self.terms())
+    }
+
+    fn terms(&self) -> String {
+        let terms = [&self.scope.join(","), self.verify.as_deref().unwrap_or_default()].join("\n");
+        digest::abbreviate(&digest::hex(terms), 12).to_owned()
+    }
+
+    /// The parts of `Task #N: TITLE`, or no number and the whole title.
+    fn numbered_title(&self) -> (Option<u64>, &str) {
+        let parts = || {
+            let (number, title) = self.title.strip_prefix("Task #")?.split_once(": ")?;
+            Some((Some(number.parse().ok()?), title))
+        };
+        parts().unwrap_or((None, &self.title))
     }
 
     fn parse(text: &str) -> Result<Self> {

@@ -1,8 +1,12 @@
 //! Decides which budget level a session has reached, and what to say about it.
 
+mod caps;
+
 use runecho_config::GovernorSettings;
 use runecho_session::{Cost, tokens};
 use runecho_store::{Fault, SessionId, Signal};
+
+pub use crate::caps::{Allowance, Budget, Scope};
 
 const HEADING: &str = "SESSION GOVERNOR";
 

@@ -6,6 +6,8 @@ use runecho_exec::Deadline;
 use runecho_session::{OpenSession, Transcript, TranscriptFormat};
 use runecho_store::{Fault, Project, SessionId, UserState};
 
+use runecho_work::Worker;
+
 use crate::event::Origin;
 
 pub(crate) struct Call {
@@ -60,6 +62,11 @@ impl Call {
         Some(Transcript { path: self.origin.transcript.as_deref()?, format: self.format })
     }
 
+    pub(crate) fn worker(&self) -> Option<Worker<'_>> {
+        let (env, project, settings) = (&self.env, self.project.as_ref()?, self.settings());
+        Some(Worker { env, project, settings, session: Some(self.session_id()), transcript: None })
+    }
+
     /// The project, if its sessions get a handoff.
     pub(crate) fn handoff_project(&self) -> Option<&Project> {
         self.project.as_ref().filter(|_| self.settings().handoff.enabled)
@@ -81,6 +88,29 @@ impl Call {
         let Some(mut session) = self.open_session() else { return Ok(false) };
         session.ended_at = Some(runecho_store::now());
         session.save(&self.user_state()?).map(|()| true)
+    }
+
+    /// True once for each project, whichever session asks.
+    pub(crate) fn is_news_in_project(&self, user: &UserState, topic: &str) -> bool {
+        self.project.as_ref().is_some_and(|project| {
+            user.is_first_mention(
+                &SessionId::unknown(),
+                &format!("{}{topic}", project.main_root().display()),
+            )
+        })
+    }
+
+    /// A notice that the project's `requests` of some `kind` have no effect yet, if that is news.
+    pub(crate) fn waiting_for_trust(
+        &self,
+        user: &UserState,
+        kind: &str,
+        requests: &[String],
+    ) -> Option<String> {
+        let list = runecho_privacy::excerpt(&requests.join(", "), 200);
+        (!requests.is_empty() && self.is_news_in_project(user, &list)).then(|| {
+            format!("RunEcho: this project's {kind} for {list} wait for `ai-governor trust`, run in your own terminal.")
+        })
     }
 
     pub(crate) fn log_fault(&self, fault: &Fault) -> Result<()> {

@@ -5,7 +5,10 @@ use std::time::Duration;
 
 use anyhow::{Error, Result};
 use runecho_guard::Finding;
+use runecho_model::Tier;
+use runecho_route::steer::{Switch, Thread};
 use runecho_store::SessionId;
+use serde_json::Value;
 
 use crate::call::Call;
 
@@ -24,6 +27,11 @@ pub(crate) struct Origin {
     pub(crate) cwd: PathBuf,
     /// It need not exist yet.
     pub(crate) transcript: Option<PathBuf>,
+    /// Few events come with it.
+    pub(crate) model: Option<String>,
+    pub(crate) is_subagent: bool,
+    /// The input of a call that may be rewritten, which the host wants back whole.
+    pub(crate) tool_input: Value,
 }
 
 #[derive(Debug)]
@@ -31,12 +39,17 @@ pub(crate) enum EventKind {
     SessionStart(Start),
     /// Typed, or scheduled by the agent: the host does not say which.
     Prompt(String),
+    /// The same just before, from a host that lets the main thread's model be chosen.
+    Steer(String, Thread),
     /// A background task's result, which arrives by the same way as a prompt.
     BackgroundResult,
     /// The agent is about to run a shell command.
     Command(String),
     /// The agent is about to write a file.
     Write(PathBuf),
+    Subagent(SubagentRequest),
+    /// A batch of tool calls has ended. These were its shell commands.
+    ToolBatch(Vec<CommandRun>),
     Stop(Stop),
     SessionEnd,
 }
@@ -47,6 +60,27 @@ pub(crate) enum Start {
     /// Resumed or forked: the conversation is still there.
     Continued,
     Compacted,
+}
+
+#[derive(Debug)]
+pub(crate) struct SubagentRequest {
+    pub(crate) call_id: String,
+    /// Such as `Explore`.
+    pub(crate) kind: String,
+    pub(crate) description: String,
+    /// The models that the call and the agent's definition name.
+    pub(crate) requested: Option<Tier>,
+    pub(crate) defined: Option<Tier>,
+    /// The id or alias of the one that it gets if nothing is done.
+    pub(crate) natural: Option<String>,
+    pub(crate) is_model_fixed: bool,
+}
+
+#[derive(Debug)]
+pub(crate) struct CommandRun {
+    pub(crate) command: String,
+    /// Its output, if it failed.
+    pub(crate) failure: Option<String>,
 }
 
 #[derive(Debug)]
@@ -66,6 +100,10 @@ pub(crate) struct Outcome {
     pub(crate) objection: Option<Finding>,
     /// Why the prompt is refused, or the agent may not stop yet.
     pub(crate) block: Option<String>,
+    /// Why the thread ends here, and a call that it was about to make does not happen.
+    pub(crate) halt: Option<String>,
+    pub(crate) subagent_model: Option<Tier>,
+    pub(crate) switch: Option<Switch>,
     pub(crate) follow_up: Option<FollowUp>,
 }
 

@@ -8,17 +8,21 @@ pub enum Hook {
     Prompt,
     CommandGuard,
     WriteGuard,
+    ModelEnforcer,
+    ToolBatch,
     Stop,
     SessionEnd,
 }
 
 impl Hook {
     /// In the order in which a session meets them.
-    pub const ALL: [Self; 6] = [
+    pub const ALL: [Self; 8] = [
         Self::SessionStart,
         Self::Prompt,
         Self::CommandGuard,
         Self::WriteGuard,
+        Self::ModelEnforcer,
+        Self::ToolBatch,
         Self::Stop,
         Self::SessionEnd,
     ];
@@ -33,6 +37,8 @@ impl Hook {
             Self::Prompt => "session-governor",
             Self::CommandGuard => "destructive-bash-guard",
             Self::WriteGuard => "scope-guard",
+            Self::ModelEnforcer => "model-enforcer",
+            Self::ToolBatch => "context-pressure",
             Self::Stop => "stop-checkpoint",
             Self::SessionEnd => "session-end",
         }
@@ -42,8 +48,12 @@ impl Hook {
     pub(crate) fn time_limit(self) -> Duration {
         Duration::from_secs(match self {
             Self::Prompt => 3,
-            Self::SessionStart => 2,
-            Self::CommandGuard | Self::WriteGuard | Self::Stop | Self::SessionEnd => 1,
+            Self::SessionStart | Self::ToolBatch => 2,
+            Self::CommandGuard
+            | Self::WriteGuard
+            | Self::ModelEnforcer
+            | Self::Stop
+            | Self::SessionEnd => 1,
         })
     }
 }

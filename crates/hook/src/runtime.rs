@@ -62,7 +62,9 @@ pub fn answer(
     health::report_trouble(&call, hook, failure.as_ref(), &mut outcome);
     let reply = match caller {
         Caller::ClaudeCode => claude::reply(&call.origin, &outcome),
-        Caller::Script => outcome.context.join("\n\n"),
+        Caller::Script => {
+            outcome.block.iter().chain(&outcome.context).cloned().collect::<Vec<_>>().join("\n\n")
+        }
     };
     health::record_run(&call, hook, failure.as_ref(), latency, reply.len());
     reply

@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use runecho_config::Environment;
+use runecho_config::{Config, Environment, RoutingMode};
+use runecho_store::Project;
 
 pub(crate) struct HostConfig<'a> {
     pub(crate) dir: &'a Path,
@@ -13,6 +14,12 @@ pub(crate) struct HostConfig<'a> {
 impl<'a> HostConfig<'a> {
     pub(crate) fn of(env: &'a Environment) -> Result<Self> {
         Ok(Self { dir: env.host_config_dir()?, env })
+    }
+
+    /// As it is in the working directory.
+    pub(crate) fn routing_mode(&self) -> RoutingMode {
+        let project = Project::find(self.env.root_search(&self.env.cwd));
+        Config::load(self.env, project.as_ref()).settings.routing.mode
     }
 
     pub(crate) fn settings_path(&self) -> PathBuf {

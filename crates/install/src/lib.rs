@@ -7,10 +7,11 @@ pub mod doctor;
 mod host;
 mod mcp_entry;
 mod plan;
+pub mod profile;
 mod settings_file;
 mod shipped;
 mod switches;
 mod wrappers;
 
-pub use plan::{Action, Plan};
+pub use plan::{Action, Extras, Plan};
 pub use switches::{OffSwitch, off_switches};

@@ -11,7 +11,7 @@ use runecho_hook::{Hook, claude};
 use runecho_store::file::{PRIVATE_MODE, Replacement, if_present};
 use runecho_store::{Durability, Lock};
 
-use crate::host::HostConfig;
+use crate::host::{HostConfig, quote};
 use crate::settings_file::{Entry, SettingsFile};
 use crate::wrappers::{self, Owner};
 use crate::{backup, mcp_entry, shipped};
@@ -28,6 +28,12 @@ pub struct Plan {
     pub passed_over: Vec<String>,
     /// `settings.json` as the plan found it.
     settings: (PathBuf, Option<String>),
+}
+
+/// What is installed only on request. Once there, it stays until RunEcho is uninstalled.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Extras {
+    pub status_line: bool,
 }
 
 #[derive(Debug)]
@@ -63,7 +69,7 @@ pub enum Action {
 }
 
 impl Plan {
-    pub fn install(env: &Environment) -> Result<Self> {
+    pub fn install(env: &Environment, extras: Extras) -> Result<Self> {
         let host = HostConfig::of(env)?;
         let (mut plan, settings) = Self::begin(&host)?;
         // A copy of the Go release's script may have been edited. A link loses nothing.
@@ -86,7 +92,20 @@ impl Plan {
             }
         }
         let before = settings.entries();
-        settings.replace(|entry| is_ours(&host, entry), &wanted_entries(&host)?);
+        let mut wanted = wanted_entries(&host)?;
+        match before.iter().find(|entry| entry.is_status_line()).map(|entry| is_ours(&host, entry))
+        {
+            Some(false) if extras.status_line => {
+                plan.passed_over.push("the status line is your own and stays as it is".to_owned());
+            }
+            Some(false) => {}
+            None if !extras.status_line => {}
+            _ => wanted.push(Entry::status_line(format!(
+                "{} statusline",
+                quote(&env.bin_dir.join("ai-governor"))?
+            ))),
+        }
+        settings.replace(|entry| is_ours(&host, entry), &wanted);
         plan.rewrite_settings(&before, &settings);
 
         let current = Hook::ALL.map(|hook| wrappers::path(&host, hook));
@@ -105,7 +124,7 @@ impl Plan {
         let is_this_release = |script: &PathBuf| wrappers::owner(script) != Owner::GoRelease;
         let was_added = |entry: &&Entry| {
             is_ours(&host, entry)
-                && host.script_of(&entry.command).as_ref().is_some_and(is_this_release)
+                && host.script_of(&entry.command).as_ref().is_none_or(is_this_release)
         };
         let ours: Vec<_> = before.iter().filter(was_added).cloned().collect();
         settings.replace(|entry| ours.contains(entry), &[]);
@@ -271,6 +290,10 @@ pub(crate) fn entries_for(host: &HostConfig<'_>, hook: Hook) -> Result<Vec<Entry
 }
 
 pub(crate) fn is_ours(host: &HostConfig<'_>, entry: &Entry) -> bool {
+    if entry.is_status_line() {
+        let words = shlex::split(&entry.command).unwrap_or_default();
+        return matches!(&words[..], [program, command] if Path::new(program).ends_with("ai-governor") && command == "statusline");
+    }
     host.script_of(&entry.command).is_some_and(|script| wrappers::is_ours(&script))
 }
 

@@ -1,4 +1,4 @@
-//! Edits the hook entries of `settings.json`, leaving every other byte as it is.
+//! Edits the hooks and the status line of `settings.json`, leaving every other byte as it is.
 
 use anyhow::{Context, Result, bail, ensure};
 use jsonc_parser::cst::{CstArray, CstInputValue, CstObject, CstRootNode};
@@ -6,13 +6,25 @@ use jsonc_parser::{ParseOptions, json};
 use runecho_store::text::UTF8_BOM;
 use serde_json::Value;
 
-/// One command that the host runs on an event.
+const STATUS_LINE: &str = "statusLine";
+
+/// One command that the host runs on an event, or for its status line.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct Entry {
     pub(crate) event: String,
     pub(crate) matcher: Option<String>,
     pub(crate) command: String,
     pub(crate) timeout: Option<u64>,
+}
+
+impl Entry {
+    pub(crate) fn status_line(command: String) -> Self {
+        Self { event: STATUS_LINE.to_owned(), matcher: None, command, timeout: None }
+    }
+
+    pub(crate) fn is_status_line(&self) -> bool {
+        self.event == STATUS_LINE
+    }
 }
 
 pub(crate) struct SettingsFile {
@@ -49,12 +61,13 @@ impl SettingsFile {
     }
 
     pub(crate) fn entries(&self) -> Vec<Entry> {
-        self.nodes().into_iter().map(|(entry, _)| entry).collect()
+        self.nodes().into_iter().map(|(entry, _)| entry).chain(self.status_line()).collect()
     }
 
     /// Makes `wanted` the only entries that `is_ours` accepts. Those already there stay in place.
     pub(crate) fn replace(&self, is_ours: impl Fn(&Entry) -> bool, wanted: &[Entry]) {
-        let mut missing = wanted.to_vec();
+        let (status_line, mut missing): (Vec<_>, Vec<_>) =
+            wanted.iter().cloned().partition(Entry::is_status_line);
         let mut unwanted = Vec::new();
         for (entry, node) in self.nodes().into_iter().filter(|(entry, _)| is_ours(entry)) {
             match missing.iter().position(|wanted| *wanted == entry) {
@@ -68,6 +81,25 @@ impl SettingsFile {
         }
         for node in unwanted {
             self.remove(node);
+        }
+        let present = self.status_line();
+        if present.as_ref().is_none_or(is_ours) && present.as_ref() != status_line.first() {
+            self.set_status_line(status_line.first());
+        }
+    }
+
+    fn status_line(&self) -> Option<Entry> {
+        let value = self.root.object_value()?.get(STATUS_LINE)?.to_serde_value()?;
+        Some(Entry::status_line(value["command"].as_str().unwrap_or_default().to_owned()))
+    }
+
+    fn set_status_line(&self, wanted: Option<&Entry>) {
+        let settings = self.root.object_value_or_set();
+        if let Some(present) = settings.get(STATUS_LINE) {
+            present.remove();
+        }
+        if let Some(command) = wanted.map(|entry| entry.command.as_str()) {
+            settings.append(STATUS_LINE, json!({"type": "command", "command": command}));
         }
     }
 

@@ -1,10 +1,11 @@
-//! Skills and other files that RunEcho puts in the host's folder.
+//! The skills, the agents and the steering module, which go into the host's folder.
 //!
 //! Each carries a checksum of itself. One that no longer fits has been edited, and from then on
 //! the file is the user's.
 
 use std::path::{Path, PathBuf};
 
+use runecho_config::RoutingMode;
 use runecho_store::digest;
 
 use crate::host::HostConfig;
@@ -13,24 +14,40 @@ use crate::{Action, Plan};
 const SEAL: &str = "RunEcho checksum ";
 const BLANK: &str = "000000000000";
 
+/// Files of the folder `$from` in this repository, by their path below `$to` in the host's folder.
 macro_rules! embedded {
-    ($($path:literal),+ $(,)?) => {
-        &[$(($path, include_str!(concat!("../../../", $path)))),+]
+    ($from:literal => $to:literal: $($path:literal),+ $(,)?) => {
+        &[$((concat!($to, "/", $path), include_str!(concat!("../../../", $from, "/", $path)))),+]
     };
 }
 
-/// By their path, both in this repository and in the host's folder.
-const FILES: &[(&str, &str)] = embedded![
-    "skills/ai-cost/SKILL.md",
-    "skills/ai-drift/SKILL.md",
-    "skills/ai-review/SKILL.md",
-    "skills/ai-scope/SKILL.md",
-    "skills/ai-task/SKILL.md",
-];
+type Files = &'static [(&'static str, &'static str)];
+
+const SKILLS: Files = embedded!("skills" => "skills":
+    "ai-classify/SKILL.md",
+    "ai-cost/SKILL.md",
+    "ai-drift/SKILL.md",
+    "ai-review/SKILL.md",
+    "ai-scope/SKILL.md",
+    "ai-task/SKILL.md",
+);
+const AGENTS: Files =
+    embedded!("agents" => "agents": "architect.md", "explorer.md", "implementer.md");
+/// The host loads a plugin that lies among the skills. The manifest, which makes it one, comes last.
+const MODULE: Files = embedded!("hooks/module" => "skills/runecho":
+    "hooks/steer.js",
+    "hooks/hooks.json",
+    ".claude-plugin/plugin.json",
+);
 
 pub(crate) fn plan_install(host: &HostConfig<'_>, plan: &mut Plan) {
-    for (name, template) in FILES {
-        let (path, text) = (host.dir.join(name), sealed(template));
+    // The module sees every request, so only those who steer get it.
+    let module =
+        if host.routing_mode() == RoutingMode::Steer || has_module(host) { MODULE } else { &[] };
+    let bin_dir = serde_json::Value::from(host.env.bin_dir.to_string_lossy()).to_string();
+    for (name, template) in [SKILLS, AGENTS, module].concat() {
+        let path = host.dir.join(name);
+        let text = sealed(&template.replace("@BIN_DIR@", &bin_dir[1..bin_dir.len() - 1]));
         match installed(&path) {
             Some(found) if found == text => {}
             None if is_taken(host, &path) => {
@@ -42,9 +59,14 @@ pub(crate) fn plan_install(host: &HostConfig<'_>, plan: &mut Plan) {
 }
 
 pub(crate) fn plan_uninstall(host: &HostConfig<'_>, plan: &mut Plan) {
-    let paths = FILES.iter().map(|(name, _)| host.dir.join(name));
+    let paths =
+        [SKILLS, AGENTS, MODULE].concat().into_iter().rev().map(|(name, _)| host.dir.join(name));
     let remove = |path| Action::RemoveShipped { path, top: host.dir.to_owned() };
     plan.actions.extend(paths.filter(|path| installed(path).is_some()).map(remove));
+}
+
+pub(crate) fn has_module(host: &HostConfig<'_>) -> bool {
+    MODULE.iter().any(|(name, _)| installed(&host.dir.join(name)).is_some())
 }
 
 /// The text at `path`, if some release of RunEcho wrote it and nobody has changed it.
@@ -75,7 +97,7 @@ mod tests {
 
     #[test]
     fn every_file_has_a_place_for_its_checksum() {
-        for (name, template) in FILES {
+        for (name, template) in [SKILLS, AGENTS, MODULE].concat() {
             assert!(template.contains(&format!("{SEAL}{BLANK}")), "{name}");
         }
     }

@@ -41,6 +41,8 @@ pub(crate) fn text(hook: Hook, bin_dir: &Path) -> Result<String> {
         Hook::Prompt => include_str!("../../../hooks/session-governor.sh"),
         Hook::CommandGuard => include_str!("../../../hooks/destructive-bash-guard.sh"),
         Hook::WriteGuard => include_str!("../../../hooks/scope-guard.sh"),
+        Hook::ModelEnforcer => include_str!("../../../hooks/model-enforcer.sh"),
+        Hook::ToolBatch => include_str!("../../../hooks/context-pressure.sh"),
         Hook::Stop => include_str!("../../../hooks/stop-checkpoint.sh"),
         Hook::SessionEnd => include_str!("../../../hooks/session-end.sh"),
     };

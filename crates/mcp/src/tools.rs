@@ -53,7 +53,7 @@ impl Server {
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     async fn runecho_task_next(&self, input: Parameters<In<Nothing>>) -> Answer {
         self.answer(input, Keep::First, |worker, _| {
-            Ok(found(Ledger::read(worker.project)?.ready().first().copied()))
+            Ok(found(Ledger::read(worker.project)?.ready().next()))
         })
         .await
     }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use runecho_config::{Config, Environment};
 use runecho_hook::claude::Transcripts;
 use runecho_session::{OpenSession, Transcript};
@@ -44,7 +44,12 @@ impl Served {
         let running = running.filter(|session| session.belongs_to(served));
 
         let project = &match workspace.filter(|path| !path.as_os_str().is_empty()) {
-            Some(path) => self.own_work_tree(served, &served.root().join(path))?,
+            Some(path) => served.work_tree_of(&served.root().join(path)).with_context(|| {
+                format!(
+                    "this server serves only {} and its worktrees",
+                    served.main_root().display()
+                )
+            })?,
             None => {
                 running.as_ref().and_then(OpenSession::project).unwrap_or_else(|| served.clone())
             }
@@ -54,19 +59,5 @@ impl Served {
         let transcript = path.as_deref().map(|path| Transcript { path, format: &Transcripts });
         let settings = &Config::load(env, Some(project)).settings;
         work(&Worker { env, project, settings, session, transcript })
-    }
-
-    fn own_work_tree(&self, served: &Project, path: &Path) -> Result<Project> {
-        let named = Project::at(path)?;
-        let is_own = |it: &Project| it.main_root() == served.main_root();
-        let search =
-            runecho_store::RootSearch { start: path, cwd: path, home: self.env.home.as_deref() };
-        let project = if is_own(&named) { named } else { Project::find(search).unwrap_or(named) };
-        ensure!(
-            is_own(&project),
-            "this server serves only {} and its worktrees",
-            served.main_root().display()
-        );
-        Ok(project)
     }
 }

@@ -1,8 +1,10 @@
 //! A client for the Messages API. Building one takes milliseconds, so do it only to use it.
 
+use std::fmt;
+use std::process::Command;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use reqwest::header::{HeaderValue, RETRY_AFTER};
 use reqwest::{Certificate, StatusCode, blocking, redirect};
 use runecho_config::{Environment, Settings, env};
@@ -37,12 +39,40 @@ pub struct Completion {
     pub cost_usd: f64,
 }
 
+/// An answer other than a message. It is the context of an error, whose cause is what the API said.
+#[derive(Debug)]
+pub struct Refusal {
+    status: u16,
+    pub retry_after: Option<Duration>,
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "the Messages API answered {}", self.status)
+    }
+}
+
 impl<'a> Client<'a> {
-    /// A client, if the user has given RunEcho a key.
-    pub fn connect(env: &Environment, settings: &'a Settings) -> Result<Option<Self>> {
-        let Some(key) = &env.classifier_key else { return Ok(None) };
-        let mut key = HeaderValue::from_str(key.trim())
-            .with_context(|| format!("{} is not an API key", env::CLASSIFIER_KEY))?;
+    /// Whether the user has given RunEcho a key, or a way to get one.
+    pub fn has_key(env: &Environment, settings: &Settings) -> bool {
+        env.classifier_key.is_some() || settings.classifier.key_command().is_some()
+    }
+
+    /// A client, if there is a key. The key's command gets until `deadline`.
+    pub fn connect(
+        env: &Environment,
+        settings: &'a Settings,
+        deadline: Deadline,
+    ) -> Result<Option<Self>> {
+        let (key, origin) = match (&env.classifier_key, settings.classifier.key_command()) {
+            (Some(key), _) => (key.clone(), env::CLASSIFIER_KEY),
+            (None, Some(command)) => {
+                (key_from(command, deadline)?, "what `classifier.key_command` printed")
+            }
+            (None, None) => return Ok(None),
+        };
+        let key = HeaderValue::from_str(key.trim()).ok().filter(|key| !key.is_empty());
+        let mut key = key.with_context(|| format!("{origin} is not an API key"))?;
         key.set_sensitive(true);
 
         // A redirect would take the key with it.
@@ -91,11 +121,14 @@ impl<'a> Client<'a> {
             if status.is_success() {
                 return Ok(response);
             }
-            let pause = retry_after(&response).unwrap_or(FIRST_PAUSE * attempt);
+            let retry_after = retry_after(&response);
+            let pause = retry_after.unwrap_or(FIRST_PAUSE * attempt);
             let may_pass = status == StatusCode::TOO_MANY_REQUESTS || status.is_server_error();
             if !may_pass || attempt == ATTEMPTS || pause >= deadline.remaining() {
                 let detail = excerpt(&response.text().unwrap_or_default(), 200);
-                bail!("the Messages API answered {}: {detail}", status.as_u16());
+                return Err(
+                    anyhow!(detail).context(Refusal { status: status.as_u16(), retry_after })
+                );
             }
             std::thread::sleep(pause);
             attempt += 1;
@@ -116,6 +149,15 @@ struct Reply<'a> {
 #[derive(Deserialize)]
 struct Block {
     text: Option<String>,
+}
+
+fn key_from(command: &str, deadline: Deadline) -> Result<String> {
+    // Not in the project, whose files a relative path would otherwise run.
+    let output =
+        runecho_exec::run(Command::new("sh").args(["-c", command]).current_dir("/"), b"", deadline);
+    let output = output.context("`classifier.key_command` gave no key in time")?;
+    ensure!(output.status.success(), "`classifier.key_command` failed ({})", output.status);
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }
 
 fn retry_after(response: &blocking::Response) -> Option<Duration> {

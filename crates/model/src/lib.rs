@@ -2,8 +2,10 @@
 
 mod client;
 mod prices;
+mod tier;
 mod usage;
 
-pub use client::{Client, Completion, Request};
+pub use client::{Client, Completion, Refusal, Request};
 pub use prices::{PriceTable, Pricing};
+pub use tier::{Tier, usable_context};
 pub use usage::{ApiUsage, Tariff, Usage};

@@ -3,8 +3,11 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use runecho_store::{Durability, Project, file, layout};
+use runecho_route::feedback::Scores;
+use runecho_store::{Project, layout};
 use serde::{Deserialize, Serialize};
+
+const SCORED_SESSIONS: usize = 20;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -35,6 +38,10 @@ pub struct Progress {
     pub cost_by_subagent: BTreeMap<String, f64>,
     /// RunEcho's own model calls, which the host's total does not include.
     pub runecho_cost_usd: f64,
+    #[serde(skip_serializing_if = "Scores::is_empty")]
+    pub routes: Scores,
+    /// An estimate: the same tokens at the displaced models' prices.
+    pub routing_saved_usd: f64,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -56,27 +63,23 @@ impl Progress {
         project.records().recent(layout::PROGRESS)
     }
 
+    /// Added up over the last of `sessions`, so that old misses are forgiven.
+    pub fn route_scores(sessions: &[Self]) -> Scores {
+        let mut total = Scores::new();
+        for (route, score) in sessions.iter().rev().take(SCORED_SESSIONS).flat_map(|it| &it.routes)
+        {
+            *total.entry(*route).or_default() += *score;
+        }
+        total
+    }
+
     pub fn date(&self) -> &str {
         self.timestamp.split('T').next().unwrap_or_default()
     }
 
     /// Takes the place of the session's earlier line, so that a resumed session counts once.
     pub fn save(&self, project: &Project) -> Result<()> {
-        let records = project.records();
-        let _lock = records.lock(layout::PROGRESS)?;
-        let old = file::if_present(std::fs::read(records.readable(layout::PROGRESS)?))?
-            .unwrap_or_default();
-        let is_own = |line: &[u8]| {
-            serde_json::from_slice::<Self>(line).is_ok_and(|it| it.session_id == self.session_id)
-        };
-        let own = serde_json::to_vec(self)?;
-        let others =
-            old.split(|&byte| byte == b'\n').filter(|line| !line.is_empty() && !is_own(line));
-        records.stream(layout::PROGRESS, Durability::Synced, |out| {
-            others
-                .chain([&own[..]])
-                .try_for_each(|line| out.write_all(line).and_then(|()| out.write_all(b"\n")))
-        })
+        project.records().replace_record(layout::PROGRESS, &self.session_id, self)
     }
 
     /// The tasks that it belongs to. The Go release named one only under `scope_drift`.

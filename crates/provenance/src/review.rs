@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use anyhow::Result;
+use runecho_route::feedback::Scores;
 use runecho_session::dollars;
 use runecho_store::text::counted;
 use runecho_store::{Fault, Project, Signal};
@@ -24,6 +25,10 @@ pub struct Review {
     pub trends: Vec<Trend>,
     /// Of the last few sessions, by signal.
     pub faults: BTreeMap<String, usize>,
+    /// Over the last twenty sessions.
+    pub routes: Scores,
+    /// An estimate, for the last few.
+    pub routing_saved_usd: f64,
 }
 
 #[derive(Debug, Serialize)]
@@ -59,6 +64,8 @@ impl Review {
             sessions_on_record: all.len(),
             tasks: ledger.tasks().into_iter().filter_map(history).collect(),
             trends: Metric::ALL.iter().filter_map(|it| Trend::of(*it, &all)).collect(),
+            routes: Progress::route_scores(&all),
+            routing_saved_usd: sessions.iter().fold(0.0, |sum, it| sum + it.routing_saved_usd),
             sessions,
             faults: Fault::tally(&faults),
         })

@@ -6,6 +6,7 @@
 mod narrative;
 mod record;
 mod recovery;
+mod routing;
 mod stages;
 mod worker;
 

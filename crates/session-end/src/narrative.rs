@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use runecho_config::{Environment, Settings};
+use runecho_exec::Deadline;
 use runecho_model::{Client, Request};
 use runecho_privacy::excerpt;
 use runecho_session::facts::Facts;
@@ -29,7 +30,9 @@ pub(crate) fn write(
     if !settings.handoff.narrative || facts.is_empty() {
         return Ok(None);
     }
-    let Some(client) = Client::connect(env, settings)? else { return Ok(None) };
+    let Some(client) = Client::connect(env, settings, Deadline::after(TIMEOUT))? else {
+        return Ok(None);
+    };
     let request = excerpt(facts.requests.back().unwrap_or(&facts.last_prompt), MAX_QUOTE_BYTES);
     let reply = excerpt(&facts.last_reply, MAX_QUOTE_BYTES);
     let prompt =

@@ -9,11 +9,11 @@ use runecho_model::PriceTable;
 use runecho_provenance::{Progress, ScopeDrift};
 use runecho_session::facts::{Facts, Step};
 use runecho_session::meter::{Entry, Meter, Reading};
-use runecho_session::{Cost, Subagent, Transcript, TranscriptFormat, handoff};
-use runecho_snapshot::{History, SESSION_START};
+use runecho_session::{Cost, Launch, Subagent, Transcript, TranscriptFormat, handoff};
+
 use runecho_store::digest::abbreviate;
 use runecho_store::{Fault, Signal};
-use runecho_task::{Task, VerifyResult};
+use runecho_task::{Binding, Task, VerifyResult};
 use runecho_work::{Checked, Worker};
 
 use crate::Closing;
@@ -34,49 +34,47 @@ impl Closing<'_> {
         let changed = problems.note(worker.changed_files(facts)).unwrap_or_default();
         problems
             .note(worker.flag_affected(&changed).context("other tasks were not checked for drift"));
+        problems.note(worker.note_changed(&changed));
         progress.files_changed = changed.len();
-        let Some(task) = task else { return progress.save(self.project) };
-
-        let outside = problems.note(worker.outside_scope(&task, &changed)).unwrap_or_default();
-        if !outside.is_empty() {
-            self.raise(Signal::ScopeDrift, outside.len(), &outside.join(", "))?;
+        if let Some(task) = task {
+            let outside = problems.note(worker.outside_scope(&task, &changed)).unwrap_or_default();
+            if !outside.is_empty() {
+                problems.note(self.raise(Signal::ScopeDrift, outside.len(), &outside.join(", ")));
+            }
+            progress.scope_drift = ScopeDrift {
+                drifted: !outside.is_empty(),
+                files: Some(outside),
+                task_scope: task.scope.clone().unwrap_or_default(),
+                task_id: task.id.clone(),
+            };
+            progress.save(self.project)?;
+            problems.note(
+                self.verify(&worker, &task, &mut progress).context("the task was not verified"),
+            );
         }
-        progress.scope_drift = ScopeDrift {
-            drifted: !outside.is_empty(),
-            files: Some(outside),
-            task_scope: task.scope.clone().unwrap_or_default(),
-            task_id: task.id.clone(),
-        };
-        progress.save(self.project)?;
-        self.verify(&worker, &task, &mut progress).context("the task was not verified")?;
+        problems.note(
+            self.score_routes(facts, cost, &mut progress).context("the routes were not scored"),
+        );
         progress.save(self.project)
     }
 
     fn figures(&self, facts: &Facts, cost: &Cost, runecho_cost_usd: f64) -> Result<Progress> {
         let (id, bindings) = (self.session_id.as_str(), self.worker().bindings()?);
-        let start =
-            || History::open_existing(self.project).ok()??.latest(SESSION_START, Some(id)).ok()?;
+        let [hash_at_start, hash_now] = self.index_hashes();
         let mut cost_by_subagent = BTreeMap::new();
         for agent in &cost.by_subagent {
             *cost_by_subagent
                 .entry(agent.agent_type.clone().unwrap_or_else(|| "agent".to_owned()))
                 .or_default() += agent.cost_usd;
         }
-        let turns: Vec<_> =
-            bindings.turns_at_work().into_iter().map(|it| (&*it.task_id, it.at)).collect();
+
         Ok(Progress {
             session_id: id.to_owned(),
             timestamp: runecho_store::now().to_string(),
             turns: facts.turns,
             cost_usd: cost.total_cost_usd,
-            ir_hash_start: start()
-                .map(|it| abbreviate(&it.root_hash, 12).to_owned())
-                .unwrap_or_default(),
-            ir_hash_end: abbreviate(
-                &runecho_ir::stored_root_hash(self.project).unwrap_or_default(),
-                8,
-            )
-            .to_owned(),
+            ir_hash_start: abbreviate(&hash_at_start, 12).to_owned(),
+            ir_hash_end: abbreviate(&hash_now, 8).to_owned(),
             tasks_touched: Some(bindings.task_ids().into_iter().map(str::to_owned).collect()),
             handoff_path: self
                 .project
@@ -86,7 +84,7 @@ impl Closing<'_> {
                 .to_string(),
             status: "clean".to_owned(),
             cost_estimated: cost.estimated,
-            cost_by_task: self.split(cost.total_cost_usd, &turns)?,
+            cost_by_task: self.split(cost.total_cost_usd, &bindings.turns_at_work())?,
             cost_by_model: cost.by_model.iter().map(|it| (it.model.clone(), it.cost_usd)).collect(),
             cost_by_subagent,
             runecho_cost_usd,
@@ -95,7 +93,7 @@ impl Closing<'_> {
     }
 
     /// Each task has what was spent from its turn until the next one's. The first has the start too.
-    fn split(&self, total_usd: f64, turns: &[(&str, Timestamp)]) -> Result<BTreeMap<String, f64>> {
+    fn split(&self, total_usd: f64, turns: &[Binding]) -> Result<BTreeMap<String, f64>> {
         let (Some(transcript), [_, later @ ..]) = (self.transcript, turns) else {
             return Ok(BTreeMap::new());
         };
@@ -107,12 +105,12 @@ impl Closing<'_> {
         // The host's total has no times, so the transcript's own sums only give the proportions.
         let whole = if later.is_empty() { 0.0 } else { spent_by(Timestamp::MAX)? };
         let (mut costs, mut before) = (BTreeMap::new(), 0.0);
-        for (at, (task_id, _)) in turns.iter().enumerate() {
+        for (at, turn) in turns.iter().enumerate() {
             let reached = match later.get(at) {
-                Some((_, next)) if whole > 0.0 => spent_by(*next)? / whole,
+                Some(next) if whole > 0.0 => spent_by(next.at)? / whole,
                 _ => 1.0,
             };
-            *costs.entry((*task_id).to_owned()).or_default() += (reached - before) * total_usd;
+            *costs.entry(turn.task_id.clone()).or_default() += (reached - before) * total_usd;
             before = reached;
         }
         Ok(costs)
@@ -160,8 +158,8 @@ impl TranscriptFormat for Until<'_> {
         self.format.subagents(transcript)
     }
 
-    fn subagent_type(&self, subagent: &Subagent) -> Option<String> {
-        self.format.subagent_type(subagent)
+    fn launch(&self, subagent: &Subagent) -> Option<Launch> {
+        self.format.launch(subagent)
     }
 
     fn reading(&self, line: &[u8]) -> Option<Reading> {

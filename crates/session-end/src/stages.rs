@@ -5,13 +5,14 @@ use std::path::Path;
 use anyhow::{Context, Error, Result};
 use jiff::Timestamp;
 use runecho_config::{Environment, Settings};
+use runecho_governor::Budget;
 use runecho_model::PriceTable;
 use runecho_provenance::Progress;
 use runecho_session::facts::Facts;
 use runecho_session::handoff::{self, Draft, HandoffFile, Saved};
 use runecho_session::meter::Meter;
 use runecho_session::{Checkpoint, Cost, Transcript};
-use runecho_snapshot::{Churn, Diff, History, SESSION_END, Tree};
+use runecho_snapshot::{Churn, Diff, History, SESSION_END, SESSION_START, Tree};
 use runecho_store::{Project, SessionId};
 
 use runecho_work::Worker;
@@ -76,33 +77,36 @@ impl Closing<'_> {
         if facts.turns == 0 && facts.is_empty() {
             return Ok(Closed { written: Written::NothingHappened, problems: problems.0 });
         }
-        let mut saved = self.save(&draft)?;
+        // If this fails, the other stages run all the same, and the session is closed again later.
+        let mut saved = self.save(&draft);
 
         if let Some((hash, changes)) = self.survey(&mut problems) {
             draft.set_ir_hash(&hash);
             if let Some(diff) = changes {
                 draft.set_structural_changes(&diff.compact());
             }
-            saved = self.save(&draft)?;
+            saved = saved.and_then(|_| self.save(&draft));
         }
         problems.note(
             self.worker()
                 .learn_from(&facts)
                 .context("the session's verify commands were not noted"),
         );
-        on_ready();
 
         let mut own_cost_usd = 0.0;
-        let story = narrative::write(self.env, self.settings, &facts, &draft);
-        if let Some((story, cost_usd)) =
-            problems.note(story.context("the handoff has no narrative")).flatten()
-        {
-            own_cost_usd = cost_usd;
-            draft.narrate(&story, cost_usd);
-            saved = self.save(&draft)?;
+        if saved.is_ok() {
+            on_ready();
+            let story = narrative::write(self.env, self.settings, &facts, &draft);
+            if let Some(Some((story, cost_usd))) =
+                problems.note(story.context("the handoff has no narrative"))
+            {
+                own_cost_usd = cost_usd;
+                draft.narrate(&story, cost_usd);
+                saved = self.save(&draft);
+            }
         }
         self.conclude(&facts, &cost, own_cost_usd, &mut problems);
-        let written = Written::FromTranscript { saved, turns: facts.turns, cost };
+        let written = Written::FromTranscript { saved: saved?, turns: facts.turns, cost };
         Ok(Closed { written, problems: problems.0 })
     }
 
@@ -111,8 +115,7 @@ impl Closing<'_> {
         let mut problems = Problems::default();
         let checkpoint =
             Checkpoint::read(self.project)?.filter(|it| it.session_id == *self.session_id);
-        let written = self.fall_back_to(checkpoint.as_ref())?;
-        on_ready();
+        let written = self.fall_back_to(checkpoint.as_ref()).inspect(|_| on_ready());
         let is_recorded = || {
             Progress::recent(self.project).is_ok_and(|all| {
                 all.iter().any(|it| it.session_id == self.session_id.as_str() && it.cost_usd > 0.0)
@@ -123,7 +126,7 @@ impl Closing<'_> {
             let facts = Facts { turns: checkpoint.turn, ..Facts::default() };
             self.conclude(&facts, &Cost { estimated: true, ..Cost::default() }, 0.0, &mut problems);
         }
-        Ok(Closed { written, problems: problems.0 })
+        Ok(Closed { written: written?, problems: problems.0 })
     }
 
     /// Updates the index and stores it. Returns its hash, and what has changed since the start.
@@ -135,10 +138,22 @@ impl Closing<'_> {
     /// The stages that the next session does not wait for.
     fn conclude(&self, facts: &Facts, cost: &Cost, own_cost_usd: f64, problems: &mut Problems) {
         if self.is_over {
+            problems.note(self.charge(cost));
             problems.note(Churn::headline(self.project).context("churn was not worked out"));
             let recorded = self.record(facts, cost, own_cost_usd, problems);
             problems.note(recorded);
+            problems.note(self.learn_from_routes().context("the routes were not reviewed"));
+            problems.note(
+                self.save_envelope(facts, cost).context("the pipeline's run was not recorded"),
+            );
         }
+    }
+
+    /// The last replies, and what only the host knew of, count for the day and the task too.
+    fn charge(&self, cost: &Cost) -> Result<()> {
+        let (user, settings) = (&self.env.user_state()?, &self.settings.budget);
+        Budget { user, settings, project: Some(self.project), session: self.session_id }
+            .charge(cost.total_cost_usd)
     }
 
     /// If the agent has written the handoff, files it under this session now: the next session may
@@ -158,9 +173,30 @@ impl Closing<'_> {
         Worker { env, project, settings, session: Some(self.session_id), transcript: None }
     }
 
+    pub(crate) fn measure(&self, transcript: Transcript<'_>) -> Result<(Facts, Cost)> {
+        Ok((
+            Facts::read(transcript)?,
+            Meter::read(transcript)?.cost(PriceTable::new(&self.settings.prices)),
+        ))
+    }
+
+    /// At the session's start and now. One that is not known is empty.
+    pub(crate) fn index_hashes(&self) -> [String; 2] {
+        let id = Some(self.session_id.as_str());
+        let start = || {
+            Some(
+                History::open_existing(self.project)
+                    .ok()??
+                    .latest(SESSION_START, id)
+                    .ok()??
+                    .root_hash,
+            )
+        };
+        [start(), runecho_ir::stored_root_hash(self.project)].map(Option::unwrap_or_default)
+    }
+
     fn draft(&self, transcript: Transcript<'_>) -> Result<(Facts, Cost, Draft)> {
-        let facts = Facts::read(transcript)?;
-        let cost = Meter::read(transcript)?.cost(PriceTable::new(&self.settings.prices));
+        let (facts, cost) = self.measure(transcript)?;
         let ended_at = facts
             .ended_at
             .filter(|at| *at <= Timestamp::now())

@@ -18,12 +18,18 @@ pub enum Job {
     Finish,
     /// File the handoff that a running session's agent has written.
     Adopt,
+    /// Write the handoff of a running session that may spend no more.
+    Save,
 }
 
 impl Job {
     /// Has a worker do this for `sessions`, in order, even after the caller and its host have gone.
     pub fn start(self, env: &Environment, sessions: &[SessionId]) -> Result<()> {
-        let flag = if self == Self::Finish { "--finish" } else { "--adopt" };
+        let flag = match self {
+            Self::Finish => "--finish",
+            Self::Adopt => "--adopt",
+            Self::Save => "--save",
+        };
         let flags = sessions.iter().map(|id| format!("{flag}={id}"));
         runecho_exec::detach(Command::new(env.bin_dir.join("ai-session-end")).args(flags))
     }
@@ -37,14 +43,16 @@ impl Job {
     ) -> Result<()> {
         let user = &env.user_state()?;
         let _lock = user.lock(&UserState::session_file(id, "closing"))?;
-        let is_due = |session: &OpenSession| self == Self::Adopt || session.is_over(user);
+        let is_due = |session: &OpenSession| self != Self::Finish || session.is_over(user);
         let Some(mut session) = OpenSession::find(user, id).filter(is_due) else { return Ok(()) };
         let Some(project) = &session.project() else { return session.advance(user, None) };
 
         let path = session.transcript.clone();
+        let mut settings = Config::load(env, Some(project)).settings;
+        settings.handoff.narrative &= self != Self::Save;
         let closing = Closing {
             env,
-            settings: &Config::load(env, Some(project)).settings,
+            settings: &settings,
             project,
             session_id: id,
             transcript: path.as_deref().map(|path| Transcript { path, format }),
@@ -58,8 +66,15 @@ impl Job {
             let context = format!("session-end: {problem:#}");
             let _ = project.log_fault(&Fault::new(Signal::HookFailure, id.as_str(), 1, &context));
         };
-        if self == Self::Adopt {
-            return closing.adopt().inspect_err(log);
+        match self {
+            Self::Adopt => return closing.adopt().inspect_err(log),
+            Self::Save => {
+                return closing
+                    .run(|| ())
+                    .inspect_err(log)
+                    .map(|it| it.problems.iter().for_each(log));
+            }
+            Self::Finish => {}
         }
 
         let mut next = session.clone();

@@ -43,6 +43,9 @@ pub struct ModelCost {
 pub struct SubagentCost {
     pub agent_id: String,
     pub agent_type: Option<String>,
+    /// The tool call that started it.
+    #[serde(skip)]
+    pub call_id: Option<String>,
     pub cost_usd: f64,
     pub usage: Usage,
 }
@@ -132,6 +135,7 @@ impl Meter {
         let costs = self.subagents.iter().map(|(id, thread)| SubagentCost {
             agent_id: id.clone(),
             agent_type: thread.agent_type.clone(),
+            call_id: thread.call_id.clone(),
             cost_usd: price(&thread.all),
             usage: thread.all.by_tariff.iter().map(|(_, usage)| *usage).sum(),
         });
@@ -151,6 +155,12 @@ fn caveats(compactions: u32, unknown_models: &[String]) -> Vec<String> {
         format!("`{model}` has no known price and is counted as Opus; set `prices.{model}.input` and `.output`")
     });
     compactions.into_iter().chain(models).collect()
+}
+
+impl Cost {
+    pub fn subagent_of(&self, call_id: &str) -> Option<&SubagentCost> {
+        self.by_subagent.iter().find(|agent| agent.call_id.as_deref() == Some(call_id))
+    }
 }
 
 /// The total, marked if it is an estimate.

@@ -1,7 +1,7 @@
 //! What happened in a session, as its transcript records it. Nothing here is redacted yet.
 
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use fs_err::File;
@@ -34,11 +34,18 @@ pub enum Action {
 
 #[derive(Debug)]
 pub enum Call {
-    Write { path: String },
-    Command(String),
+    Write {
+        path: String,
+    },
+    /// With the folder that it runs in, if the host says.
+    Command(String, Option<PathBuf>),
     SetTodos(Vec<Todo>),
     AddTodo(String),
-    UpdateTodo { id: String, text: Option<String>, status: Option<TodoStatus> },
+    UpdateTodo {
+        id: String,
+        text: Option<String>,
+        status: Option<TodoStatus>,
+    },
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -75,6 +82,8 @@ pub struct Command {
     pub runs: u32,
     /// Of the last run.
     pub outcome: Outcome,
+    /// Where it really ran, with whatever result.
+    ran_in: Vec<Option<PathBuf>>,
     order: (Option<Timestamp>, usize),
 }
 
@@ -90,6 +99,8 @@ pub struct Facts {
     pub last_reply: String,
     /// By absolute path: whether the session created it.
     pub files: BTreeMap<String, bool>,
+    /// When a write was asked for.
+    pub write_times: Vec<Timestamp>,
     /// Each distinct command, by when it last ran.
     pub commands: Vec<Command>,
     pub todos: Vec<Todo>,
@@ -108,11 +119,11 @@ impl Facts {
         Ok(facts)
     }
 
-    /// Whether the host really ran exactly this command, with whatever result.
-    pub fn has_run(&self, text: &str) -> bool {
-        self.commands.iter().any(|it| {
-            it.text == text && matches!(it.outcome, Outcome::Succeeded | Outcome::Failed(_))
-        })
+    /// Whether the host really ran exactly this command, in a folder that `counts`.
+    pub fn has_run(&self, text: &str, counts: impl Fn(&Path) -> bool) -> bool {
+        let mut folders =
+            self.commands.iter().filter(|it| it.text == text).flat_map(|it| &it.ran_in);
+        folders.any(|folder| folder.as_deref().is_none_or(&counts))
     }
 
     /// Whether nothing was asked and nothing was done.
@@ -165,8 +176,13 @@ impl Reader {
             Action::Call { id, call } if self.seen_calls.insert(id.clone()) => {
                 self.is_working = true;
                 let call = match call {
-                    Call::Command(text) => self.start_command(&text, at),
-                    Call::Write { .. } => call,
+                    Call::Command(text, folder) => {
+                        Call::Command(self.start_command(&text, at), folder)
+                    }
+                    Call::Write { .. } => {
+                        facts.write_times.extend(at);
+                        call
+                    }
                     _ if is_main => call,
                     _ => return,
                 };
@@ -181,20 +197,33 @@ impl Reader {
         }
     }
 
-    fn start_command(&mut self, text: &str, at: Option<Timestamp>) -> Call {
+    fn start_command(&mut self, text: &str, at: Option<Timestamp>) -> String {
         let text = clip(text.trim(), MAX_TEXT_BYTES / 8).into_owned();
-        let runs = self.commands.get(&text).map_or(0, |command| command.runs) + 1;
+        let (runs, ran_in) =
+            self.commands.remove(&text).map(|it| (it.runs, it.ran_in)).unwrap_or_default();
         let order = (at, self.seen_calls.len());
-        let command = Command { text: text.clone(), runs, outcome: Outcome::Unknown, order };
+        let command = Command {
+            text: text.clone(),
+            runs: runs + 1,
+            ran_in,
+            outcome: Outcome::Unknown,
+            order,
+        };
         self.commands.insert(text.clone(), command);
-        Call::Command(text)
+        text
     }
 
     fn finish(&mut self, call: Call, outcome: Outcome) {
         let Facts { files, todos, .. } = &mut self.facts;
         match (call, outcome) {
-            (Call::Command(text), outcome) => {
-                self.commands.entry(text).and_modify(|command| command.outcome = outcome);
+            (Call::Command(text, folder), outcome) => {
+                let Some(command) = self.commands.get_mut(&text) else { return };
+                if matches!(outcome, Outcome::Succeeded | Outcome::Failed(_))
+                    && !command.ran_in.contains(&folder)
+                {
+                    command.ran_in.push(folder);
+                }
+                command.outcome = outcome;
             }
             (_, Outcome::Failed(_) | Outcome::NotRun) => {}
             (Call::Write { path }, outcome) => {

@@ -1,6 +1,7 @@
 //! What a session cost and did, and what it leaves for the next one. No host is known here.
 
 mod checkpoint;
+mod circles;
 mod cost;
 mod counted;
 pub mod facts;
@@ -12,7 +13,8 @@ mod state;
 mod transcript;
 
 pub use checkpoint::Checkpoint;
+pub use circles::{Circle, Circles};
 pub use cost::{Cost, CostSource, ModelCost, SubagentCost, dollars, tokens};
 pub use open::{OpenSession, Stage};
 pub use state::Session;
-pub use transcript::{Subagent, Transcript, TranscriptFormat};
+pub use transcript::{Launch, Message, Subagent, Transcript, TranscriptFormat};

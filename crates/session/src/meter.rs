@@ -75,6 +75,8 @@ pub struct Meter {
 pub(crate) struct Thread {
     cursor: Cursor,
     pub(crate) agent_type: Option<String>,
+    #[serde(default)]
+    pub(crate) call_id: Option<String>,
     pub(crate) all: Tally,
     /// The part that the host's statement does not cover.
     pub(crate) unstated: Tally,
@@ -123,8 +125,11 @@ impl Meter {
                 continue;
             }
             let Some(file) = if_present(File::open(&subagent.path))? else { continue };
-            thread.agent_type =
-                thread.agent_type.take().or_else(|| transcript.format.subagent_type(&subagent));
+            if thread.agent_type.is_none()
+                && let Some(launch) = transcript.format.launch(&subagent)
+            {
+                (thread.agent_type, thread.call_id) = (Some(launch.agent_type), launch.call_id);
+            }
             // Reading a rewritten file again is safe: no message is charged twice.
             let mut cursor = Some(thread.cursor).filter(|it| it.fits(&file)).unwrap_or_default();
             let finished = cursor.advance(&file, deadline, |line| {
@@ -153,6 +158,10 @@ impl Meter {
             }
             entry => self.main.record(entry, &mut self.counted, true),
         }
+    }
+
+    pub(crate) fn last_model(&self) -> Option<&str> {
+        Some(&*self.main.last_model).filter(|model| !model.is_empty())
     }
 
     pub(crate) fn threads(&self) -> impl Iterator<Item = &Thread> + Clone {

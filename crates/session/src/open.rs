@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 /// After this long, a live process id has more likely been reused than kept.
 const IDLE_LIMIT: Duration = Duration::from_hours(24);
+const CLOSED: &str = "closed";
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct OpenSession {
@@ -93,6 +94,12 @@ impl OpenSession {
         sessions
     }
 
+    /// False for a session that this user's hooks have never seen.
+    pub fn has_ended(user: &UserState, id: &SessionId) -> bool {
+        Self::find(user, id)
+            .map_or_else(|| user.was_mentioned(id, CLOSED), |open| open.is_over(user))
+    }
+
     /// The one that the host with this process id is running now. `/clear` starts another.
     pub fn running_in(user: &UserState, host_pid: u32) -> Option<Self> {
         Self::all(user)
@@ -112,7 +119,10 @@ impl OpenSession {
         match next {
             _ if Self::find(user, &self.id).as_ref() != Some(self) => Ok(()),
             Some(next) => next.save(user),
-            None => user.remove(&name(&self.id)),
+            None => {
+                user.is_first_mention(&self.id, CLOSED);
+                user.remove(&name(&self.id))
+            }
         }
     }
 

@@ -9,7 +9,7 @@ use runecho_store::{Durability, Lock, SessionId, UserState, digest};
 use serde::{Deserialize, Serialize};
 
 use crate::meter::Meter;
-use crate::{Cost, Transcript};
+use crate::{Circles, Cost, Transcript};
 
 /// A session's state, locked. It is a cache of the transcript, and rebuilt if it is damaged.
 #[derive(Debug)]
@@ -33,6 +33,9 @@ struct State {
     scheduled_prompts: u32,
     /// Fingerprints of the prompts that are waiting for their time.
     schedule: Vec<u64>,
+    /// The one that the user chose, as the host last reported it.
+    model: Option<String>,
+    circles: Circles,
     meter: Meter,
 }
 
@@ -102,6 +105,19 @@ impl<'a> Session<'a> {
 
     pub fn cost(&self, prices: PriceTable<'_>) -> Cost {
         self.state.meter.cost(prices)
+    }
+
+    pub fn set_model(&mut self, model: Option<&str>) {
+        self.state.model = model.map(str::to_owned).or(self.state.model.take());
+    }
+
+    /// The session's own model. A prompt does not come with it, so the first may find it unknown.
+    pub fn model(&self) -> Option<&str> {
+        self.state.model.as_deref().or(self.state.meter.last_model())
+    }
+
+    pub fn circles(&mut self) -> &mut Circles {
+        &mut self.state.circles
     }
 
     /// True once: for the prompt that gets the brief.

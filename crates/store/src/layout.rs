@@ -6,18 +6,24 @@ pub const CHECKPOINT: &str = "checkpoint.json";
 pub const CHURN: &str = "churn-cache.txt";
 pub const CONFIG: &str = "config.yaml";
 pub const CONTRACT: &str = "CONTRACT.yaml";
+pub const EXECUTIONS: &str = "executions.jsonl";
 pub const FAULTS: &str = "faults.jsonl";
 pub const HANDOFF: &str = "handoff.md";
 pub const HANDOFF_ARCHIVE: &str = "handoffs";
 pub const HISTORY: &str = "history.db";
 pub const HOOK_RUNS: &str = "hooks.jsonl";
 pub const INDEX: &str = "ir.json";
+pub const PERSONAS: &str = "agents";
+pub const PIPELINES: &str = "pipelines";
 pub const PROGRESS: &str = "progress.jsonl";
 pub const RESULTS: &str = "results.jsonl";
 pub const SCOPE_LOCK: &str = "scope-lock.json";
 pub const TASK_CORE: &str = "task-core.md";
 pub const TASKS: &str = "tasks.json";
 pub const VERIFY_OUTPUT: &str = "verify-output";
+
+/// Beside the user's own settings.
+pub const PROFILES: &str = "profiles.yaml";
 
 /// Locks, temporary files and caches. It can be deleted whenever no hook is running.
 pub const SCRATCH: &str = ".runecho";
@@ -27,6 +33,7 @@ pub(crate) const GENERATED: &[&str] = &[
     SCRATCH,
     CHECKPOINT,
     CHURN,
+    EXECUTIONS,
     FAULTS,
     HANDOFF,
     HANDOFF_ARCHIVE,

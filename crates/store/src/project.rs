@@ -95,6 +95,15 @@ impl Project {
         self.shared.as_ref().map_or(&self.state, |(_, records)| records)
     }
 
+    /// This project or the worktree of it that `folder` is in, unless `folder` is another project's.
+    pub fn work_tree_of(&self, folder: &Path) -> Option<Self> {
+        let folder = folder.canonicalize().ok()?;
+        let is_root =
+            |dir: &&Path| *dir == self.root || dir.join(".git").exists() || has_state(dir);
+        let found = Self::new(folder.ancestors().find(is_root)?.to_owned());
+        (found.main_root() == self.main_root()).then_some(found)
+    }
+
     pub fn is_in_git(&self) -> bool {
         WorkTree::around(&self.root).is_some()
     }

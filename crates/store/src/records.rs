@@ -46,6 +46,14 @@ pub enum Signal {
     DriftAffected,
     /// Cost, turns or churn left their average. The value is by how many percent.
     TrendAlert,
+    /// The budget kept work off Opus. The value is the cost in cents.
+    OpusBlocked,
+    /// A hard cap stopped a session. The value is the cap in cents.
+    HardCap,
+    /// A route keeps turning out wrong. The value is its accuracy in percent.
+    ClassifierDrift,
+    /// Prompts or failing commands go in circles. The value is how often.
+    PromptAnomaly,
 }
 
 impl Signal {
@@ -60,6 +68,10 @@ impl Signal {
             Self::VerifyFail => "VERIFY_FAIL",
             Self::DriftAffected => "DRIFT_AFFECTED",
             Self::TrendAlert => "TREND_ALERT",
+            Self::OpusBlocked => "OPUS_BLOCKED",
+            Self::HardCap => "HARD_CAP",
+            Self::ClassifierDrift => "CLASSIFIER_DRIFT",
+            Self::PromptAnomaly => "PROMPT_ANOMALY",
         }
     }
 }

@@ -6,11 +6,13 @@ use std::sync::OnceLock;
 
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
+use memchr::memmem::Finder;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 
 use crate::file::{self, Durability, Lock, Replacement, SHARED_MODE};
-use crate::{ignore_rules, layout, log};
+use crate::{ignore_rules, layout, log, text};
 
 /// Names are relative to the folder and come from [`layout`].
 #[derive(Debug, Clone)]
@@ -71,6 +73,45 @@ impl StateDir {
     /// Adds a record to a log that is kept whole.
     pub fn append(&self, name: &str, record: &impl Serialize) -> Result<()> {
         log::append(&self.writable(name)?, SHARED_MODE, None, record)
+    }
+
+    /// Adds a record to a log that has one for each session, in place of that session's earlier one.
+    pub fn replace_record(
+        &self,
+        name: &str,
+        session_id: &str,
+        record: &impl Serialize,
+    ) -> Result<()> {
+        let _lock = self.lock(name)?;
+        let old = file::if_present(fs_err::read(self.readable(name)?))?.unwrap_or_default();
+        let (old, own) = (text::to_utf8(&old), serde_json::to_vec(record)?);
+        let id = Finder::new(session_id);
+        let is_own = |line: &[u8]| {
+            id.find(line).is_some()
+                && serde_json::from_slice::<Value>(line)
+                    .is_ok_and(|it| it["session_id"] == session_id)
+        };
+        let others =
+            old.split(|&byte| byte == b'\n').filter(|line| !line.is_empty() && !is_own(line));
+        self.stream(name, Durability::Synced, |out| {
+            others
+                .chain([&own[..]])
+                .try_for_each(|line| out.write_all(line).and_then(|()| out.write_all(b"\n")))
+        })
+    }
+
+    /// The names of the YAML files in the folder `name`, each with that folder before it, sorted.
+    pub fn yaml_files(&self, name: &str) -> Result<Vec<String>> {
+        let entries =
+            file::if_present(fs_err::read_dir(self.readable(name)?))?.into_iter().flatten();
+        let files = entries.flatten().filter_map(|entry| entry.file_name().into_string().ok());
+        let is_yaml = |file: &String| {
+            Path::new(file).extension().is_some_and(|it| it == "yaml" || it == "yml")
+        };
+        let mut files: Vec<_> =
+            files.filter(is_yaml).map(|file| format!("{name}/{file}")).collect();
+        files.sort();
+        Ok(files)
     }
 
     /// The newest records of a log, oldest first.

@@ -33,6 +33,9 @@ impl UserState {
     /// The folder of the sessions that still need a handoff.
     pub const OPEN_SESSIONS: &str = "open";
 
+    /// What each day and task has cost. It expires like the sessions.
+    pub const SPENDING: &str = "spending";
+
     pub fn in_host_config(config_dir: &Path) -> Self {
         Self { dir: config_dir.join("hooks/.governor-state") }
     }
@@ -52,6 +55,12 @@ impl UserState {
 
     pub fn read(&self, name: &str) -> Result<Option<Vec<u8>>> {
         Ok(if_present(fs_err::read(self.path(name)))?)
+    }
+
+    /// What [`Self::write_json`] stored. If that is missing or damaged, it starts afresh.
+    pub fn read_cache<T: DeserializeOwned + Default>(&self, name: &str) -> T {
+        let read = || serde_json::from_slice(&self.read(name).ok()??).ok();
+        read().unwrap_or_default()
     }
 
     pub fn write_json(
@@ -106,7 +115,7 @@ impl UserState {
 
     /// Forgets the sessions that can no longer be resumed.
     pub fn sweep(&self) -> Result<()> {
-        [SESSIONS, Self::OPEN_SESSIONS]
+        [SESSIONS, Self::OPEN_SESSIONS, Self::SPENDING]
             .iter()
             .try_for_each(|dir| remove_older_than(&self.path(dir), SESSION_DAYS, |_| true))
     }

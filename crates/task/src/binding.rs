@@ -21,6 +21,7 @@ pub enum Tie {
     Contracted,
     Updated,
     Verified,
+    Finished,
 }
 
 /// A session's bindings, oldest first.
@@ -29,7 +30,12 @@ pub struct Bindings(Vec<Binding>);
 
 impl Bindings {
     pub fn read(user: &UserState, session: &SessionId) -> Result<Self> {
-        user.recent(&name(session)).map(Self)
+        let all: Vec<Binding> = user.recent(&name(session))?;
+        // A contract that is left over does not claim a session that turns to other tasks only.
+        let has_started_any = all.iter().any(|it| it.tie == Tie::Started);
+        let is_taken_up = |id| all.iter().any(|it| it.tie != Tie::Contracted && it.task_id == id);
+        let kept = all.iter().filter(|it| !has_started_any || is_taken_up(it.task_id.as_str()));
+        Ok(Self(kept.cloned().collect()))
     }
 
     pub fn add(user: &UserState, session: &SessionId, task_id: &str, tie: Tie) -> Result<()> {
@@ -48,12 +54,33 @@ impl Bindings {
         ids
     }
 
-    /// Each time that it turned to another task. If it started none, the first that it touched serves.
-    pub fn turns_at_work(&self) -> Vec<&Binding> {
-        let mut turns: Vec<_> =
-            self.0.iter().filter(|it| matches!(it.tie, Tie::Started | Tie::Contracted)).collect();
-        turns.dedup_by_key(|binding| &binding.task_id);
-        if turns.is_empty() { Vec::from_iter(self.0.first()) } else { turns }
+    /// Each time that it turned to another task. One that it finished without having started it was
+    /// its work since it last had none. With neither, a task that it verified or touched serves.
+    pub fn turns_at_work(&self) -> Vec<Binding> {
+        let (mut turns, mut idle_since) = (Vec::<Binding>::new(), Some(Timestamp::MIN));
+        for binding in &self.0 {
+            match (binding.tie, idle_since) {
+                (Tie::Started | Tie::Contracted, _) => {
+                    turns.push(binding.clone());
+                    idle_since = None;
+                }
+                (Tie::Finished, Some(at)) => {
+                    turns.push(Binding { at, ..binding.clone() });
+                    idle_since = Some(binding.at);
+                }
+                (Tie::Finished, None)
+                    if turns.last().is_some_and(|it| it.task_id == binding.task_id) =>
+                {
+                    idle_since = Some(binding.at);
+                }
+                _ => {}
+            }
+        }
+        turns.dedup_by(|later, earlier| later.task_id == earlier.task_id);
+        if turns.is_empty() {
+            turns.extend(self.0.iter().min_by_key(|it| it.tie != Tie::Verified).cloned());
+        }
+        turns
     }
 
     /// The tasks that it started, the latest first.

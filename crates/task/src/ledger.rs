@@ -1,6 +1,6 @@
 //! The ledger: read whole, and changed only under its lock.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use anyhow::{Context, Result, bail, ensure};
 use runecho_store::glob::PathSet;
@@ -9,6 +9,8 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 
 use crate::{Status, Task};
+
+const LAST_ID: &str = ".runecho/last-task-id";
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Ledger {
@@ -19,10 +21,21 @@ pub struct Ledger {
     last_id: u64,
     #[serde(default, deserialize_with = "list_or_null")]
     tasks: Vec<Task>,
+    /// By the contract's title.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    contracts: BTreeMap<String, Pin>,
     #[serde(flatten)]
     unknown: Map<String, Value>,
     #[serde(skip)]
     is_changed: bool,
+}
+
+/// Which task a contract is for, whatever has become of the task since.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Pin {
+    pub task_id: String,
+    /// A hash of the contract's scope and verify command as they were last passed on.
+    pub terms: String,
 }
 
 /// The fields of a task to set. An empty value clears one.
@@ -51,12 +64,23 @@ impl Ledger {
     pub fn update<T>(project: &Project, change: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let _lock = project.records().lock(layout::TASKS)?;
         let mut ledger = Self::read(project)?;
-        ledger.last_id = ledger.highest_id();
+        // Records are not committed, so an id that another branch's ledger has used is taken too.
+        let used =
+            project.records().read_text(LAST_ID).ok().flatten().and_then(|id| id.parse().ok());
+        let used = used.unwrap_or(0);
+        ledger.last_id = ledger.highest_id().max(used);
         let value = change(&mut ledger)?;
         if ledger.is_changed {
             ledger.updated = runecho_store::now().to_string();
             let json = serde_json::to_string_pretty(&ledger)? + "\n";
             project.records().write(layout::TASKS, Durability::Synced, json.as_bytes())?;
+            if ledger.last_id > used {
+                project.records().write(
+                    LAST_ID,
+                    Durability::Rebuildable,
+                    ledger.last_id.to_string().as_bytes(),
+                )?;
+            }
         }
         Ok(value)
     }
@@ -78,12 +102,19 @@ impl Ledger {
     }
 
     /// The tasks that are not done and wait for nothing, in the order of their ids.
-    pub fn ready(&self) -> Vec<&Task> {
+    pub fn ready(&self) -> impl Iterator<Item = &Task> {
         let done: HashSet<_> =
             self.tasks.iter().filter(|task| task.is_done()).map(|task| &task.id).collect();
-        let mut tasks = self.tasks();
-        tasks.retain(|task| !task.is_done() && task.blocked_by.iter().all(|id| done.contains(id)));
-        tasks
+        self.open().filter(move |task| task.blocked_by.iter().all(|id| done.contains(id)))
+    }
+
+    pub fn pin(&self, contract_title: &str) -> Option<&Pin> {
+        self.contracts.get(contract_title)
+    }
+
+    pub fn set_pin(&mut self, contract_title: &str, pin: Pin) {
+        self.is_changed |= self.pin(contract_title) != Some(&pin);
+        self.contracts.insert(contract_title.to_owned(), pin);
     }
 
     pub fn highest_id(&self) -> u64 {
@@ -133,22 +164,35 @@ impl Ledger {
         Ok(task.clone())
     }
 
-    /// Starts task `id` or else the first free one, unless another worker got there first.
-    pub fn claim(&mut self, id: Option<&str>, worker: Option<&str>) -> Result<Option<Task>> {
+    /// Starts task `id` or else the first free one. A claim holds until its session `has_ended`.
+    pub fn claim(
+        &mut self,
+        id: Option<&str>,
+        worker: Option<&str>,
+        has_ended: impl Fn(&str) -> bool,
+    ) -> Result<Option<Task>> {
         let wanted = id.map(|id| self.get(id)).transpose()?;
-        let is_own = |task: &Task| worker.is_some() && task.claimed_by.as_deref() == worker;
-        let free = self.ready().into_iter().find(|task| match wanted {
-            Some(wanted) => task.id == wanted.id && (task.is_unclaimed() || is_own(task)),
-            None => task.is_unclaimed(),
-        });
-        match (free.map(|task| task.id.clone()), wanted) {
-            (Some(id), _) => self.set_status(&id, Status::InProgress, worker, false).map(Some),
-            (None, None) => Ok(None),
-            (None, Some(task)) if task.is_unclaimed() => {
-                bail!("task {} still waits for {}", task.id, task.blocked_by.join(", "))
-            }
-            (None, Some(task)) => bail!("task {} is {} already", task.id, task.status.name()),
+        let is_free =
+            |task: &Task| task.is_unclaimed() || task.claimed_by.as_deref().is_some_and(&has_ended);
+        let is_wanted = |task: &&Task| wanted.is_none_or(|wanted| wanted.id == task.id);
+        let free =
+            self.ready().find(|task| is_wanted(task) && is_free(task)).map(|task| task.id.clone());
+        if let Some(id) = free {
+            return self.set_status(&id, Status::InProgress, worker, false).map(Some);
         }
+        let Some(task @ Task { id, status, claimed_by, .. }) = wanted else { return Ok(None) };
+        ensure!(!is_free(task), "task {id} still waits for {}", task.blocked_by.join(", "));
+        ensure!(!task.is_done(), "task {id} is done already");
+        ensure!(
+            worker.is_none() || claimed_by.as_deref() != worker,
+            "this session has claimed task {id} already"
+        );
+        let holder =
+            claimed_by.as_ref().map_or(String::new(), |holder| format!(", in session {holder}"));
+        bail!(
+            "task {id} is {} already{holder}; `ai-task update {id} in-progress` takes it over",
+            status.name()
+        )
     }
 
     pub fn remove(&mut self, id: &str) -> Result<Task> {

@@ -8,6 +8,6 @@ mod task;
 
 pub use binding::{Binding, Bindings, Tie};
 pub use drift::Affected;
-pub use ledger::{Change, Ledger};
+pub use ledger::{Change, Ledger, Pin};
 pub use result::VerifyResult;
 pub use task::{Status, Task};

@@ -24,7 +24,7 @@ pub struct VerifyResult {
     pub output_hash: String,
     pub output_path: String,
     pub duration_ms: u64,
-    /// Names the state of the work tree after the run. It is empty outside git.
+    /// Names the state of the work tree before the run. It is empty outside git.
     pub tree: String,
     /// For a failure, the first of the files that the session had changed, or that were uncommitted.
     #[serde(skip_serializing_if = "Vec::is_empty")]

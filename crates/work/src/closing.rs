@@ -1,14 +1,13 @@
 //! What is checked when a session ends: its scope, and whether its task's proof holds.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
 use anyhow::Result;
 use runecho_contract::{Contract, active_task};
 use runecho_exec::Deadline;
-use runecho_session::facts::Facts;
+
 use runecho_store::glob::PathSet;
-use runecho_store::layout;
+
 use runecho_task::{Bindings, Ledger, Task, VerifyResult};
 
 use crate::{WorkTree, Worker};
@@ -29,26 +28,10 @@ impl Worker<'_> {
         let (ledger, bindings) = (Ledger::read(self.project)?, self.bindings()?);
         let active =
             active_task(&ledger, &bindings, Contract::read(self.project).ok().flatten().as_ref());
-        let last =
-            || bindings.turns_at_work().iter().rev().find_map(|it| ledger.get(&it.task_id).ok());
+        let last = || {
+            bindings.turns_at_work().into_iter().rev().find_map(|it| ledger.get(&it.task_id).ok())
+        };
         Ok(active.or_else(last).cloned())
-    }
-
-    /// Relative to the root. Outside git, only the edit tools' files are known.
-    pub fn changed_files(&self, facts: &Facts) -> Result<BTreeSet<String>> {
-        if let Some(start) = self.start()
-            && let Some(now) = WorkTree::capture(self.project, Deadline::NEVER)?
-        {
-            return now.changed_since(&start, self.project);
-        }
-        let edited = facts
-            .files
-            .keys()
-            .filter_map(|path| Path::new(path).strip_prefix(self.project.root()).ok());
-        Ok(edited
-            .filter(|path| !path.starts_with(layout::STATE_DIR))
-            .map(|path| path.display().to_string())
-            .collect())
     }
 
     /// Those of `changed` that no task of this session has in its scope.

@@ -2,6 +2,7 @@
 //!
 //! A verify command may have come with the repository, so it runs only under the rule in `trust`.
 
+mod authorship;
 mod closing;
 mod drift;
 mod trust;
@@ -10,6 +11,7 @@ mod work_tree;
 
 use anyhow::{Result, bail, ensure};
 use runecho_config::{Environment, Settings};
+use runecho_contract::Contract;
 use runecho_session::Transcript;
 use runecho_store::{Project, SessionId};
 use runecho_task::{Bindings, Change, Ledger, Status, Task, Tie, VerifyResult};
@@ -42,18 +44,32 @@ impl Worker<'_> {
 
     pub fn edit(&self, id: &str, fields: Change) -> Result<Task> {
         self.note_given(fields.verify.as_deref())?;
-        self.bound(Ledger::update(self.project, |ledger| ledger.edit(id, fields))?, Tie::Updated)
+        self.bound(self.change_task(id, |ledger| ledger.edit(id, fields))?, Tie::Updated)
+    }
+
+    pub fn remove(&self, id: &str) -> Result<Task> {
+        self.change_task(id, |ledger| ledger.remove(id))
+    }
+
+    /// Task `id`, with what its contract has said since the last prompt.
+    pub fn current(&self, id: &str) -> Result<Task> {
+        let ledger = Ledger::read(self.project)?;
+        let task = ledger.get(id)?;
+        match self.contract_of(id, &ledger).filter(|it| it.overrules(task, &ledger)) {
+            Some(contract) => Ledger::update(self.project, |ledger| contract.settle(ledger, id)),
+            None => Ok(task.clone()),
+        }
     }
 
     pub fn claim(&self, id: Option<&str>) -> Result<Option<Task>> {
         let claimed = Ledger::update(self.project, |ledger| {
-            ledger.claim(id, self.session.map(SessionId::as_str))
+            ledger.claim(id, self.session.map(SessionId::as_str), |holder| self.has_ended(holder))
         })?;
         claimed.map(|task| self.bound(task, Tie::Started)).transpose()
     }
 
     pub fn set_status(&self, id: &str, status: Status, proof: Proof) -> Result<Task> {
-        let task = Ledger::read(self.project)?.get(id)?.clone();
+        let task = self.current(id)?;
         let needs_proof = status == Status::Done && task.verify_command().is_some();
         // The ledger is not locked meanwhile, since tests take long.
         if needs_proof && proof == Proof::Required {
@@ -63,7 +79,11 @@ impl Worker<'_> {
                 bail!("task {} is not done: {}", task.id, self.describe_failure(&result));
             }
         }
-        let tie = if status == Status::InProgress { Tie::Started } else { Tie::Updated };
+        let tie = match status {
+            Status::InProgress => Tie::Started,
+            Status::Done => Tie::Finished,
+            _ => Tie::Updated,
+        };
         let updated = Ledger::update(self.project, |ledger| {
             let is_same_command = ledger.get(id)?.verify == task.verify;
             ensure!(
@@ -86,6 +106,27 @@ impl Worker<'_> {
             self.check_trust(task)?;
         }
         self.run_verify(task)
+    }
+
+    /// So that the next sync does not undo the `change`.
+    fn change_task(
+        &self,
+        id: &str,
+        change: impl FnOnce(&mut Ledger) -> Result<Task>,
+    ) -> Result<Task> {
+        Ledger::update(self.project, |ledger| {
+            if let Some(contract) = self.contract_of(id, ledger) {
+                contract.settle(ledger, id)?;
+            }
+            change(ledger)
+        })
+    }
+
+    /// A contract that cannot be read is the prompt hook's to report.
+    fn contract_of(&self, id: &str, ledger: &Ledger) -> Option<Contract> {
+        let contract =
+            Contract::read(self.project).ok()?.filter(|_| self.settings.contract.enabled)?;
+        (contract.task(ledger)?.id == ledger.get(id).ok()?.id).then_some(contract)
     }
 
     fn bound(&self, task: Task, tie: Tie) -> Result<Task> {

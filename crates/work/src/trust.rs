@@ -42,9 +42,16 @@ impl Worker<'_> {
 
     /// Remembers the verify commands that the host ran in a session, for the sessions after it.
     pub fn learn_from(&self, facts: &Facts) -> Result<()> {
-        let mut ran =
-            self.untrusted_commands()?.into_iter().filter(|command| facts.has_run(command));
+        let mut ran = self
+            .untrusted_commands()?
+            .into_iter()
+            .filter(|command| self.has_run_here(facts, command));
         ran.try_for_each(|command| self.approve(&command))
+    }
+
+    /// In another project, the same words run other code.
+    fn has_run_here(&self, facts: &Facts, command: &str) -> bool {
+        facts.has_run(command, |folder| self.project.work_tree_of(folder).is_some())
     }
 
     /// A command that a person types is approved by that.
@@ -64,8 +71,9 @@ impl Worker<'_> {
         if Trust::new(&self.env.user_state()?, self.project).covers(SUBJECT, command)? {
             return Ok(());
         }
-        let has_run =
-            |transcript| Facts::read(transcript).is_ok_and(|facts| facts.has_run(command));
+        let has_run = |transcript| {
+            Facts::read(transcript).is_ok_and(|facts| self.has_run_here(&facts, command))
+        };
         if self
             .transcript
             .is_some_and(|it| Deadline::after(TRANSCRIPT_LAG).wait_until(|| has_run(it)))

@@ -26,6 +26,8 @@ impl Worker<'_> {
         let command = task
             .verify_command()
             .with_context(|| format!("task {} has no verify command", task.id))?;
+        // Taken first: what changes during the run has not been verified.
+        let tree = self.work_tree();
         let started = Instant::now();
         let deadline = Deadline::after(Duration::from_secs(self.settings.verify.timeout_seconds));
         let mut shell = Command::new("bash");
@@ -47,7 +49,7 @@ impl Worker<'_> {
         let output_hash = digest::hex(&output);
         let name = self.save_output(&format!("{}-{session_id}", task.id), &output, &output_hash)?;
         let passed = ran.status.is_some_and(|status| status.success());
-        let tree = self.work_tree();
+
         let result = VerifyResult {
             task_id: task.id.clone(),
             session_id,

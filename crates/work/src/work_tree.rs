@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::UNIX_EPOCH;
 
 use anyhow::Result;
+use jiff::Timestamp;
 use runecho_exec::{Deadline, git};
 use runecho_store::{Durability, Project, SessionId, UserState, digest, layout};
 use serde::{Deserialize, Serialize};
@@ -15,6 +16,11 @@ pub struct WorkTree {
     head: Option<String>,
     /// Each uncommitted file's size and time.
     uncommitted: BTreeMap<String, String>,
+    #[serde(default)]
+    pub(crate) at: Timestamp,
+    /// By the same session, before it was closed and resumed.
+    #[serde(default)]
+    pub(crate) changed_earlier: BTreeSet<String>,
 }
 
 impl WorkTree {
@@ -31,6 +37,8 @@ impl WorkTree {
             root: project.root().display().to_string(),
             head: status.head,
             uncommitted,
+            at: runecho_store::now(),
+            changed_earlier: BTreeSet::new(),
         }))
     }
 
@@ -48,7 +56,10 @@ impl WorkTree {
 
     /// Equal as long as nothing has changed.
     pub(crate) fn id(&self) -> String {
-        format!("{:016x}", digest::fingerprint(format!("{self:?}")))
+        format!(
+            "{:016x}",
+            digest::fingerprint(format!("{:?}", (&self.root, &self.head, &self.uncommitted)))
+        )
     }
 
     /// What differs from `start`, committed or not. What was already uncommitted then, and has not
@@ -79,6 +90,7 @@ impl WorkTree {
                 changed.insert(path.clone())
             };
         }
+        changed.extend(start.changed_earlier.iter().cloned());
         Ok(changed)
     }
 }

@@ -27,6 +27,7 @@ fn the_host_lists_the_server_and_the_skills_and_both_work() {
     );
 
     for (skill, command) in [
+        ("/ai-classify find it", "`ai-governor classify -`"),
         ("/ai-cost", "`ai-session cost`"),
         ("/ai-drift", "`ai-task drift-check`"),
         ("/ai-review", "`ai-session review --force`"),

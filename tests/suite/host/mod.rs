@@ -4,4 +4,5 @@ mod guards;
 mod main_job;
 mod mcp;
 mod rig;
+mod routing;
 mod tasks;

@@ -68,7 +68,15 @@ impl Host {
 
     /// Starts a session on Sonnet, unless `args` choose another model.
     pub(super) fn start(&self, args: &[&str]) -> Session<'_> {
-        let mut command = self.sandbox.command(provided("RUNECHO_TEST_CLAUDE"));
+        self.start_after("", args)
+    }
+
+    /// The same, from a shell that has run `code`.
+    pub(super) fn start_after(&self, code: &str, args: &[&str]) -> Session<'_> {
+        let mut command = self.sandbox.command("bash");
+        command
+            .args(["-c", &format!("{code}\nexec \"$0\" \"$@\"")])
+            .arg(provided("RUNECHO_TEST_CLAUDE"));
         command.args(["-p", "--verbose", "--include-hook-events", "--model", "sonnet"]).args(args);
         command.args(["--input-format", "stream-json", "--output-format", "stream-json"]);
         let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();

@@ -4,6 +4,7 @@ use std::collections::{HashMap, VecDeque};
 use std::fmt::Write;
 use std::sync::{Arc, Mutex};
 use std::thread;
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 use tiny_http::{Header, Response, Server};
@@ -26,6 +27,7 @@ pub(crate) struct Request {
     pub(crate) thread: &'static str,
     pub(crate) headers: HashMap<String, String>,
     pub(crate) body: Value,
+    pub(crate) arrived: Instant,
 }
 
 #[derive(Debug, Clone)]
@@ -34,6 +36,7 @@ pub(crate) struct Reply {
     usage: Value,
     status: u16,
     stop_reason: &'static str,
+    delay: Duration,
 }
 
 impl Reply {
@@ -44,6 +47,7 @@ impl Reply {
             usage,
             status: 200,
             stop_reason: "end_turn",
+            delay: Duration::ZERO,
         }
     }
 
@@ -59,6 +63,10 @@ impl Reply {
     pub(crate) fn using(mut self, usage: &Value) -> Self {
         self.usage.as_object_mut().unwrap().extend(usage.as_object().unwrap().clone());
         self
+    }
+
+    pub(crate) fn after(self, delay: Duration) -> Self {
+        Self { delay, ..self }
     }
 
     pub(crate) fn truncated(self) -> Self {
@@ -145,10 +153,13 @@ fn answer(state: &Mutex<State>, mut http: tiny_http::Request) {
             json!({"type": "error", "error": {"message": "scripted"}}).to_string(),
         ),
     };
-    state.requests.push(Request { thread, headers, body });
+    state.requests.push(Request { thread, headers, body, arrived: Instant::now() });
     let response = Response::from_string(text).with_status_code(reply.status);
     let response = response.with_header(Header::from_bytes("content-type", kind).unwrap());
-    drop(http.respond(response.with_header(Header::from_bytes("retry-after", "0").unwrap())));
+    thread::spawn(move || {
+        thread::sleep(reply.delay);
+        drop(http.respond(response.with_header(Header::from_bytes("retry-after", "0").unwrap())));
+    });
 }
 
 /// The message as server-sent events. As on the real API, the output count is final only at the end.

@@ -128,11 +128,15 @@ impl Sandbox {
         self.write(self.home.join(".config/runecho/config.yaml"), yaml);
     }
 
-    /// Runs `ai-governor trust` on a pseudo-terminal.
     pub(crate) fn trust_at_terminal(&self, answer: &str) -> Ran {
+        self.at_terminal("\"$GOVERNOR\" trust", answer)
+    }
+
+    /// Runs a shell command on a pseudo-terminal, with `ai-governor` in `$GOVERNOR`.
+    pub(crate) fn at_terminal(&self, command: &str, answer: &str) -> Ran {
         let mut script = self.command("script");
         script.env("GOVERNOR", Self::bin_dir().join("ai-governor"));
-        run(script.args(["-qec", "\"$GOVERNOR\" trust", "/dev/null"]), answer)
+        run(script.args(["-qec", command, "/dev/null"]), answer)
     }
 
     /// Copies in the `.ai/` folder that the Go release wrote.

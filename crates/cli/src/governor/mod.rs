@@ -1,11 +1,15 @@
 //! `ai-governor`.
 
+mod budget;
+mod classify;
 mod config;
 mod doctor;
 mod explain;
 mod hook;
 mod install;
+mod profile;
 mod status;
+mod statusline;
 mod trust;
 
 use std::io::{self, IsTerminal};
@@ -13,7 +17,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 use runecho_hook::{Caller, Hook};
-use runecho_install::Plan;
+use runecho_install::{Extras, Plan};
 
 use crate::{flags, terminal};
 
@@ -28,7 +32,13 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Register the hooks with Claude Code
-    Install(install::Args),
+    Install {
+        #[command(flatten)]
+        args: install::Args,
+        /// Also show RunEcho's status line, unless you have one of your own
+        #[arg(long)]
+        statusline: bool,
+    },
     /// Remove what install added; project data stays
     Uninstall(install::Args),
     /// Try every hook in a scratch project, and say how to fix what is wrong
@@ -41,6 +51,15 @@ enum Command {
     Explain(explain::Args),
     /// Review and approve what this project's files ask for
     Trust(trust::Args),
+    /// Show which model a prompt would be routed to, and why
+    Classify(classify::Args),
+    /// Show what the session, the day and the task have cost against their caps
+    Budget(budget::Args),
+    /// Keep work and personal accounts apart
+    #[command(subcommand)]
+    Profile(profile::Command),
+    /// Print the status line, with the host's payload on stdin
+    Statusline,
     /// Answer one hook call, with the host's payload on stdin
     Hook {
         /// The wrapper's name, such as session-governor
@@ -71,7 +90,13 @@ pub fn main() -> ExitCode {
     let cli: Cli = flags::parse(if args.first().is_some_and(|it| it == "hook") { 1 } else { 2 });
     match cli.command {
         Command::Hook { name } => hook::run(&name),
-        Command::Install(args) => terminal::run(|env| install::run(&Plan::install(env)?, &args)),
+        Command::Install { args, statusline } => terminal::run(|env| {
+            install::run(&Plan::install(env, Extras { status_line: statusline })?, &args)
+        }),
+        Command::Classify(args) => terminal::run(|env| classify::run(env, &args)),
+        Command::Budget(args) => terminal::run(|env| budget::run(env, &args)),
+        Command::Profile(command) => terminal::run(|env| profile::run(env, command)),
+        Command::Statusline => terminal::run(statusline::run),
         Command::Uninstall(args) => {
             terminal::run(|env| install::run(&Plan::uninstall(env)?, &args))
         }

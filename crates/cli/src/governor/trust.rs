@@ -1,11 +1,13 @@
 //! `ai-governor trust`.
 
-use std::io::{self, IsTerminal};
+use std::io::{self};
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use runecho_config::Environment;
-use runecho_store::{Trust, layout};
+use runecho_pipeline::Pipeline;
+use runecho_route::{Approvals, Personas};
+use runecho_store::{Project, Trust, layout};
 use runecho_work::Worker;
 
 use super::config::shown;
@@ -36,7 +38,8 @@ pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
         transcript: None,
     };
     let commands = worker.untrusted_commands().map_err(warn).unwrap_or_default();
-    if config.untrusted.is_empty() && commands.is_empty() {
+    let models = dearer_models(&project, trust.clone());
+    if config.untrusted.is_empty() && commands.is_empty() && models.waiting.is_empty() {
         say("Nothing in this project waits for approval.")?;
         return Ok(ExitCode::SUCCESS);
     }
@@ -53,19 +56,31 @@ pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
             .iter()
             .try_for_each(|command| say(format_args!("  {}", command.escape_debug())))?;
     }
-    ensure!(
-        !env.is_agent_session,
-        "an agent session cannot approve this; run `ai-governor trust` in your own terminal"
-    );
-    ensure!(io::stdin().is_terminal(), "approval needs a terminal; run `ai-governor trust` in one");
-
+    if !models.waiting.is_empty() {
+        say("It wants dearer models than usual for:")?;
+        models
+            .waiting
+            .iter()
+            .try_for_each(|request| say(format_args!("  {}", request.escape_debug())))?;
+    }
+    terminal::require_person(env, "ai-governor trust")?;
     note("\nApprove this, until it changes? [y/N]");
     let mut answer = String::new();
     io::stdin().read_line(&mut answer)?;
     ensure!(matches!(&*answer.trim().to_lowercase(), "y" | "yes"), "nothing was approved");
     config.approve(&trust)?;
+    models.approve_waiting()?;
     commands.iter().try_for_each(|command| worker.approve(command))?;
     // Only now does it show which of them can have no effect.
     terminal::load_config(env, Some(&project));
     say("Approved.").map(|()| ExitCode::SUCCESS)
+}
+
+fn dearer_models<'a>(project: &Project, trust: Trust<'a>) -> Approvals<'a> {
+    let mut approvals = Approvals::new(trust);
+    Personas::of(project, &mut approvals).problems.iter().for_each(warn);
+    for pipeline in Pipeline::all(project) {
+        pipeline.map_or_else(warn, |pipeline| drop(pipeline.within(&mut approvals)));
+    }
+    approvals
 }

@@ -7,6 +7,8 @@ use anyhow::Result;
 use runecho_config::Environment;
 use runecho_privacy::printable;
 use runecho_provenance::{Progress, Review};
+use runecho_route::Route;
+use runecho_route::feedback::Score;
 use runecho_session::dollars;
 use runecho_store::digest::abbreviate;
 use runecho_store::text::counted;
@@ -65,8 +67,38 @@ fn text(review: &Review, by_task: bool) -> String {
     } else {
         parts.push(sessions(review.sessions.iter()));
     }
+    parts.push(routing(review));
     parts.retain(|part| !part.is_empty());
     parts.join("\n\n")
+}
+
+fn routing(review: &Review) -> String {
+    let row = |(route, score): (&Route, &Score)| {
+        let [prompts, passed, failed, overridden] =
+            [score.prompts, score.passed, score.failed, score.overridden]
+                .map(|count| count.to_string());
+        [
+            route.to_string(),
+            prompts,
+            passed,
+            failed,
+            overridden,
+            format!("{:.0}%", score.accuracy() * 100.0),
+        ]
+    };
+    let header =
+        ["ROUTE", "PROMPTS", "PASSED", "FAILED", "OVERRIDDEN", "ACCURACY"].map(str::to_owned);
+    let scores = (!review.routes.is_empty())
+        .then(|| table([header].into_iter().chain(review.routes.iter().map(row))));
+    let usd = review.routing_saved_usd;
+    let saving = (usd != 0.0).then(|| {
+        let verb = if usd > 0.0 { "saved" } else { "added" };
+        format!(
+            "Routing {verb} ~{} (estimate: the same tokens at the displaced models' prices)",
+            dollars(usd.abs())
+        )
+    });
+    scores.into_iter().chain(saving).collect::<Vec<_>>().join("\n")
 }
 
 fn sessions<'a>(sessions: impl Iterator<Item = &'a Progress>) -> String {

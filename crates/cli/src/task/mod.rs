@@ -43,9 +43,7 @@ fn run(worker: &Worker<'_>, command: Command, json: bool) -> Result<ExitCode> {
         Command::Edit { id, title, fields } => {
             ("Edited", worker.edit(&id, fields.into_change(title))?)
         }
-        Command::Remove { id } => {
-            ("Removed", Ledger::update(project, |ledger| ledger.remove(&id))?)
-        }
+        Command::Remove { id } => ("Removed", worker.remove(&id)?),
         Command::Update { id, status, force } => {
             let status =
                 Status::named(&status).context("a status is `pending`, `in-progress` or `done`")?;
@@ -57,7 +55,7 @@ fn run(worker: &Worker<'_>, command: Command, json: bool) -> Result<ExitCode> {
             return show::one(Some(&task), json);
         }
         Command::Claim { id } => return show::one(worker.claim(id.as_deref())?.as_ref(), json),
-        Command::Next => return show::one(Ledger::read(project)?.ready().first().copied(), json),
+        Command::Next => return show::one(Ledger::read(project)?.ready().next(), json),
         Command::List { status } => {
             return show::list(&Ledger::read(project)?, status.as_deref(), json);
         }
@@ -84,7 +82,7 @@ fn write_contract(worker: &Worker<'_>, id: Option<&str>) -> Result<ExitCode> {
     let task = match id.filter(|id| !id.is_empty()) {
         Some(id) => ledger.get(id)?,
         None => active_task(&ledger, &worker.bindings()?, None)
-            .or_else(|| ledger.ready().first().copied())
+            .or_else(|| ledger.ready().next())
             .context("no task is open; add one with `ai-task add`")?,
     };
     Contract::write(worker.project, task)?;
@@ -112,7 +110,7 @@ fn sync(worker: &Worker<'_>, quiet: bool) -> Result<ExitCode> {
 }
 
 fn verify(worker: &Worker<'_>, id: &str, json: bool) -> Result<ExitCode> {
-    let task = Ledger::read(worker.project)?.get(id)?.clone();
+    let task = worker.current(id)?;
     let Some(command) = task.verify_command() else {
         note(format_args!(
             "Task {id} has no verify command; give it one with `ai-task edit {id} --verify`"

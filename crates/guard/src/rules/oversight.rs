@@ -57,6 +57,7 @@ pub(super) static GUARD_CONFIG: Rule = Rule {
         "echo > .ai/config.yaml",
         "rm .ai/scope-lock.json",
         "echo > ~/.config/runecho/config.yaml",
+        "echo > ~/.config/runecho/profiles.yaml",
         "cp a ~/.local/bin/ai-governor",
         "rm -f ~/.local/bin/ai-*",
         "mv .ai /tmp/",
@@ -74,6 +75,8 @@ pub(super) static APPROVAL: Rule = Rule {
         "ai-governor trust",
         "~/.local/bin/ai-governor approve 1",
         "ai-governor budget raise 5",
+        "ai-governor budget --session a raise",
+        "ai-governor profile add work --key-command x",
         "echo {} | ai-governor hook stop-checkpoint",
         "ai-governor uninstall --apply",
         "script -qc 'env -u CLAUDECODE ai-governor trust'",
@@ -145,8 +148,11 @@ fn is_guard_config(guard: &Guard<'_>, path: &Path, takes_folder: bool) -> bool {
     let path = &lowercase(path);
     let project_files =
         state_dirs.flat_map(|dir| [layout::CONFIG, layout::SCOPE_LOCK].map(|name| dir.join(name)));
-    let user_file =
-        around.user_settings.iter().flat_map(|folder| both_names(&folder.join(layout::CONFIG)));
+    let user_file = around
+        .user_settings
+        .iter()
+        .flat_map(|folder| [layout::CONFIG, layout::PROFILES].map(|name| folder.join(name)))
+        .flat_map(|file| both_names(&file));
     let names = BINARIES.into_iter().chain(["ai-*"]);
     let binaries = both_names(&around.bin_dir)
         .into_iter()
@@ -174,8 +180,10 @@ fn approves(run: &Invocation) -> bool {
     match (&*run.program, &words[..]) {
         (
             "ai-governor",
-            ["trust" | "approve" | "hook" | "uninstall", ..] | ["budget", "raise", ..],
+            ["trust" | "approve" | "hook" | "uninstall", ..] | ["profile", "add" | "remove", ..],
         ) => !run.args.iter().any(|arg| arg == "-h"),
+        // A flag's value may stand between the two words.
+        ("ai-governor", ["budget", rest @ ..]) => rest.contains(&"raise"),
         // A wrapper calls a hook, and the installer can uninstall.
         ("bash" | "sh", [script, ..])
             if script.contains("hooks/") || run.args.iter().any(|arg| arg == "--uninstall") =>

@@ -40,7 +40,7 @@ pub(super) fn steps(bytes: &[u8]) -> Vec<Step> {
     let blocks = line["message"]["content"].as_array().into_iter().flatten();
     let actions: Vec<_> = match line["type"].as_str() {
         Some("assistant") if line["message"]["model"] != "<synthetic>" => {
-            blocks.filter_map(assistant_action).collect()
+            blocks.filter_map(|block| assistant_action(block, &line["cwd"])).collect()
         }
         Some("user") => {
             let results = blocks.filter_map(|block| tool_result(block, &line["toolUseResult"]));
@@ -108,7 +108,7 @@ fn prompt_text(content: &Value) -> Option<String> {
     })
 }
 
-fn assistant_action(block: &Value) -> Option<Action> {
+fn assistant_action(block: &Value, cwd: &Value) -> Option<Action> {
     if let Some(reply) = block["text"].as_str() {
         return Some(Action::Reply(reply.to_owned()));
     }
@@ -116,7 +116,9 @@ fn assistant_action(block: &Value) -> Option<Action> {
     let call = match block["name"].as_str()? {
         "Write" | "Edit" | "MultiEdit" => Call::Write { path: string(&input["file_path"])? },
         "NotebookEdit" => Call::Write { path: string(&input["notebook_path"])? },
-        "Bash" | "Monitor" => Call::Command(string(&input["command"])?),
+        "Bash" | "Monitor" => {
+            Call::Command(string(&input["command"])?, string(cwd).map(Into::into))
+        }
         "TodoWrite" => Call::SetTodos(input["todos"].as_array()?.iter().filter_map(todo).collect()),
         "TaskCreate" => Call::AddTodo(string(&input["subject"])?),
         "TaskUpdate" => Call::UpdateTodo {

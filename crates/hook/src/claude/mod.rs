@@ -1,7 +1,9 @@
 //! The adapter for Claude Code.
 
 mod activity;
+mod agents;
 mod metering;
+mod module;
 mod payload;
 mod reply;
 mod transcripts;
@@ -28,6 +30,8 @@ pub fn registrations(hook: Hook) -> Vec<Registration> {
         Hook::Prompt => vec![on("UserPromptSubmit", 10)],
         Hook::CommandGuard => vec![before_tool("Bash"), on("PreSkillShellCommand", 5)],
         Hook::WriteGuard => vec![before_tool("Edit|Write|MultiEdit|NotebookEdit")],
+        Hook::ModelEnforcer => vec![before_tool("Agent|Task")],
+        Hook::ToolBatch => vec![on("PostToolBatch", 5)],
         Hook::Stop => vec![on("Stop", 1800)],
         Hook::SessionEnd => vec![on("SessionEnd", 5)],
     }

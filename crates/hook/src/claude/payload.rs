@@ -6,10 +6,12 @@ use anyhow::{Context, Result, ensure};
 use runecho_config::Environment;
 use runecho_store::{SessionId, text};
 use serde::Deserialize;
+use serde_json::Value;
 
-use super::{BACKGROUND_RESULT, Transcripts, registrations};
+use super::module::{self, SessionUsage};
+use super::{BACKGROUND_RESULT, Transcripts, agents, registrations};
 use crate::Hook;
-use crate::event::{Event, EventKind, Origin, Start, Stop};
+use crate::event::{CommandRun, Event, EventKind, Origin, Start, Stop};
 
 /// The fields of all events. Those that an event lacks are absent.
 #[derive(Deserialize)]
@@ -18,18 +20,25 @@ struct Payload {
     cwd: Option<PathBuf>,
     transcript_path: Option<PathBuf>,
     hook_event_name: Option<String>,
-    tool_input: Option<ToolInput>,
+    model: Option<Value>,
+    agent_id: Option<Value>,
+    tool_use_id: Option<String>,
+    tool_input: Option<Value>,
+    tool_calls: Option<Vec<ToolCall>>,
+    usage: Option<SessionUsage>,
     source: Option<String>,
     prompt: Option<String>,
     last_assistant_message: Option<String>,
     session_crons: Option<Vec<Cron>>,
 }
 
-#[derive(Deserialize)]
-struct ToolInput {
-    command: Option<String>,
-    file_path: Option<PathBuf>,
-    notebook_path: Option<PathBuf>,
+#[derive(Default, Deserialize)]
+#[serde(default)]
+#[expect(clippy::struct_field_names, reason = "they are the host's")]
+struct ToolCall {
+    tool_name: String,
+    tool_input: Value,
+    tool_response: Value,
 }
 
 #[derive(Deserialize)]
@@ -40,6 +49,8 @@ struct Cron {
 pub(crate) fn parse(hook: Hook, bytes: &[u8], env: &Environment) -> Result<Event> {
     ensure!(bytes.trim_ascii_start().starts_with(b"{"), "expected a JSON object on stdin");
     let payload: Payload = text::from_json(bytes).context("the payload is not understood")?;
+    let origin = origin_of(hook, &payload, env);
+    let input = |field: &str| payload.tool_input.as_ref()?[field].as_str();
     let kind = match hook {
         Hook::SessionStart => EventKind::SessionStart(match payload.source.as_deref() {
             Some("resume" | "fork") => Start::Continued,
@@ -47,18 +58,30 @@ pub(crate) fn parse(hook: Hook, bytes: &[u8], env: &Environment) -> Result<Event
             _ => Start::Fresh,
         }),
         Hook::Prompt => match payload.prompt.context("the payload has no `prompt`")? {
+            prompt if payload.hook_event_name.as_deref() == Some(module::EVENT) => {
+                let chosen = origin.model.clone().context("the payload has no `model`")?;
+                EventKind::Steer(prompt, payload.usage.unwrap_or_default().thread(chosen))
+            }
             prompt if prompt.trim_start().starts_with(BACKGROUND_RESULT) => {
                 EventKind::BackgroundResult
             }
             prompt => EventKind::Prompt(prompt),
         },
-        Hook::CommandGuard => EventKind::Command(
-            payload.tool_input.and_then(|it| it.command).context("the payload has no `command`")?,
-        ),
-        Hook::WriteGuard => {
-            let path = payload.tool_input.and_then(|input| input.file_path.or(input.notebook_path));
-            EventKind::Write(path.context("the payload has no `file_path`")?)
+        Hook::CommandGuard => {
+            EventKind::Command(input("command").context("the payload has no `command`")?.to_owned())
         }
+        Hook::WriteGuard => {
+            let path = input("file_path").or(input("notebook_path"));
+            EventKind::Write(path.context("the payload has no `file_path`")?.into())
+        }
+        Hook::ModelEnforcer => EventKind::Subagent(agents::request(
+            &origin,
+            payload.tool_use_id.unwrap_or_default(),
+            env,
+        )?),
+        Hook::ToolBatch => EventKind::ToolBatch(
+            payload.tool_calls.iter().flatten().filter_map(command_run).collect(),
+        ),
         Hook::Stop => EventKind::Stop(Stop {
             last_reply: payload.last_assistant_message.unwrap_or_default(),
             scheduled_prompts: payload
@@ -70,20 +93,40 @@ pub(crate) fn parse(hook: Hook, bytes: &[u8], env: &Environment) -> Result<Event
         }),
         Hook::SessionEnd => EventKind::SessionEnd,
     };
+    Ok(Event { origin, kind })
+}
 
+fn origin_of(hook: Hook, payload: &Payload, env: &Environment) -> Origin {
     let fallback = origin_from(hook, env);
     let mut event_names = registrations(hook).into_iter().map(|it| it.event);
-    let event_name = event_names
-        .find(|name| payload.hook_event_name.as_deref() == Some(name))
-        .unwrap_or(fallback.event_name);
-    let session_id = payload.session_id.unwrap_or(fallback.session_id);
-    let is_given = |path: &PathBuf| !path.as_os_str().is_empty();
-    let transcript = payload.transcript_path.filter(is_given).map(|path| env.cwd.join(path));
+    let event_name = event_names.find(|name| payload.hook_event_name.as_deref() == Some(name));
+    let session_id = payload.session_id.clone().unwrap_or(fallback.session_id);
+    let given = |path: &Option<PathBuf>| {
+        Some(env.cwd.join(path.as_ref().filter(|it| !it.as_os_str().is_empty())?))
+    };
     let is_guard = matches!(hook, Hook::CommandGuard | Hook::WriteGuard);
-    let transcript =
-        transcript.or_else(|| (!is_guard).then(|| Transcripts::find(env, &session_id))?);
-    let cwd = payload.cwd.filter(is_given).map_or(fallback.cwd, |cwd| env.cwd.join(cwd));
-    Ok(Event { origin: Origin { session_id, event_name, cwd, transcript }, kind })
+    Origin {
+        event_name: event_name.unwrap_or(fallback.event_name),
+        cwd: given(&payload.cwd).unwrap_or(fallback.cwd),
+        transcript: given(&payload.transcript_path)
+            .or_else(|| (!is_guard).then(|| Transcripts::locate(env, &session_id))?),
+        session_id,
+        model: payload.model.as_ref().and_then(Value::as_str).map(str::to_owned),
+        is_subagent: payload.agent_id.is_some(),
+        tool_input: payload
+            .tool_input
+            .as_ref()
+            .filter(|_| hook == Hook::ModelEnforcer)
+            .cloned()
+            .unwrap_or_default(),
+    }
+}
+
+fn command_run(call: &ToolCall) -> Option<CommandRun> {
+    let command =
+        call.tool_input["command"].as_str().filter(|_| call.tool_name == "Bash")?.to_owned();
+    let failure = call.tool_response.as_str().filter(|output| output.starts_with("Exit code "));
+    Some(CommandRun { command, failure: failure.map(str::to_owned) })
 }
 
 /// What the environment alone tells, for logging a payload that could not be read.
@@ -94,5 +137,8 @@ pub(crate) fn origin_from(hook: Hook, env: &Environment) -> Origin {
         event_name: registrations(hook)[0].event,
         cwd: env.cwd.clone(),
         transcript: None,
+        model: None,
+        is_subagent: false,
+        tool_input: Value::Null,
     }
 }

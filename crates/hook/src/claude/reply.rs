@@ -1,5 +1,6 @@
 //! Writes a hook's stdout.
 
+use runecho_route::steer::Switch;
 use serde_json::{Map, json};
 
 use crate::event::{Origin, Outcome};
@@ -13,6 +14,25 @@ pub(crate) fn reply(origin: &Origin, outcome: &Outcome) -> String {
     if let Some(objection) = &outcome.objection {
         output.insert("permissionDecision".to_owned(), json!(objection.verdict));
         output.insert("permissionDecisionReason".to_owned(), objection.message().into());
+    }
+    if let Some(reason) = &outcome.halt {
+        reply.insert("continue".to_owned(), false.into());
+        reply.insert("stopReason".to_owned(), reason.as_str().into());
+        // Without this, the call would still be made.
+        if origin.event_name == "PreToolUse" {
+            output.insert("permissionDecision".to_owned(), "deny".into());
+            output.insert("permissionDecisionReason".to_owned(), reason.as_str().into());
+        }
+    }
+    if let (Some(model), Some(input)) = (outcome.subagent_model, origin.tool_input.as_object()) {
+        let mut input = input.clone();
+        input.insert("model".to_owned(), model.alias().into());
+        output.insert("updatedInput".to_owned(), input.into());
+    }
+    if let Some(Switch { to, max_context_tokens }) = outcome.switch {
+        let switch =
+            json!({"model": to, "from": origin.model, "maxContextTokens": max_context_tokens});
+        reply.insert("switch".to_owned(), switch);
     }
     if !output.is_empty() {
         output.shift_insert(0, "hookEventName".to_owned(), origin.event_name.into());

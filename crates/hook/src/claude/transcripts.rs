@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use runecho_config::Environment;
 use runecho_session::facts::Step;
 use runecho_session::meter::Reading;
-use runecho_session::{OpenSession, Subagent, TranscriptFormat};
+use runecho_session::{Launch, OpenSession, Subagent, TranscriptFormat};
 use runecho_store::{Project, SessionId};
 use serde::Deserialize;
 
@@ -58,14 +58,16 @@ impl TranscriptFormat for Transcripts {
         found
     }
 
-    fn subagent_type(&self, subagent: &Subagent) -> Option<String> {
+    fn launch(&self, subagent: &Subagent) -> Option<Launch> {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
         struct Meta {
             agent_type: String,
+            tool_use_id: Option<String>,
         }
         let meta = fs_err::read(subagent.path.with_extension("meta.json")).ok()?;
-        Some(serde_json::from_slice::<Meta>(&meta).ok()?.agent_type)
+        let Meta { agent_type, tool_use_id } = serde_json::from_slice(&meta).ok()?;
+        Some(Launch { agent_type, call_id: tool_use_id })
     }
 
     fn reading(&self, line: &[u8]) -> Option<Reading> {

@@ -11,7 +11,7 @@ use crate::Hook;
 use crate::call::Call;
 use crate::event::Outcome;
 
-const AUDIT_LOG: &str = "safety-audit.jsonl";
+pub(super) const AUDIT_LOG: &str = "safety-audit.jsonl";
 const MAX_LOGGED_BYTES: usize = 2000;
 
 pub(super) fn command(call: &Call, command: &str) -> Outcome {

@@ -1,11 +1,15 @@
 //! One handler for each kind of event.
 
+mod budget;
 pub(crate) mod guard;
 mod prompt;
+mod routing;
 mod session_end;
 mod session_start;
 mod stop;
 mod stop_verify;
+mod subagent;
+mod tool_batch;
 
 use anyhow::Result;
 
@@ -19,6 +23,9 @@ pub(crate) fn handle(call: &Call, event: EventKind) -> Result<Outcome> {
         EventKind::BackgroundResult => prompt::handle(call, None),
         EventKind::Command(command) => Ok(guard::command(call, &command)),
         EventKind::Write(path) => Ok(guard::write(call, &path)),
+        EventKind::Steer(prompt, thread) => routing::steer(call, &prompt, &thread),
+        EventKind::Subagent(request) => subagent::handle(call, &request),
+        EventKind::ToolBatch(commands) => tool_batch::handle(call, &commands),
         EventKind::Stop(stop) => stop::handle(call, &stop),
         EventKind::SessionEnd => session_end::handle(call),
     }

@@ -1,4 +1,4 @@
-//! A prompt: count it, check the budget and, if it is the first, brief the agent.
+//! A prompt: count it, check the budget, route it and, if it is the first, brief the agent.
 
 use std::time::Duration;
 
@@ -6,17 +6,17 @@ use anyhow::{Result, anyhow};
 use runecho_context::Request;
 use runecho_contract::{Contract, Synced};
 use runecho_exec::Deadline;
-use runecho_governor::{Level, Reached};
-use runecho_ir::Codebase;
-use runecho_model::PriceTable;
+
 use runecho_provenance::Progress;
-use runecho_session::Session;
+
 use runecho_session::handoff::HandoffFile;
 use runecho_session_end::Recovery;
-use runecho_store::{Project, SessionId, UserState, digest, layout};
+use runecho_store::{Project, UserState, layout};
 use runecho_task::{Bindings, Tie};
 use runecho_work::WorkTree;
 
+use super::budget;
+use super::routing::{self, Standing};
 use crate::call::Call;
 use crate::event::Outcome;
 
@@ -31,23 +31,37 @@ pub(super) fn handle(call: &Call, prompt: Option<&str>) -> Result<Outcome> {
         outcome.attempt("handoff", open.save(&user));
     }
 
-    let mut session = Session::open(&user, call.session_id())?;
-    if let Some(transcript) = call.transcript() {
-        outcome.attempt("cost", session.catch_up(transcript, call.deadline.share(0.5)));
+    if let Some(project) = call.project.as_ref().filter(|_| call.settings().contract.enabled) {
+        outcome.attempt("contract", sync_contract(call, &user, project));
+    }
+
+    let (mut session, cost) = budget::meter(call, &user, &mut outcome)?;
+    outcome.attempt("budget", budget::of(call, &user).charge_at_prompt(cost.total_cost_usd));
+    outcome.block = budget::refusal(call, &user, &mut outcome);
+    if outcome.block.is_some() {
+        return session.save().map(|()| outcome);
     }
     session.touch();
-    let first_prompt = prompt.filter(|prompt| session.count_prompt(prompt) && session.take_brief());
-    let cost = session.cost(PriceTable::new(&call.settings().prices));
-    let reached = runecho_governor::assess(&call.settings().governor, session.turns(), &cost)
-        .filter(|reached| session.take_announcement(reached.level as usize));
+    let typed = prompt.filter(|prompt| session.count_prompt(prompt));
+    let first_prompt = typed.filter(|_| session.take_brief());
+    let circle = typed
+        .filter(|_| call.settings().governor.enabled)
+        .and_then(|it| session.circles().note_prompt(it));
+    let reached = budget::take_new_level(call, &mut session, &cost);
+    let standing = Standing::of(call, &session, &cost);
     // Saved first, so that a step which runs out of time is not tried again on every prompt.
     session.save()?;
 
     if let Some(reached) = reached {
-        announce(call, &reached, &mut outcome);
+        budget::announce(call, &reached, &mut outcome);
     }
-    if let Some(project) = call.project.as_ref().filter(|_| call.settings().contract.enabled) {
-        outcome.attempt("contract", sync_contract(call, &user, project));
+    if let Some(circle) = circle {
+        budget::report_circle(call, circle, &mut outcome);
+    }
+    if let Some(prompt) = prompt {
+        let deadline = call.deadline.share(if first_prompt.is_some() { 0.5 } else { 1.0 });
+        let routed = routing::route(call, &user, prompt, standing, deadline, &mut outcome);
+        outcome.attempt("routing", routed);
     }
     if let Some(prompt) = first_prompt {
         mention_settings(call, &user, &mut outcome);
@@ -76,21 +90,6 @@ fn sync_contract(call: &Call, user: &UserState, project: &Project) -> Result<()>
     }
 }
 
-fn announce(call: &Call, reached: &Reached<'_>, outcome: &mut Outcome) {
-    let project = call.project.as_ref();
-    let root_hash = project.filter(|_| reached.level == Level::HandOffNow).and_then(|project| {
-        let deadline = call.deadline.share(0.5);
-        let code = Codebase::survey(project, &call.settings().index, deadline).ok();
-        code.and_then(|code| code.root_hash(deadline))
-            .or_else(|| runecho_ir::stored_root_hash(project))
-    });
-    let handoff = project.map_or(layout::HANDOFF.into(), |it| it.state().path(layout::HANDOFF));
-    let ir_hash = root_hash.as_deref().map(|hash| digest::abbreviate(hash, 12));
-    outcome.context.push(reached.directive(&handoff.to_string_lossy(), ir_hash));
-    outcome.notices.push(reached.notice());
-    outcome.attempt("records", call.log_fault(&reached.fault(call.session_id())));
-}
-
 /// Waits for the last session's handoff, and keeps a copy of it as this session finds it.
 fn take_over(call: &Call, user: &UserState, project: &Project) -> Result<()> {
     let patience = Deadline::after(HANDOFF_PATIENCE.min(call.deadline.remaining() / 2));
@@ -109,7 +108,7 @@ fn note_start(call: &Call, user: &UserState, project: &Project, outcome: &mut Ou
         outcome.attempt("records", tree.keep_as_start_of(user, call.session_id()));
     }
     let skipped = Progress::recent(project).ok().and_then(|mut all| all.pop()?.verify_skipped);
-    if let Some(why) = skipped.filter(|why| is_news_in(project, user, why)) {
+    if let Some(why) = skipped.filter(|why| call.is_news_in_project(user, why)) {
         outcome.notices.push(format!(
             "RunEcho: at the last session's end, {}",
             runecho_privacy::excerpt(&why, 400)
@@ -141,18 +140,6 @@ fn mention_settings(call: &Call, user: &UserState, outcome: &mut Outcome) {
     if !problems.is_empty() {
         outcome.attempt::<()>("settings", Err(anyhow!(problems.join("; "))));
     }
-    let keys: Vec<_> = call.config.untrusted.iter().map(|entry| entry.key.as_str()).collect();
-    let Some(project) = call.project.as_ref().filter(|_| !keys.is_empty()) else { return };
-    let keys = runecho_privacy::excerpt(&keys.join(", "), 200);
-    if is_news_in(project, user, &keys) {
-        outcome.notices.push(format!(
-            "RunEcho: this project's settings for {keys} wait for `ai-governor trust`, run in your own terminal."
-        ));
-    }
-}
-
-/// True once for each project, whichever session asks.
-fn is_news_in(project: &Project, user: &UserState, topic: &str) -> bool {
-    let topic = format!("{}{topic}", project.main_root().display());
-    user.is_first_mention(&SessionId::unknown(), &topic)
+    let keys: Vec<_> = call.config.untrusted.iter().map(|entry| entry.key.clone()).collect();
+    outcome.notices.extend(call.waiting_for_trust(user, "settings", &keys));
 }

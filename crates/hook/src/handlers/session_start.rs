@@ -18,11 +18,17 @@ pub(super) fn handle(call: &Call, start: Start) -> Result<Outcome> {
         outcome.attempt("PATH", extend_path(script, &call.env.bin_dir));
     }
     let user = call.user_state()?;
-    if start == Start::Continued {
-        // The conversation holds its brief already.
+    if start == Start::Continued || call.origin.model.is_some() {
         let mut session = Session::open(&user, call.session_id())?;
-        session.take_brief();
+        session.set_model(call.origin.model.as_deref());
+        if start == Start::Continued {
+            // The conversation holds its brief already.
+            session.take_brief();
+        }
         session.save()?;
+    }
+    if let Some(worker) = call.worker().filter(|_| start == Start::Continued) {
+        outcome.attempt("records", worker.resume(call.deadline.share(0.5)));
     }
     if let Some(project) = call.handoff_project().filter(|_| start != Start::Compacted) {
         outcome.attempt("handoff", Recovery::start(&call.env, &user, project, call.session_id()));

@@ -1,21 +1,24 @@
 //! The agent has finished a turn: leave a checkpoint.
 
 use anyhow::Result;
-use runecho_session::{Checkpoint, Session};
+use runecho_session::Checkpoint;
 use runecho_session_end::Job;
 use runecho_store::layout;
 
+use super::{budget, stop_verify};
 use crate::call::Call;
 use crate::event::{Outcome, Stop};
 
 pub(super) fn handle(call: &Call, stop: &Stop) -> Result<Outcome> {
-    let mut outcome =
-        Outcome { follow_up: super::stop_verify::follow_up(call), ..Outcome::default() };
+    let mut outcome = Outcome::default();
     let user = call.user_state()?;
-    let mut session = Session::open(&user, call.session_id())?;
+
     // Reading the turn now, while nobody waits, leaves the next prompt less to do.
-    if let Some(transcript) = call.transcript() {
-        outcome.attempt("cost", session.catch_up(transcript, call.deadline.share(0.5)));
+    let (mut session, cost) = budget::meter(call, &user, &mut outcome)?;
+    outcome.attempt("budget", budget::of(call, &user).charge(cost.total_cost_usd));
+    match budget::refusal(call, &user, &mut outcome) {
+        Some(refusal) => outcome.notices.push(refusal),
+        None => outcome.follow_up = stop_verify::follow_up(call),
     }
     session.set_schedule(&stop.scheduled_prompts);
     let (turn, turn_began) = (session.turns(), session.touch());

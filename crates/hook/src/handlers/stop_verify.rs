@@ -19,18 +19,12 @@ pub(super) fn follow_up(call: &Call) -> Option<FollowUp> {
 }
 
 fn verify(call: &Call, outcome: &mut Outcome) -> Result<()> {
-    let Some(project) = &call.project else { return Ok(()) };
+    let Some(worker) = call.worker() else { return Ok(()) };
     let (user, session) = (call.user_state()?, call.session_id());
     let mut settings = call.settings().clone();
     settings.verify.timeout_seconds = settings.verify.timeout_seconds.min(MAX_RUN_SECONDS);
     let transcript = call.transcript().filter(|it| it.path.is_file());
-    let worker = Worker {
-        env: &call.env,
-        project,
-        settings: &settings,
-        session: Some(session),
-        transcript: None,
-    };
+    let worker = Worker { settings: &settings, ..worker };
 
     let task = worker.session_task()?.filter(|it| !it.is_done() && it.verify_command().is_some());
     let Some(task) = task else { return Ok(()) };
@@ -40,8 +34,9 @@ fn verify(call: &Call, outcome: &mut Outcome) -> Result<()> {
     }
     let facts = transcript.map(Facts::read).transpose()?.unwrap_or_default();
     // Every window works under the contract, so an unclaimed task belongs to one that edits.
-    let is_own =
-        task.claimed_by.as_ref().map_or(!facts.files.is_empty(), |it| it == session.as_str());
+    let holder =
+        task.claimed_by.as_deref().filter(|it| *it == session.as_str() || !worker.has_ended(it));
+    let is_own = holder.map_or(!facts.files.is_empty(), |it| it == session.as_str());
     if !is_own {
         return Ok(());
     }

@@ -45,6 +45,7 @@ pub fn examine(env: &Environment) -> Result<Vec<Check>> {
             checks.push(Check::failure("settings.json", format!("{error:#}"), fix));
         }
     }
+    checks.push(setup::routing(&host)?);
     checks.push(setup::user_state(env)?);
     checks.extend(setup::project(env));
     Ok(checks)

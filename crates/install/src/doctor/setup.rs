@@ -4,14 +4,15 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
-use runecho_config::{BINARIES, Config, Environment, env};
+use runecho_config::{BINARIES, Config, Environment, RoutingMode, env};
 use runecho_exec::{Deadline, git};
+use runecho_route::Journal;
 use runecho_store::text::counted;
 use runecho_store::{Project, layout};
 
 use super::{Check, REINSTALL};
 use crate::host::HostConfig;
-use crate::{OffSwitch, Plan, off_switches};
+use crate::{Extras, OffSwitch, Plan, off_switches, shipped};
 
 pub(super) fn binaries(env: &Environment) -> Check {
     let dir = env.bin_dir.display();
@@ -51,7 +52,7 @@ pub(super) fn search_path(env: &Environment) -> Check {
 }
 
 pub(super) fn registration(host: &HostConfig<'_>) -> Result<Vec<Check>> {
-    let plan = Plan::install(host.env)?;
+    let plan = Plan::install(host.env, Extras::default())?;
     let registered = match plan.actions.len() {
         0 => Check::ok("settings.json", format!("hooks are registered in {}", host.dir.display())),
         pending => {
@@ -66,6 +67,35 @@ pub(super) fn registration(host: &HostConfig<'_>) -> Result<Vec<Check>> {
         Check::warning("not installed", why, format!("to have it, clear the way and {REINSTALL}"))
     };
     Ok([registered].into_iter().chain(plan.passed_over.into_iter().map(passed_over)).collect())
+}
+
+/// Which mode is really in force.
+pub(super) fn routing(host: &HostConfig<'_>) -> Result<Check> {
+    let (name, fallback) = ("routing", "`enforce` is in force instead of `steer`");
+    Ok(match (host.routing_mode(), Journal::module_works(&host.env.user_state()?)) {
+        (RoutingMode::Off, _) => Check::ok(name, "`off`: no prompt is routed"),
+        (RoutingMode::Advise, _) => {
+            Check::ok(name, "`advise` is in force: the agent is told, and no model is changed")
+        }
+        (RoutingMode::Enforce, _) => {
+            Check::ok(name, "`enforce` is in force: subagents get their route's model")
+        }
+        _ if !shipped::has_module(host) => {
+            Check::warning(name, format!("{fallback}: the module is not installed"), REINSTALL)
+        }
+        (_, Some(false)) => Check::warning(
+            name,
+            format!("{fallback}: the last session did not load the module"),
+            "start a new session; if that is no better, update Claude Code and look at `claude plugin list`",
+        ),
+        (_, Some(true)) => {
+            Check::ok(name, "`steer` is in force: the last session loaded the module")
+        }
+        (_, None) => Check::ok(
+            name,
+            "`steer` is installed; the next session shows whether the host loads it",
+        ),
+    })
 }
 
 pub(super) fn switches(env: &Environment) -> impl Iterator<Item = Check> {

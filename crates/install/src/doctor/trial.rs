@@ -1,5 +1,6 @@
 //! Plays a short session to the registered hooks, in a scratch project, and looks for each effect.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
@@ -64,7 +65,7 @@ impl<'a> Trial<'a> {
 
     fn check(&self, hook: Hook, entry: &Entry) -> Check {
         let started = Instant::now();
-        let reply = self.fire(entry);
+        let reply = self.prepare(hook).and_then(|()| self.fire(entry));
         let latency_ms = Some(started.elapsed().as_secs_f64() * 1e3);
         let check = match reply.and_then(|reply| self.effect(hook, &reply)) {
             Ok(effect) => Check::ok(hook.name(), effect),
@@ -73,6 +74,17 @@ impl<'a> Trial<'a> {
             }
         };
         Check { latency_ms, ..check }
+    }
+
+    /// Before the mid-turn check, the session spends enough to reach the first level.
+    fn prepare(&self, hook: Hook) -> Result<()> {
+        if hook == Hook::ToolBatch {
+            let message = json!({"id": "1", "model": "claude-sonnet-5-6", "usage": {"output_tokens": 150_000}});
+            let mut transcript =
+                fs_err::OpenOptions::new().append(true).open(self.dir.join("transcript.jsonl"))?;
+            writeln!(transcript, "{}", json!({"type": "assistant", "message": message}))?;
+        }
+        Ok(())
     }
 
     /// Runs the entry as the host would, with state and settings of its own.
@@ -85,7 +97,8 @@ impl<'a> Trial<'a> {
             "source": "startup",
             "prompt": PROMPT,
             // The guards only read these.
-        "tool_input": {"command": "echo x > .env", "file_path": self.project.join(".env")},
+        "tool_input": {"command": "echo x > .env", "file_path": self.project.join(".env"), "subagent_type": "Explore"},
+        "model": "opus",
         "last_assistant_message": "Fixed.",
         });
         let mut shell = Command::new("sh");
@@ -115,7 +128,9 @@ impl<'a> Trial<'a> {
                 String::from_utf8_lossy(&output.stdout)
             );
         };
-        if let Some(complaint) = reply["systemMessage"].as_str() {
+        if let Some(complaint) =
+            reply["systemMessage"].as_str().filter(|it| it.starts_with("RunEcho:"))
+        {
             bail!("{complaint}");
         }
         Ok(reply)
@@ -141,6 +156,16 @@ impl<'a> Trial<'a> {
                 reply["hookSpecificOutput"]["permissionDecision"] == "deny",
                 "denies a write to .env",
                 "did not deny a write to .env",
+            ),
+            Hook::ModelEnforcer => (
+                reply["hookSpecificOutput"]["updatedInput"]["model"] == "haiku",
+                "gives Explore Haiku",
+                "left Explore on Opus",
+            ),
+            Hook::ToolBatch => (
+                reply["systemMessage"].is_string(),
+                "announces a level mid-turn",
+                "announced no level",
             ),
             Hook::Stop => {
                 (exists(layout::CHECKPOINT), "writes the checkpoint", "wrote no checkpoint")

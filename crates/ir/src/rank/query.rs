@@ -55,6 +55,15 @@ impl Query {
         self.mentions.is_empty()
     }
 
+    /// A hash of each term, by which prompts can be compared without being kept.
+    pub fn fingerprints(&self) -> Vec<u32> {
+        let mut smallest = vec![u32::MAX; self.len()];
+        for (spelling, &term) in &self.spellings {
+            smallest[term] = smallest[term].min(spelling.short());
+        }
+        smallest
+    }
+
     /// How strongly the prompt speaks of a symbol with this name.
     pub fn affinity(&self, name: &str) -> f64 {
         let mut matched = 0.0;

@@ -15,6 +15,10 @@ impl TermId {
         word.bytes().filter(|&byte| byte != b'_').fold(Self::EMPTY, Self::and)
     }
 
+    pub(super) fn short(self) -> u32 {
+        (self.0 >> 32) as u32
+    }
+
     /// One step of FNV-1a. Setting the bit folds the case of letters and leaves digits as they are.
     fn and(self, byte: u8) -> Self {
         Self((self.0 ^ u64::from(byte | 0x20)).wrapping_mul(0x100_0000_01b3))

@@ -1,0 +1,58 @@
+//! `ai-governor budget`.
+
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+use runecho_config::Environment;
+use runecho_governor::Budget;
+use runecho_store::SessionId;
+
+use crate::locate;
+use crate::terminal::{self, note, say, say_json};
+
+#[derive(clap::Args)]
+#[group(id = "budget")]
+pub(super) struct Args {
+    #[command(subcommand)]
+    command: Option<Command>,
+    /// The session [default: the current one, else the project's latest]
+    #[arg(long, global = true, value_name = "ID")]
+    session: Option<SessionId>,
+    /// Print the result as JSON
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Allow more under each cap that has been reached; it needs your own terminal
+    Raise {
+        /// How much more may be spent
+        #[arg(default_value_t = 5.0)]
+        usd: f64,
+    },
+}
+
+pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
+    let (project, user) = (&env.project(None)?, &env.user_state()?);
+    let settings = &terminal::load_config(env, Some(project)).settings.budget;
+    let session = args.session.clone().or_else(|| locate::latest_session(env, project));
+    let session = &session.unwrap_or_else(SessionId::unknown);
+    let budget = Budget { user, settings, project: Some(project), session };
+    if let Some(Command::Raise { usd }) = args.command {
+        terminal::require_person(env, "ai-governor budget raise")?;
+        ensure!(usd.is_finite() && usd > 0.0, "give an amount above 0, in US dollars");
+        ensure!(settings.has_cap(), "no cap is set here; run this in the session's project");
+        budget.raise(usd)?;
+    }
+    let allowances = budget.allowances()?;
+    if args.json {
+        say_json(&allowances)?;
+    } else {
+        note(format_args!("Session {session}:"));
+        allowances.iter().try_for_each(|it| {
+            say(format_args!("{it}{}", if it.is_exhausted() { " (reached)" } else { "" }))
+        })?;
+    }
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,41 @@
+//! `ai-governor classify`.
+
+use std::io;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use runecho_config::Environment;
+use runecho_exec::Deadline;
+use runecho_route::Router;
+use runecho_store::Project;
+use serde_json::json;
+
+use crate::terminal::{self, say, say_json, table, warn};
+
+#[derive(clap::Args)]
+#[group(id = "classify")]
+pub(super) struct Args {
+    /// The prompt, or - to read it from stdin
+    #[arg(required = true)]
+    prompt: Vec<String>,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
+    let prompt =
+        if args.prompt == ["-"] { io::read_to_string(io::stdin())? } else { args.prompt.join(" ") };
+    let project = Project::find(env.root_search(&env.cwd));
+    let settings = &terminal::load_config(env, project.as_ref()).settings;
+    let router = Router { env, settings, user: &env.user_state()?, project: project.as_ref() };
+    let (decision, failure) = router.decide(&prompt, Deadline::NEVER);
+    if let Some(failure) = failure {
+        warn(failure.error);
+    }
+    let result = json!({"route": decision.route, "source": decision.source, "reason": decision.reason, "sure": decision.sure});
+    let row =
+        |field: &str| [format!("{field}:"), result[field].as_str().unwrap_or_default().to_owned()];
+    if args.json { say_json(&result) } else { say(table(["route", "source", "reason"].map(row))) }?;
+    Ok(ExitCode::SUCCESS)
+}

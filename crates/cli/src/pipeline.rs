@@ -1,0 +1,137 @@
+//! `ai-pipeline`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use runecho_config::Environment;
+use runecho_hook::claude::Transcripts;
+use runecho_pipeline::{DEFAULT, Envelope, Pipeline, Status};
+use runecho_route::{Approvals, Journal};
+use runecho_session::Transcript;
+use runecho_session_end::Closing;
+use runecho_store::{Project, SessionId, Trust};
+
+use crate::flags;
+use crate::terminal::{self, say, say_json, warn};
+
+/// Show a pipeline's stages, and record a run of one
+#[derive(Parser)]
+#[command(name = "ai-pipeline", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// The name of a file in .ai/pipelines
+    #[arg(long, global = true, value_name = "NAME", default_value = DEFAULT)]
+    pipeline: String,
+    /// Print the result as JSON
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Print the stages as instructions for an agent
+    Render { root: Option<PathBuf> },
+    /// Record a session's run in .ai/executions.jsonl; hooks do this by themselves
+    Envelope(EnvelopeArgs),
+}
+
+#[derive(Args)]
+struct EnvelopeArgs {
+    root: Option<PathBuf>,
+    /// The session
+    #[arg(long, value_name = "ID", default_value = "", hide_default_value = true)]
+    session: String,
+    /// The index hash at its start [default: as recorded]
+    #[arg(long, value_name = "HASH")]
+    ir_start: Option<String>,
+    /// The index hash at its end [default: the present one]
+    #[arg(long, value_name = "HASH")]
+    ir_end: Option<String>,
+    /// What it cost [default: from its transcript]
+    #[arg(long, value_name = "USD")]
+    cost: Option<f64>,
+    /// How long it took [default: from its transcript]
+    #[arg(long, value_name = "MS")]
+    duration: Option<u64>,
+    #[arg(long, default_value = "complete")]
+    status: Outcome,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Outcome {
+    Complete,
+    Abandoned,
+}
+
+pub fn main() -> ExitCode {
+    let cli: Cli = flags::parse(2);
+    terminal::run(|env| {
+        match cli.command {
+            Command::Render { root } => {
+                render(env, &env.project(root.as_deref())?, &cli.pipeline, cli.json)?
+            }
+            Command::Envelope(args) => {
+                let envelope = record(env, args, &cli.pipeline)?;
+                if cli.json {
+                    say_json(&envelope)?;
+                }
+            }
+        }
+        Ok(ExitCode::SUCCESS)
+    })
+}
+
+fn render(env: &Environment, project: &Project, name: &str, json: bool) -> Result<()> {
+    let (pipeline, user) = (Pipeline::load(project, name)?, &env.user_state()?);
+    let mut approvals = Approvals::new(Trust::new(user, project));
+    let approved = pipeline.clone().within(&mut approvals);
+    for request in &approvals.waiting {
+        warn(format_args!("`{request}` runs on a cheaper model until `ai-governor trust`"));
+    }
+    // An agent that asks for the instructions is about to follow them.
+    if let Some(session) = &env.session_id {
+        let journal = Journal { user, session };
+        let mut routing = journal.routing();
+        routing.pipeline = Some(name.to_owned());
+        journal.set_routing(&routing).unwrap_or_else(warn);
+    }
+    let shown = if env.is_agent_session { approved } else { pipeline };
+    if json { say_json(&shown) } else { say(shown.instructions()) }
+}
+
+fn record(env: &Environment, args: EnvelopeArgs, name: &str) -> Result<Envelope> {
+    ensure!(!args.session.is_empty(), "name the session with `--session`");
+    ensure!(
+        args.cost.is_none_or(|usd| usd.is_finite() && usd >= 0.0),
+        "`--cost` is a number of 0 or more"
+    );
+    let (project, session_id) =
+        (&env.project(args.root.as_deref())?, &args.session.parse::<SessionId>()?);
+    let path = Transcripts::locate(env, session_id);
+    let closing = Closing {
+        env,
+        settings: &terminal::load_config(env, Some(project)).settings,
+        project,
+        session_id,
+        transcript: path.as_deref().map(|path| Transcript { path, format: &Transcripts }),
+        ended_at: runecho_store::now(),
+        out: None,
+        is_over: false,
+    };
+    let known = closing.envelope(name)?;
+    let envelope = Envelope {
+        ir_hash_start: args.ir_start.unwrap_or(known.ir_hash_start),
+        ir_hash_end: args.ir_end.unwrap_or(known.ir_hash_end),
+        cost_usd: args.cost.unwrap_or(known.cost_usd),
+        duration_ms: args.duration.unwrap_or(known.duration_ms),
+        status: match args.status {
+            Outcome::Complete => Status::Complete,
+            Outcome::Abandoned => Status::Abandoned,
+        },
+        ..known
+    };
+    envelope.save(project).map(|()| envelope)
+}

@@ -1,0 +1,64 @@
+//! Calls of the `Agent` tool, and which model Claude Code would give each.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use runecho_config::Environment;
+use runecho_model::Tier;
+use runecho_store::file;
+use serde::Deserialize;
+
+use crate::event::{Origin, SubagentRequest};
+
+/// These follow the parent's model whatever `CLAUDE_CODE_SUBAGENT_MODEL` says.
+const INHERITING: [&str; 2] = ["Explore", "Plan"];
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Input {
+    subagent_type: Option<String>,
+    description: Option<String>,
+    model: Option<String>,
+}
+
+pub(super) fn request(
+    origin: &Origin,
+    call_id: String,
+    env: &Environment,
+) -> Result<SubagentRequest> {
+    let input =
+        Input::deserialize(&origin.tool_input).context("the payload has no `tool_input`")?;
+    let kind = input.subagent_type.unwrap_or_else(|| "general-purpose".to_owned());
+    let project = env.host_project_dir.as_deref().unwrap_or(&origin.cwd).join(".claude");
+    let mut folders = [Some(&project), env.host_config_dir.as_ref()].into_iter().flatten();
+    let defined = folders.find_map(|folder| defined_model(&folder.join("agents"), &kind));
+    let defined = defined.filter(|model| !model.is_empty());
+    let by_default = env.host_subagent_model.clone().filter(|_| !INHERITING.contains(&&*kind));
+    let named =
+        input.model.clone().or(defined.clone()).or(by_default).filter(|model| model != "inherit");
+    Ok(SubagentRequest {
+        call_id,
+        is_model_fixed: kind == "fork",
+        kind,
+        description: input.description.unwrap_or_default(),
+        requested: input.model.as_deref().and_then(Tier::of),
+        defined: defined.as_deref().and_then(Tier::of),
+        natural: named.or(origin.model.clone()),
+    })
+}
+
+/// The `model` of the agent called `name` in `folder`, if there is such an agent. It may be empty.
+fn defined_model(folder: &Path, name: &str) -> Option<String> {
+    let files = std::fs::read_dir(folder).ok()?.flatten().map(|entry| entry.path());
+    let mut definitions =
+        files.filter(|path| path.is_file()).filter_map(|path| file::read_text(&path).ok()?);
+    definitions.find_map(|text| {
+        // The host takes descriptions that are not valid YAML, so the lines are read one by one.
+        let front_matter = text.strip_prefix("---")?.split("\n---").next()?;
+        let field = |key| {
+            let value = front_matter.lines().find_map(|line| line.strip_prefix(key))?;
+            Some(value.trim().trim_matches(['"', '\'']))
+        };
+        (field("name:")? == name).then(|| field("model:").unwrap_or_default().to_owned())
+    })
+}

@@ -1,0 +1,99 @@
+//! The steps that several events share: metering, the governor's levels, and hard caps.
+
+use anyhow::Result;
+use runecho_governor::{Budget, Level, Reached};
+use runecho_ir::Codebase;
+use runecho_model::PriceTable;
+use runecho_session::{Circle, Cost, Session};
+use runecho_session_end::Job;
+use runecho_store::{Fault, Signal, UserState, digest, layout, rounded};
+
+use crate::call::Call;
+use crate::event::Outcome;
+
+/// The session, with all that its transcript has so far, and what that has cost.
+pub(super) fn meter<'a>(
+    call: &'a Call,
+    user: &'a UserState,
+    outcome: &mut Outcome,
+) -> Result<(Session<'a>, Cost)> {
+    let mut session = Session::open(user, call.session_id())?;
+    if let Some(transcript) = call.transcript() {
+        outcome.attempt("cost", session.catch_up(transcript, call.deadline.share(0.5)));
+    }
+    session.set_model(call.origin.model.as_deref().filter(|_| !call.origin.is_subagent));
+    let cost = session.cost(PriceTable::new(&call.settings().prices));
+    Ok((session, cost))
+}
+
+pub(super) fn of<'a>(call: &'a Call, user: &'a UserState) -> Budget<'a> {
+    Budget {
+        user,
+        settings: &call.settings().budget,
+        project: call.project.as_ref(),
+        session: call.session_id(),
+    }
+}
+
+pub(super) fn is_at_last_level(call: &Call, session: &Session<'_>, cost: &Cost) -> bool {
+    let reached = runecho_governor::assess(&call.settings().governor, session.turns(), cost);
+    reached.is_some_and(|reached| reached.level == Level::HandOffNow)
+}
+
+/// The level that the session has reached, the first time that it is asked for.
+pub(super) fn take_new_level<'a>(
+    call: &Call,
+    session: &mut Session<'_>,
+    cost: &'a Cost,
+) -> Option<Reached<'a>> {
+    runecho_governor::assess(&call.settings().governor, session.turns(), cost)
+        .filter(|reached| session.take_announcement(reached.level as usize))
+}
+
+pub(super) fn announce(call: &Call, reached: &Reached<'_>, outcome: &mut Outcome) {
+    let project = call.project.as_ref();
+    let root_hash = project.filter(|_| reached.level == Level::HandOffNow).and_then(|project| {
+        let deadline = call.deadline.share(0.5);
+        let code = Codebase::survey(project, &call.settings().index, deadline).ok();
+        code.and_then(|code| code.root_hash(deadline))
+            .or_else(|| runecho_ir::stored_root_hash(project))
+    });
+    let handoff = project.map_or(layout::HANDOFF.into(), |it| it.state().path(layout::HANDOFF));
+    let ir_hash = root_hash.as_deref().map(|hash| digest::abbreviate(hash, 12));
+    outcome.context.push(reached.directive(&handoff.to_string_lossy(), ir_hash));
+    outcome.notices.push(reached.notice());
+    outcome.attempt("records", call.log_fault(&reached.fault(call.session_id())));
+}
+
+/// Why the session may not go on, if a cap has been reached. The first time, its handoff is saved.
+pub(super) fn refusal(call: &Call, user: &UserState, outcome: &mut Outcome) -> Option<String> {
+    let allowance = outcome.attempt("budget", of(call, user).exhausted())??;
+    let (session, cap_usd) = (call.session_id(), allowance.cap_usd?);
+    if user.is_first_mention(session, &format!("cap of {cap_usd} for {:?}", allowance.scope)) {
+        let fault = Fault::new(
+            Signal::HardCap,
+            session.as_str(),
+            rounded(cap_usd * 100.0),
+            &allowance.to_string(),
+        );
+        outcome.attempt("records", call.log_fault(&fault));
+        if call.handoff_project().is_some() {
+            outcome.attempt("handoff", Job::Save.start(&call.env, std::slice::from_ref(session)));
+        }
+    }
+    Some(format!(
+        "RunEcho has stopped the agent: {allowance}. To go on, run \
+         `ai-governor budget raise USD --session {session}` in your own terminal."
+    ))
+}
+
+pub(super) fn report_circle(call: &Call, Circle { rounds, what }: Circle, outcome: &mut Outcome) {
+    let (signal, what) = (Signal::PromptAnomaly, format!("{what} {rounds} times"));
+    outcome.context.push(format!(
+        "{}: {what}. Do not try the same again: question an assumption, take another way, or ask the user.",
+        signal.name()
+    ));
+    outcome.notices.push(format!("RunEcho: {what}; the agent is asked to take another way."));
+    let fault = Fault::new(signal, call.session_id().as_str(), rounds as u64, &what);
+    outcome.attempt("records", call.log_fault(&fault));
+}

@@ -1,0 +1,109 @@
+//! A subagent is about to start: give it its model, and leave the permission to the host.
+
+use anyhow::Result;
+use runecho_config::RoutingMode;
+use runecho_model::Tier;
+use runecho_route::subagent::{self, Situation, Why};
+use runecho_route::{Approvals, Entry, Journal, Personas, Route, Spawn};
+use runecho_store::{Trust, UserState};
+use serde_json::json;
+
+use super::{budget, guard, routing};
+use crate::Hook;
+use crate::call::Call;
+use crate::event::{Outcome, SubagentRequest};
+
+pub(super) fn handle(call: &Call, request: &SubagentRequest) -> Result<Outcome> {
+    let mut outcome = Outcome::default();
+    let user = call.user_state()?;
+    let (session, cost) = budget::meter(call, &user, &mut outcome)?;
+    let is_over_budget = budget::is_at_last_level(call, &session, &cost);
+    session.save()?;
+    outcome.attempt("budget", budget::of(call, &user).charge(cost.total_cost_usd));
+    outcome.halt = budget::refusal(call, &user, &mut outcome);
+    let mode = call.settings().routing.mode;
+    if outcome.halt.is_some() || mode == RoutingMode::Off {
+        return Ok(outcome);
+    }
+
+    let journal = Journal { user: &user, session: call.session_id() };
+    let routing = journal.routing();
+    let decision = routing.turn.as_ref().map(|turn| &turn.decision);
+    let persona = persona(call, &user, request, &mut outcome);
+    let pipeline =
+        routing.pipeline.as_ref().map(|name| routing::pipeline(call, &user, name, &mut outcome));
+    let stage = pipeline.as_ref().and_then(|pipeline| {
+        let persona = persona.filter(|_| decision.is_some_and(|it| it.route == Route::Pipeline));
+        pipeline.stage_announced_by(&request.description).or_else(|| pipeline.stage_for(persona?))
+    });
+
+    let natural = request.natural.as_deref().and_then(Tier::of);
+    let situation = Situation {
+        requested: request.requested,
+        natural,
+        persona,
+        stage: stage.map(|stage| stage.model),
+        decision,
+        is_over_budget,
+    };
+    let rewrite = subagent::rewrite(situation)
+        .filter(|_| mode >= RoutingMode::Enforce && !request.is_model_fixed);
+    if let Some((model, why)) = rewrite {
+        outcome.subagent_model = Some(model);
+        outcome.attempt("audit log", audit(call, &user, request, model, why));
+        if why == Why::Budget {
+            routing::report_opus_blocked(call, &user, cost.total_cost_usd, &mut outcome);
+        }
+    }
+    if rewrite.is_some() || stage.is_some() {
+        let spawn = Spawn {
+            call_id: request.call_id.clone(),
+            model: outcome.subagent_model.or(natural),
+            displaced: rewrite.and(request.natural.as_deref()).map(Tier::full_id),
+            stage: stage.map(|stage| stage.id.clone()),
+        };
+        outcome.attempt("routing", journal.log(&Entry::Spawn(spawn)));
+    }
+    Ok(outcome)
+}
+
+/// If the user has redefined a built-in persona, the model is theirs.
+fn persona(
+    call: &Call,
+    user: &UserState,
+    request: &SubagentRequest,
+    outcome: &mut Outcome,
+) -> Option<Tier> {
+    let of_project = call.project.as_ref().and_then(|project| {
+        let mut approvals = Approvals::new(Trust::new(user, project));
+        let personas = Personas::of(project, &mut approvals);
+        outcome.notices.extend(call.waiting_for_trust(user, "models", &approvals.waiting));
+        let model = personas.model(&request.kind);
+        for problem in personas.problems {
+            outcome.attempt::<()>("personas", Err(problem));
+        }
+        model
+    });
+    of_project
+        .or_else(|| Personas::built_in(&request.kind).map(|model| request.defined.unwrap_or(model)))
+}
+
+fn audit(
+    call: &Call,
+    user: &UserState,
+    request: &SubagentRequest,
+    model: Tier,
+    why: Why,
+) -> Result<()> {
+    let record = json!({
+        "ts": runecho_store::now(),
+        "session": call.session_id(),
+        "hook": Hook::ModelEnforcer.name(),
+        "decision": "rewrite",
+        "agent": runecho_privacy::excerpt(&request.kind, 100),
+        "from": request.natural,
+        "to": model,
+        "reason": why.describe(),
+    });
+    user.log(guard::AUDIT_LOG, &record)
+}

@@ -1,0 +1,34 @@
+//! Tool calls have ended, and another request is about to go out. One prompt can run for an hour.
+
+use anyhow::Result;
+
+use super::budget;
+use crate::call::Call;
+use crate::event::{CommandRun, Outcome};
+
+pub(super) fn handle(call: &Call, commands: &[CommandRun]) -> Result<Outcome> {
+    let mut outcome = Outcome::default();
+    let user = call.user_state()?;
+    let (mut session, cost) = budget::meter(call, &user, &mut outcome)?;
+    outcome.attempt("budget", budget::of(call, &user).charge(cost.total_cost_usd));
+    outcome.halt = budget::refusal(call, &user, &mut outcome);
+
+    // News that comes once is kept for the main thread, while it can still act on it.
+    let (mut reached, mut circle) = (None, None);
+    if !call.origin.is_subagent && outcome.halt.is_none() {
+        reached = budget::take_new_level(call, &mut session, &cost);
+        for CommandRun { command, failure } in
+            commands.iter().filter(|_| call.settings().governor.enabled)
+        {
+            circle = circle.or(session.circles().note_command(command, failure.as_deref()));
+        }
+    }
+    session.save()?;
+    if let Some(reached) = reached {
+        budget::announce(call, &reached, &mut outcome);
+    }
+    if let Some(circle) = circle {
+        budget::report_circle(call, circle, &mut outcome);
+    }
+    Ok(outcome)
+}

@@ -1,0 +1,68 @@
+//! Personas: kinds of subagent that have a model of their own.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Error, Result};
+use runecho_model::Tier;
+use runecho_store::{Project, layout};
+use serde::Deserialize;
+
+use crate::Approvals;
+
+/// The agents that RunEcho installs, and the host's own `Explore`.
+const BUILT_IN: [(&str, Tier); 4] = [
+    ("explore", Tier::Haiku),
+    ("explorer", Tier::Haiku),
+    ("implementer", Tier::Sonnet),
+    ("architect", Tier::Opus),
+];
+
+/// A project's own, from `.ai/agents/*.yaml`.
+#[derive(Debug, Default)]
+pub struct Personas {
+    /// By name, in lower case.
+    models: BTreeMap<String, Tier>,
+    /// A file that cannot be read costs only its persona.
+    pub problems: Vec<Error>,
+}
+
+#[derive(Deserialize)]
+struct Definition {
+    name: String,
+    model: String,
+}
+
+impl Personas {
+    pub fn built_in(name: &str) -> Option<Tier> {
+        BUILT_IN.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|(_, tier)| *tier)
+    }
+
+    pub fn of(project: &Project, approvals: &mut Approvals<'_>) -> Self {
+        let mut personas = Self::default();
+        let files = project.state().yaml_files(layout::PERSONAS);
+        for file in files.map_err(|error| personas.problems.push(error)).unwrap_or_default() {
+            match read(project, &file)
+                .with_context(|| project.state().path(&file).display().to_string())
+            {
+                Ok((name, wanted)) => {
+                    let usual = Self::built_in(&name).unwrap_or(Tier::Sonnet);
+                    let model = approvals.limit(&format!("persona {name}"), wanted, usual);
+                    personas.models.insert(name, model);
+                }
+                Err(error) => personas.problems.push(error),
+            }
+        }
+        personas
+    }
+
+    pub fn model(&self, name: &str) -> Option<Tier> {
+        self.models.get(&name.to_lowercase()).copied()
+    }
+}
+
+fn read(project: &Project, file: &str) -> Result<(String, Tier)> {
+    let Definition { name, model } =
+        serde_yaml::from_str(&project.state().read_text(file)?.unwrap_or_default())?;
+    let tier = Tier::of(&model).context("`model` is `haiku`, `sonnet` or `opus`")?;
+    Ok((name.trim().to_lowercase(), tier))
+}

@@ -1,0 +1,98 @@
+//! Which model a subagent gets.
+
+use runecho_model::Tier;
+
+use crate::{Decision, Route, Source};
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Situation<'a> {
+    /// The model that the call names.
+    pub requested: Option<Tier>,
+    /// The model that it gets if nothing is done.
+    pub natural: Option<Tier>,
+    pub persona: Option<Tier>,
+    /// The model of the pipeline's stage that it is.
+    pub stage: Option<Tier>,
+    /// For the prompt that it serves.
+    pub decision: Option<&'a Decision>,
+    /// Whether the governor's last level has been reached.
+    pub is_over_budget: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Why {
+    Named,
+    Stage,
+    Persona,
+    HaikuRoute,
+    Budget,
+}
+
+/// The model to give it, unless it gets that one anyway.
+pub fn rewrite(situation: Situation<'_>) -> Option<(Tier, Why)> {
+    let Situation { requested, natural, persona, stage, decision, is_over_budget } = situation;
+    let because = |why| move |tier| (tier, why);
+    let wanted = match decision {
+        // A prompt can name two models, and the agent knows which it meant for this.
+        Some(it) if it.source == Source::User => requested.or(it.tier()).map(because(Why::Named)),
+        Some(it) if it.route == Route::Haiku => Some((Tier::Haiku, Why::HaikuRoute)),
+        _ => stage.map(because(Why::Stage)).or(persona.map(because(Why::Persona))),
+    };
+    let is_too_dear =
+        is_over_budget && wanted.map(|(tier, _)| tier).or(natural) > Some(Tier::Sonnet);
+    let wanted = if is_too_dear { Some((Tier::Sonnet, Why::Budget)) } else { wanted };
+    wanted.filter(|(tier, _)| Some(*tier) != natural)
+}
+
+impl Why {
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::Named => "the user named it",
+            Self::Stage => "it is the stage's model",
+            Self::Persona => "it is the persona's model",
+            Self::HaikuRoute => "the prompt's route is haiku",
+            Self::Budget => "the budget's last level has been reached",
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use Tier::{Fable, Haiku, Opus, Sonnet};
+
+    use super::*;
+
+    #[test]
+    fn the_budget_beats_the_user_who_beats_the_route_the_stage_and_the_persona() {
+        let decision = |route, source| Decision {
+            route,
+            source,
+            reason: String::new(),
+            sure: true,
+            cost_usd: 0.0,
+        };
+        let (look_up, named) =
+            (decision(Route::Haiku, Source::Local), decision(Route::Opus, Source::User));
+        let plain = Situation { natural: Some(Fable), ..Situation::default() };
+        let explorer = Situation { persona: Some(Haiku), ..plain };
+        let architect = Situation { persona: Some(Opus), ..plain };
+        for (situation, expected) in [
+            (plain, None),
+            (explorer, Some((Haiku, Why::Persona))),
+            (Situation { natural: Some(Haiku), ..explorer }, None),
+            (Situation { stage: Some(Sonnet), ..explorer }, Some((Sonnet, Why::Stage))),
+            (Situation { decision: Some(&look_up), ..architect }, Some((Haiku, Why::HaikuRoute))),
+            (Situation { decision: Some(&named), ..explorer }, Some((Opus, Why::Named))),
+            (Situation { decision: Some(&named), requested: Some(Fable), ..explorer }, None),
+            (
+                Situation { decision: Some(&named), is_over_budget: true, ..plain },
+                Some((Sonnet, Why::Budget)),
+            ),
+            (Situation { is_over_budget: true, ..plain }, Some((Sonnet, Why::Budget))),
+            (Situation { is_over_budget: true, ..explorer }, Some((Haiku, Why::Persona))),
+            (Situation { is_over_budget: true, natural: Some(Haiku), ..plain }, None),
+        ] {
+            assert_eq!(rewrite(situation), expected, "{situation:?}");
+        }
+    }
+}
