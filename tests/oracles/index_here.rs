@@ -1,0 +1,9 @@
+//! Indexes the current folder as `ai-ir` does, without the wait for building every crate.
+
+use runecho_config::IndexSettings;
+use runecho_store::Project;
+
+fn main() -> anyhow::Result<()> {
+    let project = Project::at(&std::env::current_dir()?)?;
+    runecho_ir::update(&project, &IndexSettings::default(), &|_| {}).map(drop)
+}
