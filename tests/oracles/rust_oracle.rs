@@ -4,6 +4,8 @@
 
 use proc_macro2::TokenTree;
 use quote::ToTokens;
+use syn::parse::{Parse, ParseStream};
+use syn::spanned::Spanned;
 use syn::{ForeignItem, Ident, ImplItem, Item, TraitItem, Type, TypeParamBound, UseTree};
 
 fn main() -> anyhow::Result<()> {
@@ -33,9 +35,14 @@ impl Scope<'_> {
                 Item::Type(it) => self.emit(it, &it.ident, "type"),
                 Item::Const(it) => self.emit(it, &it.ident, "constant"),
                 Item::Static(it) => self.emit(it, &it.ident, "constant"),
-                Item::Macro(it) => it.ident.iter().for_each(|name| self.emit(it, name, "macro")),
+                Item::Macro(it) => match &it.ident {
+                    Some(name) => self.emit(it, name, "macro"),
+                    None => self.items(&items_in(&it.mac)),
+                },
                 Item::ExternCrate(it) => self.emit(it, &it.ident, "import"),
-                Item::Use(it) => self.imports(&it.tree, &[]),
+                Item::Use(it) => {
+                    self.imports(&it.tree, it.leading_colon.map(|_| String::new()).as_slice())
+                }
                 Item::Mod(it) => {
                     it.content.iter().for_each(|(_, body)| self.inside(&it.ident).items(body));
                 }
@@ -45,8 +52,8 @@ impl Scope<'_> {
                     it.items.iter().for_each(|item| self.inside(&it.ident).required(item));
                 }
                 Item::Impl(it) => {
-                    let owner = type_name(&it.self_ty).map(|name| self.inside(name));
-                    it.items.iter().for_each(|item| owner.as_ref().unwrap_or(self).member(item));
+                    let owner = self.inside(&type_name(&it.self_ty));
+                    it.items.iter().for_each(|item| owner.member(item));
                 }
                 _ => {}
             }
@@ -58,6 +65,7 @@ impl Scope<'_> {
             ForeignItem::Fn(it) => self.emit(it, &it.sig.ident, "function"),
             ForeignItem::Static(it) => self.emit(it, &it.ident, "constant"),
             ForeignItem::Type(it) => self.emit(it, &it.ident, "type"),
+            ForeignItem::Macro(it) => items_in(&it.mac).iter().for_each(|it| self.foreign(it)),
             _ => {}
         }
     }
@@ -67,6 +75,7 @@ impl Scope<'_> {
             TraitItem::Fn(it) => self.emit(it, &it.sig.ident, "method"),
             TraitItem::Const(it) => self.emit(it, &it.ident, "constant"),
             TraitItem::Type(it) => self.emit(it, &it.ident, "type"),
+            TraitItem::Macro(it) => items_in(&it.mac).iter().for_each(|it| self.required(it)),
             _ => {}
         }
     }
@@ -76,6 +85,7 @@ impl Scope<'_> {
             ImplItem::Fn(it) => self.emit(it, &it.sig.ident, "method"),
             ImplItem::Const(it) => self.emit(it, &it.ident, "constant"),
             ImplItem::Type(it) => self.emit(it, &it.ident, "type"),
+            ImplItem::Macro(it) => items_in(&it.mac).iter().for_each(|it| self.member(it)),
             _ => {}
         }
     }
@@ -93,7 +103,7 @@ impl Scope<'_> {
         self.emit(tree, &path.join("::"), "import");
     }
 
-    fn inside(&self, name: &Ident) -> Self {
+    fn inside(&self, name: &dyn ToString) -> Self {
         Self { path: self.path, parents: [&self.parents[..], &[name.to_string()]].concat() }
     }
 
@@ -108,18 +118,25 @@ impl Scope<'_> {
     }
 }
 
-fn type_name(ty: &Type) -> Option<&Ident> {
-    match ty {
-        Type::Path(it) => it.path.segments.last().map(|segment| &segment.ident),
-        Type::Reference(it) => type_name(&it.elem),
-        Type::Ptr(it) => type_name(&it.elem),
-        Type::Paren(it) => type_name(&it.elem),
-        Type::Slice(it) => type_name(&it.elem),
-        Type::Array(it) => type_name(&it.elem),
+/// The body of a macro call, if all of it is items.
+fn items_in<T: Parse>(call: &syn::Macro) -> Vec<T> {
+    let all = |body: ParseStream<'_>| {
+        std::iter::from_fn(|| (!body.is_empty()).then(|| body.parse())).collect()
+    };
+    call.parse_body_with(all).unwrap_or_default()
+}
+
+fn type_name(ty: &Type) -> String {
+    let last = |path: &syn::Path| path.segments.last().map(|it| it.ident.to_string());
+    let name = match ty {
+        Type::Path(it) => last(&it.path),
+        Type::Reference(it) => Some(type_name(&it.elem)),
+        Type::Ptr(it) => Some(type_name(&it.elem)),
         Type::TraitObject(it) => it.bounds.iter().find_map(|bound| match bound {
-            TypeParamBound::Trait(it) => it.path.segments.last().map(|segment| &segment.ident),
+            TypeParamBound::Trait(it) => last(&it.path),
             _ => None,
         }),
         _ => None,
-    }
+    };
+    name.or_else(|| ty.span().source_text()).unwrap_or_default()
 }

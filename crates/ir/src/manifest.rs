@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use crate::source::{SkipReason, SourceFile, Stamp};
 
 /// Raise the number whenever the same source would give another entry.
-const EXTRACTOR: &str = concat!(env!("CARGO_PKG_VERSION"), "/1");
+const EXTRACTOR: &str = concat!(env!("CARGO_PKG_VERSION"), "/2");
 
 #[derive(Debug, Serialize, Deserialize)]
 struct Manifest {

@@ -1,16 +1,21 @@
 //! Collects symbols while a language module walks a syntax tree.
 
 use runecho_store::digest;
-use tree_sitter::Node;
+use rustc_hash::FxHashSet;
+use tree_sitter::{Node, Range, Tree};
 
 use crate::entry::{Kind, Parsed, Symbol, Visibility};
+use crate::languages::Reader;
 
 /// Far deeper than declarations nest in real code, and far short of the stack's end.
 const MAX_DEPTH: usize = 100;
 
 pub(crate) struct Outline<'a> {
     source: &'a [u8],
+    reader: &'a Reader,
     parsed: Parsed,
+    /// Names that an export makes public, which may come before their declarations.
+    published: FxHashSet<&'a str>,
     parents: Vec<&'a str>,
     depth: usize,
     /// Whether the walk is inside code that exists only for tests.
@@ -18,14 +23,49 @@ pub(crate) struct Outline<'a> {
     pub(crate) is_test_file: bool,
 }
 
+/// Where a declaration stands.
+#[derive(Clone, Copy)]
+pub(crate) struct Span(pub(crate) Range);
+
+impl Span {
+    pub(crate) fn between(first: Node<'_>, last: Node<'_>) -> Self {
+        Self(Range { end_byte: last.end_byte(), end_point: last.end_position(), ..first.range() })
+    }
+}
+
+impl From<Node<'_>> for Span {
+    fn from(node: Node<'_>) -> Self {
+        Self(node.range())
+    }
+}
+
 impl<'a> Outline<'a> {
-    pub(crate) fn new(source: &'a [u8], is_test_file: bool) -> Self {
-        let parsed = Parsed::default();
-        Self { source, parsed, parents: Vec::new(), depth: 0, in_tests: false, is_test_file }
+    pub(crate) fn new(source: &'a [u8], reader: &'a Reader, is_test_file: bool) -> Self {
+        Self {
+            source,
+            reader,
+            parsed: Parsed::default(),
+            published: FxHashSet::default(),
+            parents: Vec::new(),
+            depth: 0,
+            in_tests: false,
+            is_test_file,
+        }
     }
 
-    pub(crate) fn finish(self, has_errors: bool) -> Parsed {
+    pub(crate) fn finish(mut self, has_errors: bool) -> Parsed {
+        for symbol in &mut self.parsed.symbols {
+            let is_top_level = symbol.parent.is_none() && symbol.kind != Kind::Import;
+            if is_top_level && self.published.contains(symbol.name.as_str()) {
+                symbol.visibility = Visibility::Public;
+            }
+        }
         Parsed { has_errors, ..self.parsed }
+    }
+
+    /// The tree of a part of the file, as if it stood alone.
+    pub(crate) fn parse_part(&self, part: Range) -> Option<Tree> {
+        self.reader.parse(self.source, &[part])
     }
 
     /// A node's text, or nothing if it is not UTF-8.
@@ -37,10 +77,10 @@ impl<'a> Outline<'a> {
         node.child_by_field_name(field).map_or("", |child| self.text(child))
     }
 
-    /// Records that `node` declares `name`. Error recovery can leave a name empty.
+    /// Records the declaration of `name`. Error recovery can leave a name empty.
     pub(crate) fn declare(
         &mut self,
-        node: Node<'_>,
+        span: impl Into<Span>,
         name: &str,
         kind: Kind,
         visibility: Visibility,
@@ -48,15 +88,15 @@ impl<'a> Outline<'a> {
         if name.is_empty() || name == "_" {
             return;
         }
-        let end = node.end_position();
+        let Span(Range { start_byte, end_byte, start_point: start, end_point: end }) = span.into();
         self.parsed.symbols.push(Symbol {
             name: name.to_owned(),
             kind,
             parent: (!self.parents.is_empty()).then(|| self.parents.join(".")),
-            line: node.start_position().row + 1,
+            line: start.row + 1,
             end_line: end.row + usize::from(end.column > 0),
             visibility,
-            hash: format!("{:016x}", digest::fingerprint(&self.source[node.byte_range()])),
+            hash: format!("{:016x}", digest::fingerprint(&self.source[start_byte..end_byte])),
             test: self.in_tests,
         });
     }
@@ -67,12 +107,13 @@ impl<'a> Outline<'a> {
     }
 
     /// Makes the top-level symbols called `name` public, wherever in the file they are declared.
-    pub(crate) fn publish(&mut self, name: &str) {
-        let top_level = self.parsed.symbols.iter_mut().filter(|symbol| symbol.parent.is_none());
-        for symbol in top_level.filter(|symbol| symbol.name == name && symbol.kind != Kind::Import)
-        {
-            symbol.visibility = Visibility::Public;
-        }
+    pub(crate) fn publish(&mut self, name: &'a str) {
+        self.published.insert(name);
+    }
+
+    pub(crate) fn export_as(&mut self, local: &'a str, name: &str) {
+        self.publish(local);
+        self.reexport(name);
     }
 
     pub(crate) fn reexport(&mut self, name: &str) {

@@ -11,6 +11,7 @@ pub(super) const GO: Language = Language {
     extensions: &["go"],
     grammar: || tree_sitter_go::LANGUAGE.into(),
     outline: |out, root| out.each(root, declaration),
+    respell: None,
 };
 
 fn declaration(out: &mut Outline<'_>, node: Node<'_>) {
@@ -99,6 +100,7 @@ func TestPush() {}
         2 Public Function Before
         3 Public Function Broken
         4 Public Function After
+        syntax errors
         ");
     }
 }

@@ -4,13 +4,14 @@ use tree_sitter::Node;
 
 use super::Language;
 use crate::entry::{Kind, Visibility};
-use crate::outline::{Outline, child_of_kind};
+use crate::outline::{Outline, Span, child_of_kind};
 
 pub(super) const JAVA: Language = Language {
     name: "java",
     extensions: &["java"],
     grammar: || tree_sitter_java::LANGUAGE.into(),
     outline: |out, root| members(out, Some(root), Visibility::Restricted),
+    respell: None,
 };
 
 /// `unmarked` is the visibility of a member without a modifier: public in an interface.
@@ -54,7 +55,9 @@ fn member(out: &mut Outline<'_>, node: Node<'_>, unmarked: Visibility) {
         "field_declaration" if !(has("static") && has("final")) => {}
         "field_declaration" | "constant_declaration" => {
             for declarator in node.children_by_field_name("declarator", &mut node.walk()) {
-                out.declare(node, out.field(declarator, "name"), Kind::Constant, visibility);
+                let is_last = declarator.next_sibling().is_none_or(|next| next.kind() != ",");
+                let span = Span::between(node, if is_last { node } else { declarator });
+                out.declare(span, out.field(declarator, "name"), Kind::Constant, visibility);
             }
         }
         "enum_constant" => out.declare(node, name, Kind::Constant, Visibility::Public),
@@ -92,7 +95,7 @@ public class Cart {
         insta::assert_snapshot!(sketch("Cart.java", source), @"
         1 Private Import java.util.*
         2 Private Import org.junit.Assert.fail
-        3 Public Class Cart
+        3-12 Public Class Cart
         4 Private Constant Cart.MAX
         4 Private Constant Cart.MIN
         6 Restricted Method Cart.Cart
@@ -105,6 +108,16 @@ public class Cart {
         10 Public Constant Cart.State.OPEN
         10 Restricted Method Cart.State.close
         11 Restricted Type Cart.Line
+        ");
+    }
+
+    #[test]
+    fn a_constant_ends_before_the_next_one() {
+        let source = "interface A {\n  int B = 1,\n    C = 2;\n}";
+        insta::assert_snapshot!(sketch("A.java", source), @"
+        1-4 Restricted Interface A
+        2 Public Constant A.B
+        2-3 Public Constant A.C
         ");
     }
 }

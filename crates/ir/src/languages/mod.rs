@@ -7,15 +7,16 @@ mod ecmascript;
 mod go;
 mod java;
 mod python;
+mod reader;
 mod rust;
 
-use std::cell::RefCell;
-use std::ops::ControlFlow;
+use std::borrow::Cow;
 use std::path::Path;
 
 use runecho_exec::Deadline;
-use tree_sitter::{Node, ParseOptions, ParseState, Parser};
+use tree_sitter::Node;
 
+pub(crate) use self::reader::Reader;
 use crate::Role;
 use crate::entry::Parsed;
 use crate::outline::Outline;
@@ -36,6 +37,8 @@ pub(crate) struct Language {
     extensions: &'static [&'static str],
     grammar: fn() -> tree_sitter::Language,
     outline: fn(&mut Outline<'_>, Node<'_>),
+    /// Rewrites, in place, valid code that the grammar does not know.
+    respell: Option<fn(&mut [u8])>,
 }
 
 /// The grammar that the index parses `path` with.
@@ -51,24 +54,19 @@ impl Language {
 
     /// What can be read of `source`, or `None` if the deadline came first.
     pub(crate) fn parse(&self, path: &str, source: &[u8], deadline: Deadline) -> Option<Parsed> {
-        thread_local!(static PARSER: RefCell<Parser> = RefCell::default());
-        let tree = PARSER.with_borrow_mut(|parser| {
-            // This also forgets a parse that was cut off.
-            parser.set_language(&(self.grammar)()).expect("the grammars match the runtime");
-            let mut check = |_: &ParseState| {
-                if deadline.has_passed() {
-                    ControlFlow::Break(())
-                } else {
-                    ControlFlow::Continue(())
-                }
-            };
-            let options = ParseOptions::new().progress_callback(&mut check);
-            let mut read = |offset, _| source.get(offset..).unwrap_or_default();
-            parser.parse_with_options(&mut read, None, Some(options))
-        })?;
-        let mut outline = Outline::new(source, Role::of(path) == Role::Test);
+        let reader = Reader::new((self.grammar)(), deadline);
+        let mut text = Cow::Borrowed(source);
+        let mut tree = reader.parse(&text, &[])?;
+        if let Some(respell) = self.respell.filter(|_| tree.root_node().has_error()) {
+            respell(text.to_mut());
+            if text != source {
+                drop(tree);
+                tree = reader.parse(&text, &[])?;
+            }
+        }
+        let mut outline = Outline::new(source, &reader, Role::of(path) == Role::Test);
         (self.outline)(&mut outline, tree.root_node());
-        Some(outline.finish(tree.root_node().has_error()))
+        (!reader.was_cut_off()).then(|| outline.finish(tree.root_node().has_error()))
     }
 }
 
@@ -78,11 +76,13 @@ fn sketch(path: &str, source: &str) -> String {
     let language = Language::of(Path::new(path)).unwrap();
     let parsed = language.parse(path, source.as_bytes(), Deadline::NEVER).unwrap();
     let lines = parsed.symbols.iter().map(|symbol| {
-        let crate::Symbol { name, kind, line, visibility, .. } = symbol;
+        let crate::Symbol { name, kind, line, end_line, visibility, .. } = symbol;
+        let end = if end_line == line { String::new() } else { format!("-{end_line}") };
         let parent = symbol.parent.as_ref().map_or(String::new(), |parent| format!("{parent}."));
         let test = if symbol.test { " (test)" } else { "" };
-        format!("{line} {visibility:?} {kind:?} {parent}{name}{test}")
+        format!("{line}{end} {visibility:?} {kind:?} {parent}{name}{test}")
     });
     let reexports = parsed.reexports.iter().map(|name| format!("exports {name}"));
-    lines.chain(reexports).collect::<Vec<_>>().join("\n")
+    let errors = parsed.has_errors.then(|| "syntax errors".to_owned());
+    lines.chain(reexports).chain(errors).collect::<Vec<_>>().join("\n")
 }

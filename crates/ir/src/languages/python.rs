@@ -4,14 +4,19 @@ use tree_sitter::Node;
 
 use super::Language;
 use crate::entry::{Kind, Visibility};
-use crate::outline::Outline;
+use crate::outline::{Outline, Span};
 
 pub(super) const PYTHON: Language = Language {
     name: "python",
     extensions: &["py", "pyi"],
     grammar: || tree_sitter_python::LANGUAGE.into(),
     outline: |out, root| out.each(root, |out, node| statement(out, node, Kind::Function)),
+    respell: None,
 };
+
+/// Others of that name, such as `asyncio.Protocol`, are ordinary classes.
+const PROTOCOLS: &[&str] =
+    &["Protocol", "t.Protocol", "typing.Protocol", "typing_extensions.Protocol"];
 
 /// `callable` is what a `def` declares here: a function, or in a class a method.
 fn statement(out: &mut Outline<'_>, node: Node<'_>, callable: Kind) {
@@ -29,12 +34,13 @@ fn statement(out: &mut Outline<'_>, node: Node<'_>, callable: Kind) {
                 definition(out, node, inner, callable);
             }
         }
-        "type_alias_statement" => {
+        // The grammar also takes `type(a).b = c` for an alias.
+        "type_alias_statement" if !out.field(node, "left").starts_with('(') => {
             let name = out.field(node, "left").split('[').next().unwrap_or_default();
             out.declare(node, name, Kind::Type, visibility(name));
         }
         "assignment" => assignment(out, node, callable),
-        // Definitions under a condition still belong to the module or class.
+        // Definitions under a condition or in a loop still belong to the module or class.
         "expression_statement"
         | "block"
         | "if_statement"
@@ -44,6 +50,10 @@ fn statement(out: &mut Outline<'_>, node: Node<'_>, callable: Kind) {
         | "except_clause"
         | "finally_clause"
         | "with_statement"
+        | "for_statement"
+        | "while_statement"
+        | "match_statement"
+        | "case_clause"
         | "ERROR" => {
             out.each(node, |out, child| statement(out, child, callable));
         }
@@ -54,12 +64,15 @@ fn statement(out: &mut Outline<'_>, node: Node<'_>, callable: Kind) {
 /// `whole` is the definition with its decorators.
 fn definition(out: &mut Outline<'_>, whole: Node<'_>, node: Node<'_>, callable: Kind) {
     let name = out.field(node, "name");
+    let whole = without_trailing_comments(whole);
     if node.kind() == "function_definition" {
         let is_test = name.starts_with("test_") || out.is_test_file && name.starts_with("test");
         return out.testing(is_test, |out| out.declare(whole, name, callable, visibility(name)));
     }
-    let bases = out.field(node, "superclasses");
-    let is_protocol = bases.split(|c: char| !c.is_alphanumeric()).any(|base| base == "Protocol");
+    let mut is_protocol = false;
+    out.each(node.child_by_field_name("superclasses"), |out, base| {
+        is_protocol |= PROTOCOLS.contains(&out.text(base).split('[').next().unwrap_or_default());
+    });
     let kind = if is_protocol { Kind::Interface } else { Kind::Class };
     out.declare(whole, name, kind, visibility(name));
     out.inside(name, |out| {
@@ -69,22 +82,36 @@ fn definition(out: &mut Outline<'_>, whole: Node<'_>, node: Node<'_>, callable: 
     });
 }
 
-fn assignment(out: &mut Outline<'_>, node: Node<'_>, callable: Kind) {
-    let declare = |out: &mut Outline<'_>, target: Node<'_>| {
-        let name = if target.kind() == "identifier" { out.text(target) } else { "" };
-        if name.contains(char::is_uppercase) && !name.contains(char::is_lowercase) {
-            out.declare(node, name, Kind::Constant, visibility(name));
-        } else if callable == Kind::Function && !name.starts_with("__") {
-            out.declare(node, name, Kind::Variable, visibility(name));
-        }
-    };
-    match node.child_by_field_name("left") {
-        Some(targets) if targets.kind().contains("pattern") => out.each(targets, declare),
-        Some(target) => declare(out, target),
-        None => {}
+/// The grammar counts the comments after a block's last statement as part of the block.
+fn without_trailing_comments(definition: Node<'_>) -> Span {
+    let mut last = definition;
+    while let Some(child) =
+        (0..last.child_count()).rev().filter_map(|at| last.child(at)).find(|it| !it.is_extra())
+    {
+        last = child;
     }
-    // The rest of `a = b = 1`.
-    out.each(node, |out, child| statement(out, child, callable));
+    Span::between(definition, last)
+}
+
+/// Declares each target of `a = b = 1`.
+fn assignment(out: &mut Outline<'_>, whole: Node<'_>, callable: Kind) {
+    let links = std::iter::successors(Some(whole), |link| link.child_by_field_name("right"));
+    let links = links.take_while(|link| link.kind() == "assignment");
+    for left in links.filter_map(|link| link.child_by_field_name("left")) {
+        target(out, whole, left, callable);
+    }
+}
+
+fn target(out: &mut Outline<'_>, whole: Node<'_>, node: Node<'_>, callable: Kind) {
+    if node.kind().contains("pattern") {
+        return out.each(node, |out, part| target(out, whole, part, callable));
+    }
+    let name = if node.kind() == "identifier" { out.text(node) } else { "" };
+    if name.contains(char::is_uppercase) && !name.contains(char::is_lowercase) {
+        out.declare(whole, name, Kind::Constant, visibility(name));
+    } else if callable == Kind::Function && !name.starts_with("__") {
+        out.declare(whole, name, Kind::Variable, visibility(name));
+    }
 }
 
 fn visibility(name: &str) -> Visibility {
@@ -127,12 +154,34 @@ def test_total(): pass
         4 Private Variable _high
         5 Public Type Pair
         7 Public Function fast
-        10 Public Class Cart
+        10-17 Public Class Cart
         12 Public Constant Cart.RATE
-        14 Public Method Cart.__init__
+        14-15 Public Method Cart.__init__
         16 Private Method Cart._load
         17 Public Interface Cart.Meta
         18 Public Function test_total (test)
+        ");
+    }
+
+    #[test]
+    fn loops_patterns_and_lookalikes() {
+        let source = "\
+for name in names:
+    path = find(name)
+match path:
+    case None:
+        (a, b), *rest = parts
+type(a).b = 1
+class Echo(asyncio.Protocol):
+    pass
+    # Not part of the class.
+";
+        insta::assert_snapshot!(sketch("a.py", source), @"
+        2 Public Variable path
+        5 Public Variable a
+        5 Public Variable b
+        5 Public Variable rest
+        7-8 Public Class Echo
         ");
     }
 }

@@ -1,6 +1,6 @@
 //! Rust.
 
-use tree_sitter::Node;
+use tree_sitter::{Node, Range};
 
 use super::Language;
 use crate::entry::{Kind, Visibility};
@@ -11,6 +11,7 @@ pub(super) const RUST: Language = Language {
     extensions: &["rs"],
     grammar: || tree_sitter_rust::LANGUAGE.into(),
     outline: |out, root| items(out, Some(root), Scope::Module),
+    respell: None,
 };
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -73,9 +74,58 @@ fn item(out: &mut Outline<'_>, node: Node<'_>, scope: Scope, is_exported_macro: 
                 use_tree(out, tree, "", visibility);
             }
         }
+        "macro_invocation" => macro_body(out, node, scope),
+        "expression_statement" => out.each(node, |out, call| macro_body(out, call, scope)),
         "ERROR" => items(out, Some(node), scope),
         _ => {}
     }
+}
+
+/// Macros like `cfg_net! { pub struct A; }` pass their items on, but the grammar sees only tokens.
+fn macro_body(out: &mut Outline<'_>, call: Node<'_>, scope: Scope) {
+    let Some(body) = child_of_kind(call, "token_tree") else { return };
+    let (Some(open), Some(close)) =
+        (body.child(0), body.child(body.child_count().saturating_sub(1)))
+    else {
+        return;
+    };
+    if open == close || !starts_with_item(out, body) {
+        return;
+    }
+    let tree = out.parse_part(Range {
+        start_byte: open.end_byte(),
+        start_point: open.end_position(),
+        end_byte: close.start_byte(),
+        end_point: close.start_position(),
+    });
+    items(out, tree.as_ref().map(|tree| tree.root_node()).filter(|root| !root.has_error()), scope);
+}
+
+/// Spares a second parse of the macros that hold tables or a language of their own.
+fn starts_with_item(out: &Outline<'_>, body: Node<'_>) -> bool {
+    const STARTS: &[&str] = &[
+        "async",
+        "const",
+        "enum",
+        "extern",
+        "fn",
+        "impl",
+        "macro_rules",
+        "mod",
+        "pub",
+        "static",
+        "struct",
+        "trait",
+        "type",
+        "union",
+        "unsafe",
+        "use",
+    ];
+    let mut cursor = body.walk();
+    let tokens = body.children(&mut cursor).skip(1).filter(|token| !token.is_extra());
+    let mut words = tokens.map(|token| out.text(token)).filter(|it| !it.starts_with(['#', '[']));
+    // The other way to start is with another macro call.
+    words.next().is_some_and(|first| STARTS.contains(&first)) || words.next() == Some("!")
 }
 
 /// Records each path of `use a::{b, c as d}` on its own.
@@ -103,7 +153,7 @@ fn use_tree(out: &mut Outline<'_>, tree: Node<'_>, prefix: &str, visibility: Vis
     }
 }
 
-/// `Stack` in `impl<T> Trait for &a::Stack<T>`.
+/// `Stack` in `impl<T> Trait for &a::Stack<T>`. A type without a name stays as it is written.
 fn self_type<'a>(out: &Outline<'a>, implementation: Node<'_>) -> &'a str {
     let mut ty = implementation;
     while let Some(inner) = ["type", "name", "trait"].iter().find_map(|f| ty.child_by_field_name(f))
@@ -160,6 +210,28 @@ fn after() {}
         14 Private Function tests.helper (test)
         15 Private Function after
         exports C
+        ");
+    }
+
+    #[test]
+    fn items_inside_a_macro_call() {
+        let source = "\
+cfg_net! {
+    /// Docs.
+    #[derive(Debug)]
+    pub struct Stream;
+    cfg_unix! { fn raw() {} }
+}
+impl Stream { cfg_io! { pub fn read() {} } }
+thread_local!(static DEPTH: u8 = 0);
+bitflags! { struct Flags: u8 { const A = 1; } }
+impl Read for [u8] { fn read() {} }
+";
+        insta::assert_snapshot!(sketch("lib.rs", source), @"
+        4 Public Type Stream
+        5 Private Function raw
+        7 Public Method Stream.read
+        10 Public Method [u8].read
         ");
     }
 }
