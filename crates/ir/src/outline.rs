@@ -13,6 +13,8 @@ const MAX_DEPTH: usize = 100;
 pub(crate) struct Outline<'a> {
     source: &'a [u8],
     reader: &'a Reader,
+    /// The parts of the source that the tree in hand was parsed from. None means all of it.
+    parts: Vec<Range>,
     parsed: Parsed,
     /// Names that an export makes public, which may come before their declarations.
     published: FxHashSet<&'a str>,
@@ -44,6 +46,7 @@ impl<'a> Outline<'a> {
         Self {
             source,
             reader,
+            parts: Vec::new(),
             parsed: Parsed::default(),
             published: FxHashSet::default(),
             parents: Vec::new(),
@@ -60,17 +63,27 @@ impl<'a> Outline<'a> {
                 symbol.visibility = Visibility::Public;
             }
         }
+        self.parsed.symbols.sort_by_key(|symbol| symbol.line);
         Parsed { has_errors, ..self.parsed }
     }
 
     /// The tree of a part of the file, as if it stood alone.
     pub(crate) fn parse_part(&self, part: Range) -> Option<Tree> {
-        self.reader.parse(self.source, &[part])
+        if self.parts.is_empty() {
+            return self.reader.parse(self.source, &[part]);
+        }
+        let shared: Vec<_> = self.parts.iter().filter_map(|&other| overlap(part, other)).collect();
+        if shared.is_empty() { None } else { self.reader.parse(self.source, &shared) }
     }
 
     /// A node's text, or nothing if it is not UTF-8.
     pub(crate) fn text(&self, node: Node<'_>) -> &'a str {
-        node.utf8_text(self.source).unwrap_or_default()
+        str::from_utf8(self.bytes(node.range())).unwrap_or_default()
+    }
+
+    /// Nothing for a range that takes in the braces that recovery adds after the end.
+    pub(crate) fn bytes(&self, range: Range) -> &'a [u8] {
+        self.source.get(range.start_byte..range.end_byte).unwrap_or_default()
     }
 
     pub(crate) fn field(&self, node: Node<'_>, field: &str) -> &'a str {
@@ -88,7 +101,7 @@ impl<'a> Outline<'a> {
         if name.is_empty() || name == "_" {
             return;
         }
-        let Span(Range { start_byte, end_byte, start_point: start, end_point: end }) = span.into();
+        let Span(range @ Range { start_point: start, end_point: end, .. }) = span.into();
         self.parsed.symbols.push(Symbol {
             name: name.to_owned(),
             kind,
@@ -96,7 +109,7 @@ impl<'a> Outline<'a> {
             line: start.row + 1,
             end_line: end.row + usize::from(end.column > 0),
             visibility,
-            hash: format!("{:016x}", digest::fingerprint(&self.source[start_byte..end_byte])),
+            hash: fingerprint(self.bytes(range)),
             test: self.in_tests,
         });
     }
@@ -120,6 +133,19 @@ impl<'a> Outline<'a> {
         if !name.is_empty() {
             self.parsed.reexports.push(name.to_owned());
         }
+    }
+
+    /// Gives what `walk` declares in a tree of only these `parts`, instead of recording it.
+    pub(crate) fn trial(&mut self, parts: Vec<Range>, walk: impl FnOnce(&mut Self)) -> Vec<Symbol> {
+        let before = self.parsed.symbols.len();
+        self.parts = parts;
+        walk(self);
+        self.parts.clear();
+        self.parsed.symbols.split_off(before)
+    }
+
+    pub(crate) fn keep(&mut self, symbols: Vec<Symbol>) {
+        self.parsed.symbols.extend(symbols);
     }
 
     /// Visits each named child of `node`.
@@ -151,6 +177,20 @@ impl<'a> Outline<'a> {
         walk(self);
         self.in_tests = outer;
     }
+}
+
+pub(crate) fn fingerprint(declaration: &[u8]) -> String {
+    format!("{:016x}", digest::fingerprint(declaration))
+}
+
+fn overlap(a: Range, b: Range) -> Option<Range> {
+    let shared = Range {
+        start_byte: a.start_byte.max(b.start_byte),
+        start_point: a.start_point.max(b.start_point),
+        end_byte: a.end_byte.min(b.end_byte),
+        end_point: a.end_point.min(b.end_point),
+    };
+    (shared.start_byte < shared.end_byte).then_some(shared)
 }
 
 /// The first child of this kind, named or not.

@@ -78,6 +78,7 @@ type id = int
 func (s *Stack[T]) Push(v T) { const local = 1 }
 func TestPush() {}
 "#;
+        // The error is the grammar's: it wants a line break before the `)` of a `const` group.
         insta::assert_snapshot!(sketch("a_test.go", source), @"
         2 Private Import fmt
         2 Private Import example.com/log
@@ -90,6 +91,7 @@ func TestPush() {}
         10 Private Type id
         11 Public Method Stack.Push
         12 Public Function TestPush (test)
+        syntax errors
         ");
     }
 

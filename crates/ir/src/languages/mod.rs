@@ -8,6 +8,7 @@ mod go;
 mod java;
 mod python;
 mod reader;
+mod recovery;
 mod rust;
 
 use std::borrow::Cow;
@@ -65,8 +66,13 @@ impl Language {
             }
         }
         let mut outline = Outline::new(source, &reader, Role::of(path) == Role::Test);
-        (self.outline)(&mut outline, tree.root_node());
-        (!reader.was_cut_off()).then(|| outline.finish(tree.root_node().has_error()))
+        let root = tree.root_node();
+        if root.has_error() {
+            recovery::outline(&mut outline, self, &reader, &text, root);
+        } else {
+            (self.outline)(&mut outline, root);
+        }
+        (!reader.was_cut_off()).then(|| outline.finish(root.has_error()))
     }
 }
 

@@ -9,11 +9,28 @@ use memchr::memmem;
 const OPERATORS: &[&[u8]] = &[b"as", b"extends", b"in", b"instanceof", b"is", b"of", b"satisfies"];
 
 pub(super) fn respell(source: &mut [u8]) {
+    drop_escapes(source);
     drop_variance(source);
     separate_call_signatures(source);
     rename_import_types(source);
     for at in word_starts(source, b"export type *") {
         source[at + "export ".len()..][.."type".len()].fill(b' ');
+    }
+    // Inside `declare module`, this needs no `declare` of its own.
+    for at in word_starts(source, b"global {") {
+        if matches!(source[..at].trim_ascii_end().last(), Some(b'{' | b'}' | b';' | b'/')) {
+            source[at..][.."global".len()].fill(b' ');
+        }
+    }
+}
+
+/// The grammar knows no escapes in a template literal type.
+fn drop_escapes(source: &mut [u8]) {
+    for at in 1..source.len() {
+        // The `*` may be the end of a comment.
+        if source[at - 1] == b'\\' && source[at].is_ascii_graphic() && source[at] != b'*' {
+            source[at - 1..=at].fill(b'_');
+        }
     }
 }
 
@@ -38,10 +55,9 @@ fn separate_call_signatures(source: &mut [u8]) {
     for line in source.split_mut(|&byte| byte == b'\n') {
         let indent = line.len() - line.trim_ascii_start().len();
         // With a space after it, `<` is a comparison.
-        if follows_type && indent > 0 && line[indent..].starts_with(b"<") {
-            if line.get(indent + 1) != Some(&b' ') {
-                line[indent - 1] = b';';
-            }
+        let opens_generics = line[indent..].starts_with(b"<") && !line[indent..].starts_with(b"< ");
+        if follows_type && opens_generics && indent > 0 {
+            line[indent - 1] = b';';
         }
         let code = line[..memmem::find(line, b" //").unwrap_or(line.len())].trim_ascii();
         match code {
@@ -93,6 +109,8 @@ mod tests {
             respelled("(): A // a\n  /** b */\n  <B>(): B"),
             "(): A // a\n  /** b */\n ;<B>(): B"
         );
+        assert_eq!(respelled(r"type A = `\`a\\`"), "type A = `__a__`");
+        assert_eq!(respelled("module 'a' { global {} }"), "module 'a' {        {} }");
         assert_eq!(respelled("import('a').B<C>"), "___________.B<C>");
         assert_eq!(respelled("export type * from 'a'"), "export      * from 'a'");
     }
@@ -104,6 +122,7 @@ mod tests {
             "const f = () =>\n  <A>(a: A) => a",
             "const isLess = a\n  < b",
             "await import('a')",
+            "declare global {}",
             "import('a\n').b",
         ] {
             assert_eq!(respelled(source), source);
