@@ -15,6 +15,8 @@ pub(crate) struct Outline<'a> {
     reader: &'a Reader,
     /// The parts of the source that the tree in hand was parsed from. None means all of it.
     parts: Vec<Range>,
+    /// What starts before this byte is there only to give the rest its context.
+    context_end: usize,
     parsed: Parsed,
     /// Names that an export makes public, which may come before their declarations.
     published: FxHashSet<&'a str>,
@@ -47,6 +49,7 @@ impl<'a> Outline<'a> {
             source,
             reader,
             parts: Vec::new(),
+            context_end: 0,
             parsed: Parsed::default(),
             published: FxHashSet::default(),
             parents: Vec::new(),
@@ -98,10 +101,10 @@ impl<'a> Outline<'a> {
         kind: Kind,
         visibility: Visibility,
     ) {
-        if name.is_empty() || name == "_" {
+        let Span(range @ Range { start_point: start, end_point: end, .. }) = span.into();
+        if name.is_empty() || name == "_" || range.start_byte < self.context_end {
             return;
         }
-        let Span(range @ Range { start_point: start, end_point: end, .. }) = span.into();
         self.parsed.symbols.push(Symbol {
             name: name.to_owned(),
             kind,
@@ -135,12 +138,18 @@ impl<'a> Outline<'a> {
         }
     }
 
-    /// Gives what `walk` declares in a tree of only these `parts`, instead of recording it.
-    pub(crate) fn trial(&mut self, parts: Vec<Range>, walk: impl FnOnce(&mut Self)) -> Vec<Symbol> {
+    /// Gives what `walk` declares from `start_byte` on, in a tree of only these `parts`, instead of
+    /// recording it.
+    pub(crate) fn trial(
+        &mut self,
+        parts: Vec<Range>,
+        start_byte: usize,
+        walk: impl FnOnce(&mut Self),
+    ) -> Vec<Symbol> {
         let before = self.parsed.symbols.len();
-        self.parts = parts;
+        (self.parts, self.context_end) = (parts, start_byte);
         walk(self);
-        self.parts.clear();
+        (self.parts, self.context_end) = (Vec::new(), 0);
         self.parsed.symbols.split_off(before)
     }
 

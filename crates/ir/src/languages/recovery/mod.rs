@@ -110,14 +110,16 @@ impl Recovery<'_> {
         tail: &[Range],
         context: &Context,
     ) -> Option<Reading> {
-        let mut ranges = [&context.ranges[..], &[layout::range(lines)?], tail].concat();
+        let own = layout::range(lines)?;
+        let mut ranges = [&context.ranges[..], &[own], tail].concat();
         ranges.sort_unstable_by_key(|range| range.start_byte);
         let tree = self.reader.parse(&self.padded, &ranges)?;
-        let mut symbols = out.trial(ranges, |out| (self.language.outline)(out, tree.root_node()));
-        let own_lines = lines[0].number()..=layout::last_line(lines)?;
+        let mut symbols =
+            out.trial(ranges, own.start_byte, |out| (self.language.outline)(out, tree.root_node()));
+        let last_line = layout::last_line(lines)?;
         // Under a head that cannot be read, what has no parent may well be a function's local.
         symbols.retain(|symbol| {
-            own_lines.contains(&symbol.line) && (!context.has_errors || symbol.parent.is_some())
+            symbol.line <= last_line && (!context.has_errors || symbol.parent.is_some())
         });
         Some(Reading { symbols, has_errors: tree.root_node().has_error() })
     }
