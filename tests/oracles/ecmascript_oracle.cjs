@@ -30,7 +30,11 @@ function* statement(node, parents) {
   } else if (ts.isModuleDeclaration(node) && node.body) {
     const isGlobal = node.flags & ts.NodeFlags.GlobalAugmentation;
     yield* statement(node.body, isGlobal ? parents : [...parents, node.name.text]);
-  } else if ([ts.isSourceFile, ts.isModuleBlock, ts.isBlock, ts.isIfStatement, ts.isTryStatement, ts.isCatchClause].some((is) => is(node))) {
+  } else if (
+    [ts.isSourceFile, ts.isModuleBlock, ts.isBlock, ts.isIfStatement, ts.isTryStatement, ts.isCatchClause].some((is) =>
+      is(node),
+    )
+  ) {
     /** @type {ts.Node[]} */
     const children = [];
     node.forEachChild((child) => void children.push(child));
@@ -46,7 +50,8 @@ function* evaluate(expression, parents) {
   const node = unwrap(expression);
   if (!ts.isBinaryExpression(node) || node.operatorToken.kind !== ts.SyntaxKind.EqualsToken) {
     let head = node;
-    while (!required(head) && (ts.isPropertyAccessExpression(head) || ts.isCallExpression(head))) head = head.expression;
+    while (!required(head) && (ts.isPropertyAccessExpression(head) || ts.isCallExpression(head)))
+      head = head.expression;
     const target = required(head);
     if (target) yield [head, parents, target, "import"];
     return node;
@@ -61,7 +66,8 @@ function* evaluate(expression, parents) {
       if (it.name && kindOf(member)) yield* bind(it, parents, nameOf(it.name), member);
     }
   } else if (owner === "exports" || owner === "module.exports") {
-    if (!isImported(value) && !ts.isIdentifier(value) && !ts.isVoidExpression(value)) yield* bind(node, parents, name, value);
+    if (!isImported(value) && !ts.isIdentifier(value) && !ts.isVoidExpression(value))
+      yield* bind(node, parents, name, value);
   } else if (owner && kindOf(value) === "function") {
     yield [node, [...parents, owner.replace(/\.prototype$/, "")], name, "method"];
   }
@@ -95,7 +101,8 @@ function kindOf(node) {
 
 /** @type {(node: ts.Expression) => ts.Expression} */
 function unwrap(node) {
-  const isWrapper = ts.isParenthesizedExpression(node) || ts.isAssertionExpression(node) || ts.isSatisfiesExpression(node);
+  const isWrapper =
+    ts.isParenthesizedExpression(node) || ts.isAssertionExpression(node) || ts.isSatisfiesExpression(node);
   return isWrapper ? unwrap(node.expression) : node;
 }
 
@@ -122,7 +129,9 @@ function dotted(node) {
 
 /** @type {(name: ts.BindingName) => string[]} */
 function boundNames(name) {
-  return ts.isIdentifier(name) ? [name.text] : [...name.elements].flatMap((it) => (ts.isBindingElement(it) ? boundNames(it.name) : []));
+  return ts.isIdentifier(name)
+    ? [name.text]
+    : [...name.elements].flatMap((it) => (ts.isBindingElement(it) ? boundNames(it.name) : []));
 }
 
 /** @type {(node: ts.Node) => string} */
@@ -131,7 +140,11 @@ function nameOf(node) {
 }
 
 const paths = fs.readFileSync(0, "utf8").split("\n").filter(Boolean);
-const program = ts.createProgram(paths, { allowJs: true, noLib: true, noResolve: true, types: [] }, ts.createCompilerHost({}, true));
+const program = ts.createProgram(
+  paths,
+  { allowJs: true, noLib: true, noResolve: true, types: [] },
+  ts.createCompilerHost({}, true),
+);
 for (const path of paths) {
   const file = program.getSourceFile(path);
   if (!file || program.getSyntacticDiagnostics(file).length) {

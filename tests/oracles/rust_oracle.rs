@@ -41,7 +41,7 @@ impl Scope<'_> {
                 },
                 Item::ExternCrate(it) => self.emit(it, &it.ident, "import"),
                 Item::Use(it) => {
-                    self.imports(&it.tree, it.leading_colon.map(|_| String::new()).as_slice())
+                    self.imports(&it.tree, it.leading_colon.map(|_| String::new()).as_slice());
                 }
                 Item::Mod(it) => {
                     it.content.iter().for_each(|(_, body)| self.inside(&it.ident).items(body));
