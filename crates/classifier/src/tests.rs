@@ -18,13 +18,25 @@ struct Sample {
 }
 
 fn development_set() -> Vec<Sample> {
-    let lines = include_str!("../../../tests/fixtures/prompts.jsonl").lines();
-    lines.map(|line| serde_json::from_str(line).unwrap()).collect()
+    samples(include_str!("../../../tests/fixtures/prompts.jsonl"))
+}
+
+fn samples(jsonl: &str) -> Vec<Sample> {
+    jsonl.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }
 
 #[test]
 fn the_development_set_meets_the_targets() {
-    let results: Vec<(Route, Route)> = development_set()
+    check_targets(&development_set());
+}
+
+#[test]
+fn so_does_the_held_out_set() {
+    check_targets(&samples(include_str!("../../../tests/fixtures/prompts-held-out.jsonl")));
+}
+
+fn check_targets(samples: &[Sample]) {
+    let results: Vec<(Route, Route)> = samples
         .iter()
         .map(|sample| (sample.route, classify(&sample.prompt, &Caution::default()).route))
         .collect();

@@ -71,7 +71,7 @@ pub fn main() -> ExitCode {
     terminal::run(|env| {
         match cli.command {
             Command::Render { root } => {
-                render(env, &env.project(root.as_deref())?, &cli.pipeline, cli.json)?
+                render(env, &env.project(root.as_deref())?, &cli.pipeline, cli.json)?;
             }
             Command::Envelope(args) => {
                 let envelope = record(env, args, &cli.pipeline)?;
