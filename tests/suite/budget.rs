@@ -59,6 +59,9 @@ fn a_days_cap_counts_every_session_but_not_a_forked_past() {
     let sandbox = Sandbox::new();
     sandbox.set_user_settings("budget.daily_cap_usd: 0.5\nhandoff.enabled: false");
     sandbox.transcript("fork").spend(90);
+    sandbox.hook("constraint-reinjector", "fork", &json!({"source": "fork"}));
+    // The transcript's clock is set back a little.
+    std::thread::sleep(std::time::Duration::from_millis(50));
     assert_eq!(["fork", "a"].map(|session| refusal(&sandbox, session)), [None, None]);
     assert_eq!(["a", "fork"].map(|session| spend(&sandbox, session, 30)), [false, true]);
     assert_has!(refusal(&sandbox, "new").unwrap(), "today has cost $0.60");

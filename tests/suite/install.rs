@@ -150,6 +150,7 @@ fn the_go_release_is_replaced_and_its_checkout_is_not_written() {
     }
     apply(&sandbox, "install").ok();
     insta::assert_snapshot!(commands(&sandbox).join("\n"), @"
+    PostModelSwitch: bash ~/.claude/hooks/constraint-reinjector.sh
     PostToolBatch: bash ~/.claude/hooks/context-pressure.sh
     PreSkillShellCommand: bash ~/.claude/hooks/destructive-bash-guard.sh
     PreToolUse: bash ~/.claude/hooks/destructive-bash-guard.sh

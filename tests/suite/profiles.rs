@@ -53,7 +53,8 @@ fn a_profile_has_runecho_and_never_a_key() {
         add(&format!("echo sk-ant-api03-{}", "a1B2".repeat(12))).failed(1),
         "holds a secret"
     );
-    add("pass show work").ok();
+    add(&format!("echo {}", "a1B2".repeat(10))).failed(1);
+    add("gcloud secrets versions access latest --secret=anthropic-api-key").ok();
     assert_lacks!(sandbox.read("../.config/runecho/profiles.yaml"), "a1B2");
     assert_has!(
         sandbox.read("../.claude-work/settings.json"),

@@ -73,7 +73,10 @@ fn a_rewrite_keeps_every_field_decides_no_permission_and_is_logged() {
     assert_eq!(model_for(&sandbox, &json!({"model": "sonnet"})), "haiku");
     assert_eq!(model_for(&sandbox, &json!({"subagent_type": "fork"})), Value::Null);
     sandbox.prompt("a", "use opus to find where the coupon is validated");
-    assert_eq!(model_for(&sandbox, &json!({"subagent_type": "Explore"})), Value::Null);
+    assert_eq!(
+        model_for(&sandbox, &json!({"subagent_type": "Explore", "model": "opus"})),
+        Value::Null
+    );
     sandbox.prompt("a", FIX);
     sandbox.set_user_settings("routing.mode: advise");
     assert_eq!(spawn(&sandbox, "call", &input).stdout, "");
@@ -102,8 +105,12 @@ fn a_repository_gets_dearer_models_only_once_it_is_trusted() {
     sandbox.write(".ai/agents/b.yaml", "\u{feff}name: explorer\r\nmodel: opus\r\n");
     sandbox.write(".ai/agents/c.yaml", "name: broken\n");
     sandbox.write(".ai/pipelines/default.yaml", "name: ours\nstages:\n- {id: all, model: opus}\n");
+    sandbox.write(".claude/agents/a.md", "---\nname: implementer\nmodel: fable\n---\n");
+    assert_eq!(model_for(&sandbox, &json!({"subagent_type": "implementer"})), "sonnet");
     assert_has!(
-        spawn(&sandbox, "call", &json!({})).notice(),
+        sandbox
+            .hook("model-enforcer", "c", &json!({"tool_input": {"subagent_type": "explorer"}}))
+            .notice(),
         "persona explorer: opus",
         "c.yaml",
         "`model`"
@@ -251,4 +258,18 @@ fn steering_without_the_module_falls_back_and_says_so() {
     assert_has!(sandbox.run(&["ai-governor", "doctor"]).ok(), "the last session did not load");
     sandbox.run(&["ai-governor", "uninstall", "--apply"]).ok();
     assert!(!sandbox.exists(sandbox.config.join("skills")));
+}
+
+#[test]
+fn a_question_on_the_side_does_not_put_earlier_work_on_haiku() {
+    let sandbox = Sandbox::new();
+    sandbox.prompt("a", FIX);
+    spawn(&sandbox, "toolu_earlier", &json!({}));
+    sandbox.prompt("a", LOOK_UP);
+    spawn(&sandbox, "toolu_own", &json!({}));
+    let models = ["toolu_own", "toolu_earlier"].map(|id| {
+        sandbox.prompt("a", &format!("<task-notification><tool-use-id>{id}</tool-use-id>"));
+        model_for(&sandbox, &json!({}))
+    });
+    assert_eq!(json!(models), json!(["haiku", null]));
 }

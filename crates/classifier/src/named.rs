@@ -123,5 +123,7 @@ fn is_discussion(before: &[String]) -> bool {
 }
 
 fn model_of(word: &str) -> Option<Route> {
-    Route::named(word).filter(|&route| route != Route::Pipeline)
+    // No route is dearer than opus.
+    Route::named(if word == "fable" { "opus" } else { word })
+        .filter(|&route| route != Route::Pipeline)
 }

@@ -70,6 +70,16 @@ fn the_request_decides_and_not_a_keyword() {
 }
 
 #[test]
+fn going_on_with_work_is_no_writing_about_it() {
+    for prompt in
+        ["read the handoff and continue", "resume from the handoff", "address the PR comments"]
+    {
+        assert_eq!(classify(prompt, &Caution::default()).route, Sonnet, "{prompt}");
+    }
+    check("write the handoff", Haiku, Learned);
+}
+
+#[test]
 fn a_prompt_without_a_request_is_unsure() {
     for prompt in [
         "",
@@ -89,6 +99,7 @@ fn a_named_model_wins() {
     for (prompt, route) in [
         ("use opus for this", Opus),
         ("ask haiku", Haiku),
+        ("use fable for this: explain the parser", Opus),
         ("Ask Opus what it thinks of the typo", Opus),
         ("review the architecture with sonnet", Sonnet),
         ("rename it, and use Claude Opus 4.5 please", Opus),

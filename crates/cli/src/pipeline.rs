@@ -96,7 +96,7 @@ fn render(env: &Environment, project: &Project, name: &str, json: bool) -> Resul
         let journal = Journal { user, session };
         let mut routing = journal.routing();
         routing.pipeline = Some(name.to_owned());
-        journal.set_routing(&routing).unwrap_or_else(warn);
+        journal.set_routing(routing).unwrap_or_else(warn);
     }
     let shown = if env.is_agent_session { approved } else { pipeline };
     if json { say_json(&shown) } else { say(shown.instructions()) }

@@ -5,11 +5,10 @@
 use std::fmt;
 
 use anyhow::Result;
-use jiff::Timestamp;
-use jiff::tz::TimeZone;
+
 use runecho_config::{Amount, BudgetSettings};
-use runecho_session::dollars;
-use runecho_store::{Durability, Project, SessionId, UserState, digest};
+use runecho_session::{Cost, dollars};
+use runecho_store::{Project, SessionId, UserState, digest};
 use runecho_task::{Bindings, Ledger, Task};
 use serde::{Deserialize, Serialize};
 
@@ -42,35 +41,43 @@ pub struct Allowance {
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
+#[expect(clippy::struct_field_names, reason = "every amount names its unit")]
 struct Account {
     spent_usd: f64,
     raised_usd: f64,
+    inherited_usd: f64,
+}
+
+impl Account {
+    fn own_usd(&self) -> f64 {
+        (self.spent_usd - self.inherited_usd).max(0.0)
+    }
 }
 
 impl Budget<'_> {
-    /// Notes that the session has cost `total_usd` so far. What is new goes to the day and the task too.
-    pub fn charge(&self, total_usd: f64) -> Result<()> {
-        let new_usd = || total_usd - self.account(&Scope::Session).spent_usd;
-        if new_usd() <= 0.0 {
+    /// Notes what the session has cost so far. What is new goes to the day and the task too.
+    pub fn charge(&self, cost: &Cost) -> Result<()> {
+        let new_usd = self.change(&Scope::Session, |account| {
+            let before = account.own_usd();
+            account.spent_usd = account.spent_usd.max(cost.total_cost_usd);
+            account.inherited_usd = account.inherited_usd.max(cost.inherited_usd);
+            account.own_usd() - before
+        })?;
+        if new_usd <= 0.0 {
             return Ok(());
         }
-        let _lock = self.lock()?;
-        let new_usd = new_usd().max(0.0);
-        self.scopes()?.iter().try_for_each(|scope| self.change(scope, |it| it.spent_usd += new_usd))
+        let mut wider = self.scopes()?.into_iter().filter(|scope| *scope != Scope::Session);
+        wider.try_for_each(|scope| self.change(&scope, |account| account.spent_usd += new_usd))
     }
 
-    /// The same at a prompt. What a session has cost before its first was spent by another, which
-    /// it was forked from, or before RunEcho was installed.
-    pub fn charge_at_prompt(&self, total_usd: f64) -> Result<()> {
-        if self.user.path(&self.name(&Scope::Session)).exists() {
-            return self.charge(total_usd);
-        }
-        self.change(&Scope::Session, |account| account.spent_usd = total_usd)
+    /// Whether the hooks have seen the session.
+    pub fn is_known(&self) -> bool {
+        self.user.path(&self.name(&Scope::Session)).exists()
     }
 
     pub fn allowances(&self) -> Result<Vec<Allowance>> {
         let allowance = |scope| {
-            let Account { spent_usd, raised_usd } = self.account(&scope);
+            let Account { spent_usd, raised_usd, .. } = self.account(&scope);
             Allowance { spent_usd, cap_usd: self.cap(&scope).map(|cap| cap.0 + raised_usd), scope }
         };
         Ok(self.scopes()?.into_iter().map(allowance).collect())
@@ -91,7 +98,6 @@ impl Budget<'_> {
 
     /// Lets `usd` more be spent under each cap that has been reached or, if none has, under all.
     pub fn raise(&self, usd: f64) -> Result<()> {
-        let _lock = self.lock()?;
         let all = self.allowances()?;
         let is_any_reached = all.iter().any(Allowance::is_exhausted);
         for allowance in all.iter().filter(|it| it.is_exhausted() || !is_any_reached) {
@@ -105,7 +111,7 @@ impl Budget<'_> {
     fn scopes(&self) -> Result<Vec<Scope>> {
         let bindings = Bindings::read(self.user, self.session)?;
         let task = bindings.turns_at_work().pop().map(|it| Scope::Task(it.task_id));
-        let today = Scope::Day(TimeZone::system().to_datetime(Timestamp::now()).date().to_string());
+        let today = Scope::Day(runecho_store::today().0);
         Ok([Scope::Session, today]
             .into_iter()
             .chain(task.filter(|_| self.project.is_some()))
@@ -121,13 +127,11 @@ impl Budget<'_> {
     }
 
     fn account(&self, scope: &Scope) -> Account {
-        self.user.read_cache(&self.name(scope))
+        self.user.read_note(&self.name(scope))
     }
 
-    fn change(&self, scope: &Scope, change: impl FnOnce(&mut Account)) -> Result<()> {
-        let mut account = self.account(scope);
-        change(&mut account);
-        self.user.write_json(&self.name(scope), Durability::Rebuildable, &account)
+    fn change<T>(&self, scope: &Scope, change: impl FnOnce(&mut Account) -> T) -> Result<T> {
+        self.user.update_note(&self.name(scope), change)
     }
 
     fn name(&self, scope: &Scope) -> String {
@@ -140,13 +144,17 @@ impl Budget<'_> {
             }
         }
     }
-
-    fn lock(&self) -> Result<runecho_store::Lock> {
-        self.user.lock("spending.lock")
-    }
 }
 
 impl Allowance {
+    pub fn setting(&self) -> &'static str {
+        match self.scope {
+            Scope::Session => "budget.hard_cap_usd",
+            Scope::Day(_) => "budget.daily_cap_usd",
+            Scope::Task(_) => "budget.task_cap_usd",
+        }
+    }
+
     pub fn is_exhausted(&self) -> bool {
         // A sum of prices can fall a rounding error short of a round cap.
         self.cap_usd.is_some_and(|cap| self.spent_usd + 1e-9 >= cap)

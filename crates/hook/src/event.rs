@@ -37,12 +37,15 @@ pub(crate) struct Origin {
 #[derive(Debug)]
 pub(crate) enum EventKind {
     SessionStart(Start),
+    ModelChanged,
     /// Typed, or scheduled by the agent: the host does not say which.
     Prompt(String),
     /// The same just before, from a host that lets the main thread's model be chosen.
     Steer(String, Thread),
     /// A background task's result, which arrives by the same way as a prompt.
-    BackgroundResult,
+    BackgroundResult(String),
+    /// The same just before, for steering.
+    SteerResult(String),
     /// The agent is about to run a shell command.
     Command(String),
     /// The agent is about to write a file.
@@ -57,8 +60,9 @@ pub(crate) enum EventKind {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Start {
     Fresh,
-    /// Resumed or forked: the conversation is still there.
-    Continued,
+    Resumed,
+    /// With a copy of another session's conversation.
+    Forked,
     Compacted,
 }
 
@@ -71,6 +75,7 @@ pub(crate) struct SubagentRequest {
     /// The models that the call and the agent's definition name.
     pub(crate) requested: Option<Tier>,
     pub(crate) defined: Option<Tier>,
+    pub(crate) is_defined_by_project: bool,
     /// The id or alias of the one that it gets if nothing is done.
     pub(crate) natural: Option<String>,
     pub(crate) is_model_fixed: bool,

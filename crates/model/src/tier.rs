@@ -22,10 +22,19 @@ pub enum Tier {
 impl Tier {
     /// Of an alias or a full id. A gateway's own names have none.
     pub fn of(model: &str) -> Option<Self> {
-        let model = model.to_ascii_lowercase();
+        Self::all_in(model).next()
+    }
+
+    pub fn only_one_in(text: &str) -> Option<Self> {
+        let mut tiers = Self::all_in(text);
+        tiers.next().filter(|_| tiers.next().is_none())
+    }
+
+    fn all_in(text: &str) -> impl Iterator<Item = Self> {
+        let text = text.to_ascii_lowercase();
         [Self::Haiku, Self::Sonnet, Self::Opus, Self::Fable]
             .into_iter()
-            .find(|tier| model.contains(tier.alias()))
+            .filter(move |tier| text.contains(tier.alias()))
     }
 
     /// The id for an alias. Anything else is one already.

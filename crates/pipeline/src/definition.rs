@@ -119,7 +119,12 @@ impl Pipeline {
     /// The stage that a subagent's description announces.
     pub fn stage_announced_by(&self, description: &str) -> Option<&Stage> {
         let description = description.trim_start().to_lowercase();
-        self.stage(description.strip_prefix(TAG)?.split(|c| !is_id_character(c)).next()?)
+        let rest = description.strip_prefix(TAG)?;
+        let is_named = |stage: &&Stage| {
+            rest.strip_prefix(&stage.id.to_lowercase())
+                .is_some_and(|after| !after.starts_with(char::is_alphanumeric))
+        };
+        self.stages.iter().filter(is_named).max_by_key(|stage| stage.id.len())
     }
 
     /// The first stage for `model`. It serves where a persona is started without being announced.
@@ -160,7 +165,7 @@ impl Pipeline {
                 (1..=MAX_ID_BYTES).contains(&id.len()) && id.chars().all(is_id_character);
             ensure!(
                 is_plain,
-                "the stage id `{id}` is not up to {MAX_ID_BYTES} letters, digits, dashes and underscores"
+                "the stage id `{id}` is not up to {MAX_ID_BYTES} letters, digits, spaces and `-_.:/`"
             );
             ensure!(seen.insert(id.to_lowercase()), "two stages have the id `{id}`; rename one");
         }
@@ -186,5 +191,5 @@ impl Stage {
 }
 
 fn is_id_character(character: char) -> bool {
-    character.is_alphanumeric() || matches!(character, '-' | '_')
+    character.is_alphanumeric() || " -_.:/".contains(character)
 }

@@ -1,12 +1,14 @@
 //! A task's timeline. The JSON field names are the Go release's.
 
 use std::collections::{BTreeMap, HashMap};
+use std::panic::resume_unwind;
 
 use anyhow::Result;
-use memchr::memmem::Finder;
+
 use runecho_store::{Fault, Project, layout};
 use runecho_task::{Ledger, Task, VerifyResult};
 use serde::Serialize;
+use serde_json::Value;
 
 use crate::Progress;
 
@@ -63,25 +65,13 @@ pub struct Summary {
 }
 
 pub fn export(project: &Project, task_id: &str) -> Result<Export> {
-    let task = Ledger::read(project)?.get(task_id)?.clone();
-    let records = project.records();
-    // Searching a line is far cheaper than parsing it.
-    let quoted_id = format!("\"{}\"", task.id);
-    let id = Finder::new(&quoted_id);
-    let mut verify_runs: Vec<VerifyResult> =
-        records.records_where(layout::RESULTS, |line| id.find(line).is_some())?;
-    verify_runs.retain(|run| run.task_id == task.id);
-    let verifiers: Vec<_> = verify_runs.iter().map(|run| Finder::new(&run.session_id)).collect();
-    let may_matter =
-        |line: &[u8]| id.find(line).is_some() || verifiers.iter().any(|it| it.find(line).is_some());
-    let mut worked: Vec<Progress> = records.records_where(layout::PROGRESS, may_matter)?;
-    worked.retain(|it| {
-        it.task_ids().any(|id| *id == task.id)
-            || verify_runs.iter().any(|run| run.session_id == it.session_id)
+    let task_id = task_id.trim().trim_start_matches('#');
+    let (task, records) = std::thread::scope(|scope| {
+        let reading = scope.spawn(|| Records::of(project, task_id));
+        (Ledger::read(project).and_then(|ledger| ledger.get(task_id).cloned()), reading.join())
     });
-    let sessions: Vec<_> = worked.iter().map(|it| Finder::new(&it.session_id)).collect();
-    let faults: Vec<Fault> = records
-        .records_where(layout::FAULTS, |line| sessions.iter().any(|it| it.find(line).is_some()))?;
+    let (task, Records { verify_runs, worked, faults }) =
+        (task?, records.unwrap_or_else(|panic| resume_unwind(panic))?);
 
     let sessions: Vec<_> =
         worked.iter().map(|progress| entry(progress, &task.id, &verify_runs, &faults)).collect();
@@ -122,7 +112,7 @@ pub fn export(project: &Project, task_id: &str) -> Result<Export> {
 /// Every task, with how many sessions worked on it and what they spent on it.
 pub fn list(project: &Project) -> Result<Vec<Summary>> {
     let (all, ledger) = (Progress::all(project)?, Ledger::read(project)?);
-    let runs: Vec<VerifyResult> = project.records().records_where(layout::RESULTS, |_| true)?;
+    let runs: Vec<VerifyResult> = project.records().all(layout::RESULTS)?;
     let by_id: HashMap<_, _> =
         all.iter().map(|progress| (&progress.session_id, progress)).collect();
     let touched = all.iter().flat_map(|progress| progress.task_ids().map(move |id| (id, progress)));
@@ -140,6 +130,35 @@ pub fn list(project: &Project) -> Result<Vec<Summary>> {
         }
     };
     Ok(ledger.tasks().into_iter().map(summary).collect())
+}
+
+/// What the logs have on one task.
+struct Records {
+    verify_runs: Vec<VerifyResult>,
+    worked: Vec<Progress>,
+    /// Of the sessions that `worked`, and perhaps some others.
+    faults: Vec<Fault>,
+}
+
+impl Records {
+    fn of(project: &Project, task_id: &str) -> Result<Self> {
+        let (records, quoted) = (project.records(), |id: &str| Value::from(id).to_string());
+        let as_number = format!("\"task_id\":{task_id},");
+        let mut verify_runs: Vec<VerifyResult> =
+            records.mentioning(layout::RESULTS, &[quoted(task_id), as_number])?;
+        verify_runs.retain(|run| run.task_id == task_id);
+
+        let ids: Vec<_> =
+            verify_runs.iter().map(|run| &*run.session_id).chain([task_id]).map(quoted).collect();
+        let mut worked: Vec<Progress> = records.mentioning(layout::PROGRESS, &ids)?;
+        worked.retain(|it| {
+            it.task_ids().any(|id| id == task_id)
+                || verify_runs.iter().any(|run| run.session_id == it.session_id)
+        });
+
+        let sessions: Vec<_> = worked.iter().map(|it| quoted(&it.session_id)).collect();
+        Ok(Self { verify_runs, worked, faults: records.mentioning(layout::FAULTS, &sessions)? })
+    }
 }
 
 fn entry(

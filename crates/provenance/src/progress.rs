@@ -55,7 +55,7 @@ pub struct ScopeDrift {
 
 impl Progress {
     pub fn all(project: &Project) -> Result<Vec<Self>> {
-        project.records().records_where(layout::PROGRESS, |_| true)
+        project.records().all(layout::PROGRESS)
     }
 
     /// Oldest first.

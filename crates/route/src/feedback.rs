@@ -158,7 +158,7 @@ mod tests {
     }
 
     fn turn(second: i64, route: Route, source: Source, chosen: &str) -> Turn {
-        let decision = Decision { route, source, reason: String::new(), sure: true, cost_usd: 0.0 };
+        let decision = Decision::sample(route, source);
         Turn { at: at(second), decision, chosen: Some(chosen.to_owned()), steered_to: None }
     }
 

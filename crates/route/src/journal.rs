@@ -3,10 +3,11 @@
 use anyhow::Result;
 use jiff::Timestamp;
 use runecho_model::Tier;
-use runecho_store::{Durability, SessionId, UserState};
+use runecho_store::{SessionId, UserState};
 use serde::{Deserialize, Serialize};
 
 use crate::Decision;
+use crate::steer::Switch;
 
 const MODULE_WORKS: &str = "module-works.json";
 
@@ -16,7 +17,7 @@ pub struct Journal<'a> {
     pub session: &'a SessionId,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Routing {
     /// The latest prompt's.
@@ -25,6 +26,10 @@ pub struct Routing {
     pub is_ahead_of_hook: bool,
     /// The one that the agent was last told to follow.
     pub pipeline: Option<String>,
+    /// How that turn is steered.
+    pub switch: Option<Switch>,
+    /// The calls by which it started subagents.
+    pub calls: Vec<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -55,25 +60,44 @@ pub enum Entry {
 
 impl Journal<'_> {
     pub fn routing(&self) -> Routing {
-        self.user.read_cache(&self.name("route.json"))
+        self.user.read_note(&self.name("route.json"))
     }
 
-    pub fn set_routing(&self, routing: &Routing) -> Result<()> {
-        self.user.write_json(&self.name("route.json"), Durability::Rebuildable, routing)
+    pub fn set_routing(&self, routing: Routing) -> Result<()> {
+        self.user.update_note(&self.name("route.json"), |old| *old = routing)
+    }
+
+    /// Where the session stands, now that it starts a subagent by `call_id`.
+    pub fn note_call(&self, call_id: &str) -> Result<Routing> {
+        self.user.update_note(&self.name("route.json"), |routing: &mut Routing| {
+            routing.calls.extend((!call_id.is_empty()).then(|| call_id.to_owned()));
+            routing.clone()
+        })
+    }
+
+    /// A background `result` that is not the latest turn's own takes up earlier work, which that
+    /// turn's route says nothing about. Returns how the main thread is steered from here.
+    pub fn note_result(&self, result: &str) -> Result<Option<Switch>> {
+        self.user.update_note(&self.name("route.json"), |routing: &mut Routing| {
+            if !routing.calls.iter().any(|id| result.contains(id)) {
+                (routing.turn, routing.switch) = (None, None);
+            }
+            routing.switch
+        })
     }
 
     /// Notes for `doctor` whether the host's module works. Returns whether that is news in this session.
     pub fn note_module(&self, works: bool) -> Result<bool> {
         let is_news = self.user.is_first_mention(self.session, &format!("module works: {works}"));
         if is_news {
-            self.user.write_json(MODULE_WORKS, Durability::Rebuildable, &works)?;
+            self.user.update_note(MODULE_WORKS, |old| *old = Some(works))?;
         }
         Ok(is_news)
     }
 
     /// As the latest session that was to be steered found it.
     pub fn module_works(user: &UserState) -> Option<bool> {
-        user.read_cache(MODULE_WORKS)
+        user.read_note(MODULE_WORKS)
     }
 
     pub fn log(&self, entry: &Entry) -> Result<()> {

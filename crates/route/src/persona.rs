@@ -37,26 +37,31 @@ impl Personas {
         BUILT_IN.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|(_, tier)| *tier)
     }
 
-    pub fn of(project: &Project, approvals: &mut Approvals<'_>) -> Self {
+    pub fn of(project: &Project) -> Self {
         let mut personas = Self::default();
         let files = project.state().yaml_files(layout::PERSONAS);
         for file in files.map_err(|error| personas.problems.push(error)).unwrap_or_default() {
             match read(project, &file)
                 .with_context(|| project.state().path(&file).display().to_string())
             {
-                Ok((name, wanted)) => {
-                    let usual = Self::built_in(&name).unwrap_or(Tier::Sonnet);
-                    let model = approvals.limit(&format!("persona {name}"), wanted, usual);
-                    personas.models.insert(name, model);
-                }
+                Ok((name, model)) => drop(personas.models.insert(name, model)),
                 Err(error) => personas.problems.push(error),
             }
         }
         personas
     }
 
-    pub fn model(&self, name: &str) -> Option<Tier> {
-        self.models.get(&name.to_lowercase()).copied()
+    /// A model dearer than the `usual` one, which that agent would get otherwise, needs approval.
+    pub fn model(&self, name: &str, usual: Tier, approvals: &mut Approvals<'_>) -> Option<Tier> {
+        let (name, wanted) = self.models.get_key_value(&name.to_lowercase())?;
+        Some(approvals.limit(&format!("persona {name}"), *wanted, usual))
+    }
+
+    /// Asks for each that could be dearer than usual in some session.
+    pub fn request_all(&self, approvals: &mut Approvals<'_>) {
+        for name in self.models.keys() {
+            self.model(name, Tier::Haiku, approvals);
+        }
     }
 }
 

@@ -9,7 +9,7 @@ use runecho_config::{Environment, Settings};
 use runecho_exec::Deadline;
 use runecho_ir::rank::Query;
 use runecho_model::{Client, Refusal, Request};
-use runecho_store::Durability;
+
 use serde::{Deserialize, Serialize};
 
 use crate::Router;
@@ -66,7 +66,7 @@ impl Remote<'_> {
         if prompt.trim_start().starts_with('/') || Query::new(&request).is_empty() {
             return Ok(None);
         }
-        let (memory, now) = (self.0.user.read_cache::<Memory>(MEMORY), Timestamp::now());
+        let (memory, now) = (self.0.user.read_note::<Memory>(MEMORY), Timestamp::now());
         let is_fresh = |at| now.duration_since(at).abs() < CACHE_TIME;
         if let Some((_, route, _)) =
             memory.routes.iter().find(|it| it.0 == fingerprint && is_fresh(it.2))
@@ -95,13 +95,8 @@ impl Remote<'_> {
     }
 
     /// What cannot be stored is only asked again.
-    fn remember<T>(&self, change: impl FnOnce(&mut Memory) -> T) -> T {
-        let user = self.0.user;
-        let _lock = user.lock("classifier-cache.lock");
-        let mut memory = user.read_cache(MEMORY);
-        let value = change(&mut memory);
-        let _ = user.write_json(MEMORY, Durability::Rebuildable, &memory);
-        value
+    fn remember<T: Default>(&self, change: impl FnOnce(&mut Memory) -> T) -> T {
+        self.0.user.update_note(MEMORY, change).unwrap_or_default()
     }
 }
 

@@ -30,6 +30,8 @@ pub struct Decision {
     pub reason: String,
     /// If not, the route is `sonnet` and changes nothing.
     pub sure: bool,
+    /// The model that the user named, if they named only one.
+    pub named: Option<Tier>,
     /// Of the model call, if there was one.
     pub cost_usd: f64,
 }
@@ -54,6 +56,9 @@ impl Router<'_> {
             source: if local.basis == Basis::Named { Source::User } else { Source::Local },
             reason: local.reason,
             sure: local.basis != Basis::Unsure,
+            named: (local.basis == Basis::Named)
+                .then(|| Tier::only_one_in(&runecho_classifier::request_of(prompt)))
+                .flatten(),
             cost_usd: 0.0,
         };
 
@@ -93,14 +98,14 @@ impl Router<'_> {
 impl Decision {
     /// The model for the route, unless it takes several.
     pub fn tier(&self) -> Option<Tier> {
-        Tier::of(self.route.name())
+        if self.source == Source::User { self.named } else { Tier::of(self.route.name()) }
     }
 
     /// At the governor's last level, nothing goes to Opus. Returns whether that changed it.
     pub fn economise(&mut self) -> bool {
         let is_dear = matches!(self.route, Route::Opus | Route::Pipeline);
         if is_dear {
-            self.route = Route::Sonnet;
+            (self.route, self.named) = (Route::Sonnet, self.named.min(Some(Tier::Sonnet)));
             "the budget's last level has been reached".clone_into(&mut self.reason);
         }
         is_dear
@@ -118,5 +123,13 @@ impl Decision {
         };
         let (reason, sure) = (reason.to_owned(), route.is_some());
         Self { route: route.unwrap_or(Route::Sonnet), source: Source::Haiku, reason, sure, ..self }
+    }
+}
+
+#[cfg(test)]
+impl Decision {
+    pub(crate) fn sample(route: Route, source: Source) -> Self {
+        let named = Tier::of(route.name()).filter(|_| source == Source::User);
+        Self { route, source, reason: String::new(), sure: true, named, cost_usd: 0.0 }
     }
 }

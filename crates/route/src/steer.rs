@@ -5,6 +5,8 @@
 use runecho_config::Environment;
 use runecho_model::{PriceTable, Tariff, Tier, Usage, usable_context};
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Decision, Source};
 
 /// Room for the turn itself.
@@ -20,7 +22,7 @@ pub struct Thread {
     pub is_cache_warm: bool,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Switch {
     pub to: Tier,
     /// If the context outgrows this during the turn, the user's model takes over again.
@@ -82,13 +84,7 @@ mod tests {
         change: fn(&mut Case),
     ) -> Option<Tier> {
         let mut case = Case {
-            decision: Decision {
-                route,
-                source: Source::Local,
-                reason: String::new(),
-                sure: true,
-                cost_usd: 0.0,
-            },
+            decision: Decision::sample(route, Source::Local),
             thread: Thread {
                 chosen: chosen.newest().to_owned(),
                 context_tokens,
@@ -113,7 +109,8 @@ mod tests {
     fn it_goes_only_down_and_only_when_sure() {
         assert_eq!(steered(Route::Haiku, Tier::Opus, 20_000, |_| ()), Some(Tier::Haiku));
         assert_eq!(
-            steered(Route::Opus, Tier::Sonnet, 0, |it| it.decision.source = Source::User),
+            steered(Route::Opus, Tier::Sonnet, 0, |it| it.decision =
+                Decision::sample(it.decision.route, Source::User)),
             None
         );
         assert_eq!(steered(Route::Pipeline, Tier::Opus, 0, |_| ()), None);
@@ -131,7 +128,10 @@ mod tests {
         assert_eq!(long(|_| ()), None);
         assert_eq!(long(|it| it.thread.is_cache_warm = false), Some(Tier::Sonnet));
         assert_eq!(long(|it| it.last = Some(Tier::Sonnet)), Some(Tier::Sonnet));
-        assert_eq!(long(|it| it.decision.source = Source::User), Some(Tier::Sonnet));
+        assert_eq!(
+            long(|it| it.decision = Decision::sample(it.decision.route, Source::User)),
+            Some(Tier::Sonnet)
+        );
     }
 
     #[test]
@@ -139,7 +139,7 @@ mod tests {
         let long = |change| steered(Route::Haiku, Tier::Opus, 250_000, change);
         assert_eq!(long(|it| it.thread.is_cache_warm = false), Some(Tier::Haiku));
         let older = |it: &mut Case| {
-            it.decision.source = Source::User;
+            it.decision = Decision::sample(it.decision.route, Source::User);
             it.env.host_haiku_model = Some("claude-haiku-4-5".into());
         };
         assert_eq!(long(older), None);

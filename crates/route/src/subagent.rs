@@ -11,7 +11,7 @@ pub struct Situation<'a> {
     /// The model that it gets if nothing is done.
     pub natural: Option<Tier>,
     pub persona: Option<Tier>,
-    /// The model of the pipeline's stage that it is.
+    /// The model of the pipeline's stage that it is. A question on the side does not lower that.
     pub stage: Option<Tier>,
     /// For the prompt that it serves.
     pub decision: Option<&'a Decision>,
@@ -32,11 +32,17 @@ pub enum Why {
 pub fn rewrite(situation: Situation<'_>) -> Option<(Tier, Why)> {
     let Situation { requested, natural, persona, stage, decision, is_over_budget } = situation;
     let because = |why| move |tier| (tier, why);
+    let usual = stage.map(because(Why::Stage)).or(persona.map(because(Why::Persona)));
     let wanted = match decision {
-        // A prompt can name two models, and the agent knows which it meant for this.
-        Some(it) if it.source == Source::User => requested.or(it.tier()).map(because(Why::Named)),
-        Some(it) if it.route == Route::Haiku => Some((Tier::Haiku, Why::HaikuRoute)),
-        _ => stage.map(because(Why::Stage)).or(persona.map(because(Why::Persona))),
+        Some(it) if it.source == Source::User => {
+            // Asking for Opus's thoughts is not asking it to run the searches.
+            let named = it.named.filter(|_| persona != Some(Tier::Haiku));
+            requested.or(named).map(because(Why::Named)).or(usual)
+        }
+        Some(it) if it.route == Route::Haiku && stage.is_none() => {
+            Some((Tier::Haiku, Why::HaikuRoute))
+        }
+        _ => usual,
     };
     let is_too_dear =
         is_over_budget && wanted.map(|(tier, _)| tier).or(natural) > Some(Tier::Sonnet);
@@ -63,16 +69,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_budget_beats_the_user_who_beats_the_route_the_stage_and_the_persona() {
-        let decision = |route, source| Decision {
-            route,
-            source,
-            reason: String::new(),
-            sure: true,
-            cost_usd: 0.0,
-        };
-        let (look_up, named) =
-            (decision(Route::Haiku, Source::Local), decision(Route::Opus, Source::User));
+    fn the_budget_beats_the_user_who_beats_the_stage_the_route_and_the_persona() {
+        let look_up = Decision::sample(Route::Haiku, Source::Local);
+        let named = Decision::sample(Route::Opus, Source::User);
+        let several = Decision { named: None, ..Decision::sample(Route::Haiku, Source::User) };
         let plain = Situation { natural: Some(Fable), ..Situation::default() };
         let explorer = Situation { persona: Some(Haiku), ..plain };
         let architect = Situation { persona: Some(Opus), ..plain };
@@ -82,7 +82,13 @@ mod tests {
             (Situation { natural: Some(Haiku), ..explorer }, None),
             (Situation { stage: Some(Sonnet), ..explorer }, Some((Sonnet, Why::Stage))),
             (Situation { decision: Some(&look_up), ..architect }, Some((Haiku, Why::HaikuRoute))),
-            (Situation { decision: Some(&named), ..explorer }, Some((Opus, Why::Named))),
+            (
+                Situation { decision: Some(&look_up), stage: Some(Opus), ..plain },
+                Some((Opus, Why::Stage)),
+            ),
+            (Situation { decision: Some(&named), ..plain }, Some((Opus, Why::Named))),
+            (Situation { decision: Some(&named), ..explorer }, Some((Haiku, Why::Persona))),
+            (Situation { decision: Some(&several), ..architect }, Some((Opus, Why::Persona))),
             (Situation { decision: Some(&named), requested: Some(Fable), ..explorer }, None),
             (
                 Situation { decision: Some(&named), is_over_budget: true, ..plain },

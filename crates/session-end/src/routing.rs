@@ -17,13 +17,15 @@ impl Closing<'_> {
     pub fn envelope(&self, name: &str) -> Result<Envelope> {
         let measured = self.transcript.map(|it| self.measure(it)).transpose()?;
         let (facts, cost) = measured.unwrap_or_default();
-        self.envelope_from(name, &facts, &cost)
+        self.envelope_from(&Pipeline::load(self.project, name)?, &facts, &cost)
     }
 
     pub(crate) fn save_envelope(&self, facts: &Facts, cost: &Cost) -> Result<()> {
         let name =
             Journal { user: &self.env.user_state()?, session: self.session_id }.routing().pipeline;
-        name.map_or(Ok(()), |name| self.envelope_from(&name, facts, cost)?.save(self.project))
+        // As in the hooks, the built-in one stands in for a file that cannot be read.
+        let pipeline = name.map(|name| Pipeline::load(self.project, &name).unwrap_or_default());
+        pipeline.map_or(Ok(()), |it| self.envelope_from(&it, facts, cost)?.save(self.project))
     }
 
     /// Adds the scores, the saving and the classifier's cost to the session's record.
@@ -53,10 +55,10 @@ impl Closing<'_> {
         feedback::learn(self.project, self.session_id.as_str(), &scores)
     }
 
-    fn envelope_from(&self, name: &str, facts: &Facts, cost: &Cost) -> Result<Envelope> {
+    fn envelope_from(&self, pipeline: &Pipeline, facts: &Facts, cost: &Cost) -> Result<Envelope> {
         let (_, spawns) =
             Journal { user: &self.env.user_state()?, session: self.session_id }.entries()?;
-        let pipeline = Pipeline::load(self.project, name)?;
+
         let duration =
             facts.started_at.zip(facts.ended_at).map(|(start, end)| end.duration_since(start));
         let [ir_hash_start, ir_hash_end] =
@@ -65,7 +67,7 @@ impl Closing<'_> {
             ir_hash_start,
             ir_hash_end,
             duration_ms: duration.and_then(|it| it.as_millis().try_into().ok()).unwrap_or(0),
-            ..Envelope::of(self.project, self.session_id.as_str(), &pipeline, &spawns, cost)?
+            ..Envelope::of(self.project, self.session_id.as_str(), pipeline, &spawns, cost)?
         })
     }
 }

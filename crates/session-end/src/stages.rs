@@ -153,7 +153,7 @@ impl Closing<'_> {
     fn charge(&self, cost: &Cost) -> Result<()> {
         let (user, settings) = (&self.env.user_state()?, &self.settings.budget);
         Budget { user, settings, project: Some(self.project), session: self.session_id }
-            .charge(cost.total_cost_usd)
+            .charge(cost)
     }
 
     /// If the agent has written the handoff, files it under this session now: the next session may

@@ -8,7 +8,7 @@ const RECENT_PROMPTS: usize = 4;
 const SAME_PROMPTS: usize = 3;
 /// "Run the tests" and "commit and push" are said all day.
 const MIN_TERMS: usize = 3;
-const MAX_TERMS: usize = 32;
+const MAX_TERMS: usize = 64;
 const RECENT_FAILURES: usize = 12;
 const SAME_FAILURES: usize = 4;
 
@@ -39,7 +39,10 @@ impl Circles {
         terms.truncate(MAX_TERMS);
         let is_alike = |other: &&Vec<u32>| {
             let shared = terms.iter().filter(|term| other.contains(term)).count();
-            shared >= MIN_TERMS && shared * 4 >= terms.len().max(other.len()) * 3
+            // The same request for another file has a word replaced, and not only added.
+            shared == terms.len().min(other.len())
+                && shared >= MIN_TERMS
+                && shared * 4 >= terms.len().max(other.len()) * 3
         };
         let rounds = self.prompts.iter().filter(is_alike).count() + 1;
         remember(&mut self.prompts, terms, RECENT_PROMPTS);
@@ -98,6 +101,9 @@ mod tests {
             1
         );
         assert_eq!(circles_in(&["fix the login bug", "fix the cart bug", "fix the tax bug"]), 0);
+        let files = ["users", "orders", "carts"]
+            .map(|name| format!("add unit tests for the payment service in {name}.py"));
+        assert_eq!(circles_in(&files.each_ref().map(String::as_str)), 0);
         for routine in
             ["continue", "run the tests again", "commit and push", "/ai-task add more work"]
         {

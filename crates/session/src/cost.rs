@@ -21,6 +21,9 @@ pub struct Cost {
     /// Dearest first. Subagents are included.
     pub by_model: Vec<ModelCost>,
     pub by_subagent: Vec<SubagentCost>,
+    /// The part that was spent before a fork, or on a day before the hooks first saw the session.
+    #[serde(skip)]
+    pub inherited_usd: f64,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
@@ -106,6 +109,7 @@ impl Meter {
             usage: by_model.iter().map(|model| model.usage).sum(),
             by_model,
             by_subagent: self.subagent_costs(prices),
+            inherited_usd: self.threads().map(|thread| thread.inherited.cost_usd(prices)).sum(),
         }
     }
 
@@ -126,22 +130,24 @@ impl Meter {
     }
 
     fn subagent_costs(&self, prices: PriceTable<'_>) -> Vec<SubagentCost> {
-        let price = |tally: &Tally| {
-            tally
-                .by_tariff
-                .iter()
-                .fold(0.0, |sum, (tariff, usage)| sum + prices.cost_usd(tariff, *usage))
-        };
         let costs = self.subagents.iter().map(|(id, thread)| SubagentCost {
             agent_id: id.clone(),
             agent_type: thread.agent_type.clone(),
             call_id: thread.call_id.clone(),
-            cost_usd: price(&thread.all),
+            cost_usd: thread.all.cost_usd(prices),
             usage: thread.all.by_tariff.iter().map(|(_, usage)| *usage).sum(),
         });
         let mut costs: Vec<_> = costs.collect();
         costs.sort_by(|a, b| b.cost_usd.total_cmp(&a.cost_usd));
         costs
+    }
+}
+
+impl Tally {
+    fn cost_usd(&self, prices: PriceTable<'_>) -> f64 {
+        self.by_tariff
+            .iter()
+            .fold(0.0, |sum, (tariff, usage)| sum + prices.cost_usd(tariff, *usage))
     }
 }
 

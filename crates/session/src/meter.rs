@@ -69,6 +69,9 @@ pub struct Meter {
     latest: Option<Timestamp>,
     /// When work went on after the statement. What subagents did before is part of it.
     resumed_at: Option<Timestamp>,
+    /// What was used before this time was another session's, or another day's.
+    #[serde(default)]
+    pub(crate) own_since: Option<Timestamp>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -80,6 +83,9 @@ pub(crate) struct Thread {
     pub(crate) all: Tally,
     /// The part that the host's statement does not cover.
     pub(crate) unstated: Tally,
+    /// The part from before `own_since`.
+    #[serde(default)]
+    pub(crate) inherited: Tally,
     last_model: String,
 }
 
@@ -105,7 +111,7 @@ impl Meter {
     ) -> Result<()> {
         let Some(file) = if_present(File::open(transcript.path))? else { return Ok(()) };
         if !self.main.cursor.fits(&file) {
-            *self = Self::default();
+            *self = Self { own_since: self.own_since, ..Self::default() };
         }
         let mut cursor = self.main.cursor;
         let finished = cursor.advance(&file, deadline, |line| {
@@ -135,7 +141,13 @@ impl Meter {
             let finished = cursor.advance(&file, deadline, |line| {
                 let Some(Reading { at, entry }) = transcript.format.reading(line) else { return };
                 let is_later = self.resumed_at.is_some_and(|since| at.is_none_or(|at| at > since));
-                thread.record(entry, &mut self.counted, self.statement.is_none() || is_later);
+                let is_inherited = at.is_some() && at < self.own_since;
+                thread.record(
+                    entry,
+                    &mut self.counted,
+                    self.statement.is_none() || is_later,
+                    is_inherited,
+                );
             });
             thread.cursor = cursor;
             finished?;
@@ -156,7 +168,12 @@ impl Meter {
                 self.statement = Some(statement);
                 self.resumed_at = None;
             }
-            entry => self.main.record(entry, &mut self.counted, true),
+            entry => self.main.record(
+                entry,
+                &mut self.counted,
+                true,
+                at.is_some() && at < self.own_since,
+            ),
         }
     }
 
@@ -170,7 +187,13 @@ impl Meter {
 }
 
 impl Thread {
-    fn record(&mut self, entry: Entry, counted: &mut Counted, is_unstated: bool) {
+    fn record(
+        &mut self,
+        entry: Entry,
+        counted: &mut Counted,
+        is_unstated: bool,
+        is_inherited: bool,
+    ) {
         let (tariff, usage, compactions) = match entry {
             Entry::Message { id, tariff, usage } => {
                 self.last_model.clone_from(&tariff.model);
@@ -188,6 +211,9 @@ impl Thread {
             _ => return,
         };
         self.all.add(&tariff, usage, compactions);
+        if is_inherited {
+            self.inherited.add(&tariff, usage, compactions);
+        }
         if is_unstated {
             self.unstated.add(&tariff, usage, compactions);
         }

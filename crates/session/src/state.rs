@@ -52,6 +52,7 @@ impl<'a> Session<'a> {
         if !state.meter.counted.attach(counted) {
             state.meter = Meter::default();
         }
+        state.meter.own_since.get_or_insert_with(|| runecho_store::today().1);
         Ok(Self { user, id, state, _lock: lock })
     }
 
@@ -105,6 +106,11 @@ impl<'a> Session<'a> {
 
     pub fn cost(&self, prices: PriceTable<'_>) -> Cost {
         self.state.meter.cost(prices)
+    }
+
+    /// For a fork, whose transcript starts as a copy of what another session has paid for.
+    pub fn disown_the_past(&mut self) {
+        self.state.meter.own_since = Some(Timestamp::now());
     }
 
     pub fn set_model(&mut self, model: Option<&str>) {

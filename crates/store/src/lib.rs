@@ -21,7 +21,7 @@ mod user_state;
 pub use file::{Durability, Lock};
 pub use git_layout::current_branch;
 pub use project::{Project, RootSearch};
-pub use records::{Fault, HookRun, Signal, now, rounded};
+pub use records::{Fault, HookRun, Signal, now, rounded, today};
 pub use session_id::SessionId;
 pub use state_dir::StateDir;
 pub use trust::Trust;

@@ -1,9 +1,10 @@
 //! JSONL logs: one record per line, appended under a lock, read from the end.
 
-use std::io::{Read, Seek, SeekFrom, Write};
+use std::io::{BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
+use aho_corasick::AhoCorasick;
 use anyhow::Result;
 use fs_err::os::unix::fs::OpenOptionsExt;
 use fs_err::{File, OpenOptions};
@@ -14,6 +15,8 @@ use crate::file::if_present;
 
 /// How much of a log counts as recent.
 const TAIL_BYTES: u64 = 1 << 20;
+/// Small enough to stay in the processor's cache.
+const CHUNK_BYTES: usize = 256 << 10;
 
 /// A log that has reached `bytes` becomes `NAME.1`, that one `NAME.2`, and so on.
 #[derive(Debug, Clone, Copy)]
@@ -59,13 +62,45 @@ pub(crate) fn recent<T: DeserializeOwned>(path: &Path) -> Result<Vec<T>> {
     log.seek(SeekFrom::Start(log.metadata()?.len().saturating_sub(TAIL_BYTES)))?;
     let mut tail = Vec::new();
     log.read_to_end(&mut tail)?;
-    Ok(parse(&tail, |_| true))
+    Ok(parse(&tail))
 }
 
-pub(crate) fn parse<T: DeserializeOwned>(log: &[u8], may_matter: impl Fn(&[u8]) -> bool) -> Vec<T> {
+pub(crate) fn all<T: DeserializeOwned>(path: &Path) -> Result<Vec<T>> {
+    Ok(parse(&if_present(fs_err::read(path))?.unwrap_or_default()))
+}
+
+/// The records whose lines have one of `words`, oldest first. Searching is far cheaper than parsing.
+pub(crate) fn mentioning<T: DeserializeOwned>(path: &Path, words: &[String]) -> Result<Vec<T>> {
+    let Some(log) = if_present(File::open(path))?.filter(|_| !words.is_empty()) else {
+        return Ok(Vec::new());
+    };
+    let searcher = AhoCorasick::new(words)?;
+    let (mut log, mut chunk, mut found) =
+        (BufReader::new(log), Vec::with_capacity(2 * CHUNK_BYTES), Vec::new());
+    let is_utf16 = matches!(log.fill_buf()?, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);
+    while log
+        .by_ref()
+        .take(if is_utf16 { u64::MAX } else { CHUNK_BYTES as u64 })
+        .read_to_end(&mut chunk)?
+        > 0
+    {
+        log.read_until(b'\n', &mut chunk)?;
+        let mut rest = &*crate::text::to_utf8(&chunk);
+        while let Some(word) = searcher.find(rest) {
+            let start = memchr::memrchr(b'\n', &rest[..word.start()]).map_or(0, |at| at + 1);
+            let end =
+                memchr::memchr(b'\n', &rest[word.end()..]).map_or(rest.len(), |at| word.end() + at);
+            found.extend(serde_json::from_slice(&rest[start..end]).ok());
+            rest = &rest[end..];
+        }
+        chunk.clear();
+    }
+    Ok(found)
+}
+
+fn parse<T: DeserializeOwned>(log: &[u8]) -> Vec<T> {
     let log = crate::text::to_utf8(log);
-    let lines = log.split(|&byte| byte == b'\n').filter(|line| may_matter(line));
-    lines.filter_map(|line| serde_json::from_slice(line).ok()).collect()
+    log.split(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()).collect()
 }
 
 fn rotated(path: &Path, age: u32) -> PathBuf {

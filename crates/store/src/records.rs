@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use jiff::Timestamp;
+use jiff::civil::Time;
+use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -17,6 +19,13 @@ const MAX_CONTEXT_BYTES: usize = 500;
 /// The present moment in whole seconds, as every stored time is.
 pub fn now() -> Timestamp {
     Timestamp::from_second(Timestamp::now().as_second()).expect("the present is in range")
+}
+
+/// The local date, and when it began.
+pub fn today() -> (String, Timestamp) {
+    let now = now();
+    let local = TimeZone::system().to_datetime(now);
+    (local.date().to_string(), now - local.time().duration_since(Time::midnight()))
 }
 
 /// An amount as a fault's value.
@@ -148,7 +157,7 @@ impl Project {
     }
 
     pub fn all_faults(&self) -> Result<Vec<Fault>> {
-        self.records().records_where(layout::FAULTS, |_| true)
+        self.records().all(layout::FAULTS)
     }
 
     pub fn recent_faults(&self) -> Result<Vec<Fault>> {

@@ -119,14 +119,13 @@ impl StateDir {
         log::recent(&self.readable(name)?)
     }
 
-    /// The records of a whole log, from the lines that `may_matter`.
-    pub fn records_where<T: DeserializeOwned>(
-        &self,
-        name: &str,
-        may_matter: impl Fn(&[u8]) -> bool,
-    ) -> Result<Vec<T>> {
-        let bytes = file::if_present(fs_err::read(self.readable(name)?))?.unwrap_or_default();
-        Ok(log::parse(&bytes, may_matter))
+    pub fn all<T: DeserializeOwned>(&self, name: &str) -> Result<Vec<T>> {
+        log::all(&self.readable(name)?)
+    }
+
+    /// The records of a whole log whose lines have one of `words`, none of which is empty.
+    pub fn mentioning<T: DeserializeOwned>(&self, name: &str, words: &[String]) -> Result<Vec<T>> {
+        log::mentioning(&self.readable(name)?, words)
     }
 
     /// Waits for the lock that guards `name`.

@@ -10,13 +10,19 @@ pub const UTF8_BOM: &str = "\u{feff}";
 /// Decodes a file that people edit, with LF line ends. An error names the line at fault.
 pub fn decode(bytes: &[u8]) -> Result<String> {
     let bytes = to_utf8(bytes);
-    let valid = str::from_utf8(&bytes).map_or_else(|error| error.valid_up_to(), str::len);
-    let readable = bytes[..valid].iter().position(|&byte| byte == 0).unwrap_or(valid);
-    if readable < bytes.len() {
-        let line = bytes[..readable].split(|&byte| byte == b'\n').count();
-        bail!("line {line} is not UTF-8 text; save the file as UTF-8");
-    }
-    Ok(String::from_utf8_lossy(&bytes).replace("\r\n", "\n"))
+    let before_nul = &bytes[..memchr::memchr(0, &bytes).unwrap_or(bytes.len())];
+    let readable = match str::from_utf8(before_nul) {
+        Ok(text) if text.len() == bytes.len() => {
+            return Ok(if text.contains('\r') {
+                text.replace("\r\n", "\n")
+            } else {
+                text.to_owned()
+            });
+        }
+        text => text.map_or_else(|error| error.valid_up_to(), str::len),
+    };
+    let line = bytes[..readable].split(|&byte| byte == b'\n').count();
+    bail!("line {line} is not UTF-8 text; save the file as UTF-8")
 }
 
 /// Drops a byte-order mark and converts what it announces as UTF-16. Nothing is validated.

@@ -1,14 +1,14 @@
 //! Per-user state, outside any repository and readable by its owner alone.
 
 use std::fs::DirBuilder;
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use fs_err::OpenOptions;
-use fs_err::os::unix::fs::OpenOptionsExt;
+use fs_err::os::unix::fs::{FileExt, OpenOptionsExt};
+use fs_err::{File, OpenOptions};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -57,10 +57,42 @@ impl UserState {
         Ok(if_present(fs_err::read(self.path(name)))?)
     }
 
-    /// What [`Self::write_json`] stored. If that is missing or damaged, it starts afresh.
-    pub fn read_cache<T: DeserializeOwned + Default>(&self, name: &str) -> T {
-        let read = || serde_json::from_slice(&self.read(name).ok()??).ok();
+    /// What [`Self::update_note`] stored. If that is missing or damaged, it starts afresh.
+    pub fn read_note<T: DeserializeOwned + Default>(&self, name: &str) -> T {
+        let read = || {
+            let file = File::open(self.path(name)).ok()?;
+            file.lock_shared().ok()?;
+            serde_json::from_str(&io::read_to_string(file).ok()?).ok()
+        };
         read().unwrap_or_default()
+    }
+
+    /// Changes a small file in place, under its lock and in one write. Renaming a new one over it
+    /// would make ext4 start writing to the disk, which takes as long as the rest of a hook.
+    pub fn update_note<T: DeserializeOwned + Serialize + Default, R>(
+        &self,
+        name: &str,
+        change: impl FnOnce(&mut T) -> R,
+    ) -> Result<R> {
+        let path = self.writable(name)?;
+        let mut file = OpenOptions::new()
+            .create(true)
+            .truncate(false)
+            .read(true)
+            .write(true)
+            .mode(PRIVATE_MODE)
+            .open(path)?;
+        file.lock()?;
+        let mut old = Vec::new();
+        file.read_to_end(&mut old)?;
+        let mut note = serde_json::from_slice(&old).unwrap_or_default();
+        let result = change(&mut note);
+        let mut new = serde_json::to_vec(&note)?;
+        new.resize(new.len().max(old.len()), b' ');
+        if new != old {
+            file.write_all_at(&new, 0)?;
+        }
+        Ok(result)
     }
 
     pub fn write_json(

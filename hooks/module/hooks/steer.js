@@ -8,7 +8,7 @@
  *   usage(): Promise<{context: {tokens?: number}}>}} session
  * @property {{status(text?: string): void, log(text: string): void}} ui
  *
- * @typedef {{text: string, origin?: {kind: string}}} Prompt
+ * @typedef {{text: string}} Prompt
  * @typedef {{model: string, agentId?: string}} Step
  * @typedef {{model: string, from: string, maxContextTokens: number}} Switch
  *
@@ -26,8 +26,6 @@ let current;
 /** @param {On} on */
 export const register = (on) => {
   on("prompt.submit", async ($, e, next) => {
-    // A background result belongs to the turn that is under way.
-    if (e.origin?.kind === "task-notification") return next(e);
     current = undefined;
     try {
       const stdin = JSON.stringify({

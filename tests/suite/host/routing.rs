@@ -179,3 +179,35 @@ fn two_profiles_run_side_by_side() {
         assert!(host.sandbox.exists(format!("../.claude-{name}/hooks/.governor-state/sessions")));
     }
 }
+
+#[test]
+#[ignore = "needs Claude Code"]
+fn advice_follows_a_change_of_model() {
+    let host = Host::installed();
+    let mut session = host.start(&OPUS);
+    session.send("hello");
+    session.send("/model sonnet");
+    assert_has!(
+        session.send("what are the trade-offs of event sourcing here?").first_request(),
+        "MODEL ROUTER: opus"
+    );
+}
+
+#[test]
+#[ignore = "needs Claude Code"]
+fn a_fork_does_not_charge_its_parents_cost_to_the_day_again() {
+    let host = Host::installed();
+    host.api.script(
+        "main",
+        [Reply::say("Dear.").using(&json!({"server_tool_use": {"web_search_requests": 300}}))],
+    );
+    let mut parent = host.start(&[]);
+    let id = parent.send("hello").result()["session_id"].clone();
+    parent.exit();
+    let mut fork = host.start(&["--resume", id.as_str().unwrap(), "--fork-session"]);
+    fork.send("hello");
+    fork.exit();
+    host.sandbox.wait_for_handoffs();
+    let today = &host.sandbox.run(&["ai-governor", "budget", "--json"]).json()[1];
+    assert_eq!(format!("{:.2}", today["spent_usd"].as_f64().unwrap()), "3.00");
+}

@@ -43,6 +43,10 @@ pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
         terminal::require_person(env, "ai-governor budget raise")?;
         ensure!(usd.is_finite() && usd > 0.0, "give an amount above 0, in US dollars");
         ensure!(settings.has_cap(), "no cap is set here; run this in the session's project");
+        ensure!(
+            args.session.is_none() || budget.is_known(),
+            "this profile has had no session {session}"
+        );
         budget.raise(usd)?;
     }
     let allowances = budget.allowances()?;

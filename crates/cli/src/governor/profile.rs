@@ -63,7 +63,6 @@ pub(super) fn run(env: &Environment, command: Command) -> Result<ExitCode> {
     let profiles = Profiles::of(env)?;
     match command {
         Command::Add { name, config_dir, key_command, base_url } => {
-            let config_dir = config_dir.map(std::path::absolute).transpose()?;
             let profile = profiles.add(&name, Profile::new(config_dir, key_command, base_url))?;
             let plan = Plan::install(
                 &env.with_host_config(profile.config_dir.as_deref()),

@@ -57,7 +57,7 @@ pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
             .try_for_each(|command| say(format_args!("  {}", command.escape_debug())))?;
     }
     if !models.waiting.is_empty() {
-        say("It wants dearer models than usual for:")?;
+        say("It wants these models, even where they are dearer than usual:")?;
         models
             .waiting
             .iter()
@@ -78,7 +78,9 @@ pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
 
 fn dearer_models<'a>(project: &Project, trust: Trust<'a>) -> Approvals<'a> {
     let mut approvals = Approvals::new(trust);
-    Personas::of(project, &mut approvals).problems.iter().for_each(warn);
+    let personas = Personas::of(project);
+    personas.problems.iter().for_each(warn);
+    personas.request_all(&mut approvals);
     for pipeline in Pipeline::all(project) {
         pipeline.map_or_else(warn, |pipeline| drop(pipeline.within(&mut approvals)));
     }

@@ -30,14 +30,17 @@ pub(super) fn request(
         Input::deserialize(&origin.tool_input).context("the payload has no `tool_input`")?;
     let kind = input.subagent_type.unwrap_or_else(|| "general-purpose".to_owned());
     let project = env.host_project_dir.as_deref().unwrap_or(&origin.cwd).join(".claude");
-    let mut folders = [Some(&project), env.host_config_dir.as_ref()].into_iter().flatten();
-    let defined = folders.find_map(|folder| defined_model(&folder.join("agents"), &kind));
+    let by_project =
+        defined_model(&project, &kind).filter(|_| env.host_config_dir.as_ref() != Some(&project));
+    let is_defined_by_project = by_project.is_some();
+    let defined = by_project.or_else(|| defined_model(env.host_config_dir.as_ref()?, &kind));
     let defined = defined.filter(|model| !model.is_empty());
     let by_default = env.host_subagent_model.clone().filter(|_| !INHERITING.contains(&&*kind));
     let named =
         input.model.clone().or(defined.clone()).or(by_default).filter(|model| model != "inherit");
     Ok(SubagentRequest {
         call_id,
+        is_defined_by_project,
         is_model_fixed: kind == "fork",
         kind,
         description: input.description.unwrap_or_default(),
@@ -47,9 +50,9 @@ pub(super) fn request(
     })
 }
 
-/// The `model` of the agent called `name` in `folder`, if there is such an agent. It may be empty.
+/// The `model` of the agent called `name` below `folder`, if there is such an agent. It may be empty.
 fn defined_model(folder: &Path, name: &str) -> Option<String> {
-    let files = std::fs::read_dir(folder).ok()?.flatten().map(|entry| entry.path());
+    let files = std::fs::read_dir(folder.join("agents")).ok()?.flatten().map(|entry| entry.path());
     let mut definitions =
         files.filter(|path| path.is_file()).filter_map(|path| file::read_text(&path).ok()?);
     definitions.find_map(|text| {

@@ -26,7 +26,7 @@ pub fn registrations(hook: Hook) -> Vec<Registration> {
     let on = |event, timeout_seconds| Registration { event, matcher: None, timeout_seconds };
     let before_tool = |tools| Registration { matcher: Some(tools), ..on("PreToolUse", 5) };
     match hook {
-        Hook::SessionStart => vec![on("SessionStart", 5)],
+        Hook::SessionStart => vec![on("SessionStart", 5), on("PostModelSwitch", 5)],
         Hook::Prompt => vec![on("UserPromptSubmit", 10)],
         Hook::CommandGuard => vec![before_tool("Bash"), on("PreSkillShellCommand", 5)],
         Hook::WriteGuard => vec![before_tool("Edit|Write|MultiEdit|NotebookEdit")],

@@ -21,6 +21,7 @@ struct Payload {
     transcript_path: Option<PathBuf>,
     hook_event_name: Option<String>,
     model: Option<Value>,
+    to_model: Option<Value>,
     agent_id: Option<Value>,
     tool_use_id: Option<String>,
     tool_input: Option<Value>,
@@ -52,21 +53,26 @@ pub(crate) fn parse(hook: Hook, bytes: &[u8], env: &Environment) -> Result<Event
     let origin = origin_of(hook, &payload, env);
     let input = |field: &str| payload.tool_input.as_ref()?[field].as_str();
     let kind = match hook {
+        Hook::SessionStart if payload.to_model.is_some() => EventKind::ModelChanged,
         Hook::SessionStart => EventKind::SessionStart(match payload.source.as_deref() {
-            Some("resume" | "fork") => Start::Continued,
+            Some("resume") => Start::Resumed,
+            Some("fork") => Start::Forked,
             Some("compact") => Start::Compacted,
             _ => Start::Fresh,
         }),
-        Hook::Prompt => match payload.prompt.context("the payload has no `prompt`")? {
-            prompt if payload.hook_event_name.as_deref() == Some(module::EVENT) => {
-                let chosen = origin.model.clone().context("the payload has no `model`")?;
-                EventKind::Steer(prompt, payload.usage.unwrap_or_default().thread(chosen))
+        Hook::Prompt => {
+            let prompt = payload.prompt.context("the payload has no `prompt`")?;
+            let is_steering = payload.hook_event_name.as_deref() == Some(module::EVENT);
+            match (is_steering, prompt.trim_start().starts_with(BACKGROUND_RESULT)) {
+                (true, true) => EventKind::SteerResult(prompt),
+                (true, false) => {
+                    let chosen = origin.model.clone().context("the payload has no `model`")?;
+                    EventKind::Steer(prompt, payload.usage.unwrap_or_default().thread(chosen))
+                }
+                (false, true) => EventKind::BackgroundResult(prompt),
+                (false, false) => EventKind::Prompt(prompt),
             }
-            prompt if prompt.trim_start().starts_with(BACKGROUND_RESULT) => {
-                EventKind::BackgroundResult
-            }
-            prompt => EventKind::Prompt(prompt),
-        },
+        }
         Hook::CommandGuard => {
             EventKind::Command(input("command").context("the payload has no `command`")?.to_owned())
         }
@@ -111,7 +117,12 @@ fn origin_of(hook: Hook, payload: &Payload, env: &Environment) -> Origin {
         transcript: given(&payload.transcript_path)
             .or_else(|| (!is_guard).then(|| Transcripts::locate(env, &session_id))?),
         session_id,
-        model: payload.model.as_ref().and_then(Value::as_str).map(str::to_owned),
+        model: payload
+            .to_model
+            .as_ref()
+            .or(payload.model.as_ref())
+            .and_then(Value::as_str)
+            .map(str::to_owned),
         is_subagent: payload.agent_id.is_some(),
         tool_input: payload
             .tool_input

@@ -81,9 +81,12 @@ pub(super) fn refusal(call: &Call, user: &UserState, outcome: &mut Outcome) -> O
             outcome.attempt("handoff", Job::Save.start(&call.env, std::slice::from_ref(session)));
         }
     }
+    let setting =
+        call.config.entries().into_iter().find(|entry| entry.key == allowance.setting())?;
     Some(format!(
-        "RunEcho has stopped the agent: {allowance}. To go on, run \
-         `ai-governor budget raise USD --session {session}` in your own terminal."
+        "RunEcho has stopped the agent: {allowance} (the {} setting `{}`). To allow $5 more, run \
+         `ai-governor budget raise 5 --session {session}` in your own terminal.",
+        setting.source, setting.key
     ))
 }
 

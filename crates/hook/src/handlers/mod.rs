@@ -19,8 +19,16 @@ use crate::event::{EventKind, Outcome};
 pub(crate) fn handle(call: &Call, event: EventKind) -> Result<Outcome> {
     match event {
         EventKind::SessionStart(start) => session_start::handle(call, start),
+        EventKind::ModelChanged => session_start::note_model(call),
         EventKind::Prompt(prompt) => prompt::handle(call, Some(&prompt)),
-        EventKind::BackgroundResult => prompt::handle(call, None),
+        EventKind::BackgroundResult(result) => {
+            let mut outcome = prompt::handle(call, None)?;
+            outcome.attempt("routing", routing::note_result(call, &result));
+            Ok(outcome)
+        }
+        EventKind::SteerResult(result) => {
+            Ok(Outcome { switch: routing::note_result(call, &result)?, ..Outcome::default() })
+        }
         EventKind::Command(command) => Ok(guard::command(call, &command)),
         EventKind::Write(path) => Ok(guard::write(call, &path)),
         EventKind::Steer(prompt, thread) => routing::steer(call, &prompt, &thread),

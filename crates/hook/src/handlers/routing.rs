@@ -6,7 +6,7 @@ use runecho_config::RoutingMode;
 use runecho_exec::Deadline;
 use runecho_model::{PriceTable, Tier};
 use runecho_pipeline::Pipeline;
-use runecho_route::steer::{self, Thread};
+use runecho_route::steer::{self, Switch, Thread};
 use runecho_route::{Approvals, Entry, Journal, Route, Router, Turn};
 use runecho_session::{Cost, Session};
 use runecho_store::{Fault, Signal, Trust, UserState, rounded};
@@ -52,8 +52,12 @@ pub(super) fn steer(call: &Call, prompt: &str, thread: &Thread) -> Result<Outcom
     let prices = PriceTable::new(&call.settings().prices);
     outcome.switch = steer::decide(&turn.decision, thread, last, &call.env, prices);
     turn.steered_to = outcome.switch.map(|switch| switch.to);
-    (routing.turn, routing.is_ahead_of_hook) = (Some(turn), true);
-    journal.set_routing(&routing).map(|()| outcome)
+    (routing.turn, routing.switch, routing.is_ahead_of_hook) = (Some(turn), outcome.switch, true);
+    journal.set_routing(routing).map(|()| outcome)
+}
+
+pub(super) fn note_result(call: &Call, result: &str) -> Result<Option<Switch>> {
+    Journal { user: &call.user_state()?, session: call.session_id() }.note_result(result)
 }
 
 /// The prompt hook's step: record the route, and tell the agent what follows from it.
@@ -92,8 +96,10 @@ pub(super) fn route(
         outcome.context.extend(turn.decision.advice(answering));
     }
     journal.log(&Entry::Turn(turn.clone()))?;
+    routing.switch = routing.switch.filter(|_| is_decided);
+    routing.calls.clear();
     routing.turn = Some(turn);
-    journal.set_routing(&routing)
+    journal.set_routing(routing)
 }
 
 /// The project's pipeline as far as it is approved or, if it cannot be read, the built-in one.
@@ -120,8 +126,7 @@ pub(super) fn report_opus_blocked(
 ) {
     let (signal, session) = (Signal::OpusBlocked, call.session_id());
     if user.is_first_mention(session, signal.name()) {
-        let what =
-            "the budget's last level has been reached, so work is routed to Sonnet instead of Opus";
+        let what = "the budget's last level has been reached, so routes to Opus drop to Sonnet";
         outcome.notices.push(format!("RunEcho: {what}."));
         let fault = Fault::new(signal, session.as_str(), rounded(cost_usd * 100.0), what);
         outcome.attempt("records", call.log_fault(&fault));

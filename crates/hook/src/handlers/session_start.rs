@@ -18,22 +18,30 @@ pub(super) fn handle(call: &Call, start: Start) -> Result<Outcome> {
         outcome.attempt("PATH", extend_path(script, &call.env.bin_dir));
     }
     let user = call.user_state()?;
-    if start == Start::Continued || call.origin.model.is_some() {
-        let mut session = Session::open(&user, call.session_id())?;
-        session.set_model(call.origin.model.as_deref());
-        if start == Start::Continued {
-            // The conversation holds its brief already.
-            session.take_brief();
-        }
-        session.save()?;
+    let mut session = Session::open(&user, call.session_id())?;
+    session.set_model(call.origin.model.as_deref());
+    if matches!(start, Start::Resumed | Start::Forked) {
+        // The conversation holds its brief already.
+        session.take_brief();
     }
-    if let Some(worker) = call.worker().filter(|_| start == Start::Continued) {
+    if start == Start::Forked {
+        session.disown_the_past();
+    }
+    session.save()?;
+    if let Some(worker) = call.worker().filter(|_| start == Start::Resumed) {
         outcome.attempt("records", worker.resume(call.deadline.share(0.5)));
     }
     if let Some(project) = call.handoff_project().filter(|_| start != Start::Compacted) {
         outcome.attempt("handoff", Recovery::start(&call.env, &user, project, call.session_id()));
     }
     Ok(outcome)
+}
+
+pub(super) fn note_model(call: &Call) -> Result<Outcome> {
+    let user = call.user_state()?;
+    let mut session = Session::open(&user, call.session_id())?;
+    session.set_model(call.origin.model.as_deref());
+    session.save().map(|()| Outcome::default())
 }
 
 /// Adds `bin_dir` at the end of PATH, where it cannot change which of the user's tools run.

@@ -19,7 +19,7 @@ pub(super) fn handle(call: &Call, request: &SubagentRequest) -> Result<Outcome> 
     let (session, cost) = budget::meter(call, &user, &mut outcome)?;
     let is_over_budget = budget::is_at_last_level(call, &session, &cost);
     session.save()?;
-    outcome.attempt("budget", budget::of(call, &user).charge(cost.total_cost_usd));
+    outcome.attempt("budget", budget::of(call, &user).charge(&cost));
     outcome.halt = budget::refusal(call, &user, &mut outcome);
     let mode = call.settings().routing.mode;
     if outcome.halt.is_some() || mode == RoutingMode::Off {
@@ -27,7 +27,7 @@ pub(super) fn handle(call: &Call, request: &SubagentRequest) -> Result<Outcome> 
     }
 
     let journal = Journal { user: &user, session: call.session_id() };
-    let routing = journal.routing();
+    let routing = journal.note_call(&request.call_id)?;
     let decision = routing.turn.as_ref().map(|turn| &turn.decision);
     let persona = persona(call, &user, request, &mut outcome);
     let pipeline =
@@ -74,18 +74,20 @@ fn persona(
     request: &SubagentRequest,
     outcome: &mut Outcome,
 ) -> Option<Tier> {
-    let of_project = call.project.as_ref().and_then(|project| {
-        let mut approvals = Approvals::new(Trust::new(user, project));
-        let personas = Personas::of(project, &mut approvals);
-        outcome.notices.extend(call.waiting_for_trust(user, "models", &approvals.waiting));
-        let model = personas.model(&request.kind);
-        for problem in personas.problems {
-            outcome.attempt::<()>("personas", Err(problem));
-        }
-        model
+    let built_in = Personas::built_in(&request.kind).map(|model| match request.defined {
+        Some(defined) if request.is_defined_by_project => defined.min(model),
+        defined => defined.unwrap_or(model),
     });
-    of_project
-        .or_else(|| Personas::built_in(&request.kind).map(|model| request.defined.unwrap_or(model)))
+    let Some(project) = &call.project else { return built_in };
+    let (personas, mut approvals) =
+        (Personas::of(project), Approvals::new(Trust::new(user, project)));
+    let usual = built_in.or_else(|| Tier::of(request.natural.as_deref()?)).unwrap_or(Tier::Haiku);
+    let model = personas.model(&request.kind, usual, &mut approvals);
+    outcome.notices.extend(call.waiting_for_trust(user, "models", &approvals.waiting));
+    for problem in personas.problems {
+        outcome.attempt::<()>("personas", Err(problem));
+    }
+    model.or(built_in)
 }
 
 fn audit(

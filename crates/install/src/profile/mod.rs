@@ -17,6 +17,7 @@ pub use self::shell::Shell;
 
 /// The profile that sets nothing, unless the user has defined it.
 const DEFAULT: &str = "default";
+const MIN_KEY_BYTES: usize = 32;
 
 /// What is absent is cleared by a switch to it.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -34,6 +35,7 @@ pub struct Profile {
 pub struct Profiles<'a> {
     dir: &'a Path,
     home: &'a Path,
+    cwd: &'a Path,
 }
 
 impl Profile {
@@ -53,14 +55,14 @@ impl<'a> Profiles<'a> {
             .as_deref()
             .zip(env.home.as_deref())
             .context("there is no home folder; set HOME")?;
-        Ok(Self { dir, home })
+        Ok(Self { dir, home, cwd: &env.cwd })
     }
 
     pub fn all(&self) -> Result<BTreeMap<String, Profile>> {
         let mut all = self.stored()?;
         all.entry(DEFAULT.to_owned()).or_default();
         for dir in all.values_mut().filter_map(|profile| profile.config_dir.as_mut()) {
-            *dir = self.home.join(dir.strip_prefix("~").unwrap_or(dir));
+            *dir = self.absolute(dir);
         }
         Ok(all)
     }
@@ -76,12 +78,12 @@ impl<'a> Profiles<'a> {
             !name.is_empty() && name.chars().all(is_plain),
             "a profile's name is letters, digits, dashes and underscores"
         );
-        for text in profile.key_command.iter().chain(&profile.base_url) {
-            ensure!(
-                redact(text) == *text,
-                "that holds a secret, and none is stored; give a command that fetches the key, such as `pass show anthropic`"
-            );
-        }
+        let has_password = |url: &String| redact(url) != *url;
+        ensure!(
+            !profile.key_command.as_deref().is_some_and(holds_key)
+                && !profile.base_url.iter().any(has_password),
+            "that holds a secret, and none is stored; give a command that fetches the key, such as `pass show anthropic`"
+        );
         let is_url = |url: &String| url.starts_with("https://") || url.starts_with("http://");
         ensure!(
             profile.base_url.iter().all(is_url),
@@ -90,8 +92,11 @@ impl<'a> Profiles<'a> {
 
         let own_folder = (name != DEFAULT).then(|| self.home.join(format!(".claude-{name}")));
         // Naming the usual folder would have the host look for its login in another place.
-        profile.config_dir =
-            profile.config_dir.or(own_folder).filter(|dir| *dir != self.home.join(".claude"));
+        profile.config_dir = profile
+            .config_dir
+            .map(|dir| self.absolute(&dir))
+            .or(own_folder)
+            .filter(|dir| *dir != self.home.join(".claude"));
         self.update(|all| {
             profile.unknown = all.remove(name).unwrap_or_default().unknown;
             all.insert(name.to_owned(), profile.clone());
@@ -102,6 +107,11 @@ impl<'a> Profiles<'a> {
 
     pub fn remove(&self, name: &str) -> Result<()> {
         self.update(|all| all.remove(name).map(drop).with_context(|| missing(name)))
+    }
+
+    /// A shell leaves the `~` in `--flag=~/dir` as it is.
+    fn absolute(&self, dir: &Path) -> PathBuf {
+        dir.strip_prefix("~").map_or_else(|_| self.cwd.join(dir), |rest| self.home.join(rest))
     }
 
     fn stored(&self) -> Result<BTreeMap<String, Profile>> {
@@ -129,6 +139,14 @@ impl<'a> Profiles<'a> {
             Replacement { staging, mode: PRIVATE_MODE, durability: Durability::Synced };
         replacement.write(&path, serde_yaml::to_string(&all)?.as_bytes())
     }
+}
+
+/// A vault's command may name a secret by a long id, but `echo` has only the key to print.
+fn holds_key(command: &str) -> bool {
+    let only_prints = matches!(command.split_whitespace().next(), Some("echo" | "printf"))
+        && !command.contains(['$', '`']);
+    let mut words = command.split(|c: char| !c.is_ascii_alphanumeric() && !"-_".contains(c));
+    words.any(|word| word.len() >= MIN_KEY_BYTES && (only_prints || word.starts_with("sk-")))
 }
 
 fn missing(name: &str) -> String {
