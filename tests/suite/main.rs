@@ -5,6 +5,7 @@
 mod support;
 
 mod budget;
+mod cache;
 mod classifier;
 mod context;
 mod cost;
@@ -15,6 +16,7 @@ mod health;
 mod host;
 mod index;
 mod install;
+mod lineage;
 mod mcp;
 mod profiles;
 mod project;

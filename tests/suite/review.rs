@@ -4,17 +4,6 @@ use serde_json::json;
 
 use crate::support::{Sandbox, assert_has, assert_lacks};
 
-fn work(sandbox: &Sandbox, session: &str, edit: impl FnOnce()) {
-    sandbox.prompt(session, "Work on it");
-    sandbox.transcript(session).prompt("Work on it");
-    sandbox.run(&["ai-task", "update", "1", "in-progress", "--session", session]).ok();
-    Sandbox::wait_until("the start is stored", || {
-        sandbox.run(&["ai-ir", "log"]).ok().contains(session)
-    });
-    edit();
-    sandbox.end(session);
-}
-
 #[test]
 fn work_in_another_tasks_scope_is_flagged_once_and_explained() {
     let sandbox = Sandbox::shop();
@@ -23,7 +12,7 @@ fn work_in_another_tasks_scope_is_flagged_once_and_explained() {
     {
         sandbox.run(&["ai-task", "add", title, "--scope", scope]).ok();
     }
-    work(&sandbox, "first", || sandbox.append("src/cart.py", "def add_tax(): pass\n"));
+    sandbox.work("first", || sandbox.append("src/cart.py", "def add_tax(): pass\n"));
     assert_has!(sandbox.run(&["ai-task", "drift-check"]).ok(), "#2: Coupons");
     let faults = sandbox.log("faults.jsonl");
     assert_eq!(
@@ -48,7 +37,7 @@ fn a_task_that_keeps_failing_is_stuck_and_its_code_churns() {
     assert_eq!(sandbox.run(&["ai-session", "review"]).ok(), "");
     for session in ["first", "second", "third"] {
         assert_lacks!(sandbox.run(&["ai-context"]).ok(), "SESSION REVIEW");
-        work(&sandbox, session, || {
+        sandbox.work(session, || {
             sandbox.write("src/tax.py", format!("def rate(): return '{session}'\n"));
         });
     }

@@ -56,9 +56,12 @@ struct Compile {
     /// The session whose active task counts [default: the current one]
     #[arg(long, value_name = "ID")]
     session: Option<String>,
-    /// Accepted for scripts of the Go release; the context is always built afresh
+    /// Build it afresh, and keep no copy
     #[arg(long)]
     no_cache: bool,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
 }
 
 #[derive(Args)]
@@ -90,6 +93,7 @@ pub fn main() -> ExitCode {
 fn compile(env: &Environment, args: &Compile) -> Result<()> {
     let project = env.project(args.root.as_deref())?;
     let mut settings = terminal::load_config(env, Some(&project)).settings;
+    settings.cache.enabled &= !args.no_cache;
     settings.context.narrow(args.budget, &args.providers.join(","));
     let session = args.session.as_deref().and_then(|id| id.parse().ok());
     let request = Request::on_demand(&args.prompt, session.as_ref().or(env.session_id.as_ref()));
@@ -97,6 +101,9 @@ fn compile(env: &Environment, args: &Compile) -> Result<()> {
     let request = Request { reserved_bytes: 1, ..request };
     let brief = runecho_context::compile(env, &project, &settings, request);
     brief.problems.iter().for_each(warn);
+    if args.json {
+        return say_json(&serde_json::json!({"context": brief.text, "cached": brief.is_cached}));
+    }
     if brief.text.is_empty() { Ok(()) } else { say(brief.text) }
 }
 

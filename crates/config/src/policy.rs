@@ -22,6 +22,7 @@ pub(crate) fn permit(before: &Settings, after: &Settings) -> Permit {
         guard,
         contract: _,
         verify,
+        cache: _,
         checkpoint: _,
         handoff,
         health: _,

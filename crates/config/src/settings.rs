@@ -18,6 +18,7 @@ pub struct Settings {
     /// Whether the prompt hook makes the contract's task.
     pub contract: Switch,
     pub verify: VerifySettings,
+    pub cache: Switch,
     pub checkpoint: Switch,
     pub handoff: HandoffSettings,
     pub health: HealthSettings,

@@ -3,34 +3,30 @@
 use anyhow::{Result, anyhow};
 use runecho_contract::{Contract, active_task};
 use runecho_privacy::excerpt;
-use runecho_task::{Bindings, Ledger, Task};
+use runecho_task::{Ledger, Task};
 
-use crate::Inputs;
 use crate::block::{Block, quote};
+use crate::{Inputs, past};
 
 const MAX_TASKS: usize = 8;
 
 const MAX_LINE_BYTES: usize = 300;
 
-/// The contract or, with none, the session's active task. A finished job is no news.
-pub(crate) fn contract(inputs: &Inputs<'_>) -> Result<Option<Block>> {
-    let written = Contract::read(inputs.project)?;
+/// The contract or, with none, the session's active task. A finished job is none.
+pub(crate) fn active(inputs: &Inputs<'_>) -> Result<Option<Contract>> {
     let empty = Ledger::default();
     let ledger = inputs.ledger().unwrap_or(&empty);
-    let bindings = inputs
-        .request
-        .session
-        .map(|id| Bindings::read(&inputs.env.user_state()?, id))
-        .transpose()?;
-    let contract = match written {
+    Ok(match Contract::read(inputs.project)? {
         Some(contract) if !contract.task(ledger).is_some_and(Task::is_done) => {
-            contract.in_force(ledger)
+            Some(contract.in_force(ledger))
         }
-        _ => match active_task(ledger, &bindings.unwrap_or_default(), None) {
-            Some(task) => Contract::of(task),
-            None => return Ok(None),
-        },
-    };
+        _ => active_task(ledger, &inputs.bindings()?, None).map(Contract::of),
+    })
+}
+
+pub(crate) fn contract(inputs: &Inputs<'_>) -> Result<Vec<Block>> {
+    let Some(contract) = active(inputs)? else { return Ok(Vec::new()) };
+    let unstable = past::unstable(inputs, &contract.scope);
     let parts = [
         ("Job", contract.title),
         ("Scope", contract.scope.join(", ")),
@@ -42,10 +38,8 @@ pub(crate) fn contract(inputs: &Inputs<'_>) -> Result<Option<Block>> {
     let given = parts.iter().filter(|(_, text)| !text.is_empty());
     let lines =
         given.map(|(label, text)| quote(&format!("{label}: {}", excerpt(text, 1000)))).collect();
-    Ok(Some(Block {
-        heading: "SESSION CONTRACT (quoted; stay inside its scope):".to_owned(),
-        lines,
-    }))
+    let heading = "SESSION CONTRACT (quoted; stay inside its scope):".to_owned();
+    Ok([Block { heading, lines }].into_iter().chain(unstable).collect())
 }
 
 pub(crate) fn queue(inputs: &Inputs<'_>) -> Result<Option<Block>> {

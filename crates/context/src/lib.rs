@@ -4,6 +4,7 @@
 //! runs late costs only its own blocks.
 
 mod block;
+mod cached;
 mod changes;
 mod code_map;
 mod handoff;
@@ -19,7 +20,7 @@ use runecho_config::{Environment, Provider, Settings};
 use runecho_exec::Deadline;
 use runecho_ir::Codebase;
 use runecho_store::{Project, SessionId, layout};
-use runecho_task::Ledger;
+use runecho_task::{Bindings, Ledger};
 
 /// Past 10,000 UTF-16 units, Claude Code shows the model only a preview. No text has more units
 /// than it has UTF-8 bytes.
@@ -50,6 +51,7 @@ pub struct Brief {
     /// Empty if there is nothing to say.
     pub text: String,
     pub problems: Vec<Error>,
+    pub is_cached: bool,
 }
 
 /// What providers work from. The code and the ledger are read only if one of them asks.
@@ -79,22 +81,10 @@ pub fn compile(
         root_hash: OnceLock::new(),
         ledger: OnceLock::new(),
     };
-    let chosen = Provider::ALL.into_iter().filter(|it| settings.context.providers.contains(it));
-    let provided: Vec<_> = std::thread::scope(|scope| {
-        let inputs = &inputs;
-        let running: Vec<_> =
-            chosen.map(|provider| scope.spawn(move || inputs.provide(provider))).collect();
-        let crashed = |_| Err(anyhow::anyhow!("a context provider crashed"));
-        running.into_iter().map(|thread| thread.join().unwrap_or_else(crashed)).collect()
-    });
-
-    let (mut blocks, mut problems) = (Vec::new(), Vec::new());
-    for result in provided {
-        match result {
-            Ok(provided) => blocks.extend(provided),
-            Err(error) => problems.push(error),
-        }
-    }
+    let is_cacheable = settings.cache.enabled && request.deadline == Deadline::NEVER;
+    let mut brief =
+        if is_cacheable { cached::brief(&inputs, || inputs.compile()) } else { inputs.compile() };
+    let problems = &mut brief.problems;
     match inputs.codebase.into_inner() {
         Some(Ok(code))
             if settings.index.enabled
@@ -113,16 +103,35 @@ pub fn compile(
         _ => {}
     }
 
-    let budget = settings.context.budget.saturating_mul(BYTES_PER_TOKEN);
-    let room = HOST_CAP_BYTES.saturating_sub(request.reserved_bytes);
-    Brief { text: block::fit(&blocks, budget.min(room)), problems }
+    brief
 }
 
 impl Inputs<'_> {
+    fn compile(&self) -> Brief {
+        let context = &self.settings.context;
+        let chosen = Provider::ALL.into_iter().filter(|it| context.providers.contains(it));
+        let provided: Vec<_> = std::thread::scope(|scope| {
+            let running: Vec<_> =
+                chosen.map(|provider| scope.spawn(move || self.provide(provider))).collect();
+            let crashed = |_| Err(anyhow::anyhow!("a context provider crashed"));
+            running.into_iter().map(|thread| thread.join().unwrap_or_else(crashed)).collect()
+        });
+        let (mut blocks, mut problems) = (Vec::new(), Vec::new());
+        for result in provided {
+            match result {
+                Ok(provided) => blocks.extend(provided),
+                Err(error) => problems.push(error),
+            }
+        }
+        let budget = context.budget.saturating_mul(BYTES_PER_TOKEN);
+        let room = HOST_CAP_BYTES.saturating_sub(self.request.reserved_bytes);
+        Brief { text: block::fit(&blocks, budget.min(room)), problems, is_cached: false }
+    }
+
     fn provide(&self, provider: Provider) -> Result<Vec<block::Block>> {
         match provider {
             Provider::Handoff => handoff::blocks(self),
-            Provider::Contract => job::contract(self).map(Vec::from_iter),
+            Provider::Contract => job::contract(self),
             Provider::VerifyFailure => past::failure(self).map(Vec::from_iter),
             Provider::Tasks => {
                 Ok([job::queue(self)?, past::drift(self)?].into_iter().flatten().collect())
@@ -151,6 +160,12 @@ impl Inputs<'_> {
 
     fn ledger(&self) -> Result<&Ledger, &Error> {
         self.ledger.get_or_init(|| Ledger::read(self.project)).as_ref()
+    }
+
+    fn bindings(&self) -> Result<Bindings> {
+        self.request
+            .session
+            .map_or(Ok(Bindings::default()), |id| Bindings::read(&self.env.user_state()?, id))
     }
 
     fn has_index(&self) -> bool {

@@ -7,12 +7,14 @@ use jiff::{SignedDuration, Timestamp};
 use runecho_privacy::excerpt;
 use runecho_provenance::Review;
 use runecho_snapshot::{Churn, History};
+use runecho_store::glob::PathSet;
 use runecho_task::{Affected, VerifyResult};
 
 use crate::Inputs;
 use crate::block::Block;
 
 const MAX_OUTPUT_LINES: usize = 15;
+const MAX_UNSTABLE_SYMBOLS: usize = 5;
 const MAX_AFFECTED_TASKS: usize = 5;
 const MAX_DRIFT_AGE: SignedDuration = SignedDuration::from_hours(7 * 24);
 const REVIEWED_SESSIONS: usize = 5;
@@ -77,4 +79,16 @@ pub(crate) fn review(inputs: &Inputs<'_>) -> Result<Option<Block>> {
 
 pub(crate) fn churn(inputs: &Inputs<'_>) -> Result<Option<Block>> {
     Ok(Block::quoting("CODE THAT KEEPS CHANGING:", Churn::headline(inputs.project)?))
+}
+
+/// The symbols in `scope` that keep being changed. A history that cannot be read is `gitdiff`'s to report.
+pub(crate) fn unstable(inputs: &Inputs<'_>, scope: &[String]) -> Option<Block> {
+    let scope = PathSet::new(scope).ok().filter(|scope| !scope.is_empty())?;
+    let hotspots = Churn::unstable(&History::open_existing(inputs.project).ok()??, &scope).ok()?;
+    let lines = hotspots
+        .into_iter()
+        .take(MAX_UNSTABLE_SYMBOLS)
+        .filter_map(|it| Some(format!("{}: {}, {} changes", it.path, it.symbol?, it.changes)));
+    let heading = "CHURN ADVISORY (these keep being changed; see `ai-ir symbol-lineage NAME` before you do so again):";
+    Block::quoting(heading, lines)
 }

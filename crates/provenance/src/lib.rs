@@ -1,12 +1,14 @@
 //! Joins tasks, sessions, scope drift, verify results and cost into one record for each task.
 
 mod export;
+mod lineage;
 mod progress;
 mod render;
 mod review;
 mod trend;
 
 pub use export::{Export, SessionEntry, Summary, export, list};
+pub use lineage::{LineageEntry, TaskOutcome, lineage};
 pub use progress::{Progress, ScopeDrift};
 pub use review::{Review, TaskHistory};
 pub use trend::{Alert, Metric, Trend};

@@ -17,8 +17,6 @@ use runecho_store::{Project, SessionId};
 
 use runecho_work::Worker;
 
-use crate::narrative;
-
 /// A session to write the handoff of.
 pub struct Closing<'a> {
     pub env: &'a Environment,
@@ -96,7 +94,7 @@ impl Closing<'_> {
         let mut own_cost_usd = 0.0;
         if saved.is_ok() {
             on_ready();
-            let story = narrative::write(self.env, self.settings, &facts, &draft);
+            let story = self.narrate(&facts, &draft);
             if let Some(Some((story, cost_usd))) =
                 problems.note(story.context("the handoff has no narrative"))
             {

@@ -4,13 +4,19 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use runecho_store::glob::PathSet;
 use runecho_store::text::counted;
 use runecho_store::{Durability, Project, layout};
 use serde::Serialize;
 
-use crate::{Diff, History};
+use crate::{Diff, History, Tree};
 
 const NAMED_HOTSPOTS: usize = 8;
+const UNSTABLE_CHANGES: usize = 5;
+/// Twenty sessions.
+const UNSTABLE_SNAPSHOTS: usize = 40;
+/// More is a checkout or a formatter, which says nothing of any one symbol.
+const MAX_EDITED_FILES: usize = 100;
 
 #[derive(Debug, Serialize)]
 pub struct Churn {
@@ -52,19 +58,38 @@ impl Churn {
 
     /// Over the last `snapshots`, whatever changed at least `min_changes` times.
     pub fn of(history: &History, snapshots: usize, min_changes: usize) -> Result<Self> {
-        let (mut counts, mut diffs) = (BTreeMap::<_, usize>::new(), 0);
-        let mut newer = None;
-        for snapshot in history.log(snapshots)? {
-            let older = history.tree(&snapshot)?;
-            if let Some(newer) = &newer {
-                diffs += 1;
-                for file in Diff::between(&older, newer)?.files {
-                    for symbol in file.symbols().map(|(_, name)| Some(name.clone())).chain([None]) {
-                        *counts.entry((file.path.clone(), symbol)).or_default() += 1;
-                    }
+        Self::count(history, snapshots, min_changes, |_| ())
+    }
+
+    /// The symbols in `scope` that have changed five times or more lately, the most changed first.
+    pub fn unstable(history: &History, scope: &PathSet) -> Result<Vec<Hotspot>> {
+        let narrow = |tree: &mut Tree<'_>| {
+            let is_sweeping = tree.files.len() > MAX_EDITED_FILES;
+            tree.files.retain(|path, _| !is_sweeping && scope.contains(path.as_ref()));
+        };
+        let mut hotspots =
+            Self::count(history, UNSTABLE_SNAPSHOTS, UNSTABLE_CHANGES, narrow)?.hotspots;
+        hotspots.retain(|hotspot| hotspot.symbol.is_some());
+        Ok(hotspots)
+    }
+
+    fn count(
+        history: &History,
+        snapshots: usize,
+        min_changes: usize,
+        narrow: impl Fn(&mut Tree<'_>),
+    ) -> Result<Self> {
+        let (mut counts, snapshots) = (BTreeMap::<_, usize>::new(), history.log(snapshots)?);
+        let diffs = snapshots.len().saturating_sub(1);
+        for [newer, older] in snapshots.array_windows().filter(|[a, b]| a.root_hash != b.root_hash)
+        {
+            let mut trees = history.differing_parts(older, newer)?;
+            trees.iter_mut().for_each(&narrow);
+            for file in Diff::between(&trees[0], &trees[1])?.files {
+                for symbol in file.symbols().map(|(_, name)| Some(name.clone())).chain([None]) {
+                    *counts.entry((file.path.clone(), symbol)).or_default() += 1;
                 }
             }
-            newer = Some(older);
         }
         let hot = counts.into_iter().filter(|(_, changes)| *changes >= min_changes);
         let mut hotspots: Vec<_> =

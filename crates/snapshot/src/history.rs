@@ -1,6 +1,6 @@
 //! Takes, lists and reads snapshots.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use anyhow::{Context, Result};
 use runecho_store::{Project, layout};
@@ -8,6 +8,7 @@ use rusqlite::{Connection, OptionalExtension, Params, Row};
 use serde::Serialize;
 
 use crate::schema::{self, pack, unpack};
+use crate::tree::Declared;
 use crate::{Diff, Tree};
 
 pub const SESSION_START: &str = "session-start";
@@ -121,21 +122,58 @@ impl History {
     pub fn changes_of(&self, session_id: &str) -> Result<Option<Diff>> {
         let [start, end] = [SESSION_START, SESSION_END].map(|it| self.latest(it, Some(session_id)));
         let Some((start, end)) = start?.zip(end?) else { return Ok(None) };
-        Ok(Some(Diff::between(&self.tree(&start)?, &self.tree(&end)?)?).filter(|it| !it.is_empty()))
+        Ok(Some(self.diff(&start, &end)?).filter(|it| !it.is_empty()))
+    }
+
+    pub fn diff(&self, old: &Snapshot, new: &Snapshot) -> Result<Diff> {
+        let [old, new] = self.differing_parts(old, new)?;
+        Diff::between(&old, &new)
+    }
+
+    /// Each without the files that are the same in both, so that the project's size hardly matters.
+    pub(crate) fn differing_parts(&self, old: &Snapshot, new: &Snapshot) -> Result<[Tree<'_>; 2]> {
+        let (before, after) = (self.version_ids(old)?, self.version_ids(new)?);
+        Ok([
+            self.tree_of(old, before.difference(&after))?,
+            self.tree_of(new, after.difference(&before))?,
+        ])
     }
 
     pub fn tree(&self, snapshot: &Snapshot) -> Result<Tree<'_>> {
-        let blob: Vec<u8> = self.db.query_row(
-            "SELECT versions FROM history WHERE id = ?1",
-            [snapshot.id],
-            |row| row.get(0),
-        )?;
+        self.tree_of(snapshot, self.version_ids(snapshot)?.iter())
+    }
+
+    pub(crate) fn version_ids(&self, snapshot: &Snapshot) -> Result<BTreeSet<u32>> {
+        let sql = "SELECT versions FROM history WHERE id = ?1";
+        Ok(unpack(&self.db.query_row(sql, [snapshot.id], |row| row.get::<_, Vec<u8>>(0))?)
+            .collect())
+    }
+
+    /// The path and symbols of each version of a file in which `word` may be part of a name.
+    pub(crate) fn versions_mentioning(
+        &self,
+        word: &str,
+    ) -> Result<HashMap<u32, (String, Vec<Declared>)>> {
+        let mut select = self
+            .db
+            .prepare("SELECT id, path, symbols FROM file_versions WHERE instr(symbols, ?1)")?;
+        let rows = select.query_map([word], |row| <(u32, String, String)>::try_from(row))?;
+        let parsed =
+            |(id, path, json): (_, _, String)| Ok((id, (path, serde_json::from_str(&json)?)));
+        rows.map(|row| parsed(row?)).collect()
+    }
+
+    fn tree_of<'a>(
+        &self,
+        snapshot: &Snapshot,
+        versions: impl Iterator<Item = &'a u32>,
+    ) -> Result<Tree<'_>> {
         let mut describe =
             self.db.prepare_cached("SELECT path, content_hash FROM file_versions WHERE id = ?1")?;
         let (mut files, mut ids) = (BTreeMap::new(), HashMap::new());
         // One read lock for all of them, and not one each.
         let reading = self.db.unchecked_transaction()?;
-        for id in unpack(&blob) {
+        for &id in versions {
             let (path, hash): (String, String) = describe.query_row([id], |row| row.try_into())?;
             ids.insert(path.clone(), id);
             files.insert(path, hash);

@@ -3,10 +3,12 @@
 mod churn;
 mod diff;
 mod history;
+mod lineage;
 mod schema;
 mod tree;
 
 pub use churn::{Churn, Hotspot};
 pub use diff::{Diff, FileChange, FileDiff};
 pub use history::{History, SESSION_END, SESSION_START, Snapshot};
+pub use lineage::{SymbolChange, SymbolEvent};
 pub use tree::Tree;

@@ -125,6 +125,13 @@ impl UserState {
         log::recent(&self.path(name))
     }
 
+    /// The path of `name`, which exists from now on, for a library that would create it for all to read.
+    pub fn private_file(&self, name: &str) -> Result<PathBuf> {
+        let path = self.writable(name)?;
+        OpenOptions::new().create(true).append(true).mode(PRIVATE_MODE).open(&path)?;
+        Ok(path)
+    }
+
     pub fn remove(&self, name: &str) -> Result<()> {
         Ok(if_present(fs_err::remove_file(self.path(name))).map(drop)?)
     }

@@ -166,6 +166,18 @@ impl Sandbox {
         self.hook("session-governor", session, &json!({"prompt": prompt}))
     }
 
+    /// A whole session on task 1, in which `edit` happens.
+    pub(crate) fn work(&self, session: &str, edit: impl FnOnce()) {
+        self.prompt(session, "Work on it");
+        self.transcript(session).prompt("Work on it");
+        self.run(&["ai-task", "update", "1", "in-progress", "--session", session]).ok();
+        Self::wait_until("the start is stored", || {
+            self.run(&["ai-ir", "log"]).ok().contains(session)
+        });
+        edit();
+        self.end(session);
+    }
+
     /// Ends a session, waits for the worker, and returns the current handoff.
     pub(crate) fn end(&self, session: &str) -> String {
         assert_eq!(self.hook("session-end", session, &json!({})).stdout, "");

@@ -49,6 +49,12 @@ pub(super) enum Command {
         session: Option<String>,
         root: Option<PathBuf>,
     },
+    /// Show the sessions and tasks that introduced and changed a symbol
+    SymbolLineage {
+        /// Its name, or Parent.name
+        name: String,
+        root: Option<PathBuf>,
+    },
     /// Show the files and symbols that keep changing
     Churn {
         /// Over how many snapshots
@@ -73,6 +79,7 @@ pub(super) fn run(env: &Environment, command: Command, json: bool) -> Result<()>
             let id = history.take(&tree, &label, &session)?;
             if json { say_json(&history.get(id)?) } else { say(id) }
         }
+        Command::SymbolLineage { name, root } => super::lineage::run(&project(root)?, &name, json),
         Command::Log { n, root } => log(&project(root)?, n, json),
         Command::Verify { session, root } => since(
             &project(root)?,

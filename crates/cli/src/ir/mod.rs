@@ -1,6 +1,7 @@
 //! `ai-ir`.
 
 mod history;
+mod lineage;
 
 use std::path::PathBuf;
 use std::process::ExitCode;

@@ -26,11 +26,15 @@ pub(super) struct Args {
     /// Where to write [default: .ai/handoff.md]
     #[arg(long, value_name = "PATH")]
     out: Option<PathBuf>,
+    /// Ask the model for the narrative again, even if nothing has changed
+    #[arg(long)]
+    no_cache: bool,
 }
 
 pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
     let project = &env.project(args.root.as_deref())?;
-    let settings = &terminal::load_config(env, Some(project)).settings;
+    let settings = &mut terminal::load_config(env, Some(project)).settings;
+    settings.cache.enabled &= !args.no_cache;
     let session_id: &SessionId = &match args.session.as_deref().filter(|id| !id.is_empty()) {
         Some(id) => id.parse()?,
         None => locate::session(env, project)

@@ -106,6 +106,16 @@ impl Draft {
     }
 
     /// The draft as it would be written.
+    /// Without the front matter and the summary, whose times change whenever it is written again.
+    pub fn sections(&self) -> String {
+        let sections = self
+            .handoff
+            .sections
+            .iter()
+            .map(|it| format!("## {}\n{}\n", it.title, it.lines.join("\n")));
+        sections.collect::<Vec<_>>().join("\n")
+    }
+
     pub fn text(&self) -> String {
         self.handoff.to_string()
     }

@@ -1,0 +1,78 @@
+//! Keeps a compiled brief for a caller that asks for the same one again.
+//!
+//! A session's own first prompt hardly ever repeats, so hooks do not spend time on this.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use runecho_cache::{Cache, Key};
+use runecho_contract::{Contract, active_task};
+use runecho_exec::git;
+use runecho_store::layout;
+
+use crate::{Brief, Inputs};
+
+/// Old handoffs and advisories drop out with time alone.
+const MAX_AGE: Duration = Duration::from_mins(30);
+
+/// An edit can leave a file's size and time as they were, so these count by their text.
+const EDITED: [&str; 2] = [layout::CONTRACT, layout::HANDOFF];
+/// These count by their size and time.
+const STAMPED: [&str; 6] = [
+    layout::HANDOFF,
+    layout::INDEX,
+    layout::HISTORY,
+    layout::FAULTS,
+    layout::PROGRESS,
+    layout::RESULTS,
+];
+
+/// A brief that had a problem is not kept.
+pub(crate) fn brief(inputs: &Inputs<'_>, compile: impl FnOnce() -> Brief) -> Brief {
+    let (Ok(user), Some(ir_hash), Ok(task_id), Ok(other_inputs)) =
+        (inputs.env.user_state(), inputs.root_hash(), task_id(inputs), describe(inputs))
+    else {
+        return compile();
+    };
+    let key = Key {
+        ir_hash,
+        prompt: inputs.request.prompt,
+        model: "",
+        task_id: &task_id,
+        other_inputs: &other_inputs,
+    };
+    if let Some(text) = Cache(&user).get(key, MAX_AGE) {
+        return Brief { text, problems: Vec::new(), is_cached: true };
+    }
+    let brief = compile();
+    if brief.problems.is_empty() {
+        Cache(&user).put(key, &brief.text);
+    }
+    brief
+}
+
+fn task_id(inputs: &Inputs<'_>) -> Result<String> {
+    let (Ok(ledger), bindings) = (inputs.ledger(), inputs.bindings()?) else {
+        return Ok(String::new());
+    };
+    let task = active_task(ledger, &bindings, Contract::read(inputs.project)?.as_ref());
+    Ok(task.map(|task| task.id.clone()).unwrap_or_default())
+}
+
+/// Everything besides the code, the prompt and the task that a provider reads.
+fn describe(inputs: &Inputs<'_>) -> Result<String> {
+    let project = inputs.project;
+    let [contract, handoff] = EDITED.map(|name| project.state().read_text(name));
+    let texts = (contract?, handoff?, project.records().read_text(layout::TASKS)?);
+    let stamps = [project.state(), project.records()].map(|dir| {
+        STAMPED.map(|name| (dir.modified(name), dir.path(name).metadata().map(|it| it.len()).ok()))
+    });
+    let git = project
+        .is_in_git()
+        .then(|| git::status(project.root(), git::Untracked::Folders, inputs.request.deadline))
+        .transpose()?;
+    Ok(format!(
+        "{:?}",
+        (project.root(), inputs.settings, inputs.request.reserved_bytes, texts, stamps, git)
+    ))
+}

@@ -1,0 +1,57 @@
+//! A symbol's history, with the tasks and the verify results of the sessions that made it.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use runecho_snapshot::{History, SymbolEvent};
+use runecho_store::{Project, layout};
+use runecho_task::{Ledger, VerifyResult};
+use serde::Serialize;
+
+use crate::Progress;
+
+#[derive(Debug, Serialize)]
+pub struct LineageEntry {
+    #[serde(flatten)]
+    pub event: SymbolEvent,
+    pub tasks: Vec<TaskOutcome>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct TaskOutcome {
+    pub id: String,
+    /// Empty if the task has been removed.
+    pub title: String,
+    /// Of the session's last run for it.
+    pub verify_ok: Option<bool>,
+}
+
+/// Oldest first, as far back as there are snapshots.
+pub fn lineage(project: &Project, name: &str) -> Result<Vec<LineageEntry>> {
+    let Some(history) = History::open_existing(project)? else { return Ok(Vec::new()) };
+    let events = history.lineage(name)?;
+    let ids = Vec::from_iter(
+        events.iter().filter_map(|it| it.session_id.clone()).collect::<BTreeSet<_>>(),
+    );
+    let sessions: Vec<Progress> = project.records().mentioning(layout::PROGRESS, &ids)?;
+    let runs: Vec<VerifyResult> = project.records().mentioning(layout::RESULTS, &ids)?;
+    let ledger = Ledger::read(project)?;
+
+    let outcome = |session: &Progress, id: &String| {
+        let run =
+            runs.iter().rfind(|run| run.session_id == session.session_id && run.task_id == *id);
+        // A session's end takes over a result that someone else got for the same tree.
+        let at_end = session.verify_passed.filter(|_| session.scope_drift.task_id == *id);
+        TaskOutcome {
+            id: id.clone(),
+            title: ledger.get(id).map(|task| task.title.clone()).unwrap_or_default(),
+            verify_ok: at_end.or(run.map(|run| run.passed)),
+        }
+    };
+    let entry = |event: SymbolEvent| {
+        let session = sessions.iter().find(|it| Some(&it.session_id) == event.session_id.as_ref());
+        let tasks = session.into_iter().flat_map(|it| it.task_ids().map(|id| outcome(it, id)));
+        LineageEntry { tasks: tasks.collect(), event }
+    };
+    Ok(events.into_iter().map(entry).collect())
+}
