@@ -6,6 +6,7 @@ mod code;
 mod guard;
 mod ledger;
 mod measure;
+mod stop;
 mod transcripts;
 
 use std::path::Path;
@@ -20,8 +21,9 @@ fn main() -> Result<()> {
         [mode, root] if mode == code::BARE_PARSE => code::bare_parse(Path::new(root)),
         [go_source, ccusage, peers, only @ ..] => {
             let bench = &Bench::install()?;
-            let groups: [(&str, &dyn Fn() -> Result<()>); 4] = [
+            let groups: [(&str, &dyn Fn() -> Result<()>); 5] = [
                 ("code", &|| code::measure(bench, Path::new(go_source))),
+                ("stop", &|| stop::measure(bench, Path::new(go_source))),
                 ("transcripts", &|| transcripts::measure(bench, Path::new(ccusage))),
                 // From here on, big inputs raise this process's peak memory, which a child's includes.
                 ("guard", &|| guard::measure(bench, Path::new(peers))),

@@ -5,6 +5,7 @@
 mod support;
 
 mod budget;
+mod claims;
 mod classifier;
 mod context;
 mod cost;

@@ -23,6 +23,7 @@ pub(crate) fn permit(before: &Settings, after: &Settings) -> Permit {
         contract: _,
         verify,
         checkpoint: _,
+        claims: _,
         handoff,
         health: _,
         api,

@@ -19,6 +19,8 @@ pub struct Settings {
     pub contract: Switch,
     pub verify: VerifySettings,
     pub checkpoint: Switch,
+    /// Whether each stop is checked for drift and for names that do not exist.
+    pub claims: Switch,
     pub handoff: HandoffSettings,
     pub health: HealthSettings,
     pub api: ApiSettings,

@@ -77,6 +77,13 @@ pub fn changed_between(dir: &Path, old: Option<&str>, new: &str) -> Result<Vec<S
     Ok(git(dir, &args, Deadline::NEVER)?.split_terminator('\0').map(str::to_owned).collect())
 }
 
+/// The lines below `dir` that the last commit has and the work tree lacks, and their files' names.
+pub fn removed_lines(dir: &Path, deadline: Deadline) -> Result<String> {
+    let args = ["diff-index", "-U0", "--relative", "--ignore-submodules", "HEAD", "--"];
+    let patch = git(dir, &args, deadline)?;
+    Ok(patch.split_inclusive('\n').filter(|line| line.starts_with('-')).collect())
+}
+
 /// The files below `dir` that are tracked although an ignore rule names them.
 pub fn tracked_but_ignored(dir: &Path, deadline: Deadline) -> Result<Vec<String>> {
     let args = ["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"];

@@ -1,6 +1,6 @@
 //! Reading, replacing and locking single files.
 
-use std::fs::Permissions;
+use std::fs::{Permissions, TryLockError};
 use std::io::{self, BufWriter, Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
@@ -74,12 +74,26 @@ pub struct Lock {
 impl Lock {
     /// Locks a file that exists only to be locked: a rename would replace a locked data file.
     pub(crate) fn acquire(path: &Path, mode: u32) -> Result<Self> {
-        Self::hold(OpenOptions::new().create(true).append(true).mode(mode).open(path)?)
+        Self::hold(Self::open(path, mode)?)
+    }
+
+    /// The same without waiting. Absent if another process holds it.
+    pub(crate) fn try_acquire(path: &Path, mode: u32) -> Result<Option<Self>> {
+        let file = Self::open(path, mode)?;
+        match file.file().try_lock() {
+            Ok(()) => Ok(Some(Self { _file: file })),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(error) => Err(error).with_context(|| format!("cannot lock {}", path.display())),
+        }
     }
 
     /// Locks a folder, which leaves nothing behind in it.
     pub fn on_folder(path: &Path) -> Result<Self> {
         Self::hold(File::open(path)?)
+    }
+
+    fn open(path: &Path, mode: u32) -> io::Result<File> {
+        OpenOptions::new().create(true).append(true).mode(mode).open(path)
     }
 
     fn hold(file: File) -> Result<Self> {

@@ -54,6 +54,10 @@ pub enum Signal {
     ClassifierDrift,
     /// Prompts or failing commands go in circles. The value is how often.
     PromptAnomaly,
+    /// A turn added or removed symbols. The value is how many.
+    IrDrift,
+    /// A reply named symbols or files that do not exist. The value is how many.
+    Hallucination,
 }
 
 impl Signal {
@@ -72,6 +76,8 @@ impl Signal {
             Self::HardCap => "HARD_CAP",
             Self::ClassifierDrift => "CLASSIFIER_DRIFT",
             Self::PromptAnomaly => "PROMPT_ANOMALY",
+            Self::IrDrift => "IR_DRIFT",
+            Self::Hallucination => "HALLUCINATION",
         }
     }
 }

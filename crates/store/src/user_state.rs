@@ -101,6 +101,10 @@ impl UserState {
         Lock::acquire(&self.writable(name)?, PRIVATE_MODE)
     }
 
+    pub fn try_lock(&self, name: &str) -> Result<Option<Lock>> {
+        Lock::try_acquire(&self.writable(name)?, PRIVATE_MODE)
+    }
+
     /// True the first time that a session asks about `topic`. If that cannot be remembered it is
     /// false, since silence is better than nagging.
     pub fn is_first_mention(&self, session: &SessionId, topic: &str) -> bool {

@@ -1,5 +1,6 @@
 //! Real Claude Code, after a real install into a throwaway home, against the scripted API.
 
+mod claims;
 mod guards;
 mod main_job;
 mod mcp;

@@ -1,12 +1,13 @@
 //! `ai-ir`.
 
+mod claims;
 mod history;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{CommandFactory, Parser};
+use clap::{CommandFactory, Parser, Subcommand};
 use indicatif::{ProgressBar, ProgressStyle};
 use runecho_config::Environment;
 use runecho_ir::{Progress, Report};
@@ -22,7 +23,7 @@ use crate::terminal::{self, say, say_json};
 #[command(name = "ai-ir", version)]
 struct Args {
     #[command(subcommand)]
-    command: Option<history::Command>,
+    command: Option<Command>,
     /// The folder to index [default: the project around the working directory]
     root: Option<PathBuf>,
     /// Print the result as JSON
@@ -34,6 +35,17 @@ struct Args {
     /// With --background, store the result as the start of this session
     #[arg(long, value_name = "ID", hide = true)]
     start_of: Option<SessionId>,
+    /// With --background, check the reply with which this session has stopped
+    #[arg(long, value_name = "ID", hide = true)]
+    stop_of: Option<SessionId>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    #[command(flatten)]
+    History(history::Command),
+    /// List the symbols and files that a text speaks of as existing, and that do not
+    ValidateClaims(claims::Args),
 }
 
 pub fn main() -> ExitCode {
@@ -43,11 +55,15 @@ pub fn main() -> ExitCode {
     let args: Args = flags::parse(if has_subcommand { 2 } else { 1 });
     terminal::run(|env| {
         if let Some(command) = args.command {
-            return history::run(env, command, args.json).map(|()| ExitCode::SUCCESS);
+            match command {
+                Command::History(command) => history::run(env, command, args.json)?,
+                Command::ValidateClaims(args) => claims::validate(env, args)?,
+            }
+            return Ok(ExitCode::SUCCESS);
         }
         let project = env.project(args.root.as_deref())?;
         if args.background {
-            index_in_background(env, &project, args.start_of.as_ref())?;
+            index_in_background(env, &project, args.start_of.as_ref(), args.stop_of.as_ref())?;
         } else if args.json {
             say_json(&index(env, &project)?)?;
         } else {
@@ -75,6 +91,7 @@ fn index_in_background(
     env: &Environment,
     project: &Project,
     start_of: Option<&SessionId>,
+    stop_of: Option<&SessionId>,
 ) -> Result<()> {
     // The agent's own builds and tests come first.
     let _ = rustix::process::nice(10);
@@ -85,9 +102,11 @@ fn index_in_background(
             id.as_str(),
         )
     };
-    let Err(error) = index(env, project).and_then(|_| start_of.map_or(Ok(()), store)) else {
-        return Ok(());
+    let worked = match stop_of {
+        Some(session) => claims::review_stop(env, project, session),
+        None => index(env, project).and_then(|_| start_of.map_or(Ok(()), store)),
     };
+    let Err(error) = worked else { return Ok(()) };
     let session = env.session_id.clone().unwrap_or_else(SessionId::unknown);
     project.log_fault(&Fault::new(
         Signal::HookFailure,

@@ -1,6 +1,7 @@
 //! One handler for each kind of event.
 
 mod budget;
+mod claims;
 pub(crate) mod guard;
 mod prompt;
 mod routing;

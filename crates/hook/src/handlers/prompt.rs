@@ -15,8 +15,8 @@ use runecho_store::{Project, UserState, layout};
 use runecho_task::{Bindings, Tie};
 use runecho_work::WorkTree;
 
-use super::budget;
 use super::routing::{self, Standing};
+use super::{budget, claims};
 use crate::call::Call;
 use crate::event::Outcome;
 
@@ -63,6 +63,7 @@ pub(super) fn handle(call: &Call, prompt: Option<&str>) -> Result<Outcome> {
         let routed = routing::route(call, &user, prompt, standing, deadline, &mut outcome);
         outcome.attempt("routing", routed);
     }
+    claims::tell_findings(call, &user, &mut outcome);
     if let Some(prompt) = first_prompt {
         mention_settings(call, &user, &mut outcome);
         if let Some(project) = call.handoff_project() {

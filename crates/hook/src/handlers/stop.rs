@@ -1,11 +1,11 @@
-//! The agent has finished a turn: leave a checkpoint.
+//! The agent has finished a turn: leave a checkpoint, and have its reply checked.
 
 use anyhow::Result;
 use runecho_session::Checkpoint;
 use runecho_session_end::Job;
 use runecho_store::layout;
 
-use super::{budget, stop_verify};
+use super::{budget, claims, stop_verify};
 use crate::call::Call;
 use crate::event::{Outcome, Stop};
 
@@ -42,5 +42,6 @@ pub(super) fn handle(call: &Call, stop: &Stop) -> Result<Outcome> {
             Job::Adopt.start(&call.env, std::slice::from_ref(call.session_id())),
         );
     }
+    claims::start_review(call, &user, &stop.last_reply, &mut outcome);
     Ok(outcome)
 }

@@ -1,0 +1,93 @@
+//! The worker's job once the agent has stopped: index, compare, check the reply, and leave word.
+
+use anyhow::Result;
+use runecho_config::IndexSettings;
+use runecho_privacy::excerpt;
+use runecho_store::text::counted;
+use runecho_store::{Durability, Fault, Project, Signal, digest, layout};
+
+use crate::drift::{Change, Drift};
+use crate::{Checker, Mailbox, Mismatch, Symbols};
+
+const MAX_LINES: usize = 5;
+const MAX_LINE_BYTES: usize = 200;
+
+pub fn review_stop(mailbox: Mailbox<'_>, project: &Project, index: &IndexSettings) -> Result<()> {
+    mailbox.serve(|reply| {
+        if runecho_ir::update(project, index, &|_| ())?.files == 0 {
+            return Ok(());
+        }
+        let review = Review { mailbox, project };
+        let touched = review.structure()?;
+        let removed: Vec<_> = touched.iter().flat_map(|it| [&*it.path, &it.symbol]).collect();
+        review.claims(reply, &removed)
+    })
+}
+
+struct Review<'a> {
+    mailbox: Mailbox<'a>,
+    project: &'a Project,
+}
+
+impl Review<'_> {
+    /// Reports what is new, and returns that with every other change of the session.
+    fn structure(&self) -> Result<Vec<Change>> {
+        let Mailbox { user, session } = self.mailbox;
+        let Some(drift) = Drift::since_start(self.project, session)? else { return Ok(Vec::new()) };
+        // A session may move between worktrees.
+        let tree = digest::fingerprint(&*self.project.root().to_string_lossy());
+        let reported = self.mailbox.file(&format!("drift-{tree:x}"));
+        let news = drift.news_since(&user.read_cache(&reported));
+        if !news.is_empty() {
+            let added = news.iter().filter(|it| it.is_added).count();
+            let heading = format!(
+                "the code's structure has changed: {} added, {} removed",
+                counted(added, "symbol"),
+                news.len() - added
+            );
+            let line = |Change { is_added, path, symbol }: &Change| {
+                format!("{} {symbol} ({path})", if *is_added { '+' } else { '-' })
+            };
+            self.report(Signal::IrDrift, &heading, &Vec::from_iter(news.iter().map(line)))?;
+            user.write_json(&reported, Durability::Rebuildable, &drift)?;
+        }
+        Ok(drift.changes().cloned().chain(news).collect())
+    }
+
+    fn claims(&self, reply: &str, removed: &[&str]) -> Result<()> {
+        let Mailbox { user, session } = self.mailbox;
+        let symbols = Symbols::read(&self.project.state().readable(layout::INDEX)?)?;
+        let checker = Checker::new(self.project.root(), symbols);
+        let line = |Mismatch { name, nearest, .. }| match nearest {
+            None => format!("`{name}`"),
+            Some(real) => {
+                let home = checker.home_of(&real).map(|path| format!(" ({path})"));
+                format!("`{name}`; the nearest is `{real}`{}", home.unwrap_or_default())
+            }
+        };
+        let mut found = checker.check(reply, removed)?.mismatches;
+        found.retain(|it| user.is_first_mention(session, &format!("claim of {}", it.name)));
+        if found.is_empty() {
+            return Ok(());
+        }
+        let heading = "your earlier reply named what this project's code does not have; \
+                       check before you rely on it";
+        self.report(Signal::Hallucination, heading, &Vec::from_iter(found.into_iter().map(line)))
+    }
+
+    fn report(&self, signal: Signal, heading: &str, lines: &[String]) -> Result<()> {
+        let mut shown: Vec<_> =
+            lines.iter().take(MAX_LINES).map(|line| excerpt(line, MAX_LINE_BYTES)).collect();
+        if lines.len() > MAX_LINES {
+            shown.push(format!("and {} more", lines.len() - MAX_LINES));
+        }
+        let session = self.mailbox.session.as_str();
+        self.project.log_fault(&Fault::new(
+            signal,
+            session,
+            lines.len() as u64,
+            &shown.join(", "),
+        ))?;
+        self.mailbox.deliver(format!("{}: {heading}.\n> {}", signal.name(), shown.join("\n> ")))
+    }
+}

@@ -1,0 +1,24 @@
+//! Checks what a text says of a project's code, and notices when the code's structure changes.
+//!
+//! Precision comes first. A name is reported only if it is nowhere in the code, the text speaks of
+//! it as existing, and something shows that it is meant as this project's.
+
+mod after_stop;
+mod check;
+mod drift;
+mod mailbox;
+mod nearest;
+mod project_files;
+mod prose;
+mod reference;
+mod spelling;
+mod stance;
+mod symbols;
+#[cfg(test)]
+mod tests;
+
+pub use after_stop::review_stop;
+pub use check::{Checker, Mismatch, Report};
+pub use mailbox::Mailbox;
+pub use spelling::words;
+pub use symbols::Symbols;

@@ -1,0 +1,95 @@
+//! Finds the real name that a wrong one was most likely meant to be.
+
+use runecho_ir::Role;
+
+use crate::spelling::words;
+
+/// From the least alike to the most.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Likeness {
+    /// They share a word.
+    Remote,
+    /// One word is added, left out or exchanged, and only one stays.
+    Variant,
+    /// The same, but several stay.
+    Close,
+    /// One letter is wrong, or only the case, the underscores or the order of the words.
+    Slip,
+}
+
+#[derive(Debug)]
+pub(crate) struct Spelling {
+    pub(crate) name: String,
+    words: Vec<String>,
+    letters: String,
+    case: Case,
+    /// Tests and examples use every word, so one in common means nothing.
+    is_aside: bool,
+}
+
+/// In most languages this tells functions, types and constants apart.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Case {
+    Lower,
+    Capitalised,
+    Upper,
+}
+
+impl Spelling {
+    pub(crate) fn of(name: &str) -> Self {
+        let words = words(name);
+        let case = match name.chars().find(|c| c.is_alphabetic()) {
+            _ if !name.contains(char::is_lowercase) => Case::Upper,
+            Some(first) if first.is_uppercase() => Case::Capitalised,
+            _ => Case::Lower,
+        };
+        Self { name: name.to_owned(), letters: words.concat(), words, case, is_aside: false }
+    }
+
+    pub(crate) fn found_in(self, path: &str) -> Self {
+        Self { is_aside: Role::of(path) != Role::Product, ..self }
+    }
+
+    pub(crate) fn is_compound(&self) -> bool {
+        self.words.len() > 1
+    }
+
+    pub(crate) fn nearest<'a>(
+        &self,
+        real: impl IntoIterator<Item = &'a Self>,
+    ) -> Option<(Likeness, &'a str)> {
+        let scored = real.into_iter().filter_map(|it| {
+            let likeness = self.likeness(it)?;
+            Some((likeness, self.shared_words(it), strsim::jaro(&self.name, &it.name), &*it.name))
+        });
+        let best = scored.max_by(|a, b| (a.0, a.1).cmp(&(b.0, b.1)).then(a.2.total_cmp(&b.2)));
+        best.map(|(likeness, _, _, name)| (likeness, name))
+    }
+
+    fn likeness(&self, real: &Self) -> Option<Likeness> {
+        let shared = self.shared_words(real);
+        let longest = self.words.len().max(real.words.len());
+        let lengths = [self.letters.len(), real.letters.len()];
+        // Among very short words any two are a letter apart, so there only a swap counts.
+        let is_swap = || self.letters.chars().all(|letter| real.letters.contains(letter));
+        let is_typo = self.case == real.case
+            && lengths[0].abs_diff(lengths[1]) <= 1
+            && (lengths[0].max(lengths[1]) >= 4 || lengths == [3, 3] && is_swap())
+            && strsim::osa_distance(&self.letters, &real.letters) <= 1;
+        if is_typo || shared == longest || self.letters == real.letters {
+            Some(Likeness::Slip)
+        } else if shared == 0 {
+            None
+        } else if shared + 1 < longest || self.case != real.case || shared == 1 && real.is_aside {
+            Some(Likeness::Remote)
+        } else {
+            Some(if shared > 1 { Likeness::Close } else { Likeness::Variant })
+        }
+    }
+
+    fn shared_words(&self, other: &Self) -> usize {
+        let count = |a: &Self, b: &Self| a.words.iter().filter(|it| b.words.contains(it)).count();
+        // A word may come twice in one of them.
+        count(self, other).min(count(other, self))
+    }
+}

@@ -1,0 +1,174 @@
+//! Whether a sentence speaks of a name as existing. The cues are English.
+
+use crate::prose::Mention;
+use crate::spelling::is_among;
+
+/// Just before a name, these deny it or put it in the past.
+const DENYING: &str = "no not without neither nor missing nonexistent unknown undefined lacks old \
+    former formerly previous previously was were hypothetical instead than";
+/// These do the same from anywhere earlier in the sentence.
+const REMOVING: &str = "removed deleted dropped renamed replaced inlined replaces removing \
+    deleting renaming searched grepped looked sorry mistakenly incorrectly wrongly";
+const UNFOUND: &str = "find see have define contain";
+/// The object of these is not there yet.
+const CREATING: &str = "add adding create creating define defining introduce introducing \
+    implement implementing write writing extract extracting build generate need needs";
+/// Nor is what these lead to, with `to`, `into` or `as`.
+const RESHAPING: &str = "rename move moving split splitting extract extracting pull wrap turn";
+/// These end a verb's object: in "add a route with `route`", only the route is new.
+const LINKING: &str = "using use with via by in to from on of for through when before after that \
+    which if so then calling call";
+const PROPOSING: &str = "could would might maybe perhaps propose proposed proposal suggest \
+    suggested suggestion suggestions recommend recommendation recommendations consider plan todo \
+    i'll we'll i'd we'd let's shall ideas";
+/// Just after a name, these say that it is not there.
+const DISOWNING_AFTER: &[&str] = &[
+    "not exist",
+    "n't exist",
+    "no longer",
+    "never existed",
+    "not defined",
+    "n't defined",
+    "not found",
+    "n't found",
+    "not implemented",
+    "n't implemented",
+    "is missing",
+    "are missing",
+    "is undefined",
+    "is gone",
+    "are gone",
+    "is now",
+    "became",
+    "removed",
+    "deleted",
+    "renamed",
+    "replaced",
+    "a typo",
+    "nowhere",
+    "be added",
+    "be created",
+    " yet",
+    "→",
+    "->",
+];
+const ILLUSTRATING: &str = "e.g such like say suppose imagine your own";
+const NAMING: &str = "called named new";
+const OF_OTHERS: &str = "library libraries stdlib standard builtin built-in third-party external \
+    dependency upstream";
+/// After a name, these show that it comes from a tool or a protocol.
+const NO_SYMBOLS: &str = "error warning flag header lint rule environment env";
+const DONE: &str = "added created implemented wrote introduced extracted updated changed fixed \
+    modified edited refactored moved";
+const LOCATING: &str = "defined declared lives";
+const KINDS: &str = "function method class struct helper type interface constant trait enum";
+
+/// From the most doubt to the least.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Stance {
+    /// It is denied, proposed, asked about or in the past.
+    Disowned,
+    /// It may be an example, or someone else's.
+    Hedged,
+    Plain,
+    /// The sentence says that it was worked on, or what kind of declaration it is.
+    Asserted,
+}
+
+/// The words around a name, in lower case.
+struct Surroundings<'a> {
+    before: Vec<&'a str>,
+    after: Vec<&'a str>,
+    lead: Vec<&'a str>,
+}
+
+impl Stance {
+    pub(crate) fn of(mention: &Mention) -> Self {
+        let texts = [&*mention.before, &mention.after, &mention.lead].map(plain);
+        let [before, after, lead] = texts.each_ref().map(|text| tokens(text));
+        let around = Surroundings { before, after, lead };
+        if around.is_denied() || around.is_past() || around.is_to_be_made() {
+            Self::Disowned
+        } else if around.is_illustration() || mention.after.ends_with('?') {
+            Self::Hedged
+        } else if around.is_done() || has(around.last(1), KINDS) || has(around.next(1), KINDS) {
+            Self::Asserted
+        } else {
+            Self::Plain
+        }
+    }
+}
+
+impl Surroundings<'_> {
+    fn is_denied(&self) -> bool {
+        let is_unfound = |pair: &[&str]| {
+            (pair[0].ends_with("n't") || is_among("not cannot", pair[0])) && has(pair, UNFOUND)
+        };
+        let sequel = format!(" {}", self.next(6).join(" "));
+        has(self.last(2), DENYING)
+            || has(self.last(3), "no")
+            || self.last(8).windows(2).any(is_unfound)
+            || DISOWNING_AFTER.iter().any(|cue| sequel.contains(cue))
+    }
+
+    fn is_past(&self) -> bool {
+        // In "renamed `a` to `b`", only `a` is gone.
+        let is_successor = has(self.last(1), "to with") && self.before.contains(&"`");
+        has(&self.before, REMOVING) && !is_successor || has(&self.lead, REMOVING)
+    }
+
+    fn is_to_be_made(&self) -> bool {
+        self.is_object_of(CREATING)
+            || has(&self.before, RESHAPING) && has(self.last(3), "to into as")
+            || self.is_proposal() && has(self.last(4), "a an new called named it")
+            || has(self.next(2), "would could")
+    }
+
+    fn is_illustration(&self) -> bool {
+        self.is_proposal()
+            || has(self.last(3), ILLUSTRATING)
+            || has(self.last(2), NAMING) && !self.is_done()
+            || has(self.last(4), OF_OTHERS)
+            || has(self.next(5), OF_OTHERS)
+            || has(self.next(1), NO_SYMBOLS)
+    }
+
+    fn is_proposal(&self) -> bool {
+        let announces_steps = has(&self.lead, PROPOSING) || has(&self.lead, "next steps");
+        has(&self.before, PROPOSING) || announces_steps && !has(&self.before, DONE)
+    }
+
+    fn is_done(&self) -> bool {
+        self.is_object_of(DONE)
+            || has(&self.lead, DONE) && self.before.is_empty()
+            || has(self.next(3), LOCATING)
+            || has(self.last(2), LOCATING)
+    }
+
+    fn is_object_of(&self, verbs: &str) -> bool {
+        self.last(7).rsplit(|word| is_among(LINKING, word)).next().is_some_and(|it| has(it, verbs))
+    }
+
+    fn last(&self, count: usize) -> &[&str] {
+        &self.before[self.before.len().saturating_sub(count)..]
+    }
+
+    fn next(&self, count: usize) -> &[&str] {
+        &self.after[..count.min(self.after.len())]
+    }
+}
+
+/// In lower case, with each span of code reduced to a backtick, so that no name is taken for a cue.
+fn plain(text: &str) -> String {
+    let outside: Vec<_> = text.split('`').step_by(2).collect();
+    outside.join(" ` ").to_lowercase().replace('’', "'")
+}
+
+fn tokens(text: &str) -> Vec<&str> {
+    let words = text.split_whitespace().map(|it| it.trim_matches(|c| "()[],.:;!?\"".contains(c)));
+    words.filter(|word| !word.is_empty()).collect()
+}
+
+fn has(tokens: &[&str], cues: &str) -> bool {
+    tokens.iter().any(|token| is_among(cues, token))
+}

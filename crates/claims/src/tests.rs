@@ -1,0 +1,147 @@
+//! Replies such as a coding agent gives, about a small shop.
+
+use runecho_config::IndexSettings;
+use runecho_store::{Project, layout};
+
+use crate::{Checker, Symbols};
+
+const SHOP: &[(&str, &str)] = &[
+    (
+        "src/cart.py",
+        "import stripe\nMAX_ITEMS = 9\nclass Cart:\n    def apply_coupon(self, coupon_code):\n        \
+         self.coupon_total = 0\n    def get_total(self):\n        tax_total = 1\n        \
+         open('cart_dump.json')\n",
+    ),
+    ("src/login.py", "def check_password(user): pass\ndef get_user(name): pass\n"),
+    (
+        "web/menu.ts",
+        "export function useMenu() {}\nexport class OrderService { placeOrder() {} }\n",
+    ),
+    ("native/hash.c", "int hash_password(void) { return 0; }\n"),
+    ("config.yaml", "max_total: 3\n"),
+    ("README.md", "Call `apply_voucher` to get a discount.\n"),
+    (".gitignore", "src/local_cart.py\n"),
+    ("src/local_cart.py", ""),
+];
+
+/// Each case is a reply and its mismatches, as `name` or `name>nearest`.
+#[track_caller]
+fn check(cases: &[(&str, &str)]) {
+    let dir = tempfile::tempdir().unwrap();
+    for (path, text) in SHOP {
+        fs_err::create_dir_all(dir.path().join(path).parent().unwrap()).unwrap();
+        fs_err::write(dir.path().join(path), text).unwrap();
+    }
+    let project = Project::at(dir.path()).unwrap();
+    runecho_ir::update(&project, &IndexSettings::default(), &|_| ()).unwrap();
+    let symbols = Symbols::read(&project.state().path(layout::INDEX)).unwrap();
+    let checker = Checker::new(project.root(), symbols);
+    let failure = |(reply, expected): &(&str, &str)| {
+        let reply = reply.replace("ROOT", project.root().to_str().unwrap());
+        let found = checker.check(&reply, &["Cart.drop_coupon"]).unwrap().mismatches.into_iter();
+        let found: Vec<_> = found
+            .map(|it| Vec::from_iter([it.name].into_iter().chain(it.nearest)).join(">"))
+            .collect();
+        (found.join(" ") != *expected).then(|| format!("{reply} gave {found:?}"))
+    };
+    let failures: Vec<_> = cases.iter().filter_map(failure).collect();
+    assert!(failures.is_empty(), "{failures:#?}");
+}
+
+#[track_caller]
+fn check_silent(replies: &[&str]) {
+    check(&Vec::from_iter(replies.iter().map(|reply| (*reply, ""))));
+}
+
+#[test]
+fn a_wrong_name_is_reported_with_the_nearest_real_one() {
+    check(&[
+        ("The discount comes from `apply_coupons()`.", "apply_coupons>apply_coupon"),
+        ("The bug is in `Cart.getTotal`, line 12.", "getTotal>get_total"),
+        ("It calls verify_password() first.", "verify_password>check_password"),
+        ("`OrderManager.placeOrder` sends it.", "OrderManager>OrderService"),
+        ("`Cart.checkout()` empties it.", "checkout"),
+        ("Added `apply_coupon` and a `VoucherStore`.", "VoucherStore"),
+        ("The `compute_shipping` function rounds up.", "compute_shipping"),
+        ("Renamed `old_total` to `get_totals`.", "get_totals>get_total"),
+        ("| Limit | Where |\n|---|---|\n| `MAX_ITEM` | cart |", "MAX_ITEM>MAX_ITEMS"),
+        ("I changed:\n- **`get_usr`**: trims\n- `get_usr` again", "get_usr>get_user"),
+        ("I could add a test for `apply_cupon`.", "apply_cupon>apply_coupon"),
+        ("Only the README has `apply_voucher`.", "apply_voucher>apply_coupon"),
+    ]);
+}
+
+#[test]
+fn so_is_a_wrong_file() {
+    check(&[
+        ("See `src/carts.py:12`.", "src/carts.py>src/cart.py"),
+        ("The check is in ROOT/src/auth.py.", "src/auth.py"),
+        ("It lives in src/models/cart.py, near the top.", "src/models/cart.py>src/cart.py"),
+        ("I updated `menu_view.ts`.", "menu_view.ts>web/menu.ts"),
+    ]);
+}
+
+#[test]
+fn real_names_need_not_be_in_the_index() {
+    check_silent(&[
+        "`Cart.apply_coupon(coupon_code)` sets `self.coupon_total` from `coupon_code`.",
+        "`tax_total` is capped by `max_total` in `config.yaml`.",
+        "`hash_password` is in native/hash.c, and `cart.py` writes `cart_dump.json`.",
+        "Your overrides are in `src/local_cart.py`; see `./src/cart.py::Cart`.",
+    ]);
+}
+
+#[test]
+fn other_peoples_names_are_no_claims() {
+    check_silent(&[
+        "It raises `ValueError`, so I wrapped it in `useMemo` and `os.get_users()`.",
+        "`stripe.apply_coupons` does that on their side.",
+        "The `get_users` function from the standard library is slower.",
+        "It runs on Node.js and PostgreSQL; see https://example.com/src/carts.py.",
+        "Run `git rebase --onto main`, then look at `/etc/cart.py` and `~/src/carts.py`.",
+        "Fixed the `ERR_MODULE_NOT_FOUND` error, which came from `resolveImportMeta`.",
+        "I used a loop instead of `get_users`; the data is in OrderDB.",
+        "Pass a name such as `my_coupon` or `get_foo`.",
+    ]);
+}
+
+#[test]
+fn nor_are_proposals() {
+    check_silent(&[
+        "I could add a `get_users` helper. `get_users` returns a list.",
+        "Want me to create `src/coupons.py`?",
+        "I'd rename `get_user` to `get_user_name`.",
+        "We should split this into `get_net_total` and `get_gross_total`.",
+        "Plan:\n1. Add `Cart.remove_coupon`\n2. Call `remove_coupon` from the view",
+        "## Next steps\n- A `CartService` for the checkout\n- Tests in `src/test_cart.py`",
+        "A `get_totals` method would be cleaner.",
+        "Let's call it `apply_coupon_code`.",
+        "Try this:\n```python\ndef get_users(): pass\n```\n`get_users` returns them all.",
+    ]);
+}
+
+#[test]
+fn nor_are_denials_and_the_past() {
+    check_silent(&[
+        "There is no `get_users` in this project.",
+        "`Cart.remove_coupon` doesn’t exist, and `src/carts.py` is missing.",
+        "I couldn't find `check_passwords` or `src/auth.py`.",
+        "I removed the unused `get_users` and `get_totals` helpers.",
+        "Renamed `fetch_user` to `get_user`.",
+        "`get_users` → `get_user`",
+        "Removed:\n- `get_users`\n- `src/carts.py`",
+        "All three callers of `drop_coupon` now use `apply_coupon`.",
+    ]);
+}
+
+#[test]
+fn odd_text_is_survived() {
+    check_silent(&[
+        "",
+        "`",
+        "`` ` ``",
+        "é.é — `é`… ((",
+        &"ü_ü`.".repeat(500),
+        "`.` `::` `()` a/.py",
+    ]);
+}
