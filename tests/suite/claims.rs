@@ -75,6 +75,14 @@ fn what_was_just_removed_is_no_hallucination() {
 }
 
 #[test]
+fn an_earlier_proposal_may_be_discussed_but_not_claimed_as_done() {
+    let sandbox = started();
+    assert_eq!(told_after(&sandbox, "I could add `remove_coupon`."), "");
+    assert_eq!(told_after(&sandbox, "`remove_coupon` takes the code."), "");
+    assert_has!(told_after(&sandbox, "I added `remove_coupon`."), "HALLUCINATION");
+}
+
+#[test]
 fn the_switch_turns_both_off() {
     let sandbox = started();
     sandbox.set_user_settings("claims.enabled: false");

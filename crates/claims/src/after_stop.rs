@@ -7,8 +7,10 @@ use runecho_store::text::counted;
 use runecho_store::{Durability, Fault, Project, Signal, digest, layout};
 
 use crate::drift::{Change, Drift};
-use crate::{Checker, Mailbox, Mismatch, Symbols};
+use crate::{Background, Checker, Mailbox, Mismatch, Report, Symbols};
 
+/// Of the names that earlier replies proposed or denied.
+const MAX_REMEMBERED: usize = 500;
 const MAX_LINES: usize = 5;
 const MAX_LINE_BYTES: usize = 200;
 
@@ -18,9 +20,8 @@ pub fn review_stop(mailbox: Mailbox<'_>, project: &Project, index: &IndexSetting
             return Ok(());
         }
         let review = Review { mailbox, project };
-        let touched = review.structure()?;
-        let removed: Vec<_> = touched.iter().flat_map(|it| [&*it.path, &it.symbol]).collect();
-        review.claims(reply, &removed)
+        let touched = review.structure()?.into_iter();
+        review.claims(reply, touched.flat_map(|it| [it.path, it.symbol]).collect())
     })
 }
 
@@ -48,13 +49,13 @@ impl Review<'_> {
             let line = |Change { is_added, path, symbol }: &Change| {
                 format!("{} {symbol} ({path})", if *is_added { '+' } else { '-' })
             };
-            self.report(Signal::IrDrift, &heading, &Vec::from_iter(news.iter().map(line)))?;
+            self.report(Signal::IrDrift, &heading, &news.iter().map(line).collect::<Vec<_>>())?;
             user.write_json(&reported, Durability::Rebuildable, &drift)?;
         }
         Ok(drift.changes().cloned().chain(news).collect())
     }
 
-    fn claims(&self, reply: &str, removed: &[&str]) -> Result<()> {
+    fn claims(&self, reply: &str, removed: Vec<String>) -> Result<()> {
         let Mailbox { user, session } = self.mailbox;
         let symbols = Symbols::read(&self.project.state().readable(layout::INDEX)?)?;
         let checker = Checker::new(self.project.root(), symbols);
@@ -65,14 +66,25 @@ impl Review<'_> {
                 format!("`{name}`; the nearest is `{real}`{}", home.unwrap_or_default())
             }
         };
-        let mut found = checker.check(reply, removed)?.mismatches;
+        let remembered = self.mailbox.file("disowned");
+        let background = Background { removed, disowned: user.read_cache(&remembered) };
+        let Report { mismatches: mut found, mut disowned, .. } =
+            checker.check(reply, &background)?;
+        disowned.extend(background.disowned);
+        disowned.truncate(MAX_REMEMBERED);
+        user.write_json(&remembered, Durability::Rebuildable, &disowned)?;
+
         found.retain(|it| user.is_first_mention(session, &format!("claim of {}", it.name)));
         if found.is_empty() {
             return Ok(());
         }
         let heading = "your earlier reply named what this project's code does not have; \
                        check before you rely on it";
-        self.report(Signal::Hallucination, heading, &Vec::from_iter(found.into_iter().map(line)))
+        self.report(
+            Signal::Hallucination,
+            heading,
+            &found.into_iter().map(line).collect::<Vec<_>>(),
+        )
     }
 
     fn report(&self, signal: Signal, heading: &str, lines: &[String]) -> Result<()> {

@@ -35,6 +35,17 @@ pub struct Report {
     /// How many different references were considered.
     pub checked: usize,
     pub mismatches: Vec<Mismatch>,
+    /// What the text proposed or denied, as it was written.
+    #[serde(skip)]
+    pub(crate) disowned: Vec<String>,
+}
+
+/// What came before a text, and lets it speak of names that are not there.
+#[derive(Debug, Default)]
+pub struct Background {
+    /// Names and paths that were there a moment ago, besides those that git knows of.
+    pub(crate) removed: Vec<String>,
+    pub(crate) disowned: Vec<String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -51,6 +62,7 @@ pub struct Mismatch {
 /// A claim that stands or falls with whether `word` is anywhere in the code.
 struct Suspect<'a> {
     mention: &'a Mention,
+    stance: Stance,
     name: &'a str,
     word: &'a str,
     nearest: Option<String>,
@@ -77,25 +89,29 @@ impl Checker {
         }
     }
 
-    /// `removed` has names and paths that were there a moment ago, besides those that git knows of.
-    pub fn check(&self, text: &str, removed: &[&str]) -> Result<Report> {
+    pub fn check(&self, text: &str, background: &Background) -> Result<Report> {
         let prose = Prose::read(&redact(text));
         let stances: Vec<_> = prose.mentions.iter().map(Stance::of).collect();
         let mentions = || prose.mentions.iter().zip(stances.iter().copied());
         let suspect = |(mention, stance)| self.suspects(mention, stance);
         let mut suspects: Vec<_> = mentions().flat_map(suspect).collect();
 
-        // What a text has once proposed or denied, it may go on to speak of plainly.
+        // What was once proposed or denied may be spoken of plainly, but not as done.
         let disowned = mentions().filter(|(_, stance)| *stance == Stance::Disowned);
-        let disowned: Vec<_> = disowned.map(|(mention, _)| &*mention.written).collect();
-        let excuses = [&disowned, removed].concat().join("\n");
+        let disowned: Vec<_> = disowned.map(|(mention, _)| mention.written.clone()).collect();
+        let ever_disowned = [&*background.disowned, &disowned].concat().join("\n");
+        let removed = background.removed.join("\n");
         let mut seen = HashSet::new();
         suspects.retain(|it| {
             let stem = identifiers(it.word).next().unwrap_or_default();
-            seen.insert(it.name) && !prose.shown.contains(stem) && !has_word(&excuses, it.word)
+            let is_excused = prose.shown.contains(stem)
+                || has_word(&removed, it.word)
+                || it.stance < Stance::Done && has_word(&ever_disowned, it.word);
+            !is_excused && seen.insert(it.name)
         });
 
-        let present = self.files.containing(&Vec::from_iter(suspects.iter().map(|it| it.word)))?;
+        let doubted: Vec<_> = suspects.iter().map(|it| it.word).collect();
+        let present = self.files.containing(&doubted)?;
         suspects.retain(|it| !present.contains(it.word));
         if !suspects.is_empty() {
             let gone = git::removed_lines(&self.files.root, Deadline::NEVER).unwrap_or_default();
@@ -109,6 +125,7 @@ impl Checker {
         Ok(Report {
             checked: mentions().map(|(it, _)| &it.reference).collect::<HashSet<_>>().len(),
             mismatches: suspects.into_iter().map(mismatch).collect(),
+            disowned,
         })
     }
 
@@ -157,8 +174,8 @@ impl Checker {
             || name.contains('_')
             || name.starts_with(char::is_lowercase) && spelling.is_compound();
         let needed = match likeness {
+            Some(Likeness::Slip) => Stance::Tentative,
             _ if owner.is_some_and(|owner| self.symbols.types.contains(owner)) => Stance::Hedged,
-            Some(Likeness::Slip) => Stance::Hedged,
             // In `http_client.send`, the first may be anyone's variable.
             _ if at + 1 < parts.len() && !name.starts_with(char::is_uppercase) => return None,
             Some(Likeness::Close) => Stance::Hedged,
@@ -169,7 +186,7 @@ impl Checker {
             _ => return None,
         };
         let nearest = nearest.map(|(_, real)| real.to_owned());
-        (stance >= needed).then_some(Suspect { mention, name, word: name, nearest })
+        (stance >= needed).then_some(Suspect { mention, stance, name, word: name, nearest })
     }
 
     fn suspect_file<'a>(
@@ -212,7 +229,7 @@ impl Checker {
         });
         // Code that names a file may write it when it runs.
         let word = if self.files.has(file_name) { name } else { file_name };
-        (stance >= needed).then_some(Suspect { mention, name, word, nearest })
+        (stance >= needed).then_some(Suspect { mention, stance, name, word, nearest })
     }
 }
 

@@ -18,7 +18,7 @@ mod symbols;
 mod tests;
 
 pub use after_stop::review_stop;
-pub use check::{Checker, Mismatch, Report};
+pub use check::{Background, Checker, Mismatch, Report};
 pub use mailbox::Mailbox;
 pub use spelling::words;
 pub use symbols::Symbols;

@@ -69,7 +69,7 @@ impl Prose {
                     let ended = std::mem::take(&mut block);
                     prose.mentions.extend(ended.mentions(if list_depth > 0 { &lead } else { "" }));
                     if list_depth == 0 && !ended.text.is_empty() {
-                        lead = ended.sentence_before(ended.text.len()).to_owned();
+                        ended.sentence_before(ended.text.len()).clone_into(&mut lead);
                     }
                     is_in_code_block = matches!(event, Event::Start(Tag::CodeBlock(_)));
                     list_depth += i32::from(matches!(event, Event::Start(Tag::List(_))));

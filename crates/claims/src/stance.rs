@@ -25,6 +25,12 @@ const PROPOSING: &str = "could would might maybe perhaps propose proposed propos
 const DISOWNING_AFTER: &[&str] = &[
     "not exist",
     "n't exist",
+    "not appear",
+    "n't appear",
+    "not present",
+    "n't present",
+    "is not in ",
+    "isn't in ",
     "no longer",
     "never existed",
     "not defined",
@@ -66,13 +72,17 @@ const KINDS: &str = "function method class struct helper type interface constant
 /// From the most doubt to the least.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Stance {
-    /// It is denied, proposed, asked about or in the past.
+    /// It is denied, still to be made, a library's or in the past.
     Disowned,
+    /// It is in a question or a proposal.
+    Tentative,
     /// It may be an example, or someone else's.
     Hedged,
     Plain,
-    /// The sentence says that it was worked on, or what kind of declaration it is.
+    /// The sentence says what kind of declaration it is.
     Asserted,
+    /// The sentence says that it was worked on, or where it is.
+    Done,
 }
 
 /// The words around a name, in lower case.
@@ -87,11 +97,16 @@ impl Stance {
         let texts = [&*mention.before, &mention.after, &mention.lead].map(plain);
         let [before, after, lead] = texts.each_ref().map(|text| tokens(text));
         let around = Surroundings { before, after, lead };
-        if around.is_denied() || around.is_past() || around.is_to_be_made() {
+        if around.is_denied() || around.is_past() || around.is_to_be_made() || around.is_imported()
+        {
             Self::Disowned
-        } else if around.is_illustration() || mention.after.ends_with('?') {
+        } else if around.is_proposal() || mention.after.ends_with('?') {
+            Self::Tentative
+        } else if around.is_illustration() {
             Self::Hedged
-        } else if around.is_done() || has(around.last(1), KINDS) || has(around.next(1), KINDS) {
+        } else if around.is_done() {
+            Self::Done
+        } else if has(around.last(1), KINDS) || has(around.next(1), KINDS) {
             Self::Asserted
         } else {
             Self::Plain
@@ -120,13 +135,17 @@ impl Surroundings<'_> {
     fn is_to_be_made(&self) -> bool {
         self.is_object_of(CREATING)
             || has(&self.before, RESHAPING) && has(self.last(3), "to into as")
-            || self.is_proposal() && has(self.last(4), "a an new called named it")
+            || self.is_proposal()
+                && (self.before.is_empty() || self.is_object_of("a an new called named it"))
             || has(self.next(2), "would could")
     }
 
+    fn is_imported(&self) -> bool {
+        has(self.next(3), "from") && has(self.next(6), OF_OTHERS)
+    }
+
     fn is_illustration(&self) -> bool {
-        self.is_proposal()
-            || has(self.last(3), ILLUSTRATING)
+        has(self.last(3), ILLUSTRATING)
             || has(self.last(2), NAMING) && !self.is_done()
             || has(self.last(4), OF_OTHERS)
             || has(self.next(5), OF_OTHERS)

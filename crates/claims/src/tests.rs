@@ -3,7 +3,7 @@
 use runecho_config::IndexSettings;
 use runecho_store::{Project, layout};
 
-use crate::{Checker, Symbols};
+use crate::{Background, Checker, Symbols};
 
 const SHOP: &[(&str, &str)] = &[
     (
@@ -36,11 +36,13 @@ fn check(cases: &[(&str, &str)]) {
     runecho_ir::update(&project, &IndexSettings::default(), &|_| ()).unwrap();
     let symbols = Symbols::read(&project.state().path(layout::INDEX)).unwrap();
     let checker = Checker::new(project.root(), symbols);
+    let background =
+        Background { removed: vec!["Cart.drop_coupon".into()], ..Background::default() };
     let failure = |(reply, expected): &(&str, &str)| {
         let reply = reply.replace("ROOT", project.root().to_str().unwrap());
-        let found = checker.check(&reply, &["Cart.drop_coupon"]).unwrap().mismatches.into_iter();
+        let found = checker.check(&reply, &background).unwrap().mismatches.into_iter();
         let found: Vec<_> = found
-            .map(|it| Vec::from_iter([it.name].into_iter().chain(it.nearest)).join(">"))
+            .map(|it| it.nearest.map_or(it.name.clone(), |real| format!("{}>{real}", it.name)))
             .collect();
         (found.join(" ") != *expected).then(|| format!("{reply} gave {found:?}"))
     };
@@ -50,7 +52,7 @@ fn check(cases: &[(&str, &str)]) {
 
 #[track_caller]
 fn check_silent(replies: &[&str]) {
-    check(&Vec::from_iter(replies.iter().map(|reply| (*reply, ""))));
+    check(&replies.iter().map(|reply| (*reply, "")).collect::<Vec<_>>());
 }
 
 #[test]
@@ -114,6 +116,8 @@ fn nor_are_proposals() {
         "We should split this into `get_net_total` and `get_gross_total`.",
         "Plan:\n1. Add `Cart.remove_coupon`\n2. Call `remove_coupon` from the view",
         "## Next steps\n- A `CartService` for the checkout\n- Tests in `src/test_cart.py`",
+        "Here is my plan:\n- `get_users`: lists them\n- `Cart.clear`: empties it",
+        "Should the lookup go in `get_user_name`?",
         "A `get_totals` method would be cleaner.",
         "Let's call it `apply_coupon_code`.",
         "Try this:\n```python\ndef get_users(): pass\n```\n`get_users` returns them all.",
@@ -125,6 +129,7 @@ fn nor_are_denials_and_the_past() {
     check_silent(&[
         "There is no `get_users` in this project.",
         "`Cart.remove_coupon` doesn’t exist, and `src/carts.py` is missing.",
+        "`get_user_name` isn't in this repository.",
         "I couldn't find `check_passwords` or `src/auth.py`.",
         "I removed the unused `get_users` and `get_totals` helpers.",
         "Renamed `fetch_user` to `get_user`.",

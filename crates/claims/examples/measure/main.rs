@@ -12,7 +12,7 @@ use std::fmt;
 use std::path::Path;
 
 use anyhow::Result;
-use runecho_claims::{Checker, Symbols};
+use runecho_claims::{Background, Checker, Symbols};
 use runecho_config::IndexSettings;
 use runecho_store::{Project, layout};
 
@@ -61,7 +61,7 @@ fn measure(label: &str, root: &Path, totals: &mut Totals) -> Result<(Share, Shar
 
     let (mut alarms, mut caught) = (Share::default(), Share::default());
     for page in &package.pages {
-        let report = checker.check(page, &[])?;
+        let report = checker.check(page, &Background::default())?;
         alarms.add(report.mismatches.len(), report.checked);
         for it in report.mismatches {
             eprintln!(
@@ -73,7 +73,7 @@ fn measure(label: &str, root: &Path, totals: &mut Totals) -> Result<(Share, Shar
         }
 
         let (altered, alterations) = alterer.alter(page);
-        let found = checker.check(&altered, &[])?.mismatches;
+        let found = checker.check(&altered, &Background::default())?.mismatches;
         for it in alterations {
             let is = |name: &str, wanted: &str| {
                 Path::new(name).file_stem().is_some_and(|it| it == wanted)

@@ -4,7 +4,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use runecho_claims::{Checker, Mailbox, Symbols};
+use runecho_claims::{Background, Checker, Mailbox, Symbols};
 use runecho_config::{Config, Environment};
 use runecho_store::{Project, SessionId, layout, text};
 
@@ -29,7 +29,10 @@ pub(super) fn validate(env: &Environment, args: Args) -> Result<()> {
         index.as_deref().and_then(Path::parent).filter(|it| it.ends_with(layout::STATE_DIR));
     let project = env.project(state.and_then(Path::parent))?;
     let index = index.map_or_else(|| project.state().readable(layout::INDEX), Ok)?;
-    say_json(&Checker::new(project.root(), Symbols::read(&index)?).check(&text, &[])?)
+    say_json(
+        &Checker::new(project.root(), Symbols::read(&index)?)
+            .check(&text, &Background::default())?,
+    )
 }
 
 pub(super) fn review_stop(env: &Environment, project: &Project, session: &SessionId) -> Result<()> {
