@@ -161,8 +161,8 @@ impl Checker {
         stance: Stance,
     ) -> Option<Suspect<'a>> {
         let name = &parts[at];
-        if self.home_of(name).is_some() || self.well_known.contains(&**name) || is_placeholder(name)
-        {
+        let is_real = self.home_of(name).is_some() || self.symbols.flattened.contains(name);
+        if is_real || self.well_known.contains(&**name) || is_placeholder(name) {
             return None;
         }
         let spelling = Spelling::of(name);

@@ -74,9 +74,12 @@ impl Spelling {
         let is_swap = || self.letters.chars().all(|letter| real.letters.contains(letter));
         let is_typo = self.case == real.case
             && lengths[0].abs_diff(lengths[1]) <= 1
-            && (lengths[0].max(lengths[1]) >= 4 || lengths == [3, 3] && is_swap())
+            && (self.name.len().max(real.name.len()) >= 4 || lengths == [3, 3] && is_swap())
             && strsim::osa_distance(&self.letters, &real.letters) <= 1;
-        if is_typo || shared == longest || self.letters == real.letters {
+        // `DATA` and `data` are more often two things than one.
+        if longest == 1 && self.case != real.case {
+            (shared == 1).then_some(Likeness::Remote)
+        } else if is_typo || shared == longest || self.letters == real.letters {
             Some(Likeness::Slip)
         } else if shared == 0 {
             None

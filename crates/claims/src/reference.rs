@@ -49,7 +49,10 @@ impl Reference {
 
     fn symbol(text: &str) -> Option<Self> {
         let text = text.trim_start_matches(['@', '&', '*', '.']);
-        let path = text.split(['(', '<', '!']).next()?;
+        // The type's parameters in `Cart<T>::total` do not end the name.
+        let ends = text.split_once('<').zip(text.split_once(">::"));
+        let joined = ends.map(|((owner, _), (_, member))| format!("{owner}::{member}"));
+        let path = joined.as_deref().unwrap_or(text).split(['(', '<', '!']).next()?;
         let parts: Vec<_> = path.replace("::", ".").split(['.', '#']).map(str::to_owned).collect();
         let is_long = parts.iter().any(|part| part.chars().count() >= MIN_NAME_CHARS);
         (is_long && parts.iter().all(|part| is_identifier(part))).then_some(Self::Symbol(parts))

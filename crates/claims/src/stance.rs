@@ -58,7 +58,7 @@ const DISOWNING_AFTER: &[&str] = &[
     "→",
     "->",
 ];
-const ILLUSTRATING: &str = "e.g such like say suppose imagine your own";
+const ILLUSTRATING: &str = "e.g say suppose imagine your own";
 const NAMING: &str = "called named new";
 const OF_OTHERS: &str = "library libraries stdlib standard builtin built-in third-party external \
     dependency upstream";
@@ -133,7 +133,10 @@ impl Surroundings<'_> {
     }
 
     fn is_to_be_made(&self) -> bool {
-        self.is_object_of(CREATING)
+        // "Types implement the `Job` trait" is no plan, though "Add the `Job` trait" is.
+        let is_order = self.before.first().is_some_and(|first| is_among(CREATING, first));
+        let is_known = has(self.last(1), "the its") && !is_order && !self.is_proposal();
+        self.is_object_of(CREATING) && !is_known
             || has(&self.before, RESHAPING) && has(self.last(3), "to into as")
             || self.is_proposal()
                 && (self.before.is_empty() || self.is_object_of("a an new called named it"))
@@ -146,6 +149,7 @@ impl Surroundings<'_> {
 
     fn is_illustration(&self) -> bool {
         has(self.last(3), ILLUSTRATING)
+            || has(self.last(2), "like such") && has(self.last(6), "a an something")
             || has(self.last(2), NAMING) && !self.is_done()
             || has(self.last(4), OF_OTHERS)
             || has(self.next(5), OF_OTHERS)

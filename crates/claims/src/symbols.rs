@@ -15,6 +15,8 @@ pub struct Symbols {
     pub declared: BTreeMap<String, String>,
     pub(crate) paths: Vec<String>,
     pub(crate) types: BTreeSet<String>,
+    /// Nested types as people write them: `AgentOptions` for `Agent.Options`.
+    pub(crate) flattened: BTreeSet<String>,
     /// The parts of what is imported.
     pub(crate) imported: BTreeSet<String>,
 }
@@ -38,6 +40,7 @@ struct Entry {
 struct Named {
     name: String,
     kind: Kind,
+    parent: Option<String>,
 }
 
 impl Symbols {
@@ -51,6 +54,8 @@ impl Symbols {
             let imports = entry.imports.iter().flatten().flat_map(|it| identifiers(it));
             all.imported.extend(imports.map(str::to_owned));
             all.types.extend(entry.classes.iter().flatten().cloned());
+            let types = entry.symbols.iter().flatten().filter(|it| it.kind.is_type());
+            all.flattened.extend(types.filter_map(|it| Some(it.parent.clone()? + &it.name)));
             let symbols = entry.symbols.into_iter().flatten().filter(|it| it.kind != Kind::Import);
             let listed = [entry.functions, entry.classes, entry.exports].into_iter().flatten();
             for name in listed.flatten().chain(symbols.map(|it| it.name)) {

@@ -69,6 +69,8 @@ fn a_wrong_name_is_reported_with_the_nearest_real_one() {
         ("| Limit | Where |\n|---|---|\n| `MAX_ITEM` | cart |", "MAX_ITEM>MAX_ITEMS"),
         ("I changed:\n- **`get_usr`**: trims\n- `get_usr` again", "get_usr>get_user"),
         ("I could add a test for `apply_cupon`.", "apply_cupon>apply_coupon"),
+        ("Carts implement the `OrderServices` interface.", "OrderServices>OrderService"),
+        ("`Cart<T>::get_totals` sums them.", "get_totals>get_total"),
         ("Only the README has `apply_voucher`.", "apply_voucher>apply_coupon"),
     ]);
 }
@@ -103,6 +105,7 @@ fn other_peoples_names_are_no_claims() {
         "Run `git rebase --onto main`, then look at `/etc/cart.py` and `~/src/carts.py`.",
         "Fixed the `ERR_MODULE_NOT_FOUND` error, which came from `resolveImportMeta`.",
         "I used a loop instead of `get_users`; the data is in OrderDB.",
+        "It wants a helper like `format_total`, and the `CART` variable.",
         "Pass a name such as `my_coupon` or `get_foo`.",
     ]);
 }

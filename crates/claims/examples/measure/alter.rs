@@ -156,7 +156,7 @@ impl<'a> Alterer<'a> {
             _ if parts.len() < 2 => return None,
             Kind::CaseConvention => is_snake = !is_snake,
             Kind::WordDropped => _ = parts.remove(at),
-            Kind::WordExchanged => parts[at] = random.choice(&self.vocabulary)?.clone(),
+            Kind::WordExchanged => parts[at].clone_from(random.choice(&self.vocabulary)?),
             Kind::WordsReordered => parts.rotate_left(1),
         }
         let wrong = spell_like(real, &parts, is_snake);

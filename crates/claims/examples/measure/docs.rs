@@ -43,7 +43,8 @@ impl Package {
     }
 }
 
-/// Literal blocks become fences and roles become code. Directives and links to pages are dropped.
+/// Literal blocks become fences and roles become code. Directives, page links and bare
+/// interpreter sessions are dropped.
 fn markdown_of_rst(rst: &str) -> Result<String> {
     let opens_code = Regex::new(r"^\.\. \S*(code|example|run|doctest|toctree)|^[^.].*::$|^::$")?;
     let (mut markdown, mut code_deeper_than) = (String::new(), None);
@@ -55,6 +56,8 @@ fn markdown_of_rst(rst: &str) -> Result<String> {
         }
         let is_markup =
             text.starts_with(".. ") || text.starts_with("~~~") || text.starts_with("```");
+        let is_session = text.starts_with(">>> ") || text.starts_with("... ");
+        let is_markup = is_markup || is_session && code_deeper_than.is_none();
         markdown.extend([if is_markup { "" } else { text }, "\n"]);
         if code_deeper_than.is_none() && opens_code.is_match(text) {
             markdown.push_str("```\n");
@@ -65,6 +68,7 @@ fn markdown_of_rst(rst: &str) -> Result<String> {
         (r":(?:ref|doc|term|pep|rfc|issue|pr):`[^`]*`", "this page"),
         (r"`([^`<\n]*)(?:\s*<[^`>]*>)?`__?(\W)", "$1$2"),
         (r":[\w:]+:`(?:[^`<]*<)?[~.!]*([^`>]*)>?`", "`$1`"),
+        (r"`(?:~\.?|[\w. ]+ <[~.]+)([\w.()]+)>?`", "`$1`"),
     ];
     rewrites.iter().try_fold(markdown, |text, (pattern, replacement)| {
         Ok(Regex::new(pattern)?.replace_all(&text, *replacement).into_owned())
