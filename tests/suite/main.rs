@@ -6,6 +6,7 @@ mod support;
 
 mod budget;
 mod cache;
+mod claims;
 mod classifier;
 mod context;
 mod cost;

@@ -24,6 +24,7 @@ pub(crate) fn permit(before: &Settings, after: &Settings) -> Permit {
         verify,
         cache: _,
         checkpoint: _,
+        claims: _,
         handoff,
         health: _,
         api,

@@ -20,6 +20,8 @@ pub struct Settings {
     pub verify: VerifySettings,
     pub cache: Switch,
     pub checkpoint: Switch,
+    /// Whether each stop is checked for drift and for names that do not exist.
+    pub claims: Switch,
     pub handoff: HandoffSettings,
     pub health: HealthSettings,
     pub api: ApiSettings,
