@@ -5,6 +5,7 @@
 mod codebase;
 mod entry;
 mod find;
+mod imports;
 mod index;
 mod languages;
 mod manifest;
@@ -17,6 +18,7 @@ mod walk;
 pub use codebase::Codebase;
 pub use entry::{Kind, Symbol, Visibility};
 pub use find::Definition;
+pub use imports::Imports;
 pub use index::{Progress, Report, stored_root_hash, update};
 pub use languages::grammar_for;
 pub use manifest::root_hash;
