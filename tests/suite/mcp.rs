@@ -168,3 +168,19 @@ fn a_long_list_is_cut_and_can_be_continued() {
     );
     assert!(list.to_string().len() < 25_000);
 }
+
+#[test]
+fn impact_lists_references_and_cuts_them_to_fit() {
+    let sandbox = Sandbox::shop();
+    let uses = "check_password(1)\n".repeat(500);
+    sandbox.write("src/app.py", format!("from login import check_password\n{uses}"));
+    let mut client = Client::start(&sandbox);
+    let impact = client.call("impact", &json!({"symbol": "check_password"})).unwrap();
+    assert_eq!(
+        json!([impact["count"], impact["truncated"], impact["references"][1]]),
+        json!([501, true, {"symbol": "check_password", "defined_in": "src/login.py", "path": "src/app.py", "line": 2, "within": null, "kind": "use"}])
+    );
+    assert!(
+        client.call("impact", &json!({"since": "v1"})).unwrap_err().contains("no `v1` snapshot")
+    );
+}

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::support::{Sandbox, assert_has, assert_lacks};
 
-fn work(sandbox: &Sandbox, session: &str, edit: impl FnOnce()) {
+pub(crate) fn work(sandbox: &Sandbox, session: &str, edit: impl FnOnce()) {
     sandbox.prompt(session, "Work on it");
     sandbox.transcript(session).prompt("Work on it");
     sandbox.run(&["ai-task", "update", "1", "in-progress", "--session", session]).ok();

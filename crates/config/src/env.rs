@@ -38,6 +38,8 @@ pub const ANTHROPIC_DEFAULT_SONNET_MODEL: &str = "ANTHROPIC_DEFAULT_SONNET_MODEL
 /// A profile sets these two for the host. RunEcho's own calls never use them.
 pub const ANTHROPIC_API_KEY: &str = "ANTHROPIC_API_KEY";
 pub const ANTHROPIC_BASE_URL: &str = "ANTHROPIC_BASE_URL";
+/// In a git hook, the staging area of the commit in hand.
+pub const GIT_INDEX_FILE: &str = "GIT_INDEX_FILE";
 pub const HOME: &str = "HOME";
 pub const PATH: &str = "PATH";
 pub const TMPDIR: &str = "TMPDIR";
@@ -57,6 +59,7 @@ pub struct Environment {
     pub temp_dir: Option<PathBuf>,
     pub cwd: PathBuf,
     pub workspace: Option<PathBuf>,
+    pub git_index_file: Option<PathBuf>,
     pub search_path: Vec<PathBuf>,
     /// The folder of the running binary, where its siblings are.
     pub bin_dir: PathBuf,
@@ -91,6 +94,7 @@ impl Environment {
             extra_ca_certs: path(NODE_EXTRA_CA_CERTS),
             temp_dir: path(TMPDIR),
             workspace: path(WORKSPACE),
+            git_index_file: path(GIT_INDEX_FILE),
             cwd: env::current_dir().unwrap_or_default(),
             search_path: env::split_paths(&env::var_os(PATH).unwrap_or_default()).collect(),
             bin_dir: executable.parent().map(Path::to_owned).unwrap_or_default(),

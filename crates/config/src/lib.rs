@@ -1,5 +1,6 @@
 //! Settings and the environment, resolved once into plain values.
 
+mod check_settings;
 pub mod env;
 mod guard_settings;
 mod layers;
@@ -7,6 +8,7 @@ mod policy;
 mod settings;
 mod spending_settings;
 
+pub use check_settings::CheckSettings;
 pub use env::Environment;
 pub use guard_settings::{CustomRule, GuardSettings, Verdict};
 pub use layers::{Config, Entry, Source, is_loopback};

@@ -22,6 +22,7 @@ pub(crate) fn permit(before: &Settings, after: &Settings) -> Permit {
         guard,
         contract: _,
         verify,
+        check,
         checkpoint: _,
         handoff,
         health: _,
@@ -50,6 +51,7 @@ pub(crate) fn permit(before: &Settings, after: &Settings) -> Permit {
         // Sending the agent back spends money.
         verify.at_stop && !before.verify.at_stop,
         verify.max_returns > before.verify.max_returns,
+        check.relaxes(&before.check),
         handoff.enabled && !before.handoff.enabled,
         handoff.narrative && !before.handoff.narrative,
         index.max_file_kb > before.index.max_file_kb,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{BudgetSettings, ClassifierSettings, GuardSettings, RoutingSettings};
+use crate::{BudgetSettings, CheckSettings, ClassifierSettings, GuardSettings, RoutingSettings};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Settings {
@@ -18,6 +18,7 @@ pub struct Settings {
     /// Whether the prompt hook makes the contract's task.
     pub contract: Switch,
     pub verify: VerifySettings,
+    pub check: CheckSettings,
     pub checkpoint: Switch,
     pub handoff: HandoffSettings,
     pub health: HealthSettings,

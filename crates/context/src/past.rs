@@ -1,6 +1,6 @@
 //! What earlier sessions have left to watch out for.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::HashSet;
 
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
@@ -42,29 +42,21 @@ pub(crate) fn failure(inputs: &Inputs<'_>) -> Result<Option<Block>> {
     Ok(Block::quoting("TEST_FAILURE_ADVISORY (quoted; the last verify run failed):", lines))
 }
 
-/// The open tasks whose files other work has changed since anyone last touched the task.
+/// The open tasks whose files, or symbols that they use, other work has changed
+/// since anyone last touched the task.
 pub(crate) fn drift(inputs: &Inputs<'_>) -> Result<Option<Block>> {
     let Ok(ledger) = inputs.ledger() else { return Ok(None) };
     let oldest = Timestamp::now() - MAX_DRIFT_AGE;
-    let mut by_task = BTreeMap::<_, (Timestamp, BTreeSet<_>)>::new();
-    for Affected { task_id, files, timestamp, .. } in Affected::recent(inputs.project)? {
-        if let Ok(at) = timestamp.parse::<Timestamp>()
-            && at >= oldest
-        {
-            let (latest, all_files) = by_task.entry(task_id).or_default();
-            *latest = at.max(*latest);
-            all_files.extend(files);
-        }
-    }
+    let faults = Affected::recent(inputs.project)?;
+    let time = |fault: &Affected| fault.timestamp.parse::<Timestamp>().ok();
     let lines = ledger.open().filter_map(|task| {
-        let (at, files) = by_task.remove(&task.id)?;
-        let is_news = task.updated.parse().ok().is_none_or(|updated: Timestamp| updated <= at);
-        is_news.then(|| {
-            format!("{}: {}", excerpt(&task.to_string(), 150), Vec::from_iter(files).join(", "))
-        })
+        let own =
+            faults.iter().rev().filter(|it| it.task_id == task.id && time(it) >= Some(oldest));
+        let latest = own.clone().filter_map(time).max()?;
+        let is_news = task.updated.parse().ok().is_none_or(|updated: Timestamp| updated <= latest);
+        is_news.then(|| format!("{}: {}", excerpt(&task.to_string(), 150), Affected::summary(own)))
     });
-    let heading =
-        "DRIFT ADVISORY (other work changed these tasks' files; see `ai-task replan ID` first):";
+    let heading = "DRIFT ADVISORY (other work changed what these tasks rely on; see `ai-task replan ID` first):";
     Ok(Block::quoting(heading, lines.take(MAX_AFFECTED_TASKS)))
 }
 

@@ -105,6 +105,16 @@ pub fn files_below(
 }
 
 fn git(dir: &Path, args: &[&str], deadline: Deadline) -> Result<String> {
+    Ok(String::from_utf8_lossy(&output(dir, args, None, b"", deadline)?).into_owned())
+}
+
+pub(crate) fn output(
+    dir: &Path,
+    args: &[&str],
+    index_file: Option<&Path>,
+    input: &[u8],
+    deadline: Deadline,
+) -> Result<Vec<u8>> {
     let mut command = Command::new("git");
     command.current_dir(dir).args(["-c", "core.fsmonitor=false"]).args(args);
     command.env("GIT_OPTIONAL_LOCKS", "0");
@@ -112,10 +122,11 @@ fn git(dir: &Path, args: &[&str], deadline: Deadline) -> Result<String> {
     for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_EXTERNAL_DIFF"] {
         command.env_remove(name);
     }
-    let output = crate::run(&mut command, b"", deadline)?;
+    command.envs(index_file.map(|path| ("GIT_INDEX_FILE", path)));
+    let output = crate::run(&mut command, input, deadline)?;
     let complaint = String::from_utf8_lossy(&output.stderr);
     ensure!(output.status.success(), "git failed in {}: {}", dir.display(), complaint.trim());
-    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+    Ok(output.stdout)
 }
 
 fn parse_status(porcelain: &str, prefix: &str) -> Status {

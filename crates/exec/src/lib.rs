@@ -3,6 +3,7 @@
 mod deadline;
 pub mod git;
 mod process;
+pub mod staging;
 
 pub use deadline::{Deadline, Unfinished};
 pub use process::{Ran, detach, is_alive, run, run_tethered};

@@ -14,7 +14,7 @@ use rustix::process::{Pid, Signal, kill_process_group, test_kill_process};
 use crate::{Deadline, Unfinished};
 
 /// Output past this is read and dropped, so that a chatty child neither blocks nor fills memory.
-const MAX_OUTPUT_BYTES: u64 = 16 << 20;
+pub(crate) const MAX_OUTPUT_BYTES: u64 = 16 << 20;
 
 /// How long a killed group's pipes may take to close. Only a child that left the group takes longer.
 const DRAIN_TIME: Duration = Duration::from_millis(500);

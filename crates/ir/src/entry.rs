@@ -47,6 +47,11 @@ pub enum Visibility {
 }
 
 impl Symbol {
+    /// With all of its parents.
+    pub fn full_name(&self) -> String {
+        self.parent.as_ref().map_or(self.name.clone(), |parent| format!("{parent}.{}", self.name))
+    }
+
     /// With its nearest parent, as in `Cart.total`.
     pub fn short_name(&self) -> String {
         match self.parent.as_deref().and_then(|parent| parent.rsplit('.').next()) {

@@ -13,6 +13,9 @@ pub struct Definition {
     pub line: usize,
     /// With its nearest parent.
     pub name: String,
+    /// With all of its parents.
+    #[serde(skip)]
+    pub full_name: String,
     pub kind: Kind,
     /// Whether it has exactly the name that was asked for.
     pub exact: bool,
@@ -55,6 +58,7 @@ impl Codebase {
                     path: file.path.clone(),
                     line: symbol.line,
                     name: symbol.short_name(),
+                    full_name: symbol.full_name(),
                     kind: symbol.kind,
                     exact: likeness == Likeness::Same,
                 };

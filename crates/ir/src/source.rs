@@ -6,9 +6,11 @@ use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+use runecho_exec::Deadline;
 use runecho_store::{digest, text};
 use serde::{Deserialize, Serialize};
 
+use crate::Symbol;
 use crate::languages::Language;
 
 /// Code whose lines are longer than this on average was not written by hand.
@@ -53,21 +55,38 @@ pub(crate) struct Contents(Vec<u8>);
 
 impl SourceFile {
     pub(crate) fn read(&self) -> Result<Contents, SkipReason> {
-        let contents = Contents(std::fs::read(&self.location).or(Err(SkipReason::Unreadable))?);
+        Contents::checked(
+            &self.path,
+            std::fs::read(&self.location).or(Err(SkipReason::Unreadable))?,
+        )
+    }
+}
+
+/// The text of a file that need not be on disk, unless the index would leave it out.
+pub fn source_text(path: &str, bytes: Vec<u8>) -> Option<Vec<u8>> {
+    Some(Contents::checked(path, bytes).ok()?.text().into_owned())
+}
+
+/// What such a text declares.
+pub fn symbols_in(path: &str, text: &[u8], deadline: Deadline) -> Option<Vec<Symbol>> {
+    Some(Language::of(path.as_ref())?.parse(path, text, deadline)?.symbols)
+}
+
+impl Contents {
+    fn checked(path: &str, bytes: Vec<u8>) -> Result<Self, SkipReason> {
+        let contents = Self(bytes);
         let text = contents.text();
         if memchr::memchr(0, &text[..text.len().min(SNIFFED_BYTES)]).is_some() {
             return Err(SkipReason::Binary);
         }
         let lines = memchr::memchr_iter(b'\n', &text).count() + 1;
         // A short file may well be a single long line.
-        if self.path.contains(".min.") || text.len() > lines.max(4) * MINIFIED_LINE_BYTES {
+        if path.contains(".min.") || text.len() > lines.max(4) * MINIFIED_LINE_BYTES {
             return Err(SkipReason::Minified);
         }
         Ok(contents)
     }
-}
 
-impl Contents {
     pub(crate) fn hash(&self) -> String {
         digest::hex(&self.0)
     }

@@ -145,3 +145,18 @@ fn exclusions(root: &Path, settings: &IndexSettings) -> Result<Gitignore> {
     }
     Ok(rules.build()?)
 }
+
+/// Tells whether a path that git tracks, and that need not be on disk, is the project's own source.
+pub fn source_filter(root: &Path, settings: &IndexSettings) -> Result<impl Fn(&str) -> bool> {
+    let excluded = exclusions(root, settings)?;
+    let is_left_out = move |folder: &Path| {
+        let name = folder.file_name().unwrap_or_default().to_string_lossy();
+        TOOL_FOLDERS.contains(&&*name)
+            || !name.is_empty() && foreign_folder(&root.join(folder), &name, true).is_some()
+    };
+    Ok(move |path: &str| {
+        Language::of(path.as_ref()).is_some()
+            && !excluded.matched_path_or_any_parents(path, false).is_ignore()
+            && !Path::new(path).ancestors().skip(1).any(is_left_out)
+    })
+}

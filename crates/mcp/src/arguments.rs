@@ -102,6 +102,14 @@ pub(crate) struct SymbolSearch {
     pub(crate) limit: Option<Lenient<usize>>,
 }
 
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct ImpactOf {
+    /// A name or `Parent.name`
+    pub(crate) symbol: Option<String>,
+    /// Without a symbol: the label of the snapshot to compare with, by default session-start
+    pub(crate) since: Option<String>,
+}
+
 /// Declared as a `T`, but models write ids as numbers and numbers as text.
 #[derive(JsonSchema)]
 #[schemars(inline, transparent, description = "")]

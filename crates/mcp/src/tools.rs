@@ -2,29 +2,32 @@
 
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use rmcp::handler::server::wrapper::Parameters;
 use rmcp::model::{Implementation, ServerCapabilities, ServerConfig};
 use rmcp::{ServerHandler, tool, tool_handler, tool_router};
 use runecho_context::Request;
 use runecho_exec::Deadline;
-use runecho_ir::Codebase;
+use runecho_impact::Impact;
 use runecho_ir::rank::{self, Query};
+use runecho_ir::{Codebase, Target};
 use runecho_provenance::Progress;
+use runecho_snapshot::SESSION_START;
 use runecho_store::Fault;
 use runecho_task::{Change, Ledger, Task};
 use runecho_work::{Proof, Worker};
 use serde_json::{Value, json};
 
 use crate::arguments::{
-    Compile, Export, FaultList, FileSearch, In, Nothing, SymbolSearch, TaskAdd, TaskClaim,
-    TaskList, TaskUpdate,
+    Compile, Export, FaultList, FileSearch, ImpactOf, In, Nothing, SymbolSearch, TaskAdd,
+    TaskClaim, TaskList, TaskUpdate,
 };
 use crate::bounded::{self, Keep};
 use crate::workspace::Served;
 
 const INSTRUCTIONS: &str = "This project's task ledger, session records and code index. Use \
-    runecho_file_search to find the files for a job and runecho_symbol_search to find a definition.";
+    runecho_file_search to find the files for a job, runecho_symbol_search to find a definition \
+    and runecho_impact to find who uses one.";
 const MAX_FILES: usize = 50;
 
 #[derive(Clone)]
@@ -173,6 +176,31 @@ impl Server {
             let found = codebase(worker)?.find(&name);
             let shown = &found[..found.len().min(limit.map_or(20, |it| it.0))];
             Ok(json!({"symbols": shown, "count": found.len()}))
+        })
+        .await
+    }
+
+    /// List who refers to a symbol, or to the symbols changed since a snapshot. It follows
+    /// imports, so namesakes, comments and strings are left out.
+    #[tool(annotations(read_only_hint = true, open_world_hint = false))]
+    async fn runecho_impact(&self, input: Parameters<In<ImpactOf>>) -> Answer {
+        self.answer(input, Keep::First, |worker, ImpactOf { symbol, since }| {
+            let (project, settings) = (worker.project, &worker.settings.index);
+            let impacts = match [symbol, since].map(|it| it.filter(|it| !it.is_empty())) {
+                [Some(_), Some(_)] => bail!("give `symbol` or `since`, not both"),
+                [Some(name), None] => runecho_impact::of_symbol(project, settings, &name)?,
+                [None, label] => runecho_impact::since(project, settings, label.as_deref().unwrap_or(SESSION_START))?,
+            };
+            // Two flat lists, since only those can be cut to fit.
+            let (mut symbols, mut references) = (Vec::new(), Vec::new());
+            for Impact { symbol, line, change, references: found } in impacts {
+                let Target { path, name } = symbol;
+                symbols.push(json!({"name": name, "path": path, "line": line, "change": change, "count": found.len()}));
+                references.extend(found.into_iter().map(|it| {
+                    json!({"symbol": name, "defined_in": path, "path": it.path, "line": it.line, "within": it.within, "kind": it.kind})
+                }));
+            }
+            Ok(json!({"symbols": symbols, "references": references, "count": references.len()}))
         })
         .await
     }

@@ -87,16 +87,16 @@ impl Entry {
 
 fn declared(symbols: &[Symbol]) -> Vec<Declared> {
     let compact = |symbol: &Symbol| {
-        let name = symbol
-            .parent
-            .as_ref()
-            .map_or(symbol.name.clone(), |parent| format!("{parent}.{}", symbol.name));
         let kind = match symbol.kind {
             kind if kind.is_callable() => "function",
             kind if kind.is_type() => "class",
             _ => "value",
         };
-        Declared(name, kind.to_owned(), digest::abbreviate(&symbol.hash, 10).to_owned())
+        Declared(
+            symbol.full_name(),
+            kind.to_owned(),
+            digest::abbreviate(&symbol.hash, 10).to_owned(),
+        )
     };
     symbols.iter().filter(|symbol| symbol.kind != Kind::Import).map(compact).collect()
 }

@@ -1,4 +1,8 @@
-//! `DRIFT_AFFECTED` faults: work elsewhere has changed files in an open task's scope.
+//! `DRIFT_AFFECTED` faults: work elsewhere has changed files in an open task's scope, or symbols
+//! that the scope uses.
+
+use std::collections::BTreeSet;
+use std::fmt;
 
 use anyhow::Result;
 use runecho_store::{Project, Signal, layout};
@@ -8,8 +12,10 @@ use crate::Task;
 
 /// A checkout of another branch can change thousands.
 const MAX_FILES: usize = 50;
+const MAX_SYMBOLS: usize = 20;
+const MAX_USES: usize = 3;
 
-/// A line of `faults.jsonl`, in the Go release's shape.
+/// A line of `faults.jsonl`, in the Go release's shape but for `symbols`.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Affected {
@@ -19,22 +25,69 @@ pub struct Affected {
     pub task_title: String,
     pub scope: String,
     pub files: Vec<String>,
+    pub symbols: Vec<ChangedSymbol>,
     pub session_id: String,
     pub timestamp: String,
 }
 
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ChangedSymbol {
+    pub name: String,
+    pub path: String,
+    /// `added`, `removed` or `modified`.
+    pub change: String,
+    /// For a symbol outside the scope, where the scope refers to it, as `path:line`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub used_at: Vec<String>,
+}
+
+impl fmt::Display for ChangedSymbol {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.name, self.change)?;
+        if self.used_at.is_empty() {
+            Ok(())
+        } else {
+            write!(f, " (used at {})", self.used_at.join(", "))
+        }
+    }
+}
+
 impl Affected {
-    pub fn new(task: &Task, mut files: Vec<String>, session_id: &str) -> Self {
+    pub fn new(
+        task: &Task,
+        mut files: Vec<String>,
+        mut symbols: Vec<ChangedSymbol>,
+        session_id: &str,
+    ) -> Self {
         files.truncate(MAX_FILES);
+        symbols.truncate(MAX_SYMBOLS);
+        for symbol in &mut symbols {
+            symbol.used_at.truncate(MAX_USES);
+        }
         Self {
             signal: Signal::DriftAffected.name().to_owned(),
             task_id: task.id.clone(),
             task_title: runecho_privacy::excerpt(&task.title, 200),
             scope: task.scope.clone().unwrap_or_default(),
             files,
+            symbols,
             session_id: session_id.to_owned(),
             timestamp: runecho_store::now().to_string(),
         }
+    }
+
+    /// The files that `faults` name and then their symbols, each once, on one line.
+    pub fn summary<'a>(faults: impl IntoIterator<Item = &'a Self> + Clone) -> String {
+        let files: BTreeSet<_> =
+            faults.clone().into_iter().flat_map(|it| &it.files).map(String::as_str).collect();
+        let mut parts = vec![Vec::from_iter(files).join(", ")];
+        for symbol in faults.into_iter().flat_map(|it| &it.symbols).map(ToString::to_string) {
+            if !parts.contains(&symbol) && parts.len() <= MAX_SYMBOLS {
+                parts.push(symbol);
+            }
+        }
+        parts.join("; ")
     }
 
     /// Oldest first.

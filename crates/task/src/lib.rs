@@ -7,7 +7,7 @@ mod result;
 mod task;
 
 pub use binding::{Binding, Bindings, Tie};
-pub use drift::Affected;
+pub use drift::{Affected, ChangedSymbol};
 pub use ledger::{Change, Ledger, Pin};
 pub use result::VerifyResult;
 pub use task::{Status, Task};

@@ -1,12 +1,14 @@
 //! `ai-ir`.
 
+mod check;
 mod history;
+mod impact;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{CommandFactory, Parser};
+use clap::{CommandFactory, Parser, Subcommand};
 use indicatif::{ProgressBar, ProgressStyle};
 use runecho_config::Environment;
 use runecho_ir::{Progress, Report};
@@ -22,7 +24,7 @@ use crate::terminal::{self, say, say_json};
 #[command(name = "ai-ir", version)]
 struct Args {
     #[command(subcommand)]
-    command: Option<history::Command>,
+    command: Option<Command>,
     /// The folder to index [default: the project around the working directory]
     root: Option<PathBuf>,
     /// Print the result as JSON
@@ -36,6 +38,30 @@ struct Args {
     start_of: Option<SessionId>,
 }
 
+#[derive(Subcommand)]
+enum Command {
+    /// Show where a name is defined
+    Find(impact::Find),
+    /// Show who refers to a symbol, or to what has changed
+    Impact(impact::Reach),
+    /// Judge the staged change against the limits in the settings
+    Check(check::Check),
+    #[command(flatten)]
+    History(history::Command),
+}
+
+impl Command {
+    fn run(self, env: &Environment, json: bool) -> Result<ExitCode> {
+        match self {
+            Self::Find(args) => impact::find(env, args, json)?,
+            Self::Impact(args) => impact::impact(env, args, json)?,
+            Self::Check(args) => return check::run(env, &args, json),
+            Self::History(command) => history::run(env, command, json)?,
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
 pub fn main() -> ExitCode {
     // The Go release exits with 1 on an unknown flag, but with 2 in a subcommand.
     let has_subcommand =
@@ -43,7 +69,7 @@ pub fn main() -> ExitCode {
     let args: Args = flags::parse(if has_subcommand { 2 } else { 1 });
     terminal::run(|env| {
         if let Some(command) = args.command {
-            return history::run(env, command, args.json).map(|()| ExitCode::SUCCESS);
+            return command.run(env, args.json);
         }
         let project = env.project(args.root.as_deref())?;
         if args.background {

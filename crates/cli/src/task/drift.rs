@@ -19,7 +19,7 @@ pub(super) fn check(worker: &Worker<'_>, json: bool) -> Result<ExitCode> {
         say_json(&affected)?;
     } else if !affected.is_empty() {
         let row = |it: &Affected| {
-            [format!("DRIFT_AFFECTED #{}: {}", it.task_id, it.task_title), it.files.join(", ")]
+            [format!("DRIFT_AFFECTED #{}: {}", it.task_id, it.task_title), Affected::summary([it])]
         };
         say(table(affected.iter().map(row)))?;
         note("`ai-task replan ID` shows what has changed.");
@@ -45,10 +45,10 @@ pub(super) fn replan(project: &Project, id: &str, json: bool) -> Result<ExitCode
         None => say("There is no `session-start` snapshot to compare with.\n")?,
     }
     let row = |it: &Affected| {
-        [it.timestamp.clone(), abbreviate(&it.session_id, 8).to_owned(), it.files.join(", ")]
+        [it.timestamp.clone(), abbreviate(&it.session_id, 8).to_owned(), Affected::summary([it])]
     };
     if faults.is_empty() {
-        say("No other work has changed files in its scope.")?;
+        say("No other work has changed its scope, or a symbol that the scope uses.")?;
     } else {
         say(format_args!("DRIFT_AFFECTED, by session:\n{}", table(faults.iter().map(row))))?;
     }

@@ -18,6 +18,7 @@ use std::path::Path;
 use runecho_store::file;
 
 use self::layout::Layout;
+pub(crate) use self::rust::outside_inline_modules;
 use crate::{Kind, SourceFile, Symbol};
 
 pub struct Imports<'a> {
@@ -30,7 +31,7 @@ pub struct Imports<'a> {
 }
 
 /// Languages whose files can import each other.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Family {
     Ecmascript,
     Go,
@@ -68,7 +69,7 @@ impl<'a> Imports<'a> {
         let imports = symbols.iter().filter(|symbol| symbol.kind == Kind::Import);
         let resolve = |import: &Symbol| {
             let depth = import.parent.as_ref().map_or(0, |parent| parent.split('.').count());
-            self.resolve(path, &rust::outside_inline_modules(&import.name, depth))
+            self.resolve(path, &outside_inline_modules(&import.name, depth))
         };
         let mut files: Vec<_> = imports.flat_map(resolve).filter(|file| *file != path).collect();
         files.sort_unstable();
@@ -89,6 +90,18 @@ impl<'a> Imports<'a> {
         let mut found =
             std::iter::successors(Some(import), shorter).map(|it| self.module(from, it));
         found.find(|files| !files.is_empty()).unwrap_or_default()
+    }
+
+    /// The files of the Go or Java `package` that the file at `path` is in.
+    pub(crate) fn neighbours(&self, path: &str, package: &str) -> Vec<&'a str> {
+        let beside = |ending| self.layout.files_in(layout::folder_of(path), ending);
+        match Family::of(path) {
+            Some(Family::Go) => beside(".go"),
+            Some(Family::Java) => {
+                [beside(".java"), self.module(path, &format!("{package}.*"))].concat()
+            }
+            _ => Vec::new(),
+        }
     }
 
     /// As [`Self::resolve`], if all of `name` is the name of a module.

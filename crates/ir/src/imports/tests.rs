@@ -150,7 +150,7 @@ fn rust_modules() {
             "c/src/a.rs std::io ->",
         ],
     );
-    assert_eq!(rust::outside_inline_modules("super::super::a", 1), "self::super::a");
+    assert_eq!(outside_inline_modules("super::super::a", 1), "self::super::a");
 }
 
 #[test]

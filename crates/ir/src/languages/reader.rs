@@ -13,7 +13,7 @@ pub(crate) struct Reader {
 }
 
 impl Reader {
-    pub(super) fn new(grammar: tree_sitter::Language, deadline: Deadline) -> Self {
+    pub(crate) fn new(grammar: tree_sitter::Language, deadline: Deadline) -> Self {
         Self { grammar, deadline, was_cut_off: Cell::new(false) }
     }
 

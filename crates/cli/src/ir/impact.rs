@@ -1,0 +1,106 @@
+//! `ai-ir find` and `ai-ir impact`.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use clap::Args;
+use runecho_config::Environment;
+use runecho_exec::Deadline;
+use runecho_impact::Impact;
+use runecho_ir::{Codebase, Link, Reference};
+use runecho_privacy::printable;
+use runecho_snapshot::SESSION_START;
+use runecho_store::text::counted;
+
+use crate::terminal::{load_config, note, say, say_json, table};
+
+const MAX_NEAREST: usize = 20;
+
+#[derive(Args)]
+pub(super) struct Find {
+    /// A name, `Parent.name`, or part of a name
+    name: String,
+    root: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub(super) struct Reach {
+    /// What has changed since the newest snapshot with this label [default: session-start]
+    #[arg(long, value_name = "LABEL")]
+    since: Option<String>,
+    /// A name or `Parent.name`. Not with --since
+    symbol: Option<String>,
+    root: Option<PathBuf>,
+}
+
+pub(super) fn find(env: &Environment, Find { name, root }: Find, json: bool) -> Result<()> {
+    let project = env.project(root.as_deref())?;
+    let settings = load_config(env, Some(&project)).settings;
+    let mut found = Codebase::survey(&project, &settings.index, Deadline::NEVER)?.find(&name);
+    if found.iter().any(|it| it.exact) {
+        found.retain(|it| it.exact);
+    } else if !found.is_empty() {
+        found.truncate(MAX_NEAREST);
+        note(format_args!("Nothing is called `{name}`. The nearest:"));
+    }
+    if json {
+        return say_json(&found);
+    }
+    if found.is_empty() {
+        bail!("nothing in {} defines a name like `{name}`", project.root().display());
+    }
+    let kind = |kind| format!("{kind:?}").to_lowercase();
+    say(table(
+        found.into_iter().map(|it| [format!("{}:{}", it.path, it.line), kind(it.kind), it.name]),
+    ))
+}
+
+pub(super) fn impact(
+    env: &Environment,
+    Reach { since, symbol, root }: Reach,
+    json: bool,
+) -> Result<()> {
+    let is_root = |word: &str| since.is_some() || word.contains('/') || matches!(word, "." | "..");
+    let (symbol, root) = match (symbol.as_deref(), root.as_deref()) {
+        (Some(_), Some(_)) if since.is_some() => {
+            bail!("give a symbol or `--since=LABEL`, not both")
+        }
+        (Some(word), None) if is_root(word) => (None, Some(Path::new(word))),
+        operands => operands,
+    };
+    let project = env.project(root)?;
+    let settings = load_config(env, Some(&project)).settings.index;
+    let label = since.as_deref().unwrap_or(SESSION_START);
+    let impacts = match symbol {
+        Some(name) => runecho_impact::of_symbol(&project, &settings, name)?,
+        None => runecho_impact::since(&project, &settings, label)?,
+    };
+    if json {
+        return say_json(&impacts);
+    }
+    if impacts.is_empty() {
+        note(format_args!("No symbol was changed or removed since `{label}`."));
+    }
+    impacts.iter().try_for_each(show)
+}
+
+fn show(Impact { symbol, line, change, references }: &Impact) -> Result<()> {
+    let line = line.map(|line| format!(":{line}")).unwrap_or_default();
+    let change = change.map(|change| format!(", {}", change.label())).unwrap_or_default();
+    let count = counted(references.len(), "reference");
+    say(printable(&format!("{} ({}{line}{change}): {count}", symbol.name, symbol.path)))?;
+    reference_lines(references).iter().try_for_each(|line| say(format_args!("  {line}")))
+}
+
+pub(super) fn reference_lines(references: &[Reference]) -> Vec<String> {
+    let row = |it: &Reference| {
+        let within = it.within.as_deref().unwrap_or("(top level)");
+        let place = match it.kind {
+            Link::Import => "(import)".to_owned(),
+            Link::Use => within.to_owned(),
+            Link::Possible => format!("{within} (possible)"),
+        };
+        [format!("{}:{}", it.path, it.line), place]
+    };
+    table(references.iter().map(row)).lines().map(str::to_owned).collect()
+}

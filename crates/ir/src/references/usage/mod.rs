@@ -1,0 +1,101 @@
+//! The names that one file binds by importing, and the names that its code mentions.
+//!
+//! One walk serves every language. A language is a [`Syntax`] table, with a function for its
+//! imports and its oddities. Comments and strings hold no name nodes, so they are never seen.
+
+mod ecmascript;
+mod go;
+mod java;
+mod python;
+mod rust;
+mod walk;
+
+use rustc_hash::FxHashSet;
+use tree_sitter::Node;
+
+use self::walk::Walk;
+pub(super) use self::walk::read;
+use crate::Symbol;
+
+/// In a path, what calling the step before gives.
+pub(super) const CALL: &str = "()";
+/// At the start of a path, a value of which nothing is known.
+pub(super) const UNKNOWN: &str = "?";
+/// At the start of a path, the enclosing type.
+pub(super) const OWN_TYPE: &str = "Self";
+/// As a binding's name, all that the module offers.
+pub(super) const EVERYTHING: &str = "*";
+/// The name under which JavaScript exports what has none.
+pub(super) const DEFAULT: &str = "default";
+
+#[derive(Default)]
+pub(super) struct Usage {
+    /// Without imports.
+    pub(super) symbols: Vec<Symbol>,
+    pub(super) bindings: Vec<Binding>,
+    pub(super) mentions: Vec<Mention>,
+    /// In Go and Java.
+    pub(super) package: String,
+    /// Whether the module is one value, by `module.exports =` or `export =`.
+    pub(super) is_one_value: bool,
+    /// The lines that give a type members from elsewhere: base classes and embedded fields.
+    pub(super) inheriting_lines: Vec<usize>,
+    /// Members that are no symbols, but could stand in for one.
+    pub(super) fields: FxHashSet<String>,
+}
+
+/// A name for something that is declared elsewhere, or under another name.
+pub(super) struct Binding {
+    pub(super) name: String,
+    /// Where `path` starts. Without one, it starts in the file itself.
+    pub(super) module: Option<String>,
+    pub(super) path: Vec<String>,
+    pub(super) seen_from: Side,
+    pub(super) line: usize,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Side {
+    Inside,
+    Outside,
+    Both,
+}
+
+pub(super) struct Mention {
+    /// The name last, after what qualifies it. A local variable is replaced by its type.
+    pub(super) path: Vec<String>,
+    pub(super) line: usize,
+    pub(super) is_call: bool,
+}
+
+/// Kinds of node, by what they do.
+struct Syntax {
+    names: &'static [&'static str],
+    /// The texts that mean the enclosing type or its instance.
+    receivers: &'static [&'static str],
+    /// `a.b`, with the fields of `a` and of `b`.
+    selectors: &'static [(&'static str, &'static str, &'static str)],
+    /// With the field of what is called or constructed.
+    calls: &'static [(&'static str, &'static str)],
+    /// These mean what their first child means.
+    wrappers: &'static [&'static str],
+    /// Local names end with these.
+    scopes: &'static [&'static str],
+    /// With the field that declares names.
+    binders: &'static [(&'static str, &'static str)],
+    /// Every child declares names. So do those of any kind with `pattern` in it.
+    patterns: &'static [&'static str],
+    /// With the field whose name refers to nothing.
+    labels: &'static [(&'static str, &'static str)],
+    /// Whether a local name holds in all of its scope, and not only after its declaration.
+    hoists: bool,
+    /// Sees each node first, and says whether it has dealt with it and all below it.
+    special: for<'t> fn(&mut Walk<'_, 't>, Node<'t>) -> bool,
+}
+
+fn children<'t>(node: impl Into<Option<Node<'t>>>) -> Vec<Node<'t>> {
+    let of = |node: Node<'t>| {
+        node.named_children(&mut node.walk()).filter(|it| !it.is_extra()).collect()
+    };
+    node.into().map(of).unwrap_or_default()
+}

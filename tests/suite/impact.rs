@@ -1,0 +1,86 @@
+//! `ai-ir find` and `ai-ir impact`, and the drift between tasks that rests on them.
+
+use serde_json::json;
+
+use crate::support::{Sandbox, assert_has, assert_lacks};
+
+const TAX: &str = "def rate(): return 1\ndef unused(): pass\n";
+
+fn shop() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write("shop/tax.py", TAX);
+    sandbox.write("web/bill.py", "from shop.tax import rate as vat\nclass Bill:\n    def total(self):\n        return vat()\n");
+    sandbox.write("fx/quote.py", "def rate(): pass\nrate()  # rate\n");
+    sandbox.commit();
+    sandbox
+}
+
+#[test]
+fn find_gives_exact_definitions_or_else_the_nearest() {
+    let sandbox = shop();
+    sandbox.write("fx/table.py", "rates = []\n");
+    insta::assert_snapshot!(sandbox.run(&["ai-ir", "find", "rate"]).ok(), @"
+    fx/quote.py:1  function  rate
+    shop/tax.py:1  function  rate
+    ");
+    let near = sandbox.run(&["ai-ir", "find", "tota", "web", "--json"]);
+    assert_has!(near.stderr, "The nearest");
+    assert_eq!(
+        near.json(),
+        json!([{"path": "bill.py", "line": 3, "name": "Bill.total", "kind": "method", "exact": false}])
+    );
+    assert_has!(sandbox.run(&["ai-ir", "find", "zebra"]).failed(1), "like `zebra`");
+}
+
+#[test]
+fn impact_tells_namesakes_apart_and_writes_nothing() {
+    let sandbox = shop();
+    insta::assert_snapshot!(sandbox.run(&["ai-ir", "impact", "rate"]).ok(), @"
+    rate (fx/quote.py:1): 1 reference
+      fx/quote.py:2  (top level)
+    rate (shop/tax.py:1): 2 references
+      web/bill.py:1  (import)
+      web/bill.py:4  Bill.total
+    ");
+    assert_has!(sandbox.run(&["ai-ir", "impact", "rat"]).failed(1), "did you mean `rate`?");
+    assert_has!(sandbox.run(&["ai-ir", "impact"]).failed(1), "no `session-start` snapshot");
+    assert!(!sandbox.exists(".ai"));
+}
+
+#[test]
+fn impact_since_a_snapshot_reaches_the_users_of_a_deleted_file() {
+    let sandbox = shop();
+    sandbox.run(&["ai-ir"]).ok();
+    sandbox.run(&["ai-ir", "snapshot", "--label=before"]).ok();
+    assert_eq!(sandbox.run(&["ai-ir", "impact", "--since=before"]).ok(), "");
+    sandbox.git(&["rm", "-q", "shop/tax.py"]);
+    sandbox.write("web/bill.py", sandbox.read("web/bill.py").replace("vat()", "vat() + 1"));
+    insta::assert_snapshot!(sandbox.run(&["ai-ir", "impact", "--since=before", "."]).ok(), @"
+    rate (shop/tax.py, removed): 2 references
+      web/bill.py:1  (import)
+      web/bill.py:4  Bill.total
+    unused (shop/tax.py, removed): 0 references
+    Bill.total (web/bill.py:3, modified): 0 references
+    ");
+}
+
+#[test]
+fn drift_reaches_a_task_whose_scope_only_uses_a_changed_symbol() {
+    let sandbox = shop();
+    for scope in ["shop", "web", "fx"] {
+        sandbox.run(&["ai-task", "add", scope, "--scope", scope]).ok();
+    }
+    crate::review::work(&sandbox, "first", || {
+        sandbox.write("shop/tax.py", "def rate(day): return 1\n");
+    });
+    let faults = sandbox.log("faults.jsonl");
+    assert_eq!(
+        json!([faults.len(), faults[0]["task_id"], faults[0]["files"], faults[0]["symbols"]]),
+        json!([1, "2", ["shop/tax.py"], [{"name": "rate", "path": "shop/tax.py", "change": "modified", "used_at": ["web/bill.py:1", "web/bill.py:4"]}]])
+    );
+    let told = "shop/tax.py; rate modified (used at web/bill.py:1, web/bill.py:4)";
+    assert_has!(sandbox.run(&["ai-task", "replan", "2"]).ok(), told);
+    assert_has!(sandbox.run(&["ai-context"]).ok(), "DRIFT ADVISORY", told);
+    assert_lacks!(sandbox.run(&["ai-task", "drift-check"]).ok(), "#3");
+    assert_eq!(sandbox.log("faults.jsonl").len(), 1);
+}
