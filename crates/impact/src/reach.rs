@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, bail};
 use runecho_config::IndexSettings;
 use runecho_exec::Deadline;
-use runecho_ir::{Codebase, Kind, Reference, SourceFile, Target, references};
+use runecho_ir::{Codebase, Definition, Kind, Reference, SourceFile, Target, references};
 use runecho_snapshot::{Diff, FileDiff, History, Tree};
 use runecho_store::Project;
 use serde::Serialize;
@@ -42,7 +42,10 @@ pub fn of_symbol(project: &Project, settings: &IndexSettings, name: &str) -> Res
     let code = Codebase::survey(project, settings, Deadline::NEVER)?;
     let found = code.find(name);
     let mut targets = Vec::new();
-    for definition in found.iter().filter(|it| it.exact) {
+    // In Java a constructor has its class's name, and its callers name the class.
+    let is_constructor =
+        |it: &Definition| it.kind == Kind::Method && it.name == format!("{name}.{name}");
+    for definition in found.iter().filter(|it| it.exact && !is_constructor(it)) {
         let target =
             (Target { path: definition.path.clone(), name: definition.full_name.clone() }, None);
         // Overloads are one symbol to whoever names them.

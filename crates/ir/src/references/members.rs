@@ -43,41 +43,41 @@ impl<'a> Member<'_, 'a> {
         let owners = names.type_named(&self.target.path, self.target.parent()?);
         let receivers = match &mention.path[..] {
             // In Java, an inherited member needs no `this`.
-            [_] if self.family == Family::Java => {
-                return self.is_in_subclass(path, names, &owners).then_some(Link::Possible);
-            }
+            [_] if self.family == Family::Java => self.enclosing_types(path, mention.line),
             [] | [_] => return None,
             [receiver @ .., _] => names.written(path, mention.line, receiver),
         };
         if receivers.iter().any(|it| owners.contains(it)) {
             return Some(Link::Use);
         }
-        let is_interface = |it: &Meaning<'_>| self.kind(it) == Some(Kind::Interface);
-        let could_have_it = |receiver: &Meaning<'a>| match (receiver, self.kind(receiver)) {
-            (Meaning::Module { .. }, _) => false,
-            (Meaning::Symbol { path, name }, Some(kind)) if kind.is_type() => match self.family {
-                Family::Rust => owners.iter().any(is_interface),
-                _ => self.inherits(path, name),
-            },
-            _ => true,
+        if !self.is_visible_in(path) {
+            return None;
+        }
+        if self.is_inherited_by(receivers.clone(), names, &owners) {
+            // Once it is gone, the heir may well have its own.
+            let exists = self.files.symbol(&self.target.path, &self.target.name).is_some();
+            return Some(if exists { Link::Use } else { Link::Possible });
+        }
+        let is_of_trait = self.family == Family::Rust
+            && owners.iter().any(|it| self.kind(it) == Some(Kind::Interface));
+        let could_have_it = |receiver: &Meaning<'a>| match receiver {
+            Meaning::Module { .. } => false,
+            _ => is_of_trait || !self.kind(receiver).is_some_and(Kind::is_type),
         };
         let is_likely = receivers.iter().any(could_have_it)
-            && self.is_visible_in(path)
             && (self.is_distinctive || self.knows(path, names, &owners));
         is_likely.then_some(Link::Possible)
     }
 
-    /// Whether it is gone, and the code could still be right: a base class or a field may stand in.
-    pub(super) fn may_be_replaced(&self) -> bool {
-        let (Target { path, name }, own_name) = (self.target, self.target.own_name());
-        let owners = Names::new(self.files, self.family)
-            .type_named(path, self.target.parent().unwrap_or_default());
+    /// Whether a base class or a field could take its place.
+    pub(super) fn has_stand_in(&self) -> bool {
+        let (name, parent) = (self.target.own_name(), self.target.parent().unwrap_or_default());
+        let owners = Names::new(self.files, self.family).type_named(&self.target.path, parent);
         let stands_in = |owner: &Meaning<'_>| {
-            let Meaning::Symbol { path, name } = owner else { return false };
-            self.inherits(path, name) || self.files.usage(path).fields.contains(own_name)
+            let Meaning::Symbol { path, name: owner } = owner else { return false };
+            self.inherits(path, owner) || self.files.usage(path).fields.contains(name)
         };
-        self.files.symbol(path, name).is_none()
-            && (PROVIDED.contains(&own_name) || owners.iter().any(stands_in))
+        PROVIDED.contains(&name) || owners.iter().any(stands_in)
     }
 
     fn inherits(&self, path: &str, type_name: &str) -> bool {
@@ -86,19 +86,40 @@ impl<'a> Member<'_, 'a> {
         symbol.is_some_and(|it| lines.iter().any(|line| (it.line..=it.end_line).contains(line)))
     }
 
-    fn is_in_subclass(
+    /// Whether one of `types` gets the member from one of `owners`, with no override in between.
+    fn is_inherited_by(
         &self,
-        path: &'a str,
+        mut types: Vec<Meaning<'a>>,
         names: &mut Names<'_, 'a>,
         owners: &[Meaning<'a>],
     ) -> bool {
-        let usage = self.files.usage(path);
-        let mut bases =
-            usage.mentions.iter().filter(|it| usage.inheriting_lines.contains(&it.line));
-        self.is_visible_in(path)
-            && bases.any(|base| {
-                names.written(path, base.line, &base.path).iter().any(|it| owners.contains(it))
-            })
+        let mut seen = Vec::new();
+        while let Some(heir) = types.pop() {
+            if owners.contains(&heir) {
+                return true;
+            }
+            let Meaning::Symbol { path, name } = &heir else { continue };
+            let overrides =
+                self.files.symbol(path, &format!("{name}.{}", self.target.own_name())).is_some();
+            if !overrides && !seen.contains(&heir) {
+                let usage = self.files.usage(path);
+                let is_own = |line| usage.enclosing(line).is_some_and(|it| it.full_name() == *name);
+                let bases = usage
+                    .mentions
+                    .iter()
+                    .filter(|it| usage.inheriting_lines.contains(&it.line) && is_own(it.line));
+                types.extend(bases.flat_map(|base| names.written(path, base.line, &base.path)));
+                seen.push(heir);
+            }
+        }
+        false
+    }
+
+    fn enclosing_types(&self, path: &'a str, line: usize) -> Vec<Meaning<'a>> {
+        let symbols = self.files.usage(path).symbols.iter();
+        let types =
+            symbols.filter(|it| it.kind.is_type() && (it.line..=it.end_line).contains(&line));
+        types.map(|it| Meaning::Symbol { path, name: it.full_name() }).collect()
     }
 
     fn is_visible_in(&self, path: &str) -> bool {

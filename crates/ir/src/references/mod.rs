@@ -8,6 +8,7 @@ mod files;
 mod members;
 mod names;
 mod search;
+mod stand_ins;
 #[cfg(test)]
 mod tests;
 mod usage;

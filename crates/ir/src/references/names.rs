@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::files::Files;
-use super::usage::{Binding, CALL, DEFAULT, EVERYTHING, OWN_TYPE, Side, UNKNOWN};
+use super::usage::{Binding, CALL, DEFAULT, EVERYTHING, INSTANCE, OWN_TYPE, Side, UNKNOWN};
 use crate::imports::Family;
 use crate::{Kind, Symbol, Visibility};
 
@@ -116,7 +116,8 @@ impl<'f, 'a> Names<'f, 'a> {
 
     fn member(&mut self, owner: &Meaning<'a>, step: &str) -> Meanings<'a> {
         match owner {
-            Meaning::Module { .. } if step == CALL => Vec::new(),
+            Meaning::Module { .. } if step == CALL || step == INSTANCE => Vec::new(),
+            Meaning::Symbol { .. } if step == INSTANCE => vec![owner.clone()],
             Meaning::Module { from, name } => self.in_module(from, name, step),
             Meaning::Symbol { path, name } if step == CALL => match self.files.symbol(path, name) {
                 Some(symbol) if symbol.kind.is_type() => vec![owner.clone()],
@@ -218,6 +219,9 @@ impl<'f, 'a> Names<'f, 'a> {
             for glob in bindings.filter(|it| it.name == EVERYTHING) {
                 found.extend(self.through_glob(path, glob, name));
             }
+        }
+        if found.is_empty() && usage.made_by_macros.contains(name) {
+            found.push(Meaning::Value);
         }
         // A removed symbol is meant only if nothing else has its name now.
         if found.is_empty()

@@ -9,10 +9,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::files::Files;
 use super::members::Member;
 use super::names::{Meaning, Names};
+use super::stand_ins::may_come_from_outside;
 use super::usage::{Binding, DEFAULT, EVERYTHING, Mention, Side};
 use super::{Link, Reference, Target, Texts};
-use crate::Kind;
 use crate::imports::Family;
+use crate::{Kind, Symbol};
 
 /// The references to each of `targets`, by path and line, with one for a line.
 pub fn references(texts: &Texts<'_>, targets: &[Target]) -> Vec<Vec<Reference>> {
@@ -43,8 +44,8 @@ struct Search<'f, 'a> {
     aliases: FxHashSet<String>,
     /// The files that export a target without a name, so that an importer chooses one.
     default_exporters: BTreeSet<&'a str>,
-    /// How many symbols have each of the targets' names.
-    declarations: FxHashMap<&'a str, usize>,
+    /// The symbols that have one of the targets' names.
+    declared: Vec<&'f Symbol>,
 }
 
 impl<'f, 'a> Search<'f, 'a> {
@@ -56,7 +57,7 @@ impl<'f, 'a> Search<'f, 'a> {
             by_name: FxHashMap::default(),
             aliases: FxHashSet::default(),
             default_exporters: BTreeSet::new(),
-            declarations: FxHashMap::default(),
+            declared: Vec::new(),
         };
         for (number, target) in
             targets.iter().enumerate().filter(|it| Family::of(&it.1.path) == Some(family))
@@ -80,11 +81,8 @@ impl<'f, 'a> Search<'f, 'a> {
                 break candidates;
             }
         };
-        for symbol in candidates.iter().flat_map(|path| &self.files.usage(path).symbols) {
-            if let Some((name, _)) = self.by_name.get_key_value(&*symbol.name) {
-                *self.declarations.entry(name).or_default() += 1;
-            }
-        }
+        let symbols = candidates.iter().flat_map(|path| &self.files.usage(path).symbols);
+        self.declared = symbols.filter(|it| self.by_name.contains_key(&*it.name)).collect();
         candidates.par_iter().flat_map(|path| self.in_file(path)).collect()
     }
 
@@ -163,9 +161,11 @@ impl<'f, 'a> Search<'f, 'a> {
         }
         let reference = |(number, line, kind): (usize, _, _)| {
             let (enclosing, target) = (usage.enclosing(line), &self.targets[number]);
-            let is_itself =
-                target.path == path && enclosing.is_some_and(|it| it.full_name() == target.name);
-            let within = enclosing.map(crate::Symbol::short_name);
+            let is_itself = target.path == path
+                && usage.symbols.iter().any(|it| {
+                    (it.line..=it.end_line).contains(&line) && it.full_name() == target.name
+                });
+            let within = enclosing.map(Symbol::short_name);
             (!is_itself).then(|| (number, Reference { path: path.to_owned(), line, within, kind }))
         };
         links.into_iter().filter_map(reference).collect()
@@ -175,7 +175,7 @@ impl<'f, 'a> Search<'f, 'a> {
         let meanings =
             Names::new(self.files, self.family).written(path, mention.line, &mention.path);
         let certain = |number| {
-            let is_doubtful = self.member(number).is_some_and(|it| it.may_be_replaced());
+            let is_doubtful = self.may_be_replaced(number, path, mention);
             (number, if is_doubtful { Link::Possible } else { Link::Use })
         };
         let mut links: Vec<_> = self.targets_among(&meanings).into_iter().map(certain).collect();
@@ -196,6 +196,17 @@ impl<'f, 'a> Search<'f, 'a> {
         links
     }
 
+    /// Whether a target is gone, and `mention` could be right all the same.
+    fn may_be_replaced(&self, number: usize, path: &'a str, mention: &Mention) -> bool {
+        let target = &self.targets[number];
+        let is_from_outside = || matches!(&mention.path[..], [name] if may_come_from_outside(self.files, self.family, path, name));
+        // A Rust type's `impl` blocks can be in any file.
+        let has_moved = self.family == Family::Rust
+            && self.declared.iter().any(|it| it.full_name() == target.name);
+        self.files.symbol(&target.path, &target.name).is_none()
+            && self.member(number).map_or_else(is_from_outside, |it| has_moved || it.has_stand_in())
+    }
+
     fn member(&self, number: usize) -> Option<Member<'f, 'a>> {
         let target = &self.targets[number];
         target.parent()?;
@@ -204,7 +215,7 @@ impl<'f, 'a> Search<'f, 'a> {
             name.trim_matches('_').chars().skip(1).any(|c| c == '_' || c.is_uppercase());
         let own = usize::from(self.files.symbol(&target.path, &target.name).is_some());
         let is_distinctive =
-            is_compound && self.declarations.get(name).is_none_or(|count| *count <= own);
+            is_compound && self.declared.iter().filter(|it| it.name == name).count() <= own;
         Some(Member { files: self.files, family: self.family, target, is_distinctive })
     }
 

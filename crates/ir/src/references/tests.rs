@@ -79,7 +79,9 @@ def f(a: Cart, b: Bill, c):
     d = Cart()
     d.total() # HIT
 class Gift(Cart):
-    def show(self): self.total() # MAYBE
+    def show(self): self.total() # HIT
+class Voucher(Bill):
+    def show(self): self.total()
 --- stranger.py
 def f(c): c.total()
 ",
@@ -271,7 +273,8 @@ class App {
 package io.app;
 import io.shop.*;
 class Gift extends io.shop.Cart {
-  void a() { total(); } // MAYBE
+  void a() { total(); } // HIT
+  void b(java.util.List other) { other.total(); }
 }
 --- main/io/app/Cart.java
 package io.app;
@@ -290,6 +293,18 @@ fn what_is_removed() {
     check("a.js f", "--- a.ts\nexport function f() {}\n--- b.ts\nimport { f } from './a.js';\n");
     check("a.py A.f", "--- a.py\nclass A:\n  def g(self): self.f() # HIT\n");
     check("a.py A.f", "--- a.py\nclass A(Base):\n  def g(self): self.f() # MAYBE\n");
+}
+
+#[test]
+fn what_could_take_a_removed_symbols_place() {
+    check("a.go min", "--- a.go\npackage a\n--- b.go\npackage a\nvar b = min(1, 2) // MAYBE\n");
+    check("a.py sqrt", "--- a.py\nfrom math import *\nsqrt(2) # MAYBE\n");
+    check(
+        "lib.rs DEPTH",
+        "--- lib.rs\nthread_local!(static DEPTH: u8 = 0);\nfn f() { DEPTH.get(); }\n",
+    );
+    let moved = "--- b.rs\nuse super::A;\nimpl A { fn f() {} }\n--- lib.rs\nstruct A;\nfn g() { A::f() } // MAYBE\n";
+    check("lib.rs A.f", moved);
 }
 
 #[test]

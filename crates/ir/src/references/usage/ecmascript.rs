@@ -2,7 +2,7 @@
 
 use tree_sitter::Node;
 
-use super::{DEFAULT, EVERYTHING, Side, Syntax, Walk, children};
+use super::{DEFAULT, EVERYTHING, INSTANCE, Side, Syntax, Walk, children};
 
 pub(super) static SYNTAX: Syntax = Syntax {
     names: &["identifier", "type_identifier", "shorthand_property_identifier"],
@@ -56,6 +56,7 @@ pub(super) static SYNTAX: Syntax = Syntax {
         ("optional_parameter", "name"),
     ],
     hoists: true,
+    typed: INSTANCE,
     special,
 };
 
@@ -75,7 +76,7 @@ fn special<'t>(walk: &mut Walk<'_, 't>, node: Node<'t>) -> bool {
                 "class_heritage" | "extends_type_clause" => walk.note_inheritance(node),
                 "field_definition" => walk.note_field(walk.field(node, "property")),
                 "public_field_definition" | "property_signature" => {
-                    walk.note_field(walk.field(node, "name"))
+                    walk.note_field(walk.field(node, "name"));
                 }
                 "call_expression" if let Some(module) = loaded(walk, node) => {
                     walk.bind(node, walk.text(node), Some(module), &[], Side::Inside);
@@ -99,7 +100,9 @@ fn import(walk: &mut Walk<'_, '_>, statement: Node<'_>) {
             walk.bind(clause, name, Some(walk.field(clause, "source")), &[], Side::Inside);
         } else if clause.kind() == "import_clause" {
             let module = Some(walk.field(statement, "source"));
-            children(clause).into_iter().for_each(|it| specifiers(walk, it, module, Side::Inside));
+            for part in children(clause) {
+                specifiers(walk, part, module, Side::Inside);
+            }
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use tree_sitter::Node;
 
-use super::{EVERYTHING, Side, Syntax, Walk, children};
+use super::{EVERYTHING, INSTANCE, Side, Syntax, Walk, children};
 
 pub(super) static SYNTAX: Syntax = Syntax {
     names: &["identifier", "type_identifier", "package_identifier"],
@@ -44,6 +44,7 @@ pub(super) static SYNTAX: Syntax = Syntax {
     patterns: &["expression_list"],
     labels: &[],
     hoists: false,
+    typed: INSTANCE,
     special,
 };
 

@@ -2,7 +2,7 @@
 
 use tree_sitter::Node;
 
-use super::{EVERYTHING, Side, Syntax, Walk, children};
+use super::{EVERYTHING, INSTANCE, Side, Syntax, Walk, children};
 
 pub(super) static SYNTAX: Syntax = Syntax {
     names: &["identifier", "type_identifier"],
@@ -44,6 +44,7 @@ pub(super) static SYNTAX: Syntax = Syntax {
         ("constructor_declaration", "name"),
     ],
     hoists: false,
+    typed: INSTANCE,
     special,
 };
 
@@ -59,6 +60,7 @@ fn special<'t>(walk: &mut Walk<'_, 't>, node: Node<'t>) -> bool {
             let steps: Vec<_> = name.split('.').collect();
             let is_glob = children(node).iter().any(|it| it.kind() == "asterisk");
             let name = if is_glob { EVERYTHING } else { steps[steps.len() - 1] };
+            walk.mention_owner(node, &steps[..steps.len() - usize::from(!is_glob)]);
             walk.bind(node, name, Some(steps[0]), &steps[1..], Side::Inside);
         }
         "method_invocation" => {
@@ -80,8 +82,7 @@ fn special<'t>(walk: &mut Walk<'_, 't>, node: Node<'t>) -> bool {
             walk.visit_later(parts.first().copied());
         }
         "scoped_type_identifier" => {
-            let path = walk.text(node).split('.').map(|step| step.trim().to_owned()).collect();
-            walk.mention(path, node, false);
+            walk.mention(walk.path(node, 0), node, false);
             walk.visit_later(node.named_child(0));
         }
         "superclass" | "super_interfaces" | "extends_interfaces" => {

@@ -19,6 +19,8 @@ use crate::Symbol;
 
 /// In a path, what calling the step before gives.
 pub(super) const CALL: &str = "()";
+/// In a path, a value of exactly the type before.
+pub(super) const INSTANCE: &str = ":";
 /// At the start of a path, a value of which nothing is known.
 pub(super) const UNKNOWN: &str = "?";
 /// At the start of a path, the enclosing type.
@@ -39,9 +41,11 @@ pub(super) struct Usage {
     /// Whether the module is one value, by `module.exports =` or `export =`.
     pub(super) is_one_value: bool,
     /// The lines that give a type members from elsewhere: base classes and embedded fields.
-    pub(super) inheriting_lines: Vec<usize>,
+    pub(super) inheriting_lines: FxHashSet<usize>,
     /// Members that are no symbols, but could stand in for one.
     pub(super) fields: FxHashSet<String>,
+    /// Names that a macro call seems to declare, which are no symbols either.
+    pub(super) made_by_macros: FxHashSet<String>,
 }
 
 /// A name for something that is declared elsewhere, or under another name.
@@ -89,6 +93,9 @@ struct Syntax {
     labels: &'static [(&'static str, &'static str)],
     /// Whether a local name holds in all of its scope, and not only after its declaration.
     hoists: bool,
+    /// The step from a declared type to its value: [`INSTANCE`], or [`CALL`] where a library's type
+    /// often only wraps the real one, as `Box<Cart>` does.
+    typed: &'static str,
     /// Sees each node first, and says whether it has dealt with it and all below it.
     special: for<'t> fn(&mut Walk<'_, 't>, Node<'t>) -> bool,
 }

@@ -2,7 +2,7 @@
 
 use tree_sitter::Node;
 
-use super::{EVERYTHING, Side, Syntax, Walk, children};
+use super::{CALL, EVERYTHING, Side, Syntax, Walk, children};
 
 pub(super) static SYNTAX: Syntax = Syntax {
     names: &["identifier"],
@@ -34,6 +34,7 @@ pub(super) static SYNTAX: Syntax = Syntax {
     ],
     labels: &[("keyword_argument", "name")],
     hoists: true,
+    typed: CALL,
     special,
 };
 
@@ -43,8 +44,8 @@ fn special<'t>(walk: &mut Walk<'_, 't>, node: Node<'t>) -> bool {
             import(walk, node);
             return true;
         }
-        "class_definition" if node.child_by_field_name("superclasses").is_some() => {
-            walk.note_inheritance(node);
+        "class_definition" if let Some(bases) = node.child_by_field_name("superclasses") => {
+            walk.note_inheritance(bases);
         }
         "assignment" => {
             if let Some(left) = node.child_by_field_name("left") {

@@ -2,7 +2,7 @@
 
 use tree_sitter::{Node, Range};
 
-use super::{EVERYTHING, OWN_TYPE, Side, Syntax, UNKNOWN, Walk, children};
+use super::{CALL, EVERYTHING, OWN_TYPE, Side, Syntax, UNKNOWN, Walk, children};
 use crate::imports::outside_inline_modules;
 
 pub(super) static SYNTAX: Syntax = Syntax {
@@ -48,12 +48,13 @@ pub(super) static SYNTAX: Syntax = Syntax {
         ("type_parameter", "name"),
     ],
     hoists: false,
+    typed: CALL,
     special,
 };
 
 /// After these, a name is declared or is a macro's own variable.
 const INTRODUCERS: &[&str] =
-    &["fn", "struct", "enum", "trait", "type", "const", "static", "let", "mod", "$", "'"];
+    &["fn", "struct", "enum", "trait", "type", "const", "static", "let", "ref", "mod", "$", "'"];
 
 fn special<'t>(walk: &mut Walk<'_, 't>, node: Node<'t>) -> bool {
     match node.kind() {
@@ -66,7 +67,7 @@ fn special<'t>(walk: &mut Walk<'_, 't>, node: Node<'t>) -> bool {
         "token_tree" | "token_repetition" => tokens(walk, node),
         // A field may share its name with a method, and is no symbol.
         "field_expression" if !is_called(node) => {
-            walk.visit_later(node.child_by_field_name("value"))
+            walk.visit_later(node.child_by_field_name("value"));
         }
         "macro_invocation" if !walk.is_in_function() => {
             if !children(node).pop().is_some_and(|body| items_in(walk, body)) {
@@ -121,6 +122,7 @@ fn use_declaration(walk: &mut Walk<'_, '_>, declaration: Node<'_>) {
                 let mut path: Vec<_> = steps.iter().map(String::as_str).collect();
                 let alias = tree.child_by_field_name("alias").map(|alias| walk.text(alias));
                 let Some(name) = alias.or(path.last().copied()) else { continue };
+                walk.mention_owner(tree, &path[..path.len().saturating_sub(1)]);
                 path.pop_if(|last| *last == EVERYTHING);
                 walk.bind(tree, name, None, &path, side);
             }
@@ -170,7 +172,9 @@ fn tokens<'t>(walk: &mut Walk<'_, 't>, tree: Node<'t>) {
         );
         let is_field =
             before == "." && !after.starts_with(['(', ':']) || matches!(after, ":" | "=");
-        if !is_field && !INTRODUCERS.contains(&before) {
+        if INTRODUCERS.contains(&before) && !walk.is_in_function() {
+            walk.found.usage.made_by_macros.insert(text.to_owned());
+        } else if !is_field && !INTRODUCERS.contains(&before) {
             walk.mention(from_top_of_file(token, path.clone()), token, false);
         }
     }

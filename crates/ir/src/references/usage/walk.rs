@@ -174,7 +174,7 @@ impl<'a, 't> Walk<'a, 't> {
         let ty = [binder, typed].iter().find_map(|it| it.child_by_field_name("type"));
         match ty.filter(|ty| self.text(*ty) != "var") {
             _ if !is_whole || !is_assigned => None,
-            Some(ty) => Some([self.path(ty, 0), vec![CALL.to_owned()]].concat()),
+            Some(ty) => Some([self.path(ty, 0), vec![self.syntax.typed.to_owned()]].concat()),
             None => Some(self.path(value?, 0)),
         }
     }
@@ -207,6 +207,9 @@ impl<'a, 't> Walk<'a, 't> {
                 path if path == ["require"] => vec![text().to_owned()],
                 path => then(path, CALL),
             }
+        } else if kind == "scoped_type_identifier" {
+            // Java's has no fields.
+            text().split('.').map(|step| step.trim().to_owned()).collect()
         } else if syntax.wrappers.contains(&kind) {
             inner(
                 children(node)
@@ -245,8 +248,15 @@ impl<'a, 't> Walk<'a, 't> {
         });
     }
 
+    /// An import of `a.Type.member` also names `a.Type`.
+    pub(super) fn mention_owner(&mut self, at: Node<'_>, path: &[&str]) {
+        if path.last().is_some_and(|name| name.starts_with(char::is_uppercase)) {
+            self.mention(path.iter().map(|&step| step.to_owned()).collect(), at, false);
+        }
+    }
+
     pub(super) fn note_inheritance(&mut self, node: Node<'_>) {
-        self.found.usage.inheriting_lines.push(line_of(node));
+        self.found.usage.inheriting_lines.extend(line_of(node)..=node.end_position().row + 1);
     }
 
     pub(super) fn note_field(&mut self, name: &str) {
