@@ -1,12 +1,16 @@
 //! Who refers to a symbol, or to those that have changed.
 
+use std::collections::{HashMap, HashSet};
+
 use anyhow::{Context, Result, bail};
 use runecho_config::IndexSettings;
 use runecho_exec::Deadline;
-use runecho_ir::{Codebase, Definition, Kind, Reference, SourceFile, Target, references};
+use runecho_ir::{Codebase, Definition, Kind, Reference, Target, references};
 use runecho_snapshot::{Diff, FileDiff, History, Tree};
 use runecho_store::Project;
 use serde::Serialize;
+
+use crate::Change;
 
 #[derive(Debug, Serialize)]
 pub struct Impact {
@@ -17,24 +21,6 @@ pub struct Impact {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub change: Option<Change>,
     pub references: Vec<Reference>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Change {
-    Added,
-    Removed,
-    Modified,
-}
-
-impl Change {
-    pub fn label(self) -> &'static str {
-        match self {
-            Self::Added => "added",
-            Self::Removed => "removed",
-            Self::Modified => "modified",
-        }
-    }
 }
 
 /// Of each definition of `name`, which may be `Parent.name`.
@@ -110,15 +96,21 @@ fn impacts(
 ) -> Vec<Impact> {
     let (targets, changes): (Vec<_>, Vec<_>) = symbols.into_iter().unzip();
     let found = references(&code.texts(project.root()), &targets);
-    let holds_target = |file: &&SourceFile| targets.iter().any(|it| it.path == file.path);
-    let files: Vec<_> = code.files().iter().filter(holds_target).collect();
-    let declared = code.symbols(&files, Deadline::NEVER);
-    let impact = |((symbol, change), references): ((Target, _), _)| {
-        let file = files.iter().position(|file| file.path == symbol.path);
-        let declaration = file.and_then(|at| {
-            declared[at].iter().find(|it| it.kind != Kind::Import && it.full_name() == symbol.name)
-        });
-        Impact { line: declaration.map(|it| it.line), symbol, change, references }
+    let paths: HashSet<_> = targets.iter().map(|it| &it.path).collect();
+    let files: Vec<_> = code.files().iter().filter(|file| paths.contains(&file.path)).collect();
+    let mut lines = HashMap::new();
+    for (file, symbols) in files.iter().zip(code.symbols(&files, Deadline::NEVER)) {
+        for symbol in symbols.iter().filter(|it| it.kind != Kind::Import) {
+            lines
+                .entry(Target { path: file.path.clone(), name: symbol.full_name() })
+                .or_insert(symbol.line);
+        }
+    }
+    let impact = |((symbol, change), references)| Impact {
+        line: lines.get(&symbol).copied(),
+        symbol,
+        change,
+        references,
     };
     targets.iter().cloned().zip(changes).zip(found).map(impact).collect()
 }

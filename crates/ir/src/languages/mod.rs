@@ -15,7 +15,7 @@ use std::borrow::Cow;
 use std::path::Path;
 
 use runecho_exec::Deadline;
-use tree_sitter::Node;
+use tree_sitter::{Node, Tree};
 
 pub(crate) use self::reader::Reader;
 use crate::Role;
@@ -56,6 +56,23 @@ impl Language {
     /// What can be read of `source`, or `None` if the deadline came first.
     pub(crate) fn parse(&self, path: &str, source: &[u8], deadline: Deadline) -> Option<Parsed> {
         let reader = Reader::new((self.grammar)(), deadline);
+        let (tree, text) = self.tree(&reader, source)?;
+        let mut outline = Outline::new(source, &reader, Role::of(path) == Role::Test);
+        let root = tree.root_node();
+        if root.has_error() {
+            recovery::outline(&mut outline, self, &reader, &text, root);
+        } else {
+            (self.outline)(&mut outline, root);
+        }
+        (!reader.was_cut_off()).then(|| outline.finish(root.has_error()))
+    }
+
+    /// With the text that it is the tree of, in which all stands where it does in `source`.
+    pub(crate) fn tree<'a>(
+        &self,
+        reader: &Reader,
+        source: &'a [u8],
+    ) -> Option<(Tree, Cow<'a, [u8]>)> {
         let mut text = Cow::Borrowed(source);
         let mut tree = reader.parse(&text, &[])?;
         if let Some(respell) = self.respell.filter(|_| tree.root_node().has_error()) {
@@ -65,14 +82,7 @@ impl Language {
                 tree = reader.parse(&text, &[])?;
             }
         }
-        let mut outline = Outline::new(source, &reader, Role::of(path) == Role::Test);
-        let root = tree.root_node();
-        if root.has_error() {
-            recovery::outline(&mut outline, self, &reader, &text, root);
-        } else {
-            (self.outline)(&mut outline, root);
-        }
-        (!reader.was_cut_off()).then(|| outline.finish(root.has_error()))
+        Some((tree, text))
     }
 }
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 use runecho_exec::Deadline;
 use rustc_hash::FxHashSet;
 
-use super::usage::{self, Usage};
+use super::usage::{self, Mention, Usage};
 use super::{Target, Texts};
 use crate::imports::Family;
 use crate::{Imports, Symbol};
@@ -22,10 +22,16 @@ pub(super) struct Files<'a> {
     /// With the targets' files that are gone, if any are.
     with_removed: Option<Imports<'a>>,
     targets: FxHashSet<(&'a str, &'a str)>,
+    /// The names whose mentions are kept.
+    wanted: &'a FxHashSet<String>,
 }
 
 impl<'a> Files<'a> {
-    pub(super) fn new(texts: &'a Texts<'a>, targets: &'a [Target]) -> Self {
+    pub(super) fn new(
+        texts: &'a Texts<'a>,
+        targets: &'a [Target],
+        wanted: &'a FxHashSet<String>,
+    ) -> Self {
         let read = |path: &str| String::from_utf8((texts.read)(path)?).ok();
         let all = texts.paths.iter().copied().chain(targets.iter().map(|it| &*it.path));
         let parsed: BTreeMap<_, _> = all.map(|path| (path, OnceLock::new())).collect();
@@ -36,6 +42,7 @@ impl<'a> Files<'a> {
             with_removed: has_removed
                 .then(|| Imports::new(texts.root, parsed.keys().copied(), read)),
             parsed,
+            wanted,
             targets: targets.iter().map(|it| (&*it.path, &*it.name)).collect(),
         }
     }
@@ -46,7 +53,12 @@ impl<'a> Files<'a> {
 
     pub(super) fn usage(&self, path: &str) -> &Usage {
         static NOTHING: LazyLock<Usage> = LazyLock::new(Usage::default);
-        let read = || usage::read(path, &self.text(path), Deadline::after(PARSE_TIME));
+        let read = || {
+            Some(
+                usage::read(path, &self.text(path), Deadline::after(PARSE_TIME))?
+                    .narrowed(self.wanted),
+            )
+        };
         self.parsed.get(path).map_or(&NOTHING, |it| it.get_or_init(|| read().unwrap_or_default()))
     }
 
@@ -85,6 +97,18 @@ impl<'a> Files<'a> {
 }
 
 impl Usage {
+    /// All the mentions of a large project would take gigabytes.
+    fn narrowed(mut self, wanted: &FxHashSet<String>) -> Self {
+        let renamed = self.bindings.iter().filter(|it| it.path.last() != Some(&it.name));
+        let renamed: FxHashSet<_> = renamed.map(|it| &it.name).collect();
+        self.mentions.retain(|Mention { path, line, .. }| {
+            self.inheriting_lines.contains(line)
+                || path.last().is_some_and(|name| wanted.contains(name) || renamed.contains(name))
+        });
+        self.mentions.shrink_to_fit();
+        self
+    }
+
     /// The innermost symbol on this line.
     pub(super) fn enclosing(&self, line: usize) -> Option<&Symbol> {
         self.symbols.iter().rfind(|it| (it.line..=it.end_line).contains(&line))

@@ -17,13 +17,12 @@ use crate::{Kind, Symbol};
 
 /// The references to each of `targets`, by path and line, with one for a line.
 pub fn references(texts: &Texts<'_>, targets: &[Target]) -> Vec<Vec<Reference>> {
-    let files = &Files::new(texts, targets);
     let mut found = vec![Vec::<Reference>::new(); targets.len()];
     let families: BTreeSet<_> = targets.iter().filter_map(|it| Family::of(&it.path)).collect();
     for family in families {
         let paths: Vec<_> =
             texts.paths.iter().copied().filter(|it| Family::of(it) == Some(family)).collect();
-        for (target, reference) in Search::new(files, family, targets).run(&paths) {
+        for (target, reference) in in_family(texts, targets, family, &paths) {
             found[target].push(reference);
         }
     }
@@ -32,6 +31,29 @@ pub fn references(texts: &Texts<'_>, targets: &[Target]) -> Vec<Vec<Reference>> 
         references.dedup_by(|a, b| (&a.path, a.line) == (&b.path, b.line));
     }
     found
+}
+
+/// Starts again if it comes upon an alias, since the mentions of that were not kept.
+fn in_family(
+    texts: &Texts<'_>,
+    targets: &[Target],
+    family: Family,
+    paths: &[&str],
+) -> Vec<(usize, Reference)> {
+    let mut wanted: FxHashSet<_> =
+        targets.iter().flat_map(|it| it.name.split('.')).map(str::to_owned).collect();
+    loop {
+        let aliases = {
+            let files = Files::new(texts, targets, &wanted);
+            let mut search = Search::new(&files, family, targets);
+            let candidates = search.follow_aliases(paths);
+            if search.aliases.is_subset(&wanted) {
+                return search.run(&candidates);
+            }
+            search.aliases
+        };
+        wanted.extend(aliases);
+    }
 }
 
 struct Search<'f, 'a> {
@@ -68,8 +90,9 @@ impl<'f, 'a> Search<'f, 'a> {
         search
     }
 
-    fn run(mut self, paths: &[&'a str]) -> Vec<(usize, Reference)> {
-        let candidates = loop {
+    /// Gives those of `paths` that may refer to a target.
+    fn follow_aliases(&mut self, paths: &[&'a str]) -> Vec<&'a str> {
+        loop {
             let candidates = self.candidates(paths);
             let exports = |&path: &&'a str| {
                 let bindings = self.imports(path).into_iter().map(|(binding, _)| binding);
@@ -78,9 +101,12 @@ impl<'f, 'a> Search<'f, 'a> {
             };
             let exported: Vec<_> = candidates.par_iter().flat_map(exports).collect();
             if exported.iter().filter(|(path, name)| self.add_alias(path, name)).count() == 0 {
-                break candidates;
+                return candidates;
             }
-        };
+        }
+    }
+
+    fn run(mut self, candidates: &[&'a str]) -> Vec<(usize, Reference)> {
         let symbols = candidates.iter().flat_map(|path| &self.files.usage(path).symbols);
         self.declared = symbols.filter(|it| self.by_name.contains_key(&*it.name)).collect();
         candidates.par_iter().flat_map(|path| self.in_file(path)).collect()

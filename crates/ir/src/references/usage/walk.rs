@@ -49,11 +49,12 @@ pub(in crate::references) fn read(path: &str, source: &[u8], deadline: Deadline)
         Family::Python => &super::python::SYNTAX,
         Family::Rust => &super::rust::SYNTAX,
     };
+    let language = Language::of(Path::new(path))?;
     let mut found = Found::default();
-    found.usage.symbols = Language::of(Path::new(path))?.parse(path, source, deadline)?.symbols;
+    found.usage.symbols = language.parse(path, source, deadline)?.symbols;
     found.usage.symbols.retain(|symbol| symbol.kind != Kind::Import);
     let reader = &Reader::new(grammar_for(Path::new(path))?, deadline);
-    let tree = reader.parse(source, &[])?;
+    let (tree, _) = language.tree(reader, source)?;
     Walk { syntax, source, reader, found: &mut found, pending: Vec::new(), scope: None }
         .run(tree.root_node());
     Some(found.without_locals())
