@@ -23,6 +23,7 @@ pub(crate) fn permit(before: &Settings, after: &Settings) -> Permit {
         contract: _,
         verify,
         cache: _,
+        check,
         checkpoint: _,
         claims: _,
         handoff,
@@ -52,6 +53,7 @@ pub(crate) fn permit(before: &Settings, after: &Settings) -> Permit {
         // Sending the agent back spends money.
         verify.at_stop && !before.verify.at_stop,
         verify.max_returns > before.verify.max_returns,
+        check.relaxes(&before.check),
         handoff.enabled && !before.handoff.enabled,
         handoff.narrative && !before.handoff.narrative,
         index.max_file_kb > before.index.max_file_kb,

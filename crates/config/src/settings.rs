@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{BudgetSettings, ClassifierSettings, GuardSettings, RoutingSettings};
+use crate::{BudgetSettings, CheckSettings, ClassifierSettings, GuardSettings, RoutingSettings};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Settings {
@@ -19,6 +19,7 @@ pub struct Settings {
     pub contract: Switch,
     pub verify: VerifySettings,
     pub cache: Switch,
+    pub check: CheckSettings,
     pub checkpoint: Switch,
     /// Whether each stop is checked for drift and for names that do not exist.
     pub claims: Switch,

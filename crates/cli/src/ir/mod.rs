@@ -1,7 +1,9 @@
 //! `ai-ir`.
 
+mod check;
 mod claims;
 mod history;
+mod impact;
 mod lineage;
 
 use std::path::PathBuf;
@@ -43,10 +45,29 @@ struct Args {
 
 #[derive(Subcommand)]
 enum Command {
-    #[command(flatten)]
-    History(history::Command),
+    /// Show where a name is defined
+    Find(impact::Find),
+    /// Show who refers to a symbol, or to what has changed
+    Impact(impact::Reach),
+    /// Judge the staged change against the limits in the settings
+    Check(check::Check),
     /// List the symbols and files that a text speaks of as existing, and that do not
     ValidateClaims(claims::Args),
+    #[command(flatten)]
+    History(history::Command),
+}
+
+impl Command {
+    fn run(self, env: &Environment, json: bool) -> Result<ExitCode> {
+        match self {
+            Self::Find(args) => impact::find(env, args, json)?,
+            Self::Impact(args) => impact::impact(env, args, json)?,
+            Self::Check(args) => return check::run(env, &args, json),
+            Self::ValidateClaims(args) => claims::validate(env, args)?,
+            Self::History(command) => history::run(env, command, json)?,
+        }
+        Ok(ExitCode::SUCCESS)
+    }
 }
 
 pub fn main() -> ExitCode {
@@ -56,11 +77,7 @@ pub fn main() -> ExitCode {
     let args: Args = flags::parse(if has_subcommand { 2 } else { 1 });
     terminal::run(|env| {
         if let Some(command) = args.command {
-            match command {
-                Command::History(command) => history::run(env, command, args.json)?,
-                Command::ValidateClaims(args) => claims::validate(env, args)?,
-            }
-            return Ok(ExitCode::SUCCESS);
+            return command.run(env, args.json);
         }
         let project = env.project(args.root.as_deref())?;
         if args.background {
