@@ -11,13 +11,15 @@ use serde::Serialize;
 use crate::Symbols;
 use crate::nearest::{Likeness, Spelling};
 use crate::project_files::ProjectFiles;
-use crate::prose::{Mention, Prose};
+use crate::prose::{Mention, Prose, Setting};
 use crate::reference::Reference;
 use crate::spelling::{identifiers, is_among, words};
 use crate::stance::Stance;
 
 const WELL_KNOWN: &str = include_str!("../data/well-known.txt");
 const PLACEHOLDERS: &str = "my your foo bar baz qux example xxx xyz some";
+/// Rust imports these, but they lead into the project.
+const OWN_ROOTS: &str = "self super crate";
 const MAX_CONTEXT_BYTES: usize = 200;
 
 #[derive(Debug)]
@@ -97,7 +99,9 @@ impl Checker {
         let mut suspects: Vec<_> = mentions().flat_map(suspect).collect();
 
         // What was once proposed or denied may be spoken of plainly, but not as done.
-        let disowned = mentions().filter(|(_, stance)| *stance == Stance::Disowned);
+        let is_suspect = |mention| suspects.iter().any(|it| std::ptr::eq(it.mention, mention));
+        let disowned =
+            mentions().filter(|&(it, stance)| stance <= Stance::Unmade && !is_suspect(it));
         let disowned: Vec<_> = disowned.map(|(mention, _)| mention.written.clone()).collect();
         let ever_disowned = [&*background.disowned, &disowned].concat().join("\n");
         let removed = background.removed.join("\n");
@@ -149,8 +153,10 @@ impl Checker {
     /// Whether a name such as `os.path.join` starts in the language or a library.
     fn is_foreign(&self, parts: &[String]) -> bool {
         let first = &parts[0];
-        let is_library = self.symbols.imported.contains(first) && !self.modules.contains(first);
-        !self.symbols.types.contains(first) && (self.well_known.contains(&**first) || is_library)
+        let is_own = self.symbols.types.contains(first)
+            || self.modules.contains(first)
+            || is_among(OWN_ROOTS, first);
+        !is_own && (self.well_known.contains(&**first) || self.symbols.imported.contains(first))
     }
 
     fn suspect_symbol<'a>(
@@ -169,19 +175,35 @@ impl Checker {
         let nearest = spelling.nearest(&self.spellings);
         let likeness = nearest.map(|(likeness, _)| likeness);
         let owner = parts[..at].last();
-        let is_code = mention.is_marked
+        let is_code = mention.setting != Setting::Bare
             || owner.is_some()
             || name.contains('_')
-            || name.starts_with(char::is_lowercase) && spelling.is_compound();
+            || name.starts_with(char::is_lowercase)
+                && spelling.is_compound()
+                && !spelling.is_brand();
+        let is_argument = mention.setting == Setting::Embedded
+            && owner.is_none()
+            && name.starts_with(char::is_lowercase);
         let needed = match likeness {
-            Some(Likeness::Slip) => Stance::Tentative,
+            Some(Likeness::Misspelling) if !spelling.has_only_words_of(&self.spellings) => {
+                Stance::Unmade
+            }
+            Some(Likeness::Misspelling | Likeness::Slip) => Stance::Tentative,
             _ if owner.is_some_and(|owner| self.symbols.types.contains(owner)) => Stance::Hedged,
             // In `http_client.send`, the first may be anyone's variable.
             _ if at + 1 < parts.len() && !name.starts_with(char::is_uppercase) => return None,
+            Some(Likeness::Close | Likeness::Variant)
+                if self.spellings.iter().any(|real| spelling.is_short_for(real)) =>
+            {
+                Stance::Asserted
+            }
             Some(Likeness::Close) => Stance::Hedged,
+            // In `send(raw_body)`, the caller names the argument.
+            _ if is_argument && spelling.is_compound() => Stance::Done,
+            Some(Likeness::Extension) if is_code => Stance::Hedged,
             Some(Likeness::Variant) if is_code => Stance::Plain,
             // In plain prose, `LevelDB` is likelier to be a product than a symbol.
-            Some(Likeness::Variant) => Stance::Asserted,
+            Some(Likeness::Variant | Likeness::Extension) => Stance::Asserted,
             _ if is_code && spelling.is_compound() && owner.is_none() => Stance::Asserted,
             _ => return None,
         };
@@ -218,8 +240,8 @@ impl Checker {
         let needed = match nearest.map(|(likeness, _)| likeness) {
             _ if name.contains('/') && is_placed => Stance::Plain,
             _ if name.contains('/') => Stance::Asserted,
-            Some(Likeness::Slip | Likeness::Close) => Stance::Hedged,
-            Some(Likeness::Variant) => Stance::Plain,
+            Some(Likeness::Misspelling | Likeness::Slip | Likeness::Close) => Stance::Hedged,
+            Some(Likeness::Variant | Likeness::Extension) => Stance::Plain,
             _ => Stance::Asserted,
         };
         let nearest = nearest.and_then(|(_, stem)| {

@@ -6,7 +6,7 @@ use std::ops::Range;
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
 use crate::reference::Reference;
-use crate::spelling::{identifiers, is_among};
+use crate::spelling::{identifiers, is_among, is_name_char};
 
 /// How much of an endless sentence is kept on either side of a reference.
 const MAX_SIDE_BYTES: usize = 400;
@@ -14,21 +14,31 @@ const MAX_SIDE_BYTES: usize = 400;
 #[derive(Debug, Default)]
 pub(crate) struct Prose {
     pub(crate) mentions: Vec<Mention>,
-    /// The names in code blocks, which are examples and proposals as often as quotations.
+    /// The names in code blocks, which are examples and proposals as often as quotations, and
+    /// the blanks that the reader is to fill in.
     pub(crate) shown: HashSet<String>,
 }
 
 #[derive(Debug)]
 pub(crate) struct Mention {
     pub(crate) reference: Reference,
-    /// It has backticks of its own, or the brackets of a call.
-    pub(crate) is_marked: bool,
+    pub(crate) setting: Setting,
     /// The sentence, in three pieces.
     pub(crate) before: String,
     pub(crate) written: String,
     pub(crate) after: String,
     /// The heading or the line ending in a colon that introduces its list, if it is in one.
     pub(crate) lead: String,
+}
+
+/// How a reference is set off from the words around it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Setting {
+    /// It has backticks of its own, or the brackets of a call.
+    Marked,
+    /// It is a piece of a longer span of code.
+    Embedded,
+    Bare,
 }
 
 /// A paragraph, heading, list item or table row.
@@ -49,6 +59,7 @@ impl Prose {
                 }
                 Event::Text(text) => block.text.push_str(&text),
                 Event::Code(code) => {
+                    prose.shown.extend(blanks(&code).map(str::to_owned));
                     let start = block.text.len();
                     block.text.extend(["`", &code, "`"]);
                     block.code_spans.push(start..block.text.len());
@@ -90,9 +101,9 @@ impl Mention {
 
 impl Block {
     fn mentions(&self, lead: &str) -> Vec<Mention> {
-        let mention = |reference, place: &Range<usize>, is_marked| Mention {
+        let mention = |reference, place: &Range<usize>, setting| Mention {
             reference,
-            is_marked,
+            setting,
             before: self.sentence_before(place.start).to_owned(),
             written: self.text[place.clone()].to_owned(),
             after: self.sentence_after(place.end).to_owned(),
@@ -102,18 +113,22 @@ impl Block {
         for span in self.code_spans.iter().map(Some).chain([None]) {
             let plain = &self.text[at..span.map_or(self.text.len(), |span| span.start)];
             for (start, word) in bare_words(plain) {
-                let (place, is_call) = (at + start..at + start + word.len(), word.ends_with("()"));
-                found.extend(Reference::in_prose(word).map(|it| mention(it, &place, is_call)));
+                let place = at + start..at + start + word.len();
+                let setting = if word.ends_with("()") { Setting::Marked } else { Setting::Bare };
+                found.extend(Reference::in_prose(word).map(|it| mention(it, &place, setting)));
             }
             let Some(span) = span else { break };
             let code = &self.text[span.start + 1..span.end - 1];
             let whole = Reference::in_code(code);
             let arguments = code.split_once(['(', '<']).unwrap_or_default().1;
-            let rest = if whole.is_some() { arguments } else { code }.replace(['(', '<'], " ");
-            found.extend(whole.map(|it| mention(it, span, true)));
+            let rest = if whole.is_some() { arguments } else { code };
+            let rest = rest.replace(['(', '<', '>'], " ");
+            found.extend(whole.clone().map(|it| mention(it, span, Setting::Marked)));
             if code.len() <= MAX_SIDE_BYTES {
-                let pieces = bare_words(&rest).filter_map(|(_, word)| Reference::in_prose(word));
-                found.extend(pieces.map(|it| mention(it, span, false)));
+                for (_, word) in bare_words(&rest) {
+                    let piece = Reference::in_prose(word).filter(|it| Some(it) != whole.as_ref());
+                    found.extend(piece.map(|it| mention(it, span, Setting::Embedded)));
+                }
             }
             at = span.end;
         }
@@ -135,6 +150,18 @@ impl Block {
         matches!(self.text.as_bytes()[at..], [b'.' | b'!' | b'?', b' ', ..])
             && !is_among("e.g i.e vs", self.text[..at].rsplit([' ', '(']).next().unwrap_or(""))
     }
+}
+
+/// The names in `{name}`, `<name>` and `<name.py>`, but not in `Vec<Item>` or `cart::{Item}`.
+fn blanks(code: &str) -> impl Iterator<Item = &str> {
+    code.match_indices(['{', '<']).filter_map(|(at, _)| {
+        let (inside, rest) = code[at + 1..].split_once(['}', '>'])?;
+        let is_attached = code[..at].ends_with(is_name_char) || code[..at].ends_with("::");
+        let is_one_name = inside.chars().all(|c| is_name_char(c) || c == '.');
+        identifiers(inside)
+            .next()
+            .filter(|_| is_one_name && !is_attached && !rest.starts_with("::"))
+    })
 }
 
 /// Each word and its offset, without the punctuation around it but with the brackets of a call.

@@ -48,7 +48,7 @@ impl Reference {
     }
 
     fn symbol(text: &str) -> Option<Self> {
-        let text = text.trim_start_matches(['@', '&', '*', '.']);
+        let text = text.trim_start_matches(['@', '&', '*', '.', ':']);
         // The type's parameters in `Cart<T>::total` do not end the name.
         let ends = text.split_once('<').zip(text.split_once(">::"));
         let joined = ends.map(|((owner, _), (_, member))| format!("{owner}::{member}"));

@@ -5,19 +5,26 @@ use crate::spelling::is_among;
 
 /// Just before a name, these deny it or put it in the past.
 const DENYING: &str = "no not without neither nor missing nonexistent unknown undefined lacks old \
-    former formerly previous previously was were hypothetical instead than";
+    former formerly previous previously was were hypothetical";
+/// With "not", these deny what is done with a name, and take the name for granted.
+const AUXILIARIES: &str = "do should must may can";
+const PASSING_OVER: [[&str; 2]; 2] = [["instead", "of"], ["rather", "than"]];
 /// These do the same from anywhere earlier in the sentence.
 const REMOVING: &str = "removed deleted dropped renamed replaced inlined replaces removing \
     deleting renaming searched grepped looked sorry mistakenly incorrectly wrongly";
+/// After these, such a verb tells how the code behaves: "when an item is dropped".
+const HABITUAL: &str = "is are be being gets";
 const UNFOUND: &str = "find see have define contain";
 /// The object of these is not there yet.
 const CREATING: &str = "add adding create creating define defining introduce introducing \
     implement implementing write writing extract extracting build generate need needs";
-/// Nor is what these lead to, with `to`, `into` or `as`.
+/// Before "implement", these describe a contract and not a plan.
+const CONFORMING: &str = "must all both they that which";
+/// What these lead to, with `to`, `into` or `as`, is a new name.
 const RESHAPING: &str = "rename move moving split splitting extract extracting pull wrap turn";
 /// These end a verb's object: in "add a route with `route`", only the route is new.
 const LINKING: &str = "using use with via by in to from on of for through when before after that \
-    which if so then calling call";
+    which if so then calling call where because while onto";
 const PROPOSING: &str = "could would might maybe perhaps propose proposed proposal suggest \
     suggested suggestion suggestions recommend recommendation recommendations consider plan todo \
     i'll we'll i'd we'd let's shall ideas";
@@ -63,7 +70,7 @@ const NAMING: &str = "called named new";
 const OF_OTHERS: &str = "library libraries stdlib standard builtin built-in third-party external \
     dependency upstream";
 /// After a name, these show that it comes from a tool or a protocol.
-const NO_SYMBOLS: &str = "error warning flag header lint rule environment env";
+const NO_SYMBOLS: &str = "error warning flag header lint rule environment env feature";
 const DONE: &str = "added created implemented wrote introduced extracted updated changed fixed \
     modified edited refactored moved";
 const LOCATING: &str = "defined declared lives";
@@ -72,8 +79,10 @@ const KINDS: &str = "function method class struct helper type interface constant
 /// From the most doubt to the least.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Stance {
-    /// It is denied, still to be made, a library's or in the past.
+    /// It is denied, a library's, in the past or a new name for something.
     Disowned,
+    /// It is still to be made, or was passed over for another.
+    Unmade,
     /// It is in a question or a proposal.
     Tentative,
     /// It may be an example, or someone else's.
@@ -90,16 +99,18 @@ struct Surroundings<'a> {
     before: Vec<&'a str>,
     after: Vec<&'a str>,
     lead: Vec<&'a str>,
+    follows_colon: bool,
 }
 
 impl Stance {
     pub(crate) fn of(mention: &Mention) -> Self {
         let texts = [&*mention.before, &mention.after, &mention.lead].map(plain);
         let [before, after, lead] = texts.each_ref().map(|text| tokens(text));
-        let around = Surroundings { before, after, lead };
-        if around.is_denied() || around.is_past() || around.is_to_be_made() || around.is_imported()
-        {
+        let around = Surroundings { before, after, lead, follows_colon: texts[0].contains(':') };
+        if around.is_denied() || around.is_past() || around.is_new_name() || around.is_imported() {
             Self::Disowned
+        } else if around.is_to_be_made() || around.is_passed_over() {
+            Self::Unmade
         } else if around.is_proposal() || mention.after.ends_with('?') {
             Self::Tentative
         } else if around.is_illustration() {
@@ -120,24 +131,41 @@ impl Surroundings<'_> {
             (pair[0].ends_with("n't") || is_among("not cannot", pair[0])) && has(pair, UNFOUND)
         };
         let sequel = format!(" {}", self.next(6).join(" "));
-        has(self.last(2), DENYING)
+        let is_verb_denied =
+            matches!(self.last(3), [verb, "not", _] if is_among(AUXILIARIES, verb));
+        has(self.last(2), DENYING) && !is_verb_denied
             || has(self.last(3), "no")
             || self.last(8).windows(2).any(is_unfound)
             || DISOWNING_AFTER.iter().any(|cue| sequel.contains(cue))
     }
 
+    fn is_passed_over(&self) -> bool {
+        self.last(3).windows(2).any(|pair| PASSING_OVER.iter().any(|cue| cue == pair))
+    }
+
+    fn is_new_name(&self) -> bool {
+        has(&self.before, RESHAPING) && has(self.last(3), "to into as")
+    }
+
     fn is_past(&self) -> bool {
         // In "renamed `a` to `b`", only `a` is gone.
         let is_successor = has(self.last(1), "to with") && self.before.contains(&"`");
-        has(&self.before, REMOVING) && !is_successor || has(&self.lead, REMOVING)
+        // "These are removed: `a`" does list what is gone.
+        let is_habit =
+            |at: usize| at > 0 && is_among(HABITUAL, self.before[at - 1]) && !self.follows_colon;
+        let mut verbs = self.before.iter().enumerate().filter(|(_, it)| is_among(REMOVING, it));
+        verbs.any(|(at, _)| !is_habit(at)) && !is_successor || has(&self.lead, REMOVING)
     }
 
     fn is_to_be_made(&self) -> bool {
         // "Types implement the `Job` trait" is no plan, though "Add the `Job` trait" is.
         let is_order = self.before.first().is_some_and(|first| is_among(CREATING, first));
         let is_known = has(self.last(1), "the its") && !is_order && !self.is_proposal();
-        self.is_object_of(CREATING) && !is_known
-            || has(&self.before, RESHAPING) && has(self.last(3), "to into as")
+        let is_contract = |pair: &[&str]| is_among(CONFORMING, pair[0]) && pair[1] == "implement";
+        // To have an instance or an implementation, a type has to be there.
+        let is_used =
+            has(self.next(1), "instance instances") || self.last(4).windows(2).any(is_contract);
+        self.is_object_of(CREATING) && !is_known && !is_used
             || self.is_proposal()
                 && (self.before.is_empty() || self.is_object_of("a an new called named it"))
             || has(self.next(2), "would could")

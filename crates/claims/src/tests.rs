@@ -17,6 +17,13 @@ const SHOP: &[(&str, &str)] = &[
         "web/menu.ts",
         "export function useMenu() {}\nexport class OrderService { placeOrder() {} }\n",
     ),
+    (
+        "src/slice.rs",
+        "use std::fmt::{self, Write};\npub struct SplitLines;\npub const LIMIT_DAILY_REFUNDS: u8 = 1;\n\
+         pub fn ship() {}\npub fn ship_unchecked() {}\nfn _write() {}\npub fn draw_chart() {}\n\
+         pub fn rpc_reply() {}\n",
+    ),
+    ("tests/test_shop.py", "def basket(): pass\n"),
     ("native/hash.c", "int hash_password(void) { return 0; }\n"),
     ("config.yaml", "max_total: 3\n"),
     ("README.md", "Call `apply_voucher` to get a discount.\n"),
@@ -140,6 +147,80 @@ fn nor_are_denials_and_the_past() {
         "Removed:\n- `get_users`\n- `src/carts.py`",
         "All three callers of `drop_coupon` now use `apply_coupon`.",
     ]);
+}
+
+#[test]
+fn a_misspelling_is_no_proposal() {
+    check(&[
+        ("Create an `OrderSevrice` first.", "OrderSevrice>OrderService"),
+        ("I used a loop instead of `apply_cupon`.", "apply_cupon>apply_coupon"),
+        ("I could add `draw_cart` and `set_total`.", ""),
+        ("I'd rename it to `get_ttoal`.", ""),
+        ("There is no `get_ttoal`.", ""),
+    ]);
+}
+
+#[test]
+fn a_cue_about_something_else_excuses_nothing() {
+    check(&[
+        ("Do not call `get_totals` twice.", "get_totals>get_total"),
+        ("Instead, `get_totals` sums them.", "get_totals>get_total"),
+        ("It is slower than `get_totals`.", "get_totals>get_total"),
+        ("When an item is dropped, `get_totals` runs.", "get_totals>get_total"),
+        ("Create an `OrderServices` instance.", "OrderServices>OrderService"),
+        ("Carts must implement `get_totals`.", "get_totals>get_total"),
+        ("Add a test where `get_totals` fails.", "get_totals>get_total"),
+        ("These are removed: `get_totals`.", ""),
+        ("Loop rather than `get_totals`.", ""),
+    ]);
+}
+
+#[test]
+fn a_path_may_start_in_the_project_whatever_else_has_that_name() {
+    check(&[
+        ("It calls `self.ships()`.", "ships>ship"),
+        ("It returns a `slice::SplitLine`.", "SplitLine>SplitLines"),
+    ]);
+}
+
+#[test]
+fn names_are_found_inside_longer_code() {
+    check(&[
+        ("See `::ships()`.", "ships>ship"),
+        ("See `<Cart as SplitLine>::get_totals`.", "SplitLine>SplitLines get_totals>get_total"),
+        ("It takes a `T: OrderManager`.", "OrderManager>OrderService"),
+        ("It takes a `Vec<SplitLine>`.", "SplitLine>SplitLines"),
+    ]);
+}
+
+#[test]
+fn a_word_added_to_a_whole_name_is_a_near_miss() {
+    check(&[
+        ("Then your `ship_all` runs.", "ship_all>ship"),
+        ("It uses `basket_data`.", "basket_data>basket"),
+    ]);
+}
+
+#[test]
+fn shorthand_is_no_claim() {
+    check(&[
+        ("`DAILY_REFUNDS` caps them, but for the `_unchecked` ones.", ""),
+        ("I added the `DAILY_REFUNDS` constant.", "DAILY_REFUNDS>LIMIT_DAILY_REFUNDS"),
+    ]);
+}
+
+#[test]
+fn nor_is_what_the_reader_names() {
+    check_silent(&[
+        "Pass `{user_total}:<get_users>`, where `user_total` is a number.",
+        "Run `shop <cart_file.py>`.",
+        "Call `get_user(admin_user)`.",
+    ]);
+}
+
+#[test]
+fn nor_is_a_chance_likeness() {
+    check_silent(&["It is `white`.", "It speaks gRPC.", "It needs the `fast_total` feature."]);
 }
 
 #[test]
