@@ -1,12 +1,17 @@
 //! Lists a project's own source files.
+//!
+//! This is nearly all that an unchanged re-index costs, so it asks the file system no more than git
+//! does: a folder's listing says which ignore files it has, and only source files are examined.
 
 use std::collections::BTreeMap;
-use std::path::Path;
-use std::sync::mpsc;
+use std::ffi::{OsStr, OsString};
+use std::fs::{DirEntry, FileType};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, mpsc};
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};
-use ignore::WalkBuilder;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use rayon::prelude::*;
 use runecho_config::IndexSettings;
@@ -55,90 +60,185 @@ pub struct Sources {
 impl Sources {
     pub fn list(root: &Path, settings: &IndexSettings, deadline: Deadline) -> Result<Self> {
         let listed_at = SystemTime::now();
+        let (found, finds) = mpsc::channel();
         let (skip, skips) = mpsc::channel();
-        let mut found = Vec::new();
-        let mut is_complete = true;
-        for entry in walker(root, exclusions(root, settings)?, skip.clone()) {
-            if deadline.has_passed() {
-                is_complete = false;
-                break;
-            }
-            match entry {
-                // Links are neither followed nor listed.
-                Ok(entry) if entry.file_type().is_some_and(|kind| kind.is_file()) => {
-                    found.extend(Language::of(entry.path()).map(|lang| (entry.into_path(), lang)));
-                }
-                Err(error) if error.is_io() => _ = skip.send(SkipReason::Unreadable),
-                _ => {}
-            }
-        }
-
-        let describe = |(location, language): (std::path::PathBuf, _)| {
-            let relative = location.strip_prefix(root).ok().and_then(Path::to_str);
-            let relative = relative.ok_or(SkipReason::Unreadable)?;
-            let path =
-                if relative.is_ascii() { relative.to_owned() } else { relative.nfc().collect() };
-            let stamp = Stamp::of(&location.symlink_metadata().or(Err(SkipReason::Unreadable))?);
-            if stamp.size > settings.max_file_kb.saturating_mul(1024) {
-                return Err(SkipReason::Huge);
-            }
-            Ok(SourceFile { path, location, language, stamp })
+        let walk = Walk {
+            excluded: exclusions(root, settings)?,
+            max_file_bytes: settings.max_file_kb.saturating_mul(1024),
+            root_is_repository: root.join(".git").exists(),
+            deadline,
+            is_complete: AtomicBool::new(true),
+            found,
+            skip,
         };
-        let mut files: Vec<_> = found
-            .into_par_iter()
-            .filter_map(|file| describe(file).map_err(|reason| skip.send(reason)).ok())
-            .collect();
-        files.sort_unstable_by(|a, b| (&a.path, &a.location).cmp(&(&b.path, &b.location)));
-        files.dedup_by(|a, b| a.path == b.path);
+        let top = Folder { location: root.to_owned(), path: Some(String::new()), rules: None };
+        rayon::scope(|scope| walk.visit(scope, top));
 
+        let batches: Vec<_> = finds.try_iter().collect();
+        let mut files = Vec::with_capacity(batches.iter().map(Vec::len).sum());
+        files.extend(batches.into_iter().flatten());
+        files.par_sort_unstable_by(|a, b| {
+            a.path.cmp(&b.path).then_with(|| a.location.cmp(&b.location))
+        });
+        files.dedup_by(|a, b| a.path == b.path);
         let mut skipped = BTreeMap::new();
         for reason in skips.try_iter() {
             *skipped.entry(reason).or_default() += 1;
         }
-        Ok(Self { files, skipped, is_complete, listed_at })
+        Ok(Self { files, skipped, is_complete: walk.is_complete.into_inner(), listed_at })
     }
 }
 
-/// Only ignore rules inside `root` count, so the index does not depend on where a checkout lies or
-/// on whose machine.
-fn walker(root: &Path, excluded: Gitignore, skip: mpsc::Sender<SkipReason>) -> ignore::Walk {
-    let is_repository = root.join(".git").exists();
-    WalkBuilder::new(root)
-        .standard_filters(false)
-        .git_ignore(true)
-        .git_exclude(true)
-        .require_git(false)
-        .filter_entry(move |entry| {
-            let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
-            if excluded.matched(entry.path(), is_folder).is_ignore() {
-                return false;
+struct Walk {
+    excluded: Gitignore,
+    max_file_bytes: u64,
+    root_is_repository: bool,
+    deadline: Deadline,
+    is_complete: AtomicBool,
+    found: mpsc::Sender<Vec<SourceFile>>,
+    skip: mpsc::Sender<SkipReason>,
+}
+
+struct Folder {
+    location: PathBuf,
+    /// Below the root, with a closing slash. Absent if it is not UTF-8.
+    path: Option<String>,
+    rules: Option<Arc<Rules>>,
+}
+
+/// One ignore file and those that it overrules. Only files inside the root count, so the index does
+/// not depend on where a checkout lies or on whose machine.
+struct Rules {
+    own: Gitignore,
+    outer: Option<Arc<Rules>>,
+}
+
+impl Walk {
+    fn visit<'a>(&'a self, scope: &rayon::Scope<'a>, mut folder: Folder) {
+        if self.deadline.has_passed() {
+            return self.is_complete.store(false, Ordering::Relaxed);
+        }
+        let Ok(listing) = folder.location.read_dir() else {
+            _ = self.skip.send(SkipReason::Unreadable);
+            return;
+        };
+        let entries: Vec<(OsString, FileType, DirEntry)> = listing
+            .flatten()
+            .filter_map(|entry| Some((entry.file_name(), entry.file_type().ok()?, entry)))
+            .collect();
+        let kind_of = |wanted: &str| entries.iter().find(|it| it.0 == wanted).map(|it| it.1);
+        if let Some(reason) = self.foreign_contents(&folder, kind_of) {
+            _ = self.skip.send(reason);
+            return;
+        }
+        if kind_of(".git").is_some() {
+            folder.obey(runecho_store::git_exclude_file(&folder.location));
+        }
+        if kind_of(".gitignore").is_some_and(|kind| kind.is_file()) {
+            folder.obey(Some(folder.location.join(".gitignore")));
+        }
+
+        let mut files = Vec::with_capacity(entries.len());
+        // Links are neither followed nor listed.
+        for (name, kind, entry) in &entries {
+            if kind.is_dir() {
+                if let Some(inner) = self.inner_folder(&folder, name) {
+                    scope.spawn(move |scope| self.visit(scope, inner));
+                }
+            } else if kind.is_file() {
+                match self.source_file(&folder, name, entry) {
+                    Ok(file) => files.extend(file),
+                    Err(reason) => _ = self.skip.send(reason),
+                }
             }
-            if !is_folder {
-                return true;
-            }
-            let name = entry.file_name().to_string_lossy();
-            if TOOL_FOLDERS.contains(&&*name) {
-                return false;
-            }
-            let reason = foreign_folder(entry.path(), &name, is_repository);
-            reason.inspect(|&reason| _ = skip.send(reason)).is_none()
+        }
+        _ = self.found.send(files);
+    }
+
+    fn foreign_contents(
+        &self,
+        folder: &Folder,
+        kind_of: impl Fn(&str) -> Option<FileType>,
+    ) -> Option<SkipReason> {
+        if folder.path.as_deref() == Some("") {
+            return None;
+        }
+        if kind_of("pyvenv.cfg").is_some() {
+            return Some(SkipReason::DependencyFolder);
+        }
+        // A plain folder of several clones is one workspace; inside a repository they are strangers.
+        (kind_of(".git")?.is_file() || self.root_is_repository)
+            .then_some(SkipReason::NestedWorktree)
+    }
+
+    fn inner_folder(&self, outer: &Folder, name: &OsStr) -> Option<Folder> {
+        let location = outer.location.join(name);
+        if TOOL_FOLDERS.iter().any(|it| name == *it) || self.ignores(outer, &location, true) {
+            return None;
+        }
+        if is_dependency_folder(&location) {
+            _ = self.skip.send(SkipReason::DependencyFolder);
+            return None;
+        }
+        let path = outer.path_of(name).map(|path| path + "/");
+        Some(Folder { location, path, rules: outer.rules.clone() })
+    }
+
+    fn source_file(
+        &self,
+        folder: &Folder,
+        name: &OsStr,
+        entry: &DirEntry,
+    ) -> Result<Option<SourceFile>, SkipReason> {
+        let Some(language) = Language::of(Path::new(name)) else { return Ok(None) };
+        let mut location =
+            PathBuf::with_capacity(folder.location.as_os_str().len() + name.len() + 1);
+        location.extend([folder.location.as_os_str(), name]);
+        if self.ignores(folder, &location, false) {
+            return Ok(None);
+        }
+        let path = folder.path_of(name).ok_or(SkipReason::Unreadable)?;
+        let stamp = Stamp::of(&entry.metadata().or(Err(SkipReason::Unreadable))?);
+        if stamp.size > self.max_file_bytes {
+            return Err(SkipReason::Huge);
+        }
+        Ok(Some(SourceFile { path, location, language, stamp }))
+    }
+
+    fn ignores(&self, folder: &Folder, location: &Path, is_folder: bool) -> bool {
+        let nearest_first =
+            std::iter::successors(folder.rules.as_deref(), |it| it.outer.as_deref());
+        let mut verdicts = nearest_first.map(|rules| rules.own.matched(location, is_folder));
+        self.excluded.matched(location, is_folder).is_ignore()
+            || verdicts.find(|it| !it.is_none()).is_some_and(|it| it.is_ignore())
+    }
+}
+
+impl Folder {
+    fn path_of(&self, name: &OsStr) -> Option<String> {
+        let path = [self.path.as_deref()?, name.to_str()?].concat();
+        Some(if path.is_ascii() { path } else { path.nfc().collect() })
+    }
+
+    /// As in git, a line that is no pattern costs only itself.
+    fn obey(&mut self, ignore_file: Option<PathBuf>) {
+        let mut builder = GitignoreBuilder::new(&self.location);
+        _ = ignore_file.and_then(|file| builder.add(file));
+        if let Some(own) = builder.build().ok().filter(|own| !own.is_empty()) {
+            self.rules = Some(Arc::new(Rules { own, outer: self.rules.take() }));
+        }
+    }
+}
+
+pub(crate) fn is_dependency_folder(location: &Path) -> bool {
+    let name = location.file_name().and_then(OsStr::to_str).unwrap_or_default();
+    DEPENDENCY_FOLDERS.contains(&name)
+        || BUILD_FOLDERS.iter().any(|(folder, manifests)| {
+            *folder == name && manifests.iter().any(|it| location.with_file_name(it).exists())
         })
-        .build()
 }
 
-fn foreign_folder(path: &Path, name: &str, root_is_repository: bool) -> Option<SkipReason> {
-    let is_build_output = BUILD_FOLDERS.iter().any(|(folder, manifests)| {
-        *folder == name && manifests.iter().any(|manifest| path.with_file_name(manifest).exists())
-    });
-    if DEPENDENCY_FOLDERS.contains(&name) || is_build_output || path.join("pyvenv.cfg").exists() {
-        return Some(SkipReason::DependencyFolder);
-    }
-    // A plain folder of several clones is one workspace; inside a repository they are strangers.
-    let dot_git = path.join(".git").symlink_metadata().ok()?;
-    (dot_git.is_file() || root_is_repository).then_some(SkipReason::NestedWorktree)
-}
-
-fn exclusions(root: &Path, settings: &IndexSettings) -> Result<Gitignore> {
+pub(crate) fn exclusions(root: &Path, settings: &IndexSettings) -> Result<Gitignore> {
     let mut rules = GitignoreBuilder::new(root);
     for pattern in &settings.exclude {
         rules.add_line(None, pattern).context("the setting `index.exclude` has a bad pattern")?;

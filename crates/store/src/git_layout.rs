@@ -18,6 +18,11 @@ pub fn current_branch(dir: &Path) -> Option<String> {
     Some(head.trim().strip_prefix("ref: refs/heads/")?.to_owned())
 }
 
+/// The repository's own ignore file, if `top` is the top of a work tree.
+pub fn git_exclude_file(top: &Path) -> Option<PathBuf> {
+    Some(WorkTree::at(top)?.common_dir.join("info/exclude"))
+}
+
 impl WorkTree {
     /// The work tree that holds `dir`.
     pub(crate) fn around(dir: &Path) -> Option<Self> {
