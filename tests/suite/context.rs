@@ -94,13 +94,48 @@ fn an_index_that_is_behind_shows_nothing_stale() {
 }
 
 #[test]
-fn a_prompt_about_nothing_gets_a_map_and_an_empty_project_nothing() {
-    let brief = Sandbox::shop().prompt("a", "hello").context();
+fn a_prompt_that_matches_nothing_gets_a_map_and_an_empty_project_nothing() {
+    let brief = Sandbox::shop().prompt("a", "fix the typo").context();
     assert_eq!(
         brief,
         "IR CONTEXT: 3 source files, by folder\n> src/ (2 files): cart.py, login.py\n> tests/ (1 file): test_cart.py"
     );
     assert_eq!(Sandbox::new().prompt("a", "fix the cart").stdout, "");
+}
+
+#[test]
+fn the_files_wait_for_the_first_prompt_about_code() {
+    let sandbox = Sandbox::shop();
+    sandbox.write("src/git.py", "def commit(): push(hello)\n");
+    let first = sandbox.prompt("a", "hello").context();
+    assert_has!(first, "UNCOMMITTED CHANGES");
+    assert_lacks!(first, "IR CONTEXT");
+    for errand in ["commit this", "push it"] {
+        assert_lacks!(sandbox.prompt("a", errand).stdout, "IR CONTEXT");
+        assert_eq!(context(&sandbox, &["rank", "--prompt", errand]), "");
+    }
+    let files = sandbox.prompt("a", "check the password").context();
+    assert_has!(files, "IR CONTEXT", "src/login.py: check_password:1");
+    assert_lacks!(files, "UNCOMMITTED CHANGES");
+    assert_lacks!(sandbox.prompt("a", "and the coupon").stdout, "IR CONTEXT");
+}
+
+#[test]
+fn commits_uncommitted_work_and_the_scope_order_equal_files() {
+    let sandbox = Sandbox::shop();
+    let first = || context(&sandbox, &["rank", "--top=1", "--prompt=refund"]);
+    for folder in ["a", "b", "c", "d"] {
+        sandbox.write(format!("{folder}/x.py"), "refund()\n");
+    }
+    sandbox.commit();
+    assert_eq!(first(), "a/x.py\n");
+    sandbox.append("b/x.py", "\n");
+    sandbox.commit();
+    assert_eq!(first(), "b/x.py\n");
+    sandbox.append("c/x.py", "\n");
+    assert_eq!(first(), "c/x.py\n");
+    sandbox.write(".ai/CONTRACT.yaml", "title: Refunds\nscope: [d]\n");
+    assert_eq!(first(), "d/x.py\n");
 }
 
 #[test]

@@ -114,7 +114,7 @@ fn a_damaged_index_or_manifest_is_rebuilt() {
     let sandbox = Sandbox::shop();
     index(&sandbox);
     let whole = sandbox.read(".ai/ir.json");
-    for damaged in [".ai/ir.json", ".ai/.runecho/ir-manifest.json"] {
+    for damaged in [".ai/ir.json", ".ai/.runecho/ir-manifest"] {
         sandbox.write(damaged, "{\"version\":");
         assert_eq!(index(&sandbox)["parsed"], 3);
         assert_eq!(sandbox.read(".ai/ir.json"), whole);
@@ -158,4 +158,23 @@ fn exit_codes_are_the_go_releases() {
     assert_has!(sandbox.run(&["ai-context", "--nope"]).failed(2), "--nope");
     assert_has!(sandbox.run(&["ai-governor", "hook", "--nope"]).failed(1), "--nope");
     assert_has!(sandbox.run(&["ai-governor", "hook", "nope"]).failed(1), "no hook `nope`");
+}
+
+#[test]
+fn the_nearest_ignore_rule_wins_as_in_git() {
+    let sandbox = Sandbox::new();
+    sandbox.write(".git/info/exclude", "mine.py\nshared.py\n");
+    sandbox.write(".gitignore", "gen_*.py\n!shared.py\n/top.py\n");
+    sandbox.write("a/.gitignore", "!gen_kept.py\n");
+    for folder in [".", "a"] {
+        for name in ["mine", "shared", "gen_kept", "top"] {
+            sandbox.write(format!("{folder}/{name}.py"), "");
+        }
+    }
+    sandbox.run(&["ai-ir"]).ok();
+    let index = sandbox.read_json(".ai/ir.json");
+    let indexed: Vec<_> = index["files"].as_object().unwrap().keys().collect();
+    let seen = sandbox.git(&["ls-files", "--others", "--exclude-standard", "*.py"]);
+    assert_eq!(indexed, seen.lines().collect::<Vec<_>>());
+    assert_eq!(indexed.len(), 4);
 }

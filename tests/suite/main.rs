@@ -8,6 +8,7 @@ mod budget;
 mod classifier;
 mod context;
 mod cost;
+mod federation;
 mod governor;
 mod guards;
 mod handoff;

@@ -157,6 +157,20 @@ fn code_is_looked_up_in_this_project_and_its_worktrees_only() {
 }
 
 #[test]
+fn a_linked_projects_code_comes_with_its_namespace_and_root() {
+    let sandbox = Sandbox::shop();
+    sandbox.write("../billing/refunds.py", "def refund(): pass\n");
+    sandbox.set_user_settings("index.linked: {pay: ../billing}");
+    let root = sandbox.project.join("../billing").canonicalize().unwrap();
+    let mut client = Client::start(&sandbox);
+    let files = client.call("file_search", &json!({"query": "refund"})).unwrap();
+    let symbols = client.call("symbol_search", &json!({"name": "refund"})).unwrap();
+    for found in [&files["files"][0], &symbols["symbols"][0]] {
+        assert_eq!((&found["path"], &found["root"]), (&json!("pay:refunds.py"), &json!(root)));
+    }
+}
+
+#[test]
 fn a_long_list_is_cut_and_can_be_continued() {
     let sandbox = Sandbox::new();
     let tasks: Vec<_> = (1..=5000).map(|id| json!({"id": id, "title": "Work"})).collect();

@@ -7,9 +7,7 @@ use anyhow::Result;
 use clap::{Args, Parser, Subcommand};
 use runecho_config::Environment;
 use runecho_context::Request;
-use runecho_exec::Deadline;
-use runecho_ir::Sources;
-use runecho_ir::rank::{self, Query};
+use runecho_ir::rank::Query;
 use runecho_privacy::printable;
 
 use crate::flags;
@@ -103,14 +101,21 @@ fn compile(env: &Environment, args: &Compile) -> Result<()> {
 fn rank(env: &Environment, args: &Rank) -> Result<()> {
     let project = env.project(args.root.as_deref())?;
     let settings = terminal::load_config(env, Some(&project)).settings;
-    let sources = Sources::list(project.root(), &settings.index, Deadline::NEVER)?;
-    let best = rank::best(&sources.files, &Query::new(&args.prompt), args.top, Deadline::NEVER);
-    let paths: Vec<_> = best.iter().map(|file| file.path.as_str()).collect();
+    let is_about_code = Query::new(&args.prompt).is_about_code();
+    let mut paths = Vec::new();
+    if is_about_code {
+        let request = Request::on_demand(&args.prompt, env.session_id.as_ref());
+        let found = runecho_context::search(env, &project, &settings, request, args.top)?;
+        found.problems.iter().for_each(warn);
+        paths.extend(found.files.into_iter().map(|file| file.path));
+    }
     if args.json {
         return say_json(&paths);
     }
-    if paths.is_empty() {
+    if !is_about_code {
+        note("The prompt says nothing about code.");
+    } else if paths.is_empty() {
         note("No source file has the prompt's words. `ai-ir` says what is left out of the search.");
     }
-    paths.into_iter().map(printable).try_for_each(say)
+    paths.iter().map(|path| printable(path)).try_for_each(say)
 }

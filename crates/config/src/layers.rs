@@ -16,7 +16,8 @@ use crate::{CustomRule, Environment, PriceSettings, Settings, env};
 /// A section whose keys are the user's own, with what a new key starts as.
 type OpenSection = (&'static [&'static str], fn() -> Value);
 
-const OPEN_SECTIONS: [OpenSection; 3] = [
+const OPEN_SECTIONS: [OpenSection; 4] = [
+    (&["index", "linked"], || Value::Null),
     (&["prices"], || to_value(&PriceSettings::default())),
     (&["guard", "rules"], || Value::Null),
     (&["guard", "custom"], || to_value(&CustomRule::default())),
@@ -279,6 +280,7 @@ mod tests {
             "governor: {tokens: [1, 2, 3]}",
             "prices: {gpt-4.1: {input: 0}}",
             "api: {model: claude-fable-5}",
+            "index: {linked: {api: ../api}}",
             "guard: {commands: false}",
             "guard: {rules: {wipe: ask}}",
             "guard: {protected_branches: [main]}",

@@ -53,6 +53,8 @@ pub(crate) fn permit(before: &Settings, after: &Settings) -> Permit {
         handoff.enabled && !before.handoff.enabled,
         handoff.narrative && !before.handoff.narrative,
         index.max_file_kb > before.index.max_file_kb,
+        index.linked != before.index.linked,
+        index.workspace && !before.index.workspace,
         api.model != before.api.model,
         *prices != before.prices,
     ];

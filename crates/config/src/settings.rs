@@ -101,11 +101,21 @@ pub struct IndexSettings {
     pub max_file_kb: u64,
     /// Patterns as in `.gitignore`.
     pub exclude: Vec<String>,
+    /// The folders of other projects to search, by namespace.
+    pub linked: BTreeMap<String, String>,
+    /// Whether the other members of the project's workspace are searched too.
+    pub workspace: bool,
 }
 
 impl Default for IndexSettings {
     fn default() -> Self {
-        Self { enabled: true, max_file_kb: 1024, exclude: Vec::new() }
+        Self {
+            enabled: true,
+            max_file_kb: 1024,
+            exclude: Vec::new(),
+            linked: BTreeMap::new(),
+            workspace: true,
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! A summary of what is not committed.
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use runecho_exec::{Unfinished, git};
 use runecho_store::text::counted;
 
@@ -13,15 +13,13 @@ pub(crate) fn block(inputs: &Inputs<'_>) -> Result<Option<Block>> {
     if !inputs.project.is_in_git() {
         return Ok(None);
     }
-    let git::Status { branch, mut changes, .. } = match git::status(
-        inputs.project.root(),
-        git::Untracked::Folders,
-        inputs.request.deadline,
-    ) {
+    let git::Status { branch, changes, .. } = match inputs.git_status() {
+        Ok(status) => status,
         // In a huge repository git is slow every time, which is no news to its user.
         Err(error) if error.is::<Unfinished>() => return Ok(None),
-        status => status?,
+        Err(error) => bail!("{error:#}"),
     };
+    let mut changes: Vec<_> = changes.iter().collect();
     if changes.is_empty() {
         return Ok(None);
     }

@@ -1,16 +1,18 @@
 //! The code: the files that bear on the prompt or, if none do, the lie of the land.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use runecho_ir::rank::{self, Query};
-use runecho_ir::{Codebase, SourceFile, Symbol};
+use anyhow::{Error, Result, anyhow};
+use runecho_config::{Environment, Settings};
+use runecho_ir::rank::{self, Match, Query};
+use runecho_ir::{Codebase, Origin, Symbol};
 use runecho_privacy::clip;
-use runecho_store::digest;
 use runecho_store::text::counted;
+use runecho_store::{Project, digest};
 
-use crate::Inputs;
 use crate::block::{Block, quote};
+use crate::{Inputs, Request, focus};
 
 const MAX_FILES: usize = 10;
 
@@ -18,33 +20,72 @@ const MAX_NAME_BYTES: usize = 80;
 const MAX_FOLDERS: usize = 15;
 const MAX_EXAMPLES: usize = 4;
 
+#[derive(Debug)]
+pub struct Found {
+    /// Best first.
+    pub files: Vec<Match>,
+    pub problems: Vec<Error>,
+}
+
+/// Up to `limit` files for the request's prompt, ranked as for the brief. Nothing is written.
+pub fn search(
+    env: &Environment,
+    project: &Project,
+    settings: &Settings,
+    request: Request<'_>,
+    limit: usize,
+) -> Result<Found> {
+    let code = Codebase::survey(project, &settings.index, request.deadline)?;
+    let inputs = Inputs::new(env, project, settings, request);
+    Ok(best(&inputs, &code, &Query::new(request.prompt), limit))
+}
+
 pub(crate) fn block(inputs: &Inputs<'_>) -> Option<Block> {
-    let code = inputs.codebase().filter(|code| !code.files().is_empty())?;
+    let (code, prompt) = (inputs.codebase()?, inputs.request.prompt);
+    let query = Query::new(prompt);
+    // With no prompt at all, somebody has asked for the map.
+    if !prompt.is_empty() && !query.is_about_code() {
+        return None;
+    }
+    let Found { files, problems } = best(inputs, code, &query, MAX_FILES);
+    _ = inputs.link_problems.set(problems);
+    if files.is_empty() && code.files().is_empty() {
+        return None;
+    }
     let hash = inputs.has_index().then(|| inputs.root_hash()).flatten();
     let hash = hash
         .map_or(String::new(), |hash| format!(" [root_hash: {}]", digest::abbreviate(hash, 12)));
-    let total = counted(code.files().len(), "source file");
+    let total = |count| counted(count, "source file");
 
-    let query = Query::new(inputs.request.prompt);
-    let best = rank::best(code.files(), &query, MAX_FILES, inputs.request.deadline.share(0.7));
-    let (about, lines) = if best.is_empty() {
-        (format!("{total}, by folder"), folder_lines(code))
+    let (about, lines) = if files.is_empty() {
+        (format!("{}, by folder", total(code.files().len())), folder_lines(code))
     } else {
-        let symbols = code.symbols(&best, inputs.request.deadline);
-        let lines = best
-            .iter()
-            .zip(symbols)
-            .map(|(file, symbols)| file_line(file, &rank::main_symbols(symbols, &query)));
+        let linked = &code.federation(inputs.request.deadline).projects;
+        let total = total(linked.iter().chain([code]).map(|it| it.files().len()).sum());
+        let origins: BTreeSet<_> = files.iter().filter_map(|file| file.origin.as_ref()).collect();
+        let legend = |Origin { namespace, root }: &Origin| {
+            format!("{namespace}:PATH is in the linked project {}", root.display())
+        };
+        let lines = origins.into_iter().map(legend).chain(files.iter().map(file_line));
         (format!("the likeliest of {total} for this prompt, with symbol:line"), lines.collect())
     };
     let lines = lines.iter().map(|line| quote(line)).collect();
     Some(Block { heading: format!("IR CONTEXT{hash}: {about}"), lines })
 }
 
-fn file_line(file: &SourceFile, symbols: &[Symbol]) -> String {
+fn best(inputs: &Inputs<'_>, code: &Codebase, query: &Query, limit: usize) -> Found {
+    let deadline = inputs.request.deadline;
+    let problems = code.federation(deadline.share(0.3)).problems.iter();
+    Found {
+        files: rank::best(code, query, &focus::gather(inputs), limit, deadline.share(0.85)),
+        problems: problems.map(|problem| anyhow!("{problem:#}")).collect(),
+    }
+}
+
+fn file_line(file: &Match) -> String {
     let shown =
         |symbol: &Symbol| format!("{}:{}", clip(&symbol.short_name(), MAX_NAME_BYTES), symbol.line);
-    match symbols.iter().map(shown).collect::<Vec<_>>().join(", ") {
+    match file.symbols.iter().map(shown).collect::<Vec<_>>().join(", ") {
         names if names.is_empty() => file.path.clone(),
         names => format!("{}: {names}", file.path),
     }

@@ -13,7 +13,7 @@ const MAX_TASKS: usize = 8;
 const MAX_LINE_BYTES: usize = 300;
 
 /// The contract or, with none, the session's active task. A finished job is no news.
-pub(crate) fn contract(inputs: &Inputs<'_>) -> Result<Option<Block>> {
+pub(crate) fn in_force(inputs: &Inputs<'_>) -> Result<Option<Contract>> {
     let written = Contract::read(inputs.project)?;
     let empty = Ledger::default();
     let ledger = inputs.ledger().unwrap_or(&empty);
@@ -22,15 +22,16 @@ pub(crate) fn contract(inputs: &Inputs<'_>) -> Result<Option<Block>> {
         .session
         .map(|id| Bindings::read(&inputs.env.user_state()?, id))
         .transpose()?;
-    let contract = match written {
+    Ok(match written {
         Some(contract) if !contract.task(ledger).is_some_and(Task::is_done) => {
-            contract.in_force(ledger)
+            Some(contract.in_force(ledger))
         }
-        _ => match active_task(ledger, &bindings.unwrap_or_default(), None) {
-            Some(task) => Contract::of(task),
-            None => return Ok(None),
-        },
-    };
+        _ => active_task(ledger, &bindings.unwrap_or_default(), None).map(Contract::of),
+    })
+}
+
+pub(crate) fn contract(inputs: &Inputs<'_>) -> Result<Option<Block>> {
+    let Some(contract) = in_force(inputs)? else { return Ok(None) };
     let parts = [
         ("Job", contract.title),
         ("Scope", contract.scope.join(", ")),

@@ -6,6 +6,7 @@
 mod block;
 mod changes;
 mod code_map;
+mod focus;
 mod handoff;
 mod job;
 mod past;
@@ -16,10 +17,12 @@ use std::sync::OnceLock;
 
 use anyhow::{Error, Result};
 use runecho_config::{Environment, Provider, Settings};
-use runecho_exec::Deadline;
+use runecho_exec::{Deadline, git};
 use runecho_ir::Codebase;
 use runecho_store::{Project, SessionId, layout};
 use runecho_task::Ledger;
+
+pub use crate::code_map::{Found, search};
 
 /// Past 10,000 UTF-16 units, Claude Code shows the model only a preview. No text has more units
 /// than it has UTF-8 bytes.
@@ -61,6 +64,8 @@ struct Inputs<'a> {
     codebase: OnceLock<Result<Codebase>>,
     root_hash: OnceLock<Option<String>>,
     ledger: OnceLock<Result<Ledger>>,
+    git_status: OnceLock<Result<git::Status>>,
+    link_problems: OnceLock<Vec<Error>>,
 }
 
 /// Builds the brief, and has a background worker bring the index up to date if it is behind.
@@ -70,15 +75,7 @@ pub fn compile(
     settings: &Settings,
     request: Request<'_>,
 ) -> Brief {
-    let inputs = Inputs {
-        env,
-        project,
-        settings,
-        request,
-        codebase: OnceLock::new(),
-        root_hash: OnceLock::new(),
-        ledger: OnceLock::new(),
-    };
+    let inputs = Inputs::new(env, project, settings, request);
     let chosen = Provider::ALL.into_iter().filter(|it| settings.context.providers.contains(it));
     let provided: Vec<_> = std::thread::scope(|scope| {
         let inputs = &inputs;
@@ -95,6 +92,7 @@ pub fn compile(
             Err(error) => problems.push(error),
         }
     }
+    problems.extend(inputs.link_problems.into_inner().into_iter().flatten());
     match inputs.codebase.into_inner() {
         Some(Ok(code))
             if settings.index.enabled
@@ -118,7 +116,26 @@ pub fn compile(
     Brief { text: block::fit(&blocks, budget.min(room)), problems }
 }
 
-impl Inputs<'_> {
+impl<'a> Inputs<'a> {
+    fn new(
+        env: &'a Environment,
+        project: &'a Project,
+        settings: &'a Settings,
+        request: Request<'a>,
+    ) -> Self {
+        Self {
+            env,
+            project,
+            settings,
+            request,
+            codebase: OnceLock::new(),
+            root_hash: OnceLock::new(),
+            ledger: OnceLock::new(),
+            git_status: OnceLock::new(),
+            link_problems: OnceLock::new(),
+        }
+    }
+
     fn provide(&self, provider: Provider) -> Result<Vec<block::Block>> {
         match provider {
             Provider::Handoff => handoff::blocks(self),
@@ -151,6 +168,12 @@ impl Inputs<'_> {
 
     fn ledger(&self) -> Result<&Ledger, &Error> {
         self.ledger.get_or_init(|| Ledger::read(self.project)).as_ref()
+    }
+
+    fn git_status(&self) -> &Result<git::Status> {
+        let deadline = self.request.deadline.share(0.4);
+        self.git_status
+            .get_or_init(|| git::status(self.project.root(), git::Untracked::Folders, deadline))
     }
 
     fn has_index(&self) -> bool {

@@ -77,6 +77,20 @@ pub fn changed_between(dir: &Path, old: Option<&str>, new: &str) -> Result<Vec<S
     Ok(git(dir, &args, Deadline::NEVER)?.split_terminator('\0').map(str::to_owned).collect())
 }
 
+/// The files below `dir` that each of the last `count` commits changed, newest first. Merges and
+/// the first commit, which in a shallow clone is everything, have none.
+pub fn recent_commits(dir: &Path, count: usize, deadline: Deadline) -> Result<Vec<Vec<String>>> {
+    let settings = ["-c", "log.showRoot=false", "-c", "log.showSignature=false"];
+    let flags = ["-z", "--name-only", "--no-renames", "--relative", "--format=%x01"];
+    let count = format!("--max-count={count}");
+    let log = git(dir, &[&settings[..], &["log", &count], &flags].concat(), deadline)?;
+    let files = |commit: &str| {
+        let names = commit.trim_start_matches(['\0', '\n']).split_terminator('\0');
+        names.map(str::to_owned).collect()
+    };
+    Ok(log.split('\u{1}').skip(1).map(files).collect())
+}
+
 /// The files below `dir` that are tracked although an ignore rule names them.
 pub fn tracked_but_ignored(dir: &Path, deadline: Deadline) -> Result<Vec<String>> {
     let args = ["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"];
@@ -107,7 +121,7 @@ pub fn files_below(
 fn git(dir: &Path, args: &[&str], deadline: Deadline) -> Result<String> {
     let mut command = Command::new("git");
     command.current_dir(dir).args(["-c", "core.fsmonitor=false"]).args(args);
-    command.env("GIT_OPTIONAL_LOCKS", "0");
+    command.env("GIT_OPTIONAL_LOCKS", "0").env("GIT_NO_LAZY_FETCH", "1");
     // Inside a git hook these point at another repository's files.
     for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_EXTERNAL_DIFF"] {
         command.env_remove(name);

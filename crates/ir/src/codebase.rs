@@ -4,21 +4,27 @@
 //! not. Nothing is written.
 
 use std::borrow::Cow;
+use std::sync::OnceLock;
 
 use anyhow::Result;
 use rayon::prelude::*;
 use runecho_config::IndexSettings;
 use runecho_exec::Deadline;
 use runecho_store::Project;
+use rustc_hash::FxHashSet;
 use serde::Deserialize;
 
 use crate::manifest::{self, StoredIndex};
-use crate::{SourceFile, Sources, Symbol};
+use crate::{Federation, Origin, SkipReason, SourceFile, Sources, Symbol};
 
 #[derive(Debug)]
 pub struct Codebase {
     sources: Sources,
     stored: Option<StoredIndex>,
+    pub(crate) project: Project,
+    pub(crate) settings: IndexSettings,
+    origin: Option<Origin>,
+    federation: OnceLock<Federation>,
 }
 
 impl Codebase {
@@ -27,19 +33,60 @@ impl Codebase {
             || Sources::list(project.root(), settings, deadline),
             || StoredIndex::open(project.state()),
         );
-        Ok(Self { sources: sources?, stored })
+        let (project, settings) = (project.clone(), settings.clone());
+        let federation = OnceLock::new();
+        Ok(Self { sources: sources?, stored, project, settings, origin: None, federation })
     }
 
+    /// The linked projects, surveyed when they are first asked for.
+    pub fn federation(&self, deadline: Deadline) -> &Federation {
+        self.federation.get_or_init(|| Federation::survey(self, deadline))
+    }
+
+    /// This project, then the linked ones.
+    pub(crate) fn with_linked(&self, deadline: Deadline) -> impl Iterator<Item = &Self> {
+        std::iter::once(self).chain(&self.federation(deadline).projects)
+    }
+
+    /// As a linked project: it links no further, and leaves to `earlier` ones the files they have.
+    pub(crate) fn linked_as<'a>(
+        mut self,
+        namespace: String,
+        earlier: impl Iterator<Item = &'a Self>,
+    ) -> Self {
+        let root = self.project.root().to_owned();
+        let overlaps = |other: &&Self| {
+            other.project.root().starts_with(&root) || root.starts_with(other.project.root())
+        };
+        let taken: FxHashSet<_> =
+            earlier.filter(overlaps).flat_map(Self::files).map(|file| &file.location).collect();
+        self.sources.files.retain(|file| !taken.contains(&file.location));
+        Self {
+            origin: Some(Origin { namespace, root }),
+            federation: Federation::default().into(),
+            ..self
+        }
+    }
+
+    /// Absent unless this is a linked project.
+    pub fn origin(&self) -> Option<&Origin> {
+        self.origin.as_ref()
+    }
+
+    /// The path of one of its files, after any namespace and a colon.
+    pub(crate) fn qualified_path(&self, file: &SourceFile) -> String {
+        self.origin()
+            .map_or_else(|| file.path.clone(), |it| format!("{}:{}", it.namespace, file.path))
+    }
+
+    /// This project's own.
     pub fn files(&self) -> &[SourceFile] {
         &self.sources.files
     }
 
     /// Whether indexing would have nothing to do.
     pub fn is_indexed(&self) -> bool {
-        self.stored.as_ref().is_some_and(|stored| {
-            stored.records.len() == self.files().len()
-                && self.files().iter().all(|file| stored.unchanged(file).is_some())
-        })
+        self.stored.as_ref().is_some_and(|stored| stored.describes(self.files()))
     }
 
     /// The `root_hash` that indexing would give, unless the deadline comes first.
@@ -50,8 +97,8 @@ impl Codebase {
 
     /// The same for each file that would be indexed, by path.
     pub fn file_hashes(&self, deadline: Deadline) -> Option<Vec<(&str, Cow<'_, str>)>> {
-        let hash = |file| match self.stored.as_ref().and_then(|stored| stored.unchanged(file)) {
-            Some(outcome) => Some(outcome.as_ref().ok().map(|indexed| Cow::from(&indexed.hash))),
+        let hash = |file| match self.stored_hash(file) {
+            Some(outcome) => Some(outcome.ok().map(Cow::from)),
             None if deadline.has_passed() => None,
             None => Some(file.read().ok().map(|contents| contents.hash().into())),
         };
@@ -75,6 +122,12 @@ impl Codebase {
         };
         let symbols = |file: &&SourceFile| self.stored_symbols(file).or_else(|| parse(file));
         files.par_iter().map(|file| symbols(file).unwrap_or_default()).collect()
+    }
+
+    /// What indexing made of `file`, if it has not changed since.
+    pub(crate) fn stored_hash(&self, file: &SourceFile) -> Option<Result<&str, SkipReason>> {
+        let outcome = self.stored.as_ref()?.unchanged(file)?.as_ref();
+        Some(outcome.map(|indexed| &*indexed.hash).map_err(|reason| *reason))
     }
 
     fn stored_symbols(&self, file: &SourceFile) -> Option<Vec<Symbol>> {

@@ -5,11 +5,14 @@ use rayon::prelude::*;
 use runecho_exec::Deadline;
 use serde::Serialize;
 
-use crate::{Codebase, Kind, Role, SourceFile, Symbol};
+use crate::{Codebase, Kind, Origin, Role, SourceFile, Symbol};
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Definition {
+    /// After its namespace and a colon, if it is a linked project's.
     pub path: String,
+    #[serde(flatten)]
+    pub origin: Option<Origin>,
     pub line: usize,
     /// With its nearest parent.
     pub name: String,
@@ -28,8 +31,17 @@ enum Likeness {
 
 impl Codebase {
     /// The definitions of `name`, which may be `Parent.name` or `Parent::name`, and then those of
-    /// names that contain it. The product's come before the tests'.
+    /// names that contain it. This project's come before linked ones', and the product's before
+    /// the tests'.
     pub fn find(&self, name: &str) -> Vec<Definition> {
+        let projects = self.with_linked(Deadline::NEVER);
+        let mut found: Vec<_> = projects.flat_map(|code| code.find_own(name)).collect();
+        found.sort_by_key(|definition| !definition.exact);
+        found
+    }
+
+    /// The same without the linked projects.
+    pub fn find_own(&self, name: &str) -> Vec<Definition> {
         let name = name.trim().trim_end_matches("()").replace("::", ".");
         let (parent, name) = name.rsplit_once('.').unwrap_or(("", &name));
         let folded = name.to_ascii_lowercase();
@@ -52,7 +64,8 @@ impl Codebase {
             for (symbol, likeness) in symbols.iter().filter_map(|it| Some((it, likeness(it)?))) {
                 let is_aside = symbol.test || Role::of(&file.path) != Role::Product;
                 let definition = Definition {
-                    path: file.path.clone(),
+                    path: self.qualified_path(file),
+                    origin: self.origin().cloned(),
                     line: symbol.line,
                     name: symbol.short_name(),
                     kind: symbol.kind,

@@ -13,6 +13,7 @@ use serde::Serialize;
 
 use crate::entry::{Entry, Parsed};
 use crate::manifest::{self, Indexed, Record, StoredIndex};
+use crate::rank::term_index;
 use crate::source::{SkipReason, SourceFile};
 use crate::walk::Sources;
 
@@ -53,12 +54,28 @@ pub fn update(
 ) -> Result<Report> {
     let state = project.state();
     let _lock = state.lock(layout::INDEX)?;
-    let stored = StoredIndex::open(state);
-    let stored = stored.as_ref();
-    let sources = Sources::list(project.root(), settings, Deadline::NEVER)?;
-    let mut outcomes = prepare_all(&sources.files, stored, on_progress);
+    let (stored, sources) = rayon::join(
+        || StoredIndex::open(state),
+        || Sources::list(project.root(), settings, Deadline::NEVER),
+    );
+    let (stored, sources) = (stored.as_ref(), sources?);
+    if let Some(stored) = stored.filter(|stored| stored.describes(&sources.files))
+        && let Some(root_hash) = stored_root_hash(project)
+    {
+        term_index::update(state, &sources.files, &stored.records)?;
+        let outcomes = stored.records.iter().map(|record| record.outcome.as_ref());
+        return Ok(report(&sources, outcomes, root_hash));
+    }
 
-    let report = report(&sources, &outcomes);
+    let mut outcomes = prepare_all(&sources.files, stored, on_progress);
+    let pairs = sources.files.iter().zip(&outcomes);
+    let prepared = pairs.filter_map(|(file, outcome)| Some((&*file.path, outcome.as_ref().ok()?)));
+    let root_hash =
+        manifest::root_hash(prepared.clone().map(|(path, it)| (path, &*it.indexed.hash)));
+    let report = Report {
+        parsed: prepared.filter(|(_, it)| it.fresh_json.is_some()).count(),
+        ..report(&sources, outcomes.iter().map(|it| it.as_ref().map(|it| &it.indexed)), root_hash)
+    };
     let was_indexed =
         |stored: &StoredIndex| stored.records.iter().filter(|r| r.outcome.is_ok()).count();
     if report.parsed > 0 || stored.map(was_indexed) != Some(report.files) {
@@ -67,20 +84,21 @@ pub fn update(
         })?;
     }
 
-    let record = |(file, outcome): (SourceFile, Outcome)| Record {
+    let record = |(file, outcome): (&SourceFile, Outcome)| Record {
         // A file that could not be read is tried again next time.
         stamp: Some(file.stamp).filter(|stamp| {
             stamp.is_settled_by(sources.listed_at)
                 && !matches!(outcome, Err(SkipReason::Unreadable))
         }),
-        path: file.path,
+        path: file.path.clone(),
         outcome: outcome.map(|prepared| prepared.indexed),
     };
-    let records: Vec<_> = sources.files.into_iter().zip(outcomes).map(record).collect();
+    let records: Vec<_> = sources.files.iter().zip(outcomes).map(record).collect();
+    let terms_updated = term_index::update(state, &sources.files, &records);
     if stored.is_none_or(|stored| stored.records != records) {
         manifest::save(state, records)?;
     }
-    Ok(report)
+    terms_updated.map(|()| report)
 }
 
 /// The `root_hash` of `ir.json` as it stands, read from its first bytes.
@@ -134,20 +152,23 @@ fn prepare(file: &SourceFile, stored: Option<&StoredIndex>) -> Outcome {
     Ok(Prepared { indexed, fresh_json: Some(json) })
 }
 
-fn report(sources: &Sources, outcomes: &[Outcome]) -> Report {
-    let mut skipped = sources.skipped.clone();
-    for reason in outcomes.iter().filter_map(|outcome| outcome.as_ref().err()) {
-        *skipped.entry(*reason).or_default() += 1;
+fn report<'a>(
+    sources: &Sources,
+    outcomes: impl Iterator<Item = Result<&'a Indexed, &'a SkipReason>>,
+    root_hash: String,
+) -> Report {
+    let skipped = sources.skipped.clone();
+    let mut report = Report { root_hash, files: 0, parsed: 0, syntax_errors: 0, skipped };
+    for outcome in outcomes {
+        match outcome {
+            Ok(indexed) => {
+                report.files += 1;
+                report.syntax_errors += usize::from(indexed.has_errors);
+            }
+            Err(reason) => *report.skipped.entry(*reason).or_default() += 1,
+        }
     }
-    let pairs = sources.files.iter().zip(outcomes);
-    let indexed = pairs.filter_map(|(file, outcome)| Some((&*file.path, outcome.as_ref().ok()?)));
-    Report {
-        root_hash: manifest::root_hash(indexed.clone().map(|(path, it)| (path, &*it.indexed.hash))),
-        files: indexed.clone().count(),
-        parsed: indexed.clone().filter(|(_, it)| it.fresh_json.is_some()).count(),
-        syntax_errors: indexed.filter(|(_, it)| it.indexed.has_errors).count(),
-        skipped,
-    }
+    report
 }
 
 /// Writes the index and notes in each outcome where its entry now lies.

@@ -4,6 +4,7 @@
 
 mod codebase;
 mod entry;
+mod federation;
 mod find;
 mod imports;
 mod index;
@@ -17,6 +18,7 @@ mod walk;
 
 pub use codebase::Codebase;
 pub use entry::{Kind, Symbol, Visibility};
+pub use federation::{Federation, Origin};
 pub use find::Definition;
 pub use imports::Imports;
 pub use index::{Progress, Report, stored_root_hash, update};

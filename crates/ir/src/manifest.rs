@@ -52,12 +52,18 @@ impl StoredIndex {
     pub(crate) fn open(state: &StateDir) -> Option<Self> {
         let index = File::open(state.readable(layout::INDEX).ok()?).ok()?;
         let bytes = fs_err::read(state.readable(&name()).ok()?).ok()?;
-        let manifest: Manifest = serde_json::from_slice(&bytes).ok()?;
+        let manifest: Manifest = postcard::from_bytes(&bytes).ok()?;
         let stamp = Stamp::of(&index.metadata().ok()?);
         let mut entries = manifest.records.iter().filter_map(|record| record.outcome.as_ref().ok());
         let is_sound = entries.all(|entry| !entry.span.is_empty() && entry.span.end <= stamp.size);
         (manifest.extractor == EXTRACTOR && manifest.index_stamp == stamp && is_sound)
             .then_some(Self { index, records: manifest.records })
+    }
+
+    /// Whether `files` are just those that were indexed, and none has changed.
+    pub(crate) fn describes(&self, files: &[SourceFile]) -> bool {
+        let recorded = self.records.iter().map(|record| (record.stamp, &record.path));
+        recorded.eq(files.iter().map(|file| (Some(file.stamp), &file.path)))
     }
 
     pub(crate) fn record(&self, path: &str) -> Option<&Record> {
@@ -83,14 +89,15 @@ impl StoredIndex {
 pub(crate) fn save(state: &StateDir, records: Vec<Record>) -> Result<()> {
     let index_stamp = Stamp::of(&fs_err::metadata(state.readable(layout::INDEX)?)?);
     let manifest = Manifest { extractor: EXTRACTOR.to_owned(), index_stamp, records };
-    state.stream(&name(), Durability::Rebuildable, |out| Ok(serde_json::to_writer(out, &manifest)?))
+    state.write(&name(), Durability::Rebuildable, &postcard::to_allocvec(&manifest)?)
 }
 
 /// The hash of a whole tree, from each file's path and hash in the order of the paths.
 pub fn root_hash<'a>(files: impl Iterator<Item = (&'a str, &'a str)>) -> String {
-    digest::hex(files.map(|(path, hash)| format!("{path}:{hash}")).collect::<Vec<_>>().join("\n"))
+    let lines: String = files.flat_map(|(path, hash)| [path, ":", hash, "\n"]).collect();
+    digest::hex(lines.strip_suffix('\n').unwrap_or_default())
 }
 
 fn name() -> String {
-    format!("{}/ir-manifest.json", layout::SCRATCH)
+    format!("{}/ir-manifest", layout::SCRATCH)
 }

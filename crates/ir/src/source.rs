@@ -52,6 +52,21 @@ impl SkipReason {
 pub(crate) struct Contents(Vec<u8>);
 
 impl SourceFile {
+    /// Empty at the root.
+    pub(crate) fn folder(&self) -> &str {
+        self.path.rsplit_once('/').map_or("", |(folder, _)| folder)
+    }
+
+    pub(crate) fn path_without_extension(&self) -> &str {
+        self.path.rsplit_once('.').map_or(&self.path, |(path, _)| path)
+    }
+
+    /// The name by which other code knows it. A file such as `mod.rs` has its folder's.
+    pub(crate) fn module_name(&self) -> &str {
+        let mut names = self.path_without_extension().rsplit('/');
+        names.find(|name| !matches!(*name, "__init__" | "mod" | "index")).unwrap_or_default()
+    }
+
     pub(crate) fn read(&self) -> Result<Contents, SkipReason> {
         let contents = Contents(std::fs::read(&self.location).or(Err(SkipReason::Unreadable))?);
         let text = contents.text();

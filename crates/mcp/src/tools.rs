@@ -9,7 +9,6 @@ use rmcp::{ServerHandler, tool, tool_handler, tool_router};
 use runecho_context::Request;
 use runecho_exec::Deadline;
 use runecho_ir::Codebase;
-use runecho_ir::rank::{self, Query};
 use runecho_provenance::Progress;
 use runecho_store::Fault;
 use runecho_task::{Change, Ledger, Task};
@@ -150,17 +149,21 @@ impl Server {
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     async fn runecho_file_search(&self, input: Parameters<In<FileSearch>>) -> Answer {
         self.answer(input, Keep::First, |worker, FileSearch { query, limit }| {
-            let (code, query) = (codebase(worker)?, Query::new(&query));
             let limit = limit.map_or(10, |it| it.0.min(MAX_FILES));
-            let best = rank::best(code.files(), &query, limit, Deadline::NEVER);
-            let files =
-                best.iter().zip(code.symbols(&best, Deadline::NEVER)).map(|(file, symbols)| {
-                    let symbols = rank::main_symbols(symbols, &query).into_iter();
-                    let symbols: Vec<_> = symbols
-                        .map(|it| json!({"name": it.short_name(), "line": it.line}))
-                        .collect();
-                    json!({"path": file.path, "symbols": symbols})
-                });
+            let request = Request::on_demand(&query, worker.session);
+            let Worker { env, project, settings, .. } = worker;
+            let found = runecho_context::search(env, project, settings, request, limit)?;
+            let files = found.files.iter().map(|file| {
+                let symbols = file.symbols.iter();
+                let symbols: Vec<_> =
+                    symbols.map(|it| json!({"name": it.short_name(), "line": it.line})).collect();
+                let mut shown = json!({"path": file.path, "symbols": symbols});
+                if let Some(origin) = &file.origin {
+                    shown["namespace"] = json!(origin.namespace);
+                    shown["root"] = json!(origin.root.to_string_lossy());
+                }
+                shown
+            });
             Ok(json!({"files": files.collect::<Vec<_>>()}))
         })
         .await

@@ -4,6 +4,7 @@ use anyhow::Result;
 use fs_err::File;
 use jiff::Timestamp;
 use runecho_exec::Deadline;
+use runecho_ir::rank::Query;
 use runecho_model::PriceTable;
 use runecho_store::{Durability, Lock, SessionId, UserState, digest};
 use serde::{Deserialize, Serialize};
@@ -24,6 +25,8 @@ pub struct Session<'a> {
 #[serde(default)]
 struct State {
     is_briefed: bool,
+    /// The brief came with a prompt that was not about code, and so had no files.
+    is_owed_files: bool,
     /// The last prompt or stop. A window can stay open long after its work is done.
     last_active: Option<Timestamp>,
     announced_level: usize,
@@ -123,6 +126,17 @@ impl<'a> Session<'a> {
     /// True once: for the prompt that gets the brief.
     pub fn take_brief(&mut self) -> bool {
         !std::mem::replace(&mut self.state.is_briefed, true)
+    }
+
+    pub fn owe_files(&mut self) {
+        self.state.is_owed_files = true;
+    }
+
+    /// True once: for the first prompt about code after a brief that had no files.
+    pub fn take_owed_files(&mut self, prompt: &str) -> bool {
+        let is_due = self.state.is_owed_files && Query::new(prompt).is_about_code();
+        self.state.is_owed_files &= !is_due;
+        is_due
     }
 
     /// True if the governor's `level` is higher than any that was announced, which it now is.

@@ -3,9 +3,11 @@
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
+use runecho_config::Provider;
 use runecho_context::Request;
 use runecho_contract::{Contract, Synced};
 use runecho_exec::Deadline;
+use runecho_ir::rank::Query;
 
 use runecho_provenance::Progress;
 
@@ -44,6 +46,11 @@ pub(super) fn handle(call: &Call, prompt: Option<&str>) -> Result<Outcome> {
     session.touch();
     let typed = prompt.filter(|prompt| session.count_prompt(prompt));
     let first_prompt = typed.filter(|_| session.take_brief());
+    let late_prompt = typed.filter(|prompt| session.take_owed_files(prompt));
+    if first_prompt.is_some_and(|prompt| !Query::new(prompt).is_about_code()) {
+        session.owe_files();
+    }
+    let briefed = first_prompt.or(late_prompt);
     let circle = typed
         .filter(|_| call.settings().governor.enabled)
         .and_then(|it| session.circles().note_prompt(it));
@@ -59,19 +66,21 @@ pub(super) fn handle(call: &Call, prompt: Option<&str>) -> Result<Outcome> {
         budget::report_circle(call, circle, &mut outcome);
     }
     if let Some(prompt) = prompt {
-        let deadline = call.deadline.share(if first_prompt.is_some() { 0.5 } else { 1.0 });
+        let deadline = call.deadline.share(if briefed.is_some() { 0.5 } else { 1.0 });
         let routed = routing::route(call, &user, prompt, standing, deadline, &mut outcome);
         outcome.attempt("routing", routed);
     }
-    if let Some(prompt) = first_prompt {
+    if first_prompt.is_some() {
         mention_settings(call, &user, &mut outcome);
         if let Some(project) = call.handoff_project() {
             outcome.attempt("handoff", take_over(call, &user, project));
             note_start(call, &user, project, &mut outcome);
         }
-        if let Some(project) = call.project.as_ref().filter(|_| call.settings().context.enabled) {
-            brief(call, project, prompt, &mut outcome);
-        }
+    }
+    if let Some((prompt, project)) = briefed.zip(call.project.as_ref())
+        && call.settings().context.enabled
+    {
+        brief(call, project, prompt, first_prompt.is_some(), &mut outcome);
     }
     Ok(outcome)
 }
@@ -116,16 +125,19 @@ fn note_start(call: &Call, user: &UserState, project: &Project, outcome: &mut Ou
     }
 }
 
-fn brief(call: &Call, project: &Project, prompt: &str, outcome: &mut Outcome) {
+/// After the session's start, only the files are still owed.
+fn brief(call: &Call, project: &Project, prompt: &str, is_start: bool, outcome: &mut Outcome) {
+    let mut settings = call.settings().clone();
+    settings.context.providers.retain(|provider| is_start || *provider == Provider::Ir);
     let reserved_bytes = outcome.context.iter().map(|paragraph| paragraph.len() + 2).sum();
     let request = Request {
         prompt,
         session: Some(call.session_id()),
-        is_start: true,
+        is_start,
         reserved_bytes,
         deadline: call.deadline,
     };
-    let brief = runecho_context::compile(&call.env, project, call.settings(), request);
+    let brief = runecho_context::compile(&call.env, project, &settings, request);
     outcome.context.extend(Some(brief.text).filter(|text| !text.is_empty()));
     for problem in brief.problems {
         outcome.attempt::<()>("context", Err(problem));

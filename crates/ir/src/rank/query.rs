@@ -1,32 +1,36 @@
 //! The terms of a prompt that say what it is about.
 
+use std::sync::OnceLock;
+
 use rustc_hash::FxHashMap;
 
+use super::references::Mentions;
 use super::terms::{self, TermId};
-
-/// The first line is usually the request, and the rest its evidence.
-const FIRST_LINE_WEIGHT: f64 = 3.0;
+use super::{Bm25, chatter, quotes};
 
 /// Of a pasted log, only the start is read.
 const MAX_PROMPT_BYTES: usize = 32 << 10;
 
-/// Words that say nothing about which code is meant: grammar, courtesy and the steering of a chat.
-const STOP_WORDS: &str = "a about after again ahead all also am an and any are as at be because \
-    been before being but by bye can continue cool could did do does doing don done each for from \
-    go good goodbye got great had has have he hello help her here hey hi him his how i if in into \
-    is it its just let like ll look looks may me might more morning most much my need nice no nope \
-    not now of ok okay on once one only or other our out please proceed re she should so some such \
-    sure than thank thanks that the their them then there these they this those through thx to too \
-    up us ve very want was we were what when where which while who why will with would yeah yep yes \
-    you your";
+const TEST_WORDS: &[&str] =
+    &["test", "tests", "spec", "specs", "pytest", "junit", "jest", "vitest"];
 
 #[derive(Debug, Default)]
 pub struct Query {
-    /// How often each term occurs, with the first line counting extra.
-    mentions: Vec<f64>,
-    /// Each spelling of a term, to its position in `mentions`.
+    /// Those of the first line come first.
+    terms: Vec<Occurrences>,
+    /// Each spelling of a term, to its position in `terms`.
     spellings: FxHashMap<TermId, usize>,
     is_about_tests: bool,
+    prompt: String,
+    // Most prompts are never ranked, so these wait until they are asked for.
+    mentions: OnceLock<Mentions>,
+    quotes: OnceLock<Vec<String>>,
+}
+
+#[derive(Debug, Default)]
+struct Occurrences {
+    in_title: u32,
+    in_body: u32,
 }
 
 impl Query {
@@ -34,25 +38,31 @@ impl Query {
         let prompt = prompt.trim_start();
         let prompt = &prompt[..prompt.floor_char_boundary(MAX_PROMPT_BYTES)];
         let first_line_end = prompt.find('\n').unwrap_or(prompt.len());
-        let stop_words: Vec<_> = STOP_WORDS.split_whitespace().map(TermId::of).collect();
-        let mut query = Self::default();
+        let stop_words: Vec<_> = chatter::STOP_WORDS.split_whitespace().map(TermId::of).collect();
+        let mut query = Self { prompt: prompt.to_owned(), ..Self::default() };
         terms::split(prompt.as_bytes(), |id, place| {
-            let is_in_first_line = place.start < first_line_end;
+            let is_in_title = place.start < first_line_end;
             let word = prompt[place].to_ascii_lowercase();
             let is_number = word.bytes().all(|byte| byte.is_ascii_digit());
             if word.len() < 2 || is_number && word.len() < 3 || stop_words.contains(&id) {
                 return;
             }
-            query.is_about_tests |= is_in_first_line && matches!(&*word, "test" | "tests" | "spec");
+            query.is_about_tests |= is_in_title && TEST_WORDS.contains(&&*word);
             let term = query.term(id, &word);
-            query.mentions[term] += if is_in_first_line { FIRST_LINE_WEIGHT } else { 1.0 };
+            let Occurrences { in_title, in_body } = &mut query.terms[term];
+            *if is_in_title { in_title } else { in_body } += 1;
         });
         query
     }
 
+    /// False for small talk, and also for errands such as "commit this" or "push it".
+    pub fn is_about_code(&self) -> bool {
+        !self.is_empty() && chatter::is_about_code(&self.prompt)
+    }
+
     /// True for small talk, such as "hello" or "thanks, go ahead".
     pub fn is_empty(&self) -> bool {
-        self.mentions.is_empty()
+        self.terms.is_empty()
     }
 
     /// A hash of each term, by which prompts can be compared without being kept.
@@ -67,30 +77,59 @@ impl Query {
     /// How strongly the prompt speaks of a symbol with this name.
     pub fn affinity(&self, name: &str) -> f64 {
         let mut matched = 0.0;
-        let length = self.scan(name.as_bytes(), |term| matched += self.mentions[term].sqrt());
+        let length = self.scan(name.as_bytes(), |term, _| {
+            matched += self.emphasis(term, Bm25::TUNED.title_weight);
+        });
         matched / (length.max(1) as f64).sqrt()
     }
 
     pub(super) fn len(&self) -> usize {
-        self.mentions.len()
+        self.terms.len()
+    }
+
+    pub(super) fn title_len(&self) -> usize {
+        self.terms.partition_point(|term| term.in_title > 0)
+    }
+
+    pub(super) fn is_in_title(&self, term: usize) -> bool {
+        self.terms[term].in_title > 0
     }
 
     pub(super) fn is_about_tests(&self) -> bool {
         self.is_about_tests
     }
 
-    /// Saying a word twice does not make it twice as important.
-    pub(super) fn weights(&self) -> impl Iterator<Item = f64> {
-        self.mentions.iter().map(|mentions| mentions.sqrt())
+    pub(super) fn mentions(&self) -> &Mentions {
+        self.mentions.get_or_init(|| Mentions::of(&self.prompt))
     }
 
-    /// Calls `found` for each of the query's terms in `text`, and returns the text's length in terms.
-    pub(super) fn scan(&self, text: &[u8], mut found: impl FnMut(usize)) -> usize {
+    pub(super) fn quotes(&self) -> &[String] {
+        self.quotes.get_or_init(|| quotes::runs(&self.prompt))
+    }
+
+    /// Saying a word twice does not make it twice as important.
+    pub(super) fn emphasis(&self, term: usize, title_weight: f64) -> f64 {
+        let Occurrences { in_title, in_body } = self.terms[term];
+        (title_weight * f64::from(in_title) + f64::from(in_body)).sqrt()
+    }
+
+    pub(super) fn spellings(&self) -> impl Iterator<Item = (TermId, usize)> {
+        self.spellings.iter().map(|(&spelling, &term)| (spelling, term))
+    }
+
+    /// The term that all of `name` spells.
+    pub(super) fn term_of(&self, name: &str) -> Option<usize> {
+        self.spellings.get(&TermId::of(name)).copied()
+    }
+
+    /// Calls `found` with each of the query's terms in `text` and its offset, and returns the
+    /// text's length in terms.
+    pub(super) fn scan(&self, text: &[u8], mut found: impl FnMut(usize, usize)) -> usize {
         let mut length = 0;
-        terms::split(text, |id, _| {
+        terms::split(text, |id, place| {
             length += 1;
             if let Some(&term) = self.spellings.get(&id) {
-                found(term);
+                found(term, place.start);
             }
         });
         length
@@ -101,8 +140,8 @@ impl Query {
         if let Some(&term) = self.spellings.get(&id) {
             return term;
         }
-        let term = self.mentions.len();
-        self.mentions.push(0.0);
+        let term = self.terms.len();
+        self.terms.push(Occurrences::default());
         self.spellings.insert(id, term);
         for spelling in inflections(word) {
             self.spellings.entry(TermId::of(&spelling)).or_insert(term);

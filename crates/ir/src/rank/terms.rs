@@ -19,6 +19,11 @@ impl TermId {
         (self.0 >> 32) as u32
     }
 
+    /// The hash with every byte of the term stirred into its top bits.
+    pub(super) fn mixed(self) -> u64 {
+        (self.0 ^ self.0 >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+    }
+
     /// One step of FNV-1a. Setting the bit folds the case of letters and leaves digits as they are.
     fn and(self, byte: u8) -> Self {
         Self((self.0 ^ u64::from(byte | 0x20)).wrapping_mul(0x100_0000_01b3))

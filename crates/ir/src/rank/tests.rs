@@ -1,0 +1,208 @@
+use runecho_config::IndexSettings;
+use runecho_store::Project;
+use runecho_store::glob::PathSet;
+use tempfile::TempDir;
+
+use super::term_index::TermIndex;
+use super::*;
+
+struct Tree(TempDir);
+
+impl Tree {
+    fn of(files: &[(&str, &str)]) -> Self {
+        let tree = Self(tempfile::tempdir().unwrap());
+        for (path, text) in files {
+            tree.write(path, text);
+        }
+        tree
+    }
+
+    /// With more files about coupons than the shortlist holds.
+    fn crowded(files: &[(&str, &str)]) -> Self {
+        let tree = Self::of(files);
+        for number in 0..40 {
+            tree.write(&format!("crowd{number}/a.py"), "def total(): coupon, coupon, fails\n");
+        }
+        tree
+    }
+
+    fn write(&self, path: &str, text: &str) {
+        let path = self.0.path().join(path);
+        fs_err::create_dir_all(path.parent().unwrap()).unwrap();
+        fs_err::write(path, text).unwrap();
+    }
+
+    fn project(&self) -> Project {
+        Project::at(self.0.path()).unwrap()
+    }
+
+    fn code(&self) -> Codebase {
+        Codebase::survey(&self.project(), &IndexSettings::default(), Deadline::NEVER).unwrap()
+    }
+
+    /// Waits until the stamps of files that were just written can be relied on.
+    fn index(&self) {
+        while !self.code().is_indexed() {
+            crate::update(&self.project(), &IndexSettings::default(), &|_| ()).unwrap();
+        }
+    }
+
+    fn rank(&self, prompt: &str, focus: &Focus) -> Vec<Match> {
+        best(&self.code(), &Query::new(prompt), focus, 10, Deadline::NEVER)
+    }
+
+    fn paths(&self, prompt: &str, focus: &Focus) -> Vec<String> {
+        self.rank(prompt, focus).into_iter().map(|file| file.path).collect()
+    }
+
+    fn first(&self, prompt: &str) -> String {
+        self.paths(prompt, &Focus::default()).swap_remove(0)
+    }
+}
+
+#[test]
+fn a_stack_trace_leads_to_its_innermost_frame_in_the_project() {
+    let traces = [
+        (
+            "py",
+            "  File \"/srv/app/shop/Outer.py\", line 1, in a\n  File \"C:\\app\\shop\\Under.py\", line 1, in b\n  File \"/lib/other/Under.py\", line 1\n  File \"/lib/other/Outer.py\", line 1",
+        ),
+        ("java", "\tat app/com.shop.Under$1.b(Under.java:1)\n\tat com.shop.Outer.a(Outer.java:1)"),
+        ("ts", "    at b (file:///srv/shop/Under.ts:1:9)\n    at /srv/shop/Outer.ts:1:2"),
+        ("go", "shop.b()\n\t/src/shop/Under.go:1 +0x1d\nshop.a()\n\t/src/shop/Outer.go:1 +0x2"),
+        ("rs", "   0: b\n      at ./shop/Under.rs:1:5\n   1: a\n      at ./shop/Outer.rs:1:5"),
+    ];
+    for (extension, trace) in traces {
+        let path = |stem: &str| format!("{stem}.{extension}");
+        let files = ["shop/Under", "shop/Outer", "mall/Outer", "mall/Under"].map(path);
+        let tree = Tree::of(&files.each_ref().map(|path| (&**path, "// crash")));
+        assert_eq!(tree.paths(&format!("It crashes\n{trace}"), &Focus::default()), files);
+    }
+}
+
+#[test]
+fn the_symbol_around_a_frame_is_shown() {
+    let others = (0..20).map(|number| format!("def crash_{number}(): pass\n")).collect::<Vec<_>>();
+    let tree = Tree::of(&[("cart.py", &(others.concat() + "def _tax():\n    1 / 0\n"))]);
+    let found = tree.rank("crash\n  File \"cart.py\", line 22", &Focus::default());
+    let last = found[0].symbols.last().unwrap();
+    assert_eq!((&*last.name, last.line), ("_tax", 21));
+}
+
+#[test]
+fn a_named_path_comes_first_however_little_it_says() {
+    let tree = Tree::crowded(&[("a.py", ""), ("lib/util.py", ""), ("old/lib/util.py", "")]);
+    assert_eq!(tree.first("the coupon total fails, see lib/util.py."), "lib/util.py");
+}
+
+#[test]
+fn a_quoted_message_leads_to_the_file_that_spells_it() {
+    let tree = Tree::crowded(&[
+        ("a.py", "def a(): note('up used coupon, has it been')"),
+        ("b.py", "def b(): fail(f'coupon {code} has been used up')"),
+    ]);
+    assert_eq!(tree.first("coupon X1 has been used up"), "a.py");
+    assert_eq!(tree.first("I get \"coupon X1 has been used up\""), "b.py");
+    assert_eq!(tree.first("ValueError: coupon X1 has been used up"), "b.py");
+}
+
+#[test]
+fn a_definition_beats_a_use() {
+    let tree = Tree::of(&[
+        ("Caller.java", "class Caller { void a() { roundPrice(); } }"),
+        ("Money.java", "class Money { public static final long roundPrice(long value) { } }"),
+    ]);
+    assert_eq!(tree.first("roundPrice is off by a cent"), "Money.java");
+}
+
+#[test]
+fn a_prompt_about_tests_finds_tests_and_shows_them() {
+    let tree = Tree::of(&[
+        ("cart.go", "package shop\nfunc ApplyCoupon() {}"),
+        ("cart_test.go", "package shop\nfunc TestApplyCoupon(t *testing.T) { ApplyCoupon() }"),
+    ]);
+    assert_eq!(tree.first("ApplyCoupon is wrong"), "cart.go");
+    let found = tree.rank("the tests of ApplyCoupon are flaky", &Focus::default());
+    assert_eq!((&*found[0].path, &*found[0].symbols[0].name), ("cart_test.go", "TestApplyCoupon"));
+}
+
+#[test]
+fn the_focus_decides_between_equals_and_overrules_nothing() {
+    let tree = Tree::crowded(&[
+        ("lead/coupon.py", "def coupon_total(): coupon, total"),
+        ("z/a.py", "def total(): coupon, coupon, fails\n"),
+        ("z/idle.py", "def idle(): pass"),
+    ]);
+    let scope = Focus { scope: PathSet::new(["z"]).unwrap(), ..Focus::default() };
+    let uncommitted = Focus { uncommitted: vec!["z/".into()], ..Focus::default() };
+    for focus in [scope, uncommitted] {
+        let paths = tree.paths("couponTotal", &focus);
+        assert_eq!(paths, ["lead/coupon.py"]);
+        let paths = tree.paths("the total fails", &focus);
+        assert_eq!(paths[0], "z/a.py");
+        assert!(!paths.contains(&"z/idle.py".into()));
+    }
+}
+
+#[test]
+fn history_decides_between_equals() {
+    let same = "def a(): coupon";
+    let tree = Tree::of(&[("coupon.py", same), ("a.py", same), ("b.py", same), ("c.py", same)]);
+    let order = |commits: &[&[&str]]| {
+        let files = |commit: &&[&str]| commit.iter().map(ToString::to_string).collect();
+        let focus = Focus { commits: commits.iter().map(files).collect(), ..Focus::default() };
+        tree.paths("coupon", &focus).join(" ")
+    };
+    assert_eq!(order(&[]), "coupon.py a.py b.py c.py");
+    assert_eq!(order(&[&["c.py"], &["b.py"]]), "coupon.py c.py b.py a.py");
+    let together = &["coupon.py", "b.py"];
+    assert_eq!(order(&[&["c.py"], together, together]), "coupon.py b.py c.py a.py");
+    assert_eq!(order(&[&["c.py"; 31]]), order(&[]));
+}
+
+#[test]
+fn the_term_index_changes_no_answer() {
+    let tree = Tree::crowded(&[]);
+    let fill = |folder: &str| {
+        for number in 1..=4 {
+            let filler = format!("# {folder} {}\n", "x".repeat(390)).repeat(800);
+            tree.write(
+                &format!("{folder}/{number}.py"),
+                &(filler + &"# Coupons\n".repeat(number * 400)),
+            );
+        }
+    };
+    let state = tree.project().state().clone();
+    let texts = || TermIndex::open(&state).map(|index| index.text_count());
+    let scores = || {
+        let (code, query) = (tree.code(), Query::new("old and new coupon totals"));
+        let search = Search::new(&code, &query, Deadline::NEVER);
+        let all = search.shortlist(&Bm25::TUNED, &Focus::default(), 99, Deadline::NEVER);
+        all.iter()
+            .map(|it| (it.file.path.clone(), it.signals.score().to_bits()))
+            .collect::<Vec<_>>()
+    };
+    let check = |expected_texts| {
+        let before = scores();
+        tree.index();
+        assert_eq!((scores(), texts()), (before, expected_texts));
+    };
+
+    check(None);
+    fill("old");
+    check(Some(5));
+    // A small change waits, and a large one is merged.
+    tree.write("old/1.py", "# new coupon");
+    check(Some(5));
+    fill("new");
+    check(Some(9));
+
+    let (path, sound) = (state.path(".runecho/terms"), scores());
+    let bytes = fs_err::read(&path).unwrap();
+    for damaged in [&bytes[..bytes.len() - 8], &bytes[..20], &[&bytes[..8], &[0xff; 99]].concat()] {
+        fs_err::write(&path, damaged).unwrap();
+        assert_eq!((scores(), texts()), (sound.clone(), None));
+    }
+    crate::update(&tree.project(), &IndexSettings::default(), &|_| ()).unwrap();
+    assert_eq!((scores(), texts()), (sound, Some(9)));
+}
