@@ -1,7 +1,7 @@
-//! Indexing and the first prompt, on a large tree.
+//! Indexing and the first prompt, on large trees.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -11,20 +11,16 @@ use runecho_exec::Deadline;
 use runecho_ir::Sources;
 use serde_json::json;
 
-use crate::measure::{Bench, binary, medians, report, sample};
+use crate::measure::{Bench, Sample, binary, medians, report, sample};
 
 pub(crate) const BARE_PARSE: &str = "bare-parse";
 
 const PROMPT: &str = "The HTTP client leaks idle connections after a redirect with a request body";
 
-pub(crate) fn measure(bench: &Bench, source: &Path) -> Result<()> {
-    let root = &bench.path("go");
-    sample(bench.command("cp").arg("-R").arg(source).arg(root), "")?;
-    let identity =
-        ["-c", "user.name=bench", "-c", "user.email=bench@example.com", "-c", "gc.auto=0"];
-    for args in [&["init", "-q"][..], &["add", "-A"], &["commit", "-qm", "import"]] {
-        sample(bench.command("git").current_dir(root).args(identity).args(args), "")?;
-    }
+const JDK_PROMPT: &str = "The HTTP client's ConnectionPool keeps idle connections after their keep-alive time has expired";
+
+pub(crate) fn measure(bench: &Bench, go_source: &Path, jdk_source: &Path) -> Result<()> {
+    let root = &repository(bench, "go", go_source)?;
     let index = || sample(bench.command(binary("ai-ir")).arg(root), "");
     let forget = || {
         fs::remove_dir_all(root.join(".ai"))
@@ -33,15 +29,7 @@ pub(crate) fn measure(bench: &Bench, source: &Path) -> Result<()> {
 
     let [first_prompt, cold, bare] = medians(3, |round| {
         forget()?;
-        let payload =
-            json!({"session_id": format!("first-{round}"), "cwd": root, "prompt": PROMPT});
-        let first_prompt = sample(&mut bench.hook("session-governor", root), &payload.to_string())?;
-        // The prompt has started a background indexer, which must not disturb what follows.
-        let has_start = || {
-            sample(bench.command(binary("ai-ir")).arg("log").arg(root), "")
-                .is_ok_and(|it| it.stdout.contains("session-start"))
-        };
-        ensure!(Deadline::after(Duration::from_mins(2)).wait_until(has_start), "no index came");
+        let first_prompt = first_prompt(bench, root, &format!("cold-{round}"), PROMPT)?;
         forget()?;
         Ok([
             first_prompt,
@@ -72,7 +60,64 @@ pub(crate) fn measure(bench: &Bench, source: &Path) -> Result<()> {
         &detail,
     );
     report("Cold index, peak memory", cold.peak_mb, 200.0, " MB", "");
-    snapshots(bench, root)
+    warm(bench, root, "Go", [PROMPT, "net/http/client.go: "], 150.0)?;
+    snapshots(bench, root)?;
+    let jdk = &repository(bench, "jdk", jdk_source)?;
+    warm(bench, jdk, "JDK", [JDK_PROMPT, "net/http/ConnectionPool.java: "], 400.0)
+}
+
+fn repository(bench: &Bench, name: &str, source: &Path) -> Result<PathBuf> {
+    let root = bench.path(name);
+    sample(bench.command("cp").arg("-R").arg(source).arg(&root), "")?;
+    // Git reads every file again that is as new as its index, which would flatter us.
+    std::thread::sleep(Duration::from_secs(2));
+    let identity =
+        ["-c", "user.name=bench", "-c", "user.email=bench@example.com", "-c", "gc.auto=0"];
+    for args in [&["init", "-q"][..], &["add", "-A"], &["commit", "-qm", "import"]] {
+        sample(bench.command("git").current_dir(&root).args(identity).args(args), "")?;
+    }
+    Ok(root)
+}
+
+/// Returns once the indexer that the prompt starts is done, so that it disturbs nothing.
+fn first_prompt(bench: &Bench, root: &Path, session: &str, prompt: &str) -> Result<Sample> {
+    let payload = json!({"session_id": session, "cwd": root, "prompt": prompt});
+    let taken = sample(&mut bench.hook("session-governor", root), &payload.to_string())?;
+    let has_start = || {
+        sample(bench.command(binary("ai-ir")).args(["log", "--json"]).arg(root), "")
+            .is_ok_and(|it| it.stdout.contains(session))
+    };
+    ensure!(Deadline::after(Duration::from_mins(2)).wait_until(has_start), "no index came");
+    Ok(taken)
+}
+
+fn warm(
+    bench: &Bench,
+    root: &Path,
+    name: &str,
+    [prompt, answer]: [&str; 2],
+    limit_ms: f64,
+) -> Result<()> {
+    let index = || sample(bench.command(binary("ai-ir")).arg(root), "");
+    index()?;
+    let status = || sample(bench.command("git").current_dir(root).arg("status"), "");
+    let [unchanged, status] = medians(21, |_| Ok([index()?, status()?]))?;
+    let [first] =
+        medians(7, |round| Ok([first_prompt(bench, root, &format!("{name}-{round}"), prompt)?]))?;
+    ensure!(first.stdout.contains(answer), "no brief: {}", first.stdout);
+
+    let cpu = format!("{:.0} ms CPU", first.cpu_s * 1e3);
+    report(&format!("Warm first prompt, {name}"), first.wall_s * 1e3, limit_ms, " ms", &cpu);
+    let detail = format!(
+        "{:.1} ms against {:.1} ms wall, {:.1} ms against {:.1} ms CPU",
+        unchanged.wall_s * 1e3,
+        status.wall_s * 1e3,
+        unchanged.cpu_s * 1e3,
+        status.cpu_s * 1e3
+    );
+    let case = format!("Unchanged re-index, {name}, against `git status`");
+    report(&case, unchanged.wall_s / status.wall_s, 2.0, "×", &detail);
+    Ok(())
 }
 
 fn snapshots(bench: &Bench, root: &Path) -> Result<()> {

@@ -18,10 +18,10 @@ fn main() -> Result<()> {
     let args: Vec<_> = std::env::args().skip(1).filter(|arg| arg != "--bench").collect();
     match &args[..] {
         [mode, root] if mode == code::BARE_PARSE => code::bare_parse(Path::new(root)),
-        [go_source, ccusage, peers, only @ ..] => {
+        [go_source, jdk_source, ccusage, peers, only @ ..] => {
             let bench = &Bench::install()?;
             let groups: [(&str, &dyn Fn() -> Result<()>); 4] = [
-                ("code", &|| code::measure(bench, Path::new(go_source))),
+                ("code", &|| code::measure(bench, Path::new(go_source), Path::new(jdk_source))),
                 ("transcripts", &|| transcripts::measure(bench, Path::new(ccusage))),
                 // From here on, big inputs raise this process's peak memory, which a child's includes.
                 ("guard", &|| guard::measure(bench, Path::new(peers))),
