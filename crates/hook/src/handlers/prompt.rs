@@ -70,18 +70,28 @@ pub(super) fn handle(call: &Call, prompt: Option<&str>) -> Result<Outcome> {
         let routed = routing::route(call, &user, prompt, standing, deadline, &mut outcome);
         outcome.attempt("routing", routed);
     }
+    let starting = first_prompt.and_then(|_| call.handoff_project());
     if first_prompt.is_some() {
         mention_settings(call, &user, &mut outcome);
-        if let Some(project) = call.handoff_project() {
-            outcome.attempt("handoff", take_over(call, &user, project));
-            note_start(call, &user, project, &mut outcome);
+    }
+    if let Some(project) = starting {
+        outcome.attempt("handoff", take_over(call, &user, project));
+        mention_skipped_verify(call, &user, project, &mut outcome);
+    }
+    std::thread::scope(|scope| {
+        // Beside the brief, since both wait for git.
+        let deadline = call.deadline.share(0.25);
+        let capture = starting.map(|it| scope.spawn(move || WorkTree::capture(it, deadline)));
+        if let Some((prompt, project)) = briefed.zip(call.project.as_ref())
+            && call.settings().context.enabled
+        {
+            brief(call, project, prompt, first_prompt.is_some(), &mut outcome);
         }
-    }
-    if let Some((prompt, project)) = briefed.zip(call.project.as_ref())
-        && call.settings().context.enabled
-    {
-        brief(call, project, prompt, first_prompt.is_some(), &mut outcome);
-    }
+        // Without it, the session's changes are taken from its transcript.
+        if let Some(tree) = capture.and_then(|it| it.join().ok()?.ok()?) {
+            outcome.attempt("records", tree.keep_as_start_of(&user, call.session_id()));
+        }
+    });
     Ok(outcome)
 }
 
@@ -110,12 +120,8 @@ fn take_over(call: &Call, user: &UserState, project: &Project) -> Result<()> {
     recovered
 }
 
-/// Notes the work tree as the session finds it, and what the last session's end could not say.
-fn note_start(call: &Call, user: &UserState, project: &Project, outcome: &mut Outcome) {
-    // Without it, the session's changes are taken from its transcript.
-    if let Ok(Some(tree)) = WorkTree::capture(project, call.deadline.share(0.25)) {
-        outcome.attempt("records", tree.keep_as_start_of(user, call.session_id()));
-    }
+/// Says what the last session's end could not.
+fn mention_skipped_verify(call: &Call, user: &UserState, project: &Project, outcome: &mut Outcome) {
     let skipped = Progress::recent(project).ok().and_then(|mut all| all.pop()?.verify_skipped);
     if let Some(why) = skipped.filter(|why| call.is_news_in_project(user, why)) {
         outcome.notices.push(format!(
