@@ -10,6 +10,7 @@ mod claims;
 mod classifier;
 mod context;
 mod cost;
+mod federation;
 mod governor;
 mod guards;
 mod handoff;

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::Result;
 use runecho_cache::{Cache, Key};
 use runecho_contract::{Contract, active_task};
-use runecho_exec::git;
+use runecho_exec::Deadline;
 use runecho_store::layout;
 
 use crate::{Brief, Inputs};
@@ -67,12 +67,13 @@ fn describe(inputs: &Inputs<'_>) -> Result<String> {
     let stamps = [project.state(), project.records()].map(|dir| {
         STAMPED.map(|name| (dir.modified(name), dir.path(name).metadata().map(|it| it.len()).ok()))
     });
-    let git = project
-        .is_in_git()
-        .then(|| git::status(project.root(), git::Untracked::Folders, inputs.request.deadline))
-        .transpose()?;
+    let git = inputs.git_status().as_ref().ok();
+    let linked = inputs.codebase().map(|code| code.federation(Deadline::NEVER));
+    let linked =
+        linked.iter().flat_map(|it| &it.projects).map(|code| code.root_hash(Deadline::NEVER));
+    let others = (git, linked.collect::<Vec<_>>());
     Ok(format!(
         "{:?}",
-        (project.root(), inputs.settings, inputs.request.reserved_bytes, texts, stamps, git)
+        (project.root(), inputs.settings, inputs.request.reserved_bytes, texts, stamps, others)
     ))
 }

@@ -7,6 +7,7 @@ mod block;
 mod cached;
 mod changes;
 mod code_map;
+mod focus;
 mod handoff;
 mod job;
 mod past;
@@ -17,10 +18,12 @@ use std::sync::OnceLock;
 
 use anyhow::{Error, Result};
 use runecho_config::{Environment, Provider, Settings};
-use runecho_exec::Deadline;
+use runecho_exec::{Deadline, git};
 use runecho_ir::Codebase;
 use runecho_store::{Project, SessionId, layout};
 use runecho_task::{Bindings, Ledger};
+
+pub use crate::code_map::{Found, search};
 
 /// Past 10,000 UTF-16 units, Claude Code shows the model only a preview. No text has more units
 /// than it has UTF-8 bytes.
@@ -63,6 +66,8 @@ struct Inputs<'a> {
     codebase: OnceLock<Result<Codebase>>,
     root_hash: OnceLock<Option<String>>,
     ledger: OnceLock<Result<Ledger>>,
+    git_status: OnceLock<Result<git::Status>>,
+    link_problems: OnceLock<Vec<Error>>,
 }
 
 /// Builds the brief, and has a background worker bring the index up to date if it is behind.
@@ -72,19 +77,12 @@ pub fn compile(
     settings: &Settings,
     request: Request<'_>,
 ) -> Brief {
-    let inputs = Inputs {
-        env,
-        project,
-        settings,
-        request,
-        codebase: OnceLock::new(),
-        root_hash: OnceLock::new(),
-        ledger: OnceLock::new(),
-    };
+    let inputs = Inputs::new(env, project, settings, request);
     let is_cacheable = settings.cache.enabled && request.deadline == Deadline::NEVER;
     let mut brief =
         if is_cacheable { cached::brief(&inputs, || inputs.compile()) } else { inputs.compile() };
     let problems = &mut brief.problems;
+    problems.extend(inputs.link_problems.into_inner().into_iter().flatten());
     match inputs.codebase.into_inner() {
         Some(Ok(code))
             if settings.index.enabled
@@ -106,7 +104,26 @@ pub fn compile(
     brief
 }
 
-impl Inputs<'_> {
+impl<'a> Inputs<'a> {
+    fn new(
+        env: &'a Environment,
+        project: &'a Project,
+        settings: &'a Settings,
+        request: Request<'a>,
+    ) -> Self {
+        Self {
+            env,
+            project,
+            settings,
+            request,
+            codebase: OnceLock::new(),
+            root_hash: OnceLock::new(),
+            ledger: OnceLock::new(),
+            git_status: OnceLock::new(),
+            link_problems: OnceLock::new(),
+        }
+    }
+
     fn compile(&self) -> Brief {
         let context = &self.settings.context;
         let chosen = Provider::ALL.into_iter().filter(|it| context.providers.contains(it));
@@ -166,6 +183,12 @@ impl Inputs<'_> {
         self.request
             .session
             .map_or(Ok(Bindings::default()), |id| Bindings::read(&self.env.user_state()?, id))
+    }
+
+    fn git_status(&self) -> &Result<git::Status> {
+        let deadline = self.request.deadline.share(0.4);
+        self.git_status
+            .get_or_init(|| git::status(self.project.root(), git::Untracked::Folders, deadline))
     }
 
     fn has_index(&self) -> bool {

@@ -26,7 +26,7 @@ pub struct Impact {
 /// Of each definition of `name`, which may be `Parent.name`.
 pub fn of_symbol(project: &Project, settings: &IndexSettings, name: &str) -> Result<Vec<Impact>> {
     let code = Codebase::survey(project, settings, Deadline::NEVER)?;
-    let found = code.find(name);
+    let found = code.find_own(name);
     let mut targets = Vec::new();
     // In Java a constructor has its class's name, and its callers name the class.
     let is_constructor =
