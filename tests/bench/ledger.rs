@@ -3,6 +3,7 @@
 use std::fs;
 
 use anyhow::{Result, ensure};
+use runecho_store::digest;
 use serde_json::{Value, json};
 
 use crate::measure::{Bench, binary, medians, report, sample};
@@ -27,7 +28,7 @@ pub(crate) fn measure(bench: &Bench) -> Result<()> {
     let write_log = |name: &str, lines: usize, record: fn(String, String) -> Value| {
         let line = |at: usize| {
             let session = at % (3 * TASKS);
-            let session_id = format!("{session:08x}-0000-4000-8000-000000000000");
+            let session_id = digest::hex(session.to_string())[..36].to_owned();
             record(session_id, (session / 3 + 1).to_string()).to_string() + "\n"
         };
         fs::write(state.join(name), (0..lines).map(line).collect::<String>())

@@ -207,3 +207,31 @@ fn ranking_prefers_the_product_unless_tests_are_asked_for() {
     assert_eq!(rank("kubernetes"), "");
     assert!(!sandbox.exists(".ai"), "ranking writes nothing");
 }
+
+#[test]
+fn talk_that_matches_no_file_does_not_use_up_the_file_list() {
+    let sandbox = Sandbox::shop();
+    let prompts = ["hi there, how is your day?", "one sec", "fix the coupon", "fix the login"];
+    let has_files =
+        prompts.map(|prompt| sandbox.prompt("a", prompt).context().contains("the likeliest"));
+    assert_eq!(has_files, [false, false, true, false]);
+}
+
+#[test]
+fn a_java_package_may_be_called_vendor_and_a_librarys_frame_is_not_the_projects() {
+    let sandbox = Sandbox::new();
+    for path in ["vendor/Vendor", "util/Assert"] {
+        sandbox.write(
+            format!("src/main/java/com/shop/{path}.java"),
+            "class A {\nvoid one() {}\nvoid two() {}\n}",
+        );
+    }
+    let first = |package: &str| {
+        let trace = format!(
+            "It fails\n\tat {package}.util.Assert.two(Assert.java:3)\n\tat com.shop.vendor.Vendor.one(Vendor.java:2)"
+        );
+        sandbox.run(&["ai-context", "rank", "--top=1", "--prompt", &trace]).ok()
+    };
+    assert_has!(first("com.shop"), "Assert.java");
+    assert_has!(first("org.library"), "Vendor.java");
+}

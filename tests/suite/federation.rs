@@ -86,3 +86,28 @@ fn members_are_found_in_nested_repositories_but_a_repository_cannot_point_out_of
     found.sort();
     assert_eq!(found, ["nested:refunds.py", "shop-nested:refunds.py"]);
 }
+
+#[test]
+fn a_path_into_a_linked_project_means_its_file_and_not_the_namesake() {
+    let sandbox = Sandbox::new();
+    for project in [".", "../billing"] {
+        sandbox.write(format!("{project}/src/refunds.py"), REFUND);
+    }
+    sandbox.set_user_settings("index.linked.billing: ../billing");
+    for prompt in ["fix billing:src/refunds.py", "fix ../billing/src/refunds.py"] {
+        let best = sandbox.run(&["ai-context", "rank", "--top=1", "--prompt", prompt]).ok();
+        assert_eq!(best, "billing:src/refunds.py\n");
+    }
+}
+
+#[test]
+fn a_member_that_is_a_link_is_not_followed() {
+    let sandbox = Sandbox::new();
+    sandbox.write("../package.json", r#"{"workspaces": ["shop", "shop/plugin"]}"#);
+    for file in ["package.json", "../secret/package.json"] {
+        sandbox.write(file, "{}");
+    }
+    sandbox.write("../secret/refunds.py", REFUND);
+    std::os::unix::fs::symlink("../secret", sandbox.project.join("plugin")).unwrap();
+    assert_eq!(rank(&sandbox, "."), "");
+}

@@ -4,7 +4,7 @@
 
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use runecho_cache::{Cache, Key};
 use runecho_contract::{Contract, active_task};
 use runecho_exec::Deadline;
@@ -42,7 +42,7 @@ pub(crate) fn brief(inputs: &Inputs<'_>, compile: impl FnOnce() -> Brief) -> Bri
         other_inputs: &other_inputs,
     };
     if let Some(text) = Cache(&user).get(key, MAX_AGE) {
-        return Brief { text, problems: Vec::new(), is_cached: true };
+        return Brief { text, is_cached: true, ..Brief::default() };
     }
     let brief = compile();
     if brief.problems.is_empty() {
@@ -69,8 +69,14 @@ fn describe(inputs: &Inputs<'_>) -> Result<String> {
     });
     let git = inputs.git_status().as_ref().ok();
     let linked = inputs.codebase().map(|code| code.federation(Deadline::NEVER));
-    let linked =
-        linked.iter().flat_map(|it| &it.projects).map(|code| code.root_hash(Deadline::NEVER));
+    ensure!(
+        linked.is_none_or(|it| it.problems.is_empty()),
+        "a link's problem has to be told each time"
+    );
+    let linked = linked
+        .iter()
+        .flat_map(|it| &it.projects)
+        .map(|code| (code.origin(), code.root_hash(Deadline::NEVER)));
     let others = (git, linked.collect::<Vec<_>>());
     Ok(format!(
         "{:?}",

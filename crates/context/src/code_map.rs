@@ -49,6 +49,7 @@ pub(crate) fn block(inputs: &Inputs<'_>) -> Option<Block> {
     }
     let Found { files, problems } = best(inputs, code, &query, MAX_FILES);
     _ = inputs.link_problems.set(problems);
+    _ = inputs.has_files.set(!files.is_empty());
     if files.is_empty() && code.files().is_empty() {
         return None;
     }

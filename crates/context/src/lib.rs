@@ -55,6 +55,8 @@ pub struct Brief {
     pub text: String,
     pub problems: Vec<Error>,
     pub is_cached: bool,
+    /// Whether files were found for the prompt just now.
+    pub has_files: bool,
 }
 
 /// What providers work from. The code and the ledger are read only if one of them asks.
@@ -68,6 +70,7 @@ struct Inputs<'a> {
     ledger: OnceLock<Result<Ledger>>,
     git_status: OnceLock<Result<git::Status>>,
     link_problems: OnceLock<Vec<Error>>,
+    has_files: OnceLock<bool>,
 }
 
 /// Builds the brief, and has a background worker bring the index up to date if it is behind.
@@ -121,6 +124,7 @@ impl<'a> Inputs<'a> {
             ledger: OnceLock::new(),
             git_status: OnceLock::new(),
             link_problems: OnceLock::new(),
+            has_files: OnceLock::new(),
         }
     }
 
@@ -142,7 +146,8 @@ impl<'a> Inputs<'a> {
         }
         let budget = context.budget.saturating_mul(BYTES_PER_TOKEN);
         let room = HOST_CAP_BYTES.saturating_sub(self.request.reserved_bytes);
-        Brief { text: block::fit(&blocks, budget.min(room)), problems, is_cached: false }
+        let has_files = self.has_files.get() == Some(&true);
+        Brief { text: block::fit(&blocks, budget.min(room)), problems, is_cached: false, has_files }
     }
 
     fn provide(&self, provider: Provider) -> Result<Vec<block::Block>> {

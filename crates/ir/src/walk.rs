@@ -232,7 +232,11 @@ impl Folder {
 
 pub(crate) fn is_dependency_folder(location: &Path) -> bool {
     let name = location.file_name().and_then(OsStr::to_str).unwrap_or_default();
-    DEPENDENCY_FOLDERS.contains(&name)
+    // Below `src/main/java`, a folder is a package, whatever it is called.
+    let is_java_root = |dir: &Path| {
+        dir.ends_with("java") && dir.ancestors().nth(2).is_some_and(|it| it.ends_with("src"))
+    };
+    DEPENDENCY_FOLDERS.contains(&name) && !location.ancestors().any(is_java_root)
         || BUILD_FOLDERS.iter().any(|(folder, manifests)| {
             *folder == name && manifests.iter().any(|it| location.with_file_name(it).exists())
         })

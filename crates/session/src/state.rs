@@ -12,6 +12,8 @@ use serde::{Deserialize, Serialize};
 use crate::meter::Meter;
 use crate::{Circles, Cost, Transcript};
 
+const TRIES_FOR_FILES: u8 = 3;
+
 /// A session's state, locked. It is a cache of the transcript, and rebuilt if it is damaged.
 #[derive(Debug)]
 pub struct Session<'a> {
@@ -26,7 +28,7 @@ pub struct Session<'a> {
 struct State {
     is_briefed: bool,
     /// The brief came with a prompt that was not about code, and so had no files.
-    is_owed_files: bool,
+    tries_for_files: u8,
     /// The last prompt or stop. A window can stay open long after its work is done.
     last_active: Option<Timestamp>,
     announced_level: usize,
@@ -134,14 +136,19 @@ impl<'a> Session<'a> {
         !std::mem::replace(&mut self.state.is_briefed, true)
     }
 
+    /// The brief has had no files for the prompt. Ranking takes time, so only a few more are tried.
     pub fn owe_files(&mut self) {
-        self.state.is_owed_files = true;
+        self.state.tries_for_files = TRIES_FOR_FILES;
     }
 
-    /// True once: for the first prompt about code after a brief that had no files.
-    pub fn take_owed_files(&mut self, prompt: &str) -> bool {
-        let is_due = self.state.is_owed_files && Query::new(prompt).is_about_code();
-        self.state.is_owed_files &= !is_due;
+    pub fn settle_files(&mut self) {
+        self.state.tries_for_files = 0;
+    }
+
+    /// Whether files are still owed and `prompt` is about code, which uses up a try.
+    pub fn take_try_for_files(&mut self, prompt: &str) -> bool {
+        let is_due = self.state.tries_for_files > 0 && Query::new(prompt).is_about_code();
+        self.state.tries_for_files -= u8::from(is_due);
         is_due
     }
 

@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
-use aho_corasick::AhoCorasick;
+use aho_corasick::{AhoCorasick, MatchKind};
 use anyhow::Result;
 use fs_err::os::unix::fs::OpenOptionsExt;
 use fs_err::{File, OpenOptions};
@@ -74,7 +74,8 @@ pub(crate) fn mentioning<T: DeserializeOwned>(path: &Path, words: &[String]) -> 
     let Some(log) = if_present(File::open(path))?.filter(|_| !words.is_empty()) else {
         return Ok(Vec::new());
     };
-    let searcher = AhoCorasick::new(words)?;
+    // Only this kind of match gets the vectorised search.
+    let searcher = AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(words)?;
     let (mut log, mut chunk, mut found) =
         (BufReader::new(log), Vec::with_capacity(2 * CHUNK_BYTES), Vec::new());
     let is_utf16 = matches!(log.fill_buf()?, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);

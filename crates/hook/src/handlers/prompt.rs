@@ -7,7 +7,7 @@ use runecho_config::Provider;
 use runecho_context::Request;
 use runecho_contract::{Contract, Synced};
 use runecho_exec::Deadline;
-use runecho_ir::rank::Query;
+use runecho_session::Session;
 
 use runecho_provenance::Progress;
 
@@ -47,10 +47,8 @@ pub(super) fn handle(call: &Call, prompt: Option<&str>) -> Result<Outcome> {
     session.touch();
     let typed = prompt.filter(|prompt| session.count_prompt(prompt));
     let first_prompt = typed.filter(|_| session.take_brief());
-    let late_prompt = typed.filter(|prompt| session.take_owed_files(prompt));
-    if first_prompt.is_some_and(|prompt| !Query::new(prompt).is_about_code()) {
-        session.owe_files();
-    }
+    let late_prompt = typed.filter(|prompt| session.take_try_for_files(prompt));
+
     let briefed = first_prompt.or(late_prompt);
     let circle = typed
         .filter(|_| call.settings().governor.enabled)
@@ -146,10 +144,25 @@ fn brief(call: &Call, project: &Project, prompt: &str, is_start: bool, outcome: 
         deadline: call.deadline,
     };
     let brief = runecho_context::compile(&call.env, project, &settings, request);
-    outcome.context.extend(Some(brief.text).filter(|text| !text.is_empty()));
+    let is_news = !brief.text.is_empty() && (is_start || brief.has_files);
+    outcome.context.extend(is_news.then_some(brief.text));
+    if is_start != brief.has_files {
+        outcome.attempt("context", note_files(call, brief.has_files));
+    }
     for problem in brief.problems {
         outcome.attempt::<()>("context", Err(problem));
     }
+}
+
+fn note_files(call: &Call, were_given: bool) -> Result<()> {
+    let user = call.user_state()?;
+    let mut session = Session::open(&user, call.session_id())?;
+    if were_given {
+        session.settle_files();
+    } else {
+        session.owe_files();
+    }
+    session.save()
 }
 
 /// Says which settings have no effect. That a project's wait for trust is said once, not daily.

@@ -50,7 +50,14 @@ fn members(top: &Path, bound: &Path, workspace: &Workspace) -> BTreeSet<PathBuf>
     let matching = |patterns: &[String]| -> BTreeSet<PathBuf> {
         let in_bounds = |pattern: &String| {
             let bound = if glob::is_pattern(pattern) { top } else { bound };
-            let folders = expand(top, pattern).into_iter().filter_map(|it| it.canonicalize().ok());
+            // A link on the way may be a member's, and lead anywhere.
+            let is_direct = |folder: &PathBuf| {
+                !folder.ancestors().take_while(|it| *it != top).any(Path::is_symlink)
+            };
+            let folders = expand(top, pattern)
+                .into_iter()
+                .filter(is_direct)
+                .filter_map(|it| it.canonicalize().ok());
             folders.filter(move |it| it.starts_with(bound) && it != bound)
         };
         patterns.iter().flat_map(in_bounds).collect()

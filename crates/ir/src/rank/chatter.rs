@@ -21,7 +21,9 @@ const ERRAND_WORDS: &str = "afternoon agreed alright amend anything approved awe
     try undo upstream wait way well work working works";
 
 /// What follows one of these is a name in git, not in the code.
-const BEFORE_A_REF: &[&str] = &["branch", "checkout", "onto", "origin", "pr", "tag", "upstream"];
+const BEFORE_A_REF: &[&str] = &["branch", "onto", "origin", "upstream"];
+/// These name parts of products too, so what follows must also look like a name in git.
+const MAYBE_BEFORE_A_REF: &[&str] = &["checkout", "pr", "tag"];
 
 pub(super) fn is_about_code(prompt: &str) -> bool {
     let prompt = prompt.to_lowercase();
@@ -32,12 +34,14 @@ pub(super) fn is_about_code(prompt: &str) -> bool {
     }
     let (mut previous, mut is_commit) = ("", false);
     for word in words {
-        is_commit |= word == "commit";
+        is_commit |= word == "commit" && previous != "the";
         // The rest is the commit's message.
         if is_commit && matches!(word, "message" | "msg" | "m") && !prompt.trim().contains('\n') {
             return false;
         }
-        let is_ref = BEFORE_A_REF.contains(&previous) && !is_idle(word);
+        let looks_like_ref = word.contains(|c: char| c.is_ascii_digit() || "/-".contains(c));
+        let is_ref = BEFORE_A_REF.contains(&previous)
+            || MAYBE_BEFORE_A_REF.contains(&previous) && looks_like_ref;
         if !is_ref && !word.split(['\'', '’', '-', ',']).all(is_idle) {
             return true;
         }
@@ -75,6 +79,7 @@ mod tests {
             "git commit -m 'fix the cart'",
             "rebase onto release/2.1 and force-push",
             "merge PR #412",
+            "checkout feature/tax and tag v1.2",
             "let's pick up where we left off",
             "/review",
         ] {
@@ -90,6 +95,9 @@ mod tests {
             "why does push() panic?",
             "Transaction.commit hangs",
             "the merge sort is slow",
+            "why is checkout slow?",
+            "tag rendering",
+            "the commit message parser drops the coupon",
             "/review src/cart.py",
             "/srv/app/cart.py",
             "修复购物车",

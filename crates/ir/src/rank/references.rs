@@ -22,6 +22,10 @@ struct Mention {
     path: String,
     line: Option<usize>,
     is_frame: bool,
+    /// The path is a Java frame's package, all of which a file must have.
+    is_package: bool,
+    /// The word before a colon, which may be a linked project's name.
+    qualifier: String,
 }
 
 /// How a prompt refers to one file. Each strength is from 0 to 1.
@@ -62,12 +66,28 @@ impl Mentions {
             && (python_line.is_some()
                 || opening.starts_with("at ")
                 || opening.is_empty() && !before.is_empty());
-        let path =
-            java_package(opening).filter(|_| is_frame && !path.contains('/')).unwrap_or_default()
-                + path;
+        let package = java_package(opening).filter(|_| is_frame && !path.contains('/'));
+        let (is_package, path) = (package.is_some(), package.unwrap_or_default() + path);
+        let qualifier =
+            before.strip_suffix(':').and_then(|it| it.rsplit(|c| !is_in_path(c)).next());
+        let qualifier = qualifier.unwrap_or_default().to_owned();
         // Python prints the innermost frame last.
         let place = if python_line.is_some() { 0 } else { self.files.len() };
-        self.files.insert(place, Mention { path, line, is_frame });
+        self.files.insert(place, Mention { path, line, is_frame, is_package, qualifier });
+    }
+}
+
+impl Mention {
+    /// Between files of the same path in linked projects, the folders above their roots decide.
+    fn fit(&self, file: &SourceFile) -> Option<((usize, bool), usize)> {
+        let within_root = shared_ending(&self.path, &file.path)?;
+        let on_disk = shared_ending(
+            &format!("{}/{}", self.qualifier, self.path),
+            &file.location.to_string_lossy(),
+        );
+        let is_foreign =
+            self.is_package && within_root.0 < self.path.split('/').count() && !within_root.1;
+        (!is_foreign).then_some((within_root, on_disk.map_or(0, |(shared, _)| shared)))
     }
 }
 
@@ -80,7 +100,7 @@ pub(super) fn resolve(mentions: &Mentions, files: &[&SourceFile]) -> BTreeMap<us
     }
     let (mut references, mut depth) = (BTreeMap::<usize, Reference>::new(), 0.0);
     for mention in &mentions.files {
-        let fit = |place: usize| shared_ending(&mention.path, &files[place].path);
+        let fit = |place: usize| mention.fit(files[place]);
         let mut meant = by_name[file_name(&mention.path)].clone();
         let best = meant.iter().filter_map(|&place| fit(place)).max();
         meant.retain(|&place| best.is_some() && fit(place) == best);

@@ -77,7 +77,7 @@ impl TermIndex {
     /// The number and the length of the text with this hash.
     pub(super) fn text(&self, hash: &str) -> Option<(usize, usize)> {
         let number = *self.numbers.get(&key(hash)?)?;
-        Some((number, self.texts[number].length.try_into().ok()?))
+        Some((number, u32::try_from(self.texts[number].length).ok()? as usize))
     }
 
     /// The number of each text that has `term`, and how often.
@@ -143,7 +143,8 @@ pub(crate) fn update(state: &StateDir, files: &[SourceFile], records: &[Record])
         .into_iter()
         .chain(texts.iter().flat_map(|text| [text.key, text.length]))
         .chain(bucket_starts);
-    state.stream(&name(), Durability::Rebuildable, |out| {
+    // Postings that a power cut has zeroed would read as terms that no file has.
+    state.stream(&name(), Durability::Synced, |out| {
         words.chain(postings.iter().copied()).try_for_each(|it| out.write_all(&it.to_le_bytes()))
     })
 }
