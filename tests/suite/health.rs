@@ -130,6 +130,8 @@ fn each_call_is_logged_and_the_log_is_rotated() {
 #[test]
 fn status_shows_other_tools_faults_and_the_go_releases() {
     let sandbox = Sandbox::new();
+    // The prompt would replace its index, whose files are not here.
+    sandbox.set_user_settings("index.enabled: false");
     sandbox.add_go_release_state();
     sandbox.append(
         ".ai/faults.jsonl",

@@ -66,6 +66,19 @@ fn a_symbol_changed_five_times_is_an_advisory_inside_the_scope_only() {
     assert_lacks!(brief("early", "src"), "CHURN ADVISORY");
     set_rate(&sandbox, 9);
     snapshot(&sandbox);
-    assert_has!(brief("inside", "src"), "CHURN ADVISORY", "> src/tax.py: Tax.rate, 5 changes");
+    let inside = brief("inside", "src");
+    assert_has!(inside, "CHURN ADVISORY", "> src/tax.py: Tax.rate, 5 changes");
+    assert_lacks!(inside, "Tax, 5 changes");
     assert_lacks!(brief("outside", "tests"), "CHURN ADVISORY");
+}
+
+#[test]
+fn a_new_projects_first_session_has_introduced_its_symbols() {
+    let sandbox = Sandbox::new();
+    sandbox.run(&["ai-task", "add", "Tax"]).ok();
+    sandbox.work("first", || set_rate(&sandbox, 5));
+    assert_eq!(
+        sandbox.run(&["ai-ir", "symbol-lineage", "rate", "--json"]).json()[0]["session_id"],
+        "first"
+    );
 }

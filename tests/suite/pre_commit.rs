@@ -140,6 +140,7 @@ fn an_earlier_hook_keeps_its_name_its_helpers_and_its_veto() {
     write_script(&sandbox, "tools/dispatch", perl);
     write_script(&sandbox, "hooks/helper", "#!/bin/sh\necho \"ran $1\"; [ ! -e veto ]\n");
     symlink("../tools/dispatch", sandbox.project.join("hooks/pre-commit")).unwrap();
+    sandbox.write(".git/info/exclude", "/hooks\n");
     sandbox.commit();
     sandbox.git(&["config", "core.hooksPath", "hooks"]);
     for _ in 0..2 {
@@ -151,7 +152,61 @@ fn an_earlier_hook_keeps_its_name_its_helpers_and_its_veto() {
     fs::remove_file(sandbox.project.join("veto")).unwrap();
 
     sandbox.run(&["ai-ir", "check", "--uninstall"]).ok();
-    assert_eq!(sandbox.git(&["diff", "HEAD~"]), "");
+    assert_eq!(
+        fs::read_link(sandbox.project.join("hooks/pre-commit")).unwrap().as_os_str(),
+        "../tools/dispatch"
+    );
     assert!(!sandbox.exists("hooks.before-runecho"));
     assert_has!(sandbox.run(&["ai-ir", "check", "--uninstall"]).ok(), "not installed");
+}
+
+#[test]
+fn a_tracked_hook_and_a_line_that_was_added_to_ours_are_never_lost() {
+    let sandbox = Sandbox::shop();
+    let hook = |flag| sandbox.run(&["ai-ir", "check", flag]);
+    hook("--install").ok();
+    assert_has!(sandbox.run(&["ai-ir", "check", "--install", "src"]).failed(1), "would be lost");
+    sandbox.append(".git/hooks/pre-commit", "my-lint\n");
+    for flag in ["--install", "--uninstall"] {
+        assert_has!(hook(flag).failed(1), "would be lost", "my-lint");
+    }
+
+    sandbox.write("team/pre-commit", "#!/bin/sh\n");
+    sandbox.git(&["config", "core.hooksPath", "team"]);
+    sandbox.commit();
+    assert_has!(hook("--install").failed(1), "git tracks");
+    assert_eq!(sandbox.git_status(), "");
+}
+
+#[test]
+fn a_symbol_that_is_now_generated_or_a_librarys_is_not_deleted() {
+    for (path, before, after, user, uses) in [
+        ("m.py", "def f(): pass\n", "from lib import *\n", "u.py", "from m import f\nf()\n"),
+        (
+            "m.ts",
+            "export function g() {}\n",
+            "export * from \"lib\";\n",
+            "u.ts",
+            "import {g} from './m';\ng();\n",
+        ),
+        (
+            "src/m.rs",
+            "pub struct Id;\n",
+            "id_type!(Id);\n",
+            "src/lib.rs",
+            "mod m;\nuse crate::m::Id;\n",
+        ),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.write("Cargo.toml", "[package]\nname = 'shop'\n");
+        sandbox.write(path, before);
+        sandbox.write(user, uses);
+        sandbox.commit();
+        let status = |text| {
+            sandbox.write(path, text);
+            sandbox.git(&["add", "-A"]);
+            sandbox.run(&["ai-ir", "check"]).code
+        };
+        assert_eq!([status(""), status(after)], [Some(1), Some(0)], "{path}");
+    }
 }

@@ -28,6 +28,11 @@ const LINKING: &str = "using use with via by in to from on of for through when b
 const PROPOSING: &str = "could would might maybe perhaps propose proposed proposal suggest \
     suggested suggestion suggestions recommend recommendation recommendations consider plan todo \
     i'll we'll i'd we'd let's shall ideas";
+/// Just before a name, these offer it as one way among others.
+const OFFERING: [[&str; 2]; 4] =
+    [["better", "name"], ["clearer", "name"], ["option", "a"], ["option", "b"]];
+/// Just before a name, these show that it is one in git.
+const GIT_NAMES: &str = "branch worktree stash remote";
 /// Just after a name, these say that it is not there.
 const DISOWNING_AFTER: &[&str] = &[
     "not exist",
@@ -59,6 +64,9 @@ const DISOWNING_AFTER: &[&str] = &[
     "replaced",
     "a typo",
     "nowhere",
+    "zero matches",
+    "no matches",
+    "no results",
     "be added",
     "be created",
     " yet",
@@ -107,7 +115,12 @@ impl Stance {
         let texts = [&*mention.before, &mention.after, &mention.lead].map(plain);
         let [before, after, lead] = texts.each_ref().map(|text| tokens(text));
         let around = Surroundings { before, after, lead, follows_colon: texts[0].contains(':') };
-        if around.is_denied() || around.is_past() || around.is_new_name() || around.is_imported() {
+        if around.is_denied()
+            || around.is_past()
+            || around.is_new_name()
+            || around.is_imported()
+            || has(around.last(1), GIT_NAMES)
+        {
             Self::Disowned
         } else if around.is_to_be_made() || around.is_passed_over() {
             Self::Unmade
@@ -145,6 +158,7 @@ impl Surroundings<'_> {
 
     fn is_new_name(&self) -> bool {
         has(&self.before, RESHAPING) && has(self.last(3), "to into as")
+            || self.last(4).windows(2).any(|pair| OFFERING.iter().any(|cue| cue == pair))
     }
 
     fn is_past(&self) -> bool {

@@ -113,6 +113,7 @@ fn other_peoples_names_are_no_claims() {
         "Fixed the `ERR_MODULE_NOT_FOUND` error, which came from `resolveImportMeta`.",
         "I used a loop instead of `get_users`; the data is in OrderDB.",
         "It wants a helper like `format_total`, and the `CART` variable.",
+        "I created the branch `apply_coupon_fix`. `check_session` returned zero matches.",
         "Pass a name such as `my_coupon` or `get_foo`.",
     ]);
 }
@@ -122,6 +123,8 @@ fn nor_are_proposals() {
     check_silent(&[
         "I could add a `get_users` helper. `get_users` returns a list.",
         "Want me to create `src/coupons.py`?",
+        "Option A: `apply_discount`. Option B: `redeem_coupon`.",
+        "A better name is `verify_password`.",
         "I'd rename `get_user` to `get_user_name`.",
         "We should split this into `get_net_total` and `get_gross_total`.",
         "Plan:\n1. Add `Cart.remove_coupon`\n2. Call `remove_coupon` from the view",

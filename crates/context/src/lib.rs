@@ -89,8 +89,7 @@ pub fn compile(
     match inputs.codebase.into_inner() {
         Some(Ok(code))
             if settings.index.enabled
-                && !code.files().is_empty()
-                && (request.is_start || !code.is_indexed()) =>
+                && (request.is_start || !code.files().is_empty() && !code.is_indexed()) =>
         {
             let mut indexer = Command::new(env.bin_dir.join("ai-ir"));
             indexer.args(

@@ -5,7 +5,9 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
+use runecho_exec::Deadline;
+use runecho_exec::git::{self, Listing};
 use runecho_exec::staging::Staging;
 use runecho_store::Project;
 use runecho_store::file::{Durability, Lock, Replacement, if_present};
@@ -35,13 +37,22 @@ pub fn install(project: &Project, ai_ir: &Path) -> Result<Outcome> {
     let folder = fs_err::canonicalize(folder)?;
     let _lock = Lock::on_folder(&folder)?;
     let (hook, kept) = (folder.join(HOOK), kept_folder(&folder).join(HOOK));
-    let script = SCRIPT
-        .replace("@OVER_LIMIT@", &OVER_LIMIT.to_string())
+    let script = template()
         .replace("@ROOT@", &shlex::try_quote(&format!("./{prefix}"))?)
         .replace("@AI_IR@", &shlex::try_quote(&ai_ir.to_string_lossy())?);
 
     let was_installed = is_ours(&hook);
-    if exists(&hook) && !was_installed {
+    if was_installed {
+        ensure_only_ours(&hook, &script, &["ai_ir="])?;
+    } else if exists(&hook) {
+        // A clone would get our script without the hook that it has moved aside.
+        let tracked =
+            git::files_below(&folder, HOOK, Listing::Tracked, Deadline::NEVER).unwrap_or_default();
+        ensure!(
+            tracked.is_empty(),
+            "git tracks {}, so it was left alone; add the line `ai-ir check` to it",
+            hook.display()
+        );
         // A hook manager may have written its hook again, over ours.
         let is_copy =
             fs_err::read(&hook).is_ok_and(|new| fs_err::read(&kept).is_ok_and(|old| old == new));
@@ -70,6 +81,7 @@ pub fn uninstall(project: &Project) -> Result<Outcome> {
         return Ok(Outcome { hook, was_installed: false, kept: None });
     }
     let _lock = Lock::on_folder(&folder)?;
+    ensure_only_ours(&hook, &template(), &["ai_ir=", "\"$ai_ir\" check "])?;
     if if_present(fs_err::rename(kept_in.join(HOOK), &hook))?.is_none() {
         fs_err::remove_file(&hook)?;
         return Ok(Outcome { hook, was_installed: true, kept: None });
@@ -117,6 +129,26 @@ fn link_neighbours(hooks: &Path) -> Result<()> {
         }
     }
     Ok(())
+}
+
+fn template() -> String {
+    SCRIPT.replace("@OVER_LIMIT@", &OVER_LIMIT.to_string())
+}
+
+/// Refuses to lose a line that `script` lacks, unless it starts with one of `variable`.
+fn ensure_only_ours(hook: &Path, script: &str, variable: &[&str]) -> Result<()> {
+    let is_ours = |line: &&str| {
+        line.is_empty()
+            || script.lines().any(|it| it == *line)
+            || variable.iter().any(|it| line.starts_with(it))
+    };
+    match fs_err::read_to_string(hook)?.lines().find(|line| !is_ours(line)) {
+        Some(line) => bail!(
+            "{} was left alone, since this line of it would be lost; edit it by hand: {line}",
+            hook.display()
+        ),
+        None => Ok(()),
+    }
 }
 
 fn is_ours(hook: &Path) -> bool {

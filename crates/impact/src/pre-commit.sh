@@ -9,4 +9,4 @@ ai_ir=@AI_IR@
 [ -x "$ai_ir" ] || exit 0
 "$ai_ir" check --hook @ROOT@
 # Only a limit stops the commit. A failure of the check itself does not.
-[ $? != @OVER_LIMIT@ ]
+[ $? != @OVER_LIMIT@ ] || exit 1

@@ -6,8 +6,8 @@ use anyhow::{Context, Result, bail};
 use runecho_config::IndexSettings;
 use runecho_exec::Deadline;
 use runecho_ir::{Codebase, Definition, Kind, Reference, Target, references};
-use runecho_snapshot::{Diff, FileDiff, History, Tree};
-use runecho_store::Project;
+use runecho_snapshot::{Diff, FileDiff, History, SESSION_START, Tree};
+use runecho_store::{Project, SessionId};
 use serde::Serialize;
 
 use crate::Change;
@@ -49,10 +49,18 @@ pub fn of_symbol(project: &Project, settings: &IndexSettings, name: &str) -> Res
 }
 
 /// Of what differs between the newest snapshot with this `label` and the files as they are.
-pub fn since(project: &Project, settings: &IndexSettings, label: &str) -> Result<Vec<Impact>> {
+pub fn since(
+    project: &Project,
+    settings: &IndexSettings,
+    label: &str,
+    session: Option<&SessionId>,
+) -> Result<Vec<Impact>> {
     let missing = || format!("there is no `{label}` snapshot; `ai-ir log` lists those there are");
     let history = History::open_existing(project)?.with_context(missing)?;
-    let snapshot = history.latest(label, None)?.with_context(missing)?;
+    // Another session may have started since the caller's did.
+    let own =
+        history.latest(label, session.filter(|_| label == SESSION_START).map(SessionId::as_str))?;
+    let snapshot = own.or(history.latest(label, None)?).with_context(missing)?;
     let code = Codebase::survey(project, settings, Deadline::NEVER)?;
     let now = Tree::of_code(&code, Deadline::NEVER).context("the files could not be listed")?;
     let diff = Diff::between(&history.tree(&snapshot)?, &now)?;

@@ -192,7 +192,7 @@ impl Server {
             let impacts = match [symbol, since].map(|it| it.filter(|it| !it.is_empty())) {
                 [Some(_), Some(_)] => bail!("give `symbol` or `since`, not both"),
                 [Some(name), None] => runecho_impact::of_symbol(project, settings, &name)?,
-                [None, label] => runecho_impact::since(project, settings, label.as_deref().unwrap_or(SESSION_START))?,
+                [None, label] => runecho_impact::since(project, settings, label.as_deref().unwrap_or(SESSION_START), worker.session)?,
             };
             // Two flat lists, since only those can be cut to fit.
             let (mut symbols, mut references) = (Vec::new(), Vec::new());

@@ -69,7 +69,14 @@ impl Churn {
         };
         let mut hotspots =
             Self::count(history, UNSTABLE_SNAPSHOTS, UNSTABLE_CHANGES, narrow)?.hotspots;
-        hotspots.retain(|hotspot| hotspot.symbol.is_some());
+        // A class's text changes with each of its members.
+        let parent = |it: &Hotspot| {
+            Some((it.path.clone(), it.symbol.as_ref()?.rsplit_once('.')?.0.to_owned()))
+        };
+        let explained: Vec<_> = hotspots.iter().filter_map(parent).collect();
+        hotspots.retain(|it| {
+            it.symbol.clone().is_some_and(|name| !explained.contains(&(it.path.clone(), name)))
+        });
         Ok(hotspots)
     }
 

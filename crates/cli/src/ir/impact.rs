@@ -60,12 +60,14 @@ pub(super) fn impact(
     Reach { since, symbol, root }: Reach,
     json: bool,
 ) -> Result<()> {
-    let is_root = |word: &str| since.is_some() || word.contains('/') || matches!(word, "." | "..");
+    let is_root = |word: &str| {
+        since.is_some() && Path::new(word).is_dir()
+            || word.contains('/')
+            || matches!(word, "." | "..")
+    };
     let (symbol, root) = match (symbol.as_deref(), root.as_deref()) {
-        (Some(_), Some(_)) if since.is_some() => {
-            bail!("give a symbol or `--since=LABEL`, not both")
-        }
         (Some(word), None) if is_root(word) => (None, Some(Path::new(word))),
+        (Some(_), _) if since.is_some() => bail!("give a symbol or `--since=LABEL`, not both"),
         operands => operands,
     };
     let project = env.project(root)?;
@@ -73,7 +75,7 @@ pub(super) fn impact(
     let label = since.as_deref().unwrap_or(SESSION_START);
     let impacts = match symbol {
         Some(name) => runecho_impact::of_symbol(&project, &settings, name)?,
-        None => runecho_impact::since(&project, &settings, label)?,
+        None => runecho_impact::since(&project, &settings, label, env.session_id.as_ref())?,
     };
     if json {
         return say_json(&impacts);
