@@ -143,7 +143,7 @@ struct Records {
 impl Records {
     fn of(project: &Project, task_id: &str) -> Result<Self> {
         let (records, quoted) = (project.records(), |id: &str| Value::from(id).to_string());
-        let as_number = format!("\"task_id\":{task_id},");
+        let as_number = format!(":{task_id},");
         let mut verify_runs: Vec<VerifyResult> =
             records.mentioning(layout::RESULTS, &[quoted(task_id), as_number])?;
         verify_runs.retain(|run| run.task_id == task_id);

@@ -113,9 +113,18 @@ pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 /// Reads a file that people edit, however their editor saved it.
 pub fn read_text(path: &Path) -> Result<Option<String>> {
     let Some(file) = if_present(File::open(path))? else { return Ok(None) };
-    let mut bytes = Vec::new();
+    let mut bytes = Vec::with_capacity(file.metadata()?.len().min(MAX_TEXT_BYTES).try_into()?);
     let length = file.take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes)? as u64;
     let limit = MAX_TEXT_BYTES >> 20;
     ensure!(length <= MAX_TEXT_BYTES, "{} is over {limit} MiB; shorten it", path.display());
-    text::decode(&bytes).map(Some).with_context(|| path.display().to_string())
+    // Most files need no decoding, and so no copy.
+    let is_plain = |text: &str| {
+        !text.starts_with(text::UTF8_BOM) && memchr::memchr2(b'\r', 0, text.as_bytes()).is_none()
+    };
+    let decoded = match String::from_utf8(bytes) {
+        Ok(text) if is_plain(&text) => Ok(text),
+        Ok(text) => text::decode(text.as_bytes()),
+        Err(other) => text::decode(other.as_bytes()),
+    };
+    decoded.map(Some).with_context(|| path.display().to_string())
 }

@@ -1,13 +1,14 @@
 //! JSONL logs: one record per line, appended under a lock, read from the end.
 
+use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
-use aho_corasick::{AhoCorasick, MatchKind};
 use anyhow::Result;
 use fs_err::os::unix::fs::OpenOptionsExt;
 use fs_err::{File, OpenOptions};
+use memchr::memmem::Finder;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -74,8 +75,7 @@ pub(crate) fn mentioning<T: DeserializeOwned>(path: &Path, words: &[String]) -> 
     let Some(log) = if_present(File::open(path))?.filter(|_| !words.is_empty()) else {
         return Ok(Vec::new());
     };
-    // Only this kind of match gets the vectorised search.
-    let searcher = AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(words)?;
+    let finders: Vec<_> = BTreeSet::from_iter(words).into_iter().map(Finder::new).collect();
     let (mut log, mut chunk, mut found) =
         (BufReader::new(log), Vec::with_capacity(2 * CHUNK_BYTES), Vec::new());
     let is_utf16 = matches!(log.fill_buf()?, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);
@@ -86,14 +86,14 @@ pub(crate) fn mentioning<T: DeserializeOwned>(path: &Path, words: &[String]) -> 
         > 0
     {
         log.read_until(b'\n', &mut chunk)?;
-        let mut rest = &*crate::text::to_utf8(&chunk);
-        while let Some(word) = searcher.find(rest) {
-            let start = memchr::memrchr(b'\n', &rest[..word.start()]).map_or(0, |at| at + 1);
-            let end =
-                memchr::memchr(b'\n', &rest[word.end()..]).map_or(rest.len(), |at| word.end() + at);
-            found.extend(serde_json::from_slice(&rest[start..end]).ok());
-            rest = &rest[end..];
-        }
+        let text = crate::text::to_utf8(&chunk);
+        let line_start = |at| memchr::memrchr(b'\n', &text[..at]).map_or(0, |end| end + 1);
+        let starts: BTreeSet<_> =
+            finders.iter().flat_map(|it| it.find_iter(&text)).map(line_start).collect();
+        let lines = starts
+            .into_iter()
+            .filter_map(|start| text[start..].split(|&byte| byte == b'\n').next());
+        found.extend(lines.filter_map(|line| serde_json::from_slice(line).ok()));
         chunk.clear();
     }
     Ok(found)

@@ -12,13 +12,7 @@ pub fn decode(bytes: &[u8]) -> Result<String> {
     let bytes = to_utf8(bytes);
     let before_nul = &bytes[..memchr::memchr(0, &bytes).unwrap_or(bytes.len())];
     let readable = match str::from_utf8(before_nul) {
-        Ok(text) if text.len() == bytes.len() => {
-            return Ok(if text.contains('\r') {
-                text.replace("\r\n", "\n")
-            } else {
-                text.to_owned()
-            });
-        }
+        Ok(text) if text.len() == bytes.len() => return Ok(text.replace("\r\n", "\n")),
         text => text.map_or_else(|error| error.valid_up_to(), str::len),
     };
     let line = bytes[..readable].split(|&byte| byte == b'\n').count();

@@ -20,7 +20,7 @@ const MAX_USES: usize = 3;
 #[serde(default)]
 pub struct Affected {
     signal: String,
-    #[serde(deserialize_with = "crate::task::one_id")]
+    #[serde(deserialize_with = "crate::ids::one")]
     pub task_id: String,
     pub task_title: String,
     pub scope: String,

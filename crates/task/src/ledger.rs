@@ -1,6 +1,7 @@
 //! The ledger: read whole, and changed only under its lock.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::io::{BufWriter, Write};
 
 use anyhow::{Context, Result, bail, ensure};
 use runecho_store::glob::PathSet;
@@ -72,8 +73,12 @@ impl Ledger {
         let value = change(&mut ledger)?;
         if ledger.is_changed {
             ledger.updated = runecho_store::now().to_string();
-            let json = serde_json::to_string_pretty(&ledger)? + "\n";
-            project.records().write(layout::TASKS, Durability::Synced, json.as_bytes())?;
+            project.records().stream(layout::TASKS, Durability::Synced, |out| {
+                // The many small writes are cheap only to a writer whose type is known.
+                let mut out = BufWriter::new(out);
+                serde_json::to_writer_pretty(&mut out, &ledger)?;
+                writeln!(out).and_then(|()| out.flush())
+            })?;
             if ledger.last_id > used {
                 project.records().write(
                     LAST_ID,

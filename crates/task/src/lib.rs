@@ -2,6 +2,7 @@
 
 mod binding;
 mod drift;
+mod ids;
 mod ledger;
 mod result;
 mod task;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct VerifyResult {
-    #[serde(deserialize_with = "crate::task::one_id")]
+    #[serde(deserialize_with = "crate::ids::one")]
     pub task_id: String,
     pub session_id: String,
     pub timestamp: String,

@@ -2,12 +2,12 @@
 
 use std::fmt;
 
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Task {
-    #[serde(deserialize_with = "one_id")]
+    #[serde(deserialize_with = "crate::ids::one")]
     pub id: String,
     #[serde(default)]
     pub status: Status,
@@ -20,7 +20,7 @@ pub struct Task {
     #[serde(
         default,
         rename = "blockedBy",
-        deserialize_with = "many_ids",
+        deserialize_with = "crate::ids::many",
         skip_serializing_if = "Vec::is_empty"
     )]
     pub blocked_by: Vec<String>,
@@ -39,7 +39,7 @@ pub struct Task {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[serde(rename_all = "kebab-case", from = "String")]
 pub enum Status {
     #[default]
     Pending,
@@ -106,36 +106,8 @@ impl fmt::Display for Task {
     }
 }
 
-#[derive(Deserialize)]
-#[serde(untagged, expecting = "expected a task id, or a list of them")]
-enum Ids {
-    Text(String),
-    Number(u64),
-    List(Vec<Ids>),
-}
-
-impl Ids {
-    fn flatten(self) -> Vec<String> {
-        match self {
-            Self::Text(text) => text
-                .split(',')
-                .map(str::trim)
-                .filter(|id| !id.is_empty())
-                .map(str::to_owned)
-                .collect(),
-            Self::Number(number) => vec![number.to_string()],
-            Self::List(ids) => ids.into_iter().flat_map(Self::flatten).collect(),
-        }
+impl From<String> for Status {
+    fn from(name: String) -> Self {
+        Self::named(&name).unwrap_or(Self::Other(name))
     }
-}
-
-pub(crate) fn one_id<'de, D: Deserializer<'de>>(from: D) -> Result<String, D::Error> {
-    Ok(match Ids::deserialize(from)? {
-        Ids::Text(id) => id,
-        other => other.flatten().join(","),
-    })
-}
-
-fn many_ids<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error> {
-    Ok(Option::<Ids>::deserialize(from)?.map(Ids::flatten).unwrap_or_default())
 }
