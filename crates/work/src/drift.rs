@@ -18,7 +18,7 @@ impl Worker<'_> {
     pub fn drift_check(&self) -> Result<Vec<Affected>> {
         let Some(history) = History::open_existing(self.project)? else { return Ok(Vec::new()) };
         let [new, old] = &history.log(2)?[..] else { return Ok(Vec::new()) };
-        let diff = Diff::between(&history.tree(old)?, &history.tree(new)?)?;
+        let diff = history.diff(old, new)?;
         let author = new.session_id.parse().ok();
         Worker { session: self.session.or(author.as_ref()), ..*self }
             .flag(&diff.files.iter().map(|file| file.path.clone()).collect(), Some(&diff))

@@ -94,13 +94,10 @@ pub(super) fn run(env: &Environment, command: Command, json: bool) -> Result<()>
             }
             (None, [a, b] | [a, b, _]) => {
                 let history = History::open(&env.project(operands.get(2).map(Path::new))?)?;
-                let tree =
-                    |id: &str| {
-                        history.tree(&history.get(
-                            id.parse().with_context(|| format!("`{id}` is no snapshot id"))?,
-                        )?)
-                    };
-                show(&Diff::between(&tree(a)?, &tree(b)?)?, compact, json)
+                let snapshot = |id: &str| {
+                    history.get(id.parse().with_context(|| format!("`{id}` is no snapshot id"))?)
+                };
+                show(&history.diff(&snapshot(a)?, &snapshot(b)?)?, compact, json)
             }
             _ => bail!("give two snapshot ids, or `--since=LABEL`"),
         },

@@ -65,9 +65,17 @@ pub(super) fn announce(call: &Call, reached: &Reached<'_>, outcome: &mut Outcome
     outcome.attempt("records", call.log_fault(&reached.fault(call.session_id())));
 }
 
-/// Why the session may not go on, if a cap has been reached. The first time, its handoff is saved.
-pub(super) fn refusal(call: &Call, user: &UserState, outcome: &mut Outcome) -> Option<String> {
-    let allowance = outcome.attempt("budget", of(call, user).exhausted())??;
+/// Books `cost`, and says why the session may not go on if that has reached a cap. The first time,
+/// its handoff is saved.
+pub(super) fn charge(
+    call: &Call,
+    user: &UserState,
+    cost: &Cost,
+    outcome: &mut Outcome,
+) -> Option<String> {
+    let budget = of(call, user);
+    outcome.attempt("budget", budget.charge(cost));
+    let allowance = outcome.attempt("budget", budget.exhausted())??;
     let (session, cap_usd) = (call.session_id(), allowance.cap_usd?);
     if user.is_first_mention(session, &format!("cap of {cap_usd} for {:?}", allowance.scope)) {
         let fault = Fault::new(

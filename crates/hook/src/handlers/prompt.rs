@@ -38,8 +38,7 @@ pub(super) fn handle(call: &Call, prompt: Option<&str>) -> Result<Outcome> {
     }
 
     let (mut session, cost) = budget::meter(call, &user, &mut outcome)?;
-    outcome.attempt("budget", budget::of(call, &user).charge(&cost));
-    if let Some(refusal) = budget::refusal(call, &user, &mut outcome) {
+    if let Some(refusal) = budget::charge(call, &user, &cost, &mut outcome) {
         // A blocked prompt stays out of the history, and a result that has been paid for must not.
         *(if prompt.is_some() { &mut outcome.block } else { &mut outcome.halt }) = Some(refusal);
         return session.save().map(|()| outcome);

@@ -15,8 +15,7 @@ pub(super) fn handle(call: &Call, stop: &Stop) -> Result<Outcome> {
 
     // Reading the turn now, while nobody waits, leaves the next prompt less to do.
     let (mut session, cost) = budget::meter(call, &user, &mut outcome)?;
-    outcome.attempt("budget", budget::of(call, &user).charge(&cost));
-    match budget::refusal(call, &user, &mut outcome) {
+    match budget::charge(call, &user, &cost, &mut outcome) {
         Some(refusal) => outcome.notices.push(refusal),
         None => outcome.follow_up = stop_verify::follow_up(call),
     }

@@ -19,8 +19,7 @@ pub(super) fn handle(call: &Call, request: &SubagentRequest) -> Result<Outcome> 
     let (session, cost) = budget::meter(call, &user, &mut outcome)?;
     let is_over_budget = budget::is_at_last_level(call, &session, &cost);
     session.save()?;
-    outcome.attempt("budget", budget::of(call, &user).charge(&cost));
-    outcome.halt = budget::refusal(call, &user, &mut outcome);
+    outcome.halt = budget::charge(call, &user, &cost, &mut outcome);
     let mode = call.settings().routing.mode;
     if outcome.halt.is_some() || mode == RoutingMode::Off {
         return Ok(outcome);

@@ -10,8 +10,7 @@ pub(super) fn handle(call: &Call, commands: &[CommandRun]) -> Result<Outcome> {
     let mut outcome = Outcome::default();
     let user = call.user_state()?;
     let (mut session, cost) = budget::meter(call, &user, &mut outcome)?;
-    outcome.attempt("budget", budget::of(call, &user).charge(&cost));
-    outcome.halt = budget::refusal(call, &user, &mut outcome);
+    outcome.halt = budget::charge(call, &user, &cost, &mut outcome);
 
     // News that comes once is kept for the main thread, while it can still act on it.
     let (mut reached, mut circle) = (None, None);
