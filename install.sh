@@ -2,7 +2,7 @@
 # Builds RunEcho, installs its binaries and registers its hooks. Runs on bash 3.2.
 set -euo pipefail
 
-binaries=(ai-context ai-governor ai-ir ai-mcp-server ai-pipeline ai-provenance ai-session ai-session-end ai-task)
+binaries=(ai-context ai-document ai-governor ai-ir ai-mcp-server ai-pipeline ai-provenance ai-session ai-session-end ai-task)
 checkout=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 
 usage() {

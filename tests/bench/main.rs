@@ -3,9 +3,11 @@
 #![allow(clippy::print_stdout, reason = "the figures are the output")]
 
 mod code;
+mod decisions;
 mod guard;
 mod ledger;
 mod measure;
+mod search;
 mod stop;
 mod transcripts;
 
@@ -21,13 +23,15 @@ fn main() -> Result<()> {
         [mode, root] if mode == code::BARE_PARSE => code::bare_parse(Path::new(root)),
         [go_source, jdk_source, ccusage, peers, only @ ..] => {
             let bench = &Bench::install()?;
-            let groups: [(&str, &dyn Fn() -> Result<()>); 5] = [
+            let groups: [(&str, &dyn Fn() -> Result<()>); _] = [
                 ("code", &|| code::measure(bench, Path::new(go_source), Path::new(jdk_source))),
                 ("stop", &|| stop::measure(bench, Path::new(go_source))),
                 ("transcripts", &|| transcripts::measure(bench, Path::new(ccusage))),
                 // From here on, big inputs raise this process's peak memory, which a child's includes.
                 ("guard", &|| guard::measure(bench, Path::new(peers))),
                 ("ledger", &|| ledger::measure(bench)),
+                ("decisions", &|| decisions::measure(bench)),
+                ("search", &|| search::measure(bench)),
             ];
             println!("| Case | Measured | Target | |\n|---|---|---|---|");
             let mut chosen = groups

@@ -1,6 +1,7 @@
 //! The command lines: one module for each binary. Flags are resolved here, and rules live elsewhere.
 
 pub mod context;
+pub mod document;
 pub mod governor;
 pub mod ir;
 pub mod mcp_server;

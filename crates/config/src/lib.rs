@@ -4,6 +4,7 @@ mod check_settings;
 pub mod env;
 mod guard_settings;
 mod layers;
+mod memory_settings;
 mod policy;
 mod settings;
 mod spending_settings;
@@ -12,12 +13,14 @@ pub use check_settings::CheckSettings;
 pub use env::Environment;
 pub use guard_settings::{CustomRule, GuardSettings, Verdict};
 pub use layers::{Config, Entry, Source, is_loopback};
+pub use memory_settings::{Backend, CompactionSettings, DecisionSettings, DocumentSettings};
 pub use settings::*;
 pub use spending_settings::{BudgetSettings, ClassifierSettings, RoutingMode, RoutingSettings};
 
 /// The binaries that an installation consists of.
-pub const BINARIES: [&str; 9] = [
+pub const BINARIES: [&str; 10] = [
     "ai-context",
+    "ai-document",
     "ai-governor",
     "ai-ir",
     "ai-mcp-server",

@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{BudgetSettings, CheckSettings, ClassifierSettings, GuardSettings, RoutingSettings};
+use crate::{
+    BudgetSettings, CheckSettings, ClassifierSettings, CompactionSettings, DecisionSettings,
+    DocumentSettings, GuardSettings, RoutingSettings,
+};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Settings {
@@ -23,6 +26,9 @@ pub struct Settings {
     pub checkpoint: Switch,
     /// Whether each stop is checked for drift and for names that do not exist.
     pub claims: Switch,
+    pub compaction: CompactionSettings,
+    pub decisions: DecisionSettings,
+    pub document: DocumentSettings,
     pub handoff: HandoffSettings,
     pub health: HealthSettings,
     pub api: ApiSettings,

@@ -49,7 +49,7 @@ pub(crate) enum EventKind {
     /// The agent is about to run a shell command.
     Command(String),
     /// The agent is about to write a file.
-    Write(PathBuf),
+    Write(Edit),
     Subagent(SubagentRequest),
     /// A batch of tool calls has ended. These were its shell commands.
     ToolBatch(Vec<CommandRun>),
@@ -79,6 +79,13 @@ pub(crate) struct SubagentRequest {
     /// The id or alias of the one that it gets if nothing is done.
     pub(crate) natural: Option<String>,
     pub(crate) is_model_fixed: bool,
+}
+
+#[derive(Debug)]
+pub(crate) struct Edit {
+    pub(crate) path: PathBuf,
+    /// Pairs of old and new text. With no old text, the new one replaces the whole file.
+    pub(crate) replacements: Vec<(Option<String>, String)>,
 }
 
 #[derive(Debug)]

@@ -30,6 +30,7 @@ const SKILLS: Files = embedded!("skills" => "skills":
     "ai-review/SKILL.md",
     "ai-scope/SKILL.md",
     "ai-task/SKILL.md",
+    "ai-task-core/SKILL.md",
 );
 const AGENTS: Files =
     embedded!("agents" => "agents": "architect.md", "explorer.md", "implementer.md");

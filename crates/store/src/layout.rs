@@ -2,11 +2,15 @@
 
 pub const STATE_DIR: &str = ".ai";
 
+pub const BRIDGE: &str = "bridge";
 pub const CHECKPOINT: &str = "checkpoint.json";
 pub const CHURN: &str = "churn-cache.txt";
 pub const CONFIG: &str = "config.yaml";
 pub const CONTRACT: &str = "CONTRACT.yaml";
+pub const DECISIONS: &str = "decisions";
+pub const DOCUMENT: &str = "document.yaml";
 pub const EXECUTIONS: &str = "executions.jsonl";
+pub const EXTRACTED: &str = "extracted.jsonl";
 pub const FAULTS: &str = "faults.jsonl";
 pub const HANDOFF: &str = "handoff.md";
 pub const HANDOFF_ARCHIVE: &str = "handoffs";
@@ -19,6 +23,7 @@ pub const PROGRESS: &str = "progress.jsonl";
 pub const RESULTS: &str = "results.jsonl";
 pub const SCOPE_LOCK: &str = "scope-lock.json";
 pub const TASK_CORE: &str = "task-core.md";
+pub const TASK_CORE_ARCHIVE: &str = "task-cores";
 pub const TASKS: &str = "tasks.json";
 pub const VERIFY_OUTPUT: &str = "verify-output";
 
@@ -31,9 +36,11 @@ pub const SCRATCH: &str = ".runecho";
 /// What RunEcho generates. Anything else in `.ai/` is the user's or another tool's.
 pub(crate) const GENERATED: &[&str] = &[
     SCRATCH,
+    BRIDGE,
     CHECKPOINT,
     CHURN,
     EXECUTIONS,
+    EXTRACTED,
     FAULTS,
     HANDOFF,
     HANDOFF_ARCHIVE,
@@ -43,6 +50,8 @@ pub(crate) const GENERATED: &[&str] = &[
     INDEX,
     PROGRESS,
     RESULTS,
+    TASK_CORE,
+    TASK_CORE_ARCHIVE,
     VERIFY_OUTPUT,
 ];
 

@@ -1,6 +1,8 @@
 //! Real Claude Code, after a real install into a throwaway home, against the scripted API.
 
 mod claims;
+mod compaction;
+mod decisions;
 mod guards;
 mod main_job;
 mod mcp;

@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::module::{self, SessionUsage};
 use super::{BACKGROUND_RESULT, Transcripts, agents, registrations};
 use crate::Hook;
-use crate::event::{CommandRun, Event, EventKind, Origin, Start, Stop};
+use crate::event::{CommandRun, Edit, Event, EventKind, Origin, Start, Stop};
 
 /// The fields of all events. Those that an event lacks are absent.
 #[derive(Deserialize)]
@@ -78,7 +78,11 @@ pub(crate) fn parse(hook: Hook, bytes: &[u8], env: &Environment) -> Result<Event
         }
         Hook::WriteGuard => {
             let path = input("file_path").or(input("notebook_path"));
-            EventKind::Write(path.context("the payload has no `file_path`")?.into())
+            let path = path.context("the payload has no `file_path`")?.into();
+            EventKind::Write(Edit {
+                path,
+                replacements: payload.tool_input.as_ref().map(replacements).unwrap_or_default(),
+            })
         }
         Hook::ModelEnforcer => EventKind::Subagent(agents::request(
             &origin,
@@ -131,6 +135,16 @@ fn origin_of(hook: Hook, payload: &Payload, env: &Environment) -> Origin {
             .cloned()
             .unwrap_or_default(),
     }
+}
+
+fn replacements(input: &Value) -> Vec<(Option<String>, String)> {
+    let edits = input["edits"].as_array().map_or(std::slice::from_ref(input), Vec::as_slice);
+    let replacement = |edit: &Value| {
+        let new =
+            ["new_string", "content", "new_source"].iter().find_map(|it| edit[it].as_str())?;
+        Some((edit["old_string"].as_str().map(str::to_owned), new.to_owned()))
+    };
+    edits.iter().filter_map(replacement).collect()
 }
 
 fn command_run(call: &ToolCall) -> Option<CommandRun> {

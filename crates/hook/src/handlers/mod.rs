@@ -2,6 +2,7 @@
 
 mod budget;
 mod claims;
+mod decisions;
 pub(crate) mod guard;
 mod prompt;
 mod routing;
@@ -31,7 +32,11 @@ pub(crate) fn handle(call: &Call, event: EventKind) -> Result<Outcome> {
             Ok(Outcome { switch: routing::note_result(call, &result)?, ..Outcome::default() })
         }
         EventKind::Command(command) => Ok(guard::command(call, &command)),
-        EventKind::Write(path) => Ok(guard::write(call, &path)),
+        EventKind::Write(edit) => {
+            let mut outcome = guard::write(call, &edit.path);
+            decisions::recall(call, &edit, &mut outcome);
+            Ok(outcome)
+        }
         EventKind::Steer(prompt, thread) => routing::steer(call, &prompt, &thread),
         EventKind::Subagent(request) => subagent::handle(call, &request),
         EventKind::ToolBatch(commands) => tool_batch::handle(call, &commands),

@@ -18,7 +18,7 @@ use runecho_task::{Bindings, Tie};
 use runecho_work::WorkTree;
 
 use super::routing::{self, Standing};
-use super::{budget, claims};
+use super::{budget, claims, decisions};
 use crate::call::Call;
 use crate::event::Outcome;
 
@@ -69,6 +69,7 @@ pub(super) fn handle(call: &Call, prompt: Option<&str>) -> Result<Outcome> {
         outcome.attempt("routing", routed);
     }
     claims::tell_findings(call, &user, &mut outcome);
+    decisions::mention_requests(call, &user, &mut outcome);
     let starting = first_prompt.and_then(|_| call.handoff_project());
     if first_prompt.is_some() {
         mention_settings(call, &user, &mut outcome);

@@ -28,6 +28,9 @@ pub(super) fn handle(call: &Call, start: Start) -> Result<Outcome> {
         session.disown_the_past();
     }
     session.save()?;
+    if start == Start::Compacted {
+        outcome.attempt("decisions", super::decisions::forget_shown(call, &user));
+    }
     if let Some(worker) = call.worker().filter(|_| start == Start::Resumed) {
         outcome.attempt("records", worker.resume(call.deadline.share(0.5)));
     }

@@ -5,7 +5,7 @@ use runecho_session::Checkpoint;
 use runecho_session_end::Job;
 use runecho_store::layout;
 
-use super::{budget, claims, stop_verify};
+use super::{budget, claims, decisions, stop_verify};
 use crate::call::Call;
 use crate::event::{Outcome, Stop};
 
@@ -42,5 +42,6 @@ pub(super) fn handle(call: &Call, stop: &Stop) -> Result<Outcome> {
         );
     }
     claims::start_review(call, &user, &stop.last_reply, &mut outcome);
+    decisions::start_extraction(call, &user, &mut outcome);
     Ok(outcome)
 }

@@ -1,0 +1,7 @@
+//! `ai-document`.
+
+use std::process::ExitCode;
+
+pub fn main() -> ExitCode {
+    ExitCode::FAILURE
+}
