@@ -56,8 +56,13 @@ pub(crate) fn measure(bench: &Bench, ccusage: &Path) -> Result<()> {
     small.prompt(bench, project)?;
     // Writing the transcripts back to disk would slow whatever ran meanwhile.
     sample(&mut bench.command("sync"), "")?;
-    let [bash, small, large] = medians(201, |_| {
-        Ok([bench.bash_true()?, small.prompt(bench, project)?, large.prompt(bench, project)?])
+    let [bash, small, large, batch] = medians(201, |_| {
+        Ok([
+            bench.bash_true()?,
+            small.prompt(bench, project)?,
+            large.prompt(bench, project)?,
+            large.call_tool(bench, project)?,
+        ])
     })?;
     report_latency(
         "Later prompt with a 1 MB transcript, against `bash -c true`",
@@ -70,6 +75,12 @@ pub(crate) fn measure(bench: &Bench, ccusage: &Path) -> Result<()> {
         &large,
         &bash,
         5.0,
+    );
+    report_latency(
+        "After a tool call with a 200 MB transcript, against `bash -c true`",
+        &batch,
+        &bash,
+        3.0,
     );
     Ok(())
 }
@@ -108,6 +119,21 @@ impl Session {
         ["\"msg_", "\"req_"].iter().fold(self.template.clone(), |text, id| {
             text.replace(id, &format!("{id}{}x", self.repeats))
         })
+    }
+
+    /// Adds a call and its result, and says that the batch has ended.
+    fn call_tool(&mut self, bench: &Bench, project: &Path) -> Result<Sample> {
+        let repeat = self.next_repeat();
+        let mut lines = repeat.split_inclusive('\n');
+        let new = ["\"tool_use\"", "\"tool_result\""]
+            .map(|cue| lines.find(|line| line.contains(cue)).unwrap_or_default());
+        OpenOptions::new().append(true).open(&self.path)?.write_all(new.concat().as_bytes())?;
+        let payload = json!({
+            "session_id": self.id, "cwd": project, "transcript_path": self.path, "model": "claude-sonnet-5-6",
+            "context_window": {"context_window_size": 1_000_000},
+            "tool_calls": [{"tool_name": "Bash", "tool_input": {"command": "ls"}, "tool_response": "a".repeat(4000)}],
+        });
+        sample(&mut bench.hook("context-pressure", project), &payload.to_string())
     }
 
     /// Adds six messages that the hook has not seen, and sends a prompt.

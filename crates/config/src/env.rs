@@ -32,6 +32,10 @@ pub const CLAUDE_ENV_FILE: &str = "CLAUDE_ENV_FILE";
 
 /// The model of a subagent for which neither the call nor its definition names one.
 pub const CLAUDE_CODE_SUBAGENT_MODEL: &str = "CLAUDE_CODE_SUBAGENT_MODEL";
+/// Where the host compacts: a smaller window, a percentage of it, or not by itself at all.
+pub const CLAUDE_CODE_AUTO_COMPACT_WINDOW: &str = "CLAUDE_CODE_AUTO_COMPACT_WINDOW";
+pub const CLAUDE_AUTOCOMPACT_PCT_OVERRIDE: &str = "CLAUDE_AUTOCOMPACT_PCT_OVERRIDE";
+pub const DISABLE_AUTO_COMPACT: &str = "DISABLE_AUTO_COMPACT";
 /// What the host means by `haiku` and `sonnet`, if not the newest.
 pub const ANTHROPIC_DEFAULT_HAIKU_MODEL: &str = "ANTHROPIC_DEFAULT_HAIKU_MODEL";
 pub const ANTHROPIC_DEFAULT_SONNET_MODEL: &str = "ANTHROPIC_DEFAULT_SONNET_MODEL";
@@ -72,10 +76,19 @@ pub struct Environment {
     pub host_env_file: Option<PathBuf>,
     pub host_pid: Option<u32>,
     pub host_subagent_model: Option<String>,
+    pub host_compaction: CompactionPoint,
     pub host_haiku_model: Option<String>,
     pub host_sonnet_model: Option<String>,
     pub session_id: Option<SessionId>,
     pub is_agent_session: bool,
+}
+
+/// What the user has told the host about compacting.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct CompactionPoint {
+    pub window: Option<u64>,
+    pub percent: Option<f64>,
+    pub is_disabled: bool,
 }
 
 impl Environment {
@@ -105,6 +118,11 @@ impl Environment {
             host_env_file: path(CLAUDE_ENV_FILE),
             host_pid: text(CLAUDE_PID).and_then(|pid| pid.parse().ok()),
             host_subagent_model: text(CLAUDE_CODE_SUBAGENT_MODEL),
+            host_compaction: CompactionPoint {
+                window: text(CLAUDE_CODE_AUTO_COMPACT_WINDOW).and_then(|it| it.parse().ok()),
+                percent: text(CLAUDE_AUTOCOMPACT_PCT_OVERRIDE).and_then(|it| it.parse().ok()),
+                is_disabled: text(DISABLE_AUTO_COMPACT).is_some_and(|it| is_on(&it)),
+            },
             host_haiku_model: text(ANTHROPIC_DEFAULT_HAIKU_MODEL),
             host_sonnet_model: text(ANTHROPIC_DEFAULT_SONNET_MODEL),
             session_id: session_id.and_then(|id| id.parse().ok()),

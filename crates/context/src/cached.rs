@@ -6,17 +6,17 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use runecho_cache::{Cache, Key};
-use runecho_contract::{Contract, active_task};
 use runecho_exec::Deadline;
 use runecho_store::layout;
 
+use crate::job;
 use crate::{Brief, Inputs};
 
 /// Old handoffs and advisories drop out with time alone.
 const MAX_AGE: Duration = Duration::from_mins(30);
 
 /// An edit can leave a file's size and time as they were, so these count by their text.
-const EDITED: [&str; 2] = [layout::CONTRACT, layout::HANDOFF];
+const EDITED: [&str; 3] = [layout::CONTRACT, layout::HANDOFF, layout::TASK_CORE];
 /// These count by their size and time.
 const STAMPED: [&str; 6] = [
     layout::HANDOFF,
@@ -29,9 +29,12 @@ const STAMPED: [&str; 6] = [
 
 /// A brief that had a problem is not kept.
 pub(crate) fn brief(inputs: &Inputs<'_>, compile: impl FnOnce() -> Brief) -> Brief {
-    let (Ok(user), Some(ir_hash), Ok(task_id), Ok(other_inputs)) =
-        (inputs.env.user_state(), inputs.root_hash(), task_id(inputs), describe(inputs))
-    else {
+    let (Ok(user), Some(ir_hash), Ok(task_id), Ok(other_inputs)) = (
+        inputs.env.user_state(),
+        inputs.root_hash(),
+        job::active_id(inputs).map(Option::unwrap_or_default),
+        describe(inputs),
+    ) else {
         return compile();
     };
     let key = Key {
@@ -51,19 +54,11 @@ pub(crate) fn brief(inputs: &Inputs<'_>, compile: impl FnOnce() -> Brief) -> Bri
     brief
 }
 
-fn task_id(inputs: &Inputs<'_>) -> Result<String> {
-    let (Ok(ledger), bindings) = (inputs.ledger(), inputs.bindings()?) else {
-        return Ok(String::new());
-    };
-    let task = active_task(ledger, &bindings, Contract::read(inputs.project)?.as_ref());
-    Ok(task.map(|task| task.id.clone()).unwrap_or_default())
-}
-
 /// Everything besides the code, the prompt and the task that a provider reads.
 fn describe(inputs: &Inputs<'_>) -> Result<String> {
     let project = inputs.project;
-    let [contract, handoff] = EDITED.map(|name| project.state().read_text(name));
-    let texts = (contract?, handoff?, project.records().read_text(layout::TASKS)?);
+    let [contract, handoff, core] = EDITED.map(|name| project.state().read_text(name));
+    let texts = (contract?, handoff?, core?, project.records().read_text(layout::TASKS)?);
     let stamps = [project.state(), project.records()].map(|dir| {
         STAMPED.map(|name| (dir.modified(name), dir.path(name).metadata().map(|it| it.len()).ok()))
     });

@@ -24,6 +24,13 @@ pub(crate) fn active(inputs: &Inputs<'_>) -> Result<Option<Contract>> {
     })
 }
 
+/// The id of the session's active task.
+pub(crate) fn active_id(inputs: &Inputs<'_>) -> Result<Option<String>> {
+    let (Ok(ledger), bindings) = (inputs.ledger(), inputs.bindings()?) else { return Ok(None) };
+    let task = active_task(ledger, &bindings, Contract::read(inputs.project)?.as_ref());
+    Ok(task.map(|task| task.id.clone()))
+}
+
 pub(crate) fn contract(inputs: &Inputs<'_>) -> Result<Vec<Block>> {
     let Some(contract) = active(inputs)? else { return Ok(Vec::new()) };
     let unstable = past::unstable(inputs, &contract.scope);

@@ -11,6 +11,7 @@ mod focus;
 mod handoff;
 mod job;
 mod past;
+mod restore;
 mod structure;
 
 use std::process::Command;
@@ -24,6 +25,7 @@ use runecho_store::{Project, SessionId, layout};
 use runecho_task::{Bindings, Ledger};
 
 pub use crate::code_map::{Found, search};
+pub use crate::restore::{Restoration, restore};
 
 /// Past 10,000 UTF-16 units, Claude Code shows the model only a preview. No text has more units
 /// than it has UTF-8 bytes.
@@ -151,9 +153,12 @@ impl<'a> Inputs<'a> {
 
     fn provide(&self, provider: Provider) -> Result<Vec<block::Block>> {
         match provider {
-            Provider::Handoff => handoff::blocks(self),
+            Provider::Handoff => Ok(restore::inherited_core(self)
+                .into_iter()
+                .chain(handoff::blocks(self)?)
+                .collect()),
             Provider::Contract => job::contract(self),
-            Provider::VerifyFailure => past::failure(self).map(Vec::from_iter),
+            Provider::VerifyFailure => past::failure(self, |_| true).map(Vec::from_iter),
             Provider::Tasks => {
                 Ok([job::queue(self)?, past::drift(self)?].into_iter().flatten().collect())
             }

@@ -20,12 +20,15 @@ const MAX_DRIFT_AGE: SignedDuration = SignedDuration::from_hours(7 * 24);
 const REVIEWED_SESSIONS: usize = 5;
 
 /// The latest failure that no later run of the same open task has made good.
-pub(crate) fn failure(inputs: &Inputs<'_>) -> Result<Option<Block>> {
+pub(crate) fn failure(
+    inputs: &Inputs<'_>,
+    counts: impl Fn(&VerifyResult) -> bool,
+) -> Result<Option<Block>> {
     let results = VerifyResult::recent(inputs.project)?;
     let Ok(ledger) = inputs.ledger() else { return Ok(None) };
     let mut seen = HashSet::new();
     let latest = results.iter().rev().filter(|run| seen.insert(&run.task_id));
-    let mut failed = latest.filter(|run| !run.passed);
+    let mut failed = latest.filter(|run| !run.passed && counts(run));
     let Some((task, run)) = failed
         .find_map(|run| Some((ledger.get(&run.task_id).ok().filter(|it| !it.is_done())?, run)))
     else {

@@ -72,6 +72,16 @@ impl Reached<'_> {
         format!("{HEADING}: {}. {advice}", self.standing())
     }
 
+    /// What the model is told again, after it has lost the directive.
+    pub fn reminder(&self) -> String {
+        let advice = match self.level {
+            Level::ConsiderWrappingUp => "",
+            Level::FinishTheTask => " Finish the task at hand and start nothing new.",
+            Level::HandOffNow => " Keep the handoff current, and suggest a fresh session.",
+        };
+        format!("{HEADING}: {}.{advice}", self.standing())
+    }
+
     /// What the user is told.
     pub fn notice(&self) -> String {
         let advice = match self.level {

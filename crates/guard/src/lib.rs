@@ -31,6 +31,7 @@ use crate::act::Act;
 pub use crate::policy::{RuleInForce, rules_in_force, settings_problems};
 use crate::rules::Rule;
 use crate::scope_lock::ScopeLock;
+pub use crate::scope_lock::describe_scope_lock;
 pub use crate::surroundings::Surroundings;
 use crate::target::Target;
 

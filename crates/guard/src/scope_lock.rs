@@ -18,6 +18,7 @@ pub(crate) struct ScopeLock {
     denied_patterns: Vec<Regex>,
     /// The allowed paths as they were written, for telling the agent.
     pub(crate) summary: String,
+    denials: String,
 }
 
 #[derive(Deserialize)]
@@ -27,6 +28,17 @@ struct File {
     denied_patterns: Option<Vec<String>>,
     #[serde(flatten)]
     others: Map<String, Value>,
+}
+
+/// What the project's lock allows and denies, a line for each. With no lock there is none.
+pub fn describe_scope_lock(project: &Project) -> Result<Vec<String>> {
+    let lists = ScopeLock::read(project)?
+        .into_iter()
+        .flat_map(|it| [("Allowed", it.summary), ("Denied", it.denials)]);
+    Ok(lists
+        .filter(|(_, list)| !list.is_empty())
+        .map(|(label, list)| format!("{label}: {list}"))
+        .collect())
 }
 
 impl ScopeLock {
@@ -91,6 +103,10 @@ impl ScopeLock {
                 .filter(|it| !it.is_empty())
                 .map(compile)
                 .collect::<Result<_>>()?,
+            denials: [file.denied_paths, file.denied_patterns]
+                .map(Option::unwrap_or_default)
+                .concat()
+                .join(", "),
             summary: file.allowed_paths.unwrap_or_default().join(", "),
         })
     }

@@ -51,8 +51,9 @@ pub(crate) enum EventKind {
     /// The agent is about to write a file.
     Write(Edit),
     Subagent(SubagentRequest),
-    /// A batch of tool calls has ended. These were its shell commands.
-    ToolBatch(Vec<CommandRun>),
+    ToolBatch(Batch),
+    /// The conversation is about to be summarised.
+    PreCompact,
     Stop(Stop),
     SessionEnd,
 }
@@ -86,6 +87,17 @@ pub(crate) struct Edit {
     pub(crate) path: PathBuf,
     /// Pairs of old and new text. With no old text, the new one replaces the whole file.
     pub(crate) replacements: Vec<(Option<String>, String)>,
+}
+
+/// Tool calls that have ended.
+#[derive(Debug, Default)]
+pub(crate) struct Batch {
+    pub(crate) commands: Vec<CommandRun>,
+    pub(crate) written: Vec<PathBuf>,
+    /// Of their results, which the next request adds to the context.
+    pub(crate) result_bytes: usize,
+    /// The size of context, in tokens, at which the host will compact.
+    pub(crate) compacts_at: Option<u64>,
 }
 
 #[derive(Debug)]

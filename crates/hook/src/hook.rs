@@ -10,19 +10,21 @@ pub enum Hook {
     WriteGuard,
     ModelEnforcer,
     ToolBatch,
+    PreCompact,
     Stop,
     SessionEnd,
 }
 
 impl Hook {
     /// In the order in which a session meets them.
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 9] = [
         Self::SessionStart,
         Self::Prompt,
         Self::CommandGuard,
         Self::WriteGuard,
         Self::ModelEnforcer,
         Self::ToolBatch,
+        Self::PreCompact,
         Self::Stop,
         Self::SessionEnd,
     ];
@@ -39,6 +41,7 @@ impl Hook {
             Self::WriteGuard => "scope-guard",
             Self::ModelEnforcer => "model-enforcer",
             Self::ToolBatch => "context-pressure",
+            Self::PreCompact => "pre-compact-snapshot",
             Self::Stop => "stop-checkpoint",
             Self::SessionEnd => "session-end",
         }
@@ -48,7 +51,7 @@ impl Hook {
     pub(crate) fn time_limit(self) -> Duration {
         Duration::from_secs(match self {
             Self::Prompt => 3,
-            Self::SessionStart | Self::ToolBatch => 2,
+            Self::SessionStart | Self::ToolBatch | Self::PreCompact => 2,
             Self::CommandGuard
             | Self::WriteGuard
             | Self::ModelEnforcer

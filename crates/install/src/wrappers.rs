@@ -43,6 +43,7 @@ pub(crate) fn text(hook: Hook, bin_dir: &Path) -> Result<String> {
         Hook::WriteGuard => include_str!("../../../hooks/scope-guard.sh"),
         Hook::ModelEnforcer => include_str!("../../../hooks/model-enforcer.sh"),
         Hook::ToolBatch => include_str!("../../../hooks/context-pressure.sh"),
+        Hook::PreCompact => include_str!("../../../hooks/pre-compact-snapshot.sh"),
         Hook::Stop => include_str!("../../../hooks/stop-checkpoint.sh"),
         Hook::SessionEnd => include_str!("../../../hooks/session-end.sh"),
     };

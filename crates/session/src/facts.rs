@@ -15,7 +15,9 @@ use crate::lines::Cursor;
 
 /// Well above what is ever shown, so that redaction sees whole secrets.
 const MAX_TEXT_BYTES: usize = 8 << 10;
-const MAX_PROMPTS: usize = 5;
+pub(crate) const MAX_PROMPTS: usize = 5;
+/// Several times what lies between two compactions.
+const RECENT_BYTES: u64 = 16 << 20;
 
 /// Something that the user or the agent did.
 #[derive(Debug)]
@@ -113,10 +115,17 @@ impl Facts {
         for subagent in transcript.format.subagents(transcript.path) {
             reader.read(transcript, &subagent.path, false)?;
         }
-        let Reader { mut facts, commands, .. } = reader;
-        facts.commands = commands.into_values().collect();
-        facts.commands.sort_by_key(|command| command.order);
-        Ok(facts)
+        Ok(reader.finish_reading())
+    }
+
+    /// Of the main thread's last few megabytes, for a hook that cannot wait for more.
+    pub fn recent(transcript: Transcript<'_>) -> Result<Self> {
+        let (mut reader, file) = (Reader::default(), File::open(transcript.path)?);
+        let mut cursor = Cursor::near_end(file.metadata()?.len(), RECENT_BYTES);
+        cursor.advance(&file, Deadline::NEVER, |line| {
+            transcript.format.steps(line).into_iter().for_each(|step| reader.record(step, true));
+        })?;
+        Ok(reader.finish_reading())
     }
 
     /// Whether the host really ran exactly this command, in a folder that `counts`.
@@ -154,6 +163,13 @@ impl Reader {
             }
         };
         Cursor::default().advance(&File::open(path)?, Deadline::NEVER, visit).map(drop)
+    }
+
+    fn finish_reading(self) -> Facts {
+        let Self { mut facts, commands, .. } = self;
+        facts.commands = commands.into_values().collect();
+        facts.commands.sort_by_key(|command| command.order);
+        facts
     }
 
     fn record(&mut self, Step { at, action }: Step, is_main: bool) {

@@ -9,12 +9,18 @@ pub mod handoff;
 mod lines;
 pub mod meter;
 mod open;
+mod pressure;
 mod state;
+mod task_core;
 mod transcript;
+mod underway;
 
 pub use checkpoint::Checkpoint;
 pub use circles::{Circle, Circles};
 pub use cost::{Cost, CostSource, ModelCost, SubagentCost, dollars, tokens};
 pub use open::{OpenSession, Stage};
+pub use pressure::{Nudge, Pressure};
 pub use state::Session;
+pub use task_core::{Author, Origin, TaskCore, TaskCores};
 pub use transcript::{Launch, Message, Subagent, Transcript, TranscriptFormat};
+pub use underway::Underway;

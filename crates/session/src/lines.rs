@@ -25,6 +25,11 @@ pub(crate) struct Cursor {
 }
 
 impl Cursor {
+    /// Its first line may be only the end of one.
+    pub(crate) fn near_end(length: u64, distance: u64) -> Self {
+        Self { offset: length.saturating_sub(distance), anchor: 0 }
+    }
+
     /// Whether `file` still starts with what has been read.
     pub(crate) fn fits(self, file: &File) -> bool {
         self.offset == 0 || anchor(file, self.offset) == Some(self.anchor)

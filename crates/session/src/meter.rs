@@ -16,6 +16,9 @@ use crate::Transcript;
 use crate::counted::Counted;
 use crate::lines::Cursor;
 
+/// A token is about four bytes, and a transcript holds most text twice.
+const TRANSCRIPT_BYTES_PER_TOKEN: u64 = 8;
+
 /// A transcript line that bears on cost or turns.
 #[derive(Debug)]
 pub struct Reading {
@@ -72,6 +75,33 @@ pub struct Meter {
     /// What was used before this time was another session's, or another day's.
     #[serde(default)]
     pub(crate) own_since: Option<Timestamp>,
+    #[serde(default)]
+    pub(crate) context: ContextSize,
+}
+
+/// What the main thread's next request will carry.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(crate) struct ContextSize {
+    reported_tokens: Option<u64>,
+    /// Of the transcript since the last compaction. Some gateways report no usage.
+    bytes: u64,
+}
+
+impl ContextSize {
+    pub(crate) fn tokens(&self) -> u64 {
+        self.reported_tokens.unwrap_or(self.bytes / TRANSCRIPT_BYTES_PER_TOKEN)
+    }
+
+    fn note(&mut self, line: &[u8], entry: Option<&Entry>) {
+        self.bytes += line.len() as u64;
+        match entry {
+            Some(Entry::Message { usage, .. }) if usage.prompt_tokens() > 0 => {
+                self.reported_tokens = Some(usage.total_tokens());
+            }
+            Some(Entry::Compaction { .. }) => *self = Self::default(),
+            _ => {}
+        }
+    }
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -115,7 +145,9 @@ impl Meter {
         }
         let mut cursor = self.main.cursor;
         let finished = cursor.advance(&file, deadline, |line| {
-            if let Some(reading) = transcript.format.reading(line) {
+            let reading = transcript.format.reading(line);
+            self.context.note(line, reading.as_ref().map(|it| &it.entry));
+            if let Some(reading) = reading {
                 self.record_main(reading);
             }
         });

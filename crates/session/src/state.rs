@@ -9,6 +9,7 @@ use runecho_model::PriceTable;
 use runecho_store::{Durability, Lock, SessionId, UserState, digest};
 use serde::{Deserialize, Serialize};
 
+use crate::Pressure;
 use crate::meter::Meter;
 use crate::{Circles, Cost, Transcript};
 
@@ -41,6 +42,7 @@ struct State {
     /// The one that the user chose, as the host last reported it.
     model: Option<String>,
     circles: Circles,
+    pressure: Pressure,
     meter: Meter,
 }
 
@@ -68,7 +70,7 @@ impl<'a> Session<'a> {
             self.user.stream(&name, Durability::Rebuildable, |out| counted.settle(out))?;
         }
         let name = UserState::session_file(self.id, "json");
-        self.user.write_json(&name, Durability::Rebuildable, &self.state)
+        self.user.overwrite_json(&name, &self.state)
     }
 
     pub fn catch_up(&mut self, transcript: Transcript<'_>, deadline: Deadline) -> Result<()> {
@@ -129,6 +131,15 @@ impl<'a> Session<'a> {
 
     pub fn circles(&mut self) -> &mut Circles {
         &mut self.state.circles
+    }
+
+    pub fn pressure(&mut self) -> &mut Pressure {
+        &mut self.state.pressure
+    }
+
+    /// How much the main thread's context holds, as of its last reply.
+    pub fn context_tokens(&self) -> u64 {
+        self.state.meter.context.tokens()
     }
 
     /// True once: for the prompt that gets the brief.

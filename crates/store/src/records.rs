@@ -67,6 +67,8 @@ pub enum Signal {
     IrDrift,
     /// A reply named symbols or files that do not exist. The value is how many.
     Hallucination,
+    /// The context is close to being compacted. The value is how close, in percent.
+    WindowPressure,
 }
 
 impl Signal {
@@ -87,6 +89,7 @@ impl Signal {
             Self::PromptAnomaly => "PROMPT_ANOMALY",
             Self::IrDrift => "IR_DRIFT",
             Self::Hallucination => "HALLUCINATION",
+            Self::WindowPressure => "WINDOW_PRESSURE",
         }
     }
 }

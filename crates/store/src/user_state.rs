@@ -12,6 +12,7 @@ use fs_err::{File, OpenOptions};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::Project;
 use crate::SessionId;
 use crate::file::{Durability, Lock, PRIVATE_MODE, Replacement, if_present};
 use crate::log::{self, Rotation};
@@ -35,6 +36,8 @@ impl UserState {
 
     /// What each day and task has cost. It expires like the sessions.
     pub const SPENDING: &str = "spending";
+    /// What is kept for each project and can be made again. It expires too.
+    pub const PROJECTS: &str = "projects";
 
     pub fn in_host_config(config_dir: &Path) -> Self {
         Self { dir: config_dir.join("hooks/.governor-state") }
@@ -51,6 +54,12 @@ impl UserState {
     /// The name of one of a session's files.
     pub fn session_file(session: &SessionId, extension: &str) -> String {
         format!("{SESSIONS}/{session}.{extension}")
+    }
+
+    /// The name of one of a work tree's files.
+    pub fn project_file(project: &Project, extension: &str) -> String {
+        let root = project.root().as_os_str().as_encoded_bytes();
+        format!("{}/{:016x}.{extension}", Self::PROJECTS, crate::digest::fingerprint(root))
     }
 
     pub fn read(&self, name: &str) -> Result<Option<Vec<u8>>> {
@@ -74,14 +83,7 @@ impl UserState {
         name: &str,
         change: impl FnOnce(&mut T) -> R,
     ) -> Result<R> {
-        let path = self.writable(name)?;
-        let mut file = OpenOptions::new()
-            .create(true)
-            .truncate(false)
-            .read(true)
-            .write(true)
-            .mode(PRIVATE_MODE)
-            .open(path)?;
+        let mut file = self.open_in_place(name)?;
         file.lock()?;
         let mut old = Vec::new();
         file.read_to_end(&mut old)?;
@@ -93,6 +95,14 @@ impl UserState {
             file.write_all_at(&new, 0)?;
         }
         Ok(result)
+    }
+
+    /// Replaces a file in the same way, for a caller that holds a lock on it and can rebuild it.
+    pub fn overwrite_json(&self, name: &str, value: &impl Serialize) -> Result<()> {
+        let file = self.open_in_place(name)?;
+        let mut new = serde_json::to_vec(value)?;
+        new.resize(new.len().max(file.metadata()?.len().try_into()?), b' ');
+        Ok(file.write_all_at(&new, 0)?)
     }
 
     pub fn write_json(
@@ -158,9 +168,20 @@ impl UserState {
 
     /// Forgets the sessions that can no longer be resumed.
     pub fn sweep(&self) -> Result<()> {
-        [SESSIONS, Self::OPEN_SESSIONS, Self::SPENDING]
+        [SESSIONS, Self::OPEN_SESSIONS, Self::SPENDING, Self::PROJECTS]
             .iter()
             .try_for_each(|dir| remove_older_than(&self.path(dir), SESSION_DAYS, |_| true))
+    }
+
+    fn open_in_place(&self, name: &str) -> Result<File> {
+        let path = self.writable(name)?;
+        Ok(OpenOptions::new()
+            .create(true)
+            .truncate(false)
+            .read(true)
+            .write(true)
+            .mode(PRIVATE_MODE)
+            .open(path)?)
     }
 
     fn writable(&self, name: &str) -> Result<PathBuf> {

@@ -17,14 +17,23 @@ use crate::{WorkTree, Worker};
 impl Worker<'_> {
     /// Relative to the root. Outside git, only the edit tools' files are known.
     pub fn changed_files(&self, facts: &Facts) -> Result<BTreeSet<String>> {
+        self.changed_files_by(facts, Deadline::NEVER)
+    }
+
+    /// Those that the edit tools wrote.
+    pub fn edited_files(&self, facts: &Facts) -> BTreeSet<String> {
         let edited = facts
             .files
             .keys()
             .filter_map(|path| Path::new(path).strip_prefix(self.project.root()).ok());
         let edited = edited.filter(|path| !path.starts_with(layout::STATE_DIR));
-        let edited: BTreeSet<_> = edited.map(|path| path.display().to_string()).collect();
+        edited.map(|path| path.display().to_string()).collect()
+    }
+
+    pub fn changed_files_by(&self, facts: &Facts, deadline: Deadline) -> Result<BTreeSet<String>> {
+        let edited = self.edited_files(facts);
         let Some(start) = self.start() else { return Ok(edited) };
-        let Some(now) = WorkTree::capture(self.project, Deadline::NEVER)? else {
+        let Some(now) = WorkTree::capture(self.project, deadline)? else {
             return Ok(edited);
         };
 

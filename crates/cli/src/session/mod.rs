@@ -2,6 +2,7 @@
 
 mod cost;
 mod review;
+mod search;
 mod validate;
 mod write;
 
@@ -27,6 +28,10 @@ enum Command {
     Cost(cost::Args),
     /// Show stuck tasks, trends, drift and faults; silent if nothing stands out
     Review(review::Args),
+    /// Find past handoffs and decisions by their words, best first
+    Search(search::Args),
+    /// Print a past session's handoff
+    Show(search::Show),
     /// Check a handoff: exit 0 if valid, 1 if incomplete or stale, 2 if unreadable
     Validate(validate::Args),
 }
@@ -37,6 +42,8 @@ pub fn main() -> ExitCode {
         None => write::run(env, &cli.write),
         Some(Command::Cost(args)) => cost::run(env, args),
         Some(Command::Review(args)) => review::run(env, args),
+        Some(Command::Search(args)) => search::run(env, args),
+        Some(Command::Show(args)) => search::show(env, args),
         Some(Command::Validate(args)) => validate::run(env, args),
     })
 }

@@ -2,6 +2,7 @@
 
 mod activity;
 mod agents;
+mod compaction;
 mod metering;
 mod module;
 mod payload;
@@ -32,6 +33,7 @@ pub fn registrations(hook: Hook) -> Vec<Registration> {
         Hook::WriteGuard => vec![before_tool("Edit|Write|MultiEdit|NotebookEdit")],
         Hook::ModelEnforcer => vec![before_tool("Agent|Task")],
         Hook::ToolBatch => vec![on("PostToolBatch", 5)],
+        Hook::PreCompact => vec![on("PreCompact", 5)],
         Hook::Stop => vec![on("Stop", 1800)],
         Hook::SessionEnd => vec![on("SessionEnd", 5)],
     }

@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::module::{self, SessionUsage};
 use super::{BACKGROUND_RESULT, Transcripts, agents, registrations};
 use crate::Hook;
-use crate::event::{CommandRun, Edit, Event, EventKind, Origin, Start, Stop};
+use crate::event::{Batch, CommandRun, Edit, Event, EventKind, Origin, Start, Stop};
 
 /// The fields of all events. Those that an event lacks are absent.
 #[derive(Deserialize)]
@@ -26,6 +26,7 @@ struct Payload {
     tool_use_id: Option<String>,
     tool_input: Option<Value>,
     tool_calls: Option<Vec<ToolCall>>,
+    context_window: Option<Value>,
     usage: Option<SessionUsage>,
     source: Option<String>,
     prompt: Option<String>,
@@ -89,9 +90,8 @@ pub(crate) fn parse(hook: Hook, bytes: &[u8], env: &Environment) -> Result<Event
             payload.tool_use_id.unwrap_or_default(),
             env,
         )?),
-        Hook::ToolBatch => EventKind::ToolBatch(
-            payload.tool_calls.iter().flatten().filter_map(command_run).collect(),
-        ),
+        Hook::ToolBatch => EventKind::ToolBatch(batch(&payload, &origin, env)),
+        Hook::PreCompact => EventKind::PreCompact,
         Hook::Stop => EventKind::Stop(Stop {
             last_reply: payload.last_assistant_message.unwrap_or_default(),
             scheduled_prompts: payload
@@ -134,6 +134,24 @@ fn origin_of(hook: Hook, payload: &Payload, env: &Environment) -> Origin {
             .filter(|_| hook == Hook::ModelEnforcer)
             .cloned()
             .unwrap_or_default(),
+    }
+}
+
+fn batch(payload: &Payload, origin: &Origin, env: &Environment) -> Batch {
+    let calls = payload.tool_calls.as_deref().unwrap_or_default();
+    let written = |call: &ToolCall| {
+        let is_write = matches!(&*call.tool_name, "Write" | "Edit" | "MultiEdit");
+        Some(origin.cwd.join(call.tool_input["file_path"].as_str().filter(|_| is_write)?))
+    };
+    let model = origin.model.as_deref();
+    let window = payload.context_window.as_ref().and_then(|it| it["context_window_size"].as_u64());
+    Batch {
+        commands: calls.iter().filter_map(command_run).collect(),
+        written: calls.iter().filter_map(written).collect(),
+        result_bytes: calls.iter().filter_map(|it| it.tool_response.as_str()).map(str::len).sum(),
+        compacts_at: model
+            .zip(window)
+            .map(|(model, window)| super::compaction::tokens(env, model, window)),
     }
 }
 

@@ -7,6 +7,10 @@ use crate::event::{Origin, Outcome};
 
 /// One JSON object, or nothing if there is nothing to say.
 pub(crate) fn reply(origin: &Origin, outcome: &Outcome) -> String {
+    // Whatever is printed here, JSON too, joins the summariser's instructions.
+    if origin.event_name == "PreCompact" {
+        return outcome.context.join("\n\n");
+    }
     let (mut reply, mut output) = (Map::new(), Map::new());
     if !outcome.context.is_empty() {
         output.insert("additionalContext".to_owned(), outcome.context.join("\n\n").into());

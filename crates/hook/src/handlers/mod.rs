@@ -2,6 +2,7 @@
 
 mod budget;
 mod claims;
+mod compaction;
 mod decisions;
 pub(crate) mod guard;
 mod prompt;
@@ -11,6 +12,7 @@ mod session_start;
 mod stop;
 mod stop_verify;
 mod subagent;
+mod task_core;
 mod tool_batch;
 
 use anyhow::Result;
@@ -34,12 +36,14 @@ pub(crate) fn handle(call: &Call, event: EventKind) -> Result<Outcome> {
         EventKind::Command(command) => Ok(guard::command(call, &command)),
         EventKind::Write(edit) => {
             let mut outcome = guard::write(call, &edit.path);
+            task_core::before_write(call, &edit.path, &mut outcome);
             decisions::recall(call, &edit, &mut outcome);
             Ok(outcome)
         }
         EventKind::Steer(prompt, thread) => routing::steer(call, &prompt, &thread),
         EventKind::Subagent(request) => subagent::handle(call, &request),
-        EventKind::ToolBatch(commands) => tool_batch::handle(call, &commands),
+        EventKind::ToolBatch(batch) => tool_batch::handle(call, &batch),
+        EventKind::PreCompact => compaction::prepare(call),
         EventKind::Stop(stop) => stop::handle(call, &stop),
         EventKind::SessionEnd => session_end::handle(call),
     }

@@ -9,6 +9,7 @@ use runecho_session::Session;
 use runecho_session_end::Recovery;
 use runecho_store::file;
 
+use super::{compaction, decisions};
 use crate::call::Call;
 use crate::event::{Outcome, Start};
 
@@ -24,12 +25,15 @@ pub(super) fn handle(call: &Call, start: Start) -> Result<Outcome> {
         // The conversation holds its brief already.
         session.take_brief();
     }
+    session.pressure().rearm();
     if start == Start::Forked {
         session.disown_the_past();
     }
     session.save()?;
     if start == Start::Compacted {
-        outcome.attempt("decisions", super::decisions::forget_shown(call, &user));
+        outcome.attempt("decisions", decisions::forget_shown(call, &user));
+        let restored = compaction::restore(call, &user, &mut outcome);
+        outcome.attempt("compaction", restored);
     }
     if let Some(worker) = call.worker().filter(|_| start == Start::Resumed) {
         outcome.attempt("records", worker.resume(call.deadline.share(0.5)));

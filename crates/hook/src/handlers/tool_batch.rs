@@ -2,13 +2,14 @@
 
 use anyhow::Result;
 
-use super::budget;
+use super::{budget, task_core};
 use crate::call::Call;
-use crate::event::{CommandRun, Outcome};
+use crate::event::{Batch, CommandRun, Outcome};
 
-pub(super) fn handle(call: &Call, commands: &[CommandRun]) -> Result<Outcome> {
+pub(super) fn handle(call: &Call, batch: &Batch) -> Result<Outcome> {
     let mut outcome = Outcome::default();
     let user = call.user_state()?;
+    task_core::after_batch(call, &user, batch, &mut outcome);
     let (mut session, cost) = budget::meter(call, &user, &mut outcome)?;
     outcome.halt = budget::charge(call, &user, &cost, &mut outcome);
 
@@ -16,8 +17,9 @@ pub(super) fn handle(call: &Call, commands: &[CommandRun]) -> Result<Outcome> {
     let (mut reached, mut circle) = (None, None);
     if !call.origin.is_subagent && outcome.halt.is_none() {
         reached = budget::take_new_level(call, &mut session, &cost);
+        task_core::nudge(call, &user, &mut session, batch, &mut outcome);
         for CommandRun { command, failure } in
-            commands.iter().filter(|_| call.settings().governor.enabled)
+            batch.commands.iter().filter(|_| call.settings().governor.enabled)
         {
             circle = circle.or(session.circles().note_command(command, failure.as_deref()));
         }

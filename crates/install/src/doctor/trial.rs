@@ -119,6 +119,9 @@ impl<'a> Trial<'a> {
             output.status,
             String::from_utf8_lossy(&output.stderr)
         );
+        if entry.event == "PreCompact" {
+            return Ok(String::from_utf8_lossy(&output.stdout).into());
+        }
         if output.stdout.trim_ascii().is_empty() {
             return Ok(Value::Null);
         }
@@ -166,6 +169,11 @@ impl<'a> Trial<'a> {
                 reply["systemMessage"].is_string(),
                 "announces a level mid-turn",
                 "announced no level",
+            ),
+            Hook::PreCompact => (
+                reply.as_str().is_some_and(|text| text.contains("summary")),
+                "tells the summariser what to keep",
+                "told the summariser nothing",
             ),
             Hook::Stop => {
                 (exists(layout::CHECKPOINT), "writes the checkpoint", "wrote no checkpoint")

@@ -96,6 +96,13 @@ impl Handoff {
         Some(self.value(key)?.as_str()?.trim()).filter(|text| !text.is_empty())
     }
 
+    /// Writers give ids as numbers too.
+    pub fn task_ids(&self) -> Vec<String> {
+        let touched =
+            self.value(key::TASKS_TOUCHED).and_then(Value::as_array).into_iter().flatten();
+        touched.map(|id| id.as_str().map_or_else(|| id.to_string(), str::to_owned)).collect()
+    }
+
     pub fn has_front_matter(&self) -> bool {
         self.front_matter.is_some()
     }

@@ -1,7 +1,5 @@
 //! Whether a handoff is complete and still true.
 
-use serde_json::Value;
-
 use super::document::{Handoff, TITLE, key, section};
 
 const REQUIRED_KEYS: [&str; 4] = [key::SESSION_ID, key::IR_HASH, key::STATUS, key::INTENT];
@@ -34,8 +32,7 @@ pub fn validate(
             "`ir_hash` is stale: the index is now at {now}; `ai-session` writes a fresh handoff"
         ));
     }
-    let touched = handoff.value(key::TASKS_TOUCHED).and_then(Value::as_array).into_iter().flatten();
-    for id in touched.map(|id| id.as_str().map_or_else(|| id.to_string(), str::to_owned)) {
+    for id in handoff.task_ids() {
         if task_ids.is_some_and(|known| !known.contains(&id)) {
             problems.push(format!("`tasks_touched` names task {id}, which is not in the ledger"));
         }

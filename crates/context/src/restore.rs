@@ -1,0 +1,120 @@
+//! What an agent gets back after a compaction: the job first, and the code last.
+
+use anyhow::Result;
+use runecho_config::{Environment, Settings};
+use runecho_privacy::{clip, redact};
+use runecho_session::{Author, Origin, TaskCore, TaskCores, Underway};
+use runecho_store::Project;
+use runecho_store::text::counted;
+
+use crate::block::{self, Block, quote};
+use crate::{Brief, HOST_CAP_BYTES, Inputs, Request, code_map, job, past};
+
+const MAX_CHANGED_FILES: usize = 25;
+const MAX_MAP_LINES: usize = 6;
+
+/// What only the hooks know.
+#[derive(Debug)]
+pub struct Restoration {
+    pub core: Option<TaskCore>,
+    pub underway: Underway,
+    pub scope_lock: Vec<String>,
+    /// Lines on the budget and the route, in RunEcho's own words.
+    pub standing: Vec<String>,
+}
+
+pub fn restore(
+    env: &Environment,
+    project: &Project,
+    settings: &Settings,
+    request: Request<'_>,
+    kept: &Restoration,
+) -> Brief {
+    let Restoration { core, underway, scope_lock, standing } = kept;
+    let prompts = underway.prompts.join("\n");
+    let subject = clip(core.as_ref().map_or(&prompts, |core| &core.text), HOST_CAP_BYTES / 4);
+    let inputs = &Inputs::new(env, project, settings, Request { prompt: &subject, ..request });
+    let has_own_core = core.as_ref().is_some_and(|core| core.origin == Origin::ThisSession);
+    let task = job::active_id(inputs).ok().flatten();
+    let is_own_run = |run: &runecho_task::VerifyResult| {
+        Some(&run.task_id) == task.as_ref()
+            || request.session.is_some_and(|it| it.as_str() == run.session_id)
+    };
+    let parts: [Result<Vec<Block>>; _] = [
+        Ok(core.iter().map(core_block).collect()),
+        Ok(if has_own_core { Vec::new() } else { stand_in(underway) }),
+        job::contract(inputs),
+        Ok(Vec::from_iter(active_task(inputs, task.as_deref()))),
+        past::failure(inputs, is_own_run).map(Vec::from_iter),
+        Ok(Vec::from_iter(Block::quoting(
+            "SCOPE LOCK (quoted; other writes are denied):",
+            scope_lock.clone(),
+        ))),
+        Ok(vec![Block { heading: "BUDGET AND ROUTE:".to_owned(), lines: standing.clone() }]),
+        Ok(Vec::from_iter(changed_files(underway))),
+        Ok(Vec::from_iter(short_map(inputs))),
+    ];
+    let (mut blocks, mut problems) = (Vec::new(), Vec::new());
+    for part in parts {
+        part.map_or_else(|error| problems.push(error), |part| blocks.extend(part));
+    }
+    let text = block::fit(&blocks, HOST_CAP_BYTES.saturating_sub(request.reserved_bytes));
+    Brief { text, problems, ..Brief::default() }
+}
+
+/// For a first prompt: the core that an earlier session left on this session's task.
+pub(crate) fn inherited_core(inputs: &Inputs<'_>) -> Option<Block> {
+    inputs.project.state().modified(runecho_store::layout::TASK_CORE)?;
+    let reader =
+        Author { session: inputs.request.session?.clone(), task: job::active_id(inputs).ok()? };
+    let core = TaskCores { project: inputs.project, user: &inputs.env.user_state().ok()? }
+        .of(&reader)
+        .ok()??;
+    (core.origin == Origin::EarlierSession).then(|| core_block(&core))
+}
+
+fn core_block(TaskCore { text, path, origin }: &TaskCore) -> Block {
+    let whose = match origin {
+        Origin::ThisSession => "your own note",
+        Origin::EarlierSession => "an earlier session's note on this task",
+        Origin::Unknown => "author unknown, so it may be about other work",
+    };
+    let path = runecho_privacy::printable(&path.to_string_lossy()).into_owned();
+    let text = clip(text.trim(), 2 * HOST_CAP_BYTES);
+    Block {
+        heading: format!(
+            "TASK CORE ({whose}; quoted from {path}, which has the rest if this ends in …):"
+        ),
+        lines: redact(&text).lines().map(quote).collect(),
+    }
+}
+
+fn stand_in(underway: &Underway) -> Vec<Block> {
+    let lines: Vec<_> = underway.prompts.iter().rev().map(|prompt| quote(prompt)).collect();
+    let heading = "THE USER'S RECENT PROMPTS (quoted, newest first):".to_owned();
+    let prompts = (!lines.is_empty()).then_some(Block { heading, lines });
+    prompts
+        .into_iter()
+        .chain(Block::quoting("YOUR OPEN TO-DOS:", underway.open_todos.clone()))
+        .collect()
+}
+
+fn active_task(inputs: &Inputs<'_>, id: Option<&str>) -> Option<Block> {
+    let task = inputs.ledger().ok()?.get(id?).ok()?;
+    Block::quoting(
+        "ACTIVE TASK (`ai-task update ID done` verifies and closes it):",
+        [task.to_string()],
+    )
+}
+
+fn changed_files(underway: &Underway) -> Option<Block> {
+    let files = &underway.changed_files;
+    let heading = format!("CHANGED IN THIS SESSION SO FAR ({}):", counted(files.len(), "file"));
+    Block::quoting(&heading, files.iter().take(MAX_CHANGED_FILES).cloned())
+}
+
+fn short_map(inputs: &Inputs<'_>) -> Option<Block> {
+    let mut map = code_map::block(inputs).filter(|_| inputs.settings.context.enabled)?;
+    map.lines.truncate(MAX_MAP_LINES);
+    Some(map)
+}

@@ -1,0 +1,58 @@
+//! What a session has in hand when it is compacted, kept until the job is given back.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use runecho_privacy::excerpt;
+use runecho_store::{SessionId, UserState};
+use serde::{Deserialize, Serialize};
+
+use crate::facts::{Facts, MAX_PROMPTS, TodoStatus};
+
+const MAX_PROMPT_BYTES: usize = 1500;
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Underway {
+    /// The user's latest requests, oldest first.
+    pub prompts: Vec<String>,
+    pub open_todos: Vec<String>,
+    pub changed_files: BTreeSet<String>,
+    is_fresh: bool,
+}
+
+impl Underway {
+    /// `facts` need only reach back to the last compaction: what that one saved is carried on.
+    pub fn save(
+        user: &UserState,
+        session: &SessionId,
+        facts: &Facts,
+        changed_files: BTreeSet<String>,
+    ) -> Result<Self> {
+        user.update_note(&name(session), |saved: &mut Self| {
+            let latest: Vec<_> =
+                facts.requests.iter().map(|it| excerpt(it, MAX_PROMPT_BYTES)).collect();
+            saved.prompts.retain(|earlier| !latest.contains(earlier));
+            saved.prompts.extend(latest);
+            saved.prompts.drain(..saved.prompts.len().saturating_sub(MAX_PROMPTS));
+            let open = facts
+                .todos
+                .iter()
+                .filter(|it| matches!(it.status, TodoStatus::Pending | TodoStatus::InProgress));
+            saved.open_todos = open.map(|todo| excerpt(&todo.text, 200)).collect();
+            saved.changed_files.extend(changed_files);
+            saved.is_fresh = true;
+            saved.clone()
+        })
+    }
+
+    /// What was saved for the compaction that has just happened, if anything was.
+    pub fn take(user: &UserState, session: &SessionId) -> Option<Self> {
+        let take = |saved: &mut Self| std::mem::take(&mut saved.is_fresh).then(|| saved.clone());
+        user.update_note(&name(session), take).ok()?
+    }
+}
+
+fn name(session: &SessionId) -> String {
+    UserState::session_file(session, "pre-compact.json")
+}
