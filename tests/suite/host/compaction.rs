@@ -24,12 +24,20 @@ fn fill_up(model: &str, [low, high, full]: [u64; 3]) {
     let summary = Reply::say("<summary>Some work was done.</summary>");
     host.api.script(
         "main",
-        [work(low), work(high), sized(Reply::call("Write", &core), high), work(full), summary],
+        [
+            work(20),
+            work(low),
+            work(high),
+            sized(Reply::call("Write", &core), high),
+            work(full),
+            summary,
+        ],
     );
 
     let turn =
         host.start(&["--model", model, "--allowedTools", "Bash,Write"]).send("Work on the tax");
-    let requests: Vec<_> = turn.requests.iter().map(crate::support::Request::text).collect();
+    // The first request is small, since after a large one the host compacts later.
+    let requests: Vec<_> = turn.requests[1..].iter().map(crate::support::Request::text).collect();
     assert_eq!(requests.len(), 6);
     assert_lacks!(requests[1], "WINDOW_PRESSURE:");
     assert_has!(requests[2], "WINDOW_PRESSURE:");
