@@ -67,7 +67,8 @@ impl Review<'_> {
             }
         };
         let remembered = self.mailbox.file("disowned");
-        let background = Background { removed, disowned: user.read_note(&remembered) };
+        let background =
+            Background { removed, disowned: user.read_note(&remembered), ignores_git: false };
         let Report { mismatches: mut found, mut disowned, .. } =
             checker.check(reply, &background)?;
         disowned.extend(background.disowned);

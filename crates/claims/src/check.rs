@@ -48,6 +48,15 @@ pub struct Background {
     /// Names and paths that were there a moment ago, besides those that git knows of.
     pub(crate) removed: Vec<String>,
     pub(crate) disowned: Vec<String>,
+    /// Whether a name is wrong as soon as the work tree lacks it, though the last commit has it.
+    pub(crate) ignores_git: bool,
+}
+
+impl Background {
+    /// For a text that outlasts the next commit. Only the names in `excused` may be absent.
+    pub fn of_docs(excused: &str) -> Self {
+        Self { removed: vec![excused.to_owned()], disowned: Vec::new(), ignores_git: true }
+    }
 }
 
 #[derive(Debug, Serialize)]
@@ -117,7 +126,7 @@ impl Checker {
         let doubted: Vec<_> = suspects.iter().map(|it| it.word).collect();
         let present = self.files.containing(&doubted)?;
         suspects.retain(|it| !present.contains(it.word));
-        if !suspects.is_empty() {
+        if !suspects.is_empty() && !background.ignores_git {
             let gone = git::removed_lines(&self.files.root, Deadline::NEVER).unwrap_or_default();
             suspects.retain(|it| !has_word(&gone, it.word));
         }

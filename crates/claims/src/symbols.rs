@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use runecho_ir::{Kind, Role};
+use runecho_ir::{Kind, Role, Symbol};
 use serde::Deserialize;
 
 use crate::spelling::identifiers;
@@ -48,8 +48,17 @@ impl Symbols {
         let read = || Ok::<Index, anyhow::Error>(serde_json::from_slice(&std::fs::read(index)?)?);
         let Index { files } = read()
             .with_context(|| format!("cannot read {}; `ai-ir` writes it", index.display()))?;
+        Ok(Self::of_entries(files.into_iter().flatten()))
+    }
+
+    /// The same from each file's path and symbols, with no index on disk.
+    pub fn of_files<'a>(files: impl Iterator<Item = (&'a str, &'a [Symbol])>) -> Self {
+        Self::of_entries(files.map(|(path, symbols)| (path.to_owned(), Entry::of(symbols))))
+    }
+
+    fn of_entries(entries: impl Iterator<Item = (String, Entry)>) -> Self {
         let mut all = Self::default();
-        for (path, entry) in files.into_iter().flatten() {
+        for (path, entry) in entries {
             let is_product = Role::of(&path) == Role::Product;
             let imports = entry.imports.iter().flatten().flat_map(|it| identifiers(it));
             all.imported.extend(imports.map(str::to_owned));
@@ -66,6 +75,23 @@ impl Symbols {
             }
             all.paths.push(path);
         }
-        Ok(all)
+        all
+    }
+}
+
+impl Entry {
+    fn of(symbols: &[Symbol]) -> Self {
+        let names = |select: fn(Kind) -> bool| {
+            Some(symbols.iter().filter(|it| select(it.kind)).map(|it| it.name.clone()).collect())
+        };
+        let named =
+            |it: &Symbol| Named { name: it.name.clone(), kind: it.kind, parent: it.parent.clone() };
+        Self {
+            imports: names(|kind| kind == Kind::Import),
+            functions: None,
+            classes: names(Kind::is_type),
+            exports: None,
+            symbols: Some(symbols.iter().map(named).collect()),
+        }
     }
 }

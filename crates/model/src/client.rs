@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::process::Command;
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -23,6 +24,7 @@ pub struct Client<'a> {
     http: blocking::Client,
     key: HeaderValue,
     settings: &'a Settings,
+    spent_usd: Mutex<f64>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -85,7 +87,13 @@ impl<'a> Client<'a> {
             let context = || format!("{} is not a PEM file", path.display());
             http = http.tls_certs_merge(certificates.with_context(context)?);
         }
-        Ok(Some(Self { http: http.build().context("cannot set up HTTPS")?, key, settings }))
+        let http = http.build().context("cannot set up HTTPS")?;
+        Ok(Some(Self { http, key, settings, spent_usd: Mutex::new(0.0) }))
+    }
+
+    /// What its replies have cost so far, with those that were incomplete.
+    pub fn spent_usd(&self) -> f64 {
+        *self.spent_usd.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Asks for one complete reply. Secrets are removed from the prompt first.
@@ -93,12 +101,14 @@ impl<'a> Client<'a> {
         let body = self.send(request)?.bytes().context("the model's reply broke off")?;
         let reply: Reply<'_> =
             serde_json::from_slice(&body).context("the API's answer is not a message")?;
+        let (tariff, usage) = reply.usage.billed_as(&reply.model);
+        let cost_usd = PriceTable::new(&self.settings.prices).cost_usd(&tariff, usage);
+        *self.spent_usd.lock().unwrap_or_else(PoisonError::into_inner) += cost_usd;
         let stop_reason = reply.stop_reason.unwrap_or_default();
         ensure!(stop_reason == "end_turn", "the model's reply is incomplete ({stop_reason})");
-        let (tariff, usage) = reply.usage.billed_as(&reply.model);
         Ok(Completion {
             text: reply.content.into_iter().filter_map(|block| block.text).collect(),
-            cost_usd: PriceTable::new(&self.settings.prices).cost_usd(&tariff, usage),
+            cost_usd,
         })
     }
 
