@@ -1,7 +1,104 @@
 //! `ai-document`.
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
+use anyhow::{Result, anyhow};
+use clap::Parser;
+use runecho_config::{Environment, env};
+use runecho_document::{DocList, DocReport, Documenter, Options, Report, Status};
+use runecho_privacy::printable;
+
+use crate::flags;
+use crate::terminal::{self, note, say, say_json};
+
+/// Write and update marked sections of the docs, from the code's structure
+#[derive(Parser)]
+#[command(name = "ai-document", version)]
+struct Args {
+    /// The project [default: the one around the working directory]
+    root: Option<PathBuf>,
+    /// What has changed, as `ai-ir diff` prints it [default: worked out for each doc]
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    ir_diff: Option<String>,
+    /// Markdown files, relative to the root [default: those of document.yaml, else README.md,
+    /// TECHNICAL.md and USAGE.md]
+    #[arg(long, value_name = "A.md,B.md", value_delimiter = ',')]
+    docs: Vec<String>,
+    /// Show the changes as a diff, and write nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Write even if the structure is unchanged, and over committed edits inside a section
+    #[arg(long)]
+    force: bool,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+}
+
 pub fn main() -> ExitCode {
-    ExitCode::FAILURE
+    let args: Args = flags::parse(2);
+    terminal::run(|env| run(env, &args))
+}
+
+fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
+    let project = &env.project(args.root.as_deref())?;
+    let settings = &terminal::load_config(env, Some(project)).settings;
+    let named = args.docs.iter().map(|doc| doc.trim().to_owned()).filter(|doc| !doc.is_empty());
+    let mut docs: Vec<_> = named.collect();
+    if docs.is_empty() {
+        docs = DocList::in_effect(env, project)?;
+    }
+    let options = Options {
+        ir_diff: args.ir_diff.as_deref().unwrap_or_default(),
+        is_dry_run: args.dry_run,
+        is_forced: args.force,
+        is_unattended: false,
+    };
+    let documenter = Documenter { env, settings, project, session: env.session_id.as_ref() };
+    let report = documenter.run(&docs, options)?;
+    if args.json { say_json(&report) } else { show(&report) }?;
+    let has_failed = report.docs.iter().any(|doc| doc.status == Status::Failed);
+    Ok(if has_failed { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+}
+
+fn show(report: &Report) -> Result<()> {
+    report.docs.iter().try_for_each(|doc| show_doc(doc, report.dry_run))?;
+    if report.docs.is_empty() {
+        note("`document.yaml` lists no docs.");
+    }
+    if report.model.is_none() && report.docs.iter().any(|doc| doc.diff.is_some()) {
+        note(format_args!(
+            "There is no key, so this is only the reference that the index gives. Set {} for prose.",
+            env::CLASSIFIER_KEY
+        ));
+    }
+    if let Some(model) = report.model.as_ref().filter(|_| report.cost_usd > 0.0) {
+        note(format_args!("{model} cost ${:.4}.", report.cost_usd));
+    }
+    Ok(())
+}
+
+fn show_doc(doc: &DocReport, is_dry_run: bool) -> Result<()> {
+    let (path, notes) = (printable(&doc.path), doc.notes.join("; "));
+    let outcome = match doc.status {
+        Status::Created if is_dry_run => "would be created",
+        Status::Updated if is_dry_run => "would be updated",
+        Status::Created => "created",
+        Status::Updated => "updated",
+        Status::Unchanged => "unchanged",
+        Status::Skipped => "skipped",
+        Status::Failed => {
+            terminal::report(&anyhow!("{path} was left alone: {notes}"));
+            return Ok(());
+        }
+    };
+    let separator = if notes.is_empty() { "" } else { ": " };
+    let line = format!("{path} {outcome}{separator}{}", printable(&notes));
+    if !is_dry_run {
+        return say(line);
+    }
+    // Stdout has the diff alone, so that it can be applied.
+    note(line);
+    doc.diff.iter().try_for_each(|diff| say(diff.strip_suffix('\n').unwrap_or(diff)))
 }

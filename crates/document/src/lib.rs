@@ -1,1 +1,24 @@
-//! Docs.
+//! Keeps marked sections of a project's docs in step with its code.
+//!
+//! A section's marker says which structure it describes and what its text was, so any clone can
+//! tell a stale section from a current one, and generated text from a person's.
+
+mod changes;
+mod doc_file;
+mod list;
+mod memory;
+mod outline;
+mod page;
+mod prompt;
+mod purpose;
+mod reference;
+mod report;
+mod run;
+mod sections;
+mod writer;
+
+pub use list::DocList;
+pub use memory::own_writes;
+pub use report::{DocReport, Report, Status};
+pub use run::{Documenter, Options};
+pub use writer::cost_of;

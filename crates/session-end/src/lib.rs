@@ -3,6 +3,7 @@
 //! This runs in a detached worker. Every stage can be repeated, so work that was cut off is simply
 //! done again at the next start.
 
+mod docs;
 mod narrative;
 mod record;
 mod recovery;

@@ -24,8 +24,14 @@ const CACHE_TIME: Duration = Duration::from_hours(24);
 const MAX_QUOTE_BYTES: usize = 4000;
 
 impl Closing<'_> {
-    /// The story and what it cost, if the user has a key and the session is worth one.
-    pub(crate) fn narrate(&self, facts: &Facts, draft: &Draft) -> Result<Option<(Story, f64)>> {
+    /// The story, if the user has a key and the session is worth one. A reply that is of no use
+    /// sets `cost_usd` too.
+    pub(crate) fn narrate(
+        &self,
+        facts: &Facts,
+        draft: &Draft,
+        cost_usd: &mut f64,
+    ) -> Result<Option<Story>> {
         let Self { env, settings, .. } = *self;
         if !settings.handoff.narrative || facts.is_empty() || !Client::has_key(env, settings) {
             return Ok(None);
@@ -47,11 +53,12 @@ impl Closing<'_> {
         };
         let user = env.user_state()?;
         let cache = settings.cache.enabled.then_some(Cache(&user));
-        if let Some((reply, cost_usd)) =
+        if let Some((reply, paid_usd)) =
             cache.and_then(|it| it.get::<(String, f64)>(key, CACHE_TIME))
             && let Ok(story) = parse(&reply)
         {
-            return Ok(Some((story, cost_usd)));
+            *cost_usd = paid_usd;
+            return Ok(Some(story));
         }
 
         let Some(client) = Client::connect(env, settings, Deadline::after(TIMEOUT))? else {
@@ -62,12 +69,14 @@ impl Closing<'_> {
             prompt,
             max_tokens: 1500,
             timeout: TIMEOUT,
-        })?;
+        });
+        *cost_usd = client.spent_usd();
+        let completion = completion?;
         let story = parse(&completion.text)?;
         if let Some(cache) = cache {
             cache.put(key, &(redact(&completion.text), completion.cost_usd));
         }
-        Ok(Some((story, completion.cost_usd)))
+        Ok(Some(story))
     }
 }
 

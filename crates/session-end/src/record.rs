@@ -27,11 +27,14 @@ impl Closing<'_> {
         cost: &Cost,
         own_cost_usd: f64,
         problems: &mut Problems,
-    ) -> Result<()> {
+    ) -> Result<Progress> {
         let worker = self.worker();
-        let mut progress = self.figures(facts, cost, own_cost_usd)?;
+        let mut progress = self.figures(facts, cost, own_cost_usd + self.docs_cost_usd()?)?;
         let task = problems.note(worker.session_task()).flatten();
-        let changed = problems.note(worker.changed_files(facts)).unwrap_or_default();
+        let mut changed = problems.note(worker.changed_files(facts)).unwrap_or_default();
+        // An earlier session's end may have updated the docs while this one ran.
+        let generated = runecho_document::own_writes(self.project);
+        changed.retain(|path| !generated.contains(path));
         problems
             .note(worker.flag_affected(&changed).context("other tasks were not checked for drift"));
         problems.note(worker.note_changed(&changed));
@@ -55,7 +58,7 @@ impl Closing<'_> {
         problems.note(
             self.score_routes(facts, cost, &mut progress).context("the routes were not scored"),
         );
-        progress.save(self.project)
+        progress.save(self.project).map(|()| progress)
     }
 
     fn figures(&self, facts: &Facts, cost: &Cost, runecho_cost_usd: f64) -> Result<Progress> {

@@ -94,12 +94,10 @@ impl Closing<'_> {
         let mut own_cost_usd = 0.0;
         if saved.is_ok() {
             on_ready();
-            let story = self.narrate(&facts, &draft);
-            if let Some(Some((story, cost_usd))) =
-                problems.note(story.context("the handoff has no narrative"))
+            let story = self.narrate(&facts, &draft, &mut own_cost_usd);
+            if let Some(Some(story)) = problems.note(story.context("the handoff has no narrative"))
             {
-                own_cost_usd = cost_usd;
-                draft.narrate(&story, cost_usd);
+                draft.narrate(&story, own_cost_usd);
                 saved = self.save(&draft);
             }
         }
@@ -139,11 +137,13 @@ impl Closing<'_> {
             problems.note(self.charge(cost));
             problems.note(Churn::headline(self.project).context("churn was not worked out"));
             let recorded = self.record(facts, cost, own_cost_usd, problems);
-            problems.note(recorded);
+            let progress = problems.note(recorded);
             problems.note(self.learn_from_routes().context("the routes were not reviewed"));
             problems.note(
                 self.save_envelope(facts, cost).context("the pipeline's run was not recorded"),
             );
+            let documented = self.update_docs(progress, problems);
+            problems.note(documented.context("the docs were not updated"));
         }
     }
 

@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use runecho_config::Environment;
+use runecho_document::DocList;
 use runecho_pipeline::Pipeline;
 use runecho_route::{Approvals, Personas};
 use runecho_store::{Project, Trust, layout};
@@ -39,7 +40,12 @@ pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
     };
     let commands = worker.untrusted_commands().map_err(warn).unwrap_or_default();
     let models = dearer_models(&project, trust.clone());
-    if config.untrusted.is_empty() && commands.is_empty() && models.waiting.is_empty() {
+    let docs = DocList::waiting(&project, &trust).map_err(warn).unwrap_or_default();
+    if config.untrusted.is_empty()
+        && commands.is_empty()
+        && models.waiting.is_empty()
+        && docs.is_none()
+    {
         say("Nothing in this project waits for approval.")?;
         return Ok(ExitCode::SUCCESS);
     }
@@ -63,6 +69,10 @@ pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
             .iter()
             .try_for_each(|request| say(format_args!("  {}", request.escape_debug())))?;
     }
+    if let Some(list) = &docs {
+        say("It wants these docs updated when a session ends, with your key if you have one:")?;
+        list.docs.iter().try_for_each(|doc| say(format_args!("  {}", doc.escape_debug())))?;
+    }
     terminal::require_person(env, "ai-governor trust")?;
     note("\nApprove this, until it changes? [y/N]");
     let mut answer = String::new();
@@ -70,6 +80,7 @@ pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
     ensure!(matches!(&*answer.trim().to_lowercase(), "y" | "yes"), "nothing was approved");
     config.approve(&trust)?;
     models.approve_waiting()?;
+    docs.iter().try_for_each(|list| list.approve(&trust))?;
     commands.iter().try_for_each(|command| worker.approve(command))?;
     // Only now does it show which of them can have no effect.
     terminal::load_config(env, Some(&project));

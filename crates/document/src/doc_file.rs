@@ -1,0 +1,121 @@
+//! A doc on disk: which files may be one, and how it is replaced in its own encoding and mode.
+
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Component, Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use runecho_store::file::{Replacement, SHARED_MODE, if_present};
+use runecho_store::{Durability, Project, layout, text};
+
+use crate::purpose::stem;
+
+const EXTENSIONS: [&str; 2] = ["md", "markdown"];
+const OTHER_FORMATS: [&str; 5] = ["", "adoc", "org", "rst", "txt"];
+/// An agent obeys these, so a model must not write them unseen.
+const INSTRUCTIONS: [&str; 5] = ["agents", "claude", "claude.local", "gemini", "skill"];
+const MAX_BYTES: u64 = 16 << 20;
+
+#[derive(Debug)]
+pub(crate) struct DocFile {
+    /// Relative to the root, without `./`.
+    pub(crate) path: String,
+    location: PathBuf,
+    /// Absent if there is no such file yet.
+    pub(crate) bytes: Option<Vec<u8>>,
+}
+
+impl DocFile {
+    pub(crate) fn read(project: &Project, listed: &str) -> Result<Self> {
+        let path = checked(listed)?;
+        let location = project.root().join(&path);
+        for step in location.ancestors().take_while(|step| *step != project.root()) {
+            let shown = step.display();
+            ensure!(!step.is_symlink(), "{shown} is a symbolic link; list the real file");
+            ensure!(!step.join(".git").exists(), "{shown} is another repository; run this there");
+        }
+        let Some(found) = if_present(fs_err::metadata(&location))? else {
+            return Ok(Self { path, location, bytes: None });
+        };
+        ensure!(found.is_file(), "it is not a plain file");
+        ensure!(found.len() <= MAX_BYTES, "it is over {} MiB", MAX_BYTES >> 20);
+        Ok(Self { bytes: Some(fs_err::read(&location)?), path, location })
+    }
+
+    /// With its own line ends, and without a byte-order mark.
+    pub(crate) fn text(&self) -> Result<Option<String>> {
+        let Some(bytes) = &self.bytes else { return Ok(None) };
+        text::decode(bytes)?;
+        let text = String::from_utf8(text::to_utf8(bytes).into_owned())?;
+        ensure!(self.encode(&text) == *bytes, "it is not valid UTF-16; save the file as UTF-8");
+        Ok(Some(text))
+    }
+
+    /// The doc under another spelling or in another format, which a new file would hide.
+    pub(crate) fn twin(&self) -> Option<String> {
+        let siblings = fs_err::read_dir(self.location.parent()?).ok()?.flatten();
+        let files = siblings.filter(|entry| entry.path().is_file());
+        files.filter_map(|entry| entry.file_name().into_string().ok()).find(|name| {
+            let extension = extension(name);
+            stem(name).eq_ignore_ascii_case(stem(&self.path))
+                && EXTENSIONS.iter().chain(&OTHER_FORMATS).any(|it| *it == extension)
+        })
+    }
+
+    pub(crate) fn is_read_only(&self) -> bool {
+        self.permissions().is_some_and(|it| it.readonly())
+    }
+
+    pub(crate) fn encode(&self, text: &str) -> Vec<u8> {
+        let marked = || [text::UTF8_BOM, text].concat();
+        match self.bytes.as_deref().unwrap_or_default() {
+            [0xff, 0xfe, ..] => marked().encode_utf16().flat_map(u16::to_le_bytes).collect(),
+            [0xfe, 0xff, ..] => marked().encode_utf16().flat_map(u16::to_be_bytes).collect(),
+            [0xef, 0xbb, 0xbf, ..] => marked().into(),
+            _ => text.into(),
+        }
+    }
+
+    pub(crate) fn replace(&self, project: &Project, bytes: &[u8]) -> Result<()> {
+        // The model takes long enough for someone to save the file meanwhile.
+        let now = Self::read(project, &self.path)?;
+        ensure!(now.bytes == self.bytes, "it changed while its section was written; try again");
+        let staging = &project.state().writable(layout::SCRATCH)?;
+        fs_err::create_dir_all(self.location.parent().context("it has no folder")?)?;
+        let permissions = self.permissions();
+        let mode = permissions.as_ref().map_or(SHARED_MODE, Permissions::mode);
+        Replacement { staging, mode, durability: Durability::Synced }
+            .write(&self.location, bytes)?;
+        // The umask may have taken bits away.
+        Ok(permissions.map_or(Ok(()), |it| fs_err::set_permissions(&self.location, it))?)
+    }
+
+    fn permissions(&self) -> Option<Permissions> {
+        Some(self.location.metadata().ok()?.permissions())
+    }
+}
+
+/// The plain spelling of a listed path, if that may be a doc.
+fn checked(listed: &str) -> Result<String> {
+    ensure!(!listed.contains(char::is_control), "its name has a control character");
+    let mut steps = Vec::new();
+    for component in Path::new(listed).components() {
+        match component {
+            Component::Normal(step) => steps.push(step.to_string_lossy()),
+            Component::CurDir => {}
+            _ => bail!("a doc's path is relative to the project's root, and has no `..`"),
+        }
+    }
+    let path = steps.join("/");
+    let is_hidden = steps.iter().any(|step| step.starts_with('.') && step != ".github");
+    ensure!(!is_hidden, "hidden files and folders belong to tools; list another place");
+    ensure!(EXTENSIONS.contains(&&*extension(&path)), "only Markdown files (`.md`) can be listed");
+    let name = stem(&path).to_lowercase();
+    let instructs = INSTRUCTIONS.contains(&&*name) || name.ends_with("instructions");
+    ensure!(!instructs, "it instructs agents, so it is for a person to write");
+    Ok(path)
+}
+
+fn extension(path: &str) -> String {
+    Path::new(path).extension().unwrap_or_default().to_string_lossy().to_lowercase()
+}
