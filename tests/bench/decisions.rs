@@ -1,7 +1,76 @@
-//! Bench.
+//! The write hook in a project with many decisions.
 
-use crate::measure::Bench;
+use std::fs;
 
-pub(crate) fn measure(_bench: &Bench) -> anyhow::Result<()> {
+use anyhow::{Result, ensure};
+use serde_json::{Value, json};
+
+use crate::measure::{Bench, binary, medians, report, report_latency, sample};
+
+const DECISIONS: usize = 1000;
+const ROUNDS: usize = 200;
+/// Each module is governed by this many.
+const PER_MODULE: usize = 4;
+
+pub(crate) fn measure(bench: &Bench) -> Result<()> {
+    let project = &bench.path("decided");
+    let governed = |module: usize| format!("src/module{module}/handlers/a.rs");
+    for path in (0..=ROUNDS).map(governed).chain(["src/free.rs".to_owned()]) {
+        let path = project.join(path);
+        fs::create_dir_all(path.with_file_name(""))?;
+        fs::write(path, "")?;
+    }
+    sample(bench.command("git").current_dir(project).args(["init", "-q"]), "")?;
+    let drafts = (0..DECISIONS).map(draft).collect::<Value>().to_string();
+    sample(
+        bench.command(binary("ai-context")).current_dir(project).args(["decision", "add"]),
+        &drafts,
+    )?;
+
+    let edit = |session: &str, path: &str| {
+        let input = json!({"file_path": project.join(path), "old_string": "a", "new_string": "b"});
+        let payload = json!({"session_id": session, "cwd": project, "hook_event_name": "PreToolUse", "tool_name": "Edit", "tool_input": input});
+        sample(&mut bench.hook("scope-guard", project), &payload.to_string())
+    };
+    edit("decisions", &governed(ROUNDS))?;
+    let [bash, free, news, first] = medians(ROUNDS, |round| {
+        Ok([
+            bench.bash_true()?,
+            edit("decisions", "src/free.rs")?,
+            edit("decisions", &governed(round))?,
+            edit(&format!("decisions-{round}"), &governed(round))?,
+        ])
+    })?;
+    ensure!(free.stdout.is_empty(), "an ungoverned file recalled {}", free.stdout);
+    ensure!(
+        [&news, &first].iter().all(|it| it.stdout.matches("Problem:").count() == PER_MODULE),
+        "decisions are missing"
+    );
+    report_latency("Write hook with 1,000 decisions, none for the file", &free, &bash, 5.0);
+    report_latency("Write hook with 1,000 decisions, four to show", &news, &bash, 5.0);
+    report(
+        "The same at a turn's first edit, which stats them all",
+        first.wall_s * 1e3,
+        10.0,
+        " ms",
+        "",
+    );
     Ok(())
+}
+
+fn draft(number: usize) -> Value {
+    let module = number / PER_MODULE;
+    let globs: [String; PER_MODULE] = [
+        format!("src/module{module}/**"),
+        format!("**/module{module}/handlers/*.rs"),
+        format!("src/module{module}/*/a.*"),
+        format!("src/module{module}/handlers/a.rs"),
+    ];
+    json!({
+        "slug": format!("queue the writes of part {number}"),
+        "problem": format!("How does part {number} survive a slow disk?"),
+        "decision": "It queues its writes, and a single thread flushes them in order. ".repeat(3),
+        "expiry_conditions": ["Writes move to a network store"],
+        "affected_files": [globs[number % PER_MODULE], format!("tests/**/part{number}_*.{{rs,py}}")],
+    })
 }

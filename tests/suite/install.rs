@@ -266,6 +266,22 @@ fn the_script_fails_with_a_way_forward() {
 }
 
 #[test]
+fn the_decision_skills_can_be_left_out_and_decisions_outlast_uninstalling() {
+    let sandbox = Sandbox::new();
+    let skills_after_installing = || {
+        sandbox.run(&["ai-governor", "install", "--apply"]).ok();
+        ["ai-decision-recall", "ai-decision-record", "ai-task"]
+            .map(|it| sandbox.config.join("skills").join(it).exists())
+    };
+    assert_eq!(skills_after_installing(), [true; 3]);
+    sandbox.set_user_settings("decisions.skills: false");
+    assert_eq!(skills_after_installing(), [false, false, true]);
+    sandbox.run(&["ai-context", "decision", "init"]).ok();
+    sandbox.run(&["ai-governor", "uninstall", "--apply"]).ok();
+    assert!(sandbox.exists(".ai/decisions/.gitkeep"));
+}
+
+#[test]
 fn skills_and_servers_of_the_users_own_survive_installing_and_uninstalling() {
     let sandbox = Sandbox::new();
     let [review, cost, task, state] =

@@ -104,12 +104,27 @@ fn the_go_releases_tools_answer_from_its_files() {
 }
 
 #[test]
+fn decisions_are_added_and_recalled() {
+    let sandbox = Sandbox::shop();
+    let mut client = Client::start(&sandbox);
+    let draft = json!({"problem": "How is money held?", "decision": "As cents"});
+    let added = client.call("decision_add", &json!({"decisions": [draft], "ref": "HEAD"})).unwrap();
+    let query = json!({"paths": [sandbox.project.join("src/cart.py")], "keywords": ["money"]});
+    let hit = &client.call("decision_recall", &query).unwrap()["decisions"][0];
+    assert_eq!([&hit["id"], &hit["score"]], [&added["added"][0]["id"], &json!(1.3)]);
+    assert_has!(client.call("decision_add", &json!({"decisions": [{}]})).unwrap_err(), "draft 1");
+}
+
+#[test]
 fn tools_are_typed_and_say_whether_they_write() {
     let tools = Client::start(&Sandbox::new()).request("tools/list", &json!({}));
     let tools = tools["result"]["tools"].as_array().unwrap();
     let writers = tools.iter().filter(|tool| tool["annotations"]["readOnlyHint"] != true);
     let writers: Vec<_> = writers.map(|tool| &tool["name"]).collect();
-    assert_eq!(writers, ["runecho_task_add", "runecho_task_claim", "runecho_task_update"]);
+    assert_eq!(
+        writers,
+        ["runecho_decision_add", "runecho_task_add", "runecho_task_claim", "runecho_task_update"]
+    );
     assert!(tools.iter().all(|tool| tool["inputSchema"]["properties"]["workspace"].is_object()));
     let update =
         &tools.iter().find(|tool| tool["name"] == "runecho_task_update").unwrap()["inputSchema"];

@@ -1,1 +1,39 @@
-//! Decision memory.
+//! Decision memory: why the code is the way it is.
+//!
+//! A decision is one JSON file that names the files it governs. Commands read them all
+//! ([`Decisions`]); the write hook reads only the few that an index points to ([`Editor`]). New ones
+//! come from drafts ([`add`]), which a model or the agent writes about a [`Change`].
+
+mod add;
+mod at_edit;
+mod background;
+mod bridge;
+mod change;
+mod check;
+mod decision;
+mod diff;
+mod draft;
+mod extract;
+mod finished;
+mod folder;
+mod graph;
+mod index;
+mod query;
+mod recall;
+mod rewrite;
+
+#[cfg(test)]
+mod tests;
+
+pub use add::{Added, add};
+pub use at_edit::{Edit, Editor, Reminder, forget_shown, recheck_files};
+pub use background::{Background, PaidExtraction, Start};
+pub use change::Change;
+pub use check::Tripped;
+pub use decision::{Decision, Relations, Reminders, Source, SourceKind, Status};
+pub use extract::{Extraction, Extractor};
+pub use folder::{Decisions, Invalid, enable, is_enabled, purge};
+pub use graph::Graph;
+pub use query::Query;
+pub use recall::{Hit, Limits, Signals, Why};
+pub use rewrite::{expire, migrate, supersede};

@@ -125,7 +125,7 @@ pub fn files_below(
     Ok(git(dir, &args, deadline)?.split_terminator('\0').map(str::to_owned).collect())
 }
 
-fn git(dir: &Path, args: &[&str], deadline: Deadline) -> Result<String> {
+pub(crate) fn git(dir: &Path, args: &[&str], deadline: Deadline) -> Result<String> {
     Ok(String::from_utf8_lossy(&output(dir, args, None, b"", deadline)?).into_owned())
 }
 

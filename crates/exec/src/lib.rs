@@ -1,5 +1,6 @@
 //! Everything that can hang: child processes, git, and work that must answer in time.
 
+pub mod commits;
 mod deadline;
 pub mod git;
 mod process;

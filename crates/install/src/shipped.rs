@@ -5,7 +5,7 @@
 
 use std::path::{Path, PathBuf};
 
-use runecho_config::RoutingMode;
+use runecho_config::{Config, RoutingMode};
 use runecho_store::digest;
 
 use crate::host::HostConfig;
@@ -32,6 +32,10 @@ const SKILLS: Files = embedded!("skills" => "skills":
     "ai-task/SKILL.md",
     "ai-task-core/SKILL.md",
 );
+const DECISION_SKILLS: Files = embedded!("skills" => "skills":
+    "ai-decision-recall/SKILL.md",
+    "ai-decision-record/SKILL.md",
+);
 const AGENTS: Files =
     embedded!("agents" => "agents": "architect.md", "explorer.md", "implementer.md");
 /// The host loads a plugin that lies among the skills. The manifest, which makes it one, comes last.
@@ -45,8 +49,14 @@ pub(crate) fn plan_install(host: &HostConfig<'_>, plan: &mut Plan) {
     // The module sees every request, so only those who steer get it.
     let module =
         if host.routing_mode() == RoutingMode::Steer || has_module(host) { MODULE } else { &[] };
+    // Skills serve every project, so no project's settings have a say.
+    let wants_decisions = Config::load(host.env, None).settings.decisions.skills;
+    let decision_skills = if wants_decisions { DECISION_SKILLS } else { &[] };
+    if !wants_decisions {
+        plan_removal(host, DECISION_SKILLS, plan);
+    }
     let bin_dir = serde_json::Value::from(host.env.bin_dir.to_string_lossy()).to_string();
-    for (name, template) in [SKILLS, AGENTS, module].concat() {
+    for (name, template) in [SKILLS, decision_skills, AGENTS, module].concat() {
         let path = host.dir.join(name);
         let text = sealed(&template.replace("@BIN_DIR@", &bin_dir[1..bin_dir.len() - 1]));
         match installed(&path) {
@@ -60,8 +70,11 @@ pub(crate) fn plan_install(host: &HostConfig<'_>, plan: &mut Plan) {
 }
 
 pub(crate) fn plan_uninstall(host: &HostConfig<'_>, plan: &mut Plan) {
-    let paths =
-        [SKILLS, AGENTS, MODULE].concat().into_iter().rev().map(|(name, _)| host.dir.join(name));
+    plan_removal(host, &[SKILLS, DECISION_SKILLS, AGENTS, MODULE].concat(), plan);
+}
+
+fn plan_removal(host: &HostConfig<'_>, files: &[(&str, &str)], plan: &mut Plan) {
+    let paths = files.iter().rev().map(|(name, _)| host.dir.join(name));
     let remove = |path| Action::RemoveShipped { path, top: host.dir.to_owned() };
     plan.actions.extend(paths.filter(|path| installed(path).is_some()).map(remove));
 }

@@ -110,6 +110,32 @@ pub(crate) struct ImpactOf {
     pub(crate) since: Option<String>,
 }
 
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct DecisionRecall {
+    /// Files, absolute or relative to the project
+    pub(crate) paths: Option<Vec<String>>,
+    /// Exact module names
+    pub(crate) modules: Option<Vec<String>>,
+    /// With nothing else, at least two must be found
+    pub(crate) keywords: Option<Vec<String>>,
+    /// By default 5
+    pub(crate) top: Option<Lenient<usize>>,
+    /// By default 0.5. A path scores 1, a module 0.6 and a keyword 0.3
+    pub(crate) min_score: Option<Lenient<f64>>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct DecisionAdd {
+    /// Each has the texts `slug`, `problem` and `decision`. Optional are the lists
+    /// `affected_files` (globs), `affected_modules`, `expiry_conditions`, `alternatives`,
+    /// `constraints`, `failures` and `supersedes` (ids), and `future_reminders` with the texts
+    /// `who_might_repeat` and `revisit_when`. An empty list answers a request with nothing
+    pub(crate) decisions: Vec<serde_json::Map<String, Value>>,
+    /// The request that this answers, a commit, or a label
+    #[serde(rename = "ref")]
+    pub(crate) reference: Option<String>,
+}
+
 /// Declared as a `T`, but models write ids as numbers and numbers as text.
 #[derive(JsonSchema)]
 #[schemars(inline, transparent, description = "")]
@@ -123,7 +149,7 @@ impl<'de, T: FromStr> Deserialize<'de> for Lenient<T> {
         };
         text.parse()
             .map(Self)
-            .map_err(|_| D::Error::custom(format!("`{text}` is not a whole number")))
+            .map_err(|_| D::Error::custom(format!("`{text}` is not a number that fits here")))
     }
 }
 

@@ -7,6 +7,7 @@ use rmcp::handler::server::wrapper::Parameters;
 use rmcp::model::{Implementation, ServerCapabilities, ServerConfig};
 use rmcp::{ServerHandler, tool, tool_handler, tool_router};
 use runecho_context::Request;
+use runecho_decision::{Decisions, Limits, Query};
 use runecho_exec::Deadline;
 use runecho_impact::Impact;
 use runecho_ir::{Codebase, Target};
@@ -18,8 +19,8 @@ use runecho_work::{Proof, Worker};
 use serde_json::{Value, json};
 
 use crate::arguments::{
-    Compile, Export, FaultList, FileSearch, ImpactOf, In, Nothing, SymbolSearch, TaskAdd,
-    TaskClaim, TaskList, TaskUpdate,
+    Compile, DecisionAdd, DecisionRecall, Export, FaultList, FileSearch, ImpactOf, In, Nothing,
+    SymbolSearch, TaskAdd, TaskClaim, TaskList, TaskUpdate,
 };
 use crate::bounded::{self, Keep};
 use crate::workspace::Served;
@@ -144,6 +145,35 @@ impl Server {
             let brief = runecho_context::compile(worker.env, worker.project, &settings, request);
             let problems: Vec<_> = brief.problems.iter().map(|it| format!("{it:#}")).collect();
             Ok(json!({"context": brief.text, "length": brief.text.len(), "problems": problems}))
+        })
+        .await
+    }
+
+    /// Recall the recorded design decisions that govern some files, modules or keywords.
+    #[tool(annotations(read_only_hint = true, open_world_hint = false))]
+    async fn runecho_decision_recall(&self, input: Parameters<In<DecisionRecall>>) -> Answer {
+        self.answer(input, Keep::First, |worker, asked: DecisionRecall| {
+            let root = worker.project.root();
+            let lists = [asked.paths, asked.modules, asked.keywords];
+            let [paths, modules, keywords] = lists.map(Option::unwrap_or_default);
+            let query = Query::new(root, root, &paths, &modules, &keywords);
+            let (top, min_score) = (asked.top.map(|it| it.0), asked.min_score.map(|it| it.0));
+            let limits = Limits::of(&worker.settings.decisions).unless(top, min_score);
+            let decisions = Decisions::read(worker.project)?;
+            let hits = decisions.recall(&query, limits);
+            Ok(json!({"decisions": hits, "count": hits.len()}))
+        })
+        .await
+    }
+
+    /// Record design decisions, so that whoever edits their files later is told why.
+    #[tool(annotations(read_only_hint = false, destructive_hint = false, open_world_hint = false))]
+    async fn runecho_decision_add(&self, input: Parameters<In<DecisionAdd>>) -> Answer {
+        self.answer(input, Keep::First, |worker, DecisionAdd { decisions, reference }| {
+            let reference = reference.as_deref().filter(|it| !it.is_empty()).unwrap_or("mcp");
+            let added =
+                runecho_decision::add(worker.project, &json!(decisions).to_string(), reference)?;
+            Ok(json!({"ok": true, "added": added.decisions, "duplicates": added.duplicates}))
         })
         .await
     }

@@ -18,6 +18,22 @@ pub fn current_branch(dir: &Path) -> Option<String> {
     Some(head.trim().strip_prefix("ref: refs/heads/")?.to_owned())
 }
 
+/// Text that changes whenever `HEAD` around `dir` moves: the commit's hash, unless the repository
+/// keeps its refs in a reftable. Absent before the first commit.
+pub fn head_mark(dir: &Path) -> Option<String> {
+    let WorkTree { git_dir, common_dir, .. } = WorkTree::around(dir)?;
+    let read = |path: PathBuf| Some(fs_err::read_to_string(path).ok()?.trim().to_owned());
+    let head = read(git_dir.join("HEAD"))?;
+    let Some(branch) = head.strip_prefix("ref: ") else { return Some(head) };
+    let packed = || {
+        let refs = read(common_dir.join("packed-refs"))?;
+        refs.lines().find_map(|line| Some(line.strip_suffix(branch)?.strip_suffix(' ')?.to_owned()))
+    };
+    read(common_dir.join(branch))
+        .or_else(packed)
+        .or_else(|| read(git_dir.join("reftable/tables.list")))
+}
+
 /// The repository's own ignore file, if `top` is the top of a work tree.
 pub fn git_exclude_file(top: &Path) -> Option<PathBuf> {
     Some(WorkTree::at(top)?.common_dir.join("info/exclude"))

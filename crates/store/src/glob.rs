@@ -86,6 +86,38 @@ impl PathSet {
     }
 }
 
+/// Whether `pattern` matches all of `path`, in the same case. `**` spans whole names, and every
+/// other wildcard stays inside one. Literal text is compared first, so most calls compile nothing.
+pub fn matches_whole(pattern: &str, path: &str) -> bool {
+    let mut parts = pattern.split('/').filter(|part| !matches!(*part, "" | "."));
+    let mut names = path.split('/');
+    // Where to try again, with the last `**` taking one more name.
+    let mut retry = None;
+    loop {
+        match parts.next() {
+            Some("**") if parts.clone().next().is_none() => return names.next().is_some(),
+            Some("**") => retry = Some((parts.clone(), names.clone())),
+            Some(part) if names.next().is_some_and(|name| matches_name(part, name)) => {}
+            None if names.next().is_none() => return true,
+            _ => {
+                let Some((later_parts, later_names)) = &mut retry else { return false };
+                if later_names.next().is_none() {
+                    return false;
+                }
+                (parts, names) = (later_parts.clone(), later_names.clone());
+            }
+        }
+    }
+}
+
+fn matches_name(pattern: &str, name: &str) -> bool {
+    let Some(start) = pattern.find(['*', '?', '[', '{']) else { return pattern == name };
+    let end = pattern.rfind(['*', '?', '[', ']', '{', '}']).unwrap_or(start) + 1;
+    let rest = name.strip_prefix(&pattern[..start]);
+    rest.is_some_and(|rest| rest.ends_with(&pattern[end..]))
+        && (&pattern[start..end] == "*" || NamePattern::new(pattern).matches(name))
+}
+
 /// macOS spells an accent as two characters, and editors as one.
 fn comparable(path: &str) -> String {
     path.to_lowercase().nfc().collect()
@@ -94,6 +126,23 @@ fn comparable(path: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_whole_path_must_match() {
+        for (pattern, matched, unmatched) in [
+            ("src/auth/**", "src/auth/a/b.rs", "src/auth"),
+            ("./src/*", "src/a.rs", "src/a/b.rs"),
+            ("*.md", "a.md", "docs/a.md"),
+            ("**/a/b", "a/a/a/b", "a/b/c"),
+            ("src/**/x/**/*.{rs,toml}", "src/x/a.toml", "src/xx/a.rs"),
+            ("a?c/ab*ba", "abc/abba", "abc/aba"),
+            ("app/[id]/**", "app/[id]/page.tsx", "app/id/page.tsx"),
+            ("src/a.rs", "src/a.rs", "src/A.rs"),
+        ] {
+            assert!(matches_whole(pattern, matched), "{pattern}");
+            assert!(!matches_whole(pattern, unmatched), "{pattern}");
+        }
+    }
 
     #[test]
     fn entries_cover_whole_names_and_what_is_below() {

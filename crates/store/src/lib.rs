@@ -19,7 +19,7 @@ mod trust;
 mod user_state;
 
 pub use file::{Durability, Lock};
-pub use git_layout::{current_branch, git_exclude_file};
+pub use git_layout::{current_branch, git_exclude_file, head_mark};
 pub use project::{Project, RootSearch};
 pub use records::{Fault, HookRun, Signal, now, rounded, today};
 pub use session_id::SessionId;

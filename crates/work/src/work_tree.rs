@@ -50,6 +50,14 @@ impl WorkTree {
         serde_json::from_slice(&user.read(&start_name(session)).ok()??).ok()
     }
 
+    /// When a session started or was last resumed, and at which commit.
+    pub fn starting_point(
+        user: &UserState,
+        session: &SessionId,
+    ) -> Option<(Timestamp, Option<String>)> {
+        Self::start_of(user, session).map(|start| (start.at, start.head))
+    }
+
     pub(crate) fn uncommitted(&self) -> impl Iterator<Item = &String> {
         self.uncommitted.keys()
     }

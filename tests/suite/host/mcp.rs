@@ -29,6 +29,8 @@ fn the_host_lists_the_server_and_the_skills_and_both_work() {
     for (skill, command) in [
         ("/ai-classify find it", "`ai-governor classify -`"),
         ("/ai-cost", "`ai-session cost`"),
+        ("/ai-decision-recall", "ai-context decision recall PATHS"),
+        ("/ai-decision-record", "ai-context decision add --stdin"),
         ("/ai-drift", "`ai-task drift-check`"),
         ("/ai-review", "`ai-session review --force`"),
         ("/ai-scope", "`ai-context --providers"),

@@ -1,5 +1,7 @@
 //! `ai-context`.
 
+mod decision;
+
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -29,6 +31,8 @@ enum Command {
     Compile(Compile),
     /// Print the files that bear on a prompt, best first
     Rank(Rank),
+    /// Record and recall why the code is the way it is
+    Decision(decision::Args),
 }
 
 #[derive(Args)]
@@ -83,6 +87,7 @@ pub fn main() -> ExitCode {
         match cli.command.unwrap_or(Command::Compile(cli.compile)) {
             Command::Compile(args) => compile(env, &args)?,
             Command::Rank(args) => rank(env, &args)?,
+            Command::Decision(args) => return decision::run(env, &args),
         }
         Ok(ExitCode::SUCCESS)
     })

@@ -1,0 +1,92 @@
+//! `ai-context decision`.
+
+mod args;
+mod record;
+mod view;
+
+use std::io::{self, IsTerminal, Read};
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+use runecho_config::Environment;
+use runecho_decision::{Decisions, Extractor};
+use runecho_store::text::{self, counted};
+use serde::Serialize;
+use serde_json::json;
+
+pub(super) use self::args::Args;
+use self::args::Command;
+use crate::terminal::{self, say, say_json, warn};
+
+/// What every subcommand works with.
+#[derive(Clone, Copy)]
+struct Job<'a> {
+    place: Extractor<'a>,
+    wants_json: bool,
+}
+
+pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
+    let project = &env.project(args.root.as_deref())?;
+    let settings = &terminal::load_config(env, Some(project)).settings;
+    let job = Job { place: Extractor { env, project, settings }, wants_json: args.wants_json() };
+    match &args.command {
+        Command::Init { purge: false } => job.init(),
+        Command::Init { purge: true } => job.purge(),
+        Command::Add { reference, .. } => job.add(reference),
+        Command::Recall(recall) => job.recall(recall),
+        Command::Extract(extract) => job.extract(extract),
+        Command::Check { diff } => return job.check(diff.as_deref()),
+        Command::List { status, .. } => job.list(*status),
+        Command::Show { id, .. } => job.show(id),
+        Command::Graph { .. } => {
+            let decisions = job.read_with_warnings()?;
+            let graph = decisions.graph();
+            job.report(&graph, &graph.to_string())
+        }
+        Command::Supersede { old, new } => {
+            runecho_decision::supersede(project, old, new)?;
+            job.report(
+                Decisions::read(project)?.get(old)?,
+                &format!("{old} is superseded by {new}."),
+            )
+        }
+        Command::Expire { id } => {
+            runecho_decision::expire(project, id)?;
+            job.report(Decisions::read(project)?.get(id)?, &format!("{id} has expired."))
+        }
+        Command::Migrate => {
+            job.read_with_warnings()?;
+            let ids = runecho_decision::migrate(project)?;
+            job.report(
+                &json!({"migrated": ids}),
+                &format!("Migrated {}.", counted(ids.len(), "decision")),
+            )
+        }
+    }
+    .map(|()| ExitCode::SUCCESS)
+}
+
+impl Job<'_> {
+    fn report(self, value: &impl Serialize, text: &str) -> Result<()> {
+        if self.wants_json { say_json(value) } else { say(text) }
+    }
+
+    fn read_with_warnings(self) -> Result<Decisions> {
+        let decisions = Decisions::read(self.place.project)?;
+        decisions.invalid.iter().map(|it| &it.error).for_each(warn);
+        Ok(decisions)
+    }
+}
+
+/// The file, or else stdin, which should hold `what`. A diff may hold any bytes.
+fn read_input(file: Option<&Path>, what: &str) -> Result<String> {
+    let mut bytes = Vec::new();
+    if let Some(path) = file.filter(|path| *path != "-") {
+        bytes = fs_err::read(path)?;
+    } else {
+        ensure!(!io::stdin().is_terminal(), "expected {what} on stdin");
+        io::stdin().read_to_end(&mut bytes)?;
+    }
+    Ok(String::from_utf8_lossy(&text::to_utf8(&bytes)).into_owned())
+}

@@ -1,0 +1,149 @@
+//! The subcommands that record decisions, and turn the feature on and off.
+
+use std::io;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use runecho_decision::{Added, Background, Change, Extraction, Extractor, PaidExtraction};
+use runecho_privacy::printable;
+use runecho_store::{Fault, SessionId, Signal, layout};
+use serde_json::{Value, json};
+
+use super::args::{Extract, Kind};
+use super::{Job, read_input};
+use crate::terminal::{self, note, warn};
+
+impl Job<'_> {
+    pub(super) fn init(self) -> Result<()> {
+        let Extractor { env, project, .. } = self.place;
+        runecho_decision::enable(project)?;
+        let paid = PaidExtraction(self.place);
+        let was_waiting = paid.is_waiting()?;
+        if !env.is_agent_session {
+            paid.approve()?;
+        }
+        let folder = project.state().path(layout::DECISIONS).display().to_string();
+        self.report(
+            &json!({"folder": folder}),
+            &format!("Decisions are kept in {folder}. Commit that folder."),
+        )?;
+        if was_waiting {
+            note(if env.is_agent_session {
+                "The agent reads new commits. To have a model do it with your key, run this in your own terminal."
+            } else {
+                "From now on, a model reads each session's commits in the background, with your key."
+            });
+        }
+        Ok(())
+    }
+
+    pub(super) fn purge(self) -> Result<()> {
+        let Extractor { env, project, .. } = self.place;
+        terminal::require_person(env, "ai-context decision init --purge")?;
+        let folder = project.state().path(layout::DECISIONS).display().to_string();
+        note(format_args!("Delete {folder} and every decision in it? [y/N]"));
+        let mut answer = String::new();
+        io::stdin().read_line(&mut answer)?;
+        ensure!(matches!(&*answer.trim().to_lowercase(), "y" | "yes"), "nothing was deleted");
+        runecho_decision::purge(project)?;
+        if runecho_decision::is_enabled(project) {
+            note(
+                "`.echodev/` is another tool's, so it stays, and its decisions are still recalled.",
+            );
+        }
+        self.report(&json!({"deleted": folder}), "Deleted.")
+    }
+
+    pub(super) fn add(self, reference: &str) -> Result<()> {
+        let drafts = read_input(None, "a JSON array of drafts")?;
+        self.report_added(
+            &runecho_decision::add(self.place.project, &drafts, reference)?,
+            json!({}),
+        )
+    }
+
+    pub(super) fn extract(self, args: &Extract) -> Result<()> {
+        if let Some(session) = &args.commits_of {
+            return self.extract_in_background(session);
+        }
+        let Extractor { env, settings, .. } = self.place;
+        let backend = args.llm.map_or(settings.decisions.llm, Into::into);
+        match self.place.extract(&self.change(args)?, backend, args.force)? {
+            Extraction::AlreadyFinished => Ok(()),
+            Extraction::DryRun(change) => {
+                note("This is a dry run. A model would be given:");
+                let text = change.lines().map(printable).collect::<Vec<_>>().join("\n");
+                self.report(&json!({"outcome": "dry_run", "change": change}), &text)
+            }
+            Extraction::Requested { reference, path } => {
+                Background::announce(self.place, &reference, env.session_id.as_ref())?;
+                let path = path.display().to_string();
+                self.report(
+                    &json!({"outcome": "requested", "ref": reference, "request": path}),
+                    &format!("The request is in {path}.\nThe agent answers it with `ai-context decision add --stdin --ref {reference}`."),
+                )
+            }
+            Extraction::Answered { added, cost_usd } => {
+                self.report_added(&added, json!({"outcome": "answered", "cost_usd": cost_usd}))
+            }
+        }
+    }
+
+    fn change(self, args: &Extract) -> Result<Change> {
+        let (project, given) = (self.place.project, args.reference.as_deref());
+        ensure!(
+            given.is_none_or(|it| !it.starts_with('-')),
+            "REF cannot start with `-`; leave it out to read a diff or text from stdin"
+        );
+        match args.kind {
+            Kind::Commit => Change::commit(project, given.unwrap_or("HEAD")),
+            Kind::Pr => {
+                Change::pull_request(project, given.context("give the pull request's number")?)
+            }
+            Kind::Diff => {
+                let file = given.map(Path::new);
+                let label = file
+                    .and_then(Path::file_name)
+                    .map_or("stdin".into(), |it| it.to_string_lossy());
+                Change::diff(&label, read_input(file, "a unified diff")?)
+            }
+            Kind::Manual => Change::text(
+                given.map_or_else(|| read_input(None, "the text"), |it| Ok(it.to_owned()))?,
+            ),
+        }
+    }
+
+    /// Nobody reads the worker's output, so a failure becomes a fault.
+    fn extract_in_background(self, session: &SessionId) -> Result<()> {
+        // The agent's own builds and tests come first.
+        let _ = rustix::process::nice(10);
+        let user = &self.place.env.user_state()?;
+        Background { extractor: self.place, user, session }.work().or_else(|error| {
+            let context = format!("decisions: {error:#}");
+            self.place.project.log_fault_once(&Fault::new(
+                Signal::HookFailure,
+                session.as_str(),
+                1,
+                &context,
+            ))
+        })
+    }
+
+    fn report_added(
+        self,
+        Added { decisions, duplicates }: &Added,
+        mut fields: Value,
+    ) -> Result<()> {
+        for it in decisions.iter().filter(|it| it.affected_files.is_empty()) {
+            warn(format_args!("{} has no `affected_files`, so no edit recalls it", it.id));
+        }
+        (fields["added"], fields["duplicates"]) = (json!(decisions), json!(duplicates));
+        let lines = decisions.iter().map(|it| format!("Added {}", it.id));
+        let lines: Vec<_> =
+            lines.chain(duplicates.iter().map(|id| format!("Already recorded as {id}"))).collect();
+        self.report(
+            &fields,
+            &if lines.is_empty() { "Nothing was added.".to_owned() } else { lines.join("\n") },
+        )
+    }
+}

@@ -1,0 +1,177 @@
+//! One decision, as its file holds it.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use jiff::civil::Date;
+use runecho_store::file;
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::{Map, Value};
+
+pub(crate) const SCHEMA_VERSION: &str = "1.0";
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Decision {
+    #[serde(default = "schema_version")]
+    pub schema_version: String,
+    pub id: String,
+    pub created_at: Date,
+    pub status: Status,
+    pub problem: String,
+    pub decision: String,
+    #[serde(default, deserialize_with = "or_default")]
+    pub alternatives: Vec<String>,
+    #[serde(default, deserialize_with = "or_default")]
+    pub constraints: Vec<String>,
+    #[serde(default, deserialize_with = "or_default")]
+    pub failures: Vec<String>,
+    #[serde(default, deserialize_with = "or_default")]
+    pub expiry_conditions: Vec<String>,
+    /// Globs, relative to the root.
+    pub affected_files: Vec<String>,
+    pub affected_modules: Vec<String>,
+    #[serde(default, deserialize_with = "or_default")]
+    pub relations: Relations,
+    pub future_reminders: Reminders,
+    pub source: Source,
+    #[serde(flatten)]
+    pub unknown: Map<String, Value>,
+    /// The file that it is in.
+    #[serde(skip)]
+    pub path: PathBuf,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Active,
+    Superseded,
+    Expired,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Relations {
+    pub inherits: Vec<String>,
+    pub conflicts_with: Vec<String>,
+    pub fills_gap_of: Vec<String>,
+    pub shared_premise: Vec<String>,
+    pub superseded_by: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Reminders {
+    pub who_might_repeat: String,
+    pub revisit_when: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Source {
+    #[serde(rename = "type")]
+    pub kind: SourceKind,
+    /// A full hash, `#N` or a label.
+    #[serde(rename = "ref")]
+    pub reference: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SourceKind {
+    Commit,
+    Pr,
+    Issue,
+    Manual,
+}
+
+impl Decision {
+    /// The decision in the file at `path`, if it is a valid one.
+    pub fn read(path: &Path) -> Result<Self> {
+        let read = || {
+            let is_plain = path.symlink_metadata()?.is_file();
+            ensure!(is_plain, "it is a link or a folder; put the real file there");
+            let text = file::read_text(path)?.context("it has just been removed")?;
+            let decision = Self { path: path.to_owned(), ..serde_json::from_str(&text)? };
+            decision.validate().map(|()| decision)
+        };
+        read().with_context(|| format!("{} is not a valid decision", path.display()))
+    }
+
+    pub fn is_active(&self) -> bool {
+        self.status == Status::Active
+    }
+
+    pub(crate) fn validate(&self) -> Result<()> {
+        let Self { schema_version, id, future_reminders: reminders, .. } = self;
+        ensure!(
+            schema_version == SCHEMA_VERSION,
+            "its `schema_version` is {schema_version}, and this RunEcho reads only {SCHEMA_VERSION}"
+        );
+        ensure!(is_id(id), "its `id` is not like `d-2025-01-31-short-name-001`");
+        ensure!(
+            self.path.ends_with(file_name(id)),
+            "rename it to {}, after its `id`",
+            file_name(id)
+        );
+        for (field, text) in [
+            ("problem", &self.problem),
+            ("decision", &self.decision),
+            ("future_reminders.who_might_repeat", &reminders.who_might_repeat),
+            ("future_reminders.revisit_when", &reminders.revisit_when),
+        ] {
+            ensure!(!text.trim().is_empty(), "`{field}` needs some text");
+        }
+        Ok(())
+    }
+}
+
+impl Status {
+    pub const ALL: [Self; 3] = [Self::Active, Self::Superseded, Self::Expired];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Active => "active",
+            Self::Superseded => "superseded",
+            Self::Expired => "expired",
+        }
+    }
+}
+
+impl Relations {
+    /// Each as its kind and the other decision's id.
+    pub fn all(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        let lists = [
+            ("inherits", &self.inherits[..]),
+            ("conflicts_with", &self.conflicts_with),
+            ("fills_gap_of", &self.fills_gap_of),
+            ("shared_premise", &self.shared_premise),
+            ("superseded_by", self.superseded_by.as_slice()),
+        ];
+        lists.into_iter().flat_map(|(kind, ids)| ids.iter().map(move |id| (kind, id.as_str())))
+    }
+}
+
+pub(crate) fn file_name(id: &str) -> String {
+    format!("{id}.json")
+}
+
+/// Whether `text` has an id's shape, which makes it safe in a path.
+pub(crate) fn is_id(text: &str) -> bool {
+    const START: &[u8] = b"d-0000-00-00-";
+    let Some((start, name)) = text.as_bytes().split_at_checked(START.len()) else { return false };
+    let fits = |(byte, shape): (&u8, &u8)| byte == shape || *shape == b'0' && byte.is_ascii_digit();
+    start.iter().zip(START).all(fits)
+        && !name.is_empty()
+        && name.iter().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'))
+}
+
+/// Reads `null` as if the field were absent.
+fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+    from: D,
+) -> Result<T, D::Error> {
+    Option::deserialize(from).map(Option::unwrap_or_default)
+}
+
+fn schema_version() -> String {
+    SCHEMA_VERSION.to_owned()
+}

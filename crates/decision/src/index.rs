@@ -1,0 +1,104 @@
+//! Finds the decisions for one path without reading the others.
+//!
+//! The index is a cache of outlines. It is in the per-user state, where a repository cannot seed
+//! it. A file that is added, removed or replaced changes its folder's stamp. One that is edited in
+//! place does not, so hits are always read from their files, and now and then every file's stamp
+//! is compared.
+
+use std::fs::Metadata;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::os::unix::fs::MetadataExt;
+
+use anyhow::Result;
+use runecho_store::{Durability, Project, SessionId, UserState, digest};
+use serde::{Deserialize, Serialize};
+
+use crate::decision::Decision;
+use crate::folder::{self, Decisions};
+use crate::recall::{self, Limits, Outline, Why};
+
+/// The number changes with the layout.
+const EXTENSION: &str = "decision-index-1";
+
+/// How far the index is compared with the files.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Scrutiny {
+    Folders,
+    Files,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Index<'a> {
+    folders_stamp: u64,
+    files_stamp: u64,
+    #[serde(borrow)]
+    outlines: Vec<Outline<'a>>,
+}
+
+/// The hits for the root-relative `path`, best first.
+pub(crate) fn recall(
+    user: &UserState,
+    project: &Project,
+    path: &str,
+    limits: Limits,
+    scrutiny: Scrutiny,
+) -> Result<Vec<(Decision, Why)>> {
+    let name = project_file(project, EXTENSION);
+    let folders = folder::folders(project);
+    let folders_stamp =
+        folders.iter().map(|it| stamp(it, it.metadata().ok())).fold(0, u64::wrapping_add);
+    let stored = user.read(&name).ok().flatten().unwrap_or_default();
+    if let Ok(index) = postcard::from_bytes::<Index<'_>>(&stored)
+        && index.folders_stamp == folders_stamp
+        && (scrutiny == Scrutiny::Folders || index.files_stamp == files_stamp(project)?)
+        && let Some(hits) = index.hits(project, path, limits)
+    {
+        return Ok(hits);
+    }
+
+    // Stamped first, so that a change during the reading shows later.
+    let files_stamp = files_stamp(project)?;
+    let all = Decisions::read(project)?;
+    let index =
+        Index { folders_stamp, files_stamp, outlines: all.valid.iter().map(Outline::of).collect() };
+    let bytes = postcard::to_allocvec(&index).map_err(anyhow::Error::msg)?;
+    user.stream(&name, Durability::Rebuildable, |out| out.write_all(&bytes))?;
+    Ok(index.hits(project, path, limits).unwrap_or_default())
+}
+
+/// The name of a work tree's file in the per-user state. It expires like a session's.
+pub(crate) fn project_file(project: &Project, extension: &str) -> String {
+    let root = digest::fingerprint(project.root().as_os_str().as_encoded_bytes());
+    UserState::session_file(&SessionId::unknown(), &format!("{root:016x}.{extension}"))
+}
+
+impl Index<'_> {
+    /// Absent if a hit is no longer as the index has it.
+    fn hits(&self, project: &Project, path: &str, limits: Limits) -> Option<Vec<(Decision, Why)>> {
+        let ranked = recall::rank(&self.outlines, recall::by_path(&self.outlines, [path]), limits);
+        let shown = ranked
+            .into_iter()
+            .enumerate()
+            .take_while(|(place, (_, why))| limits.shows(*place, why));
+        let read = |(at, why): (usize, Why)| {
+            let decision = folder::read_one(project, self.outlines[at].id)?;
+            (Outline::of(&decision) == self.outlines[at]).then_some((decision, why))
+        };
+        shown.map(|(_, candidate)| read(candidate)).collect()
+    }
+}
+
+/// A sum, since a folder lists its files in any order.
+fn files_stamp(project: &Project) -> Result<u64> {
+    let entries = folder::entries(project)?;
+    Ok(entries
+        .iter()
+        .map(|(name, entry)| stamp(name, entry.metadata().ok()))
+        .fold(0, u64::wrapping_add))
+}
+
+fn stamp(name: &impl Hash, found: Option<Metadata>) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    (name, found.map(|it| (it.ino(), it.len(), it.ctime(), it.ctime_nsec()))).hash(&mut hasher);
+    hasher.finish()
+}

@@ -1,0 +1,100 @@
+//! Read-only questions about commits that have been made.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::Deadline;
+use crate::git::git;
+
+/// Far more than one session makes.
+const RECENT: &str = "--max-count=1000";
+/// What a rebase leaves as it is.
+const IDENTITY: &str = "%at %ae %s";
+
+#[derive(Debug)]
+pub struct Commit {
+    pub hash: String,
+    /// `YYYY-MM-DD`, where its author was.
+    pub date: String,
+    pub subject: String,
+    pub body: String,
+    /// Of the files below the folder that was asked about, against the first parent.
+    pub patch: String,
+    pub files: Vec<String>,
+}
+
+/// A commit that was made in this work tree.
+#[derive(Debug)]
+pub struct Made {
+    pub hash: String,
+    /// Its hash before any rebase.
+    pub first_hash: String,
+}
+
+pub fn read(dir: &Path, revision: &str, deadline: Deadline) -> Result<Commit> {
+    ensure!(!revision.starts_with('-'), "`{revision}` is no commit: it starts with a dash");
+    let commit = format!("{revision}^{{commit}}");
+    let hash = git(dir, &["rev-parse", "--verify", &commit], deadline);
+    let hash = hash.with_context(|| format!("`{revision}` is no commit"))?.trim().to_owned();
+    let header = log(dir, &["-1", "--format=%as%n%P%n%s%n%b", &hash], deadline)?;
+    let mut fields = header.splitn(4, '\n').map(str::trim);
+    let [date, parents, subject, body] = [(); 4].map(|()| fields.next().unwrap_or_default());
+    let base = parents.split_whitespace().next().unwrap_or("--root");
+    let diff = |flags: &[&str]| {
+        let common = ["diff-tree", "-r", "-M", "--relative", "--no-commit-id"];
+        git(dir, &[&common, flags, &[base, &hash, "--"]].concat(), deadline)
+    };
+    Ok(Commit {
+        date: date.to_owned(),
+        subject: subject.to_owned(),
+        body: body.to_owned(),
+        patch: diff(&["-p", "--no-ext-diff", "--no-textconv"])?,
+        files: diff(&["-z", "--name-only"])?.split_terminator('\0').map(str::to_owned).collect(),
+        hash,
+    })
+}
+
+/// What has been committed here since `second`, when `HEAD` was at `start`, and is still on a
+/// branch: oldest first, and without merges. Only the reflog tells a commit that was made from
+/// one that was pulled or checked out.
+pub fn made_since(
+    dir: &Path,
+    second: i64,
+    start: Option<&str>,
+    deadline: Deadline,
+) -> Result<Vec<Made>> {
+    let format = format!("--format=%gd%x00%gs%x00%H%x00{IDENTITY}");
+    let flags = ["--walk-reflogs", "--date=unix", RECENT, &format, "--ignore-missing", "HEAD"];
+    let reflog = log(dir, &flags, deadline)?;
+    let made: Vec<_> = reflog.lines().filter_map(|entry| commit_entry(entry, second)).collect();
+    if made.is_empty() {
+        return Ok(Vec::new());
+    }
+
+    let format = format!("--format=%H%x00{IDENTITY}");
+    let mut flags = vec!["--no-merges", "--topo-order", RECENT, &format, "--ignore-missing"];
+    flags.extend(["--branches", "HEAD", "--not"]);
+    flags.extend(start.filter(|it| it.bytes().all(|byte| byte.is_ascii_hexdigit())));
+    let kept = |line: &str| {
+        let (hash, identity) = line.split_once('\0')?;
+        let itself = made.iter().find(|it| it.0 == hash);
+        let (first_hash, _) = itself.or_else(|| made.iter().find(|it| it.1 == identity))?;
+        Some(Made { hash: hash.to_owned(), first_hash: (*first_hash).to_owned() })
+    };
+    Ok(log(dir, &flags, deadline)?.lines().rev().filter_map(kept).collect())
+}
+
+/// The hash and identity in a reflog entry, if `git commit` wrote it at `second` or later.
+fn commit_entry(entry: &str, second: i64) -> Option<(&str, &str)> {
+    let [selector, action, hash, identity] = entry.splitn(4, '\0').collect::<Vec<_>>()[..] else {
+        return None;
+    };
+    let at: i64 = selector.split_once('{')?.1.strip_suffix('}')?.parse().ok()?;
+    (at >= second && action.starts_with("commit")).then_some((hash, identity))
+}
+
+fn log(dir: &Path, args: &[&str], deadline: Deadline) -> Result<String> {
+    let command = ["log", "--no-show-signature", "--no-color", "--encoding=UTF-8"];
+    git(dir, &[&command, args, &["--"]].concat(), deadline)
+}
