@@ -108,17 +108,8 @@ pub(crate) fn by_path<'q>(
 ) -> Candidates {
     let mut found = Candidates::new();
     for path in paths {
-        // Many decisions may share a glob that has to be compiled.
-        let mut verdicts = BTreeMap::new();
         for (at, outline) in outlines.iter().enumerate() {
-            let governs = outline.globs.iter().any(|&pattern| {
-                let matches = || glob::matches_whole(pattern, path);
-                if pattern.contains('{') {
-                    *verdicts.entry(pattern).or_insert_with(matches)
-                } else {
-                    matches()
-                }
-            });
+            let governs = outline.globs.iter().any(|pattern| glob::matches_whole(pattern, path));
             if governs && let Some(heir) = active_heir(outlines, at) {
                 let why = found.entry(heir).or_default();
                 why.paths.insert(path.to_owned());

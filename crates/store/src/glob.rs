@@ -114,8 +114,18 @@ fn matches_name(pattern: &str, name: &str) -> bool {
     let Some(start) = pattern.find(['*', '?', '[', '{']) else { return pattern == name };
     let end = pattern.rfind(['*', '?', '[', ']', '{', '}']).unwrap_or(start) + 1;
     let rest = name.strip_prefix(&pattern[..start]);
-    rest.is_some_and(|rest| rest.ends_with(&pattern[end..]))
-        && (&pattern[start..end] == "*" || NamePattern::new(pattern).matches(name))
+    if !rest.is_some_and(|rest| rest.ends_with(&pattern[end..])) {
+        return false;
+    }
+    // One set of choices, as in `*.{ts,tsx}`, is cheaper spelt out than compiled.
+    if let [before, choices, after] = pattern.split(['{', '}']).collect::<Vec<_>>()[..] {
+        let spelt_out = |choice| matches_name(&[before, choice, after].concat(), name);
+        return pattern == name || choices.split(',').any(spelt_out);
+    }
+    let has_literals = || {
+        pattern.contains(['[', '{']) || pattern.split(['*', '?']).all(|text| name.contains(text))
+    };
+    &pattern[start..end] == "*" || has_literals() && NamePattern::new(pattern).matches(name)
 }
 
 /// macOS spells an accent as two characters, and editors as one.
@@ -137,6 +147,7 @@ mod tests {
             ("src/**/x/**/*.{rs,toml}", "src/x/a.toml", "src/xx/a.rs"),
             ("a?c/ab*ba", "abc/abba", "abc/aba"),
             ("app/[id]/**", "app/[id]/page.tsx", "app/id/page.tsx"),
+            ("*cart*.{a,b}{c,d}", "a_cart.bd", "a_card.bd"),
             ("src/a.rs", "src/a.rs", "src/A.rs"),
         ] {
             assert!(matches_whole(pattern, matched), "{pattern}");

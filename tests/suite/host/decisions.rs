@@ -62,7 +62,7 @@ fn a_commit_becomes_a_decision_over_the_skill_bridge() {
     bash(
         "echo 'CENTS = 100' >> src/cart.py; git -c user.name=t -c user.email=t@example.com commit -qam 'Use cents'",
     );
-    assert_lacks!(session.send("Commit it").last_request(), "wait to be read");
+    assert_lacks!(session.send("Commit it").last_request(), "these changes wait");
     let hash = host.sandbox.git(&["rev-parse", "HEAD"]).trim().to_owned();
 
     let drafts = json!([{"slug": "cents", "problem": "How is money held?", "decision": DECISION}]);
@@ -70,6 +70,6 @@ fn a_commit_becomes_a_decision_over_the_skill_bridge() {
     assert_has!(session.send("Go on").first_request(), &format!("> {hash} Use cents"));
     let added = &host.sandbox.run(&["ai-context", "decision", "list", "--json"]).json()[0];
     assert_eq!([&added["source"]["ref"], &added["affected_files"][0]], [&hash, "src/cart.py"]);
-    assert_eq!(session.send("And on").first_request().matches("wait to be read").count(), 1);
+    assert_eq!(session.send("And on").first_request().matches("these changes wait").count(), 1);
     session.exit();
 }
