@@ -152,6 +152,7 @@ fn the_go_release_is_replaced_and_its_checkout_is_not_written() {
     insta::assert_snapshot!(commands(&sandbox).join("\n"), @"
     PostModelSwitch: bash ~/.claude/hooks/constraint-reinjector.sh
     PostToolBatch: bash ~/.claude/hooks/context-pressure.sh
+    PreCompact: bash ~/.claude/hooks/pre-compact-snapshot.sh
     PreSkillShellCommand: bash ~/.claude/hooks/destructive-bash-guard.sh
     PreToolUse: bash ~/.claude/hooks/destructive-bash-guard.sh
     PreToolUse: bash ~/.claude/hooks/model-enforcer.sh

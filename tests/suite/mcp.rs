@@ -112,6 +112,15 @@ fn decisions_are_added_and_recalled() {
     let query = json!({"paths": [sandbox.project.join("src/cart.py")], "keywords": ["money"]});
     let hit = &client.call("decision_recall", &query).unwrap()["decisions"][0];
     assert_eq!([&hit["id"], &hit["score"]], [&added["added"][0]["id"], &json!(1.3)]);
+    assert_eq!(
+        client.call("session_search", &json!({"query": "money"})).unwrap()["hits"][0]["title"],
+        "As cents"
+    );
+    sandbox.write(".ai/handoffs/past.md", "Rounding is settled");
+    assert_eq!(
+        client.call("session_show", &json!({"id": "pa"})).unwrap()["text"],
+        "Rounding is settled"
+    );
     assert_has!(client.call("decision_add", &json!({"decisions": [{}]})).unwrap_err(), "draft 1");
 }
 

@@ -78,6 +78,15 @@ pub(crate) fn require_person(env: &Environment, command: &str) -> Result<()> {
     Ok(())
 }
 
+/// Fails unless the answer is yes.
+pub(crate) fn confirm(question: &str) -> Result<()> {
+    note(format_args!("\n{question} [y/N]"));
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer)?;
+    ensure!(matches!(&*answer.trim().to_lowercase(), "y" | "yes"), "nothing was approved");
+    Ok(())
+}
+
 /// The settings, with a warning for each that is in error.
 pub(crate) fn load_config(env: &Environment, project: Option<&Project>) -> Config {
     let mut config = Config::load(env, project);

@@ -84,8 +84,15 @@ impl Extractor<'_> {
             prompt: &change.describe(),
             max_tokens: MAX_REPLY_TOKENS,
             timeout: PATIENCE,
-        })?;
-        let added = draft::parse(&reply.text).and_then(|mut drafts| {
+        });
+        // A truncated reply is paid for too.
+        let cost_usd = client.spent_usd();
+        if cost_usd == 0.0
+            && let Err(error) = reply
+        {
+            return Err(error);
+        }
+        let added = reply.and_then(|reply| draft::parse(&reply.text)).and_then(|mut drafts| {
             // The model was shown no other decision, and a change's text must not retire one.
             for draft in &mut drafts {
                 (draft.relations, draft.supersedes) = (Relations::default(), Vec::new());
@@ -95,9 +102,9 @@ impl Extractor<'_> {
         let record = added
             .as_ref()
             .map_or_else(|_| Record::unanswered(origin), |it| Record::answered(origin, it));
-        finished::log(project, &record.by_model(&settings.api.model, reply.cost_usd))?;
+        finished::log(project, &record.by_model(&settings.api.model, cost_usd))?;
         let added = added.context("the model's reply is of no use")?;
         bridge::withdraw(project, origin)?;
-        Ok(Extraction::Answered { added, cost_usd: reply.cost_usd })
+        Ok(Extraction::Answered { added, cost_usd })
     }
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 
 use crate::Deadline;
-use crate::git::git;
+use crate::git;
 
 /// Far more than one session makes.
 const RECENT: &str = "--max-count=1000";
@@ -35,7 +35,7 @@ pub struct Made {
 pub fn read(dir: &Path, revision: &str, deadline: Deadline) -> Result<Commit> {
     ensure!(!revision.starts_with('-'), "`{revision}` is no commit: it starts with a dash");
     let commit = format!("{revision}^{{commit}}");
-    let hash = git(dir, &["rev-parse", "--verify", &commit], deadline);
+    let hash = git::run(dir, &["rev-parse", "--verify", &commit], deadline);
     let hash = hash.with_context(|| format!("`{revision}` is no commit"))?.trim().to_owned();
     let header = log(dir, &["-1", "--format=%as%n%P%n%s%n%b", &hash], deadline)?;
     let mut fields = header.splitn(4, '\n').map(str::trim);
@@ -43,7 +43,7 @@ pub fn read(dir: &Path, revision: &str, deadline: Deadline) -> Result<Commit> {
     let base = parents.split_whitespace().next().unwrap_or("--root");
     let diff = |flags: &[&str]| {
         let common = ["diff-tree", "-r", "-M", "--relative", "--no-commit-id"];
-        git(dir, &[&common, flags, &[base, &hash, "--"]].concat(), deadline)
+        git::run(dir, &[&common, flags, &[base, &hash, "--"]].concat(), deadline)
     };
     Ok(Commit {
         date: date.to_owned(),
@@ -96,5 +96,5 @@ fn commit_entry(entry: &str, second: i64) -> Option<(&str, &str)> {
 
 fn log(dir: &Path, args: &[&str], deadline: Deadline) -> Result<String> {
     let command = ["log", "--no-show-signature", "--no-color", "--encoding=UTF-8"];
-    git(dir, &[&command, args, &["--"]].concat(), deadline)
+    git::run(dir, &[&command, args, &["--"]].concat(), deadline)
 }

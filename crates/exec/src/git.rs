@@ -52,7 +52,7 @@ pub enum Untracked {
 }
 
 pub fn status(dir: &Path, untracked: Untracked, deadline: Deadline) -> Result<Status> {
-    let prefix = git(dir, &["rev-parse", "--show-prefix"], deadline)?;
+    let prefix = run(dir, &["rev-parse", "--show-prefix"], deadline)?;
     let flags = ["--porcelain=v2", "--branch", "--no-ahead-behind", "--no-renames", "-z"];
     let args = [
         &["status"],
@@ -65,7 +65,7 @@ pub fn status(dir: &Path, untracked: Untracked, deadline: Deadline) -> Result<St
         ],
     ]
     .concat();
-    Ok(parse_status(&git(dir, &args, deadline)?, prefix.trim_end_matches('\n')))
+    Ok(parse_status(&run(dir, &args, deadline)?, prefix.trim_end_matches('\n')))
 }
 
 /// The files below `dir` that differ between two commits. With no `old` one, all of `new`'s do.
@@ -74,13 +74,13 @@ pub fn changed_between(dir: &Path, old: Option<&str>, new: &str) -> Result<Vec<S
         Some(old) => vec!["diff-tree", "-r", "-z", "--name-only", "--relative", old, new],
         None => vec!["ls-tree", "-r", "-z", "--name-only", new],
     };
-    Ok(git(dir, &args, Deadline::NEVER)?.split_terminator('\0').map(str::to_owned).collect())
+    Ok(run(dir, &args, Deadline::NEVER)?.split_terminator('\0').map(str::to_owned).collect())
 }
 
 /// The lines below `dir` that the last commit has and the work tree lacks, and their files' names.
 pub fn removed_lines(dir: &Path, deadline: Deadline) -> Result<String> {
     let args = ["diff-index", "-U0", "--relative", "--ignore-submodules", "HEAD", "--"];
-    let patch = git(dir, &args, deadline)?;
+    let patch = run(dir, &args, deadline)?;
     Ok(patch.split_inclusive('\n').filter(|line| line.starts_with('-')).collect())
 }
 
@@ -90,7 +90,7 @@ pub fn recent_commits(dir: &Path, count: usize, deadline: Deadline) -> Result<Ve
     let settings = ["-c", "log.showRoot=false", "-c", "log.showSignature=false"];
     let flags = ["-z", "--name-only", "--no-renames", "--relative", "--format=%x01"];
     let count = format!("--max-count={count}");
-    let log = git(dir, &[&settings[..], &["log", &count], &flags].concat(), deadline)?;
+    let log = run(dir, &[&settings[..], &["log", &count], &flags].concat(), deadline)?;
     let files = |commit: &str| {
         let names = commit.trim_start_matches(['\0', '\n']).split_terminator('\0');
         names.map(str::to_owned).collect()
@@ -101,7 +101,7 @@ pub fn recent_commits(dir: &Path, count: usize, deadline: Deadline) -> Result<Ve
 /// The files below `dir` that are tracked although an ignore rule names them.
 pub fn tracked_but_ignored(dir: &Path, deadline: Deadline) -> Result<Vec<String>> {
     let args = ["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"];
-    Ok(git(dir, &args, deadline)?.split_terminator('\0').map(str::to_owned).collect())
+    Ok(run(dir, &args, deadline)?.split_terminator('\0').map(str::to_owned).collect())
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -122,10 +122,23 @@ pub fn files_below(
         if listing == Listing::Tracked { &[] } else { &["--others", "--exclude-standard"] };
     let paths = ["--", &format!(":(glob){pattern}"), &format!(":(glob){pattern}/**")];
     let args = [&["ls-files", "-z", "--cached"], others, &paths].concat();
-    Ok(git(dir, &args, deadline)?.split_terminator('\0').map(str::to_owned).collect())
+    Ok(run(dir, &args, deadline)?.split_terminator('\0').map(str::to_owned).collect())
 }
 
-pub(crate) fn git(dir: &Path, args: &[&str], deadline: Deadline) -> Result<String> {
+/// Git in `dir`, set up as for every call here, for a workflow that has to change a repository.
+pub fn command(dir: &Path, args: &[&str]) -> Command {
+    let mut command = Command::new("git");
+    command.current_dir(dir).args(["-c", "core.fsmonitor=false"]).args(args);
+    command.env("GIT_OPTIONAL_LOCKS", "0").env("GIT_NO_LAZY_FETCH", "1");
+    // Inside a git hook these point at another repository's files.
+    for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_EXTERNAL_DIFF"] {
+        command.env_remove(name);
+    }
+    command
+}
+
+/// What such a command prints. A failure is an error with git's own words.
+pub fn run(dir: &Path, args: &[&str], deadline: Deadline) -> Result<String> {
     Ok(String::from_utf8_lossy(&output(dir, args, None, b"", deadline)?).into_owned())
 }
 
@@ -136,13 +149,7 @@ pub(crate) fn output(
     input: &[u8],
     deadline: Deadline,
 ) -> Result<Vec<u8>> {
-    let mut command = Command::new("git");
-    command.current_dir(dir).args(["-c", "core.fsmonitor=false"]).args(args);
-    command.env("GIT_OPTIONAL_LOCKS", "0").env("GIT_NO_LAZY_FETCH", "1");
-    // Inside a git hook these point at another repository's files.
-    for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_EXTERNAL_DIFF"] {
-        command.env_remove(name);
-    }
+    let mut command = command(dir, args);
     command.envs(index_file.map(|path| ("GIT_INDEX_FILE", path)));
     let output = crate::run(&mut command, input, deadline)?;
     let complaint = String::from_utf8_lossy(&output.stderr);

@@ -136,6 +136,20 @@ pub(crate) struct DecisionAdd {
     pub(crate) reference: Option<String>,
 }
 
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct SessionSearch {
+    /// Any words
+    pub(crate) query: String,
+    /// By default 10
+    pub(crate) limit: Option<Lenient<usize>>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct SessionShow {
+    /// The session's id, or the start of it
+    pub(crate) id: String,
+}
+
 /// Declared as a `T`, but models write ids as numbers and numbers as text.
 #[derive(JsonSchema)]
 #[schemars(inline, transparent, description = "")]

@@ -20,7 +20,7 @@ use serde_json::{Value, json};
 
 use crate::arguments::{
     Compile, DecisionAdd, DecisionRecall, Export, FaultList, FileSearch, ImpactOf, In, Nothing,
-    SymbolSearch, TaskAdd, TaskClaim, TaskList, TaskUpdate,
+    SessionSearch, SessionShow, SymbolSearch, TaskAdd, TaskClaim, TaskList, TaskUpdate,
 };
 use crate::bounded::{self, Keep};
 use crate::workspace::Served;
@@ -145,6 +145,27 @@ impl Server {
             let brief = runecho_context::compile(worker.env, worker.project, &settings, request);
             let problems: Vec<_> = brief.problems.iter().map(|it| format!("{it:#}")).collect();
             Ok(json!({"context": brief.text, "length": brief.text.len(), "problems": problems}))
+        })
+        .await
+    }
+
+    /// Search past sessions' handoffs and recorded decisions, to learn whether something was tried or settled.
+    #[tool(annotations(read_only_hint = true, open_world_hint = false))]
+    async fn runecho_session_search(&self, input: Parameters<In<SessionSearch>>) -> Answer {
+        self.answer(input, Keep::First, |worker, SessionSearch { query, limit }| {
+            let limit = limit.map_or(runecho_search::DEFAULT_LIMIT, |it| it.0);
+            let hits =
+                runecho_search::search(worker.project, &worker.env.user_state()?, &query, limit)?;
+            Ok(json!({"hits": hits, "count": hits.len()}))
+        })
+        .await
+    }
+
+    /// Read a past session's handoff.
+    #[tool(annotations(read_only_hint = true, open_world_hint = false))]
+    async fn runecho_session_show(&self, input: Parameters<In<SessionShow>>) -> Answer {
+        self.answer(input, Keep::First, |worker, SessionShow { id }| {
+            Ok(json!(runecho_search::replay(worker.project, &id)?))
         })
         .await
     }

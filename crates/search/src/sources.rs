@@ -5,7 +5,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-
+use runecho_decision::{Decision, Decisions};
 use runecho_privacy::{excerpt, redact};
 use runecho_session::handoff::{HandoffFile, key};
 use runecho_store::{Project, file, layout};
@@ -77,7 +77,7 @@ pub fn replay(project: &Project, id: &str) -> Result<Replay> {
 }
 
 pub(crate) fn list(project: &Project) -> Result<Listing> {
-    let decisions = Vec::<PathBuf>::new().into_iter();
+    let decisions = Decisions::files(project)?.into_iter();
     let decisions = decisions
         .filter_map(|path| Source::new(Kind::Decision, &path.symlink_metadata().ok()?, path));
     Ok(Listing(handoffs(project)?.into_iter().chain(decisions).collect()))
@@ -137,7 +137,7 @@ impl Source {
     pub(crate) fn read(&self) -> Option<Entry> {
         let entry = match self.kind {
             Kind::Handoff => self.handoff()?,
-            Kind::Decision => return None,
+            Kind::Decision => decision(Decision::read(&self.path).ok()?),
         };
         Some(Entry {
             title: excerpt(&entry.title, MAX_TITLE_BYTES),
@@ -171,6 +171,25 @@ impl Source {
                 40,
             ),
         })
+    }
+}
+
+fn decision(it: Decision) -> Entry {
+    let lists = [
+        it.alternatives,
+        it.constraints,
+        it.failures,
+        it.expiry_conditions,
+        it.affected_files,
+        it.affected_modules,
+    ];
+    Entry {
+        id: it.id,
+        date: it.created_at.to_string(),
+        body: format!("{}\n{}\n{}", it.problem, it.decision, lists.concat().join("\n")),
+        title: it.decision,
+        tasks: Vec::new(),
+        outcome: it.status.name().to_owned(),
     }
 }
 

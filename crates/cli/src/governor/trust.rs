@@ -1,10 +1,10 @@
 //! `ai-governor trust`.
 
-use std::io::{self};
 use std::process::ExitCode;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use runecho_config::Environment;
+use runecho_decision::{Extractor, PaidExtraction};
 use runecho_document::DocList;
 use runecho_pipeline::Pipeline;
 use runecho_route::{Approvals, Personas};
@@ -12,7 +12,7 @@ use runecho_store::{Project, Trust, layout};
 use runecho_work::Worker;
 
 use super::config::shown;
-use crate::terminal::{self, note, say, table, warn};
+use crate::terminal::{self, say, warn};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -41,43 +41,41 @@ pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
     let commands = worker.untrusted_commands().map_err(warn).unwrap_or_default();
     let models = dearer_models(&project, trust.clone());
     let docs = DocList::waiting(&project, &trust).map_err(warn).unwrap_or_default();
-    if config.untrusted.is_empty()
-        && commands.is_empty()
-        && models.waiting.is_empty()
-        && docs.is_none()
-    {
-        say("Nothing in this project waits for approval.")?;
-        return Ok(ExitCode::SUCCESS);
+    let extraction =
+        PaidExtraction(Extractor { env, project: &project, settings: &config.settings });
+    let wants_extraction = extraction.is_waiting().map_err(warn).unwrap_or_default();
+    let settings = config.untrusted.iter().map(|entry| format!("{}  {}", entry.key, shown(entry)));
+    let requests: [(&str, Vec<String>); _] = [
+        (
+            &format!("{} asks for:", project.state().path(layout::CONFIG).display()),
+            settings.collect(),
+        ),
+        ("Its tasks want to run, as verify commands:", commands.clone()),
+        ("It wants these models, even where they are dearer than usual:", models.waiting.clone()),
+        (
+            "It wants these docs updated when a session ends, with your key if you have one:",
+            docs.iter().flat_map(|list| list.docs.clone()).collect(),
+        ),
+        (
+            "It keeps decisions, and wants with your key:",
+            Vec::from_iter(
+                wants_extraction.then(|| "to have each new commit read for them".to_owned()),
+            ),
+        ),
+    ];
+    if requests.iter().all(|(_, items)| items.is_empty()) {
+        return say("Nothing in this project waits for approval.").map(|()| ExitCode::SUCCESS);
     }
-    if !config.untrusted.is_empty() {
-        say(format_args!("{} asks for:", project.state().path(layout::CONFIG).display()))?;
-        say(table(
-            config.untrusted.iter().map(|entry| [format!("  {}", entry.key), shown(entry)]),
-        ))?;
-    }
-    if !commands.is_empty() {
-        say("Its tasks want to run, as verify commands:")?;
+    for (heading, items) in requests.iter().filter(|(_, items)| !items.is_empty()) {
+        say(heading)?;
         // Shown whole and escaped, so that nothing in one can hide.
-        commands
-            .iter()
-            .try_for_each(|command| say(format_args!("  {}", command.escape_debug())))?;
-    }
-    if !models.waiting.is_empty() {
-        say("It wants these models, even where they are dearer than usual:")?;
-        models
-            .waiting
-            .iter()
-            .try_for_each(|request| say(format_args!("  {}", request.escape_debug())))?;
-    }
-    if let Some(list) = &docs {
-        say("It wants these docs updated when a session ends, with your key if you have one:")?;
-        list.docs.iter().try_for_each(|doc| say(format_args!("  {}", doc.escape_debug())))?;
+        items.iter().try_for_each(|item| say(format_args!("  {}", item.escape_debug())))?;
     }
     terminal::require_person(env, "ai-governor trust")?;
-    note("\nApprove this, until it changes? [y/N]");
-    let mut answer = String::new();
-    io::stdin().read_line(&mut answer)?;
-    ensure!(matches!(&*answer.trim().to_lowercase(), "y" | "yes"), "nothing was approved");
+    terminal::confirm("Approve this, until it changes?")?;
+    if wants_extraction {
+        extraction.approve()?;
+    }
     config.approve(&trust)?;
     models.approve_waiting()?;
     docs.iter().try_for_each(|list| list.approve(&trust))?;
