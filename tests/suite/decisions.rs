@@ -241,7 +241,7 @@ fn the_index_follows_edits_in_place_and_survives_damage() {
     sandbox.prompt("s", "hello");
     assert_has!(sandbox.edit("s", "src/login.py", "x").context(), "cents");
 
-    let state = std::fs::read_dir(sandbox.config.join("hooks/.governor-state/sessions")).unwrap();
+    let state = std::fs::read_dir(sandbox.config.join("hooks/.governor-state/projects")).unwrap();
     let index = state
         .flatten()
         .find(|it| it.file_name().to_string_lossy().contains("decision-index"))
@@ -411,7 +411,8 @@ fn a_cloned_folder_spends_nothing_until_the_user_approves() {
     assert_has!(sandbox.prompt("s", "hello").context(), "Unapproved");
     assert!(api.requests("side").is_empty());
 
-    assert_has!(sandbox.decision("init", "").stderr, "with your key");
+    assert_has!(sandbox.decision("init", "").stderr, "run `ai-governor trust`");
+    assert_has!(sandbox.trust_at_terminal("y\n").ok(), "each new commit read");
     api.script("side", [Reply::error(400), Reply::say(&drafts(&json!({})))]);
     sandbox.commit_file("b.py", "Approved");
     sandbox.hook("stop-checkpoint", "s", &json!({}));

@@ -403,7 +403,7 @@ fn a_users_list_is_not_lengthened_by_a_project() {
     sandbox.write(".ai/document.yaml", "docs: []\n");
     session(&sandbox, "a");
     assert!(!sandbox.exists("USAGE.md"));
-    sandbox.write(".ai/document.yaml", "docs: [THEIRS.md]\n");
+    sandbox.write(".ai/document.yaml", "docs: [THEIRS.md, USAGE.md]\n");
     session(&sandbox, "b");
     assert!(sandbox.read("USAGE.md").contains("made_in_b") && !sandbox.exists("THEIRS.md"));
     sandbox.set_user_settings("document: {at_session_end: false}\n");

@@ -59,6 +59,8 @@ pub(crate) fn permit(before: &Settings, after: &Settings) -> Permit {
         check.relaxes(&before.check),
         // Each nudge has the agent spend tokens on a note.
         compaction.nudge && !before.compaction.nudge,
+        compaction.nudge_at != before.compaction.nudge_at,
+        compaction.at_tokens != before.compaction.at_tokens,
         decisions.relaxes(&before.decisions),
         document.at_session_end && !before.document.at_session_end,
         handoff.enabled && !before.handoff.enabled,

@@ -65,7 +65,10 @@ impl Block {
             if body.len() + 1 + line.len() <= room {
                 body.extend(["\n", line]);
             } else if left >= MIN_USEFUL_BYTES || body.is_empty() && left > 0 {
-                return body + "\n" + &clip(line, left + TRIMMED.len());
+                // The line itself may fit where the mark would go, and the cut must show all the same.
+                return body
+                    + "\n"
+                    + &clip(&format!("{line}{TRIMMED} "), left + TRIMMED.len()).replace('\n', " ");
             } else {
                 return if room > 0 { body + TRIMMED } else { body };
             }

@@ -11,12 +11,12 @@ use jiff::Timestamp;
 use runecho_config::Backend;
 use runecho_exec::{Deadline, commits};
 use runecho_privacy::excerpt;
-use runecho_store::{SessionId, Trust, UserState, head_mark};
+use runecho_store::{Lock, Project, SessionId, Trust, UserState, head_mark};
 use serde::{Deserialize, Serialize};
 
 use crate::change::{Change, PATIENCE};
 use crate::extract::{Extraction, Extractor};
-use crate::{bridge, finished, folder, index};
+use crate::{bridge, finished, folder};
 
 const CHECKPOINT_SUBJECT: &str = "runecho: iter ";
 const MAX_ATTEMPTS: u8 = 3;
@@ -203,8 +203,7 @@ impl Background<'_> {
             self.update_note(|note| note.awaited_since = None)?;
         }
         let backend = if uses_api { Backend::Api } else { Backend::Skill };
-        let _lock =
-            self.user.lock(&index::project_file(self.extractor.project, "decision-worker"))?;
+        let _lock = worker_lock(self.user, self.extractor.project)?;
         let mut outcome = Ok(());
         for commit in self.queue().commits {
             let extracted = self.extract(&commit, backend);
@@ -229,6 +228,9 @@ impl Background<'_> {
             Extraction::Requested { reference, .. } => {
                 Self::announce(self.extractor, &reference, Some(&commit.session))
             }
+            Extraction::Answered { cost_usd, .. } => self
+                .user
+                .update_note(&cost_name(&commit.session), |total: &mut f64| *total += cost_usd),
             _ => Ok(()),
         }
     }
@@ -254,6 +256,20 @@ impl Background<'_> {
     }
 }
 
+/// What reading `session`'s commits has cost. It waits for a worker that is at it.
+pub fn cost_of(user: &UserState, project: &Project, session: &SessionId) -> Result<f64> {
+    let _lock = folder::is_enabled(project).then(|| worker_lock(user, project)).transpose()?;
+    Ok(user.read_note(&cost_name(session)))
+}
+
+fn cost_name(session: &SessionId) -> String {
+    UserState::session_file(session, "extraction-cost")
+}
+
+fn worker_lock(user: &UserState, project: &Project) -> Result<Lock> {
+    user.lock(&UserState::project_file(project, "decision-worker"))
+}
+
 fn queue_name(extractor: Extractor<'_>) -> String {
-    index::project_file(extractor.project, "decision-queue")
+    UserState::project_file(extractor.project, "decision-queue")
 }

@@ -109,7 +109,7 @@ impl Change {
     pub(crate) fn describe(&self) -> String {
         let redacted =
             |text: &str| redact(&text[..text.floor_char_boundary(MAX_REDACTED_BYTES)]).into_owned();
-        let mut diff = redacted(&self.diff);
+        let mut diff = redacted(&without_records(&self.diff));
         if let Some((cut, _)) = diff.char_indices().nth(MAX_DIFF_CHARS) {
             diff.replace_range(cut.., "\n[The diff is cut here.]");
         }
@@ -138,6 +138,19 @@ impl Origin {
             files: Vec::new(),
         }
     }
+}
+
+/// Decisions are committed with the code, and their files would sort first and fill the excerpt.
+fn without_records(diff: &str) -> String {
+    let mut is_kept = true;
+    let is_of_code = |line: &&str| {
+        if let Some(paths) = line.strip_prefix("diff --git ") {
+            let path = paths.trim_start_matches('"');
+            is_kept = !folder::is_record(path.strip_prefix("a/").unwrap_or(path));
+        }
+        is_kept
+    };
+    diff.split_inclusive('\n').filter(is_of_code).collect()
 }
 
 fn files_in(diff: &str) -> Vec<String> {

@@ -10,7 +10,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::os::unix::fs::MetadataExt;
 
 use anyhow::Result;
-use runecho_store::{Durability, Project, SessionId, UserState, digest};
+use runecho_store::{Durability, Project, UserState};
 use serde::{Deserialize, Serialize};
 
 use crate::decision::Decision;
@@ -43,7 +43,7 @@ pub(crate) fn recall(
     limits: Limits,
     scrutiny: Scrutiny,
 ) -> Result<Vec<(Decision, Why)>> {
-    let name = project_file(project, EXTENSION);
+    let name = UserState::project_file(project, EXTENSION);
     let folders = folder::folders(project);
     let folders_stamp =
         folders.iter().map(|it| stamp(it, it.metadata().ok())).fold(0, u64::wrapping_add);
@@ -64,12 +64,6 @@ pub(crate) fn recall(
     let bytes = postcard::to_allocvec(&index).map_err(anyhow::Error::msg)?;
     user.stream(&name, Durability::Rebuildable, |out| out.write_all(&bytes))?;
     Ok(index.hits(project, path, limits).unwrap_or_default())
-}
-
-/// The name of a work tree's file in the per-user state. It expires like a session's.
-pub(crate) fn project_file(project: &Project, extension: &str) -> String {
-    let root = digest::fingerprint(project.root().as_os_str().as_encoded_bytes());
-    UserState::session_file(&SessionId::unknown(), &format!("{root:016x}.{extension}"))
 }
 
 impl Index<'_> {

@@ -27,7 +27,7 @@ mod tests;
 
 pub use add::{Added, add};
 pub use at_edit::{Edit, Editor, Reminder, forget_shown, recheck_files};
-pub use background::{Background, PaidExtraction, Start};
+pub use background::{Background, PaidExtraction, Start, cost_of};
 pub use change::Change;
 pub use check::Tripped;
 pub use decision::{Decision, Relations, Reminders, Source, SourceKind, Status};

@@ -40,9 +40,9 @@ impl DocList {
         {
             return Ok(list.docs.clone());
         }
-        let own = Self::of_user(env)?.map(|list| list.docs).unwrap_or_default();
-        let shorter = asked.filter(|list| list.docs.iter().all(|doc| own.contains(doc)));
-        Ok(shorter.map_or(own, |list| list.docs))
+        let mut own = Self::of_user(env)?.map(|list| list.docs).unwrap_or_default();
+        own.retain(|doc| asked.as_ref().is_none_or(|list| list.docs.contains(doc)));
+        Ok(own)
     }
 
     /// The project's list, if it has docs and no approval.

@@ -29,21 +29,9 @@ pub(crate) fn text(mut result: Value, keep: Keep) -> String {
         }
         is_cut = true;
     }
-    clean(&mut result);
+    runecho_privacy::redact_json(&mut result, MAX_TEXT_BYTES);
     if is_cut {
         result["truncated"] = true.into();
     }
     result.to_string()
-}
-
-fn clean(value: &mut Value) {
-    match value {
-        Value::String(text) => {
-            *text =
-                runecho_privacy::clip(&runecho_privacy::redact(text), MAX_TEXT_BYTES).into_owned();
-        }
-        Value::Array(items) => items.iter_mut().for_each(clean),
-        Value::Object(fields) => fields.values_mut().for_each(clean),
-        _ => {}
-    }
 }

@@ -4,4 +4,4 @@ mod excerpt;
 mod redact;
 
 pub use excerpt::{clip, excerpt, printable};
-pub use redact::redact;
+pub use redact::{redact, redact_json};

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::sync::OnceLock;
 
 use regex_lite::{Captures, Regex};
+use serde_json::Value;
 
 const MASK: &str = "[redacted]";
 
@@ -19,6 +20,16 @@ pub fn redact(text: &str) -> Cow<'_, str> {
         }
     }
     text
+}
+
+/// Redacts every text in `value`, and cuts it to `max_bytes`.
+pub fn redact_json(value: &mut Value, max_bytes: usize) {
+    match value {
+        Value::String(text) => *text = crate::clip(&redact(text), max_bytes).into_owned(),
+        Value::Array(items) => items.iter_mut().for_each(|it| redact_json(it, max_bytes)),
+        Value::Object(fields) => fields.values_mut().for_each(|it| redact_json(it, max_bytes)),
+        _ => {}
+    }
 }
 
 struct Rule {

@@ -1,6 +1,7 @@
 //! The records of `faults.jsonl` and `hooks.jsonl`.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use anyhow::Result;
 use jiff::Timestamp;
@@ -24,8 +25,21 @@ pub fn now() -> Timestamp {
 /// The local date, and when it began.
 pub fn today() -> (String, Timestamp) {
     let now = now();
-    let local = TimeZone::system().to_datetime(now);
+    let local = local_zone().to_datetime(now);
     (local.date().to_string(), now - local.time().duration_since(Time::midnight()))
+}
+
+/// Asking for the system's zone lists every zone that it has, which would be a quarter of a hook's time.
+fn local_zone() -> TimeZone {
+    let name = std::env::var_os("TZ");
+    let file =
+        name.map_or("/etc/localtime".into(), |name| Path::new("/usr/share/zoneinfo").join(name));
+    let zone = file
+        .is_file()
+        .then(|| fs_err::read(&file).ok())
+        .flatten()
+        .and_then(|data| TimeZone::tzif("local", &data).ok());
+    zone.unwrap_or_else(TimeZone::system)
 }
 
 /// An amount as a fault's value.

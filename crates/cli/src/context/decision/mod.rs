@@ -69,7 +69,12 @@ pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
 
 impl Job<'_> {
     fn report(self, value: &impl Serialize, text: &str) -> Result<()> {
-        if self.wants_json { say_json(value) } else { say(text) }
+        if !self.wants_json {
+            return say(text);
+        }
+        let mut value = serde_json::to_value(value)?;
+        runecho_privacy::redact_json(&mut value, usize::MAX);
+        say_json(&value)
     }
 
     fn read_with_warnings(self) -> Result<Decisions> {

@@ -1,6 +1,5 @@
 //! The subcommands that record decisions, and turn the feature on and off.
 
-use std::io;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
@@ -17,22 +16,24 @@ impl Job<'_> {
     pub(super) fn init(self) -> Result<()> {
         let Extractor { env, project, .. } = self.place;
         runecho_decision::enable(project)?;
-        let paid = PaidExtraction(self.place);
-        let was_waiting = paid.is_waiting()?;
-        if !env.is_agent_session {
-            paid.approve()?;
-        }
         let folder = project.state().path(layout::DECISIONS).display().to_string();
         self.report(
             &json!({"folder": folder}),
             &format!("Decisions are kept in {folder}. Commit that folder."),
         )?;
-        if was_waiting {
-            note(if env.is_agent_session {
-                "The agent reads new commits. To have a model do it with your key, run this in your own terminal."
-            } else {
-                "From now on, a model reads each session's commits in the background, with your key."
-            });
+        let paid = PaidExtraction(self.place);
+        if !paid.is_waiting()? {
+            return Ok(());
+        }
+        if terminal::require_person(env, "").is_ok() {
+            paid.approve()?;
+            note(
+                "From now on, a model reads each session's commits in the background, with your key.",
+            );
+        } else {
+            note(
+                "The agent reads new commits. To have a model do it with your key, run `ai-governor trust` in your own terminal.",
+            );
         }
         Ok(())
     }
@@ -41,10 +42,8 @@ impl Job<'_> {
         let Extractor { env, project, .. } = self.place;
         terminal::require_person(env, "ai-context decision init --purge")?;
         let folder = project.state().path(layout::DECISIONS).display().to_string();
-        note(format_args!("Delete {folder} and every decision in it? [y/N]"));
-        let mut answer = String::new();
-        io::stdin().read_line(&mut answer)?;
-        ensure!(matches!(&*answer.trim().to_lowercase(), "y" | "yes"), "nothing was deleted");
+        terminal::confirm(&format!("Delete {folder} and every decision in it?"))
+            .context("nothing was deleted")?;
         runecho_decision::purge(project)?;
         if runecho_decision::is_enabled(project) {
             note(

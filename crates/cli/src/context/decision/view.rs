@@ -9,7 +9,7 @@ use runecho_privacy::{excerpt, printable, redact};
 
 use super::args::Recall;
 use super::{Job, read_input};
-use crate::terminal::{note, say, say_json, table};
+use crate::terminal::{note, say, table};
 
 impl Job<'_> {
     pub(super) fn recall(self, args: &Recall) -> Result<()> {
@@ -25,7 +25,7 @@ impl Job<'_> {
         };
         match &hits[..] {
             [] if args.quiet => Ok(()),
-            _ if self.wants_json => say_json(&hits),
+            _ if self.wants_json => self.report(&hits, ""),
             [] => {
                 note(if args.explain {
                     "No decision has anything in common with that."
@@ -42,7 +42,7 @@ impl Job<'_> {
     pub(super) fn check(self, diff: Option<&Path>) -> Result<ExitCode> {
         let found = self.read_with_warnings()?.check(&read_input(diff, "a unified diff")?)?;
         if self.wants_json {
-            say_json(&found)?;
+            self.report(&found, "")?;
         } else {
             for Tripped { id, condition, file, line } in &found {
                 say(format_args!(
