@@ -2,6 +2,7 @@
 
 #![allow(clippy::print_stdout, reason = "the figures are the output")]
 
+mod audit_loop;
 mod code;
 mod decisions;
 mod guard;
@@ -31,6 +32,7 @@ fn main() -> Result<()> {
                 ("guard", &|| guard::measure(bench, Path::new(peers))),
                 ("ledger", &|| ledger::measure(bench)),
                 ("decisions", &|| decisions::measure(bench)),
+                ("loop", &|| audit_loop::measure(bench)),
                 ("search", &|| search::measure(bench)),
             ];
             println!("| Case | Measured | Target | |\n|---|---|---|---|");

@@ -4,6 +4,7 @@
 
 mod support;
 
+mod audit_loop;
 mod budget;
 mod cache;
 mod claims;
@@ -24,6 +25,7 @@ mod index;
 mod install;
 mod lineage;
 mod mcp;
+mod orchestrate;
 mod pre_commit;
 mod profiles;
 mod project;

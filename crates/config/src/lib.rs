@@ -8,6 +8,7 @@ mod memory_settings;
 mod policy;
 mod settings;
 mod spending_settings;
+mod unattended_settings;
 
 pub use check_settings::CheckSettings;
 pub use env::Environment;
@@ -16,6 +17,7 @@ pub use layers::{Config, Entry, Source, is_loopback};
 pub use memory_settings::{Backend, CompactionSettings, DecisionSettings, DocumentSettings};
 pub use settings::*;
 pub use spending_settings::{BudgetSettings, ClassifierSettings, RoutingMode, RoutingSettings};
+pub use unattended_settings::{LoopSettings, OrchestrateSettings};
 
 /// The binaries that an installation consists of.
 pub const BINARIES: [&str; 10] = [

@@ -29,6 +29,8 @@ pub(crate) fn permit(before: &Settings, after: &Settings) -> Permit {
         compaction,
         decisions,
         document,
+        audit_loop,
+        orchestrate,
         handoff,
         health: _,
         api,
@@ -57,6 +59,8 @@ pub(crate) fn permit(before: &Settings, after: &Settings) -> Permit {
         verify.at_stop && !before.verify.at_stop,
         verify.max_returns > before.verify.max_returns,
         check.relaxes(&before.check),
+        audit_loop.enabled && !before.audit_loop.enabled,
+        orchestrate.relaxes(&before.orchestrate),
         // Each nudge has the agent spend tokens on a note.
         compaction.nudge && !before.compaction.nudge,
         decisions.relaxes(&before.decisions),

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     BudgetSettings, CheckSettings, ClassifierSettings, CompactionSettings, DecisionSettings,
-    DocumentSettings, GuardSettings, RoutingSettings,
+    DocumentSettings, GuardSettings, LoopSettings, OrchestrateSettings, RoutingSettings,
 };
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -29,6 +29,9 @@ pub struct Settings {
     pub compaction: CompactionSettings,
     pub decisions: DecisionSettings,
     pub document: DocumentSettings,
+    #[serde(rename = "loop")]
+    pub audit_loop: LoopSettings,
+    pub orchestrate: OrchestrateSettings,
     pub handoff: HandoffSettings,
     pub health: HealthSettings,
     pub api: ApiSettings,

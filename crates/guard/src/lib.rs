@@ -96,7 +96,7 @@ impl<'a> Guard<'a> {
     }
 
     fn lock(&self) -> &anyhow::Result<Option<ScopeLock>> {
-        self.lock.get_or_init(|| self.around.project.as_ref().map_or(Ok(None), ScopeLock::read))
+        self.lock.get_or_init(|| ScopeLock::in_force(&self.around))
     }
 }
 

@@ -9,6 +9,8 @@ use runecho_store::{Project, layout};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use crate::Surroundings;
+
 const KEYS: [&str; 3] = ["allowed_paths", "denied_paths", "denied_patterns"];
 
 #[derive(Debug)]
@@ -31,8 +33,8 @@ struct File {
 }
 
 /// What the project's lock allows and denies, a line for each. With no lock there is none.
-pub fn describe_scope_lock(project: &Project) -> Result<Vec<String>> {
-    let lists = ScopeLock::read(project)?
+pub fn describe_scope_lock(around: &Surroundings) -> Result<Vec<String>> {
+    let lists = ScopeLock::in_force(around)?
         .into_iter()
         .flat_map(|it| [("Allowed", it.summary), ("Denied", it.denials)]);
     Ok(lists
@@ -42,6 +44,10 @@ pub fn describe_scope_lock(project: &Project) -> Result<Vec<String>> {
 }
 
 impl ScopeLock {
+    pub(crate) fn in_force(around: &Surroundings) -> Result<Option<Self>> {
+        around.project.as_ref().map_or(Ok(None), Self::read)
+    }
+
     /// A worktree without a lock of its own is under the main checkout's.
     pub(crate) fn read(project: &Project) -> Result<Option<Self>> {
         for state in [project.state(), project.records()] {

@@ -17,6 +17,12 @@ pub const HANDOFF_ARCHIVE: &str = "handoffs";
 pub const HISTORY: &str = "history.db";
 pub const HOOK_RUNS: &str = "hooks.jsonl";
 pub const INDEX: &str = "ir.json";
+pub const LOOP: &str = "loop";
+pub const LOOP_RUN: &str = "loop-run.json";
+pub const LOOP_RUNS: &str = "loop-runs.jsonl";
+pub const LOOP_PATCHES: &str = "loop-patches";
+pub const ORCHESTRATION: &str = "orchestration";
+pub const PLANS: &str = "plans";
 pub const PERSONAS: &str = "agents";
 pub const PIPELINES: &str = "pipelines";
 pub const PROGRESS: &str = "progress.jsonl";
@@ -48,6 +54,10 @@ pub(crate) const GENERATED: &[&str] = &[
     "hooks.jsonl.1",
     "history.db*",
     INDEX,
+    LOOP_PATCHES,
+    LOOP_RUN,
+    LOOP_RUNS,
+    ORCHESTRATION,
     PROGRESS,
     RESULTS,
     TASK_CORE,

@@ -62,11 +62,16 @@ impl Worker<'_> {
     }
 
     pub(crate) fn check_trust(&self, task: &Task) -> Result<()> {
-        let Some(command) = task.verify_command() else { return Ok(()) };
+        let what = format!("task {}'s verify command", task.id);
+        task.verify_command().map_or(Ok(()), |command| self.check_command(&what, command))
+    }
+
+    /// Fails, with the way to approval, unless `command` may run unattended. `what` names it.
+    pub fn check_command(&self, what: &str, command: &str) -> Result<()> {
         let around = Surroundings::new(self.env, Some(self.project), self.project.root());
         let finding = Guard::new(around, &self.settings.guard).command(command);
         if let Some(finding) = finding.filter(|finding| finding.verdict > Verdict::Pass) {
-            bail!("task {}'s verify command was not run. {}", task.id, finding.message());
+            bail!("{what} was not run. {}", finding.message());
         }
         if Trust::new(&self.env.user_state()?, self.project).covers(SUBJECT, command)? {
             return Ok(());
@@ -85,10 +90,6 @@ impl Worker<'_> {
         } else {
             "approve it with `ai-governor trust`"
         };
-        bail!(
-            "task {}'s verify command is not trusted yet; {way}: {}",
-            task.id,
-            runecho_privacy::redact(command)
-        )
+        bail!("{what} is not trusted yet; {way}: {}", runecho_privacy::redact(command))
     }
 }

@@ -1,11 +1,13 @@
 //! Real Claude Code, after a real install into a throwaway home, against the scripted API.
 
+mod audit_loop;
 mod claims;
 mod compaction;
 mod decisions;
 mod guards;
 mod main_job;
 mod mcp;
+mod orchestrate;
 mod rig;
 mod routing;
 mod tasks;

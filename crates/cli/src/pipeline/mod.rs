@@ -1,5 +1,8 @@
 //! `ai-pipeline`.
 
+mod audit_loop;
+mod orchestrate;
+
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -16,7 +19,7 @@ use runecho_store::{Project, SessionId, Trust};
 use crate::flags;
 use crate::terminal::{self, say, say_json, warn};
 
-/// Show a pipeline's stages, and record a run of one
+/// Run unattended work: pipelines, orchestrated subtasks and the audit loop
 #[derive(Parser)]
 #[command(name = "ai-pipeline", version)]
 struct Cli {
@@ -36,6 +39,14 @@ enum Command {
     Render { root: Option<PathBuf> },
     /// Record a session's run in .ai/executions.jsonl; hooks do this by themselves
     Envelope(EnvelopeArgs),
+    /// Run a pipeline's stages as headless sessions, each held to its budget, scope and verify command
+    Exec(orchestrate::Exec),
+    /// Split a task into subtasks, and run them as headless sessions
+    #[command(subcommand)]
+    Orchestrate(orchestrate::Command),
+    /// Audit and fix a project until files, git and the tests say that it is done
+    #[command(subcommand)]
+    Loop(audit_loop::Command),
 }
 
 #[derive(Args)]
@@ -73,6 +84,9 @@ pub fn main() -> ExitCode {
             Command::Render { root } => {
                 render(env, &env.project(root.as_deref())?, &cli.pipeline, cli.json)?;
             }
+            Command::Exec(args) => return orchestrate::exec(env, &cli.pipeline, &args, cli.json),
+            Command::Orchestrate(command) => return orchestrate::run(env, command, cli.json),
+            Command::Loop(command) => return audit_loop::run(env, command, cli.json),
             Command::Envelope(args) => {
                 let envelope = record(env, args, &cli.pipeline)?;
                 if cli.json {
