@@ -152,6 +152,7 @@ fn the_go_release_is_replaced_and_its_checkout_is_not_written() {
     insta::assert_snapshot!(commands(&sandbox).join("\n"), @"
     PostModelSwitch: bash ~/.claude/hooks/constraint-reinjector.sh
     PostToolBatch: bash ~/.claude/hooks/context-pressure.sh
+    PreCompact: bash ~/.claude/hooks/pre-compact-snapshot.sh
     PreSkillShellCommand: bash ~/.claude/hooks/destructive-bash-guard.sh
     PreToolUse: bash ~/.claude/hooks/destructive-bash-guard.sh
     PreToolUse: bash ~/.claude/hooks/model-enforcer.sh
@@ -263,6 +264,22 @@ fn the_script_fails_with_a_way_forward() {
     let output = with_cargo(&sandbox, fails_to_build);
     assert_has!(output, "no C compiler", "build-essential");
     assert_lacks!(output, "Building");
+}
+
+#[test]
+fn the_decision_skills_can_be_left_out_and_decisions_outlast_uninstalling() {
+    let sandbox = Sandbox::new();
+    let skills_after_installing = || {
+        sandbox.run(&["ai-governor", "install", "--apply"]).ok();
+        ["ai-decision-recall", "ai-decision-record", "ai-task"]
+            .map(|it| sandbox.config.join("skills").join(it).exists())
+    };
+    assert_eq!(skills_after_installing(), [true; 3]);
+    sandbox.set_user_settings("decisions.skills: false");
+    assert_eq!(skills_after_installing(), [false, false, true]);
+    sandbox.run(&["ai-context", "decision", "init"]).ok();
+    sandbox.run(&["ai-governor", "uninstall", "--apply"]).ok();
+    assert!(sandbox.exists(".ai/decisions/.gitkeep"));
 }
 
 #[test]
