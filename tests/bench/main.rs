@@ -4,6 +4,7 @@
 
 mod audit_loop;
 mod code;
+mod dashboard;
 mod decisions;
 mod guard;
 mod ledger;
@@ -33,6 +34,7 @@ fn main() -> Result<()> {
                 ("ledger", &|| ledger::measure(bench)),
                 ("decisions", &|| decisions::measure(bench)),
                 ("loop", &|| audit_loop::measure(bench)),
+                ("dashboard", &|| dashboard::measure(bench)),
                 ("search", &|| search::measure(bench)),
             ];
             println!("| Case | Measured | Target | |\n|---|---|---|---|");

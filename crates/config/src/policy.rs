@@ -32,6 +32,7 @@ pub(crate) fn permit(before: &Settings, after: &Settings) -> Permit {
         audit_loop,
         orchestrate,
         handoff,
+        otlp,
         health: _,
         api,
         prices,
@@ -70,6 +71,7 @@ pub(crate) fn permit(before: &Settings, after: &Settings) -> Permit {
         index.max_file_kb > before.index.max_file_kb,
         index.linked != before.index.linked,
         index.workspace && !before.index.workspace,
+        otlp.endpoint != before.otlp.endpoint,
         api.model != before.api.model,
         *prices != before.prices,
     ];

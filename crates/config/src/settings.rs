@@ -33,6 +33,7 @@ pub struct Settings {
     pub audit_loop: LoopSettings,
     pub orchestrate: OrchestrateSettings,
     pub handoff: HandoffSettings,
+    pub otlp: OtlpSettings,
     pub health: HealthSettings,
     pub api: ApiSettings,
     /// By model id.
@@ -214,6 +215,14 @@ impl Default for HandoffSettings {
     fn default() -> Self {
         Self { enabled: true, narrative: true }
     }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct OtlpSettings {
+    /// The team's collector. With one, each session's end sends its figures there.
+    pub endpoint: Option<String>,
+    /// The project's name there, if not its folder's.
+    pub project: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

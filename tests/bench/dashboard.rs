@@ -1,0 +1,7 @@
+//! Bench.
+
+use crate::measure::Bench;
+
+pub(crate) fn measure(_bench: &Bench) -> anyhow::Result<()> {
+    Ok(())
+}
