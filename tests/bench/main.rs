@@ -2,7 +2,9 @@
 
 #![allow(clippy::print_stdout, reason = "the figures are the output")]
 
+mod audit_loop;
 mod code;
+mod dashboard;
 mod decisions;
 mod guard;
 mod ledger;
@@ -31,6 +33,8 @@ fn main() -> Result<()> {
                 ("guard", &|| guard::measure(bench, Path::new(peers))),
                 ("ledger", &|| ledger::measure(bench)),
                 ("decisions", &|| decisions::measure(bench)),
+                ("loop", &|| audit_loop::measure(bench)),
+                ("dashboard", &|| dashboard::measure(bench)),
                 ("search", &|| search::measure(bench)),
             ];
             println!("| Case | Measured | Target | |\n|---|---|---|---|");

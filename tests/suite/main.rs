@@ -4,6 +4,7 @@
 
 mod support;
 
+mod audit_loop;
 mod budget;
 mod cache;
 mod claims;
@@ -11,6 +12,7 @@ mod classifier;
 mod compaction;
 mod context;
 mod cost;
+mod dashboard;
 mod decisions;
 mod document;
 mod federation;
@@ -24,6 +26,7 @@ mod index;
 mod install;
 mod lineage;
 mod mcp;
+mod orchestrate;
 mod pre_commit;
 mod profiles;
 mod project;
@@ -34,3 +37,4 @@ mod search;
 mod settings;
 mod snapshots;
 mod tasks;
+mod telemetry;

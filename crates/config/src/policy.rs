@@ -29,7 +29,10 @@ pub(crate) fn permit(before: &Settings, after: &Settings) -> Permit {
         compaction,
         decisions,
         document,
+        audit_loop,
+        orchestrate,
         handoff,
+        otlp,
         health: _,
         api,
         prices,
@@ -57,6 +60,8 @@ pub(crate) fn permit(before: &Settings, after: &Settings) -> Permit {
         verify.at_stop && !before.verify.at_stop,
         verify.max_returns > before.verify.max_returns,
         check.relaxes(&before.check),
+        audit_loop.enabled && !before.audit_loop.enabled,
+        orchestrate.relaxes(&before.orchestrate),
         // Each nudge has the agent spend tokens on a note.
         compaction.nudge && !before.compaction.nudge,
         compaction.nudge_at != before.compaction.nudge_at,
@@ -68,6 +73,7 @@ pub(crate) fn permit(before: &Settings, after: &Settings) -> Permit {
         index.max_file_kb > before.index.max_file_kb,
         index.linked != before.index.linked,
         index.workspace && !before.index.workspace,
+        otlp.endpoint != before.otlp.endpoint,
         api.model != before.api.model,
         *prices != before.prices,
     ];
