@@ -1,9 +1,10 @@
 //! The one process runner. Each child leads a process group, so that it can be ended whole.
 
-use std::io::{self, Read, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::ops::ControlFlow;
 use std::os::unix::process::CommandExt;
-use std::process::{Command, ExitStatus, Output, Stdio};
-use std::sync::mpsc::{self, Receiver};
+use std::process::{Child, Command, ExitStatus, Output, Stdio};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
@@ -18,6 +19,13 @@ pub(crate) const MAX_OUTPUT_BYTES: u64 = 16 << 20;
 
 /// How long a killed group's pipes may take to close. Only a child that left the group takes longer.
 const DRAIN_TIME: Duration = Duration::from_millis(500);
+
+/// Reads a process id, and when its stdin closes, gives that process five seconds to end.
+const GENTLE_WATCHDOG: &str = r#"trap '' TERM; read -r pid; read -r line; kill -s TERM 0; n=0
+while [ $((n += 1)) -le 50 ] && kill -0 "$pid"; do sleep 0.1; done; kill -s KILL 0"#;
+
+/// How often a silent child is checked for having ended. Its own children may hold its pipe open.
+const POLL_TIME: Duration = Duration::from_millis(100);
 
 #[derive(Debug)]
 pub struct Ran {
@@ -40,18 +48,48 @@ pub fn run(command: &mut Command, input: &[u8], deadline: Deadline) -> Result<Ou
 /// As [`run`], for a command that may take long: its group also dies with this process, whether of
 /// Ctrl-C or `kill -9`, and what it printed before the deadline is kept.
 pub fn run_tethered(command: &mut Command, deadline: Deadline) -> Result<Ran> {
-    // Only this process holds the other end of its stdin.
-    let mut watchdog = Command::new("sh")
-        .args(["-c", "read -r line; kill -s KILL 0"])
-        .stdin(Stdio::piped())
-        .stdout(Stdio::null())
-        .stderr(Stdio::null())
-        .process_group(0)
-        .spawn()
-        .context("cannot start `sh`")?;
+    let mut watchdog = start_watchdog("read -r line; kill -s KILL 0")?;
     let ran = run_in_group(command, b"", deadline, Some(Pid::from_child(&watchdog)));
     watchdog.wait()?;
     ran
+}
+
+/// As [`run_tethered`], for a command that has to clean up: it gets SIGTERM first. A host runs its
+/// own commands in other process groups, which only it can end.
+///
+/// `on_line` gets its stdout as it comes, and may stop it. There is then no status.
+pub fn run_watched(
+    command: &mut Command,
+    input: &[u8],
+    deadline: Deadline,
+    mut on_line: impl FnMut(&[u8]) -> ControlFlow<()>,
+) -> Result<Ran> {
+    let mut watchdog = start_watchdog(GENTLE_WATCHDOG)?;
+    let mut tether = watchdog.stdin.take().context("the watchdog has no stdin")?;
+    let mut child = start(command, input, Some(Pid::from_child(&watchdog)))?;
+    writeln!(tether, "{}", child.id())?;
+    let (lines, stderr) = (drain_lines(child.stdout.take()), drain(child.stderr.take()));
+
+    let mut status = None;
+    while !deadline.has_passed() {
+        // Looked at first, so that no line which it wrote before its end is missed.
+        let ended = child.try_wait()?;
+        match lines.recv_timeout(if ended.is_some() { DRAIN_TIME } else { POLL_TIME }) {
+            Ok(line) if on_line(&line).is_break() => break,
+            Err(_) if ended.is_some() => {
+                status = ended;
+                break;
+            }
+            Ok(_) | Err(RecvTimeoutError::Timeout) => {}
+            Err(RecvTimeoutError::Disconnected) => {
+                deadline.wait_until(|| !matches!(child.try_wait(), Ok(None)));
+            }
+        }
+    }
+    drop(tether);
+    child.wait()?;
+    watchdog.wait()?;
+    Ok(Ran { status, stdout: Vec::new(), stderr: collect(&stderr) })
 }
 
 /// With no `group`, the command leads one of its own.
@@ -61,6 +99,17 @@ fn run_in_group(
     deadline: Deadline,
     group: Option<Pid>,
 ) -> Result<Ran> {
+    let mut child = start(command, input, group)?;
+    let stdout = drain(child.stdout.take());
+    let stderr = drain(child.stderr.take());
+
+    let group = group.unwrap_or_else(|| Pid::from_child(&child));
+    let status = deadline.contain(move || child.wait()).ok().transpose()?;
+    let _ = kill_process_group(group, Signal::KILL);
+    Ok(Ran { status, stdout: collect(&stdout), stderr: collect(&stderr) })
+}
+
+fn start(command: &mut Command, input: &[u8], group: Option<Pid>) -> Result<Child> {
     let name = command.get_program().to_string_lossy().into_owned();
     let mut child = command
         .stdin(Stdio::piped())
@@ -75,18 +124,25 @@ fn run_in_group(
         // A child may exit without reading its input.
         thread::spawn(move || drop(stdin.write_all(&input)));
     }
-    let stdout = drain(child.stdout.take());
-    let stderr = drain(child.stderr.take());
+    Ok(child)
+}
 
-    let group = group.unwrap_or_else(|| Pid::from_child(&child));
-    let status = deadline.contain(move || child.wait()).ok().transpose()?;
-    let _ = kill_process_group(group, Signal::KILL);
-    let [stdout, stderr] = [stdout, stderr].map(|pipe| {
-        let drained = Deadline::after(DRAIN_TIME);
-        let chunks = std::iter::from_fn(|| pipe.recv_timeout(drained.remaining()).ok());
-        chunks.collect::<Vec<_>>().concat()
-    });
-    Ok(Ran { status, stdout, stderr })
+/// It leads a new process group, and only this process holds the other end of its stdin.
+fn start_watchdog(script: &str) -> Result<Child> {
+    Command::new("sh")
+        .args(["-c", script])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .process_group(0)
+        .spawn()
+        .context("cannot start `sh`")
+}
+
+fn collect(pipe: &Receiver<Vec<u8>>) -> Vec<u8> {
+    let drained = Deadline::after(DRAIN_TIME);
+    let chunks = std::iter::from_fn(|| pipe.recv_timeout(drained.remaining()).ok());
+    chunks.collect::<Vec<_>>().concat()
 }
 
 /// Starts a worker that outlives this process and its host.
@@ -124,6 +180,15 @@ fn drain(pipe: Option<impl Read + Send + 'static>) -> Receiver<Vec<u8>> {
     receiver
 }
 
+fn drain_lines(pipe: Option<impl Read + Send + 'static>) -> Receiver<Vec<u8>> {
+    let (sender, receiver) = mpsc::channel();
+    thread::spawn(move || {
+        let lines = pipe.into_iter().flat_map(|pipe| BufReader::new(pipe).split(b'\n'));
+        lines.map_while(Result::ok).try_for_each(|line| sender.send(line))
+    });
+    receiver
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -142,5 +207,19 @@ mod tests {
         let error =
             run(Command::new("sh").args(["-c", "sleep 600 & wait"]), b"", deadline).unwrap_err();
         assert_eq!(error.downcast_ref(), Some(&Unfinished::TimedOut));
+    }
+
+    #[test]
+    fn a_watched_command_is_told_to_end_when_a_line_or_the_deadline_says_so() {
+        let script = "trap 'echo bye >&2; exit' TERM; sleep 600 & cat; wait";
+        let stop_at = |line: &[u8]| {
+            if line == b"stop" { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        };
+        let watch = |input, deadline| {
+            run_watched(Command::new("sh").args(["-c", script]), input, deadline, stop_at).unwrap()
+        };
+        let ran = watch(b"go\nstop\n", Deadline::NEVER);
+        assert_eq!((ran.status, ran.stderr.ends_with(b"bye\n")), (None, true));
+        assert_eq!(watch(b"go\n", Deadline::after(Duration::from_millis(200))).status, None);
     }
 }
