@@ -1,11 +1,13 @@
 //! `.ai/scope-lock.json`: where in a project the agent may write.
+//!
+//! An orchestrated session has a second lock in the per-user state, and both hold.
 
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use regex_lite::{Regex, RegexBuilder};
 use runecho_store::glob::PathSet;
-use runecho_store::{Project, layout};
+use runecho_store::{Project, SessionId, UserState, file, layout};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -13,7 +15,7 @@ use crate::Surroundings;
 
 const KEYS: [&str; 3] = ["allowed_paths", "denied_paths", "denied_patterns"];
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct ScopeLock {
     allowed: PathSet,
     denied: PathSet,
@@ -21,6 +23,7 @@ pub(crate) struct ScopeLock {
     /// The allowed paths as they were written, for telling the agent.
     pub(crate) summary: String,
     denials: String,
+    pub(crate) of_session: Option<(SessionId, Box<Self>)>,
 }
 
 #[derive(Deserialize)]
@@ -32,11 +35,12 @@ struct File {
     others: Map<String, Value>,
 }
 
-/// What the project's lock allows and denies, a line for each. With no lock there is none.
+/// What the locks allow and deny, a line for each. With no lock there is none.
 pub fn describe_scope_lock(around: &Surroundings) -> Result<Vec<String>> {
-    let lists = ScopeLock::in_force(around)?
-        .into_iter()
-        .flat_map(|it| [("Allowed", it.summary), ("Denied", it.denials)]);
+    let lists = ScopeLock::in_force(around)?.into_iter().flat_map(|it| {
+        let own = it.of_session.map(|(_, lock)| lock.summary).unwrap_or_default();
+        [("Allowed", it.summary), ("Denied", it.denials), ("Allowed in this session", own)]
+    });
     Ok(lists
         .filter(|(_, list)| !list.is_empty())
         .map(|(label, list)| format!("{label}: {list}"))
@@ -45,7 +49,27 @@ pub fn describe_scope_lock(around: &Surroundings) -> Result<Vec<String>> {
 
 impl ScopeLock {
     pub(crate) fn in_force(around: &Surroundings) -> Result<Option<Self>> {
-        around.project.as_ref().map_or(Ok(None), Self::read)
+        let Some(project) = &around.project else { return Ok(None) };
+        let of_project = Self::read(project)?;
+        Ok(match Self::read_of_session(around, project)? {
+            None => of_project,
+            of_session => Some(Self { of_session, ..of_project.unwrap_or_default() }),
+        })
+    }
+
+    fn read_of_session(
+        around: &Surroundings,
+        project: &Project,
+    ) -> Result<Option<(SessionId, Box<Self>)>> {
+        let (Some(config), Some(session)) = (&around.host_config, &around.session) else {
+            return Ok(None);
+        };
+        let path = UserState::in_host_config(config)
+            .path(&UserState::session_file(session, layout::SCOPE_LOCK));
+        let Some(text) = file::read_text(&path)? else { return Ok(None) };
+        let lock =
+            Self::parse(&text, project.root()).with_context(|| path.display().to_string())?;
+        Ok(Some((session.clone(), lock.into())))
     }
 
     /// A worktree without a lock of its own is under the main checkout's.
@@ -114,6 +138,7 @@ impl ScopeLock {
                 .concat()
                 .join(", "),
             summary: file.allowed_paths.unwrap_or_default().join(", "),
+            of_session: None,
         })
     }
 

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use runecho_config::Environment;
-use runecho_store::Project;
+use runecho_store::{Project, SessionId};
 
 use crate::target::Target;
 
@@ -19,6 +19,8 @@ pub struct Surroundings {
     pub(crate) host_config: Option<PathBuf>,
     pub(crate) user_settings: Option<PathBuf>,
     pub(crate) bin_dir: PathBuf,
+    /// It may have a scope lock of its own.
+    pub(crate) session: Option<SessionId>,
 }
 
 impl Surroundings {
@@ -31,6 +33,7 @@ impl Surroundings {
             host_config: env.host_config_dir.clone(),
             user_settings: env.user_config_dir.clone(),
             bin_dir: env.bin_dir.clone(),
+            session: env.session_id.clone(),
         }
     }
 

@@ -1,1 +1,52 @@
-//! Orchestration.
+//! Runs a task's subtasks, or a pipeline's stages, as headless sessions.
+//!
+//! Both become steps. `schedule` starts those that wait for nothing, `attempts` takes one from its
+//! session through its checks, and the `journal` has each change first, so that a run can resume.
+
+mod approval;
+mod attempts;
+mod journal;
+mod plan;
+mod planner;
+mod report;
+mod schedule;
+mod sessions;
+mod snapshot;
+mod stages;
+mod step;
+mod subtasks;
+mod worktree;
+
+use runecho_config::{Environment, Settings};
+use runecho_session::headless::Launcher;
+use runecho_store::{Project, SessionId};
+use runecho_work::Worker;
+
+pub use crate::approval::Waiting;
+pub use crate::plan::{Part, Plan};
+pub use crate::report::{Event, Outcome, Report, StepReport};
+
+#[derive(Clone, Copy)]
+pub struct Orchestrator<'a> {
+    pub env: &'a Environment,
+    pub project: &'a Project,
+    pub settings: &'a Settings,
+    pub launcher: &'a dyn Launcher,
+    /// Hears what happens to the step with the given id, as it happens.
+    pub observer: &'a (dyn Fn(&str, Event<'_>) + Sync),
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Options {
+    /// With more than one, each step has a worktree.
+    pub jobs: usize,
+    /// Lets the changes stand that an earlier run has reported outside a scope.
+    pub accepts_strays: bool,
+}
+
+impl Orchestrator<'_> {
+    fn worker<'a>(&'a self, session: Option<&'a SessionId>) -> Worker<'a> {
+        let Self { env, project, settings, .. } = *self;
+        Worker { env, project, settings, session, transcript: None }
+    }
+}

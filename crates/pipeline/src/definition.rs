@@ -173,7 +173,21 @@ impl Pipeline {
     }
 }
 
+impl Scope {
+    pub fn globs(&self) -> Vec<String> {
+        let entries = match self {
+            Self::Text(globs) => std::slice::from_ref(globs),
+            Self::List(globs) => globs,
+        };
+        entries.iter().flat_map(|it| runecho_task::split_globs(it)).map(str::to_owned).collect()
+    }
+}
+
 impl Stage {
+    pub fn verify_command(&self) -> Option<&str> {
+        self.verify.as_deref().map(str::trim).filter(|command| !command.is_empty())
+    }
+
     fn notes(&self) -> Option<String> {
         let scope = self.scope.as_ref().map(|scope| match scope {
             Scope::Text(globs) => globs.clone(),

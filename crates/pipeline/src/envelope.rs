@@ -64,12 +64,6 @@ impl Envelope {
             }
         };
         let stages: Vec<_> = pipeline.stages.iter().map(run).collect();
-        let mut faults = Vec::new();
-        for fault in project.recent_faults()? {
-            if fault.session_id() == Some(session_id) && !faults.contains(&fault.signal) {
-                faults.push(fault.signal);
-            }
-        }
         Ok(Self {
             session_id: session_id.to_owned(),
             pipeline: pipeline.name.clone(),
@@ -84,8 +78,20 @@ impl Envelope {
                 Status::Complete
             },
             stages,
-            faults,
+            faults: Self::faults_of(project, &[session_id])?,
         })
+    }
+
+    /// The signals that were raised in any of `sessions`, each once.
+    pub fn faults_of(project: &Project, sessions: &[&str]) -> Result<Vec<String>> {
+        let mut signals = Vec::new();
+        for fault in project.recent_faults()? {
+            let is_own = fault.session_id().is_some_and(|id| sessions.contains(&id));
+            if is_own && !signals.contains(&fault.signal) {
+                signals.push(fault.signal);
+            }
+        }
+        Ok(signals)
     }
 
     pub fn save(&self, project: &Project) -> Result<()> {

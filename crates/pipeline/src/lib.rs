@@ -3,5 +3,5 @@
 mod definition;
 mod envelope;
 
-pub use definition::{DEFAULT, Pipeline, Stage};
+pub use definition::{DEFAULT, Pipeline, Scope, Stage};
 pub use envelope::{Envelope, StageRun, Status};

@@ -71,6 +71,9 @@ impl Closing<'_> {
                 .or_default() += agent.cost_usd;
         }
 
+        let project = self.project;
+        let home =
+            if self.worker().is_orchestrated() { project.records() } else { project.state() };
         Ok(Progress {
             session_id: id.to_owned(),
             timestamp: runecho_store::now().to_string(),
@@ -79,12 +82,7 @@ impl Closing<'_> {
             ir_hash_start: abbreviate(&hash_at_start, 12).to_owned(),
             ir_hash_end: abbreviate(&hash_now, 8).to_owned(),
             tasks_touched: Some(bindings.task_ids().into_iter().map(str::to_owned).collect()),
-            handoff_path: self
-                .project
-                .state()
-                .path(&handoff::archive_name(self.session_id))
-                .display()
-                .to_string(),
+            handoff_path: home.path(&handoff::archive_name(self.session_id)).display().to_string(),
             status: "clean".to_owned(),
             cost_estimated: cost.estimated,
             cost_by_task: self.split(cost.total_cost_usd, &bindings.turns_at_work())?,

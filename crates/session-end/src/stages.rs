@@ -241,6 +241,9 @@ impl Closing<'_> {
     fn save(&self, draft: &Draft) -> Result<Saved> {
         match self.out {
             Some(path) => handoff::save_as(path, draft).map(|()| Saved::Current),
+            None if self.worker().is_orchestrated() => {
+                handoff::save_apart(self.project, draft).map(|()| Saved::Archived)
+            }
             None => handoff::save(self.project, draft, self.start().as_ref()),
         }
     }

@@ -4,7 +4,7 @@ use std::process::Command;
 
 use anyhow::{Error, Result};
 use runecho_config::{Config, Environment};
-use runecho_session::{OpenSession, Session, Stage, Transcript, TranscriptFormat};
+use runecho_session::{OpenSession, Session, Stage, Transcript, TranscriptFormat, headless};
 use runecho_store::{Fault, SessionId, Signal, UserState};
 
 use crate::Closing;
@@ -50,6 +50,10 @@ impl Job {
         let path = session.transcript.clone();
         let mut settings = Config::load(env, Some(project)).settings;
         settings.handoff.narrative &= self != Self::Save;
+        if headless::is_orchestrated(user, id) {
+            // Both would spend beyond its budget, and the docs lie outside its scope.
+            (settings.handoff.narrative, settings.document.at_session_end) = (false, false);
+        }
         let closing = Closing {
             env,
             settings: &settings,

@@ -6,6 +6,7 @@ mod cost;
 mod counted;
 pub mod facts;
 pub mod handoff;
+pub mod headless;
 mod lines;
 pub mod meter;
 mod open;

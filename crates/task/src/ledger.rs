@@ -9,7 +9,7 @@ use runecho_store::{Durability, Project, layout};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{Status, Task};
+use crate::{Status, Subtask, Task};
 
 const LAST_ID: &str = ".runecho/last-task-id";
 
@@ -153,6 +153,10 @@ impl Ledger {
         }
         ensure!(!task.title.is_empty(), "a task needs a title");
         Ok(task.clone())
+    }
+
+    pub fn set_subtask(&mut self, id: &str, subtask: Subtask) -> Result<()> {
+        self.touch(id).map(|task| task.subtask = Some(subtask))
     }
 
     /// `worker` is the session that starts it, if that is what happens.

@@ -11,4 +11,4 @@ pub use binding::{Binding, Bindings, Tie};
 pub use drift::{Affected, ChangedSymbol};
 pub use ledger::{Change, Ledger, Pin};
 pub use result::VerifyResult;
-pub use task::{Status, Task};
+pub use task::{Status, Subtask, Task, split_globs};

@@ -31,11 +31,23 @@ pub struct Task {
     pub verify: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub claimed_by: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub subtask: Option<Subtask>,
     /// It was marked done without its verify command passing.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub unverified: bool,
     #[serde(flatten)]
     unknown: Map<String, Value>,
+}
+
+/// A task's place in the plan of another.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Subtask {
+    #[serde(deserialize_with = "crate::ids::one")]
+    pub of: String,
+    /// Its id in that plan.
+    pub name: String,
+    pub model: String,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -64,21 +76,24 @@ impl Task {
         self.verify.as_deref().map(str::trim).filter(|command| !command.is_empty())
     }
 
-    /// A comma inside braces, as in `*.{rs,toml}`, separates nothing.
     pub fn scope_globs(&self) -> Vec<&str> {
-        let mut depth = 0;
-        let separates = |c| {
-            depth += i32::from(c == '{') - i32::from(c == '}');
-            c == ',' && depth <= 0
-        };
-        let globs = self.scope.as_deref().unwrap_or_default().split(separates);
-        globs.map(str::trim).filter(|glob| !glob.is_empty()).collect()
+        split_globs(self.scope.as_deref().unwrap_or_default())
     }
 
     /// Numbers in their order, then whatever else people have used for ids.
     pub(crate) fn order(&self) -> (u64, &str) {
         (self.id.parse().unwrap_or(u64::MAX), &self.id)
     }
+}
+
+/// A comma inside braces, as in `*.{rs,toml}`, separates nothing.
+pub fn split_globs(globs: &str) -> Vec<&str> {
+    let mut depth = 0;
+    let separates = |c| {
+        depth += i32::from(c == '{') - i32::from(c == '}');
+        c == ',' && depth <= 0
+    };
+    globs.split(separates).map(str::trim).filter(|glob| !glob.is_empty()).collect()
 }
 
 impl Status {

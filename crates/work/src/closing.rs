@@ -6,6 +6,7 @@ use anyhow::Result;
 use runecho_contract::{Contract, active_task};
 use runecho_exec::Deadline;
 
+use runecho_session::headless;
 use runecho_store::glob::PathSet;
 
 use runecho_task::{Bindings, Ledger, Task, VerifyResult};
@@ -14,7 +15,7 @@ use crate::{WorkTree, Worker};
 
 #[derive(Debug)]
 pub enum Checked {
-    /// Nothing changed, or there is no open task with a command.
+    /// Nothing changed, there is no open task with a command, or the orchestrator runs it.
     NotDue,
     /// Why the command may not run.
     Skipped(String),
@@ -53,6 +54,9 @@ impl Worker<'_> {
         let Some(command) = task.verify_command().filter(|_| has_changes && !task.is_done()) else {
             return Ok(Checked::NotDue);
         };
+        if self.is_orchestrated() {
+            return Ok(Checked::NotDue);
+        }
         let _one_at_a_time = self.project.records().lock("verify")?;
         let tree = self.work_tree().map(|tree| tree.id()).unwrap_or_default();
         let command = runecho_privacy::redact(command);
@@ -66,6 +70,11 @@ impl Worker<'_> {
             Ok(()) => self.run_verify(task).map(|run| Checked::Ran(run.into())),
             Err(refusal) => Ok(Checked::Skipped(format!("{refusal:#}"))),
         }
+    }
+
+    pub fn is_orchestrated(&self) -> bool {
+        let user = self.env.user_state().ok();
+        user.zip(self.session).is_some_and(|(user, id)| headless::is_orchestrated(&user, id))
     }
 
     pub fn bindings(&self) -> Result<Bindings> {

@@ -26,6 +26,17 @@ impl Worker<'_> {
         let command = task
             .verify_command()
             .with_context(|| format!("task {} has no verify command", task.id))?;
+        let result = self.run_and_record(&task.id, command)?;
+        self.bound(task.clone(), Tie::Verified).map(|_| result)
+    }
+
+    /// Runs `command` if it may run unattended, and logs it under `id`, which need not be a task's.
+    pub fn verify_as(&self, id: &str, command: &str) -> Result<VerifyResult> {
+        self.check_command("the verify command", command)?;
+        self.run_and_record(id, command)
+    }
+
+    fn run_and_record(&self, id: &str, command: &str) -> Result<VerifyResult> {
         // Taken first: what changes during the run has not been verified.
         let tree = self.work_tree();
         let started = Instant::now();
@@ -47,11 +58,11 @@ impl Worker<'_> {
         let output = [&*stdout, &stderr].concat();
         let session_id = self.session.cloned().unwrap_or_else(SessionId::unknown).to_string();
         let output_hash = digest::hex(&output);
-        let name = self.save_output(&format!("{}-{session_id}", task.id), &output, &output_hash)?;
+        let name = self.save_output(&format!("{id}-{session_id}"), &output, &output_hash)?;
         let passed = ran.status.is_some_and(|status| status.success());
 
         let result = VerifyResult {
-            task_id: task.id.clone(),
+            task_id: id.to_owned(),
             session_id,
             timestamp: runecho_store::now().to_string(),
             cmd: redact(command).into_owned(),
@@ -67,8 +78,7 @@ impl Worker<'_> {
             changed: tree.filter(|_| !passed).map(|tree| self.suspects(&tree)).unwrap_or_default(),
             timed_out: ran.status.is_none(),
         };
-        result.log(self.project)?;
-        self.bound(task.clone(), Tie::Verified).map(|_| result)
+        result.log(self.project).map(|()| result)
     }
 
     /// How a run failed, and the end of what it printed.

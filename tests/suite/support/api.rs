@@ -104,7 +104,8 @@ impl ScriptedApi {
         api
     }
 
-    /// Queues replies for a thread. An empty queue answers "ok".
+    /// Queues replies for a thread. An empty queue answers "ok". A model's name, such as `haiku`,
+    /// stands for the main threads on that model, which tells parallel sessions apart.
     pub(crate) fn script(&self, thread: &'static str, replies: impl IntoIterator<Item = Reply>) {
         self.state.lock().unwrap().queues.entry(thread).or_default().extend(replies);
     }
@@ -142,8 +143,10 @@ fn answer(state: &Mutex<State>, mut http: tiny_http::Request) {
     };
 
     let mut state = state.lock().unwrap();
-    let reply =
-        state.queues.entry(thread).or_default().pop_front().unwrap_or_else(|| Reply::say("ok"));
+    let model = body["model"].as_str().unwrap_or_default();
+    let own = state.queues.keys().copied().find(|name| thread == "main" && model.contains(name));
+    let queue = state.queues.entry(own.unwrap_or(thread)).or_default();
+    let reply = queue.pop_front().unwrap_or_else(|| Reply::say("ok"));
     let message = reply.message(state.requests.len(), &body["model"]);
     let (kind, text) = match reply.status {
         200 if body["stream"] == true => ("text/event-stream", stream(&message)),

@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::fs;
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
@@ -66,6 +67,52 @@ impl Sandbox {
 
     pub(crate) fn set_env(&mut self, name: &'static str, value: impl Into<OsString>) {
         self.env.push((name, value.into()));
+    }
+
+    /// Makes PATH one folder, with a few tools and no `claude` but `host`, so that a host which is
+    /// installed on this machine can never be started.
+    pub(crate) fn confine_path(&mut self, host: Option<&Path>) {
+        let tools = "bash cat dirname env git grep mkdir printf rm script sh sleep touch uname";
+        let folder = self.home.join("tools");
+        fs::create_dir(&folder).unwrap();
+        for tool in tools.split(' ') {
+            let places = ["/usr/local/bin", "/usr/bin", "/bin"].map(|it| Path::new(it).join(tool));
+            symlink(places.iter().find(|it| it.exists()).unwrap(), folder.join(tool)).unwrap();
+        }
+        if let Some(host) = host {
+            symlink(host, folder.join("claude")).unwrap();
+        }
+        self.set_env("PATH", folder);
+    }
+
+    /// Adds task 1 with this plan, and approves it as a person would.
+    pub(crate) fn plan(&self, subtasks: &Value) {
+        self.git(&["config", "user.name", "test"]);
+        self.git(&["config", "user.email", "test@example.com"]);
+        self.run(&["ai-task", "add", "Charge tax"]).ok();
+        self.write(".ai/plans/1.yaml", json!({"subtasks": subtasks}).to_string());
+        self.pipeline_at_terminal("orchestrate plan 1", "y\n").ok();
+    }
+
+    pub(crate) fn pipeline_at_terminal(&self, args: &str, answer: &str) -> Ran {
+        self.at_terminal(&format!("\"${{GOVERNOR%governor}}pipeline\" {args}"), answer)
+    }
+
+    /// Each task's status, in the order of their ids.
+    pub(crate) fn statuses(&self) -> Vec<String> {
+        let status = |task: &Value| task["status"].as_str().unwrap().to_owned();
+        self.read_json(".ai/tasks.json")["tasks"].as_array().unwrap().iter().map(status).collect()
+    }
+
+    /// Waits for a process to write its id to `path`, and returns a test of whether it has ended.
+    pub(crate) fn watch_process(&self, path: &Path) -> impl Fn() -> bool + use<> {
+        Self::wait_until("it has started", || self.exists(path) && self.read(path).ends_with('\n'));
+        let pid: u32 = self.read(path).trim().parse().unwrap();
+        // In a container, nothing may be there to reap an orphan.
+        let is_zombie = move || {
+            fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|it| it.contains(") Z "))
+        };
+        move || !runecho_exec::is_alive(pid) || is_zombie()
     }
 
     pub(crate) fn bin_dir() -> &'static Path {

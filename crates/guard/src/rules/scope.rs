@@ -6,6 +6,7 @@ use runecho_store::layout;
 
 use super::Rule;
 use crate::act::Act;
+use crate::scope_lock::ScopeLock;
 use crate::{Finding, Guard, Verdict, mark};
 
 pub(super) static RULES: &[&Rule] = &[&OUTSIDE, &UNRESOLVED, &MALFORMED];
@@ -67,6 +68,19 @@ pub(super) fn judge(guard: &Guard<'_>, act: &Act) -> Option<Finding> {
         paths.iter().all(|path| is_always_writable(guard, root, path))
             || matches!(act, Act::Remove(..)) && guard.is_disposable(&paths[1])
     };
+    let of_session = guard.lock().as_ref().ok().and_then(|lock| lock.as_ref()?.of_session.as_ref());
+    if let Some((session, _)) = of_session {
+        // It has a handoff of its own. The project's is for the user's next session.
+        let state = root.join(layout::STATE_DIR);
+        let own = state.join(layout::HANDOFF_ARCHIVE).join(format!("{session}.md"));
+        if paths.iter().all(|path| *path == own) {
+            return None;
+        }
+        if paths.contains(&state.join(layout::HANDOFF)) {
+            let instead = format!("Write this session's handoff to {}.", own.display());
+            return Some(Finding { instead, ..OUTSIDE.finding(&act.shown()) });
+        }
+    }
     let lock = match guard.lock() {
         Ok(None) => return None,
         _ if is_exempt() => return None,
@@ -78,8 +92,14 @@ pub(super) fn judge(guard: &Guard<'_>, act: &Act) -> Option<Finding> {
         return Some(OUTSIDE.finding(&act.shown()));
     }
     let rule = if mark::is_known(&paths[1].to_string_lossy()) { &OUTSIDE } else { &UNRESOLVED };
-    (!lock.allows(real))
-        .then(|| rule.finding(&format!("{} (allowed: {})", act.shown(), lock.summary)))
+    let against = |lock: &ScopeLock| {
+        (!lock.allows(real))
+            .then(|| rule.finding(&format!("{} (allowed: {})", act.shown(), lock.summary)))
+    };
+    against(lock).or_else(|| {
+        let instead = "Stay inside this session's scope, and say in your reply what it lacks.";
+        Some(Finding { instead: instead.to_owned(), ..against(&of_session?.1)? })
+    })
 }
 
 /// Places for notes and scratch work, which are no part of any task's scope.

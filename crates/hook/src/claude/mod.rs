@@ -3,12 +3,14 @@
 mod activity;
 mod agents;
 mod compaction;
+mod headless;
 mod metering;
 mod module;
 mod payload;
 mod reply;
 mod transcripts;
 
+pub use self::headless::Headless;
 pub(crate) use self::payload::{origin_from, parse};
 pub(crate) use self::reply::reply;
 pub use self::transcripts::Transcripts;

@@ -14,6 +14,6 @@ mod validate;
 pub use self::document::{Handoff, Section, key, section};
 pub use self::draft::Draft;
 pub use self::file::HandoffFile;
-pub use self::save::{Saved, archive_name, exists_for, save, save_as};
+pub use self::save::{Saved, archive_name, exists_for, save, save_apart, save_as};
 pub use self::story::Story;
 pub use self::validate::validate;

@@ -62,6 +62,15 @@ pub fn save(project: &Project, draft: &Draft, start: Option<&HandoffFile>) -> Re
     Ok(Saved::Current)
 }
 
+/// Keeps `draft` in the archive alone. That is the main checkout's, since a worktree is removed.
+pub fn save_apart(project: &Project, draft: &Draft) -> Result<()> {
+    let archive = archive_name(&draft.session_id);
+    let own = HandoffFile::read(&project.state().readable(&archive)?)?;
+    let sources: Vec<_> = own.iter().map(|file| earlier(file, draft, Share::All)).collect();
+    let text = merge(draft, &sources).to_string();
+    project.records().write(&archive, Durability::Synced, text.as_bytes())
+}
+
 /// Writes `draft` to a path of the user's choice, merged with what is there.
 pub fn save_as(path: &Path, draft: &Draft) -> Result<()> {
     let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;

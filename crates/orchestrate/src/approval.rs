@@ -1,0 +1,91 @@
+//! What a plan or a pipeline may not do until the user agrees. Both may come from a model or a clone.
+
+use anyhow::{Result, bail, ensure};
+use runecho_guard::{Guard, Surroundings, Verdict};
+use runecho_pipeline::Pipeline;
+use runecho_route::Approvals;
+use runecho_session::dollars;
+use runecho_store::Trust;
+use runecho_task::Task;
+use serde::Serialize;
+
+use crate::plan::usual_model;
+use crate::{Orchestrator, Plan};
+
+const BUDGET: &str = "budget";
+
+#[derive(Debug, Serialize)]
+pub struct Waiting {
+    pub commands: Vec<String>,
+    pub models: Vec<String>,
+    pub budgets: Vec<String>,
+}
+
+impl Waiting {
+    pub fn is_empty(&self) -> bool {
+        self.commands.is_empty() && self.models.is_empty() && self.budgets.is_empty()
+    }
+
+    pub(crate) fn refuse_any(&self) -> Result<()> {
+        ensure!(self.is_empty(), "nothing was run, since something still waits for approval");
+        Ok(())
+    }
+}
+
+impl Orchestrator<'_> {
+    pub fn waiting_in_plan(&self, task: &Task, plan: &Plan) -> Result<Waiting> {
+        let user = &self.env.user_state()?;
+        let trust = Trust::new(user, self.project);
+        let (mut models, mut budgets) = (Approvals::new(trust.clone()), Vec::new());
+        for part in &plan.subtasks {
+            let who = format!("subtask {} of task {}", part.id, task.id);
+            models.limit(&who, part.model, usual_model());
+            let dearer =
+                part.budget_usd.filter(|usd| usd.0 > self.settings.orchestrate.budget_usd.0);
+            budgets.extend(dearer.map(|usd| format!("{who}: {}", dollars(usd.0))));
+        }
+        let commands = plan.subtasks.iter().map(|part| &*part.verify).chain(task.verify_command());
+        Ok(Waiting {
+            commands: self.untrusted(commands)?,
+            models: models.waiting,
+            budgets: trust.uncovered(BUDGET, budgets)?,
+        })
+    }
+
+    pub fn waiting_in_pipeline(&self, pipeline: &Pipeline) -> Result<Waiting> {
+        let user = &self.env.user_state()?;
+        let mut models = Approvals::new(Trust::new(user, self.project));
+        pipeline.clone().within(&mut models);
+        let commands =
+            self.untrusted(pipeline.stages.iter().filter_map(|it| it.verify_command()))?;
+        Ok(Waiting { commands, models: models.waiting, budgets: Vec::new() })
+    }
+
+    /// The caller has made sure that a person asks for this.
+    pub fn approve(&self, waiting: &Waiting) -> Result<()> {
+        let user = &self.env.user_state()?;
+        let trust = Trust::new(user, self.project);
+        waiting.commands.iter().try_for_each(|command| self.worker(None).approve(command))?;
+        waiting.budgets.iter().try_for_each(|budget| trust.grant(BUDGET, budget))?;
+        let mut models = Approvals::new(trust);
+        models.waiting.clone_from(&waiting.models);
+        models.approve_waiting()
+    }
+
+    /// A command that the guard objects to is an error, since no approval would let it run.
+    fn untrusted<'c>(&self, commands: impl Iterator<Item = &'c str>) -> Result<Vec<String>> {
+        let around = Surroundings::new(self.env, Some(self.project), self.project.root());
+        let guard = Guard::new(around, &self.settings.guard);
+        let mut untrusted: Vec<String> = Vec::new();
+        for command in commands {
+            if let Some(finding) = guard.command(command).filter(|it| it.verdict > Verdict::Pass) {
+                bail!("a verify command cannot run unattended; change it. {}", finding.message());
+            }
+            let is_listed = untrusted.iter().any(|it| it == command);
+            if !is_listed && self.worker(None).check_command("it", command).is_err() {
+                untrusted.push(command.to_owned());
+            }
+        }
+        Ok(untrusted)
+    }
+}

@@ -1,0 +1,122 @@
+//! How far a run has come. It is per-user state, which neither a clone nor an agent can write.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::{File, TryLockError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use anyhow::{Context, Result, bail};
+use runecho_store::{Durability, Project, SessionId, StateDir, UserState, layout};
+use serde::{Deserialize, Serialize};
+
+/// Whoever has one is the only run in its checkout, and the only run of its job in any.
+#[derive(Debug)]
+pub(crate) struct Journal {
+    user: UserState,
+    name: String,
+    state: Mutex<State>,
+    _locks: [File; 2],
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct State {
+    pub(crate) steps: BTreeMap<String, Record>,
+    /// A pipeline's run keeps these in its envelope, however often it is resumed.
+    pub(crate) run_id: Option<SessionId>,
+    pub(crate) ir_hash_start: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Record {
+    pub(crate) phase: Phase,
+    pub(crate) sessions: Vec<SessionId>,
+    pub(crate) cost_usd: f64,
+    pub(crate) duration_ms: u64,
+    pub(crate) used: Used,
+    pub(crate) reply: String,
+    /// How the last attempt ended, for the next one.
+    pub(crate) setback: Option<String>,
+    pub(crate) verify_ok: Option<bool>,
+    /// The files that were changed outside the scope, each with a snapshot from before.
+    pub(crate) strays: BTreeMap<String, String>,
+    /// Those that the user has let stand.
+    pub(crate) accepted: BTreeSet<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Phase {
+    #[default]
+    NeedsSession,
+    /// Its last session is running, or was when the run was cut off.
+    InSession {
+        snapshot: Option<String>,
+    },
+    /// A session has finished, so another is needed only if the checks fail.
+    NeedsChecks,
+    Done,
+}
+
+/// What counts against a step's limits. It outlasts an interruption, but not a reported failure.
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Used {
+    pub(crate) attempts: u32,
+    pub(crate) usd: f64,
+    pub(crate) tokens: u64,
+}
+
+impl Record {
+    pub(crate) fn accept_strays(&mut self) {
+        self.accepted.extend(std::mem::take(&mut self.strays).into_keys());
+    }
+}
+
+impl Journal {
+    pub(crate) fn open(user: UserState, project: &Project, job: &str) -> Result<Self> {
+        let locks = [
+            try_lock(project.records(), &format!("run-{job}"), "this is being run already")?,
+            try_lock(project.state(), "run", "another run is at work in this checkout")?,
+        ];
+        let name = UserState::project_file(project, &format!("run-{job}.json"));
+        let state = user.read(&name)?.map(|bytes| serde_json::from_slice(&bytes)).transpose();
+        let state = state.with_context(|| {
+            format!("{} is damaged; remove it to go on", user.path(&name).display())
+        })?;
+        Ok(Self { user, name, state: Mutex::new(state.unwrap_or_default()), _locks: locks })
+    }
+
+    pub(crate) fn record(&self, step: &str) -> Record {
+        self.state().steps.get(step).cloned().unwrap_or_default()
+    }
+
+    pub(crate) fn save(&self, step: &str, record: &Record) -> Result<()> {
+        self.update(|state| drop(state.steps.insert(step.to_owned(), record.clone())))
+    }
+
+    pub(crate) fn update<T>(&self, change: impl FnOnce(&mut State) -> T) -> Result<T> {
+        let mut state = self.state();
+        let value = change(&mut state);
+        self.user.write_json(&self.name, Durability::Synced, &*state).map(|()| value)
+    }
+
+    pub(crate) fn remove(self) -> Result<()> {
+        self.user.remove(&self.name)
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// The lock goes with the process, so a crash leaves nothing to clear away.
+fn try_lock(state: &StateDir, name: &str, conflict: &str) -> Result<File> {
+    let path = state.writable(&format!("{}/{name}.lock", layout::SCRATCH))?;
+    let file = fs_err::OpenOptions::new().create(true).append(true).open(&path)?.into_file();
+    match file.try_lock() {
+        Ok(()) => Ok(file),
+        Err(TryLockError::WouldBlock) => bail!("{conflict}; wait for that run, or stop it"),
+        Err(error) => Err(error).with_context(|| format!("cannot lock {}", path.display())),
+    }
+}

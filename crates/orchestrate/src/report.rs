@@ -1,0 +1,67 @@
+//! What the caller is told, during a run and after it.
+
+use runecho_model::Tier;
+use runecho_session::headless::ToolCall;
+use runecho_store::SessionId;
+use serde::Serialize;
+
+#[derive(Debug, Clone, Copy)]
+pub enum Event<'a> {
+    Started {
+        model: Tier,
+        attempt: u32,
+    },
+    Called(&'a ToolCall),
+    Verifying(&'a str),
+    /// With why the attempt failed.
+    Retrying(&'a str),
+    Merged,
+    Warning(&'a str),
+    Ended(&'a StepReport),
+}
+
+#[derive(Debug, Serialize)]
+pub struct Report {
+    pub complete: bool,
+    /// With the runs that this one has resumed.
+    pub cost_usd: f64,
+    pub steps: Vec<StepReport>,
+    /// Why it is not complete, although every step is done.
+    pub reason: Option<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct StepReport {
+    pub id: String,
+    pub task_id: Option<String>,
+    pub model: Tier,
+    pub outcome: Outcome,
+    /// Why it is not done.
+    pub reason: Option<String>,
+    pub verify_ok: Option<bool>,
+    pub cost_usd: f64,
+    pub sessions: Vec<SessionId>,
+    pub reply: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Done,
+    Failed,
+    /// By a step that is not done.
+    Blocked,
+    /// The run stopped before its turn.
+    NotStarted,
+}
+
+impl Outcome {
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Done => "done",
+            Self::Failed => "failed",
+            Self::Blocked => "blocked",
+            Self::NotStarted => "not started",
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! One headless session, from its scope lock to its record in provenance.
+
+use std::time::Duration;
+
+use anyhow::{Result, bail, ensure};
+use runecho_exec::Deadline;
+use runecho_governor::{Allowance, Budget};
+use runecho_model::PriceTable;
+use runecho_provenance::Progress;
+use runecho_session::headless::{self, Assignment, Ending, Finished};
+use runecho_session::meter::Meter;
+use runecho_session::{Cost, OpenSession, Transcript};
+use runecho_session_end::Job;
+use runecho_store::{Fault, SessionId, Signal};
+use runecho_task::VerifyResult;
+
+use crate::{Event, Orchestrator};
+
+/// How long the host of a run that was killed may still need to shut down.
+const SHUTDOWN_TIME: Duration = Duration::from_secs(6);
+
+impl Orchestrator<'_> {
+    pub(crate) fn run_session(
+        &self,
+        step: &str,
+        assignment: &Assignment<'_>,
+        scope: &[String],
+    ) -> Result<Finished> {
+        let (user, session) = (&self.env.user_state()?, assignment.session);
+        let budget =
+            Budget { user, settings: &self.settings.budget, project: Some(self.project), session };
+        if let Some(cap) = budget.exhausted()? {
+            bail!(describe(&cap));
+        }
+        headless::confine(user, session, scope)?;
+        let on_call = |call: &_| (self.observer)(step, Event::Called(call));
+        let mut finished = self.launcher.run(assignment, &on_call)?;
+        if let (Ending::Broken(why), Some(cap)) = (&mut finished.ending, budget.exhausted()?) {
+            *why = describe(&cap);
+        }
+        if finished.tokens > 0 && !budget.is_known() {
+            let warning = "RunEcho's hooks did not run, so the session had no brief and no guards, \
+                           and its scope is checked only now; see `ai-governor doctor`";
+            (self.observer)(step, Event::Warning(warning));
+        }
+        if let Some(cost) = self.close_session(session)? {
+            finished.cost_usd = cost.total_cost_usd;
+        }
+        Ok(finished)
+    }
+
+    /// Waits for the end-of-session stages, which need the worktree, or runs them if no hook has.
+    /// Returns what the transcript says that the session cost.
+    pub(crate) fn close_session(&self, session: &SessionId) -> Result<Option<Cost>> {
+        let user = &self.env.user_state()?;
+        let marker = || OpenSession::find(user, session);
+        Deadline::after(SHUTDOWN_TIME).wait_until(|| marker().is_none_or(|it| it.is_over(user)));
+        let (path, format) =
+            (self.launcher.transcript_of(session), self.launcher.transcript_format());
+        if self.settings.handoff.enabled && !OpenSession::has_ended(user, session) {
+            // With no process id, it counts as over.
+            OpenSession::new(session, self.project, path.as_deref(), None).save(user)?;
+        }
+        Job::Finish.run(self.env, format, session)?;
+        if marker().is_none() {
+            headless::release(user, session)?;
+        }
+        let meter = path.map(|path| Meter::read(Transcript { path: &path, format })).transpose()?;
+        Ok(meter.map(|meter| meter.cost(PriceTable::new(&self.settings.prices))))
+    }
+
+    /// Adds a verdict to its session's record, which was written before the command ran.
+    pub(crate) fn note_verdict(&self, run: &VerifyResult) -> Result<()> {
+        let records = Progress::recent(self.project)?;
+        let Some(record) = records.into_iter().rfind(|it| it.session_id == run.session_id) else {
+            return Ok(());
+        };
+        Progress { verify_passed: Some(run.passed), verify_cmd: Some(run.cmd.clone()), ..record }
+            .save(self.project)?;
+        if run.passed {
+            return Ok(());
+        }
+        let what = format!("task {} verify failed", run.task_id);
+        self.project.log_fault_once(&Fault::new(Signal::VerifyFail, &run.session_id, 1, &what))
+    }
+
+    /// Sessions that start sessions would have no budget in common.
+    pub(crate) fn refuse_nesting(&self) -> Result<()> {
+        let is_nested = self.worker(self.env.session_id.as_ref()).is_orchestrated();
+        ensure!(!is_nested, "an orchestrated session cannot start others; do the work here");
+        Ok(())
+    }
+
+    pub(crate) fn time_limit(&self) -> Duration {
+        Duration::from_secs(self.settings.orchestrate.timeout_minutes.saturating_mul(60))
+    }
+}
+
+fn describe(cap: &Allowance) -> String {
+    format!("{cap}; raise the setting `{}` to go on", cap.setting())
+}

@@ -1,0 +1,229 @@
+//! A worktree and a branch for each subtask that runs beside others.
+//!
+//! Every real merge happens in the worktree, and the user's checkout is only ever fast-forwarded.
+//! So a conflict never lands there, and git itself protects what is uncommitted.
+
+use std::ops::ControlFlow;
+use std::path::Path;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use anyhow::{Context, Result, ensure};
+use runecho_exec::{Deadline, git};
+use runecho_privacy::{clip, redact};
+use runecho_store::glob::PathSet;
+use runecho_store::{Project, current_branch, layout};
+
+use crate::attempts::{Setback, list};
+use crate::snapshot;
+use crate::step::Step;
+
+const PATHS_PER_CALL: usize = 200;
+const MAX_COMPLAINT_BYTES: usize = 4000;
+
+/// Those of one task.
+#[derive(Debug)]
+pub(crate) struct Worktrees<'a> {
+    main: &'a Project,
+    task_id: &'a str,
+    /// The user's branch when the run began.
+    target: Option<String>,
+    turn: Mutex<()>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Worktree<'a> {
+    all: &'a Worktrees<'a>,
+    branch: String,
+    pub(crate) project: Project,
+}
+
+impl<'a> Worktrees<'a> {
+    pub(crate) fn new(main: &'a Project, task_id: &'a str) -> Self {
+        Self { main, task_id, target: current_branch(main.root()), turn: Mutex::default() }
+    }
+
+    /// Fails if the work of `steps` could not be committed and merged.
+    pub(crate) fn check(&self, steps: &[&Step]) -> Result<()> {
+        let root = self.main.root();
+        ensure!(
+            root.join(".git").exists(),
+            "`--jobs` needs the project to be the top of a git repository"
+        );
+        ask(root, &["var", "GIT_COMMITTER_IDENT"])
+            .context("`--jobs` makes commits; set git's `user.name` and `user.email`")?;
+        let status = git::status(root, git::Untracked::Files, Deadline::NEVER)?;
+        ensure!(status.head.is_some(), "`--jobs` starts from the last commit; make one");
+        let scope = PathSet::new(steps.iter().flat_map(|step| &step.scope))?;
+        let mut paths: Vec<_> = status.changes.into_iter().map(|change| change.path).collect();
+        paths.retain(|path| snapshot::is_work(path) && scope.contains(path.as_ref()));
+        ensure!(
+            paths.is_empty(),
+            "subtasks in worktrees would not see your changes to {}; commit or stash them",
+            list(&paths)
+        );
+        Ok(())
+    }
+
+    pub(crate) fn has_branch(&self, step: &str) -> bool {
+        let name = format!("refs/heads/{}", self.branch(step));
+        ask(self.main.root(), &["rev-parse", "--verify", &name]).is_ok()
+    }
+
+    /// The one that an earlier run has left, or else a new one from the user's last commit.
+    pub(crate) fn open(&'a self, step: &str) -> Result<Worktree<'a>> {
+        let _turn = self.wait_for_turn();
+        let (branch, name) =
+            (self.branch(step), format!("{}/{}-{step}", layout::ORCHESTRATION, self.task_id));
+        let folder = self.main.state().writable(&name)?;
+        if !folder.join(".git").exists() {
+            let relative = format!("{}/{name}", layout::STATE_DIR);
+            // `--force` takes up a branch whose folder has been deleted.
+            let what: &[&str] = if self.has_branch(step) {
+                &["--force", &relative, &branch]
+            } else {
+                &["-b", &branch, &relative]
+            };
+            ask(self.main.root(), &[&["worktree", "add", "--quiet"], what].concat())?;
+        }
+        let project = Project::at(&folder)?;
+        ensure!(
+            project.main_root() == self.main.main_root(),
+            "{} is in the way; move it",
+            folder.display()
+        );
+        ensure!(
+            !is_merging(&folder),
+            "a merge is under way in {}; finish or abort it",
+            folder.display()
+        );
+        Ok(Worktree { all: self, branch, project })
+    }
+
+    fn branch(&self, step: &str) -> String {
+        format!("runecho/{}-{step}", self.task_id)
+    }
+
+    fn wait_for_turn(&self) -> MutexGuard<'_, ()> {
+        self.turn.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Worktree<'_> {
+    /// Leaves out what is not permitted, such as the litter of a verify command.
+    pub(crate) fn commit(
+        &self,
+        subject: &str,
+        permits: impl Fn(&str) -> bool,
+    ) -> Result<(), Setback> {
+        let (root, now) = (self.project.root(), snapshot::take(&self.project)?);
+        let mut paths = git::changed_between(root, Some("HEAD"), &now)?;
+        paths.retain(|path| permits(path) && !is_ledger(path));
+        if paths.is_empty() {
+            return Ok(());
+        }
+        ask(root, &["reset", "--quiet"])?;
+        for paths in paths.chunks(PATHS_PER_CALL) {
+            let stage = ["--literal-pathspecs", "reset", "--quiet", &now, "--"].into_iter();
+            ask(root, &stage.chain(paths.iter().map(String::as_str)).collect::<Vec<_>>())?;
+        }
+        let refusal = with_hooks(root, &["commit", "--quiet", "--message", subject])?;
+        refusal.map_or(Ok(()), |why| Err(Setback::Retry(format!("git refused its commit:\n{why}"))))
+    }
+
+    /// While this is held, no other subtask moves the user's branch.
+    pub(crate) fn wait_for_turn(&self) -> MutexGuard<'_, ()> {
+        self.all.wait_for_turn()
+    }
+
+    /// Merges the user's branch into this one. Returns whether that had anything new.
+    pub(crate) fn catch_up(&self) -> Result<bool, Setback> {
+        let (root, branch) = (self.project.root(), &self.branch);
+        ensure_same_branch(self.all)?;
+        let theirs = head(self.all.main)?;
+        if ask(root, &["merge-base", "--is-ancestor", &theirs, "HEAD"]).is_ok() {
+            return Ok(false);
+        }
+        let message = format!("Merge {branch}");
+        let Some(why) = with_hooks(root, &["merge", "--quiet", "--ff", "-m", &message, &theirs])?
+        else {
+            return Ok(true);
+        };
+        let changes = git::status(root, git::Untracked::Folders, Deadline::NEVER)?.changes;
+        let conflicts = changes.iter().filter(|it| it.kind == git::ChangeKind::Conflicted);
+        let conflicts = list(conflicts.map(|it| &it.path));
+        if is_merging(root) {
+            ask(root, &["merge", "--abort"])?;
+        }
+        let cause =
+            if conflicts.is_empty() { why } else { format!("there is a conflict in {conflicts}") };
+        Err(Setback::Halt(format!(
+            "it has passed, but {cause}\nYour checkout is untouched, and this side is on the branch \
+             {branch}. Run `git merge {branch}`, resolve and commit, and then run this again."
+        )))
+    }
+
+    /// Fast-forwards the user's branch to this one, unless the agent has committed what it may not.
+    pub(crate) fn merge(&self, permits: impl Fn(&str) -> bool) -> Result<(), Setback> {
+        let (main, branch, ours) = (self.all.main.root(), &self.branch, head(&self.project)?);
+        ensure_same_branch(self.all)?;
+        let base = ask(main, &["merge-base", "HEAD", &ours])?;
+        let mut strays = git::changed_between(main, Some(&base), &ours)?;
+        strays.retain(|path| !permits(path) || is_ledger(path));
+        if !strays.is_empty() {
+            return Err(Setback::Fail(format!(
+                "its commits change files outside its scope: {}\nUndo that in {}, or widen the scope.",
+                list(&strays),
+                self.project.root().display()
+            )));
+        }
+        let flags = ["--quiet", "--ff-only", "--no-autostash", "--no-overwrite-ignore"];
+        ask(main, &[&["merge"], &flags[..], &[&ours]].concat()).with_context(|| {
+            format!("it has passed and waits on the branch {branch}, which could not be merged")
+        })?;
+        Ok(())
+    }
+
+    /// Only after the merge, when all that is left in it is litter.
+    pub(crate) fn remove(&self) -> Result<()> {
+        let (_turn, main) = (self.wait_for_turn(), self.all.main.root());
+        let folder = self.project.root().strip_prefix(main)?.to_string_lossy();
+        ask(main, &["worktree", "remove", "--force", &folder])?;
+        ask(main, &["branch", "--delete", &self.branch]).map(drop)
+    }
+}
+
+fn ensure_same_branch(all: &Worktrees<'_>) -> Result<()> {
+    ensure!(
+        current_branch(all.main.root()) == all.target,
+        "another branch has been checked out since the run began; run this again on the one to merge into"
+    );
+    Ok(())
+}
+
+/// A worktree's copy is not the one in use.
+fn is_ledger(path: &str) -> bool {
+    Path::new(path) == Path::new(layout::STATE_DIR).join(layout::TASKS)
+}
+
+fn is_merging(folder: &Path) -> bool {
+    runecho_exec::staging::Staging { dir: folder, index_file: None }.is_merging()
+}
+
+fn head(project: &Project) -> Result<String> {
+    ask(project.root(), &["rev-parse", "HEAD"])
+}
+
+/// These are brief, and safer finished than cut off, so they are not tethered.
+fn ask(folder: &Path, args: &[&str]) -> Result<String> {
+    Ok(git::run(folder, args, Deadline::NEVER)?.trim().to_owned())
+}
+
+/// For a command that runs the user's git hooks, which may take long. Returns why it failed.
+fn with_hooks(folder: &Path, args: &[&str]) -> Result<Option<String>> {
+    let ignore = |_: &[u8]| ControlFlow::Continue(());
+    let ran =
+        runecho_exec::run_watched(&mut git::command(folder, args), b"", Deadline::NEVER, ignore)?;
+    let complaint = String::from_utf8_lossy(&ran.stderr);
+    let has_failed = !ran.status.is_some_and(|status| status.success());
+    Ok(has_failed.then(|| clip(&redact(complaint.trim()), MAX_COMPLAINT_BYTES).into_owned()))
+}

@@ -1,0 +1,104 @@
+//! Sessions that RunEcho starts itself, with nobody to answer a prompt.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::Result;
+use runecho_model::{Tier, Usage};
+use runecho_store::{Durability, Project, SessionId, UserState, layout};
+use serde_json::json;
+
+use crate::TranscriptFormat;
+
+/// A host that can run a session to its end, with the user's permissions and no more.
+pub trait Launcher: Sync {
+    /// Fails, with the fix, if no session can or should be started in `project`. It costs nothing.
+    fn check(&self, project: &Project) -> Result<()>;
+
+    fn new_session_id(&self) -> SessionId;
+
+    /// Neither the session nor anything that it starts outlives this process. `on_call` hears of
+    /// each tool call as it is made.
+    fn run(&self, assignment: &Assignment<'_>, on_call: &dyn Fn(&ToolCall)) -> Result<Finished>;
+
+    /// How the user lets such a session make the calls that were `refused`.
+    fn how_to_permit(&self, refused: &[ToolCall]) -> String;
+
+    fn transcript_of(&self, session: &SessionId) -> Option<PathBuf>;
+
+    fn transcript_format(&self) -> &dyn TranscriptFormat;
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Assignment<'a> {
+    pub session: &'a SessionId,
+    pub folder: &'a Path,
+    pub model: Tier,
+    /// The rules of the session. Apart from the prompt, they do not blur the brief's ranking.
+    pub instructions: &'a str,
+    pub prompt: &'a str,
+    pub is_read_only: bool,
+    pub limits: Limits,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Limits {
+    pub usd: f64,
+    /// As [`budgeted_tokens`] counts them.
+    pub tokens: Option<u64>,
+    pub time: Duration,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ToolCall {
+    pub tool: String,
+    /// Its file or command.
+    pub subject: String,
+    pub is_edit: bool,
+}
+
+#[derive(Debug)]
+pub struct Finished {
+    pub ending: Ending,
+    /// The agent's last words.
+    pub reply: String,
+    /// As the host reported it, which it does not if it was stopped.
+    pub cost_usd: f64,
+    pub tokens: u64,
+    /// For want of the user's permission. What a guard denied is not among them.
+    pub refused: Vec<ToolCall>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Ending {
+    Completed,
+    OutOfMoney,
+    OutOfTokens,
+    OutOfTime,
+    /// The host or its API failed, or a hook stopped it.
+    Broken(String),
+}
+
+/// Cache reads are left out, since they repeat the whole context with every request.
+pub fn budgeted_tokens(usage: Usage) -> u64 {
+    usage.total_tokens() - usage.cache_read_tokens
+}
+
+/// Marks `session` as orchestrated, and locks it to `scope`, which if empty permits everything.
+/// The guard reads this file as it does a project's lock.
+pub fn confine(user: &UserState, session: &SessionId, scope: &[String]) -> Result<()> {
+    user.write_json(&lock_name(session), Durability::Synced, &json!({"allowed_paths": scope}))
+}
+
+/// Makes it an ordinary session, for a person who resumes it.
+pub fn release(user: &UserState, session: &SessionId) -> Result<()> {
+    user.remove(&lock_name(session))
+}
+
+pub fn is_orchestrated(user: &UserState, session: &SessionId) -> bool {
+    user.path(&lock_name(session)).exists()
+}
+
+fn lock_name(session: &SessionId) -> String {
+    UserState::session_file(session, layout::SCOPE_LOCK)
+}
