@@ -84,6 +84,8 @@ impl Config {
             );
             config.project_text = Some(text);
         }
+        config.settings.domains.enabled |=
+            project.is_some_and(|it| it.records().path(layout::DOMAINS).is_dir());
         if let Some(url) = &env.api_url {
             let applied = config.apply_api_url(url);
             config.note(applied);

@@ -1,6 +1,7 @@
 //! Settings and the environment, resolved once into plain values.
 
 mod check_settings;
+mod domain_settings;
 pub mod env;
 mod guard_settings;
 mod layers;
@@ -11,6 +12,7 @@ mod spending_settings;
 mod unattended_settings;
 
 pub use check_settings::CheckSettings;
+pub use domain_settings::DomainSettings;
 pub use env::Environment;
 pub use guard_settings::{CustomRule, GuardSettings, Verdict};
 pub use layers::{Config, Entry, Source, is_loopback};

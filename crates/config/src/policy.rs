@@ -32,6 +32,7 @@ pub(crate) fn permit(before: &Settings, after: &Settings) -> Permit {
         audit_loop,
         orchestrate,
         handoff,
+        domains,
         otlp,
         health: _,
         api,
@@ -39,6 +40,10 @@ pub(crate) fn permit(before: &Settings, after: &Settings) -> Permit {
     } = after;
     if api.url != before.api.url || classifier.key_command != before.classifier.key_command {
         // The user's key is sent there, or comes from there.
+        return Permit::UserOnly;
+    }
+    if domains.model_is_on_device && !before.domains.model_is_on_device {
+        // Only the user knows where their model runs.
         return Permit::UserOnly;
     }
     let was = &before.governor;
@@ -74,6 +79,7 @@ pub(crate) fn permit(before: &Settings, after: &Settings) -> Permit {
         index.linked != before.index.linked,
         index.workspace && !before.index.workspace,
         otlp.endpoint != before.otlp.endpoint,
+        domains.relaxes(&before.domains),
         api.model != before.api.model,
         *prices != before.prices,
     ];

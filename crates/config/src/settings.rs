@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     BudgetSettings, CheckSettings, ClassifierSettings, CompactionSettings, DecisionSettings,
-    DocumentSettings, GuardSettings, LoopSettings, OrchestrateSettings, RoutingSettings,
+    DocumentSettings, DomainSettings, GuardSettings, LoopSettings, OrchestrateSettings,
+    RoutingSettings,
 };
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -33,6 +34,7 @@ pub struct Settings {
     pub audit_loop: LoopSettings,
     pub orchestrate: OrchestrateSettings,
     pub handoff: HandoffSettings,
+    pub domains: DomainSettings,
     pub otlp: OtlpSettings,
     pub health: HealthSettings,
     pub api: ApiSettings,

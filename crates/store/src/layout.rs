@@ -8,6 +8,13 @@ pub const CHURN: &str = "churn-cache.txt";
 pub const CONFIG: &str = "config.yaml";
 pub const CONTRACT: &str = "CONTRACT.yaml";
 pub const DECISIONS: &str = "decisions";
+pub const DESIGNS: &str = "designs";
+pub const DOMAINS: &str = "domains";
+pub const EVIDENCE: &str = "evidence";
+pub const GITHUB: &str = "github.json";
+pub const GOALS: &str = "goals.md";
+pub const PRIVATE: &str = "private";
+pub const TEST_PLANS: &str = "test-plans";
 pub const DOCUMENT: &str = "document.yaml";
 pub const EXECUTIONS: &str = "executions.jsonl";
 pub const EXTRACTED: &str = "extracted.jsonl";
@@ -58,6 +65,7 @@ pub(crate) const GENERATED: &[&str] = &[
     LOOP_RUN,
     LOOP_RUNS,
     ORCHESTRATION,
+    PRIVATE,
     PROGRESS,
     RESULTS,
     TASK_CORE,

@@ -79,6 +79,13 @@ pub(super) enum Command {
     DriftCheck { root: Option<PathBuf> },
     /// Show what has changed under a task since it was planned
     Replan { id: String, root: Option<PathBuf> },
+    #[command(flatten)]
+    Planning(super::planning::Command),
+    #[command(flatten)]
+    Workflow(super::workflow::Command),
+    /// Keep the ledger and GitHub issues in step
+    #[command(subcommand)]
+    Github(super::github::Command),
 }
 
 #[derive(Args)]

@@ -2,7 +2,10 @@
 
 mod args;
 mod drift;
+mod github;
+mod planning;
 mod show;
+mod workflow;
 
 use std::process::ExitCode;
 
@@ -65,6 +68,9 @@ fn run(worker: &Worker<'_>, command: Command, json: bool) -> Result<ExitCode> {
         Command::Contract { task_id, .. } => return write_contract(worker, task_id.as_deref()),
         Command::DriftCheck { .. } => return drift::check(worker, json),
         Command::Replan { id, .. } => return drift::replan(project, &id, json),
+        Command::Planning(command) => return planning::run(worker, command, json),
+        Command::Workflow(command) => return workflow::run(worker, command, json),
+        Command::Github(command) => return github::run(worker, command, json),
         Command::Sync { quiet } => return sync(worker, quiet),
         Command::Verify { id, .. } => return verify(worker, &id, json),
     };

@@ -1,0 +1,23 @@
+//! The settings for domains and GitHub sync.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct DomainSettings {
+    /// A project that has `.ai/domains/` has it set.
+    pub enabled: bool,
+    /// More paths that are at least PRIVATE.
+    pub private: Vec<String>,
+    /// In minor units, such as cents. Spending above it needs approval.
+    pub spend_threshold: i64,
+    /// Whether the host's model runs on this machine, so that it may see private data.
+    pub model_is_on_device: bool,
+}
+
+impl DomainSettings {
+    pub(crate) fn relaxes(&self, before: &Self) -> bool {
+        before.enabled && !self.enabled
+            || before.private.iter().any(|glob| !self.private.contains(glob))
+            || self.spend_threshold > before.spend_threshold
+    }
+}
