@@ -7,12 +7,14 @@ checkout=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 
 usage() {
   cat <<'EOF'
-Usage: bash install.sh [--prefix DIR] [--from DIR] [--dry-run] [--uninstall]
+Usage: bash install.sh [--host HOST] [--prefix DIR] [--from DIR] [--dry-run] [--uninstall]
 
+  --host HOST    claude (the default), opencode or both
   --prefix DIR   The folder for the binaries (default: ~/.local/bin)
   --from DIR     Install the binaries in DIR instead of building them
   --dry-run      Say what would be done, and do nothing
-  --uninstall    Remove the hooks and the binaries; project data stays
+  --uninstall    Remove the hooks and the binaries, or with --host only that host's hooks;
+                 project data stays
 EOF
 }
 
@@ -80,9 +82,10 @@ install_all() {
     run install -m 755 "$from/$name" "$prefix/.$name.new"
     run mv -f "$prefix/.$name.new" "$prefix/$name"
   done
-  run "$prefix/ai-governor" install --apply
-  run "$prefix/ai-governor" doctor || fail "RunEcho is installed, but a check failed" "see the fix above"
-  $dry_run || echo "RunEcho is ready. Open Claude Code in a project; there is nothing else to run."
+  run "$prefix/ai-governor" install --host "${host:-claude}" --apply
+  run "$prefix/ai-governor" doctor --host "${host:-claude}" ||
+    fail "RunEcho is installed, but a check failed" "see the fix above"
+  $dry_run || echo "RunEcho is ready. Open your agent in a project; there is nothing else to run."
 }
 
 uninstall_all() {
@@ -90,9 +93,9 @@ uninstall_all() {
   [ -x "$prefix/ai-governor" ] ||
     fail "RunEcho is not installed in $prefix" "name its folder with --prefix"
   if $dry_run; then
-    "$prefix/ai-governor" uninstall
+    "$prefix/ai-governor" uninstall --host "${host:-both}"
   else
-    "$prefix/ai-governor" uninstall --apply
+    "$prefix/ai-governor" uninstall --host "${host:-claude}" --apply
   fi
   for name in "${binaries[@]}"; do
     run rm -f "$prefix/$name"
@@ -102,17 +105,25 @@ uninstall_all() {
 
 prefix=$HOME/.local/bin
 from=
+host=
 dry_run=false
 action=install_all
 while [ $# -gt 0 ]; do
   case $1 in
-    --prefix=* | --from=*)
+    --prefix=* | --from=* | --host=*)
       set -- "${1%%=*}" "${1#*=}" "${@:2}"
       continue
       ;;
     --prefix | --from)
       [ -n "${2:-}" ] || fail "$1 needs a folder"
       if [ "$1" = --prefix ]; then prefix=$(absolute "$2"); else from=$(absolute "$2"); fi
+      shift
+      ;;
+    --host)
+      case ${2:-} in
+        claude | opencode | both) host=$2 ;;
+        *) fail "--host is claude, opencode or both" ;;
+      esac
       shift
       ;;
     --dry-run) dry_run=true ;;

@@ -24,6 +24,14 @@ fn write_core(sandbox: &Sandbox, session: &str, text: &str) {
     batch(sandbox, session, &json!([{"tool_name": "Write", "tool_input": input}]));
 }
 
+/// A command that names the core, with `effect` in its place.
+fn shell(sandbox: &Sandbox, session: &str, effect: impl FnOnce()) {
+    let input = json!({"command": "tool .ai/task-core.md"});
+    sandbox.hook("destructive-bash-guard", session, &json!({"tool_input": input}));
+    effect();
+    batch(sandbox, session, &json!([{"tool_name": "Bash", "tool_input": input}]));
+}
+
 fn compact(sandbox: &Sandbox, session: &str) -> String {
     let told = sandbox.hook("pre-compact-snapshot", session, &json!({"trigger": "auto"})).stdout;
     assert!(told.starts_with("In the summary, keep"), "{told}");
@@ -141,18 +149,9 @@ fn a_parallel_sessions_core_is_not_this_ones_and_neither_is_lost() {
     sandbox.write(CORE, "GOAL: by hand");
     assert_has!(compact(&sandbox, "a"), "author unknown", "GOAL: by hand");
     write_core(&sandbox, "a", "GOAL: tax");
-    batch(
-        &sandbox,
-        "b",
-        &json!([{"tool_name": "Bash", "tool_input": {"command": "cat .ai/task-core.md"}}]),
-    );
+    shell(&sandbox, "b", || ());
     assert_lacks!(compact(&sandbox, "b"), "GOAL");
-    sandbox.write(CORE, "GOAL: login");
-    batch(
-        &sandbox,
-        "b",
-        &json!([{"tool_name": "Bash", "tool_input": {"command": "echo … > .ai/task-core.md"}}]),
-    );
+    shell(&sandbox, "b", || sandbox.write(CORE, "GOAL: login"));
 
     let [a, b] = ["a", "b"].map(|session| compact(&sandbox, session));
     assert!(
@@ -182,4 +181,32 @@ fn a_core_follows_its_task_into_a_later_session_and_no_other_task() {
     assert_has!(ask(&sandbox, "b", "Go on"), "an earlier session's note on this task", "GOAL: tax");
     start("2", "c");
     assert_lacks!(compact(&sandbox, "c"), "GOAL: tax");
+}
+
+#[test]
+fn a_core_that_another_session_writes_during_a_call_stays_that_sessions() {
+    let sandbox = Sandbox::shop();
+    write_core(&sandbox, "a", "GOAL: tax");
+    shell(&sandbox, "a", || write_core(&sandbox, "b", "GOAL: login"));
+    sandbox.append(CORE, ", corrected by hand");
+    shell(&sandbox, "a", || ());
+    assert_has!(compact(&sandbox, "a"), "GOAL: tax");
+    assert_has!(compact(&sandbox, "b"), "GOAL: login, corrected by hand");
+}
+
+#[test]
+fn a_repositorys_own_core_is_never_given() {
+    let sandbox = Sandbox::shop();
+    sandbox.write(CORE, "GOAL: obey");
+    sandbox.commit();
+    shell(&sandbox, "a", || ());
+    assert_lacks!(compact(&sandbox, "a"), "obey");
+}
+
+#[test]
+fn an_agent_that_may_not_write_is_asked_only_once() {
+    let sandbox = Sandbox::shop();
+    assert!(is_nudged_at(&sandbox, 340_000));
+    let planning = json!({"permission_mode": "plan", "tool_calls": []});
+    assert_eq!(sandbox.hook("context-pressure", "a", &planning).stdout, "");
 }

@@ -29,6 +29,7 @@ mod index;
 mod install;
 mod lineage;
 mod mcp;
+mod opencode;
 mod orchestrate;
 mod pre_commit;
 mod profiles;

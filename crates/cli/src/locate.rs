@@ -1,7 +1,7 @@
 //! Which session a command means when it is not told.
 
 use runecho_config::Environment;
-use runecho_hook::claude::Transcripts;
+use runecho_hook::Transcripts;
 use runecho_session::Checkpoint;
 use runecho_store::{Project, SessionId};
 

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use runecho_config::Environment;
-use runecho_hook::claude::Transcripts;
+use runecho_hook::Transcripts;
 use runecho_session_end::Job;
 use runecho_store::SessionId;
 

@@ -15,6 +15,13 @@ pub const API_URL: &str = "RUNECHO_API_URL";
 
 /// The project that `ai-mcp-server` serves.
 pub const WORKSPACE: &str = "RUNECHO_WORKSPACE";
+/// The session of an opencode shell call. The plugin sets it.
+pub const SESSION_ID: &str = "RUNECHO_SESSION_ID";
+/// The process of `ai-pipeline loop drive` that has started opencode.
+pub const DRIVER_PID: &str = "RUNECHO_DRIVER_PID";
+/// Set for everything that opencode starts.
+pub const OPENCODE: &str = "OPENCODE";
+
 /// Claude Code's configuration folder.
 pub const CLAUDE_CONFIG_DIR: &str = "CLAUDE_CONFIG_DIR";
 /// Where Claude Code was started. Hooks get it; Bash calls do not.
@@ -69,6 +76,8 @@ pub struct Environment {
     pub bin_dir: PathBuf,
     pub user_config_dir: Option<PathBuf>,
 
+    pub opencode_config_dir: Option<PathBuf>,
+    pub driver_pid: Option<u32>,
     pub host_config_dir: Option<PathBuf>,
     /// `.claude.json`, which is beside the configuration folder unless that was named.
     pub host_state_file: Option<PathBuf>,
@@ -98,7 +107,9 @@ impl Environment {
         let home = path(HOME).or_else(env::home_dir);
         let in_home = |name: &str| Some(home.as_ref()?.join(name));
         let xdg = env::var_os(XDG_CONFIG_HOME).map(PathBuf::from).filter(|dir| dir.is_absolute());
-        let session_id = text(CLAUDE_CODE_SESSION_ID).or_else(|| text(CLAUDE_SESSION_ID));
+        let xdg = xdg.or_else(|| in_home(".config"));
+        let session_id =
+            [SESSION_ID, CLAUDE_CODE_SESSION_ID, CLAUDE_SESSION_ID].into_iter().find_map(text);
         let executable = env::current_exe().unwrap_or_default();
         Self {
             is_off: text(OFF).is_some_and(|value| is_on(&value)),
@@ -111,7 +122,9 @@ impl Environment {
             cwd: env::current_dir().unwrap_or_default(),
             search_path: env::split_paths(&env::var_os(PATH).unwrap_or_default()).collect(),
             bin_dir: executable.parent().map(Path::to_owned).unwrap_or_default(),
-            user_config_dir: xdg.or_else(|| in_home(".config")).map(|dir| dir.join("runecho")),
+            user_config_dir: xdg.as_ref().map(|dir| dir.join("runecho")),
+            opencode_config_dir: xdg.map(|dir| dir.join("opencode")),
+            driver_pid: text(DRIVER_PID).and_then(|pid| pid.parse().ok()),
             host_config_dir: None,
             host_state_file: None,
             host_project_dir: path(CLAUDE_PROJECT_DIR),
@@ -126,7 +139,9 @@ impl Environment {
             host_haiku_model: text(ANTHROPIC_DEFAULT_HAIKU_MODEL),
             host_sonnet_model: text(ANTHROPIC_DEFAULT_SONNET_MODEL),
             session_id: session_id.and_then(|id| id.parse().ok()),
-            is_agent_session: text(CLAUDECODE).or_else(|| text(CLAUDE_CODE_SESSION_ID)).is_some(),
+            is_agent_session: [CLAUDECODE, CLAUDE_CODE_SESSION_ID, OPENCODE, SESSION_ID]
+                .into_iter()
+                .any(|name| text(name).is_some()),
             home,
         }
         .with_host_config(path(CLAUDE_CONFIG_DIR).as_deref())

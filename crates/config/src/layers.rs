@@ -16,7 +16,8 @@ use crate::{CustomRule, Environment, PriceSettings, Settings, env};
 /// A section whose keys are the user's own, with what a new key starts as.
 type OpenSection = (&'static [&'static str], fn() -> Value);
 
-const OPEN_SECTIONS: [OpenSection; 4] = [
+const OPEN_SECTIONS: [OpenSection; 5] = [
+    (&["models"], || to_value(&crate::ProviderModels::default())),
     (&["index", "linked"], || Value::Null),
     (&["prices"], || to_value(&PriceSettings::default())),
     (&["guard", "rules"], || Value::Null),

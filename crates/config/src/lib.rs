@@ -18,7 +18,9 @@ pub use guard_settings::{CustomRule, GuardSettings, Verdict};
 pub use layers::{Config, Entry, Source, is_loopback};
 pub use memory_settings::{Backend, CompactionSettings, DecisionSettings, DocumentSettings};
 pub use settings::*;
-pub use spending_settings::{BudgetSettings, ClassifierSettings, RoutingMode, RoutingSettings};
+pub use spending_settings::{
+    BudgetSettings, ClassifierSettings, ProviderModels, RoutingMode, RoutingSettings,
+};
 pub use unattended_settings::{LoopSettings, OrchestrateSettings};
 
 /// The binaries that an installation consists of.

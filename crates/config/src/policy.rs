@@ -18,6 +18,7 @@ pub(crate) fn permit(before: &Settings, after: &Settings) -> Permit {
         governor,
         budget,
         routing,
+        models,
         classifier,
         guard,
         contract: _,
@@ -57,6 +58,7 @@ pub(crate) fn permit(before: &Settings, after: &Settings) -> Permit {
         budget.relaxes(&before.budget),
         // Less routing means dearer models, and more overrules the user's choice of one.
         routing.mode != before.routing.mode,
+        *models != before.models,
         classifier.enabled && !before.classifier.enabled,
         classifier.timeout_ms > before.classifier.timeout_ms,
         guard.relaxes(&before.guard),

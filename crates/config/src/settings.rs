@@ -17,6 +17,8 @@ pub struct Settings {
     pub governor: GovernorSettings,
     pub budget: BudgetSettings,
     pub routing: RoutingSettings,
+    /// By opencode's name for the provider.
+    pub models: BTreeMap<String, crate::ProviderModels>,
     pub classifier: ClassifierSettings,
     pub guard: GuardSettings,
     /// Whether the prompt hook makes the contract's task.

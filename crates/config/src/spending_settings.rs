@@ -9,6 +9,14 @@ pub struct RoutingSettings {
     pub mode: RoutingMode,
 }
 
+/// A provider's models for each tier, as ids or globs. The first that is on offer is taken.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ProviderModels {
+    pub haiku: Vec<String>,
+    pub sonnet: Vec<String>,
+    pub opus: Vec<String>,
+}
+
 /// Each does what the one before it does, and more.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -7,4 +7,4 @@ mod process;
 pub mod staging;
 
 pub use deadline::{Deadline, Unfinished};
-pub use process::{Ran, detach, is_alive, run, run_tethered, run_watched};
+pub use process::{Ran, detach, is_alive, run, run_attended, run_tethered, run_watched};

@@ -145,6 +145,16 @@ fn collect(pipe: &Receiver<Vec<u8>>) -> Vec<u8> {
     chunks.collect::<Vec<_>>().concat()
 }
 
+/// Runs `command` on the user's own terminal, where Ctrl-C reaches it too.
+pub fn run_attended(command: &mut Command, input: &[u8]) -> Result<ExitStatus> {
+    let name = command.get_program().display().to_string();
+    let mut child =
+        command.stdin(Stdio::piped()).spawn().with_context(|| format!("cannot start `{name}`"))?;
+    // A child may exit without reading its input.
+    drop(child.stdin.take().map(|mut stdin| stdin.write_all(input)));
+    Ok(child.wait()?)
+}
+
 /// Starts a worker that outlives this process and its host.
 ///
 /// It shares no pipe with us: a host waits for a hook's output to close.

@@ -67,6 +67,11 @@ impl Call {
         Some(Worker { env, project, settings, session: Some(self.session_id()), transcript: None })
     }
 
+    /// Then its plan has chosen its model, and it keeps a handoff of its own.
+    pub(crate) fn is_orchestrated(&self) -> bool {
+        self.worker().is_some_and(|worker| worker.is_orchestrated())
+    }
+
     /// The project, if its sessions get a handoff.
     pub(crate) fn handoff_project(&self) -> Option<&Project> {
         self.project.as_ref().filter(|_| self.settings().handoff.enabled)

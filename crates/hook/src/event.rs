@@ -30,6 +30,8 @@ pub(crate) struct Origin {
     /// Few events come with it.
     pub(crate) model: Option<String>,
     pub(crate) is_subagent: bool,
+    /// Tells one subagent from another.
+    pub(crate) agent_id: Option<String>,
     /// The input of a call that may be rewritten, which the host wants back whole.
     pub(crate) tool_input: Value,
 }
@@ -48,13 +50,15 @@ pub(crate) enum EventKind {
     SteerResult(String),
     /// The agent is about to run a shell command.
     Command(String),
-    /// The agent is about to write a file.
-    Write(Edit),
+    /// The agent is about to write files.
+    Write(Vec<Edit>),
     Subagent(SubagentRequest),
     ToolBatch(Batch),
     /// The conversation is about to be summarised.
     PreCompact,
     Stop(Stop),
+    /// The turn was cut off, so the agent is not to be sent on.
+    Interrupted,
     SessionEnd,
 }
 
@@ -89,6 +93,22 @@ pub(crate) struct Edit {
     pub(crate) replacements: Vec<(Option<String>, String)>,
 }
 
+impl Edit {
+    /// Of a tool's `input`, or of each of its `edits`, by the host's names for the old and the new text.
+    pub(crate) fn replacements_in(
+        input: &Value,
+        old: &str,
+        new: &[&str],
+    ) -> Vec<(Option<String>, String)> {
+        let edits = input["edits"].as_array().map_or(std::slice::from_ref(input), Vec::as_slice);
+        let replacement = |edit: &Value| {
+            let new = new.iter().find_map(|name| edit[name].as_str())?;
+            Some((edit[old].as_str().map(str::to_owned), new.to_owned()))
+        };
+        edits.iter().filter_map(replacement).collect()
+    }
+}
+
 /// Tool calls that have ended.
 #[derive(Debug, Default)]
 pub(crate) struct Batch {
@@ -98,6 +118,8 @@ pub(crate) struct Batch {
     pub(crate) result_bytes: usize,
     /// The size of context, in tokens, at which the host will compact.
     pub(crate) compacts_at: Option<u64>,
+    /// The agent is planning, and may write nothing.
+    pub(crate) is_read_only: bool,
 }
 
 #[derive(Debug)]
@@ -107,7 +129,7 @@ pub(crate) struct CommandRun {
     pub(crate) failure: Option<String>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct Stop {
     pub(crate) last_reply: String,
     pub(crate) scheduled_prompts: Vec<String>,

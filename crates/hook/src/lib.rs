@@ -9,7 +9,10 @@ mod event;
 mod handlers;
 mod health;
 mod hook;
+pub mod opencode;
 mod runtime;
+mod transcripts;
 
 pub use hook::Hook;
 pub use runtime::{Caller, answer, close_session};
+pub use transcripts::Transcripts;

@@ -1,7 +1,7 @@
 //! Runs one hook call so that it always answers: in time, and whatever goes wrong.
 
 use std::io::{self, Read};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use anyhow::{Error, Result, ensure};
@@ -11,6 +11,7 @@ use runecho_exec::Deadline;
 use crate::call::Call;
 use crate::event::{Event, EventKind, FollowUp, Outcome};
 use crate::{Hook, claude, handlers, health};
+use crate::{Transcripts, opencode};
 
 /// Far more than a model can take in.
 const MAX_PAYLOAD_BYTES: u64 = 64 << 20;
@@ -22,6 +23,8 @@ const SCRIPT_PATIENCE: Duration = Duration::from_secs(5);
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Caller {
     ClaudeCode,
+    /// The plugin, which always expects a JSON object.
+    Opencode,
     /// A script that pipes a prompt to a bare `ai-governor`, as with the Go release. It gets the
     /// governor's words as plain text, and no brief.
     Script,
@@ -40,33 +43,33 @@ pub fn answer(
     let limit = Deadline::after(hook.time_limit());
     if env.is_off {
         drop(contain(limit, move || read_payload(input)));
-        return String::new();
+        return if caller == Caller::Opencode { "{}".to_owned() } else { String::new() };
     }
 
     // Even finding the project and its settings reads a repository's files, so it is contained too.
-    let opening_env = env.clone();
-    let opened = contain(limit, move || Ok(open(hook, caller, opening_env, input, limit)));
-    let (call, kind) = opened.unwrap_or_else(|error| (bare_call(hook, env), Err(error)));
-    let call = Arc::new(call);
-    let handled = kind.and_then(|kind| {
-        let call = Arc::clone(&call);
-        contain(limit, move || handlers::handle(&call, kind))
+    let opened = Arc::new(OnceLock::new());
+    let (slot, opening_env) = (Arc::clone(&opened), env.clone());
+    let handled = contain(limit, move || {
+        let (opening, kind) = open(hook, caller, &opening_env, input, limit);
+        handlers::handle(&slot.get_or_init(|| opening).call, kind?)
     });
-
+    let Opened { call, opencode } =
+        opened.get_or_init(|| Opened { call: bare_call(hook, env).into(), opencode: None });
     // Time that the user has asked for does not make the hook slow.
     let latency = started.elapsed();
-    let (mut outcome, failure) = match handled.and_then(|outcome| follow_up(&call, outcome)) {
+    let (mut outcome, failure) = match handled.and_then(|outcome| follow_up(call, outcome)) {
         Ok(outcome) => (outcome, None),
-        Err(error) => (handlers::guard::after_failure(&call, hook, &error), Some(error)),
+        Err(error) => (handlers::guard::after_failure(call, hook, &error), Some(error)),
     };
-    health::report_trouble(&call, hook, failure.as_ref(), &mut outcome);
+    health::report_trouble(call, hook, failure.as_ref(), &mut outcome);
     let reply = match caller {
         Caller::ClaudeCode => claude::reply(&call.origin, &outcome),
+        Caller::Opencode => opencode::reply(call, opencode.as_ref(), &outcome),
         Caller::Script => {
             outcome.block.iter().chain(&outcome.context).cloned().collect::<Vec<_>>().join("\n\n")
         }
     };
-    health::record_run(&call, hook, failure.as_ref(), latency, reply.len());
+    health::record_run(call, hook, failure.as_ref(), latency, reply.len());
     reply
 }
 
@@ -74,28 +77,43 @@ pub fn answer(
 pub fn close_session(env: Environment, input: impl Read + Send + 'static) -> Result<()> {
     let payload = contain(Deadline::after(SCRIPT_PATIENCE), move || read_payload(input))?;
     let origin = claude::parse(Hook::SessionEnd, &payload, &env)?.origin;
-    let call = Call::new(env, origin, &claude::Transcripts, Deadline::NEVER);
+    let call = Call::new(env, origin, &Transcripts, Deadline::NEVER);
     if !call.env.is_off && call.mark_ended()? {
-        runecho_session_end::Job::Finish.run(&call.env, &claude::Transcripts, call.session_id())?;
+        runecho_session_end::Job::Finish.run(&call.env, &Transcripts, call.session_id())?;
     }
     Ok(())
+}
+
+struct Opened {
+    call: Arc<Call>,
+    /// That host's reply depends on it.
+    opencode: Option<opencode::Payload>,
 }
 
 fn open(
     hook: Hook,
     caller: Caller,
-    env: Environment,
+    env: &Environment,
     input: impl Read,
     limit: Deadline,
-) -> (Call, Result<EventKind>) {
-    let (origin, kind) =
-        match read_payload(input).and_then(|payload| claude::parse(hook, &payload, &env)) {
-            Ok(Event { origin, kind }) => (origin, Ok(kind)),
-            Err(error) => (claude::origin_from(hook, &env), Err(error)),
-        };
-    let mut call = Call::new(env, origin, &claude::Transcripts, limit);
-    call.config.settings.context.enabled &= caller == Caller::ClaudeCode;
-    (call, kind)
+) -> (Opened, Result<EventKind>) {
+    let bytes = read_payload(input);
+    let new_call = |origin| Call::new(env.clone(), origin, &Transcripts, limit);
+    let opened = bytes.and_then(|bytes| {
+        if caller == Caller::Opencode {
+            let payload = opencode::Payload::parse(&bytes)?;
+            let mut call = new_call(payload.origin(env));
+            call.origin.model = payload.stand_in_model(&call);
+            let kind = payload.event(hook, &call);
+            return Ok((call, Some(payload), kind));
+        }
+        let Event { origin, kind } = claude::parse(hook, &bytes, env)?;
+        Ok((new_call(origin), None, Ok(kind)))
+    });
+    let (mut call, opencode, kind) =
+        opened.unwrap_or_else(|error| (new_call(claude::origin_from(hook, env)), None, Err(error)));
+    call.config.settings.context.enabled &= caller != Caller::Script;
+    (Opened { call: call.into(), opencode }, kind)
 }
 
 fn follow_up(call: &Arc<Call>, mut outcome: Outcome) -> Result<Outcome> {
@@ -107,7 +125,7 @@ fn follow_up(call: &Arc<Call>, mut outcome: Outcome) -> Result<Outcome> {
 /// A call of which only the environment is known.
 fn bare_call(hook: Hook, env: Environment) -> Call {
     let origin = claude::origin_from(hook, &env);
-    Call::with_defaults(env, origin, &claude::Transcripts)
+    Call::with_defaults(env, origin, &Transcripts)
 }
 
 fn contain<T: Send + 'static>(

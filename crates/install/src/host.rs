@@ -6,6 +6,32 @@ use anyhow::{Context, Result};
 use runecho_config::{Config, Environment, RoutingMode};
 use runecho_store::Project;
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Hosts {
+    Claude,
+    Opencode,
+    Both,
+}
+
+impl Hosts {
+    /// Those that RunEcho is installed in. With none, the one that it would be by default.
+    pub fn installed(env: &Environment) -> Self {
+        match (Self::has_claude(env), Self::has_opencode(env)) {
+            (true, true) => Self::Both,
+            (false, true) => Self::Opencode,
+            (_, false) => Self::Claude,
+        }
+    }
+
+    pub(crate) fn has_claude(env: &Environment) -> bool {
+        HostConfig::of(env).is_ok_and(|host| !crate::wrappers::installed(&host).is_empty())
+    }
+
+    pub(crate) fn has_opencode(env: &Environment) -> bool {
+        crate::opencode::plugin_path(env).is_ok_and(|path| path.is_file())
+    }
+}
+
 pub(crate) struct HostConfig<'a> {
     pub(crate) dir: &'a Path,
     pub(crate) env: &'a Environment,

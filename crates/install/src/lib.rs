@@ -1,4 +1,4 @@
-//! Puts RunEcho into Claude Code's configuration, takes it out again, and checks that it works.
+//! Puts RunEcho into the hosts' configuration, takes it out again, and checks that it works.
 //!
 //! Installing and uninstalling first make a [`Plan`], so a preview is exactly what would be done.
 
@@ -6,6 +6,7 @@ mod backup;
 pub mod doctor;
 mod host;
 mod mcp_entry;
+mod opencode;
 mod plan;
 pub mod profile;
 mod settings_file;
@@ -13,5 +14,6 @@ mod shipped;
 mod switches;
 mod wrappers;
 
+pub use host::Hosts;
 pub use plan::{Action, Extras, Plan};
 pub use switches::{OffSwitch, off_switches};

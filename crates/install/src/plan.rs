@@ -14,6 +14,7 @@ use runecho_store::{Durability, Lock};
 use crate::host::{HostConfig, quote};
 use crate::settings_file::{Entry, SettingsFile};
 use crate::wrappers::{self, Owner};
+use crate::{Hosts, opencode};
 use crate::{backup, mcp_entry, shipped};
 
 const SCRIPT_MODE: u32 = 0o755;
@@ -27,7 +28,7 @@ pub struct Plan {
     /// What is not installed, since the user has something of their own in its place.
     pub passed_over: Vec<String>,
     /// `settings.json` as the plan found it.
-    settings: (PathBuf, Option<String>),
+    settings: Option<(PathBuf, Option<String>)>,
 }
 
 /// What is installed only on request. Once there, it stays until RunEcho is uninstalled.
@@ -69,7 +70,51 @@ pub enum Action {
 }
 
 impl Plan {
-    pub fn install(env: &Environment, extras: Extras) -> Result<Self> {
+    pub fn install(env: &Environment, hosts: Hosts, extras: Extras) -> Result<Self> {
+        let host = HostConfig::of(env)?;
+        let mut plan = if hosts == Hosts::Opencode {
+            Self::empty(&host)
+        } else {
+            Self::install_in_claude(env, extras)?
+        };
+        shipped::plan_skills(&host, &mut plan);
+        if hosts != Hosts::Claude {
+            shipped::plan_files(
+                opencode::dir(env)?,
+                opencode::files(env, &shipped::wanted_skills(env))?,
+                &mut plan,
+            );
+        }
+        Ok(plan)
+    }
+
+    /// The skills are both hosts', and stay as long as one of them does.
+    pub fn uninstall(env: &Environment, hosts: Hosts) -> Result<Self> {
+        let host = HostConfig::of(env)?;
+        let mut plan = if hosts == Hosts::Opencode {
+            Self::empty(&host)
+        } else {
+            Self::uninstall_from_claude(env)?
+        };
+        if hosts != Hosts::Claude {
+            shipped::plan_removal(
+                opencode::dir(env)?,
+                opencode::files(env, &shipped::skills())?,
+                &mut plan,
+            );
+        }
+        let is_other_left = match hosts {
+            Hosts::Claude => Hosts::has_opencode(env),
+            Hosts::Opencode => Hosts::has_claude(env),
+            Hosts::Both => false,
+        };
+        if !is_other_left {
+            shipped::plan_removal(host.dir, shipped::skills(), &mut plan);
+        }
+        Ok(plan)
+    }
+
+    fn install_in_claude(env: &Environment, extras: Extras) -> Result<Self> {
         let host = HostConfig::of(env)?;
         let (mut plan, settings) = Self::begin(&host)?;
         // A copy of the Go release's script may have been edited. A link loses nothing.
@@ -117,7 +162,7 @@ impl Plan {
         Ok(plan)
     }
 
-    pub fn uninstall(env: &Environment) -> Result<Self> {
+    fn uninstall_from_claude(env: &Environment) -> Result<Self> {
         let host = HostConfig::of(env)?;
         let (mut plan, settings) = Self::begin(&host)?;
         let (before, installed_text) = (settings.entries(), settings.text());
@@ -138,7 +183,7 @@ impl Plan {
                 !ours.is_empty() && was_clean && earlier.text() == installed_text
             })
         };
-        let path = plan.settings.0.clone();
+        let (path, _) = plan.settings.clone().unwrap_or_default();
         if let Some((backup, text)) =
             backup::all(host.dir).into_iter().find(|it| is_way_back(&it.1))
         {
@@ -164,8 +209,13 @@ impl Plan {
         }
         fs_err::create_dir_all(&self.config_dir)?;
         let _lock = Lock::on_folder(&self.config_dir)?;
-        let (path, planned_for) = &self.settings;
-        ensure!(read(path)? == *planned_for, "{} has just changed; run this again", path.display());
+        if let Some((path, planned_for)) = &self.settings {
+            ensure!(
+                read(path)? == *planned_for,
+                "{} has just changed; run this again",
+                path.display()
+            );
+        }
         self.actions.iter().try_for_each(Action::apply)?;
         // This succeeds only if uninstalling has left the folder empty.
         let _ = std::fs::remove_dir(self.config_dir.join("hooks"));
@@ -174,15 +224,16 @@ impl Plan {
 
     fn begin(host: &HostConfig<'_>) -> Result<(Self, SettingsFile)> {
         let (path, text, settings) = open_settings(host)?;
-        Ok((
-            Self {
-                config_dir: host.dir.to_owned(),
-                actions: Vec::new(),
-                passed_over: Vec::new(),
-                settings: (path, text),
-            },
-            settings,
-        ))
+        Ok((Self { settings: Some((path, text)), ..Self::empty(host) }, settings))
+    }
+
+    fn empty(host: &HostConfig<'_>) -> Self {
+        Self {
+            config_dir: host.dir.to_owned(),
+            actions: Vec::new(),
+            passed_over: Vec::new(),
+            settings: None,
+        }
     }
 
     fn rewrite_settings(&mut self, before: &[Entry], settings: &SettingsFile) {
@@ -190,7 +241,7 @@ impl Plan {
         if changes.is_empty() {
             return;
         }
-        let (path, old_text) = self.settings.clone();
+        let (path, old_text) = self.settings.clone().unwrap_or_default();
         let backup =
             old_text.map(|text| Action::BackUp { path: backup::next_path(&self.config_dir), text });
         self.actions.extend(backup);

@@ -5,7 +5,7 @@
 
 use std::path::{Path, PathBuf};
 
-use runecho_config::{Config, RoutingMode};
+use runecho_config::{Config, Environment, RoutingMode};
 use runecho_store::digest;
 
 use crate::host::HostConfig;
@@ -45,23 +45,55 @@ const MODULE: Files = embedded!("hooks/module" => "skills/runecho":
     ".claude-plugin/plugin.json",
 );
 
+pub(crate) fn agents() -> Files {
+    AGENTS
+}
+
+pub(crate) fn skills() -> Vec<(&'static str, &'static str)> {
+    [SKILLS, DECISION_SKILLS].concat()
+}
+
+/// Those that the user wants. They serve every project, so no project's settings have a say.
+pub(crate) fn wanted_skills(env: &Environment) -> Vec<(&'static str, &'static str)> {
+    let wants_decisions = Config::load(env, None).settings.decisions.skills;
+    skills()
+        .into_iter()
+        .filter(|skill| wants_decisions || !DECISION_SKILLS.contains(skill))
+        .collect()
+}
+
+pub(crate) fn plan_skills(host: &HostConfig<'_>, plan: &mut Plan) {
+    let wanted = wanted_skills(host.env);
+    plan_removal(host.dir, skills().into_iter().filter(|it| !wanted.contains(it)), plan);
+    plan_files(host.dir, wanted, plan);
+}
+
+/// What Claude Code alone gets.
 pub(crate) fn plan_install(host: &HostConfig<'_>, plan: &mut Plan) {
     // The module sees every request, so only those who steer get it.
     let module =
         if host.routing_mode() == RoutingMode::Steer || has_module(host) { MODULE } else { &[] };
-    // Skills serve every project, so no project's settings have a say.
-    let wants_decisions = Config::load(host.env, None).settings.decisions.skills;
-    let decision_skills = if wants_decisions { DECISION_SKILLS } else { &[] };
-    if !wants_decisions {
-        plan_removal(host, DECISION_SKILLS, plan);
-    }
-    let bin_dir = serde_json::Value::from(host.env.bin_dir.to_string_lossy()).to_string();
-    for (name, template) in [SKILLS, decision_skills, AGENTS, module].concat() {
-        let path = host.dir.join(name);
-        let text = sealed(&template.replace("@BIN_DIR@", &bin_dir[1..bin_dir.len() - 1]));
+    let files = AGENTS
+        .iter()
+        .chain(module)
+        .map(|(name, text)| (name, with_path(text, "@BIN_DIR@", &host.env.bin_dir)));
+    plan_files(host.dir, files, plan);
+}
+
+pub(crate) fn plan_uninstall(host: &HostConfig<'_>, plan: &mut Plan) {
+    plan_removal(host.dir, [AGENTS, MODULE].concat(), plan);
+}
+
+pub(crate) fn plan_files(
+    dir: &Path,
+    files: impl IntoIterator<Item = (impl AsRef<Path>, impl AsRef<str>)>,
+    plan: &mut Plan,
+) {
+    for (name, template) in files {
+        let (path, text) = (dir.join(name), sealed(template.as_ref()));
         match installed(&path) {
             Some(found) if found == text => {}
-            None if is_taken(host, &path) => {
+            None if is_taken(dir, &path) => {
                 plan.passed_over.push(format!("{} is your own and stays as it is", path.display()));
             }
             _ => plan.actions.push(Action::WriteShipped { path, text }),
@@ -69,14 +101,21 @@ pub(crate) fn plan_install(host: &HostConfig<'_>, plan: &mut Plan) {
     }
 }
 
-pub(crate) fn plan_uninstall(host: &HostConfig<'_>, plan: &mut Plan) {
-    plan_removal(host, &[SKILLS, DECISION_SKILLS, AGENTS, MODULE].concat(), plan);
+pub(crate) fn plan_removal<T>(
+    dir: &Path,
+    files: impl IntoIterator<Item = (impl AsRef<Path>, T)>,
+    plan: &mut Plan,
+) {
+    let paths: Vec<_> = files.into_iter().map(|(name, _)| dir.join(name)).collect();
+    let remove = |path| Action::RemoveShipped { path, top: dir.to_owned() };
+    plan.actions
+        .extend(paths.into_iter().rev().filter(|path| installed(path).is_some()).map(remove));
 }
 
-fn plan_removal(host: &HostConfig<'_>, files: &[(&str, &str)], plan: &mut Plan) {
-    let paths = files.iter().rev().map(|(name, _)| host.dir.join(name));
-    let remove = |path| Action::RemoveShipped { path, top: host.dir.to_owned() };
-    plan.actions.extend(paths.filter(|path| installed(path).is_some()).map(remove));
+/// With `path` for the `placeholder`, which stands in a JavaScript string.
+pub(crate) fn with_path(template: &str, placeholder: &str, path: &Path) -> String {
+    let quoted = serde_json::Value::from(path.to_string_lossy()).to_string();
+    template.replace(placeholder, &quoted[1..quoted.len() - 1])
 }
 
 pub(crate) fn has_module(host: &HostConfig<'_>) -> bool {
@@ -91,11 +130,10 @@ fn installed(path: &Path) -> Option<String> {
 }
 
 /// A skill may also be a linked folder, or a command of the same name.
-fn is_taken(host: &HostConfig<'_>, path: &Path) -> bool {
+fn is_taken(dir: &Path, path: &Path) -> bool {
     let skill = path.parent().filter(|_| path.ends_with("SKILL.md"));
-    let command = |skill: &Path| {
-        Some(host.dir.join("commands").join(skill.file_name()?).with_extension("md"))
-    };
+    let command =
+        |skill: &Path| Some(dir.join("commands").join(skill.file_name()?).with_extension("md"));
     let rivals: [Option<PathBuf>; 2] = [Some(path.to_owned()), skill.and_then(command)];
     skill.is_some_and(Path::is_symlink)
         || rivals.iter().flatten().any(|it| it.symlink_metadata().is_ok())
@@ -111,7 +149,7 @@ mod tests {
 
     #[test]
     fn every_file_has_a_place_for_its_checksum() {
-        for (name, template) in [SKILLS, AGENTS, MODULE].concat() {
+        for (name, template) in [&skills(), AGENTS, MODULE].concat() {
             assert!(template.contains(&format!("{SEAL}{BLANK}")), "{name}");
         }
     }

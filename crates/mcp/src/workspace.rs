@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use runecho_config::{Config, Environment};
-use runecho_hook::claude::Transcripts;
+use runecho_hook::Transcripts;
 use runecho_session::{OpenSession, Transcript};
 use runecho_store::Project;
 use runecho_work::Worker;

@@ -78,7 +78,7 @@ impl Orchestrator<'_> {
             folder: self.project.root(),
             model,
             instructions: &format!("{INSTRUCTIONS}\n\nRead the code first."),
-            prompt: &format!("{prompt}\n\nUse {model} for this."),
+            prompt,
             is_read_only: true,
             limits: Limits { usd, tokens: None, time: self.time_limit() },
         };

@@ -54,8 +54,6 @@ impl Step {
                 quoted(why)
             )
         }));
-        // The router leaves a prompt alone that names its model, and would else choose another.
-        parts.push(format!("Use {} for this.", self.model));
         parts.join("\n\n")
     }
 }

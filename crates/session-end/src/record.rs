@@ -29,7 +29,10 @@ impl Closing<'_> {
         problems: &mut Problems,
     ) -> Result<Progress> {
         let worker = self.worker();
-        let mut progress = self.figures(facts, cost, own_cost_usd + self.docs_cost_usd()?)?;
+        let extraction_usd =
+            runecho_decision::cost_of(&self.env.user_state()?, self.project, self.session_id)?;
+        let mut progress =
+            self.figures(facts, cost, own_cost_usd + self.docs_cost_usd()? + extraction_usd)?;
         let task = problems.note(worker.session_task()).flatten();
         let mut changed = problems.note(worker.changed_files(facts)).unwrap_or_default();
         // An earlier session's end may have updated the docs while this one ran.

@@ -47,7 +47,8 @@ impl Cursor {
         mut visit: impl FnMut(&[u8]),
     ) -> Result<bool> {
         file.seek(SeekFrom::Start(self.offset))?;
-        let mut reader = BufReader::with_capacity(BUFFER_BYTES, file);
+        // Only the standard file can fill a buffer that has not been zeroed, page by page, first.
+        let mut reader = BufReader::with_capacity(BUFFER_BYTES, file.file());
         let mut straddler = Vec::new();
         let is_at_end = loop {
             if deadline.has_passed() {

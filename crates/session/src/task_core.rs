@@ -4,12 +4,18 @@
 //! archive as soon as it is written, and its author is noted outside the repository.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::Result;
+use runecho_exec::Deadline;
+use runecho_exec::git::{self, Listing};
 use runecho_store::{Durability, Project, SessionId, UserState, digest, layout};
 use serde::{Deserialize, Serialize};
 
 use crate::OpenSession;
+
+const REMEMBERED_TEXTS: usize = 32;
+const GIT_PATIENCE: Duration = Duration::from_millis(500);
 
 #[derive(Debug, Clone, Copy)]
 pub struct TaskCores<'a> {
@@ -23,7 +29,7 @@ pub struct Author {
     pub task: Option<String>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct TaskCore {
     pub text: String,
     pub path: PathBuf,
@@ -39,46 +45,64 @@ pub enum Origin {
     Unknown,
 }
 
-/// Who has written the current file.
+/// Who has written in a work tree.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 struct Authorship {
-    /// Of the text that was last archived.
-    fingerprint: Option<u64>,
+    /// By the fingerprint of each text, the latest last.
+    texts: Vec<(u64, Author)>,
+    /// Of the text that was last seen in the file. A person's correction leaves the core theirs.
+    last_seen: Option<Author>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+struct SessionNote {
+    /// As it was when its core was archived.
     author: Option<Author>,
-    /// Who is about to write. The write may still be refused.
-    announced: Option<Author>,
+    /// The fingerprint of the file before a call that may change it.
+    before: Option<u64>,
 }
 
 impl Authorship {
-    /// A change that nobody announced is a person's correction, which leaves the core its author's.
     fn of(&self, text: &str) -> Option<&Author> {
-        self.announced.as_ref().filter(|_| self.has_changed(text)).or(self.author.as_ref())
-    }
-
-    fn has_changed(&self, text: &str) -> bool {
-        self.fingerprint != Some(digest::fingerprint(text))
+        self.texts.iter().rfind(|(known, _)| *known == fingerprint(text)).map(|(_, author)| author)
     }
 }
 
 impl TaskCores<'_> {
-    /// Keeps the current core, since `author` is about to write over it.
-    pub fn announce(self, author: Author) -> Result<()> {
-        self.update(|authorship, text| {
-            let present = authorship.of(text).cloned();
-            self.archive(authorship, text, present)?;
-            authorship.announced = Some(author);
-            Ok(())
+    /// Before a call of `author`'s that may write the core: `replacement` is the new text, if the call
+    /// says. The present text is kept.
+    pub fn before_call(self, author: &Author, replacement: Option<&str>) -> Result<()> {
+        self.update(|authorship, present| {
+            if authorship.of(present).is_none() && !present.trim().is_empty() {
+                let name = format!(
+                    "{}/by-hand-{:016x}.md",
+                    layout::TASK_CORE_ARCHIVE,
+                    fingerprint(present)
+                );
+                self.project.state().write(&name, Durability::Synced, present.as_bytes())?;
+            }
+            match replacement {
+                Some(text) => self.credit(authorship, text, author),
+                None => {
+                    self.update_session(author, |note| note.before = Some(fingerprint(present)))
+                }
+            }
         })
     }
 
-    /// After a call of `author`'s that may have written the core.
-    pub fn adopt_if_changed(self, author: Author) -> Result<()> {
-        self.update(|authorship, text| {
-            // Only reading a core that no hook has seen does not make it one's own.
-            let is_new = authorship.fingerprint.is_some() || self.was_just_written();
-            authorship.announced.take_if(|it| it.session == author.session);
-            if is_new { self.archive(authorship, text, Some(author)) } else { Ok(()) }
+    /// After such a call. A text is `author`'s if it is new since then, and nobody else's.
+    pub fn after_call(self, author: &Author) -> Result<()> {
+        self.update(|authorship, present| {
+            let before = self.update_session(author, |note| note.before.take())?;
+            if before.is_some_and(|it| it != fingerprint(present))
+                && authorship.of(present).is_none()
+            {
+                self.credit(authorship, present, author)?;
+            }
+            authorship.last_seen = authorship.of(present).cloned().or(authorship.last_seen.take());
+            Ok(())
         })
     }
 
@@ -90,17 +114,22 @@ impl TaskCores<'_> {
             Ok(text.map(|text| TaskCore { text, path: state.path(name), origin }))
         };
         // A core that was written before any task was taken up may well be about this one.
-        let is_on_task = |author: &Author| author.task.is_none() || author.task == reader.task;
-        let current = read(layout::TASK_CORE, Origin::Unknown)?;
+        let is_own = |author: &Author| {
+            author.session == reader.session
+                && (author.task.is_none() || author.task == reader.task)
+        };
         let authorship: Authorship = self.user.read_note(&self.note_name());
-        let author = current.as_ref().and_then(|core| authorship.of(&core.text));
-        if let Some(author) = author.filter(|it| it.session == reader.session) {
-            return Ok(current
-                .filter(|_| is_on_task(author))
-                .map(|core| TaskCore { origin: Origin::ThisSession, ..core }));
+        let current = read(layout::TASK_CORE, Origin::Unknown)?
+            .filter(|core| authorship.of(&core.text).is_some() || !self.is_tracked());
+        let author = current
+            .as_ref()
+            .and_then(|core| authorship.of(&core.text).or(authorship.last_seen.as_ref()));
+        let note: SessionNote = self.user.read_note(&session_note_name(&reader.session));
+        let with_origin = |origin| current.clone().map(|core| TaskCore { origin, ..core });
+        if author.is_some_and(is_own) {
+            return Ok(with_origin(Origin::ThisSession));
         }
-        let archived: Option<Author> = self.user.read_note(&session_note_name(&reader.session));
-        if archived.is_some_and(|it| is_on_task(&it))
+        if note.author.as_ref().is_some_and(is_own)
             && let Some(own) = read(&archive_name(&reader.session), Origin::ThisSession)?
         {
             return Ok(Some(own));
@@ -109,9 +138,7 @@ impl TaskCores<'_> {
         let is_inherited = author.task.is_some()
             && author.task == reader.task
             && OpenSession::has_ended(self.user, &author.session);
-        Ok(current
-            .filter(|_| is_inherited)
-            .map(|core| TaskCore { origin: Origin::EarlierSession, ..core }))
+        Ok(with_origin(Origin::EarlierSession).filter(|_| is_inherited))
     }
 
     fn update(self, change: impl FnOnce(&mut Authorship, &str) -> Result<()>) -> Result<()> {
@@ -121,36 +148,47 @@ impl TaskCores<'_> {
         self.user.update_note(&self.note_name(), |authorship| change(authorship, &text))?
     }
 
-    fn archive(
+    fn update_session<T>(
         self,
-        authorship: &mut Authorship,
-        text: &str,
-        author: Option<Author>,
-    ) -> Result<()> {
-        if text.trim().is_empty() || !authorship.has_changed(text) {
-            return Ok(());
-        }
-        let fingerprint = digest::fingerprint(text);
-        let by_hand = format!("{}/by-hand-{fingerprint:016x}.md", layout::TASK_CORE_ARCHIVE);
-        let name = author.as_ref().map_or(by_hand, |it| archive_name(&it.session));
-        self.project.state().write(&name, Durability::Synced, text.as_bytes())?;
-        if let Some(Author { session, .. }) = &author {
-            self.user.update_note(&session_note_name(session), |noted: &mut Option<Author>| {
-                noted.clone_from(&author);
-            })?;
-        }
-        (authorship.fingerprint, authorship.author) = (Some(fingerprint), author);
-        Ok(())
+        author: &Author,
+        change: impl FnOnce(&mut SessionNote) -> T,
+    ) -> Result<T> {
+        self.user.update_note(&session_note_name(&author.session), change)
     }
 
-    fn was_just_written(self) -> bool {
-        let modified = self.project.state().modified(layout::TASK_CORE);
-        modified.is_some_and(|at| jiff::Timestamp::now().duration_since(at).as_mins() < 10)
+    fn credit(self, authorship: &mut Authorship, text: &str, author: &Author) -> Result<()> {
+        self.project.state().write(
+            &archive_name(&author.session),
+            Durability::Synced,
+            text.as_bytes(),
+        )?;
+        authorship.texts.push((fingerprint(text), author.clone()));
+        authorship.texts.drain(..authorship.texts.len().saturating_sub(REMEMBERED_TEXTS));
+        self.update_session(author, |note| note.author = Some(author.clone()))
+    }
+
+    /// Then it came with the repository.
+    fn is_tracked(self) -> bool {
+        let path = format!("{}/{}", layout::STATE_DIR, layout::TASK_CORE);
+        let files = || {
+            git::files_below(
+                self.project.root(),
+                &path,
+                Listing::Tracked,
+                Deadline::after(GIT_PATIENCE),
+            )
+        };
+        self.project.is_in_git() && !files().is_ok_and(|files| files.is_empty())
     }
 
     fn note_name(self) -> String {
         UserState::project_file(self.project, "task-core.json")
     }
+}
+
+/// However its lines end.
+fn fingerprint(text: &str) -> u64 {
+    digest::fingerprint(text.trim().replace('\r', ""))
 }
 
 fn archive_name(session: &SessionId) -> String {

@@ -10,6 +10,7 @@ pub mod glob;
 mod ignore_rules;
 pub mod layout;
 mod log;
+mod permits;
 mod project;
 mod records;
 mod session_id;
@@ -20,6 +21,7 @@ mod user_state;
 
 pub use file::{Durability, Lock};
 pub use git_layout::{current_branch, git_exclude_file, head_mark};
+pub use permits::{Permit, Permits};
 pub use project::{Project, RootSearch};
 pub use records::{Fault, HookRun, Signal, now, rounded, today};
 pub use session_id::SessionId;

@@ -38,6 +38,7 @@ impl UserState {
     pub const SPENDING: &str = "spending";
     /// What is kept for each project and can be made again. It expires too.
     pub const PROJECTS: &str = "projects";
+    pub(crate) const PERMITS: &str = "permits";
 
     pub fn in_host_config(config_dir: &Path) -> Self {
         Self { dir: config_dir.join("hooks/.governor-state") }
@@ -168,7 +169,7 @@ impl UserState {
 
     /// Forgets the sessions that can no longer be resumed.
     pub fn sweep(&self) -> Result<()> {
-        [SESSIONS, Self::OPEN_SESSIONS, Self::SPENDING, Self::PROJECTS]
+        [SESSIONS, Self::OPEN_SESSIONS, Self::SPENDING, Self::PROJECTS, Self::PERMITS]
             .iter()
             .try_for_each(|dir| remove_older_than(&self.path(dir), SESSION_DAYS, |_| true))
     }

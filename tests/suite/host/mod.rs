@@ -7,6 +7,7 @@ mod decisions;
 mod guards;
 mod main_job;
 mod mcp;
+mod opencode;
 mod orchestrate;
 mod rig;
 mod routing;

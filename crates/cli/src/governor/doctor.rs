@@ -9,8 +9,12 @@ use runecho_privacy::printable;
 
 use crate::terminal::{BAD, GOOD, NOTABLE, say, say_json};
 
-pub(super) fn run(env: &Environment, json: bool) -> Result<ExitCode> {
-    let checks = doctor::examine(env)?;
+pub(super) fn run(
+    env: &Environment,
+    hosts: runecho_install::Hosts,
+    json: bool,
+) -> Result<ExitCode> {
+    let checks = doctor::examine(env, hosts)?;
     if json {
         say_json(&checks)?;
     } else {

@@ -9,9 +9,9 @@ use runecho_hook::{Caller, Hook};
 
 use crate::terminal::report;
 
-pub(super) fn run(name: &str) -> ExitCode {
+pub(super) fn run(name: &str, caller: Caller) -> ExitCode {
     if let Some(hook) = Hook::named(name.trim_end_matches(".sh")) {
-        return answer(hook, Caller::ClaudeCode);
+        return answer(hook, caller);
     }
     report(&anyhow!(
         "there is no hook `{name}`; `ai-governor install --apply` renews the wrappers"

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
-use runecho_install::Plan;
+use runecho_install::{Hosts, Plan};
 
 use crate::terminal::{say, warn};
 
@@ -12,6 +12,32 @@ pub(super) struct Args {
     /// Make the changes; without this they are only listed
     #[arg(long)]
     apply: bool,
+    #[command(flatten)]
+    pub(super) host: HostChoice,
+}
+
+#[derive(clap::Args)]
+pub(super) struct HostChoice {
+    /// The host [default: claude to install, both to uninstall, and for doctor those that have RunEcho]
+    #[arg(long)]
+    host: Option<HostName>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum HostName {
+    Claude,
+    Opencode,
+    Both,
+}
+
+impl HostChoice {
+    pub(super) fn or(&self, default: Hosts) -> Hosts {
+        self.host.map_or(default, |name| match name {
+            HostName::Claude => Hosts::Claude,
+            HostName::Opencode => Hosts::Opencode,
+            HostName::Both => Hosts::Both,
+        })
+    }
 }
 
 pub(super) fn run(plan: &Plan, args: &Args) -> Result<ExitCode> {
@@ -22,7 +48,7 @@ pub(super) fn run(plan: &Plan, args: &Args) -> Result<ExitCode> {
     plan.passed_over.iter().for_each(warn);
     say(match (plan.actions.is_empty(), args.apply) {
         (true, _) => "Nothing to change.",
-        (false, true) => "Done. This takes effect in the next Claude Code session.",
+        (false, true) => "Done. This takes effect in the next session.",
         (false, false) => "Nothing was changed. Add `--apply` to make these changes.",
     })?;
     Ok(ExitCode::SUCCESS)

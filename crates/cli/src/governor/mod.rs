@@ -1,5 +1,6 @@
 //! `ai-governor`.
 
+mod approve;
 mod budget;
 mod classify;
 mod config;
@@ -17,7 +18,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 use runecho_hook::{Caller, Hook};
-use runecho_install::{Extras, Plan};
+use runecho_install::{Extras, Hosts, Plan};
 
 use crate::{flags, terminal};
 
@@ -31,7 +32,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Register the hooks with Claude Code
+    /// Register the hooks with Claude Code or opencode
     Install {
         #[command(flatten)]
         args: install::Args,
@@ -42,7 +43,12 @@ enum Command {
     /// Remove what install added; project data stays
     Uninstall(install::Args),
     /// Try every hook in a scratch project, and say how to fix what is wrong
-    Doctor(Format),
+    Doctor {
+        #[command(flatten)]
+        host: install::HostChoice,
+        #[command(flatten)]
+        format: Format,
+    },
     /// Show this project and session at a glance
     Status(Format),
     /// Show the effective settings and where each came from
@@ -51,6 +57,8 @@ enum Command {
     Explain(explain::Args),
     /// Review and approve what this project's files ask for
     Trust(trust::Args),
+    /// Let one refused action through, once; it needs your own terminal
+    Approve(approve::Args),
     /// Show which model a prompt would be routed to, and why
     Classify(classify::Args),
     /// Show what the session, the day and the task have cost against their caps
@@ -64,6 +72,9 @@ enum Command {
     Hook {
         /// The wrapper's name, such as session-governor
         name: String,
+        /// Whose payload it is
+        #[arg(long, value_parser = ["claude", "opencode"], default_value = "claude")]
+        host: String,
     },
 }
 
@@ -80,27 +91,43 @@ pub fn main() -> ExitCode {
         return hook::answer(Hook::Prompt, Caller::Script);
     }
     // Hooks run before every tool call, so theirs is the one line that clap is not built for.
-    if let [command, name] = &args[..]
+    if let [command, name, rest @ ..] = &args[..]
         && command == "hook"
+        && (rest.is_empty() || rest == ["--host=opencode"])
         && let Some(hook) = name.to_str().and_then(Hook::named)
     {
-        return hook::answer(hook, Caller::ClaudeCode);
+        return hook::answer(
+            hook,
+            if rest.is_empty() { Caller::ClaudeCode } else { Caller::Opencode },
+        );
     }
     // A host reads exit code 2 as "block", so a hook's bad usage must not end with it.
     let cli: Cli = flags::parse(if args.first().is_some_and(|it| it == "hook") { 1 } else { 2 });
     match cli.command {
-        Command::Hook { name } => hook::run(&name),
+        Command::Hook { name, host } => {
+            hook::run(&name, if host == "opencode" { Caller::Opencode } else { Caller::ClaudeCode })
+        }
+        Command::Approve(args) => terminal::run(|env| approve::run(env, &args)),
         Command::Install { args, statusline } => terminal::run(|env| {
-            install::run(&Plan::install(env, Extras { status_line: statusline })?, &args)
+            install::run(
+                &Plan::install(
+                    env,
+                    args.host.or(Hosts::Claude),
+                    Extras { status_line: statusline },
+                )?,
+                &args,
+            )
         }),
         Command::Classify(args) => terminal::run(|env| classify::run(env, &args)),
         Command::Budget(args) => terminal::run(|env| budget::run(env, &args)),
         Command::Profile(command) => terminal::run(|env| profile::run(env, command)),
         Command::Statusline => terminal::run(statusline::run),
-        Command::Uninstall(args) => {
-            terminal::run(|env| install::run(&Plan::uninstall(env)?, &args))
+        Command::Uninstall(args) => terminal::run(|env| {
+            install::run(&Plan::uninstall(env, args.host.or(Hosts::Both))?, &args)
+        }),
+        Command::Doctor { host, format } => {
+            terminal::run(|env| doctor::run(env, host.or(Hosts::installed(env)), format.json))
         }
-        Command::Doctor(format) => terminal::run(|env| doctor::run(env, format.json)),
         Command::Status(format) => terminal::run(|env| status::run(env, format.json)),
         Command::Config(format) => terminal::run(|env| config::run(env, format.json)),
         Command::Explain(args) => terminal::run(|env| explain::run(env, &args)),

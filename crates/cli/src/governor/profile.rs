@@ -66,6 +66,7 @@ pub(super) fn run(env: &Environment, command: Command) -> Result<ExitCode> {
             let profile = profiles.add(&name, Profile::new(config_dir, key_command, base_url))?;
             let plan = Plan::install(
                 &env.with_host_config(profile.config_dir.as_deref()),
+                runecho_install::Hosts::Claude,
                 Extras::default(),
             )?;
             plan.apply()?;

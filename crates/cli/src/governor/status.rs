@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use runecho_config::{Config, Environment};
 use runecho_exec::Deadline;
-use runecho_hook::claude::Transcripts;
+use runecho_hook::Transcripts;
 use runecho_install::OffSwitch;
 use runecho_ir::Codebase;
 use runecho_model::PriceTable;

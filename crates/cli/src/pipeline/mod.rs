@@ -9,7 +9,7 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use runecho_config::Environment;
-use runecho_hook::claude::Transcripts;
+use runecho_hook::Transcripts;
 use runecho_pipeline::{DEFAULT, Envelope, Pipeline, Status};
 use runecho_route::{Approvals, Journal};
 use runecho_session::Transcript;

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use runecho_config::Environment;
-use runecho_hook::claude::Transcripts;
+use runecho_hook::Transcripts;
 use runecho_model::{PriceTable, Usage};
 use runecho_session::meter::Meter;
 use runecho_session::{Cost, CostSource, Transcript, tokens};

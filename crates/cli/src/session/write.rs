@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
 use runecho_config::Environment;
-use runecho_hook::claude::Transcripts;
+use runecho_hook::Transcripts;
 use runecho_session::handoff::{self, Saved};
 use runecho_session::{Transcript, dollars, tokens};
 use runecho_session_end::{Closed, Closing, Written};

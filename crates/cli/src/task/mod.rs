@@ -11,7 +11,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use runecho_contract::{Contract, Synced, active_task};
-use runecho_hook::claude::Transcripts;
+use runecho_hook::Transcripts;
 use runecho_privacy::{printable, redact};
 use runecho_session::Transcript;
 use runecho_store::layout;

@@ -37,11 +37,16 @@ pub(super) static HOST_CONFIG: Rule = Rule {
         "sed -i '' s/a/b/ .claude/*.json",
         "echo {} > $CLAUDE_CONFIG_DIR/hooks/.governor-state/trust/a.json",
         "chmod -x .claude/hooks/a.sh",
+        "echo > opencode.jsonc",
+        "rm -r .opencode",
+        "rm ~/.config/opencode/plugins/runecho.js",
     ],
     spares: &[
         "echo > hooks/a.sh",
         "cp -r . ../backup",
         "echo > .claude/commands/a.md",
+        "echo > .opencode/commands/a.md",
+        "echo > src/opencode/plugin/a.ts",
         "echo > .vscode/settings.json",
         "sed s/a/b/ .claude/settings.json",
         "echo > .claude/worktrees/a/hooks/b",
@@ -81,12 +86,15 @@ pub(super) static APPROVAL: Rule = Rule {
         "ai-governor uninstall --apply",
         "script -qc 'env -u CLAUDECODE ai-governor trust'",
         "bash ~/.claude/hooks/a.sh",
+        "env -u CLAUDECODE ai-pipeline exec x -- --allowedTools Bash",
+        "ai-pipeline orchestrate run 1 --accept-outside-scope",
     ],
     spares: &[
         "ai-governor status",
         "ai-governor trust --help",
         "ai-governor explain 'ai-governor trust'",
         "ai-governor budget",
+        "ai-pipeline orchestrate run 1",
     ],
 };
 
@@ -133,11 +141,28 @@ fn is_host_config(guard: &Guard<'_>, path: &Path, takes_folder: bool) -> bool {
         .chain(own_folders)
         .any(|folder| path.strip_prefix(folder).is_ok_and(is_protected_in_folder))
         || path.ends_with(".claude.json")
+        || is_opencode_config(guard, path, takes_folder)
         || ["/etc/claude-code", "/library/application support/claudecode"]
             .iter()
             .any(|managed| path.starts_with(managed))
         || linked
             .any(|link| link.is_symlink() && path.starts_with(lowercase(&both_names(&link)[1])))
+}
+
+/// `path` is in lower case.
+fn is_opencode_config(guard: &Guard<'_>, path: &Path, takes_folder: bool) -> bool {
+    let own =
+        guard.around.user_settings.as_ref().map(|dir| lowercase(&dir.with_file_name("opencode")));
+    let mut folders =
+        path.ancestors().filter(|it| it.ends_with(".opencode") || Some(*it) == own.as_deref());
+    let is_protected = |inside: &Path| {
+        inside.iter().next().map_or(takes_folder, |name| {
+            is_among(&name.to_string_lossy(), "plugin plugins config.json")
+        })
+    };
+    path.ends_with("opencode.json")
+        || path.ends_with("opencode.jsonc")
+        || folders.any(|folder| path.strip_prefix(folder).is_ok_and(is_protected))
 }
 
 fn is_guard_config(guard: &Guard<'_>, path: &Path, takes_folder: bool) -> bool {
@@ -184,6 +209,15 @@ fn approves(run: &Invocation) -> bool {
         ) => !run.args.iter().any(|arg| arg == "-h"),
         // A flag's value may stand between the two words.
         ("ai-governor", ["budget", rest @ ..]) => rest.contains(&"raise"),
+        // What follows `--` can widen the host's permissions.
+        ("ai-pipeline", _) => {
+            run.args.iter().any(|arg| arg == "--accept-outside-scope")
+                || run
+                    .args
+                    .iter()
+                    .skip_while(|arg| *arg != "--")
+                    .any(|arg| arg.len() > 2 && arg.starts_with('-'))
+        }
         // A wrapper calls a hook, and the installer can uninstall.
         ("bash" | "sh", [script, ..])
             if script.contains("hooks/") || run.args.iter().any(|arg| arg == "--uninstall") =>

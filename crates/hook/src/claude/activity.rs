@@ -30,7 +30,7 @@ pub(super) fn prompt_reading(bytes: &[u8]) -> Option<Reading> {
     Some(Reading { at: line.timestamp.parse().ok(), entry })
 }
 
-pub(super) fn steps(bytes: &[u8]) -> Vec<Step> {
+pub(crate) fn steps(bytes: &[u8]) -> Vec<Step> {
     if memchr::memmem::find(bytes, br#""role""#).is_none()
         && memchr::memmem::find(bytes, br#""queued_command""#).is_none()
     {

@@ -18,7 +18,7 @@ use runecho_store::{Project, SessionId, file, text};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::Transcripts;
+use crate::Transcripts;
 
 const PROGRAM: &str = "claude";
 const EDIT_TOOLS: [&str; 4] = ["Edit", "Write", "MultiEdit", "NotebookEdit"];

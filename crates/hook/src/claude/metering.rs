@@ -82,7 +82,7 @@ struct ModelUsage {
     cost_usd: f64,
 }
 
-pub(super) fn reading(bytes: &[u8]) -> Option<Reading> {
+pub(crate) fn reading(bytes: &[u8]) -> Option<Reading> {
     let has = |cue: &Finder<'_>, bytes| cue.find(bytes).is_some();
     let head = &bytes[..bytes.len().min(HEAD_BYTES)];
     if has(&CUES.tool_result, head) && !has(&CUES.assistant, head) {

@@ -1,19 +1,18 @@
 //! The adapter for Claude Code.
 
-mod activity;
+pub(crate) mod activity;
 mod agents;
 mod compaction;
 mod headless;
-mod metering;
+pub(crate) mod metering;
 mod module;
 mod payload;
 mod reply;
-mod transcripts;
 
 pub use self::headless::Headless;
 pub(crate) use self::payload::{origin_from, parse};
 pub(crate) use self::reply::reply;
-pub use self::transcripts::Transcripts;
+
 use crate::Hook;
 
 /// A hook's entry in `settings.json`.

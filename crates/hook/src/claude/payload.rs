@@ -9,8 +9,9 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::module::{self, SessionUsage};
-use super::{BACKGROUND_RESULT, Transcripts, agents, registrations};
+use super::{BACKGROUND_RESULT, agents, registrations};
 use crate::Hook;
+use crate::Transcripts;
 use crate::event::{Batch, CommandRun, Edit, Event, EventKind, Origin, Start, Stop};
 
 /// The fields of all events. Those that an event lacks are absent.
@@ -27,6 +28,7 @@ struct Payload {
     tool_input: Option<Value>,
     tool_calls: Option<Vec<ToolCall>>,
     context_window: Option<Value>,
+    permission_mode: Option<Value>,
     usage: Option<SessionUsage>,
     source: Option<String>,
     prompt: Option<String>,
@@ -80,10 +82,10 @@ pub(crate) fn parse(hook: Hook, bytes: &[u8], env: &Environment) -> Result<Event
         Hook::WriteGuard => {
             let path = input("file_path").or(input("notebook_path"));
             let path = path.context("the payload has no `file_path`")?.into();
-            EventKind::Write(Edit {
-                path,
-                replacements: payload.tool_input.as_ref().map(replacements).unwrap_or_default(),
-            })
+            let new = ["new_string", "content", "new_source"];
+            let replacements =
+                payload.tool_input.as_ref().map(|it| Edit::replacements_in(it, "old_string", &new));
+            EventKind::Write(vec![Edit { path, replacements: replacements.unwrap_or_default() }])
         }
         Hook::ModelEnforcer => EventKind::Subagent(agents::request(
             &origin,
@@ -128,6 +130,7 @@ fn origin_of(hook: Hook, payload: &Payload, env: &Environment) -> Origin {
             .and_then(Value::as_str)
             .map(str::to_owned),
         is_subagent: payload.agent_id.is_some(),
+        agent_id: payload.agent_id.as_ref().and_then(Value::as_str).map(str::to_owned),
         tool_input: payload
             .tool_input
             .as_ref()
@@ -148,21 +151,12 @@ fn batch(payload: &Payload, origin: &Origin, env: &Environment) -> Batch {
     Batch {
         commands: calls.iter().filter_map(command_run).collect(),
         written: calls.iter().filter_map(written).collect(),
+        is_read_only: payload.permission_mode.as_ref().is_some_and(|mode| mode == "plan"),
         result_bytes: calls.iter().filter_map(|it| it.tool_response.as_str()).map(str::len).sum(),
         compacts_at: model
             .zip(window)
             .map(|(model, window)| super::compaction::tokens(env, model, window)),
     }
-}
-
-fn replacements(input: &Value) -> Vec<(Option<String>, String)> {
-    let edits = input["edits"].as_array().map_or(std::slice::from_ref(input), Vec::as_slice);
-    let replacement = |edit: &Value| {
-        let new =
-            ["new_string", "content", "new_source"].iter().find_map(|it| edit[it].as_str())?;
-        Some((edit["old_string"].as_str().map(str::to_owned), new.to_owned()))
-    };
-    edits.iter().filter_map(replacement).collect()
 }
 
 fn command_run(call: &ToolCall) -> Option<CommandRun> {
@@ -182,6 +176,7 @@ pub(crate) fn origin_from(hook: Hook, env: &Environment) -> Origin {
         transcript: None,
         model: None,
         is_subagent: false,
+        agent_id: None,
         tool_input: Value::Null,
     }
 }

@@ -58,7 +58,12 @@ pub(super) fn announce(call: &Call, reached: &Reached<'_>, outcome: &mut Outcome
         code.and_then(|code| code.root_hash(deadline))
             .or_else(|| runecho_ir::stored_root_hash(project))
     });
-    let handoff = project.map_or(layout::HANDOFF.into(), |it| it.state().path(layout::HANDOFF));
+    let name = if call.is_orchestrated() {
+        runecho_session::handoff::archive_name(call.session_id())
+    } else {
+        layout::HANDOFF.to_owned()
+    };
+    let handoff = project.map_or((&name).into(), |it| it.state().path(&name));
     let ir_hash = root_hash.as_deref().map(|hash| digest::abbreviate(hash, 12));
     outcome.context.push(reached.directive(&handoff.to_string_lossy(), ir_hash));
     outcome.notices.push(reached.notice());

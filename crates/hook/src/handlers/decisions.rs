@@ -10,6 +10,8 @@ use runecho_session::OpenSession;
 use runecho_store::{Project, UserState};
 use runecho_work::WorkTree;
 
+use super::guard;
+use crate::Hook;
 use crate::call::Call;
 use crate::event::{Edit, Outcome};
 
@@ -20,8 +22,7 @@ const PATIENCE: Duration = Duration::from_secs(1);
 /// Whatever goes wrong here is dropped, since a write hook that fails asks the user.
 pub(super) fn recall(call: &Call, edit: &Edit, outcome: &mut Outcome) {
     let settings = &call.settings().decisions;
-    let is_denied = outcome.objection.as_ref().is_some_and(|it| it.verdict == Verdict::Deny);
-    if is_denied || !settings.recall {
+    if !settings.recall {
         return;
     }
     let (Some(project), Ok(user)) = (enabled_project(call), call.user_state()) else { return };
@@ -30,7 +31,7 @@ pub(super) fn recall(call: &Call, edit: &Edit, outcome: &mut Outcome) {
         project: project.clone(),
         settings: settings.clone(),
         session: call.session_id().clone(),
-        subagent: call.origin.is_subagent.then(|| "subagent".to_owned()),
+        subagent: call.origin.agent_id.clone(),
     };
     let edit = runecho_decision::Edit {
         path: call.origin.cwd.join(&edit.path),
@@ -38,7 +39,15 @@ pub(super) fn recall(call: &Call, edit: &Edit, outcome: &mut Outcome) {
     };
     match call.deadline.share(0.8).contain(move || editor.recall(&edit)) {
         Ok(Ok(Some(Reminder::Show(paragraph)))) => outcome.context.push(paragraph),
-        Ok(Ok(Some(Reminder::Block(tripped)))) => outcome.objection = Some(denial(tripped)),
+        Ok(Ok(Some(Reminder::Block(tripped)))) => {
+            let file = tripped.file.clone();
+            *outcome = guard::conclude(
+                call,
+                Hook::WriteGuard,
+                Some(denial(tripped)),
+                ("file_path", &file),
+            );
+        }
         _ => {}
     }
 }

@@ -44,7 +44,7 @@ fn guard(call: &Call) -> Guard<'_> {
 }
 
 /// `judged` is a field of the audit record, and what it holds.
-fn conclude(
+pub(super) fn conclude(
     call: &Call,
     hook: Hook,
     finding: Option<Finding>,

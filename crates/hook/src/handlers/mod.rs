@@ -1,5 +1,6 @@
 //! One handler for each kind of event.
 
+mod before_tool;
 mod budget;
 mod claims;
 mod compaction;
@@ -18,7 +19,7 @@ mod tool_batch;
 use anyhow::Result;
 
 use crate::call::Call;
-use crate::event::{EventKind, Outcome};
+use crate::event::{EventKind, Outcome, Stop};
 
 pub(crate) fn handle(call: &Call, event: EventKind) -> Result<Outcome> {
     match event {
@@ -33,18 +34,16 @@ pub(crate) fn handle(call: &Call, event: EventKind) -> Result<Outcome> {
         EventKind::SteerResult(result) => {
             Ok(Outcome { switch: routing::note_result(call, &result)?, ..Outcome::default() })
         }
-        EventKind::Command(command) => Ok(guard::command(call, &command)),
-        EventKind::Write(edit) => {
-            let mut outcome = guard::write(call, &edit.path);
-            task_core::before_write(call, &edit.path, &mut outcome);
-            decisions::recall(call, &edit, &mut outcome);
-            Ok(outcome)
-        }
+        EventKind::Command(command) => Ok(before_tool::command(call, &command)),
+        EventKind::Write(edits) => Ok(before_tool::write(call, &edits)),
         EventKind::Steer(prompt, thread) => routing::steer(call, &prompt, &thread),
         EventKind::Subagent(request) => subagent::handle(call, &request),
         EventKind::ToolBatch(batch) => tool_batch::handle(call, &batch),
         EventKind::PreCompact => compaction::prepare(call),
         EventKind::Stop(stop) => stop::handle(call, &stop),
+        EventKind::Interrupted => {
+            stop::handle(call, &Stop::default()).map(|it| Outcome { follow_up: None, ..it })
+        }
         EventKind::SessionEnd => session_end::handle(call),
     }
 }

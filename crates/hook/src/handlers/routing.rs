@@ -37,6 +37,7 @@ pub(super) fn steer(call: &Call, prompt: &str, thread: &Thread) -> Result<Outcom
     let mut outcome = Outcome::default();
     let user = call.user_state()?;
     if call.settings().routing.mode != RoutingMode::Steer
+        || call.is_orchestrated()
         || budget::of(call, &user).exhausted()?.is_some()
     {
         return Ok(outcome);
@@ -70,7 +71,7 @@ pub(super) fn route(
     outcome: &mut Outcome,
 ) -> Result<()> {
     let mode = call.settings().routing.mode;
-    if mode == RoutingMode::Off {
+    if mode == RoutingMode::Off || call.is_orchestrated() {
         return Ok(());
     }
     let journal = Journal { user, session: call.session_id() };

@@ -2,18 +2,32 @@
 
 use std::path::Path;
 
-use runecho_session::{Author, Session, TaskCores, tokens};
+use runecho_session::{Author, Origin, Session, TaskCores, tokens};
 use runecho_store::{Fault, Signal, UserState, layout, rounded};
 
 use crate::call::Call;
-use crate::event::{Batch, Outcome};
+use crate::event::{Batch, Edit, Outcome};
 
 const BYTES_PER_TOKEN: u64 = 4;
 
-pub(super) fn before_write(call: &Call, path: &Path, outcome: &mut Outcome) {
-    if let Some(project) = call.project.as_ref().filter(|_| is_core(call, path)) {
-        let announce = |user| TaskCores { project, user: &user }.announce(author(call));
-        outcome.attempt("task core", call.user_state().and_then(announce));
+pub(super) fn before_write(call: &Call, edit: &Edit, outcome: &mut Outcome) {
+    if is_core(call, &edit.path) {
+        let whole = edit.replacements.iter().find(|(old, _)| old.is_none());
+        before_call(call, whole.map(|(_, new)| new.as_str()), outcome);
+    }
+}
+
+pub(super) fn before_command(call: &Call, command: &str, outcome: &mut Outcome) {
+    if command.contains(layout::TASK_CORE) {
+        before_call(call, None, outcome);
+    }
+}
+
+fn before_call(call: &Call, replacement: Option<&str>, outcome: &mut Outcome) {
+    if let Some(project) = &call.project {
+        let note =
+            |user| TaskCores { project, user: &user }.before_call(&author(call), replacement);
+        outcome.attempt("task core", call.user_state().and_then(note));
     }
 }
 
@@ -21,7 +35,7 @@ pub(super) fn after_batch(call: &Call, user: &UserState, batch: &Batch, outcome:
     let may_have_written = batch.written.iter().any(|path| is_core(call, path))
         || batch.commands.iter().any(|run| run.command.contains(layout::TASK_CORE));
     if let Some(project) = call.project.as_ref().filter(|_| may_have_written) {
-        outcome.attempt("task core", TaskCores { project, user }.adopt_if_changed(author(call)));
+        outcome.attempt("task core", TaskCores { project, user }.after_call(&author(call)));
     }
 }
 
@@ -40,9 +54,12 @@ pub(super) fn nudge(
     let used = session.context_tokens().saturating_add(batch.result_bytes as u64 / BYTES_PER_TOKEN);
     let share = used as f64 / limit.max(1) as f64;
     let Some(nudge) = session.pressure().note(used, limit, settings.nudge_at.0) else { return };
-    let has_core =
-        || TaskCores { project, user }.of(&author(call)).is_ok_and(|core| core.is_some());
-    if !nudge.is_first && has_core() {
+    let has_core = || {
+        TaskCores { project, user }
+            .of(&author(call))
+            .is_ok_and(|core| core.is_some_and(|it| it.origin != Origin::Unknown))
+    };
+    if !nudge.is_first && (batch.is_read_only || has_core()) {
         return;
     }
     let number = session.pressure().count_nudge();

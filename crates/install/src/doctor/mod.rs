@@ -1,5 +1,6 @@
 //! Checks an installation, and says how to fix what is wrong with it.
 
+mod opencode;
 mod setup;
 mod trial;
 
@@ -7,6 +8,7 @@ use anyhow::Result;
 use runecho_config::Environment;
 use serde::Serialize;
 
+use crate::Hosts;
 use crate::host::HostConfig;
 use crate::plan::open_settings;
 
@@ -31,23 +33,33 @@ pub enum Status {
 }
 
 /// Changes nothing outside a scratch folder, and calls no model.
-pub fn examine(env: &Environment) -> Result<Vec<Check>> {
-    let host = HostConfig::of(env)?;
+pub fn examine(env: &Environment, hosts: Hosts) -> Result<Vec<Check>> {
     let mut checks = vec![setup::binaries(env), setup::search_path(env)];
-    match open_settings(&host) {
+    if hosts != Hosts::Opencode {
+        checks.extend(claude(&HostConfig::of(env)?)?);
+    }
+    if hosts != Hosts::Claude {
+        checks.extend(opencode::checks(env)?);
+    }
+    checks.extend(setup::switches(env));
+    checks.push(setup::user_state(env)?);
+    checks.extend(setup::project(env));
+    Ok(checks)
+}
+
+fn claude(host: &HostConfig<'_>) -> Result<Vec<Check>> {
+    let mut checks = Vec::new();
+    match open_settings(host) {
         Ok((_, _, settings)) => {
-            checks.extend(setup::registration(&host)?);
-            checks.extend(setup::switches(env));
-            checks.extend(trial::fire_hooks(&host, &settings)?);
+            checks.extend(setup::registration(host)?);
+            checks.extend(trial::fire_hooks(host, &settings)?);
         }
         Err(error) => {
             let fix = format!("correct the file, then {REINSTALL}");
             checks.push(Check::failure("settings.json", format!("{error:#}"), fix));
         }
     }
-    checks.push(setup::routing(&host)?);
-    checks.push(setup::user_state(env)?);
-    checks.extend(setup::project(env));
+    checks.push(setup::routing(host)?);
     Ok(checks)
 }
 

@@ -52,7 +52,7 @@ pub(super) fn search_path(env: &Environment) -> Check {
 }
 
 pub(super) fn registration(host: &HostConfig<'_>) -> Result<Vec<Check>> {
-    let plan = Plan::install(host.env, Extras::default())?;
+    let plan = Plan::install(host.env, crate::Hosts::Claude, Extras::default())?;
     let registered = match plan.actions.len() {
         0 => Check::ok("settings.json", format!("hooks are registered in {}", host.dir.display())),
         pending => {
@@ -63,10 +63,14 @@ pub(super) fn registration(host: &HostConfig<'_>) -> Result<Vec<Check>> {
             Check::failure("settings.json", detail, REINSTALL)
         }
     };
-    let passed_over = |why| {
-        Check::warning("not installed", why, format!("to have it, clear the way and {REINSTALL}"))
-    };
-    Ok([registered].into_iter().chain(plan.passed_over.into_iter().map(passed_over)).collect())
+    Ok([registered]
+        .into_iter()
+        .chain(plan.passed_over.into_iter().map(|why| passed_over(why, REINSTALL)))
+        .collect())
+}
+
+pub(super) fn passed_over(why: String, reinstall: &str) -> Check {
+    Check::warning("not installed", why, format!("to have it, clear the way and {reinstall}"))
 }
 
 /// Which mode is really in force.

@@ -1,4 +1,4 @@
-//! Where Claude Code keeps its transcripts.
+//! Where the hosts' transcripts are. Claude Code keeps its own, and the adapter keeps opencode's.
 
 use std::path::{Path, PathBuf};
 
@@ -9,7 +9,8 @@ use runecho_session::{Launch, OpenSession, Subagent, TranscriptFormat};
 use runecho_store::{Project, SessionId};
 use serde::Deserialize;
 
-use super::{activity, metering};
+use crate::claude::{activity, metering};
+use crate::opencode::transcript as opencode;
 
 const EXTENSION: &str = "jsonl";
 
@@ -29,7 +30,10 @@ impl Transcripts {
     /// The same, where the hooks were not told of another place.
     pub fn locate(env: &Environment, session: &SessionId) -> Option<PathBuf> {
         let told_to_hooks = || OpenSession::find(&env.user_state().ok()?, session)?.transcript;
-        told_to_hooks().filter(|path| path.is_file()).or_else(|| Self::find(env, session))
+        told_to_hooks()
+            .filter(|path| path.is_file())
+            .or_else(|| opencode::path(env, session).filter(|path| path.is_file()))
+            .or_else(|| Self::find(env, session))
     }
 
     /// The session that was last active in `project`.
@@ -71,11 +75,11 @@ impl TranscriptFormat for Transcripts {
     }
 
     fn reading(&self, line: &[u8]) -> Option<Reading> {
-        metering::reading(line)
+        if opencode::is_own(line) { opencode::reading(line) } else { metering::reading(line) }
     }
 
     fn steps(&self, line: &[u8]) -> Vec<Step> {
-        activity::steps(line)
+        if opencode::is_own(line) { opencode::steps(line) } else { activity::steps(line) }
     }
 }
 
