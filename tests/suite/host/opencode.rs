@@ -1,8 +1,9 @@
 //! Real opencode, after a real install, against the scripted API.
 
-use std::io::{Read, Write};
-use std::net::{TcpListener, TcpStream};
-use std::process::Stdio;
+use std::io::{BufRead, BufReader};
+use std::net::TcpListener;
+use std::process::{Child, Stdio};
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
@@ -201,18 +202,7 @@ fn a_session_that_stays_open_is_sent_back_and_a_hard_cap_stops_it() {
             bash("touch late.txt"),
         ],
     );
-    let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
-    let mut server = host.sandbox.command("opencode");
-    let server = Server(
-        server
-            .args(["serve", &format!("--port={port}")])
-            .stdin(Stdio::null())
-            .stdout(Stdio::piped())
-            .spawn()
-            .unwrap(),
-        port,
-    )
-    .listening();
+    let server = Server::start(&host.sandbox);
     let session =
         server.post("/session", &json!({"title": "t"}))["id"].as_str().unwrap().to_owned();
     server.post(
@@ -233,29 +223,37 @@ fn a_session_that_stays_open_is_sent_back_and_a_hard_cap_stops_it() {
     assert!(!host.sandbox.exists("late.txt"));
 }
 
-/// `opencode serve` on a port of loopback. Dropping it kills the host.
-struct Server(std::process::Child, u16);
+/// `opencode serve` on loopback, and its address. Dropping it kills the host.
+struct Server(Child, String);
 
 impl Server {
-    fn listening(mut self) -> Self {
-        self.0.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
-        Sandbox::wait_until("opencode listens", || {
-            TcpStream::connect(("127.0.0.1", self.1)).is_ok()
-        });
-        self
+    fn start(sandbox: &Sandbox) -> Self {
+        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        let mut command = sandbox.command("opencode");
+        command
+            .args(["serve", &format!("--port={port}")])
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped());
+        let mut server = Self(command.spawn().unwrap(), format!("http://127.0.0.1:{port}"));
+        // A request that comes before this line is never answered.
+        let mut lines = BufReader::new(server.0.stdout.as_mut().unwrap()).lines();
+        assert!(lines.any(|line| line.unwrap().contains("listening")));
+        server
     }
 
     fn post(&self, path: &str, body: &Value) -> Value {
-        let (mut stream, body) =
-            (TcpStream::connect(("127.0.0.1", self.1)).unwrap(), body.to_string());
-        stream.set_read_timeout(Some(std::time::Duration::from_mins(2))).unwrap();
-        let head = format!(
-            "Host: localhost\r\nContent-Type: application/json\r\nContent-Length: {}",
-            body.len()
-        );
-        write!(stream, "POST {path} HTTP/1.0\r\n{head}\r\n\r\n{body}").unwrap();
-        let response = std::io::read_to_string(stream).unwrap();
-        serde_json::from_str(response.split_once("\r\n\r\n").unwrap().1).unwrap_or_default()
+        let client = reqwest::blocking::Client::builder()
+            .no_proxy()
+            .timeout(Duration::from_mins(2))
+            .build()
+            .unwrap();
+        client
+            .post(format!("{}{path}", self.1))
+            .json(body)
+            .send()
+            .unwrap()
+            .json()
+            .unwrap_or_default()
     }
 }
 

@@ -219,7 +219,7 @@ impl Sandbox {
         self.transcript(session).prompt("Work on it");
         self.run(&["ai-task", "update", "1", "in-progress", "--session", session]).ok();
         Self::wait_until("the start is stored", || {
-            self.run(&["ai-ir", "log"]).ok().contains(session)
+            self.run(&["ai-ir", "log"]).ok().contains(&format!(" {session} "))
         });
         edit();
         self.end(session);
