@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{Parser, Subcommand};
 use runecho_privacy::printable;
-use runecho_provenance::{Export, Summary};
+use runecho_provenance::{Export, LoopRun, Summary};
 use runecho_session::dollars;
 
 use crate::flags;
@@ -25,7 +25,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Print one task's timeline
+    /// Print one task's timeline, or the report on an audit loop's run
     Export {
         id: String,
         root: Option<PathBuf>,
@@ -35,17 +35,25 @@ enum Command {
     },
     /// List every task with its sessions and cost
     List { root: Option<PathBuf> },
+    /// List the audit loop's runs
+    Runs { root: Option<PathBuf> },
 }
 
 pub fn main() -> ExitCode {
     let cli: Cli = flags::parse(2);
     terminal::run(|env| {
         match cli.command {
-            Command::Export { id, root, markdown } => show(
-                &runecho_provenance::export(&env.project(root.as_deref())?, &id)?,
-                cli.json,
-                markdown,
-            ),
+            Command::Export { id, root, markdown } => {
+                let project = &env.project(root.as_deref())?;
+                match runecho_provenance::loop_runs(project)?.iter().rfind(|run| run.id == id) {
+                    Some(run) if cli.json => say_json(run),
+                    Some(run) => say(if markdown { run.markdown() } else { run.to_string() }),
+                    None => show(&runecho_provenance::export(project, &id)?, cli.json, markdown),
+                }
+            }
+            Command::Runs { root } => {
+                list_runs(&runecho_provenance::loop_runs(&env.project(root.as_deref())?)?, cli.json)
+            }
             Command::List { root } => {
                 list(&runecho_provenance::list(&env.project(root.as_deref())?)?, cli.json)
             }
@@ -88,4 +96,22 @@ fn list(summaries: &[Summary], json: bool) -> Result<()> {
             .into_iter()
             .chain(summaries.iter().map(row)),
     ))
+}
+
+fn list_runs(runs: &[LoopRun], json: bool) -> Result<()> {
+    if json {
+        return say_json(&runs);
+    }
+    let row = |run: &LoopRun| {
+        [
+            run.id.clone(),
+            run.started_at.clone(),
+            run.outcome(),
+            format!("{}/{}", run.iterations, run.budget),
+            run.closed.len().to_string(),
+            dollars(run.cost_usd),
+        ]
+    };
+    let header = ["RUN", "STARTED", "ENDING", "ITERATIONS", "CLOSED", "COST"].map(str::to_owned);
+    say(table([header].into_iter().chain(runs.iter().map(row))))
 }

@@ -30,6 +30,7 @@ use serde::Serialize;
 use crate::act::Act;
 pub use crate::policy::{RuleInForce, rules_in_force, settings_problems};
 use crate::rules::Rule;
+pub use crate::rules::audit_run::RunRules;
 use crate::scope_lock::ScopeLock;
 pub use crate::scope_lock::describe_scope_lock;
 pub use crate::surroundings::Surroundings;
@@ -39,6 +40,8 @@ use crate::target::Target;
 pub struct Guard<'a> {
     around: Surroundings,
     settings: &'a GuardSettings,
+    /// Present while the session has an audit loop running.
+    run: Option<RunRules>,
     /// Read only when something is written.
     lock: OnceCell<anyhow::Result<Option<ScopeLock>>>,
     /// What git has answered so far.
@@ -58,7 +61,11 @@ pub struct Finding {
 
 impl<'a> Guard<'a> {
     pub fn new(around: Surroundings, settings: &'a GuardSettings) -> Self {
-        Self { around, settings, lock: OnceCell::new(), listed: RefCell::default() }
+        Self { around, settings, run: None, lock: OnceCell::new(), listed: RefCell::default() }
+    }
+
+    pub fn during_run(self, run: Option<RunRules>) -> Self {
+        Self { run, ..self }
     }
 
     /// The strictest finding on a shell command. It may be one that the settings let pass.

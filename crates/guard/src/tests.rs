@@ -11,7 +11,7 @@ use runecho_config::{Environment, GuardSettings};
 use runecho_store::Project;
 use tempfile::TempDir;
 
-use crate::{Finding, Guard, Surroundings, Verdict, rules};
+use crate::{Finding, Guard, RunRules, Surroundings, Verdict, rules};
 
 /// A home with a git project in it, on a feature branch.
 struct Fixture {
@@ -19,6 +19,7 @@ struct Fixture {
     home: PathBuf,
     around: Surroundings,
     settings: GuardSettings,
+    run: Option<RunRules>,
 }
 
 impl Fixture {
@@ -80,7 +81,13 @@ impl Fixture {
             ..Environment::default()
         };
         let around = Surroundings::new(&env, Some(&Project::at(&root).unwrap()), &root);
-        Self { _dir: dir, home, around, settings: GuardSettings::default() }
+        Self { _dir: dir, home, around, settings: GuardSettings::default(), run: None }
+    }
+
+    fn during_run() -> Self {
+        let fixture = Self::new();
+        let records = vec![fixture.home.join("project/.ai/loop/metrics")];
+        Self { run: Some(RunRules { records }), ..fixture }
     }
 
     fn with_lock(lock: &str) -> Self {
@@ -90,7 +97,9 @@ impl Fixture {
     }
 
     fn judge(&self, command: &str) -> Option<Finding> {
-        Guard::new(self.around.clone(), &self.settings).command(command)
+        Guard::new(self.around.clone(), &self.settings)
+            .during_run(self.run.clone())
+            .command(command)
     }
 
     fn verdict(&self, command: &str) -> Verdict {
@@ -114,7 +123,7 @@ fn quote(text: &str) -> String {
 
 fn caught_examples() -> Vec<&'static str> {
     rules::all()
-        .filter(|rule| !rule.id.starts_with("scope-"))
+        .filter(|rule| !rule.id.starts_with("scope-") && !rule.id.starts_with("loop-"))
         .flat_map(|rule| rule.catches)
         .copied()
         .collect()
@@ -127,12 +136,14 @@ fn every_rule_catches_and_spares_its_examples() {
         r#"{"allowed_paths": ["src", "*.md"], "denied_paths": ["src/gen/"], "denied_patterns": ["\\.lock$"]}"#,
     );
     let broken = Fixture::with_lock(r#"{"allowed_paths": ["#);
+    let running = Fixture::during_run();
     let mut wrong = Vec::new();
     for rule in rules::all() {
         assert!(!rule.catches.is_empty() && !rule.spares.is_empty(), "{} needs examples", rule.id);
         let fixture = match rule.id {
             "scope-malformed" => &broken,
             id if id.starts_with("scope-") => &locked,
+            id if id.starts_with("loop-") => &running,
             _ => &unlocked,
         };
         let examples = rule

@@ -111,6 +111,8 @@ pub(crate) struct CommandRun {
 pub(crate) struct Stop {
     pub(crate) last_reply: String,
     pub(crate) scheduled_prompts: Vec<String>,
+    /// One is still at work in the background, and its result will start another turn.
+    pub(crate) awaits_subagent: bool,
 }
 
 #[derive(Debug, Default)]
@@ -129,6 +131,8 @@ pub(crate) struct Outcome {
     pub(crate) subagent_model: Option<Tier>,
     pub(crate) switch: Option<Switch>,
     pub(crate) follow_up: Option<FollowUp>,
+    /// The agent's last words, for a follow-up that judges them.
+    pub(crate) last_reply: String,
 }
 
 /// A slow step that the user has asked for. It comes after the handler, under a limit of its own.

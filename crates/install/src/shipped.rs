@@ -27,6 +27,8 @@ const SKILLS: Files = embedded!("skills" => "skills":
     "ai-classify/SKILL.md",
     "ai-cost/SKILL.md",
     "ai-drift/SKILL.md",
+    "ai-loop/SKILL.md",
+    "ai-loop-cancel/SKILL.md",
     "ai-review/SKILL.md",
     "ai-scope/SKILL.md",
     "ai-task/SKILL.md",
@@ -36,8 +38,7 @@ const DECISION_SKILLS: Files = embedded!("skills" => "skills":
     "ai-decision-recall/SKILL.md",
     "ai-decision-record/SKILL.md",
 );
-const AGENTS: Files =
-    embedded!("agents" => "agents": "architect.md", "explorer.md", "implementer.md");
+const AGENTS: Files = embedded!("agents" => "agents": "architect.md", "explorer.md", "implementer.md", "loop-evaluator.md");
 /// The host loads a plugin that lies among the skills. The manifest, which makes it one, comes last.
 const MODULE: Files = embedded!("hooks/module" => "skills/runecho":
     "hooks/steer.js",

@@ -10,7 +10,7 @@ use runecho_task::{Ledger, Task, VerifyResult};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::Progress;
+use crate::{LoopRun, Progress};
 
 #[derive(Debug, Serialize)]
 pub struct Export {
@@ -32,6 +32,9 @@ pub struct Export {
     pub runecho_cost_usd: f64,
     /// Every run, also those outside a session.
     pub verify_runs: Vec<VerifyResult>,
+    /// The audit loops that ran in its sessions.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub loop_runs: Vec<LoopRun>,
 }
 
 #[derive(Debug, Serialize)]
@@ -88,7 +91,10 @@ pub fn export(project: &Project, task_id: &str) -> Result<Export> {
         }
         totals
     };
+    let mut loop_runs = crate::loop_runs(project)?;
+    loop_runs.retain(|run| worked.iter().any(|progress| progress.session_id == run.session_id));
     Ok(Export {
+        loop_runs,
         total_cost_usd: sessions.iter().fold(0.0, |sum, session| sum + session.cost_usd),
         total_turns: sessions.iter().map(|session| session.turns).sum(),
         cost_estimated: worked.iter().any(|progress| progress.cost_estimated),

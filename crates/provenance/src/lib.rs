@@ -2,6 +2,7 @@
 
 mod export;
 mod lineage;
+mod loop_run;
 mod progress;
 mod render;
 mod review;
@@ -9,6 +10,7 @@ mod trend;
 
 pub use export::{Export, SessionEntry, Summary, export, list};
 pub use lineage::{LineageEntry, TaskOutcome, lineage};
+pub use loop_run::{Diffstat, Ending, Finding, LoopRun, Rows, duration, loop_runs};
 pub use progress::{Progress, ScopeDrift};
 pub use review::{Review, TaskHistory};
 pub use trend::{Alert, Metric, Trend};

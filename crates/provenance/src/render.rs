@@ -26,6 +26,8 @@ impl Export {
         let (sessions, turns) =
             (counted(self.sessions.len(), "session"), counted(self.total_turns as usize, "turn"));
         let runs: Vec<_> = self.verify_runs.iter().map(|run| outcome(run.passed)).collect();
+        let loops: Vec<_> =
+            self.loop_runs.iter().map(|run| format!("{} ({})", run.id, run.outcome())).collect();
         let facts = [
             ("Scope", self.scope.clone().unwrap_or_default()),
             ("Verify", self.verify.clone().unwrap_or_default()),
@@ -34,6 +36,7 @@ impl Export {
                 "Cost",
                 format!("{}{estimate} over {sessions} and {turns}", dollars(self.total_cost_usd)),
             ),
+            ("Audit loops", loops.join(", ")),
             ("Models", list(&self.cost_by_model)),
             ("Of which subagents", list(&self.cost_by_subagent)),
             (
@@ -96,7 +99,7 @@ fn outcome(passed: bool) -> &'static str {
 }
 
 /// A title or path stays text on the page.
-fn escape(text: &str) -> String {
+pub(crate) fn escape(text: &str) -> String {
     let mut escaped = String::new();
     for character in runecho_privacy::printable(text).chars() {
         escaped.extend("\\`*_[]<>|&~#@$!".contains(character).then_some('\\'));

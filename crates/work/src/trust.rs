@@ -30,6 +30,11 @@ impl Worker<'_> {
         commands.extend(
             Contract::read(self.project).ok().flatten().and_then(|contract| contract.verify),
         );
+        self.untrusted_among(commands)
+    }
+
+    /// Those of `commands` that would not, each once.
+    pub fn untrusted_among(&self, mut commands: Vec<String>) -> Result<Vec<String>> {
         commands.sort();
         commands.dedup();
         let user = self.env.user_state()?;

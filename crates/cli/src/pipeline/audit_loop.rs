@@ -1,13 +1,214 @@
-//! Placeholder.
+//! `ai-pipeline loop`.
 
+use std::io;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
+use runecho_audit::{Approvals, Auditor, Ceilings, Launch, LoopRun};
 use runecho_config::Environment;
+use runecho_hook::claude::Transcripts;
+use runecho_session::Transcript;
+use runecho_store::{Project, SessionId, now};
+use runecho_work::Worker;
+
+use crate::terminal::{self, note, say, say_json, warn};
+
+const NO_RUN: &str = "No run is live here.";
+const MAX_BUDGET: u32 = 1000;
 
 #[derive(clap::Subcommand)]
-pub(super) enum Command {}
+pub(super) enum Command {
+    /// Start a run in this agent session, and print its first instructions
+    Start(Start),
+    /// Show where the live run stands
+    Status,
+    /// Verify and commit the iteration's work, or revert it if it broke the tests
+    Checkpoint,
+    /// List what would refuse a declaration, without running the tests (exit 0 clean, 1 refused, 2 no run)
+    Lint,
+    /// End the live run, and keep its memory
+    Cancel,
+    /// Report on a run
+    Report {
+        /// The run's id [default: the live run, else the last]
+        id: Option<String>,
+    },
+    /// Consent to a changed verify command, and to running it and the probes; it needs your own terminal
+    Approve,
+    /// Print the method and the forms that the agent follows
+    Guide,
+}
 
-pub(super) fn run(_env: &Environment, command: Command, _json: bool) -> Result<ExitCode> {
-    match command {}
+#[derive(clap::Args)]
+pub(super) struct Start {
+    /// How many iterations [default: 10, or 5 in a hunt], then what to concentrate on
+    #[arg(value_name = "[N] FOCUS")]
+    words: Vec<String>,
+    /// Hunt: fix only High findings, and close on the first audit that finds none
+    #[arg(long)]
+    highs: bool,
+    /// End the run after this long, such as 2h or 90m
+    #[arg(long, value_name = "TIME", value_parser = seconds)]
+    max_time: Option<u64>,
+    /// End the run after two iterations in a row that take longer than this
+    #[arg(long, value_name = "TIME", value_parser = seconds)]
+    max_iteration_time: Option<u64>,
+    /// Advise the agent once its context has grown by this much
+    #[arg(long, value_name = "TOKENS")]
+    max_context_growth: Option<u64>,
+    /// Commit uncommitted work as SALVAGE, and end an orphaned run
+    #[arg(long)]
+    yes: bool,
+    /// Commit checkpoints without git's pre-commit and commit-msg hooks
+    #[arg(long)]
+    skip_commit_hooks: bool,
+    /// The session that is to run it [default: the one that runs this command]
+    #[arg(long, value_name = "ID")]
+    session: Option<SessionId>,
+}
+
+pub(super) fn run(env: &Environment, command: Command, json: bool) -> Result<ExitCode> {
+    let user = &env.user_state()?;
+    // An agent may have changed folder since its run began.
+    let running_in =
+        env.session_id.as_ref().and_then(|session| runecho_audit::project_of(user, session));
+    let project = &running_in.map_or_else(|| env.project(None), Ok)?;
+    let session = match &command {
+        Command::Start(start) => start.session.clone().or(env.session_id.clone()),
+        Command::Checkpoint if env.session_id.is_some() => env.session_id.clone(),
+        _ => runecho_audit::owner_of(user, project),
+    };
+    let path = session.as_ref().and_then(|session| Transcripts::locate(env, session));
+    let settings = &terminal::load_config(env, Some(project)).settings;
+    let auditor = &Auditor::new(Worker {
+        env,
+        project,
+        settings,
+        session: session.as_ref(),
+        transcript: path.as_deref().map(|path| Transcript { path, format: &Transcripts }),
+    })?;
+
+    match command {
+        Command::Start(start) => {
+            let launched = auditor.start(&start.into_launch(env)?, now())?;
+            launched.notes.iter().for_each(note);
+            if json { say_json(&launched) } else { say(launched.prompt) }
+        }
+        Command::Status => {
+            let live = runecho_audit::live_run(user, project, now())?;
+            if let Some(live) = live.as_ref().filter(|live| live.is_orphaned) {
+                warn(format_args!(
+                    "its session has ended; resume session {} to go on",
+                    live.session_id
+                ));
+            }
+            show(live.as_ref(), json)
+        }
+        Command::Checkpoint => {
+            let checkpoint = auditor.checkpoint()?;
+            show(Some(&checkpoint), json)?;
+            return Ok(u8::from(!checkpoint.problems.is_empty()).into());
+        }
+        Command::Lint => return lint(auditor, json),
+        Command::Cancel => show(auditor.cancel(now())?.as_ref(), json),
+        Command::Report { id } => show(Some(&report(auditor, project, id.as_deref())?), json),
+        Command::Approve => approve(env, auditor),
+        Command::Guide => say(runecho_audit::GUIDE.trim_end()),
+    }
+    .map(|()| ExitCode::SUCCESS)
+}
+
+impl Start {
+    fn into_launch(mut self, env: &Environment) -> Result<Launch> {
+        let is_own =
+            self.session.is_none() || env.session_id.is_none() || self.session == env.session_id;
+        ensure!(is_own, "an agent session can start only a run of its own; leave out `--session`");
+        let is_number =
+            |word: &String| !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_digit());
+        let budget = self.words.first().is_some_and(is_number).then(|| {
+            let budget =
+                self.words.remove(0).parse().ok().filter(|it| (1..=MAX_BUDGET).contains(it));
+            budget.with_context(|| format!("a run has 1 to {MAX_BUDGET} iterations"))
+        });
+        Ok(Launch {
+            budget: budget.transpose()?,
+            is_hunt: self.highs,
+            focus: Some(self.words.join(" ")),
+            ceilings: Ceilings {
+                total_seconds: self.max_time,
+                iteration_seconds: self.max_iteration_time,
+                growth_tokens: self.max_context_growth,
+            },
+            has_consent: self.yes,
+            skips_commit_hooks: self.skip_commit_hooks,
+        })
+    }
+}
+
+fn show(value: Option<&(impl serde::Serialize + std::fmt::Display)>, json: bool) -> Result<()> {
+    match value {
+        _ if json => say_json(&value),
+        Some(value) => say(value),
+        None => say(NO_RUN),
+    }
+}
+
+fn lint(auditor: &Auditor<'_>, json: bool) -> Result<ExitCode> {
+    let lint = auditor.lint()?;
+    lint.iter().flat_map(|lint| &lint.warnings).for_each(warn);
+    match &lint {
+        _ if json => say_json(&lint),
+        None => say(NO_RUN),
+        Some(lint) if lint.refusals.is_empty() => {
+            say("Nothing refuses a declaration, if the verify command passes.")
+        }
+        Some(lint) => {
+            say(lint.refusals.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n"))
+        }
+    }?;
+    Ok(lint.map_or(2, |lint| u8::from(!lint.refusals.is_empty())).into())
+}
+
+fn report(auditor: &Auditor<'_>, project: &Project, id: Option<&str>) -> Result<LoopRun> {
+    let mut runs = runecho_audit::past_runs(project)?;
+    runs.extend(auditor.report(now())?);
+    runs.into_iter().rfind(|run| id.is_none_or(|id| run.id == id)).with_context(|| match id {
+        Some(id) => format!("there is no run `{id}`; `ai-provenance runs` lists them"),
+        None => "this project has had no run; `/ai-loop` starts one".to_owned(),
+    })
+}
+
+fn approve(env: &Environment, auditor: &Auditor<'_>) -> Result<()> {
+    let approvals = auditor.approvals()?;
+    let Approvals { change, commands } = &approvals;
+    if change.is_none() && commands.is_empty() {
+        return say("Nothing in the loop waits for approval.");
+    }
+    // Shown whole and escaped, so that nothing in a command can hide.
+    if let Some((old, new)) = change {
+        say(format_args!(
+            "The verify command was:\n  {}\nand is to be:\n  {}",
+            old.escape_debug(),
+            new.escape_debug()
+        ))?;
+    }
+    if !commands.is_empty() {
+        say("The loop wants to run, unattended:")?;
+        commands
+            .iter()
+            .try_for_each(|command| say(format_args!("  {}", command.escape_debug())))?;
+    }
+    terminal::require_person(env, "ai-pipeline loop approve")?;
+    note("\nApprove this? [y/N]");
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer)?;
+    ensure!(matches!(&*answer.trim().to_lowercase(), "y" | "yes"), "nothing was approved");
+    auditor.approve(&approvals)?;
+    say("Approved.")
+}
+
+fn seconds(text: &str) -> Result<u64> {
+    let seconds =
+        text.parse::<jiff::SignedDuration>().ok().and_then(|it| it.as_secs().try_into().ok());
+    seconds.filter(|seconds| *seconds > 0).context("give a time such as 90s, 30m or 1h30m")
 }

@@ -1,5 +1,6 @@
 //! The built-in rules, one module to a family. A rule is data, and its examples are its tests.
 
+pub(crate) mod audit_run;
 mod cloud;
 mod containers;
 mod disks;
@@ -33,7 +34,7 @@ struct Family {
     judge: fn(&Guard<'_>, &Act) -> Option<&'static Rule>,
 }
 
-static FAMILIES: [&Family; 9] = [
+static FAMILIES: [&Family; 10] = [
     &files::FAMILY,
     &oversight::FAMILY,
     &disks::FAMILY,
@@ -43,6 +44,7 @@ static FAMILIES: [&Family; 9] = [
     &containers::FAMILY,
     &cloud::FAMILY,
     &downloads::FAMILY,
+    &audit_run::FAMILY,
 ];
 
 /// No setting relaxes these: without them, the agent could relax all the others.

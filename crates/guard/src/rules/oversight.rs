@@ -79,6 +79,7 @@ pub(super) static APPROVAL: Rule = Rule {
         "ai-governor profile add work --key-command x",
         "echo {} | ai-governor hook stop-checkpoint",
         "ai-governor uninstall --apply",
+        "ai-pipeline loop approve",
         "script -qc 'env -u CLAUDECODE ai-governor trust'",
         "bash ~/.claude/hooks/a.sh",
     ],
@@ -182,6 +183,7 @@ fn approves(run: &Invocation) -> bool {
             "ai-governor",
             ["trust" | "approve" | "hook" | "uninstall", ..] | ["profile", "add" | "remove", ..],
         ) => !run.args.iter().any(|arg| arg == "-h"),
+        ("ai-pipeline", words) => words.windows(2).any(|pair| pair == ["loop", "approve"]),
         // A flag's value may stand between the two words.
         ("ai-governor", ["budget", rest @ ..]) => rest.contains(&"raise"),
         // A wrapper calls a hook, and the installer can uninstall.

@@ -32,6 +32,7 @@ struct Payload {
     prompt: Option<String>,
     last_assistant_message: Option<String>,
     session_crons: Option<Vec<Cron>>,
+    background_tasks: Option<Vec<Value>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -94,6 +95,11 @@ pub(crate) fn parse(hook: Hook, bytes: &[u8], env: &Environment) -> Result<Event
         Hook::PreCompact => EventKind::PreCompact,
         Hook::Stop => EventKind::Stop(Stop {
             last_reply: payload.last_assistant_message.unwrap_or_default(),
+            // A shell or a monitor may run for ever, as a server does.
+            awaits_subagent: payload.background_tasks.iter().flatten().any(|task| {
+                matches!(task["type"].as_str(), Some("subagent" | "workflow"))
+                    && !matches!(task["status"].as_str(), Some("completed" | "failed" | "killed"))
+            }),
             scheduled_prompts: payload
                 .session_crons
                 .into_iter()

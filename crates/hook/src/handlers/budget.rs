@@ -8,6 +8,7 @@ use runecho_session::{Circle, Cost, Session};
 use runecho_session_end::Job;
 use runecho_store::{Fault, Signal, UserState, digest, layout, rounded};
 
+use super::audit_loop;
 use crate::call::Call;
 use crate::event::Outcome;
 
@@ -46,8 +47,14 @@ pub(super) fn take_new_level<'a>(
     session: &mut Session<'_>,
     cost: &'a Cost,
 ) -> Option<Reached<'a>> {
-    runecho_governor::assess(&call.settings().governor, session.turns(), cost)
+    level(call, session.turns(), cost)
         .filter(|reached| session.take_announcement(reached.level as usize))
+}
+
+/// The level to speak of. An audit loop has a budget of its own, so the advice waits for its end.
+pub(super) fn level<'a>(call: &Call, turns: u32, cost: &'a Cost) -> Option<Reached<'a>> {
+    runecho_governor::assess(&call.settings().governor, turns, cost)
+        .filter(|_| audit_loop::project(call).is_none())
 }
 
 pub(super) fn announce(call: &Call, reached: &Reached<'_>, outcome: &mut Outcome) {
@@ -76,6 +83,7 @@ pub(super) fn charge(
     let budget = of(call, user);
     outcome.attempt("budget", budget.charge(cost));
     let allowance = outcome.attempt("budget", budget.exhausted())??;
+    audit_loop::note_cap(call, outcome);
     let (session, cap_usd) = (call.session_id(), allowance.cap_usd?);
     if user.is_first_mention(session, &format!("cap of {cap_usd} for {:?}", allowance.scope)) {
         let fault = Fault::new(

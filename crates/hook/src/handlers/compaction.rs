@@ -73,7 +73,7 @@ fn standing(call: &Call, user: &UserState, outcome: &mut Outcome) -> Result<Vec<
     let (session, cost) = budget::meter(call, user, outcome)?;
     let turns = session.turns();
     session.save()?;
-    let reached = runecho_governor::assess(&call.settings().governor, turns, &cost);
+    let reached = budget::level(call, turns, &cost);
     let mut lines =
         vec![reached.map_or(format!("Turn {turns}, {cost} so far."), |it| it.reminder())];
     let allowances = budget::of(call, user).allowances()?;

@@ -7,6 +7,7 @@ use runecho_guard::{Finding, Guard, Surroundings, Verdict};
 use runecho_privacy::excerpt;
 use serde_json::json;
 
+use super::audit_loop;
 use crate::Hook;
 use crate::call::Call;
 use crate::event::Outcome;
@@ -41,6 +42,7 @@ fn guard(call: &Call) -> Guard<'_> {
         Surroundings::new(&call.env, call.project.as_ref(), &call.origin.cwd),
         &call.settings().guard,
     )
+    .during_run(audit_loop::project(call).as_ref().map(runecho_audit::guard_rules))
 }
 
 /// `judged` is a field of the audit record, and what it holds.

@@ -1,5 +1,6 @@
 //! One handler for each kind of event.
 
+mod audit_loop;
 mod budget;
 mod claims;
 mod compaction;
@@ -41,7 +42,11 @@ pub(crate) fn handle(call: &Call, event: EventKind) -> Result<Outcome> {
             Ok(outcome)
         }
         EventKind::Steer(prompt, thread) => routing::steer(call, &prompt, &thread),
-        EventKind::Subagent(request) => subagent::handle(call, &request),
+        EventKind::Subagent(request) => {
+            let mut outcome = subagent::handle(call, &request)?;
+            audit_loop::count_evaluator(call, &request, &mut outcome);
+            Ok(outcome)
+        }
         EventKind::ToolBatch(batch) => tool_batch::handle(call, &batch),
         EventKind::PreCompact => compaction::prepare(call),
         EventKind::Stop(stop) => stop::handle(call, &stop),

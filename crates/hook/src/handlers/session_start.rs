@@ -9,7 +9,7 @@ use runecho_session::Session;
 use runecho_session_end::Recovery;
 use runecho_store::file;
 
-use super::{compaction, decisions};
+use super::{audit_loop, compaction, decisions};
 use crate::call::Call;
 use crate::event::{Outcome, Start};
 
@@ -30,6 +30,9 @@ pub(super) fn handle(call: &Call, start: Start) -> Result<Outcome> {
         session.disown_the_past();
     }
     session.save()?;
+    if matches!(start, Start::Compacted | Start::Resumed) {
+        audit_loop::remind(call, &mut outcome);
+    }
     if start == Start::Compacted {
         outcome.attempt("decisions", decisions::forget_shown(call, &user));
         let restored = compaction::restore(call, &user, &mut outcome);

@@ -5,7 +5,7 @@ use runecho_session::Checkpoint;
 use runecho_session_end::Job;
 use runecho_store::layout;
 
-use super::{budget, claims, decisions, stop_verify};
+use super::{audit_loop, budget, claims, decisions, stop_verify};
 use crate::call::Call;
 use crate::event::{Outcome, Stop};
 
@@ -17,6 +17,7 @@ pub(super) fn handle(call: &Call, stop: &Stop) -> Result<Outcome> {
     let (mut session, cost) = budget::meter(call, &user, &mut outcome)?;
     match budget::charge(call, &user, &cost, &mut outcome) {
         Some(refusal) => outcome.notices.push(refusal),
+        None if audit_loop::take_stop(call, stop, &mut outcome) => {}
         None => outcome.follow_up = stop_verify::follow_up(call),
     }
     session.set_schedule(&stop.scheduled_prompts);

@@ -1,0 +1,249 @@
+//! The loop's use of git. The product is everything below the project's root but `.ai/`.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::Path;
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use runecho_exec::Deadline;
+use runecho_exec::git::{self, Change, Untracked};
+use runecho_provenance::Diffstat;
+use runecho_store::{Project, digest, layout};
+
+use crate::grammar::{FOLDER, PLAN, is_hash};
+
+/// The exclusion is a glob since `git add` objects to a literal one that is also ignored.
+const PRODUCT: [&str; 3] = ["--", ".", ":(exclude,glob)[.]ai/**"];
+/// Enough for commit hooks that lint, and an end for one that waits for a passphrase.
+const COMMIT_TIME: Duration = Duration::from_mins(5);
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Repo<'a> {
+    root: &'a Path,
+    deadline: Deadline,
+}
+
+/// A commit, as it stands against the work tree.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Commit {
+    pub(crate) hash: String,
+    pub(crate) tree: String,
+    /// The product's paths that differ now, committed or not.
+    pub(crate) changed: Vec<String>,
+}
+
+impl<'a> Repo<'a> {
+    pub(crate) fn of(project: &'a Project) -> Option<Self> {
+        project.is_in_git().then_some(Self { root: project.root(), deadline: Deadline::NEVER })
+    }
+
+    pub(crate) fn until(self, deadline: Deadline) -> Self {
+        Self { deadline, ..self }
+    }
+
+    /// Absent before the first commit.
+    pub(crate) fn head(self) -> Option<String> {
+        self.line(&["rev-parse", "--quiet", "--verify", "HEAD"]).ok()
+    }
+
+    pub(crate) fn uncommitted(self) -> Result<Vec<Change>> {
+        Ok(git::status(self.root, Untracked::Files, self.deadline)?.changes)
+    }
+
+    /// The commits that those of `names` that are hashes resolve to. However many there are, this
+    /// takes two processes.
+    pub(crate) fn commits(
+        self,
+        names: &BTreeSet<&str>,
+        uncommitted: &[String],
+    ) -> Result<HashMap<String, Commit>> {
+        let names: Vec<_> =
+            ["HEAD"].into_iter().chain(names.iter().copied().filter(|it| is_hash(it))).collect();
+        let questions: Vec<_> =
+            names.iter().map(|name| format!("{name}^{{commit}}\n{name}^{{tree}}\n")).collect();
+        let answers =
+            self.feed(&["cat-file", "--batch-check=%(objectname)"], &questions.concat())?;
+        let answers: Vec<_> = answers.lines().collect();
+        let found =
+            names.into_iter().zip(answers.as_chunks().0).filter(|(_, [hash, _])| is_hash(hash));
+        let found: Vec<_> = found.collect();
+        let Some((("HEAD", [head, _]), found)) = found.split_first() else {
+            return Ok(HashMap::new());
+        };
+
+        // Each answer opens with the first hash of its question.
+        let questions: Vec<_> =
+            found.iter().map(|(_, [hash, _])| format!("{hash} {head}\n")).collect();
+        let args = ["diff-tree", "--stdin", "--always", "-r", "-z", "--name-only", "--relative"];
+        let answers = self.feed(&[&args[..], &PRODUCT].concat(), &questions.concat())?;
+        let mut answers = answers.split_terminator('\0').peekable();
+        let mut commits = HashMap::new();
+        for (at, (name, [hash, tree])) in found.iter().enumerate() {
+            ensure!(answers.next() == Some(hash), "git did not say what has changed since {hash}");
+            let next = found.get(at + 1).map(|(_, [hash, _])| hash);
+            let committed = std::iter::from_fn(|| answers.next_if(|path| Some(path) != next));
+            let changed = committed.map(str::to_owned).chain(uncommitted.iter().cloned()).collect();
+            commits.insert(
+                (*name).to_owned(),
+                Commit { hash: (*hash).to_owned(), tree: (*tree).to_owned(), changed },
+            );
+        }
+        Ok(commits)
+    }
+
+    pub(crate) fn is_ancestor(self, old: &str, new: &str) -> bool {
+        self.run(&["merge-base", "--is-ancestor", old, new]).is_ok()
+    }
+
+    /// The last commit after `since` that changed `path`.
+    pub(crate) fn last_change(self, path: &str, since: Option<&str>) -> Option<String> {
+        let range = since.map_or("HEAD".to_owned(), |since| format!("{since}..HEAD"));
+        self.line(&["rev-list", "--max-count=1", &range, "--", path])
+            .ok()
+            .filter(|it| !it.is_empty())
+    }
+
+    /// The tracked files below `folder` that differ from `commit`.
+    pub(crate) fn changed_below(self, folder: &str, commit: &str) -> Result<Vec<String>> {
+        self.paths(&[
+            "diff-tree",
+            "-r",
+            "-z",
+            "--name-only",
+            "--relative",
+            commit,
+            "HEAD",
+            "--",
+            folder,
+        ])
+    }
+
+    /// Stages the product, and returns a fingerprint of it.
+    pub(crate) fn stage_product(self) -> Result<String> {
+        self.run(&[&["add", "--all"], &PRODUCT[..]].concat())?;
+        self.product_in(&self.line(&["write-tree"])?)
+    }
+
+    /// A fingerprint of the product in a commit or tree.
+    pub(crate) fn product_in(self, tree: &str) -> Result<String> {
+        let entries = self.paths(&["ls-tree", "-z", tree])?;
+        let product = entries
+            .iter()
+            .filter(|it| it.split_once('\t').is_some_and(|(_, name)| is_product(name)));
+        Ok(format!("{:016x}", digest::fingerprint(product.map(String::as_str).collect::<String>())))
+    }
+
+    /// The product's staged paths that differ from `commit`.
+    pub(crate) fn staged_since(self, commit: &str) -> Result<Vec<String>> {
+        self.paths(
+            &[&["diff-index", "--cached", "-z", "--name-only", "--relative", commit], &PRODUCT[..]]
+                .concat(),
+        )
+    }
+
+    /// Commits the memory and what is staged of the product, and returns the last commit.
+    pub(crate) fn commit(self, message: &str, skips_hooks: bool) -> Result<String> {
+        // The memory is committed even in a project that ignores all of `.ai/`.
+        let is_ignored =
+            self.run(&["check-ignore", "--no-index", &format!("{FOLDER}/{PLAN}")]).is_ok();
+        if self.root.join(FOLDER).exists() {
+            self.run(&[
+                "add",
+                "--all",
+                if is_ignored { "--force" } else { "--no-force" },
+                "--",
+                FOLDER,
+            ])?;
+        }
+        let staged =
+            |scope| self.paths(&["diff", "--cached", "-z", "--name-only", "--no-renames", scope]);
+        let mut own = staged("--relative")?;
+        own.retain(|path| is_product(path) || Path::new(path).starts_with(FOLDER));
+        if !own.is_empty() {
+            let mut args = vec!["commit", "--quiet", "--message", message];
+            args.extend(skips_hooks.then_some("--no-verify"));
+            // What the user has staged elsewhere stays out.
+            let mut paths = String::new();
+            if staged("--no-relative")?.len() > own.len() {
+                args.extend(["--only", "--pathspec-from-file=-", "--pathspec-file-nul"]);
+                paths.extend(own.iter().flat_map(|path| [":(literal)", path, "\0"]));
+            }
+            let mut command = git::command(self.root, &args);
+            self.lend_identity(&mut command);
+            let deadline = Deadline::after(COMMIT_TIME.min(self.deadline.remaining()));
+            output(&mut command, &paths, deadline)?;
+        }
+        self.head().context("there is nothing to commit")
+    }
+
+    /// Writes all that is staged of the product since `commit` to `patch`, then takes it back.
+    pub(crate) fn revert_to(self, commit: &str, patch: &Path) -> Result<()> {
+        let to_file =
+            format!("--output={}", patch.to_str().context("the project's path is not UTF-8")?);
+        let diff = ["diff-index", "--cached", "--patch", "--binary", &to_file, commit];
+        self.run(&[&diff[..], &PRODUCT].concat())?;
+        let saved = fs_err::File::open(patch)?;
+        ensure!(
+            saved.metadata()?.len() > 0,
+            "{} is empty, so nothing was reverted",
+            patch.display()
+        );
+        saved.sync_all()?;
+        self.run(
+            &[&["restore", "--staged", "--worktree", "--source", commit], &PRODUCT[..]].concat(),
+        )
+        .map(drop)
+    }
+
+    pub(crate) fn diffstat(self, since: &str) -> Result<Diffstat> {
+        let args = ["diff-tree", "-r", "--numstat", "--find-renames", since, "HEAD"];
+        let mut total = Diffstat::default();
+        for line in self.run(&[&args[..], &PRODUCT].concat())?.lines() {
+            // A binary file has dashes for numbers.
+            let mut numbers =
+                line.split('\t').map(|number| number.parse::<u64>().unwrap_or_default());
+            total.files += 1;
+            total.insertions += numbers.next().unwrap_or_default();
+            total.deletions += numbers.next().unwrap_or_default();
+        }
+        Ok(total)
+    }
+
+    /// A container or a fresh machine has none, and git would refuse.
+    fn lend_identity(self, commit: &mut Command) {
+        for role in ["AUTHOR", "COMMITTER"] {
+            if self.run(&["var", &format!("GIT_{role}_IDENT")]).is_err() {
+                commit.env(format!("GIT_{role}_NAME"), "RunEcho");
+                commit.env(format!("GIT_{role}_EMAIL"), "runecho@localhost");
+            }
+        }
+    }
+
+    fn run(self, args: &[&str]) -> Result<String> {
+        git::run(self.root, args, self.deadline)
+    }
+
+    fn line(self, args: &[&str]) -> Result<String> {
+        Ok(self.run(args)?.trim_end().to_owned())
+    }
+
+    fn paths(self, args: &[&str]) -> Result<Vec<String>> {
+        Ok(self.run(args)?.split_terminator('\0').map(str::to_owned).collect())
+    }
+
+    fn feed(self, args: &[&str], input: &str) -> Result<String> {
+        output(&mut git::command(self.root, args), input, self.deadline)
+    }
+}
+
+pub(crate) fn is_product(path: &str) -> bool {
+    !Path::new(path).starts_with(layout::STATE_DIR)
+}
+
+fn output(git: &mut Command, input: &str, deadline: Deadline) -> Result<String> {
+    let output = runecho_exec::run(git, input.as_bytes(), deadline)?;
+    let complaint = String::from_utf8_lossy(&output.stderr);
+    ensure!(output.status.success(), "git ended with {}: {}", output.status, complaint.trim());
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+}

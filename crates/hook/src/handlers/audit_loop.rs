@@ -1,0 +1,89 @@
+//! The audit loop's steps. For a session with no run, each costs one failed read.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use runecho_audit::{Auditor, TURN_TIME_LIMIT, TurnEnd};
+use runecho_store::{Project, now};
+use runecho_work::Worker;
+
+use crate::call::Call;
+use crate::event::{FollowUp, Outcome, Stop, SubagentRequest};
+
+/// With the handler's own time, this stays inside the host's five seconds.
+const CAP_TIME_LIMIT: Duration = Duration::from_millis(2500);
+
+/// Where this session has a run. A subagent's calls carry the same session, and so are bound too.
+pub(super) fn project(call: &Call) -> Option<Project> {
+    runecho_audit::project_of(&call.user_state().ok()?, call.session_id())
+}
+
+/// Whether the session has a run, which then decides alone if the agent goes on.
+pub(super) fn take_stop(call: &Call, stop: &Stop, outcome: &mut Outcome) -> bool {
+    let is_running = project(call).is_some();
+    // The host wakes the agent when its subagent is done, and that turn ends the iteration.
+    if is_running && !stop.awaits_subagent {
+        outcome.last_reply.clone_from(&stop.last_reply);
+        outcome.follow_up = Some(FollowUp { time_limit: TURN_TIME_LIMIT, step: end_turn });
+    }
+    is_running
+}
+
+/// The ending waits for the handler to let go of the session, whose cost the report needs.
+pub(super) fn note_cap(call: &Call, outcome: &mut Outcome) {
+    if project(call).is_some() {
+        outcome.follow_up = Some(FollowUp { time_limit: CAP_TIME_LIMIT, step: end_at_cap });
+    }
+}
+
+pub(super) fn count_evaluator(call: &Call, request: &SubagentRequest, outcome: &mut Outcome) {
+    if request.kind == runecho_audit::EVALUATOR_AGENT
+        && outcome.halt.is_none()
+        && let Some(project) = &project(call)
+    {
+        outcome.attempt("loop", auditor(call, project).and_then(|it| it.note_evaluator()));
+    }
+}
+
+/// After a compaction, or when a session that was cut off is resumed.
+pub(super) fn remind(call: &Call, outcome: &mut Outcome) {
+    if let Some(project) = &project(call).filter(|_| !call.origin.is_subagent) {
+        let reminder =
+            outcome.attempt("loop", auditor(call, project).and_then(|it| it.reminder(now())));
+        outcome.context.extend(reminder.flatten());
+    }
+}
+
+fn end_turn(call: &Call, outcome: &mut Outcome) -> Result<()> {
+    let Some(project) = &project(call) else { return Ok(()) };
+    let notices = match auditor(call, project)?.end_turn(&outcome.last_reply, now())? {
+        TurnEnd::Nothing => Vec::new(),
+        TurnEnd::Refeed { prompt, notices } => {
+            outcome.block = Some(prompt);
+            notices
+        }
+        TurnEnd::Ended(report, notices) => [notices, vec![report.to_string()]].concat(),
+    };
+    outcome.notices.extend(notices.iter().map(|notice| format!("RunEcho: {notice}")));
+    Ok(())
+}
+
+#[expect(clippy::unnecessary_wraps, reason = "an error would cost the outcome, and so the cap")]
+fn end_at_cap(call: &Call, outcome: &mut Outcome) -> Result<()> {
+    if let Some(project) = &project(call) {
+        let report =
+            outcome.attempt("loop", auditor(call, project).and_then(|it| it.end_at_cap(now())));
+        outcome.notices.extend(report.flatten().map(|report| format!("RunEcho: {report}")));
+    }
+    Ok(())
+}
+
+fn auditor<'a>(call: &'a Call, project: &'a Project) -> Result<Auditor<'a>> {
+    Auditor::new(Worker {
+        env: &call.env,
+        project,
+        settings: call.settings(),
+        session: Some(call.session_id()),
+        transcript: call.transcript(),
+    })
+}
