@@ -66,9 +66,10 @@ impl<'a> Source<'a> {
 /// It names no model: that depends on the provider in use, so the plugin sets it. A list of `tools`
 /// in Claude Code's form would stop opencode from starting.
 fn agent(source: &Source<'_>) -> Option<(String, String)> {
-    let is_read_only = source.names_tool("disallowedTools", "Edit") == Some(true)
-        || source.names_tool("tools", "Edit") == Some(false)
-            && source.names_tool("tools", "Write") == Some(false);
+    let is_read_only = ["Edit", "Write"].iter().all(|tool| {
+        source.names_tool("disallowedTools", tool) == Some(true)
+            || source.names_tool("tools", tool) == Some(false)
+    });
     source.render(
         "agents",
         if is_read_only {

@@ -8,7 +8,7 @@ use runecho_store::{SessionId, UserState};
 
 type NextTurn = Option<(SessionId, String)>;
 
-/// Runs the command `/ai-loop ARGUMENTS`, and then each prompt that the Stop hook asks for.
+/// Runs `/ai-loop ARGUMENTS` or goes on with `session`, and then each prompt that the Stop hook asks for.
 pub fn drive(
     env: &Environment,
     session: Option<&SessionId>,
@@ -16,15 +16,17 @@ pub fn drive(
     host_args: &[String],
 ) -> Result<()> {
     let (user, note) = (env.user_state()?, note_name(std::process::id()));
-    let mut first_turn = vec!["--command".to_owned(), "ai-loop".to_owned()];
-    first_turn.extend(session.map(|id| format!("--session={id}")));
-    let (mut turn, mut input) = (first_turn, arguments.to_owned());
+    // A session that is resumed is reminded of its run.
+    let (mut turn, mut input) = match session {
+        Some(id) => (format!("--session={id}"), "Go on where you stopped.".to_owned()),
+        None => ("--command=ai-loop".to_owned(), arguments.to_owned()),
+    };
     loop {
         user.remove(&note)?;
         let mut host = Command::new("opencode");
         host.arg("run")
             .args(host_args)
-            .args(turn)
+            .arg(turn)
             .env(env::DRIVER_PID, std::process::id().to_string());
         let status = runecho_exec::run_attended(&mut host, input.as_bytes())
             .context("is opencode on PATH?")?;
@@ -33,7 +35,7 @@ pub fn drive(
             "opencode ended with {status}; `ai-pipeline loop status` shows where the run stands"
         );
         let Some((session, prompt)): NextTurn = user.read_note(&note) else { return Ok(()) };
-        (turn, input) = (vec![format!("--session={session}")], prompt);
+        (turn, input) = (format!("--session={session}"), prompt);
     }
 }
 
