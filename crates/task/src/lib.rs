@@ -3,12 +3,16 @@
 mod binding;
 mod drift;
 mod ids;
+mod item;
 mod ledger;
 mod result;
+mod state;
 mod task;
 
 pub use binding::{Binding, Bindings, Tie};
 pub use drift::{Affected, ChangedSymbol};
+pub use item::{Item, Kind, Label};
 pub use ledger::{Change, Ledger, Pin};
 pub use result::VerifyResult;
+pub use state::{Event, State};
 pub use task::{Status, Subtask, Task, split_globs};

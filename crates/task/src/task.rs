@@ -5,6 +5,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::{Item, Kind, Label, State};
+
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Task {
     #[serde(deserialize_with = "crate::ids::one")]
@@ -36,6 +38,9 @@ pub struct Task {
     /// It was marked done without its verify command passing.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub unverified: bool,
+    /// Boxed, since most tasks have none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub item: Option<Box<Item>>,
     #[serde(flatten)]
     unknown: Map<String, Value>,
 }
@@ -70,6 +75,38 @@ impl Task {
     /// Whether nobody has started it or set it aside.
     pub fn is_unclaimed(&self) -> bool {
         self.status == Status::Pending || self.status.name() == "todo"
+    }
+
+    /// The status decides where the two disagree, as after an edit by hand.
+    pub fn state(&self) -> State {
+        self.item.as_ref().map_or(State::Open, |item| item.state).agreeing_with(&self.status)
+    }
+
+    pub fn kind(&self) -> Kind {
+        self.item.as_ref().map_or(Kind::Task, |item| item.kind)
+    }
+
+    pub fn parent(&self) -> Option<&str> {
+        self.item.as_ref()?.parent.as_deref()
+    }
+
+    pub fn rung(&self) -> Option<&str> {
+        self.item.as_ref()?.rung.as_deref()
+    }
+
+    pub fn issue(&self) -> Option<u64> {
+        self.item.as_ref()?.issue
+    }
+
+    pub fn has_label(&self, label: Label) -> bool {
+        self.item.as_ref().is_some_and(|item| item.labels.contains(&label))
+    }
+
+    /// What names its files and its branch: its issue's number, or without one its id.
+    pub fn number(&self) -> String {
+        // An id comes from a ledger, which may have come with the repository.
+        let plain_id = || self.id.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+        self.issue().map_or_else(plain_id, |issue| issue.to_string())
     }
 
     pub fn verify_command(&self) -> Option<&str> {

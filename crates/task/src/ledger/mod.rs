@@ -1,5 +1,7 @@
 //! The ledger: read whole, and changed only under its lock.
 
+mod items;
+
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::io::{BufWriter, Write};
 
@@ -170,7 +172,11 @@ impl Ledger {
         let task = self.touch(id)?;
         task.claimed_by = worker.filter(|_| status == Status::InProgress).map(str::to_owned);
         (task.status, task.unverified) = (status, unverified);
-        Ok(task.clone())
+        if let Some(item) = &mut task.item {
+            (item.state, item.reason) = (item.state.agreeing_with(&task.status), None);
+        }
+        let task = task.clone();
+        self.update_story(task.parent()).map(|()| task)
     }
 
     /// Starts task `id` or else the first free one. A claim holds until its session `has_ended`.

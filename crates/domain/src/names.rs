@@ -1,0 +1,33 @@
+//! The names of branches and commits.
+
+use runecho_task::Task;
+
+const MAX_BRANCH_TAIL: usize = 40;
+
+/// How the subjects that git and the audit loop write begin.
+const EXEMPT_SUBJECTS: [&str; 5] = ["Merge ", "fixup! ", "squash! ", "Revert \"", "runecho: iter "];
+
+/// Such as `task/12-parse-dates`. A private title stays out of it.
+pub fn branch_name(task: &Task, is_private: bool) -> String {
+    let title = if is_private { "private".to_owned() } else { task.title.to_lowercase() };
+    let number = task.number();
+    let words = title.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    let tail = [&*number].into_iter().chain(words).collect::<Vec<_>>().join("-");
+    let tail = tail[..tail.len().min(MAX_BRANCH_TAIL)].trim_end_matches('-');
+    format!("{}/{tail}", task.kind().name())
+}
+
+/// What is wrong with a commit's message where subjects have to name an issue.
+pub fn commit_prefix_problem(message: &str) -> Option<&'static str> {
+    let subject = message.trim_start().lines().next().unwrap_or_default();
+    let names_issue = subject.strip_prefix('#').and_then(|rest| rest.split_once(": ")).is_some_and(
+        |(number, text)| {
+            !number.is_empty()
+                && number.bytes().all(|byte| byte.is_ascii_digit())
+                && !text.trim().is_empty()
+        },
+    );
+    let is_exempt = EXEMPT_SUBJECTS.iter().any(|start| subject.starts_with(start));
+    (!names_issue && !is_exempt)
+        .then_some("With GitHub sync on, a commit's subject is `#<issue>: <text>`.")
+}
