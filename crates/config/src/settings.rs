@@ -85,6 +85,7 @@ pub enum Provider {
     Contract,
     Handoff,
     VerifyFailure,
+    Goals,
     Tasks,
     Review,
     Gitdiff,
@@ -94,10 +95,11 @@ pub enum Provider {
 
 impl Provider {
     /// In the order of their blocks: the job comes before the code map.
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 9] = [
         Self::Contract,
         Self::Handoff,
         Self::VerifyFailure,
+        Self::Goals,
         Self::Tasks,
         Self::Review,
         Self::Gitdiff,

@@ -9,8 +9,7 @@ use runecho_cache::{Cache, Key};
 use runecho_exec::Deadline;
 use runecho_store::layout;
 
-use crate::job;
-use crate::{Brief, Inputs};
+use crate::{Brief, Inputs, goals, job};
 
 /// Old handoffs and advisories drop out with time alone.
 const MAX_AGE: Duration = Duration::from_mins(30);
@@ -72,7 +71,8 @@ fn describe(inputs: &Inputs<'_>) -> Result<String> {
         .iter()
         .flat_map(|it| &it.projects)
         .map(|code| (code.origin(), code.root_hash(Deadline::NEVER)));
-    let others = (git, linked.collect::<Vec<_>>());
+    let goals = inputs.settings.domains.enabled.then(|| goals::block(inputs)).transpose()?;
+    let others = (git, goals, linked.collect::<Vec<_>>());
     Ok(format!(
         "{:?}",
         (project.root(), inputs.settings, inputs.request.reserved_bytes, texts, stamps, others)

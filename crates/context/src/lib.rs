@@ -8,6 +8,7 @@ mod cached;
 mod changes;
 mod code_map;
 mod focus;
+mod goals;
 mod handoff;
 mod job;
 mod past;
@@ -131,7 +132,9 @@ impl<'a> Inputs<'a> {
 
     fn compile(&self) -> Brief {
         let context = &self.settings.context;
-        let chosen = Provider::ALL.into_iter().filter(|it| context.providers.contains(it));
+        let is_on = |it: &Provider| *it != Provider::Goals || self.settings.domains.enabled;
+        let chosen =
+            Provider::ALL.into_iter().filter(|it| context.providers.contains(it) && is_on(it));
         let provided: Vec<_> = std::thread::scope(|scope| {
             let running: Vec<_> =
                 chosen.map(|provider| scope.spawn(move || self.provide(provider))).collect();
@@ -159,6 +162,7 @@ impl<'a> Inputs<'a> {
                 .collect()),
             Provider::Contract => job::contract(self),
             Provider::VerifyFailure => past::failure(self, |_| true).map(Vec::from_iter),
+            Provider::Goals => goals::block(self).map(Vec::from_iter),
             Provider::Tasks => {
                 Ok([job::queue(self)?, past::drift(self)?].into_iter().flatten().collect())
             }
