@@ -103,7 +103,7 @@ fn a_verify_command_from_a_design_is_not_trusted() {
         sandbox.command("ai-task").env("CLAUDE_CODE_SESSION_ID", "a").args(["verify", "3"]),
         "",
     );
-    assert_has!(ran.failed(1), "run exactly this yourself");
+    assert_has!(ran.failed(1), "not trusted yet");
     assert!(!sandbox.exists("ran"));
 }
 
