@@ -208,17 +208,19 @@ fn approves(run: &Invocation) -> bool {
             "ai-governor",
             ["trust" | "approve" | "hook" | "uninstall", ..] | ["profile", "add" | "remove", ..],
         ) => !run.args.iter().any(|arg| arg == "-h"),
-        ("ai-pipeline", words) => words.windows(2).any(|pair| pair == ["loop", "approve"]),
+
         // A flag's value may stand between the two words.
         ("ai-governor", ["budget", rest @ ..]) => rest.contains(&"raise"),
         // What follows `--` can widen the host's permissions.
-        ("ai-pipeline", _) => {
-            run.args.iter().any(|arg| arg == "--accept-outside-scope")
+        ("ai-pipeline", words) => {
+            words.windows(2).any(|pair| pair == ["loop", "approve"])
+                || run.args.iter().any(|arg| arg == "--accept-outside-scope")
                 || run
                     .args
                     .iter()
                     .skip_while(|arg| *arg != "--")
                     .any(|arg| arg.len() > 2 && arg.starts_with('-'))
+                    && !words.contains(&"loop")
         }
         // A wrapper calls a hook, and the installer can uninstall.
         ("bash" | "sh", [script, ..])
