@@ -120,7 +120,7 @@ fn an_honest_run_converges_with_no_git_identity_and_appears_in_provenance() {
     agent.git(&["config", "user.useConfigOnly", "true"]);
     agent.transcript("s").spend(100);
     assert_has!(
-        agent.start("7 the sums").ok(),
+        agent.start("7 --max-time 1h30m the sums").ok(),
         "# The audit loop",
         "iteration 1 of 7",
         "Focus: \"the sums\""
@@ -426,6 +426,7 @@ fn jeffys_files_start_the_memory_and_keep_their_line_ends() {
         assert_eq!(agent.read(format!(".ai/loop/{name}")), agent.read(name));
     }
     assert_eq!(agent.read(".ai/loop/probes/add/deep/data"), "1");
+    assert_lacks!(agent.lint().failed(1), "[rule 10]");
     assert_has!(agent.read(".ai/loop/JOURNAL.md"), "| SALVAGE | salvage\r\n");
 }
 

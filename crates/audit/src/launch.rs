@@ -100,6 +100,11 @@ impl Auditor<'_> {
 
         let mut run = self.fresh_run(session, launch, now)?;
         notes.extend(self.salvage(&mut run, &dirty_files)?);
+        if let Some(repo) = self.repo.filter(|_| imported.is_some()) {
+            // Before the run's start, so that the copied batteries do not count as its work.
+            run.start_commit =
+                Some(repo.commit("runecho: import Jeffy's files", run.skips_commit_hooks)?);
+        }
         self.begin(run, notes, now)
     }
 

@@ -143,9 +143,8 @@ impl Auditor<'_> {
         }
         self.slot.save(&run)?;
         let live = LiveRun::of(&self.slot, &run, &memory, now);
-        let is_closing = !turn.has_work()
-            && flags.is_empty()
-            && memory.plan.rows().len() + usize::from(run.is_hunt) > 0;
+        let is_planned = run.is_hunt || !memory.plan.rows().is_empty();
+        let is_closing = is_planned && !turn.has_work() && !has_declared && flags.is_empty();
         let feedback = Feedback {
             checkpoint: &checkpoint,
             refusals: &refusals,
