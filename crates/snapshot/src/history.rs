@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use runecho_store::{Project, layout};
-use rusqlite::{Connection, OptionalExtension, Params, Row};
+use rusqlite::{Connection, OpenFlags, OptionalExtension, Params, Row};
 use serde::Serialize;
 
 use crate::schema::{self, pack, unpack};
@@ -54,6 +54,22 @@ impl History {
 
     pub fn open_existing(project: &Project) -> Result<Option<Self>> {
         project.state().path(layout::HISTORY).exists().then(|| Self::open(project)).transpose()
+    }
+
+    /// The history as it is, for a reader that may leave no trace in the project.
+    pub fn open_read_only(project: &Project) -> Result<Option<Self>> {
+        let path = project.state().readable(layout::HISTORY)?;
+        let open = || {
+            let db = Connection::open_with_flags(&path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+            db.busy_timeout(std::time::Duration::from_secs(5))?;
+            ensure!(
+                schema::is_current(&db)?,
+                "another release wrote it; `ai-ir log` converts an older one"
+            );
+            Ok(Self { db, root: project.root().display().to_string() })
+        };
+        let history = path.exists().then(open).transpose();
+        history.with_context(|| format!("{} cannot be read", path.display()))
     }
 
     /// Stores `tree`, and returns the new snapshot's id.

@@ -27,9 +27,7 @@ const COPY_VERSIONS: &str = "
 
 /// Brings `db`, which is the file at `path`, to the current tables.
 pub(crate) fn prepare(db: &mut Connection, path: &Path) -> Result<()> {
-    let version =
-        |db: &Connection| db.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0));
-    if version(db)? == VERSION && db.table_exists(None, "history")? {
+    if is_current(db)? {
         return Ok(());
     }
     let is_go_releases = db.table_exists(None, "symbols")?;
@@ -51,6 +49,14 @@ pub(crate) fn prepare(db: &mut Connection, path: &Path) -> Result<()> {
     change.pragma_update(None, "user_version", VERSION)?;
     change.commit()?;
     Ok(db.execute_batch("VACUUM")?)
+}
+
+pub(crate) fn is_current(db: &Connection) -> Result<bool> {
+    Ok(version(db)? == VERSION && db.table_exists(None, "history")?)
+}
+
+fn version(db: &Connection) -> rusqlite::Result<u32> {
+    db.pragma_query_value(None, "user_version", |row| row.get(0))
 }
 
 fn migrate(db: &Connection) -> Result<()> {
