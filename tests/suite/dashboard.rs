@@ -1,1 +1,289 @@
-//! Tests.
+//! `ai-provenance serve` and `report`.
+
+use std::collections::BTreeSet;
+use std::io::{BufRead, BufReader};
+use std::os::unix::fs::MetadataExt;
+use std::process::{Child, Stdio};
+
+use reqwest::blocking::Client;
+use serde_json::json;
+
+use crate::support::{Ran, Sandbox, assert_has, assert_lacks, run};
+
+const MARKUP: &str = "<script>document.title='owned'</script><img src=x onerror=alert(1)>";
+const AS_TEXT: &str = "&lt;script&gt;document.title='owned'&lt;/script&gt;";
+const SECRET: &str = "sk-ant-abcdefghijklmnopqrstuvwxyz";
+
+/// A server that a test has started. Dropping it ends the process.
+pub(crate) struct Service {
+    pub(crate) process: Child,
+    pub(crate) url: String,
+}
+
+impl Drop for Service {
+    fn drop(&mut self) {
+        let _ = self.process.kill();
+        let _ = self.process.wait();
+    }
+}
+
+pub(crate) fn client() -> Client {
+    Client::builder().no_proxy().build().unwrap()
+}
+
+impl Service {
+    fn dashboard(sandbox: &Sandbox) -> Self {
+        let mut serve = sandbox.command("ai-provenance");
+        serve.args(["serve", "--port", "0"]).stdout(Stdio::piped()).stderr(Stdio::null());
+        let mut process = serve.spawn().unwrap();
+        let line = BufReader::new(process.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+        Self { process, url: line.trim_end_matches('/').to_owned() }
+    }
+
+    #[track_caller]
+    fn page(&self, path: &str) -> String {
+        let response = client().get(format!("{}{path}", self.url)).send().unwrap();
+        assert_eq!(response.status(), 200, "{path}");
+        response.text().unwrap()
+    }
+
+    /// Every page that links lead to, from the overview and a search, with its path.
+    fn crawl(&self) -> Vec<(String, String)> {
+        let mut pending = vec!["/".to_owned(), "/sessions?q=owned".to_owned()];
+        let (mut seen, mut pages) = (BTreeSet::from_iter(pending.clone()), Vec::new());
+        while let Some(path) = pending.pop() {
+            let page = self.page(&path);
+            let links = page.split("href=\"").filter_map(|rest| rest.split('"').next());
+            let links = links.filter(|it| it.starts_with('/')).map(|it| it.replace("&amp;", "&"));
+            pending.extend(links.filter(|it| seen.insert(it.clone())));
+            pages.push((path, page));
+        }
+        pages
+    }
+}
+
+/// A project with something for every page, and markup and a secret wherever text comes from.
+fn used_shop() -> Sandbox {
+    let sandbox = Sandbox::shop();
+    let text = format!("{MARKUP} {SECRET}");
+    sandbox.set_user_settings("budget.daily_cap_usd: 5");
+    sandbox.run(&["ai-task", "add", &text, "--scope", "src/cart.py", "--verify", "false"]).ok();
+    sandbox.run(&["ai-task", "add", "Ship it", "--blocked-by", "1"]).ok();
+    for session in ["first", "second"] {
+        sandbox.work(session, || {
+            sandbox.transcript(session).prompt(&text).spend(150);
+            sandbox.append("src/cart.py", &format!("        {session} = 1\n"));
+            sandbox.write(format!("{session}<script>.py"), "x = 1");
+        });
+    }
+    let old = sandbox.decide(&json!({"slug": "floats", "decision": text}));
+    let new = sandbox.decide(&json!({}));
+    sandbox.run(&["ai-context", "decision", "supersede", &old, &new]).ok();
+    let command = format!("git reset --hard # {text}");
+    sandbox.hook("destructive-bash-guard", "second", &json!({"tool_input": {"command": command}}));
+    sandbox
+}
+
+#[test]
+fn each_page_shows_what_happened() {
+    let sandbox = used_shop();
+    let site = Service::dashboard(&sandbox);
+    assert_has!(
+        site.page("/"),
+        "$3.00",
+        "claude-sonnet-5-6",
+        "300k",
+        "$3.00 of $5.00",
+        "Ship it",
+        "SCOPE_DRIFT"
+    );
+    assert_has!(site.page("/tasks"), "#1 · in progress", "#2 · waiting", "class=\"edge", "$3.00");
+    assert_has!(
+        site.page("/tasks?id=1"),
+        "/sessions?id=first",
+        "/sessions?id=second",
+        "Outside the scope"
+    );
+    assert_has!(site.page("/sessions"), "/sessions?id=first", "$1.50", "drift");
+    assert_has!(site.page("/sessions?id=second"), "Last Prompts", AS_TEXT, "150k");
+    assert_has!(site.page("/sessions?q=cents"), "<mark>cents</mark>", "/decisions?id=d-");
+    assert_has!(site.page("/guards"), "git reset --hard", "asked", "session-governor");
+    assert_has!(site.page("/churn"), "src/cart.py", "Cart.apply_coupon", "2×");
+    assert_has!(site.page("/decisions"), "As whole cents", "superseded by");
+}
+
+#[test]
+fn text_stays_text_and_nothing_is_written() {
+    let sandbox = used_shop();
+    // Without its locks, a reader that took one would show.
+    std::fs::remove_dir_all(sandbox.project.join(".ai/.runecho")).unwrap();
+    let files = || sandbox.run(&["find", ".", "-printf", "%p %s %T@\n"]).ok();
+    let before = files();
+    let pages = Service::dashboard(&sandbox).crawl();
+    assert!(pages.iter().filter(|(_, page)| page.contains(AS_TEXT)).count() >= 10);
+    for (_, page) in &pages {
+        assert_lacks!(
+            page,
+            "<script",
+            "<img src=x",
+            SECRET,
+            "class=\"problem",
+            sandbox.home.to_str().unwrap()
+        );
+    }
+    assert_eq!(files(), before);
+}
+
+#[test]
+fn a_new_project_is_told_how_each_page_fills() {
+    let sandbox = Sandbox::new();
+    for (_, page) in Service::dashboard(&sandbox).crawl() {
+        assert_has!(page, "class=\"empty");
+        assert_lacks!(page, "class=\"problem");
+    }
+    assert!(!sandbox.exists(".ai"));
+}
+
+#[test]
+fn only_a_get_to_this_machine_is_answered() {
+    let sandbox = Sandbox::new();
+    let site = Service::dashboard(&sandbox);
+    assert!(site.url.starts_with("http://127.0.0.1:"));
+    let status =
+        |host| client().get(&site.url).header("host", host).send().unwrap().status().as_u16();
+    assert_eq!(["localhost:8000", "LOCALHOST", "[::1]:1"].map(status), [200; 3]);
+    assert_eq!(
+        ["shop.invalid", "localhost.invalid", "localhost:1@shop.invalid", ""].map(status),
+        [403; 4]
+    );
+    assert_eq!(client().post(&site.url).send().unwrap().status(), 405);
+    for path in ["/.ai/tasks.json", "/tasks?id=9", "/sessions?id=../x", "/decisions?id=%00"] {
+        let response = client().get(format!("{}{path}", site.url)).send().unwrap();
+        assert_eq!(response.status(), 404, "{path}");
+        assert_has!(
+            response.headers()["content-security-policy"].to_str().unwrap(),
+            "default-src 'none'"
+        );
+    }
+    let port = site.url.rsplit(':').next().unwrap();
+    assert_has!(sandbox.run(&["ai-provenance", "serve", "--port", port]).failed(1), "--port 0");
+}
+
+#[test]
+fn a_damaged_file_costs_only_its_panel() {
+    let sandbox = used_shop();
+    for file in ["tasks.json", "history.db", "decisions/d-2025-01-01-torn-001.json"] {
+        sandbox.write(format!(".ai/{file}"), "{ torn ".repeat(100));
+    }
+    sandbox.append(".ai/progress.jsonl", "{\"session_id\": \n");
+    let site = Service::dashboard(&sandbox);
+    assert_has!(site.page("/"), ".ai/tasks.json is damaged", "$3.00", "SCOPE_DRIFT");
+    assert_has!(site.page("/tasks?id=1"), ".ai/tasks.json is damaged");
+    assert_has!(site.page("/churn"), ".ai/history.db cannot be read", "in scope: ");
+    assert_has!(site.page("/decisions"), "torn-001.json is not a valid decision", "As whole cents");
+}
+
+#[test]
+fn another_projects_verdicts_are_not_shown() {
+    let sandbox = Sandbox::shop();
+    sandbox.git(&["worktree", "add", "-q", "../branch"]);
+    sandbox.git(&["init", "-q", "../shop-two"]);
+    sandbox.git(&["init", "-q", "nested"]);
+    for folder in ["shop/src/gone", "branch", "shop-two", "shop/nested"] {
+        let input = json!({"command": format!("git reset --hard in-{folder}")});
+        let cwd = sandbox.home.join(folder);
+        sandbox.hook("destructive-bash-guard", "s", &json!({"cwd": cwd, "tool_input": input}));
+    }
+    let page = Service::dashboard(&sandbox).page("/guards");
+    assert_has!(page, "in-shop/src/gone", "in-branch");
+    assert_lacks!(page, "in-shop-two", "in-shop/nested");
+}
+
+#[test]
+fn long_lists_are_paged_and_odd_numbers_are_survived() {
+    let sandbox = Sandbox::new();
+    let now = runecho_store::now();
+    let record = |at| {
+        json!({"session_id": format!("s{at}"), "timestamp": now, "cost_usd": 1e308}).to_string()
+    };
+    sandbox.write(".ai/progress.jsonl", (0..60).map(record).collect::<Vec<_>>().join("\n"));
+    let site = Service::dashboard(&sandbox);
+    assert_has!(site.page("/sessions?page=0"), "1–25 of 60", "id=s59\"", "/sessions?page=2");
+    let last = site.page("/sessions?page=99");
+    assert_has!(last, "51–60 of 60", "id=s0\"");
+    assert_lacks!(last, "id=s10\"", "rel=\"next\"");
+    assert_has!(site.page("/?days=99999999"), "Spend by day");
+}
+
+#[test]
+fn a_report_is_every_page_and_needs_no_other_file() {
+    let sandbox = used_shop();
+    sandbox.run(&["ai-provenance", "report", "--html", "../report.html"]).ok();
+    let report = sandbox.read("../report.html");
+    assert_has!(
+        report,
+        "$3.00",
+        AS_TEXT,
+        "Outside the scope",
+        "git reset --hard",
+        "Cart.apply_coupon",
+        "superseded by"
+    );
+    assert_lacks!(report, "<script", "<form", "url(", SECRET, sandbox.home.to_str().unwrap());
+    for target in ["href=\"", "src=\""].iter().flat_map(|it| report.split(it).skip(1)) {
+        let target = target.split('"').next().unwrap();
+        let is_anchor =
+            target.strip_prefix('#').is_some_and(|id| report.contains(&format!("id=\"{id}\"")));
+        assert!(is_anchor || target.starts_with("data:"), "{target}");
+    }
+    let failed = sandbox.run(&["ai-provenance", "report", "--html", "no/report.html"]).failed(1);
+    assert_has!(failed, "no/report.html");
+}
+
+/// The document as the browser holds it after loading, with its console on stderr.
+fn browse(sandbox: &Sandbox, url: &str) -> Ran {
+    let program = std::env::var_os("RUNECHO_TEST_CHROMIUM").expect("tests/run provides Chromium");
+    let mut browser = sandbox.command(program);
+    browser.args([
+        "--headless",
+        "--disable-gpu",
+        "--disable-quic",
+        "--no-first-run",
+        "--disable-sync",
+    ]);
+    browser.args(["--disable-background-networking", "--disable-component-update"]);
+    browser.args((sandbox.home.metadata().unwrap().uid() == 0).then_some("--no-sandbox"));
+    browser.arg(format!("--user-data-dir={}", sandbox.home.join("browser").display()));
+    run(browser.args(["--enable-logging=stderr", "--dump-dom", url]), "")
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn markup_in_a_title_is_only_text_in_chromium() {
+    let sandbox = used_shop();
+    let site = Service::dashboard(&sandbox);
+    sandbox.run(&["ai-provenance", "report", "--html", "../report.html"]).ok();
+    let report = format!("file://{}/report.html", sandbox.home.display());
+    let paths = [
+        "/",
+        "/tasks",
+        "/tasks?id=1",
+        "/sessions?id=first",
+        "/sessions?q=owned",
+        "/guards",
+        "/decisions",
+    ];
+    for url in paths.iter().map(|path| format!("{}{path}", site.url)).chain([report.clone()]) {
+        let Ran { stdout: document, stderr: console, .. } = browse(&sandbox, &url);
+        assert_has!(document, "&lt;script&gt;", "· RunEcho</title>");
+        assert_lacks!(document, "<script", "<img src=\"x\"");
+        // The policy would complain of a style sheet that it does not know, or of any request.
+        assert_lacks!(console, "CONSOLE");
+    }
+
+    // Markup that did get through would still not run.
+    sandbox.append("../report.html", MARKUP);
+    let Ran { stdout: document, stderr: console, .. } = browse(&sandbox, &report);
+    assert_has!(document, "<script>", "· RunEcho</title>");
+    assert_has!(console, "CONSOLE", "Content Security Policy");
+}

@@ -1,16 +1,21 @@
 //! `ai-provenance`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::{Parser, Subcommand};
+use runecho_config::Environment;
+use runecho_dashboard::Server;
 use runecho_privacy::printable;
 use runecho_provenance::{Export, Summary};
 use runecho_session::dollars;
+use runecho_store::Project;
+use runecho_store::text::counted;
+use runecho_telemetry::Collector;
 
 use crate::flags;
-use crate::terminal::{self, say, say_json, table};
+use crate::terminal::{self, note, say, say_json, table};
 
 /// Show what each task took: its sessions, cost, scope drift and verify results
 #[derive(Parser)]
@@ -34,7 +39,36 @@ enum Command {
         markdown: bool,
     },
     /// List every task with its sessions and cost
-    List { root: Option<PathBuf> },
+    List {
+        root: Option<PathBuf>,
+        /// Print CSV, for a spreadsheet
+        #[arg(long, conflicts_with = "json")]
+        csv: bool,
+    },
+    /// Serve a read-only dashboard to this machine
+    Serve {
+        root: Option<PathBuf>,
+        /// The port on 127.0.0.1; 0 takes any free one
+        #[arg(long, default_value_t = 31337)]
+        port: u16,
+    },
+    /// Write the dashboard as one self-contained page
+    Report {
+        root: Option<PathBuf>,
+        /// The file to write
+        #[arg(long, value_name = "FILE")]
+        html: PathBuf,
+    },
+    /// Send cost, tokens, verify results and faults to an OpenTelemetry collector
+    Otlp {
+        root: Option<PathBuf>,
+        /// Its OTLP/HTTP address [default: the setting `otlp.endpoint`]
+        #[arg(long, value_name = "URL")]
+        endpoint: Option<String>,
+        /// Send what it already has too, which changes no total
+        #[arg(long)]
+        all: bool,
+    },
 }
 
 pub fn main() -> ExitCode {
@@ -46,8 +80,22 @@ pub fn main() -> ExitCode {
                 cli.json,
                 markdown,
             ),
-            Command::List { root } => {
-                list(&runecho_provenance::list(&env.project(root.as_deref())?)?, cli.json)
+            Command::List { root, csv } => {
+                let summaries = runecho_provenance::list(&env.project(root.as_deref())?)?;
+                if csv {
+                    say(runecho_provenance::csv(&summaries))
+                } else {
+                    list(&summaries, cli.json)
+                }
+            }
+            Command::Serve { root, port } => {
+                serve(env, env.project(root.as_deref())?, port, cli.json)
+            }
+            Command::Report { root, html } => {
+                report(env, &env.project(root.as_deref())?, &html, cli.json)
+            }
+            Command::Otlp { root, endpoint, all } => {
+                send(env, &env.project(root.as_deref())?, endpoint.as_deref(), all, cli.json)
             }
         }
         .map(|()| ExitCode::SUCCESS)
@@ -88,4 +136,49 @@ fn list(summaries: &[Summary], json: bool) -> Result<()> {
             .into_iter()
             .chain(summaries.iter().map(row)),
     ))
+}
+
+fn serve(env: &Environment, project: Project, port: u16, json: bool) -> Result<()> {
+    let server = Server::bind(port)?;
+    let url = server.url()?;
+    if json { say(serde_json::json!({"url": url})) } else { say(url) }?;
+    note("The dashboard is at this address until you press Ctrl-C.");
+    server.run(env.clone(), project)
+}
+
+fn report(env: &Environment, project: &Project, file: &Path, json: bool) -> Result<()> {
+    fs_err::write(file, runecho_dashboard::report(env, project))?;
+    let path = file.to_string_lossy();
+    if json {
+        return say_json(&serde_json::json!({"path": path}));
+    }
+    note(format_args!(
+        "Wrote {path}. It holds task titles and commands, so read it before you share it."
+    ));
+    Ok(())
+}
+
+fn send(
+    env: &Environment,
+    project: &Project,
+    endpoint: Option<&str>,
+    all: bool,
+    json: bool,
+) -> Result<()> {
+    let settings = terminal::load_config(env, Some(project)).settings.otlp;
+    let configured = || {
+        let endpoint = settings.endpoint.as_deref().context(
+            "no collector is known; give `--endpoint URL` or set `otlp.endpoint`, which in a \
+             project's settings needs `ai-governor trust`",
+        )?;
+        Collector::configured(env, endpoint)
+    };
+    let collector = endpoint.map_or_else(configured, |it| Collector::named(env, it))?;
+    let sent = runecho_telemetry::send(project, &settings, &collector, all)?;
+    let (name, address) = (&sent.project, collector.address());
+    match sent.points {
+        _ if json => say_json(&sent),
+        0 => say(format_args!("Nothing new of {name} for {address}")),
+        points => say(format_args!("Sent {} of {name} to {address}", counted(points, "point"))),
+    }
 }

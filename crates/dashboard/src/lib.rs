@@ -1,1 +1,22 @@
-//! Dashboard.
+//! A read-only view of a project, served on loopback or written as one file.
+//!
+//! Each page is made on request by the functions that the commands use. There is no script: charts
+//! are SVG, and controls are links and forms.
+
+mod charts;
+mod frame;
+mod pages;
+mod server;
+mod view;
+mod widgets;
+
+use runecho_config::Environment;
+use runecho_store::Project;
+
+pub use crate::server::Server;
+use crate::view::View;
+
+/// Every page in one document that needs no other file.
+pub fn report(env: &Environment, project: &Project) -> String {
+    frame::report(&View::of_report(env, project)).into_string()
+}

@@ -1,5 +1,6 @@
 //! Joins tasks, sessions, scope drift, verify results and cost into one record for each task.
 
+mod csv;
 mod export;
 mod lineage;
 mod progress;
@@ -7,6 +8,7 @@ mod render;
 mod review;
 mod trend;
 
+pub use csv::csv;
 pub use export::{Export, SessionEntry, Summary, export, list};
 pub use lineage::{LineageEntry, TaskOutcome, lineage};
 pub use progress::{Progress, ScopeDrift};

@@ -3,11 +3,15 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use runecho_model::Usage;
 use runecho_route::feedback::Scores;
 use runecho_store::{Project, layout};
 use serde::{Deserialize, Serialize};
 
 const SCORED_SESSIONS: usize = 20;
+const UNKNOWN_MODEL: &str = "unknown";
+/// What adding up prices can be off by.
+const ROUNDING_USD: f64 = 1e-6;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -34,6 +38,9 @@ pub struct Progress {
     /// These add up to `cost_usd`, if the session had a task.
     pub cost_by_task: BTreeMap<String, f64>,
     pub cost_by_model: BTreeMap<String, f64>,
+    pub usage_by_model: BTreeMap<String, Usage>,
+    /// The part of `cost_usd` that was spent before a fork, or before the hooks knew the session.
+    pub inherited_usd: f64,
     /// By type of agent. They are part of the models' cost.
     pub cost_by_subagent: BTreeMap<String, f64>,
     /// RunEcho's own model calls, which the host's total does not include.
@@ -88,6 +95,24 @@ impl Progress {
         let judged =
             Some(&self.scope_drift.task_id).filter(|id| !id.is_empty() && !touched.contains(id));
         touched.iter().chain(judged)
+    }
+
+    /// Its cost by model. What the record leaves unexplained is an unknown model's.
+    pub fn model_costs(&self) -> impl Iterator<Item = (&str, f64)> {
+        let rest = self.cost_usd - self.cost_by_model.values().sum::<f64>();
+        let known = self.cost_by_model.iter().map(|(model, usd)| (model.as_str(), *usd));
+        known.chain((rest > ROUNDING_USD).then_some((UNKNOWN_MODEL, rest)))
+    }
+
+    /// The one that cost the most.
+    pub fn main_model(&self) -> &str {
+        self.model_costs().max_by(|a, b| a.1.total_cmp(&b.1)).map_or(UNKNOWN_MODEL, |it| it.0)
+    }
+
+    /// Each task's part of its cost.
+    pub fn task_shares(&self) -> BTreeMap<&str, f64> {
+        let ids = self.task_ids().chain(self.cost_by_task.keys());
+        ids.map(|id| (id.as_str(), self.share_of(id))).collect()
     }
 
     pub(crate) fn cost_of(&self, task_id: &str) -> f64 {

@@ -1,4 +1,4 @@
-//! The last stage: updates the docs, where the user has asked for that.
+//! Updates the docs, where the user has asked for that.
 
 use anyhow::{Result, anyhow};
 use runecho_document::{DocList, Documenter, Options, Status};
@@ -42,8 +42,8 @@ impl Closing<'_> {
         Ok(runecho_document::cost_of(&self.env.user_state()?, self.session_id))
     }
 
-    /// One worker closes several sessions in turn, so the docs are left to the last of them.
-    fn holds_up_a_handoff(&self, user: &UserState) -> bool {
+    /// One worker closes several sessions in turn, so what is slow is left to the last of them.
+    pub(crate) fn holds_up_a_handoff(&self, user: &UserState) -> bool {
         OpenSession::all(user).iter().any(|other| {
             other.id != *self.session_id
                 && other.stage == Stage::Unsaved

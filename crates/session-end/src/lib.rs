@@ -9,6 +9,7 @@ mod record;
 mod recovery;
 mod routing;
 mod stages;
+mod team;
 mod worker;
 
 pub use recovery::Recovery;

@@ -90,6 +90,8 @@ impl Closing<'_> {
             cost_estimated: cost.estimated,
             cost_by_task: self.split(cost.total_cost_usd, &bindings.turns_at_work())?,
             cost_by_model: cost.by_model.iter().map(|it| (it.model.clone(), it.cost_usd)).collect(),
+            usage_by_model: cost.by_model.iter().map(|it| (it.model.clone(), it.usage)).collect(),
+            inherited_usd: self.inherited_usd().unwrap_or_default(),
             cost_by_subagent,
             runecho_cost_usd,
             ..Progress::default()

@@ -144,6 +144,7 @@ impl Closing<'_> {
             );
             let documented = self.update_docs(progress, problems);
             problems.note(documented.context("the docs were not updated"));
+            problems.note(self.send_figures());
         }
     }
 

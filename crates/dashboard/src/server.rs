@@ -1,0 +1,89 @@
+//! The HTTP side. It answers only a GET that was addressed to this machine.
+
+use std::net::{Ipv4Addr, TcpListener};
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use axum::Router;
+use axum::extract::{Request, State};
+use axum::http::{Method, StatusCode, Uri, header};
+use axum::response::{Html, IntoResponse, Response};
+use runecho_config::Environment;
+use runecho_store::Project;
+
+use crate::view::View;
+use crate::{frame, pages};
+
+pub struct Server {
+    listener: TcpListener,
+}
+
+type Site = Arc<(Environment, Project)>;
+
+impl Server {
+    /// Port 0 is any free one.
+    pub fn bind(port: u16) -> Result<Self> {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).with_context(|| {
+            format!("cannot listen on port {port}; `--port 0` takes any free one")
+        })?;
+        listener.set_nonblocking(true)?;
+        Ok(Self { listener })
+    }
+
+    pub fn url(&self) -> Result<String> {
+        Ok(format!("http://{}/", self.listener.local_addr()?))
+    }
+
+    /// Serves until the process is ended.
+    pub fn run(self, env: Environment, project: Project) -> Result<()> {
+        let site = Arc::new((env, project));
+        let router = Router::new().fallback(answer).with_state(Arc::clone(&site));
+        // Indexing a long past takes seconds, which the first search need not wait for.
+        std::thread::spawn(move || runecho_search::search(&site.1, &site.0.user_state()?, "", 0));
+        tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
+            Ok(axum::serve(tokio::net::TcpListener::from_std(self.listener)?, router).await?)
+        })
+    }
+}
+
+async fn answer(State(site): State<Site>, request: Request) -> Response {
+    let host = request.headers().get(header::HOST).and_then(|host| host.to_str().ok());
+    let response = if !host.is_some_and(is_local) {
+        (StatusCode::FORBIDDEN, "Open the dashboard as localhost or 127.0.0.1.\n").into_response()
+    } else if request.method() == Method::GET {
+        let uri = request.uri().clone();
+        let made = tokio::task::spawn_blocking(move || page(&site, &uri)).await;
+        let failure =
+            (StatusCode::INTERNAL_SERVER_ERROR, "This page failed; the terminal says why.\n");
+        made.unwrap_or_else(|_| failure.into_response())
+    } else {
+        let allow = [(header::ALLOW, "GET")];
+        (StatusCode::METHOD_NOT_ALLOWED, allow, "The dashboard only reads.\n").into_response()
+    };
+    let policy = [(header::CONTENT_SECURITY_POLICY, frame::policy() + "; frame-ancestors 'none'")];
+    let precautions = [
+        ("cache-control", "no-store"),
+        ("cross-origin-opener-policy", "same-origin"),
+        ("cross-origin-resource-policy", "same-origin"),
+        ("referrer-policy", "no-referrer"),
+        ("x-content-type-options", "nosniff"),
+    ];
+    (policy, precautions, response).into_response()
+}
+
+fn page((env, project): &(Environment, Project), uri: &Uri) -> Response {
+    let view = View::of_request(env, project, uri.path(), uri.query().unwrap_or_default());
+    let page = pages::ALL.iter().find(|page| page.path == uri.path());
+    let (status, screen) = match page.and_then(|page| page.screen(&view)) {
+        Some(screen) => (StatusCode::OK, screen),
+        None => (StatusCode::NOT_FOUND, pages::not_found()),
+    };
+    (status, Html(frame::page(&view, &screen).into_string())).into_response()
+}
+
+/// Another site can make its own name resolve to loopback. A tunnel may change the port.
+fn is_local(host: &str) -> bool {
+    let name = host.rsplit_once(':').filter(|(_, port)| port.parse::<u16>().is_ok());
+    let name = name.map_or(host, |(name, _)| name);
+    ["localhost", "127.0.0.1", "[::1]"].iter().any(|local| name.eq_ignore_ascii_case(local))
+}
