@@ -1,5 +1,6 @@
 //! Joins tasks, sessions, scope drift, verify results and cost into one record for each task.
 
+mod csv;
 mod export;
 mod lineage;
 mod loop_run;
@@ -8,6 +9,7 @@ mod render;
 mod review;
 mod trend;
 
+pub use csv::csv;
 pub use export::{Export, SessionEntry, Summary, export, list};
 pub use lineage::{LineageEntry, TaskOutcome, lineage};
 pub use loop_run::{Diffstat, Ending, Finding, LoopRun, Rows, duration, loop_runs};
