@@ -29,23 +29,26 @@ pub(crate) fn measure(bench: &Bench) -> Result<()> {
             "",
         )
     };
-    let git = |args: &[&str]| {
-        run("git".as_ref(), &[&["-c", "user.name=a", "-c", "user.email=a@b"], args].concat())
-    };
-    let commit = || {
+    let git = |args: &[&str]| run("git".as_ref(), args);
+    let mut day = 0;
+    let mut commit = || {
+        day += 1;
         git(&["add", "-A"])?;
-        git(&["commit", "-qm", "work"])?;
+        let date = format!("GIT_COMMITTER_DATE=2025-01-{day:02}T12:00:00");
+        run("env".as_ref(), &[&date, "git", "commit", "-qm", "work"])?;
         anyhow::Ok(git(&["rev-parse", "HEAD"])?.stdout.trim().to_owned())
     };
     let pipeline = |args: &[&str]| run(&binary("ai-pipeline"), &[&["loop"], args].concat());
 
     fs::create_dir(root)?;
     git(&["init", "-q"])?;
+    git(&["config", "user.name", "bench"])?;
+    git(&["config", "user.email", "bench@example.com"])?;
     let mut plan =
         "## Verify command\nCommand: true\nOracle class: a\nEnvironment fingerprint: b\n\
                     ## Surface inventory\n"
             .to_owned();
-    for batch in Vec::from_iter(0..ROWS).chunks(ROWS / COMMITS) {
+    for batch in (0..ROWS).collect::<Vec<_>>().chunks(ROWS / COMMITS) {
         for row in batch {
             write(&format!("src/part{row}/main.py"), "pass\n")?;
             write(&format!(".ai/loop/probes/part{row}/paths"), &format!("src/part{row}/*.py\n"))?;

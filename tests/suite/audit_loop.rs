@@ -317,6 +317,19 @@ fn a_change_makes_its_rows_stale_and_runs_its_batteries_once_they_are_trusted() 
 }
 
 #[test]
+fn a_change_that_was_undone_makes_only_the_rows_between_stale() {
+    let agent = Agent::audited("");
+    let script = r#"for text in one two one; do
+        echo $text > file.txt; ai-pipeline loop checkpoint
+        edit PLAN.md "s/^## Surface inventory/&\n- [x] $text: swept at $(git rev-parse --short HEAD) - read/"
+    done"#;
+    agent.shell(script).ok();
+    let refusals = agent.lint().failed(1);
+    assert_has!(refusals, "`two` is stale: `file.txt`");
+    assert_lacks!(refusals, "`one` is stale");
+}
+
+#[test]
 fn evaluations_are_counted_as_the_host_starts_them() {
     let agent = Agent::ready();
     let spawn = || {

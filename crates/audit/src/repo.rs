@@ -1,11 +1,11 @@
 //! The loop's use of git. The product is everything below the project's root but `.ai/`.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use runecho_exec::Deadline;
 use runecho_exec::git::{self, Change, Untracked};
 use runecho_provenance::Diffstat;
@@ -52,7 +52,7 @@ impl<'a> Repo<'a> {
     }
 
     /// The commits that those of `names` that are hashes resolve to. However many there are, this
-    /// takes two processes.
+    /// takes three processes.
     pub(crate) fn commits(
         self,
         names: &BTreeSet<&str>,
@@ -72,24 +72,57 @@ impl<'a> Repo<'a> {
             return Ok(HashMap::new());
         };
 
-        // Each answer opens with the first hash of its question.
-        let questions: Vec<_> =
-            found.iter().map(|(_, [hash, _])| format!("{hash} {head}\n")).collect();
-        let args = ["diff-tree", "--stdin", "--always", "-r", "-z", "--name-only", "--relative"];
-        let answers = self.feed(&[&args[..], &PRODUCT].concat(), &questions.concat())?;
-        let mut answers = answers.split_terminator('\0').peekable();
-        let mut commits = HashMap::new();
-        for (at, (name, [hash, tree])) in found.iter().enumerate() {
-            ensure!(answers.next() == Some(hash), "git did not say what has changed since {hash}");
-            let next = found.get(at + 1).map(|(_, [hash, _])| hash);
-            let committed = std::iter::from_fn(|| answers.next_if(|path| Some(path) != next));
-            let changed = committed.map(str::to_owned).chain(uncommitted.iter().cloned()).collect();
-            commits.insert(
+        let changes = self.changes_since(head, found.iter().map(|(_, [hash, _])| *hash))?;
+        let commit = |(name, [hash, tree]): &(&str, &[&str; 2])| {
+            let changed = [changes.get(*hash).map_or(&[][..], Vec::as_slice), uncommitted].concat();
+            (
                 (*name).to_owned(),
                 Commit { hash: (*hash).to_owned(), tree: (*tree).to_owned(), changed },
-            );
+            )
+        };
+        Ok(found.iter().map(commit).collect())
+    }
+
+    /// For each of `hashes`, the product's paths that differ in `head`.
+    ///
+    /// Comparing each with `head` would go over the same changes again and again. So each is
+    /// compared with the next newer one, and the differences are added up.
+    fn changes_since<'h>(
+        self,
+        head: &str,
+        hashes: impl Iterator<Item = &'h str>,
+    ) -> Result<HashMap<String, Vec<String>>> {
+        let hashes: String = hashes.flat_map(|hash| [hash, "\n"]).collect();
+        if hashes.is_empty() {
+            return Ok(HashMap::new());
         }
-        Ok(commits)
+        let sorted = self.feed(&["rev-list", "--no-walk=sorted", "--stdin"], &hashes)?;
+        let newer = [head].into_iter().chain(sorted.lines());
+        let pairs: String =
+            sorted.lines().zip(newer).flat_map(|(it, newer)| [it, " ", newer, "\n"]).collect();
+        let args = ["diff-tree", "--stdin", "--always", "-r", "-z", "--raw", "--relative"];
+        let answers = self.feed(&[&args[..], &PRODUCT].concat(), &pairs)?;
+
+        let mut answers = answers.split_terminator('\0').peekable();
+        // Each path that differs so far, with its mode and contents in `head`.
+        let (mut differing, mut changes) = (BTreeMap::new(), HashMap::new());
+        for hash in sorted.lines() {
+            ensure!(answers.next() == Some(hash), "git did not say what has changed since {hash}");
+            while let Some(details) = answers.next_if(|it| it.starts_with(':')) {
+                let details: Vec<_> = details[1..].split(' ').collect();
+                let (&[newer_mode, mode, newer_id, id, _], Some(path)) =
+                    (&details[..], answers.next())
+                else {
+                    bail!("git cut short what has changed since {hash}");
+                };
+                if *differing.entry(path).or_insert((newer_mode, newer_id)) == (mode, id) {
+                    differing.remove(path);
+                }
+            }
+            changes
+                .insert(hash.to_owned(), differing.keys().map(|&path| path.to_owned()).collect());
+        }
+        Ok(changes)
     }
 
     pub(crate) fn is_ancestor(self, old: &str, new: &str) -> bool {
