@@ -52,6 +52,7 @@ fn measure_pages(server: &mut Child) -> Result<()> {
         ("guards", "guards", "Busiest rules"),
         ("churn", "churn", "Hot symbols"),
         ("decisions", "decisions", "of 1000"),
+        ("loop runs", "loops", "of 10000"),
     ] {
         let load = || {
             let started = Instant::now();
@@ -121,6 +122,12 @@ fn write_sessions(root: &Path) -> Result<()> {
         json!({
             "signal": "COST_FATIGUE", "session_id": session_id(at), "ts": time(at), "value": 100,
             "context": "turn 7, $1.00 so far (level 1 of 3)",
+        })
+    })?;
+    write_log(&root.join(".ai/loop-runs.jsonl"), |at| {
+        json!({
+            "id": format!("run-{at}"), "session_id": session_id(at), "started_at": time(at), "ending": "budget",
+            "iterations": 10, "budget": 10, "closed": [{"id": "T1", "severity": "High", "text": "Round the totals"}],
         })
     })?;
     write_log(&root.join(".ai/hooks.jsonl"), |at| {

@@ -287,3 +287,19 @@ fn markup_in_a_title_is_only_text_in_chromium() {
     assert_has!(document, "<script>", "· RunEcho</title>");
     assert_has!(console, "CONSOLE", "Content Security Policy");
 }
+
+#[test]
+fn a_loop_is_shown_while_it_runs_and_after_it_ends() {
+    let sandbox = Sandbox::shop();
+    sandbox.prompt("s1", "Audit it");
+    sandbox.run(&["ai-pipeline", "loop", "start", "--session", "s1", "4", MARKUP]).ok();
+    let site = Service::dashboard(&sandbox);
+    assert_has!(site.page("/loops"), "running", "1 of 4", AS_TEXT, "No run has ended yet");
+
+    let ended = sandbox.run(&["ai-pipeline", "loop", "cancel", "--json"]).json();
+    let path = format!("/loops?id={}", ended["id"].as_str().unwrap());
+    let list = site.page("/loops");
+    assert_has!(list, "cancelled", &path);
+    assert_lacks!(list, "Live run", "<script");
+    assert_has!(site.page(&path), "the user cancelled it", AS_TEXT, "/sessions?id=s1");
+}

@@ -3,6 +3,7 @@
 mod churn;
 mod decisions;
 mod guards;
+mod loops;
 mod overview;
 mod sessions;
 mod tasks;
@@ -13,8 +14,15 @@ use crate::view::View;
 use crate::widgets::empty;
 
 /// In the order of the navigation and of the report.
-pub(crate) const ALL: &[Page] =
-    &[overview::PAGE, tasks::PAGE, sessions::PAGE, guards::PAGE, churn::PAGE, decisions::PAGE];
+pub(crate) const ALL: &[Page] = &[
+    overview::PAGE,
+    tasks::PAGE,
+    sessions::PAGE,
+    guards::PAGE,
+    churn::PAGE,
+    decisions::PAGE,
+    loops::PAGE,
+];
 
 pub(crate) const TASKS: &str = tasks::PAGE.path;
 pub(crate) const SESSIONS: &str = sessions::PAGE.path;
