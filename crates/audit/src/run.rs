@@ -260,7 +260,7 @@ impl Slot<'_> {
     }
 
     fn name(&self) -> String {
-        UserState::project_file(self.project, layout::LOOP_RUN)
+        UserState::project_file(self.project, "loop-run.json")
     }
 }
 

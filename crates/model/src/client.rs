@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use reqwest::header::{HeaderValue, RETRY_AFTER};
-use reqwest::{Certificate, StatusCode, blocking, redirect};
+use reqwest::{StatusCode, blocking};
 use runecho_config::{Environment, Settings, env};
 use runecho_exec::Deadline;
 use runecho_privacy::{excerpt, redact};
@@ -77,17 +77,8 @@ impl<'a> Client<'a> {
         let mut key = key.with_context(|| format!("{origin} is not an API key"))?;
         key.set_sensitive(true);
 
-        // A redirect would take the key with it.
-        let mut http = blocking::Client::builder().redirect(redirect::Policy::none());
-        if runecho_config::is_loopback(&settings.api.url) {
-            http = http.no_proxy();
-        }
-        if let Some(path) = &env.extra_ca_certs {
-            let certificates = Certificate::from_pem_bundle(&fs_err::read(path)?);
-            let context = || format!("{} is not a PEM file", path.display());
-            http = http.tls_certs_merge(certificates.with_context(context)?);
-        }
-        let http = http.build().context("cannot set up HTTPS")?;
+        let http =
+            crate::http::builder(env, &settings.api.url)?.build().context("cannot set up HTTPS")?;
         Ok(Some(Self { http, key, settings, spent_usd: Mutex::new(0.0) }))
     }
 

@@ -1,6 +1,7 @@
 //! What models cost, and how RunEcho calls one.
 
 mod client;
+pub mod http;
 mod prices;
 mod tier;
 mod usage;

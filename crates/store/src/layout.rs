@@ -25,7 +25,7 @@ pub const HISTORY: &str = "history.db";
 pub const HOOK_RUNS: &str = "hooks.jsonl";
 pub const INDEX: &str = "ir.json";
 pub const LOOP: &str = "loop";
-pub const LOOP_RUN: &str = "loop-run.json";
+
 pub const LOOP_RUNS: &str = "loop-runs.jsonl";
 pub const LOOP_PATCHES: &str = "loop-patches";
 pub const ORCHESTRATION: &str = "orchestration";
@@ -62,7 +62,6 @@ pub(crate) const GENERATED: &[&str] = &[
     "history.db*",
     INDEX,
     LOOP_PATCHES,
-    LOOP_RUN,
     LOOP_RUNS,
     ORCHESTRATION,
     PRIVATE,

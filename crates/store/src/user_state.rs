@@ -36,6 +36,8 @@ impl UserState {
 
     /// What each day and task has cost. It expires like the sessions.
     pub const SPENDING: &str = "spending";
+    /// What the guards have objected to, and the models that were changed.
+    pub const AUDIT_LOG: &str = "safety-audit.jsonl";
     /// What is kept for each project and can be made again. It expires too.
     pub const PROJECTS: &str = "projects";
     pub(crate) const PERMITS: &str = "permits";

@@ -10,7 +10,7 @@ use opentelemetry_proto::tonic::collector::metrics::v1::{
 use percent_encoding::percent_decode_str;
 use prost::Message;
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
-use reqwest::{Certificate, StatusCode, blocking, redirect};
+use reqwest::{StatusCode, blocking};
 use runecho_config::{Config, Environment, env};
 use runecho_privacy::excerpt;
 use url::Url;
@@ -42,19 +42,9 @@ impl Collector {
     fn new(env: &Environment, endpoint: &str, is_users_own: bool) -> Result<Self> {
         let url = metrics_url(endpoint)?;
         let own_headers = env.otlp_headers.as_deref().filter(|_| is_users_own);
-        let mut http = blocking::Client::builder()
+        let http = runecho_model::http::builder(env, url.as_str())?
             .default_headers(headers(own_headers.unwrap_or_default())?)
-            // A redirect would take the headers with it.
-            .redirect(redirect::Policy::none())
             .timeout(PATIENCE);
-        if runecho_config::is_loopback(url.as_str()) {
-            http = http.no_proxy();
-        }
-        if let Some(path) = &env.extra_ca_certs {
-            let certificates = Certificate::from_pem_bundle(&fs_err::read(path)?);
-            let context = || format!("{} is not a PEM file", path.display());
-            http = http.tls_certs_merge(certificates.with_context(context)?);
-        }
         let address = url.origin().ascii_serialization() + url.path();
         Ok(Self { http: http.build().context("cannot set up HTTPS")?, url, address, is_users_own })
     }

@@ -52,7 +52,7 @@ struct Compile {
     /// The size limit, in tokens of four bytes [default: the setting context.budget]
     #[arg(long, value_name = "TOKENS")]
     budget: Option<usize>,
-    /// Which of contract, handoff, verify_failure, tasks, review, gitdiff, churn and ir to use; other names are ignored
+    /// Which of contract, goals, handoff, verify_failure, tasks, review, gitdiff, churn and ir to use; other names are ignored
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     providers: Vec<String>,
     /// The session whose active task counts [default: the current one]

@@ -25,7 +25,6 @@ pub(super) const PAGE: Page = Page {
     detail: |_, _| None,
 };
 
-const AUDIT_LOG: &str = "safety-audit.jsonl";
 const CHARTED_DAYS: usize = 30;
 const CHARTED_RULES: usize = 5;
 
@@ -61,7 +60,8 @@ fn index(view: &View<'_>) -> Markup {
 
 /// Newest first.
 fn objections(view: &View<'_>) -> Result<Vec<Objection>> {
-    let mut objections: Vec<Objection> = view.env.user_state()?.recent(AUDIT_LOG)?;
+    let mut objections: Vec<Objection> =
+        view.env.user_state()?.recent(runecho_store::UserState::AUDIT_LOG)?;
     let mut known = HashMap::new();
     objections
         .retain(|it| *known.entry(it.cwd.clone()).or_insert_with(|| is_in(view.project, &it.cwd)));

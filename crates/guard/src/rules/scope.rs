@@ -115,6 +115,7 @@ fn is_always_writable(guard: &Guard<'_>, root: &Path, path: &Path) -> bool {
     let is_device =
         (path.starts_with("/dev") || path.starts_with("/proc")) && !path.starts_with(root);
     own_notes.iter().any(|note| note == path)
+        || guard.run.is_some() && path.starts_with(root.join(layout::STATE_DIR).join(layout::LOOP))
         || is_device
         || guard.around.is_temporary(path)
         || host_notes.iter().any(|it| path.starts_with(it))

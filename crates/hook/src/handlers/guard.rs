@@ -12,7 +12,6 @@ use crate::Hook;
 use crate::call::Call;
 use crate::event::Outcome;
 
-pub(super) const AUDIT_LOG: &str = "safety-audit.jsonl";
 const MAX_LOGGED_BYTES: usize = 2000;
 
 pub(super) fn command(call: &Call, command: &str) -> Outcome {
@@ -70,8 +69,11 @@ pub(super) fn conclude(
             field: excerpt(judged, MAX_LOGGED_BYTES),
             "cwd": call.origin.cwd.to_string_lossy(),
         });
-        outcome
-            .attempt("audit log", call.user_state().and_then(|user| user.log(AUDIT_LOG, &record)));
+        outcome.attempt(
+            "audit log",
+            call.user_state()
+                .and_then(|user| user.log(runecho_store::UserState::AUDIT_LOG, &record)),
+        );
         outcome.objection = Some(finding);
     }
     outcome

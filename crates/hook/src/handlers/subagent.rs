@@ -8,7 +8,7 @@ use runecho_route::{Approvals, Entry, Journal, Personas, Route, Spawn};
 use runecho_store::{Trust, UserState};
 use serde_json::json;
 
-use super::{budget, guard, routing};
+use super::{budget, routing};
 use crate::Hook;
 use crate::call::Call;
 use crate::event::{Outcome, SubagentRequest};
@@ -106,5 +106,5 @@ fn audit(
         "to": model,
         "reason": why.describe(),
     });
-    user.log(guard::AUDIT_LOG, &record)
+    user.log(UserState::AUDIT_LOG, &record)
 }
