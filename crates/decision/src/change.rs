@@ -1,12 +1,11 @@
 //! What decisions are extracted from: a commit, a pull request, a diff or some text.
 
-use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
-use runecho_exec::{Deadline, commits};
+use runecho_exec::{Deadline, commits, gh};
 use runecho_privacy::{clip, excerpt, redact};
 use runecho_store::{Project, digest};
 use serde::{Deserialize, Serialize};
@@ -68,10 +67,8 @@ impl Change {
         let number =
             parsed.with_context(|| format!("`{number}` is not a pull request's number"))?;
         let gh = |verb: &str, flag: &str| {
-            let mut command = Command::new("gh");
-            command.current_dir(project.root()).args(["pr", verb, &number.to_string(), flag]);
-            let output = runecho_exec::run(&mut command, b"", Deadline::after(PATIENCE));
-            let output = output.context("pull requests are read with GitHub's `gh`")?;
+            let args = ["pr", verb, &number.to_string(), flag];
+            let output = gh::run(project.root(), &args, "", Deadline::after(PATIENCE))?;
             let complaint = String::from_utf8_lossy(&output.stderr);
             ensure!(output.status.success(), "`gh pr {verb}` failed: {}", excerpt(&complaint, 400));
             Ok(String::from_utf8_lossy(&output.stdout).into_owned())

@@ -2,6 +2,7 @@
 
 pub mod commits;
 mod deadline;
+pub mod gh;
 pub mod git;
 mod process;
 pub mod staging;

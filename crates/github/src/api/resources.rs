@@ -1,0 +1,84 @@
+//! The parts of GitHub's answers that RunEcho reads.
+
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Deserialize)]
+pub(crate) struct Issue {
+    /// Sub-issues are linked by this, and everything else by the number.
+    pub(crate) id: u64,
+    pub(crate) number: u64,
+    pub(crate) title: String,
+    body: Option<String>,
+    state: String,
+    pub(crate) labels: Vec<Label>,
+    pub(crate) milestone: Option<Milestone>,
+    /// Absent once the account is deleted.
+    pub(crate) user: Option<User>,
+    pub(crate) repository_url: String,
+    /// Absent where sub-issues are not available.
+    sub_issues_summary: Option<SubIssues>,
+    pull_request: Option<IgnoredAny>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+struct SubIssues {
+    total: u64,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Label {
+    pub(crate) name: String,
+    pub(crate) color: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) description: Option<String>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+pub(crate) struct Milestone {
+    pub(crate) number: u64,
+    pub(crate) title: String,
+    state: String,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+pub(crate) struct Comment {
+    pub(crate) id: u64,
+    pub(crate) body: String,
+    pub(crate) user: Option<User>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+pub(crate) struct User {
+    pub(crate) login: String,
+}
+
+impl Issue {
+    pub(crate) fn body(&self) -> &str {
+        self.body.as_deref().unwrap_or_default()
+    }
+
+    pub(crate) fn is_closed(&self) -> bool {
+        self.state == "closed"
+    }
+
+    /// The list of issues has pull requests in it too.
+    pub(crate) fn is_pull_request(&self) -> bool {
+        self.pull_request.is_some()
+    }
+
+    pub(crate) fn has_sub_issues(&self) -> bool {
+        self.sub_issues_summary.as_ref().is_some_and(|it| it.total > 0)
+    }
+
+    /// In lower case, since GitHub ignores the case of a label.
+    pub(crate) fn label_names(&self) -> Vec<String> {
+        self.labels.iter().map(|label| label.name.to_lowercase()).collect()
+    }
+}
+
+impl Milestone {
+    pub(crate) fn is_closed(&self) -> bool {
+        self.state == "closed"
+    }
+}
