@@ -8,6 +8,7 @@ pub(crate) const PARENT: &str = "Parent";
 pub(crate) const BLOCKED_BY: &str = "Blocked by";
 pub(crate) const SCOPE: &str = "Scope";
 pub(crate) const VERIFY: &str = "Verify";
+const NAMES: [&str; 4] = [PARENT, BLOCKED_BY, SCOPE, VERIFY];
 
 const MARK_START: &str = "<!-- runecho-item ";
 const MARK_END: &str = " -->";
@@ -20,7 +21,7 @@ pub(crate) struct Body {
 impl Body {
     pub(crate) fn parse(text: &str) -> Self {
         let mut parts = Vec::<String>::new();
-        for part in lines_and_blocks(&text.replace("\r\n", "\n")) {
+        for part in lines_and_blocks(&(text.replace("\r\n", "\n") + "\n")) {
             match parts.last_mut() {
                 // A command of several lines is a block below its name.
                 Some(last) if value_of(last, VERIFY) == Some("") && part.starts_with("```") => {
@@ -38,7 +39,22 @@ impl Body {
     }
 
     pub(crate) fn mark(&self) -> Option<&str> {
-        self.parts.iter().find_map(|it| it.trim().strip_prefix(MARK_START)?.strip_suffix(MARK_END))
+        self.parts.iter().find_map(|part| mark_in(part))
+    }
+
+    /// All that people wrote.
+    pub(crate) fn description(&self) -> String {
+        let text: String = self.parts.iter().filter(|it| !is_ours(it)).map(String::as_str).collect();
+        text.trim_start_matches('\n').trim_end().to_owned()
+    }
+
+    /// A line that looks like one of ours is indented, and so stays text.
+    pub(crate) fn set_description(&mut self, text: &str) {
+        self.parts.retain(|part| is_ours(part));
+        self.parts.push("\n".to_owned());
+        for part in lines_and_blocks(&text.replace("\r\n", "\n")) {
+            self.parts.push(format!("{}{part}", if is_ours(part) { " " } else { "" }));
+        }
     }
 
     pub(crate) fn text(&self, name: &str) -> Option<&str> {
@@ -62,7 +78,7 @@ impl Body {
     }
 
     pub(crate) fn render(&self) -> String {
-        self.parts.concat().trim_end().to_owned()
+        self.parts.concat().trim_start_matches('\n').trim_end().to_owned()
     }
 
     fn set(&mut self, name: &str, value: Option<String>) {
@@ -74,6 +90,14 @@ impl Body {
         self.parts.retain(|part| value_of(part, name).is_none());
         self.parts.splice(at..at, line);
     }
+}
+
+fn is_ours(part: &str) -> bool {
+    mark_in(part).is_some() || NAMES.iter().any(|name| value_of(part, name).is_some())
+}
+
+fn mark_in(part: &str) -> Option<&str> {
+    part.trim_end().strip_prefix(MARK_START)?.strip_suffix(MARK_END)
 }
 
 fn value_of<'a>(part: &'a str, name: &str) -> Option<&'a str> {
@@ -100,6 +124,17 @@ mod tests {
             assert_eq!((read.text(VERIFY), read.mark()), (Some(command), Some("key")));
             assert!(read.numbers(BLOCKED_BY).is_empty());
         }
+    }
+
+    #[test]
+    fn a_description_cannot_pose_as_a_field() {
+        let mut body = Body::marked("key");
+        body.set_description("Verify: by hand\n<!-- runecho-item other -->\n```\nnever closed");
+        body.set_text(SCOPE, Some("src"));
+        let read = Body::parse(&body.render());
+        assert_eq!((read.text(VERIFY), read.text(SCOPE)), (None, Some("src")));
+        assert_eq!(read.mark(), Some("key"));
+        assert!(read.description().starts_with(" Verify: by hand\n"));
     }
 
     #[test]

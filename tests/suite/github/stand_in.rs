@@ -103,7 +103,6 @@ impl State {
         self.issues.push(json!({
             "id": 9000 + number, "number": number, "body": null, "state": "open", "labels": [],
             "milestone": null, "user": {"login": author},
-            "repository_url": format!("http://api.{HOST}{ROOT}"),
         }));
         self.edit_issue(number, fields);
         number
@@ -168,7 +167,7 @@ impl State {
         };
         match (method, &path.split('/').collect::<Vec<_>>()[..]) {
             _ if is_too_long => Answer::error(422, "Body is too long"),
-            ("GET", [""]) => Answer::ok(200, json!({"permissions": {"push": true}})),
+            ("GET", [""]) => Answer::ok(200, json!({"default_branch": "main", "permissions": {"push": true}})),
             ("GET", ["collaborators", login, "permission"]) => {
                 let level = if [OWNER, "teammate"].contains(login) { "write" } else { "read" };
                 Answer::ok(200, json!({"permission": level}))

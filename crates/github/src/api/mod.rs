@@ -11,4 +11,4 @@ mod response;
 pub(crate) use self::client::Client;
 pub use self::repository::Repository;
 pub(crate) use self::request::{Request, escaped};
-pub(crate) use self::resources::{Comment, Issue, Label, Milestone, User};
+pub(crate) use self::resources::{About, Comment, Issue, Label, Milestone, User};

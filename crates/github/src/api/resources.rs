@@ -3,6 +3,19 @@
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
+/// A repository, as the signed-in user sees it.
+#[derive(Debug, Deserialize)]
+pub(crate) struct About {
+    pub(crate) default_branch: String,
+    #[serde(default)]
+    pub(crate) permissions: Permissions,
+}
+
+#[derive(Debug, Default, Deserialize)]
+pub(crate) struct Permissions {
+    pub(crate) push: bool,
+}
+
 #[derive(Debug, Clone, Deserialize)]
 pub(crate) struct Issue {
     /// Sub-issues are linked by this, and everything else by the number.
@@ -15,7 +28,6 @@ pub(crate) struct Issue {
     pub(crate) milestone: Option<Milestone>,
     /// Absent once the account is deleted.
     pub(crate) user: Option<User>,
-    pub(crate) repository_url: String,
     /// Absent where sub-issues are not available.
     sub_issues_summary: Option<SubIssues>,
     pull_request: Option<IgnoredAny>,
@@ -34,11 +46,11 @@ pub(crate) struct Label {
     pub(crate) description: Option<String>,
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize)]
 pub(crate) struct Milestone {
     pub(crate) number: u64,
     pub(crate) title: String,
-    state: String,
+    pub(crate) state: String,
 }
 
 #[derive(Debug, Clone, Deserialize)]
