@@ -44,7 +44,8 @@ impl Body {
 
     /// All that people wrote.
     pub(crate) fn description(&self) -> String {
-        let text: String = self.parts.iter().filter(|it| !is_ours(it)).map(String::as_str).collect();
+        let text: String =
+            self.parts.iter().filter(|it| !is_ours(it)).map(String::as_str).collect();
         text.trim_start_matches('\n').trim_end().to_owned()
     }
 

@@ -37,7 +37,8 @@ pub fn refresh(worker: &Worker<'_>) -> Result<()> {
     let github = GitHub::open(worker, &|_| {})?;
     let _lock = link::lock(worker.project)?;
     github.post(issue_of(&task)?, &note.sentinel, &github.render(&note)?)?;
-    user.update_note(&note_name(worker), |posted: &mut Posted| posted.insert(task.id, state)).map(drop)
+    user.update_note(&note_name(worker), |posted: &mut Posted| posted.insert(task.id, state))
+        .map(drop)
 }
 
 /// The fingerprint of each task's state when it was last posted.

@@ -83,7 +83,8 @@ impl GitHub<'_> {
         // They are listed oldest first.
         let comments: Vec<Comment> = self.client.list(&format!("issues/{issue}/comments"), "")?;
         for comment in comments.into_iter().rev() {
-            let is_for_it = Sentinel::of(&comment.body).is_some_and(|it| it.key() == sentinel.key());
+            let is_for_it =
+                Sentinel::of(&comment.body).is_some_and(|it| it.key() == sentinel.key());
             if is_for_it && self.can_write(comment.user.as_ref())? {
                 return Ok(Some(comment));
             }
@@ -93,8 +94,11 @@ impl GitHub<'_> {
 
     /// A link to `file` as it is now, at a commit that GitHub confirms that it has.
     fn permalink(&self, file: &str) -> Result<String> {
-        let unpostable = |step| Unpostable(format!("{file} cannot be inlined; {step} it, so that it can be linked"));
-        let (commit, path) = self.last_commit_of(file).ok_or_else(|| unpostable("commit and push"))?;
+        let unpostable = |step| {
+            Unpostable(format!("{file} cannot be inlined; {step} it, so that it can be linked"))
+        };
+        let (commit, path) =
+            self.last_commit_of(file).ok_or_else(|| unpostable("commit and push"))?;
         let request = Request::get(format!("git/commits/{commit}"));
         let found: Option<IgnoredAny> = self.client.send_unless(&request, &[404, 409, 422])?;
         found.ok_or_else(|| unpostable("push"))?;

@@ -150,7 +150,8 @@ impl Fields {
     }
 
     pub(crate) fn set_numbers(&mut self, field: Field, numbers: impl IntoIterator<Item = u64>) {
-        let named: Vec<_> = BTreeSet::from_iter(numbers).iter().map(|it| format!("#{it}")).collect();
+        let named: Vec<_> =
+            BTreeSet::from_iter(numbers).iter().map(|it| format!("#{it}")).collect();
         self.set(field, &named.join(", "));
     }
 
@@ -185,7 +186,10 @@ impl Fields {
                 Field::Verify => body.set_text(body::VERIFY, value),
                 Field::BlockedBy => {
                     let others = &body.numbers(body::BLOCKED_BY) - tracked;
-                    body.set_numbers(body::BLOCKED_BY, others.into_iter().chain(self.numbers(field)));
+                    body.set_numbers(
+                        body::BLOCKED_BY,
+                        others.into_iter().chain(self.numbers(field)),
+                    );
                 }
                 Field::Status if self.state() == State::Closed => {
                     edit["state"] = "closed".into();
@@ -217,17 +221,17 @@ impl Index<Field> for Fields {
 
 /// `value` as it is after a round trip through GitHub.
 pub(crate) fn posted(field: Field, value: &str) -> String {
-        let value = redact(value);
-        match field {
-            Field::Title | Field::Milestone => {
-                let line = printable(&value).split_whitespace().collect::<Vec<_>>().join(" ");
-                line.chars().take(MAX_TITLE_CHARS).collect::<String>().trim_end().to_owned()
-            }
-            Field::Description => {
-                let mut body = Body::parse("");
-                body.set_description(&value);
-                body.description()
-            }
-            _ => value.trim().replace("\r\n", "\n"),
+    let value = redact(value);
+    match field {
+        Field::Title | Field::Milestone => {
+            let line = printable(&value).split_whitespace().collect::<Vec<_>>().join(" ");
+            line.chars().take(MAX_TITLE_CHARS).collect::<String>().trim_end().to_owned()
         }
+        Field::Description => {
+            let mut body = Body::parse("");
+            body.set_description(&value);
+            body.description()
+        }
+        _ => value.trim().replace("\r\n", "\n"),
+    }
 }

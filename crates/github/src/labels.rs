@@ -41,11 +41,12 @@ pub(crate) enum Fix {
 
 /// What `found` lacks or has wrong.
 pub(crate) fn fixes(domains: &Domains, found: &[Label]) -> Vec<Fix> {
-    let fix = |wanted: Label| match found.iter().find(|it| it.name.eq_ignore_ascii_case(&wanted.name)) {
-        None => Some(Fix::Create(wanted)),
-        Some(old) if old.color.eq_ignore_ascii_case(&wanted.color) => None,
-        Some(old) => Some(Fix::Recolor(Label { name: old.name.clone(), ..wanted })),
-    };
+    let fix =
+        |wanted: Label| match found.iter().find(|it| it.name.eq_ignore_ascii_case(&wanted.name)) {
+            None => Some(Fix::Create(wanted)),
+            Some(old) if old.color.eq_ignore_ascii_case(&wanted.color) => None,
+            Some(old) => Some(Fix::Recolor(Label { name: old.name.clone(), ..wanted })),
+        };
     wanted(domains).into_iter().filter_map(fix).collect()
 }
 

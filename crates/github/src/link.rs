@@ -65,7 +65,7 @@ impl Link {
         }
         let Some(old) = old else {
             let (issues, milestones, unknown) = Default::default();
-return Ok(Self { repository, issues, milestones, unknown });
+            return Ok(Self { repository, issues, milestones, unknown });
         };
         ensure!(
             old.repository == repository || old.issues.is_empty(),
@@ -93,7 +93,10 @@ return Ok(Self { repository, issues, milestones, unknown });
         let text = project.records().read_text(layout::GITHUB)?;
         text.map(|text| serde_json::from_str(&text)).transpose().with_context(|| {
             let path = project.records().path(layout::GITHUB);
-            format!("{} is damaged and was left alone; correct it or restore it from git", path.display())
+            format!(
+                "{} is damaged and was left alone; correct it or restore it from git",
+                path.display()
+            )
         })
     }
 }

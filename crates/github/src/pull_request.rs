@@ -30,7 +30,11 @@ impl GitHub<'_> {
         } else {
             let mut lines = vec![format!("Closes #{issue}")];
             for child in ledger.children(&task.id) {
-                ensure!(child.is_done(), "merging would close task {}, which is not resolved", child.id);
+                ensure!(
+                    child.is_done(),
+                    "merging would close task {}, which is not resolved",
+                    child.id
+                );
                 lines.push(format!("Closes #{}", issue_of(child)?));
             }
             (self.default_branch.clone(), lines.join("\n"))

@@ -45,7 +45,9 @@ pub(crate) struct Unpostable(pub(crate) String);
 impl Sentinel {
     pub(crate) fn new(name: &str, value: &str) -> Result<Self> {
         let known = SENTINELS.into_iter().find(|known| *known == name);
-        let name = known.with_context(|| format!("`{name}` is no sentinel; there are {}", SENTINELS.join(", ")))?;
+        let name = known.with_context(|| {
+            format!("`{name}` is no sentinel; there are {}", SENTINELS.join(", "))
+        })?;
         Ok(Self { name, value: excerpt(value, 100) })
     }
 
@@ -124,7 +126,9 @@ impl Note {
         } else {
             return Ok(envelope + &text);
         };
-        let Some(file) = &self.file else { bail!(Unpostable(format!("the text {obstacle}, so it was not posted"))) };
+        let Some(file) = &self.file else {
+            bail!(Unpostable(format!("the text {obstacle}, so it was not posted")))
+        };
         let (lines, hash) = (text.lines().count(), digest::hex(&self.text));
         Ok(format!(
             "{envelope}The artifact {obstacle}. It has {lines} lines and {length} characters, and \

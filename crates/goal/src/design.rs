@@ -170,7 +170,10 @@ impl Design {
                     );
                 }
                 _ if section.blocks.is_empty() => {
-                    self.report(line, format!("`## {name}` is empty; fill it in, or write `None.`"));
+                    self.report(
+                        line,
+                        format!("`## {name}` is empty; fill it in, or write `None.`"),
+                    );
                 }
                 _ => {}
             }

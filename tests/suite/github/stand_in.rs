@@ -167,7 +167,9 @@ impl State {
         };
         match (method, &path.split('/').collect::<Vec<_>>()[..]) {
             _ if is_too_long => Answer::error(422, "Body is too long"),
-            ("GET", [""]) => Answer::ok(200, json!({"default_branch": "main", "permissions": {"push": true}})),
+            ("GET", [""]) => {
+                Answer::ok(200, json!({"default_branch": "main", "permissions": {"push": true}}))
+            }
             ("GET", ["collaborators", login, "permission"]) => {
                 let level = if [OWNER, "teammate"].contains(login) { "write" } else { "read" };
                 Answer::ok(200, json!({"permission": level}))
@@ -187,7 +189,9 @@ impl State {
                 update(Some(&mut milestone), body);
                 add_unique(&mut self.milestones, "title", milestone)
             }
-            ("PATCH", ["milestones", number]) => update(self.milestones.get_mut(index(number)), body),
+            ("PATCH", ["milestones", number]) => {
+                update(self.milestones.get_mut(index(number)), body)
+            }
             ("GET", ["issues"]) => {
                 let mut all = self.shown(|_| true);
                 if parameter(query, "direction") != Some("asc") {
@@ -235,7 +239,9 @@ impl State {
                 Answer::ok(201, self.comment(number, OWNER, body["body"].as_str().unwrap()))
             }
             _ if self.lacks_sub_issues => Answer::error(404, "Not Found"),
-            ("GET", ["sub_issues"], _) => Answer::page(self.shown(|it| it["parent"] == number), url),
+            ("GET", ["sub_issues"], _) => {
+                Answer::page(self.shown(|it| it["parent"] == number), url)
+            }
             ("POST", ["sub_issues"], Some(child)) => {
                 let parent = &mut self.issues[child]["parent"];
                 if *parent == number || !parent.is_null() && body["replace_parent"] != true {

@@ -87,7 +87,11 @@ pub(super) fn run(worker: &Worker<'_>, command: Command, json: bool) -> Result<E
         Command::Post { id, sentinel, text, verdict } => {
             let text = if text == "-" { io::read_to_string(io::stdin())? } else { text };
             let issue = open()?.write_comment(&id, &sentinel, &verdict, &text)?;
-            if json { say_json(&json!({"issue": issue})) } else { say(format_args!("Posted on #{issue}.")) }?;
+            if json {
+                say_json(&json!({"issue": issue}))
+            } else {
+                say(format_args!("Posted on #{issue}."))
+            }?;
         }
         Command::Pr { id } => show_pull_request(&open()?, &id, json)?,
     }
@@ -134,7 +138,9 @@ fn show(report: &Report, json: bool) -> Result<()> {
         warn(format!("{subject}{state}: {}", problem.message).trim_start_matches(": "));
     }
     if report.problems.iter().any(|it| it.kind == ProblemKind::Conflict) {
-        note("hint: `--prefer ledger` or `--prefer github` settles a conflict, for all tasks or `--only` some");
+        note(
+            "hint: `--prefer ledger` or `--prefer github` settles a conflict, for all tasks or `--only` some",
+        );
     }
     Ok(())
 }

@@ -29,7 +29,11 @@ pub(crate) struct Client<'a> {
 }
 
 impl<'a> Client<'a> {
-    pub(crate) fn new(repository: Repository, dir: &'a Path, on_wait: &'a dyn Fn(Duration)) -> Self {
+    pub(crate) fn new(
+        repository: Repository,
+        dir: &'a Path,
+        on_wait: &'a dyn Fn(Duration),
+    ) -> Self {
         Self { repository, dir, on_wait, writes: Cell::new(0) }
     }
 
@@ -89,7 +93,8 @@ impl<'a> Client<'a> {
 
     fn run(&self, request: &Request) -> Result<Response> {
         let (arguments, input) = (request.arguments(&self.repository), request.input());
-        let output = runecho_exec::gh::run(self.dir, &arguments, &input, Deadline::after(PATIENCE))?;
+        let output =
+            runecho_exec::gh::run(self.dir, &arguments, &input, Deadline::after(PATIENCE))?;
         Response::parse(&String::from_utf8_lossy(&output.stdout)).with_context(|| {
             let complaint = excerpt(&String::from_utf8_lossy(&output.stderr), 400);
             format!("{} got no answer: {complaint}", request.describe(&self.repository))

@@ -102,7 +102,8 @@ mod tests {
 
     #[test]
     fn a_name_cannot_lead_to_another_endpoint() {
-        for name in ["shop", "acme/..", "acme/shop?x=1", "a/b/c/d", "acme/{repo}", "/srv/git/shop"] {
+        for name in ["shop", "acme/..", "acme/shop?x=1", "a/b/c/d", "acme/{repo}", "/srv/git/shop"]
+        {
             assert!(name.parse::<Repository>().is_err(), "{name}");
         }
     }

@@ -100,7 +100,8 @@ mod tests {
 
     #[test]
     fn the_next_page_is_found_among_the_links() {
-        let link = "Link: <https://x/i?page=1>; rel=\"prev\", <https://x/i?after=a,b>; rel=\"next\"\r\n";
+        let link =
+            "Link: <https://x/i?page=1>; rel=\"prev\", <https://x/i?after=a,b>; rel=\"next\"\r\n";
         assert_eq!(response(200, link, "").next_query(), Some("after=a,b"));
         let last = "Link: <https://x/i?page=1>; rel=\"prev\"\r\n";
         assert_eq!(response(200, last, "").next_query(), None);

@@ -49,19 +49,26 @@ impl Run<'_> {
 
     pub(super) fn update_milestones(&mut self, ledger: &Ledger) -> Result<()> {
         for (title, state) in ledger.milestones() {
-            let Some(milestone) = self.find_milestone(&posted(Field::Milestone, title)) else { continue };
+            let Some(milestone) = self.find_milestone(&posted(Field::Milestone, title)) else {
+                continue;
+            };
             let is_open_in_it = |issue: &Issue| {
-                !issue.is_closed() && issue.milestone.as_ref().is_some_and(|it| it.number == milestone.number)
+                !issue.is_closed()
+                    && issue.milestone.as_ref().is_some_and(|it| it.number == milestone.number)
             };
             let (verb, state) = match (state == State::Closed, milestone.is_closed()) {
-                (true, false) if !self.remote.issues.values().any(is_open_in_it) => ("close", "closed"),
+                (true, false) if !self.remote.issues.values().any(is_open_in_it) => {
+                    ("close", "closed")
+                }
                 (false, true) => ("reopen", "open"),
                 _ => continue,
             };
             let what = format!("{verb} the milestone {}", milestone.title);
             if !self.report.is_dry_run {
                 let path = format!("milestones/{}", milestone.number);
-                self.github.client.send::<IgnoredAny>(&Request::patch(path, json!({"state": state})))?;
+                self.github
+                    .client
+                    .send::<IgnoredAny>(&Request::patch(path, json!({"state": state})))?;
             }
             self.report.did(Side::GitHub, Subject::default(), what);
         }

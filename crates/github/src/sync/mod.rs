@@ -74,7 +74,8 @@ impl GitHub<'_> {
             link::note_consent(self.worker, &link.repository)?;
         }
         let (tracked, mirrored) = Default::default();
-        Run { github: self, options, report, work, remote, link, tracked, mirrored }.all(&mut ledger)
+        Run { github: self, options, report, work, remote, link, tracked, mirrored }
+            .all(&mut ledger)
     }
 }
 
@@ -120,7 +121,8 @@ impl Run<'_> {
     fn pair(&self, ledger: &Ledger, id: &str) -> Option<Pair> {
         let task = ledger.get(id).ok()?.clone();
         let issue = task.issue()?;
-        let (here, there) = (self.work.fields(ledger, &task, &self.tracked), self.there(issue)?.ok()?);
+        let (here, there) =
+            (self.work.fields(ledger, &task, &self.tracked), self.there(issue)?.ok()?);
         Some(Pair { task, issue, here, there })
     }
 
@@ -150,6 +152,8 @@ impl Pair {
             _ if is_inherited => Changed::Here,
             (true, _) => Changed::There,
             (_, true) => Changed::Here,
+            // Nobody chose the first rung: it came with the domain.
+            _ if field == Field::Rung && self.task.rung().is_none() => Changed::There,
             _ => Changed::Both,
         }
     }

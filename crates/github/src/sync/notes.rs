@@ -23,7 +23,12 @@ struct About<'a> {
 impl Run<'_> {
     /// Posts those that have changed. False if the evidence is not there, so that no label may move.
     /// Before a step, the evidence is looked for on GitHub whatever was posted earlier.
-    pub(super) fn post_notes(&mut self, ledger: &Ledger, pair: &Pair, is_step: bool) -> Result<bool> {
+    pub(super) fn post_notes(
+        &mut self,
+        ledger: &Ledger,
+        pair: &Pair,
+        is_step: bool,
+    ) -> Result<bool> {
         let task = &pair.task;
         let (story, is_private) = (story_issue(ledger, task)?, self.work.is_private(ledger, task));
         let about = About { task, story, is_private };
@@ -31,10 +36,15 @@ impl Run<'_> {
             self.report.left(ProblemKind::Held, task, format!("{error:#}"));
             Vec::new()
         });
-        for note in documents.into_iter().chain(self.reasons(&about, pair)?) {
+        let evidence = self.evidence(ledger, &about)?;
+        // A domain may put its evidence under any sentinel.
+        let is_free = |note: &Note| {
+            evidence.as_ref().is_none_or(|it| it.sentinel.key() != note.sentinel.key())
+        };
+        for note in documents.into_iter().chain(self.reasons(&about, pair)?).filter(is_free) {
             self.post_note(pair, &note, false)?;
         }
-        self.evidence(ledger, &about)?.map_or(Ok(true), |note| self.post_note(pair, &note, is_step))
+        evidence.map_or(Ok(true), |note| self.post_note(pair, &note, is_step))
     }
 
     fn post_note(&mut self, pair: &Pair, note: &Note, must_look: bool) -> Result<bool> {
@@ -71,8 +81,12 @@ impl Run<'_> {
             anyhow::Ok(if about.is_private { note.hashed() } else { note })
         };
         let plan = documents.test_plan(&design)?;
-        let plan = plan.map(|it| note("test-plan", &it.file, it.problems.is_empty(), Some(cases(&it))));
-        [note("design", &design.file, design.problems.is_empty(), None)].into_iter().chain(plan).collect()
+        let plan =
+            plan.map(|it| note("test-plan", &it.file, it.problems.is_empty(), Some(cases(&it))));
+        [note("design", &design.file, design.problems.is_empty(), None)]
+            .into_iter()
+            .chain(plan)
+            .collect()
     }
 
     fn evidence(&self, ledger: &Ledger, about: &About<'_>) -> Result<Option<Note>> {
@@ -106,13 +120,15 @@ impl Run<'_> {
         };
         // While its label is on, a gate or veto that is unknown here is another machine's.
         let if_off = |field: Field, verdict| pair.here[field].is_empty().then_some(verdict);
-        let (state, reason) = (task.state(), task.item.as_ref().and_then(|it| it.reason.as_deref()));
+        let (state, reason) =
+            (task.state(), task.item.as_ref().and_then(|it| it.reason.as_deref()));
         let is_set_back = matches!(state, State::Blocked | State::Reopened);
         let set_back = reason.filter(|_| is_set_back).map(|reason| (state.name(), reason));
         add("verdict", "", set_back, (!is_set_back).then_some("cleared"))?;
         for kind in GateKind::ALL {
             let gate = self.work.gates(task).filter(|gate| gate.kind == kind).last();
-            let now = gate.map(|it| (if it.is_approved { "approved" } else { "pending" }, &*it.reason));
+            let now =
+                gate.map(|it| (if it.is_approved { "approved" } else { "pending" }, &*it.reason));
             add(GATE, kind.name(), now, if_off(Field::GatePending, "closed"))?;
         }
         let veto = self.work.veto(task).map(|veto| ("vetoed", &*veto.reason));

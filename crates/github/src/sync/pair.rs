@@ -56,7 +56,8 @@ impl Run<'_> {
     /// The issues that a sync made and did not live to record, each with its task's id. Anyone can
     /// copy a mark, so it counts only from an author with write access.
     fn marked_issues(&self, ledger: &Ledger) -> Result<Vec<(u64, String)>> {
-        let marks: HashMap<_, _> = ledger.tasks().into_iter().map(|it| (mark(it), &it.id)).collect();
+        let marks: HashMap<_, _> =
+            ledger.tasks().into_iter().map(|it| (mark(it), &it.id)).collect();
         let mut marked = Vec::new();
         for (&number, issue) in &self.remote.issues {
             if let Some(id) = Body::parse(issue.body()).mark().and_then(|mark| marks.get(mark))
@@ -100,7 +101,8 @@ impl Run<'_> {
                     continue;
                 }
             };
-            if self.link.issues.contains_key(&number) && self.preference(None) != Some(Side::GitHub) {
+            if self.link.issues.contains_key(&number) && self.preference(None) != Some(Side::GitHub)
+            {
                 if !issue.is_closed() {
                     let message = "its task was removed from the ledger; close the issue";
                     self.report.left(ProblemKind::Conflict, number, message.to_owned());

@@ -51,7 +51,9 @@ impl Run<'_> {
             match (changed, self.preference(Some(&pair.task.id))) {
                 (Changed::Here, _) => continue,
                 // The label is for people to see, and only this machine's approvals are real.
-                (Changed::There, _) if field == Field::GateApproved && pair.here[field].is_empty() => {
+                (Changed::There, _)
+                    if field == Field::GateApproved && pair.here[field].is_empty() =>
+                {
                     continue;
                 }
                 (Changed::Both, None) => {
@@ -64,7 +66,8 @@ impl Run<'_> {
                         Ok(()) => taken.push(field),
                         Err(_) if preferred == Some(Side::Ledger) => {}
                         Err(error) => {
-                            let message = format!("its {} on GitHub was not taken: {error:#}", field.name());
+                            let message =
+                                format!("its {} on GitHub was not taken: {error:#}", field.name());
                             self.report.left(ProblemKind::Held, &pair.task, message);
                             continue;
                         }
@@ -85,10 +88,14 @@ impl Run<'_> {
         let (id, value) = (&task.id, there.get(field).map(str::to_owned));
         let is_a_step = matches!(field, Field::Parent | Field::Domain | Field::Rung)
             || field == Field::Status && there.state() != State::Blocked;
-        ensure!(!is_a_step || !self.work.is_held(task), "a gate or veto holds it, which no label lifts");
+        ensure!(
+            !is_a_step || !self.work.is_held(task),
+            "a gate or veto holds it, which no label lifts"
+        );
         let mut named = there.numbers(field).filter_map(|it| Some(ledger.by_issue(it)?.id.clone()));
         let mut change = Change::default();
-        let mut item = Item { state: task.state(), ..task.item.as_deref().cloned().unwrap_or_default() };
+        let mut item =
+            Item { state: task.state(), ..task.item.as_deref().cloned().unwrap_or_default() };
         match field {
             Field::Status => return self.take_state(ledger, pair),
             Field::Type => item.kind = Kind::named(&there[field]).context("it is no known type")?,
@@ -105,7 +112,11 @@ impl Run<'_> {
             }
             Field::BlockedBy => {
                 let is_tracked = |id: &&String| {
-                    ledger.get(id).ok().and_then(Task::issue).is_some_and(|it| self.tracked.contains(&it))
+                    ledger
+                        .get(id)
+                        .ok()
+                        .and_then(Task::issue)
+                        .is_some_and(|it| self.tracked.contains(&it))
                 };
                 let only_here = task.blocked_by.iter().filter(|id| !is_tracked(id)).cloned();
                 change.blocked_by = Some(only_here.chain(named).collect());
@@ -149,8 +160,13 @@ impl Run<'_> {
     fn close_resolved_tasks(&mut self, ledger: &mut Ledger) -> Result<()> {
         for id in ids(ledger) {
             let Some(pair @ Pair { task, .. }) = &self.pair(ledger, &id) else { continue };
-            let is_free = [Field::GatePending, Field::Vetoed].iter().all(|it| pair.here[*it].is_empty());
-            if task.kind() == Kind::Story || task.state() != State::Resolved || task.unverified || !is_free {
+            let is_free =
+                [Field::GatePending, Field::Vetoed].iter().all(|it| pair.here[*it].is_empty());
+            if task.kind() == Kind::Story
+                || task.state() != State::Resolved
+                || task.unverified
+                || !is_free
+            {
                 continue;
             }
             let is_due = match pair.changed(Field::Status, self.link.agreed(pair.issue)) {

@@ -22,7 +22,10 @@ impl Run<'_> {
         ids.sort_by_cached_key(|id| ledger.get(id).is_ok_and(|it| it.kind() == Kind::Story));
         for id in ids {
             let Some(mut pair) = self.pair(ledger, &id) else { continue };
-            if pair.task.kind() == Kind::Story && pair.task.state() == State::Closed && pair.there.state() != State::Closed {
+            if pair.task.kind() == Kind::Story
+                && pair.task.state() == State::Closed
+                && pair.there.state() != State::Closed
+            {
                 // A person closes it, by merging.
                 pair.here.set_state(State::Resolved);
             }
@@ -31,10 +34,12 @@ impl Run<'_> {
             let mut due: Vec<_> = Field::ALL.into_iter().filter(is_due).collect();
             let is_step = |field: &Field| matches!(field, Field::Status | Field::Rung);
             let is_posted = self.post_notes(ledger, &pair, due.iter().any(is_step))?;
-            let is_finishing = due.contains(&Field::Status) && pair.here.state().status() == Status::Done;
+            let is_finishing =
+                due.contains(&Field::Status) && pair.here.state().status() == Status::Done;
             let is_unproven = is_finishing && !self.is_proven(ledger, &pair.task)?;
             if is_unproven {
-                let message = "its label stays, since this work tree has no passing evidence for it";
+                let message =
+                    "its label stays, since this work tree has no passing evidence for it";
                 self.report.left(ProblemKind::Held, &pair.task, message.to_owned());
             }
             due.retain(|field| !is_step(field) || is_posted && !is_unproven);
@@ -49,7 +54,8 @@ impl Run<'_> {
 
     /// A task in a domain needs passing evidence. A story rests on its tasks.
     pub(super) fn is_proven(&self, ledger: &Ledger, task: &Task) -> Result<bool> {
-        let needs_none = ledger.domain_of(task).is_none() || ledger.children(&task.id).next().is_some();
+        let needs_none =
+            ledger.domain_of(task).is_none() || ledger.children(&task.id).next().is_some();
         Ok(needs_none || self.has_passed(task)?)
     }
 
