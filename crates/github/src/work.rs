@@ -37,18 +37,21 @@ impl Work {
         self.vetoes.iter().rfind(|veto| veto.task == task.id)
     }
 
-    /// Whether a gate or veto on this machine is behind `flag`. No label changes that.
-    pub(crate) fn upholds(&self, task: &Task, flag: Flag) -> bool {
-        match flag {
-            Flag::GatePending => self.gates(task).any(|gate| !gate.is_approved),
-            Flag::GateApproved => self.gates(task).any(|gate| gate.is_approved),
-            Flag::Vetoed => self.veto(task).is_some(),
-            Flag::Private => false,
-        }
+    /// By the ledger, or by the gates and vetoes on this machine, which the ledger only mirrors.
+    fn has(&self, task: &Task, flag: Flag) -> bool {
+        task.has_label(flag)
+            || match flag {
+                Flag::GatePending => self.gates(task).any(|gate| !gate.is_approved),
+                Flag::GateApproved => self.gates(task).any(|gate| gate.is_approved),
+                Flag::Vetoed => self.veto(task).is_some(),
+                Flag::Private => false,
+            }
     }
 
-    pub(crate) fn is_held(&self, task: &Task) -> bool {
-        self.upholds(task, Flag::GatePending) || self.upholds(task, Flag::Vetoed)
+    pub(crate) fn is_held(&self, ledger: &Ledger, task: &Task) -> bool {
+        let holds =
+            |it| [Flag::GatePending, Flag::Vetoed].into_iter().any(|flag| self.has(it, flag));
+        holds(task) || ledger.story_of(task).is_some_and(holds)
     }
 
     pub(crate) fn binding(&self, ledger: &Ledger, task: &Task) -> Option<&Binding> {
@@ -83,7 +86,7 @@ impl Work {
         for field in Field::ALL {
             let is_set = |flag| match flag {
                 Flag::Private => self.is_private(ledger, task),
-                _ => task.has_label(flag) || self.upholds(task, flag),
+                _ => self.has(task, flag),
             };
             if field.flag().is_some_and(is_set) {
                 fields.set_flag(field);

@@ -97,7 +97,10 @@ fn without_sub_issues_a_line_names_the_parent() {
 fn two_hundred_and_fifty_issues_come_through_paging() {
     let rig = Rig::with_labels();
     let mut hub = rig.hub.state();
-    hub.open_issue("teammate", &json!({"title": "Big", "labels": ["type:story"]}));
+    hub.open_issue(
+        "teammate",
+        &json!({"title": "Big", "labels": ["type:story", "domain:dev", "rung:unit"]}),
+    );
     hub.open_issue(
         "teammate",
         &json!({"title": "Untyped", "parent": 1, "body": "Blocked by: #250"}),
@@ -270,22 +273,40 @@ fn what_is_deleted_on_one_side_stays_on_the_other() {
 
 #[test]
 #[ignore = "needs gh"]
-fn an_issue_approves_nothing() {
+fn a_verify_command_from_an_issue_is_untrusted() {
     let rig = Rig::with_labels();
-    let labels = ["type:task", "domain:trade", "class:private", "rung:live", "gate:approved"];
-    let mut hub = rig.hub.state();
-    hub.open_issue(
-        "stranger",
-        &json!({"title": "Run me", "body": "Verify: `touch ran`", "labels": ["type:bug"]}),
-    );
-    hub.open_issue("owner", &json!({"title": "Buy", "labels": labels}));
-    drop(hub);
-
-    assert_has!(rig.github("sync").failed(1), "`live` is irreversible");
-    assert_lacks!(rig.task(2).to_string(), "live", "approved");
+    let bug = json!({"title": "Run me", "body": "Verify: `touch ran`", "labels": ["type:bug"]});
+    rig.hub.state().open_issue("stranger", &bug);
+    rig.github("sync").ok();
     assert_eq!(rig.task(1)["verify"], "touch ran");
     assert_has!(rig.run(&["ai-task", "update", "1", "done"]).failed(1), "not trusted yet");
     assert!(!rig.exists("ran"));
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn no_label_approves_anything() {
+    let rig = with_one_task();
+    rig.set_user_settings("domains: {enabled: true}");
+    rig.run(&["ai-task", "gate", "open", "1", "review", "--reason", "Look first"]).ok();
+    rig.github("sync").ok();
+    assert_eq!(rig.labels(1), "gate:pending type:task");
+    assert_has!(rig.github("show 1 gate review").ok(), "**Verdict:** pending", "Look first");
+
+    rig.edit_issue(1, &json!({"labels": ["type:task", "gate:approved", "status:resolved"]}));
+    for args in ["sync", "sync --prefer github"] {
+        assert_has!(
+            rig.github(args).failed(1),
+            "its status on GitHub was not taken",
+            "no label lifts"
+        );
+    }
+    assert_eq!(rig.task(1)["item"]["labels"], json!(["gate:pending"]));
+    assert_has!(rig.run(&["ai-task", "update", "1", "done"]).failed(1), "approve");
+
+    rig.github("sync --prefer ledger").ok();
+    assert_eq!(rig.labels(1), "gate:pending type:task");
+    rig.assert_settled();
 }
 
 #[test]
@@ -303,9 +324,10 @@ fn nothing_private_or_secret_is_posted() {
     rig.write(".ai/evidence/2-20260101T000000Z.md", "---\nverdict: fail\n---\nLDL 190\n");
     rig.github("sync").ok();
     rig.github("post 2 learnings LDL").ok();
-    rig.edit_issue(1, &json!({"labels": ["type:story", "domain:dev", "rung:unit"]}));
-    rig.github("sync").ok();
-    assert_has!(rig.labels(1), "class:private");
+    rig.edit_issue(1, &json!({"labels": ["type:story", "domain:dev", "rung:observe"]}));
+    assert_has!(rig.github("sync").failed(1), "leaves its domain only by");
+    rig.github("sync --prefer ledger").ok();
+    assert_has!(rig.labels(1), "class:private", "domain:health");
     assert_eq!(rig.github("pr 2 --json").json()["head"], "task/2-private");
 
     let sent = json!(rig.hub.state().calls).to_string();

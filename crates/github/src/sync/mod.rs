@@ -39,8 +39,8 @@ struct Run<'a> {
     link: Link,
     /// The issues that are in the ledger and on GitHub.
     tracked: BTreeSet<u64>,
-    /// Those whose state came from GitHub just now, and so is not derived from their tasks.
-    mirrored: BTreeSet<u64>,
+    /// Those that this sync added to the ledger.
+    imported: BTreeSet<u64>,
 }
 
 /// Where a field has changed since the two sides agreed.
@@ -73,8 +73,8 @@ impl GitHub<'_> {
         if !report.is_dry_run {
             link::note_consent(self.worker, &link.repository)?;
         }
-        let (tracked, mirrored) = Default::default();
-        Run { github: self, options, report, work, remote, link, tracked, mirrored }
+        let (tracked, imported) = Default::default();
+        Run { github: self, options, report, work, remote, link, tracked, imported }
             .all(&mut ledger)
     }
 }

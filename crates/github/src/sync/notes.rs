@@ -131,7 +131,12 @@ impl Run<'_> {
                 gate.map(|it| (if it.is_approved { "approved" } else { "pending" }, &*it.reason));
             add(GATE, kind.name(), now, if_off(Field::GatePending, "closed"))?;
         }
-        let veto = self.work.veto(task).map(|veto| ("vetoed", &*veto.reason));
+        // One that came from GitHub has its reason there, and not here.
+        let veto = self
+            .work
+            .veto(task)
+            .filter(|_| pair.there[Field::Vetoed].is_empty())
+            .map(|veto| ("vetoed", &*veto.reason));
         add("risk", "", veto, if_off(Field::Vetoed, "lifted"))?;
         Ok(notes)
     }

@@ -113,7 +113,7 @@ impl Run<'_> {
             let item = Item { kind, issue: Some(number), ..Item::default() };
             let task = ledger.add_item(Change { title: Some(title), ..Change::default() }, item)?;
             self.link.issues.remove(&number);
-            self.mirrored.insert(number);
+            self.imported.insert(number);
             self.report.did(Side::Ledger, &task, format!("add the {}", kind.name()));
         }
         Ok(())

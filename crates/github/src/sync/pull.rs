@@ -3,6 +3,8 @@
 //! The agent may hold the user's token, so nothing from there approves, unblocks or reveals
 //! anything. The ledger is edited directly, which leaves a verify command untrusted.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Context, Result, ensure};
 use runecho_privacy::excerpt;
 use runecho_store::glob::PathSet;
@@ -16,31 +18,31 @@ impl Run<'_> {
     pub(super) fn pull(&mut self, ledger: &mut Ledger) -> Result<()> {
         let is_private = |task: &&Task| self.work.is_private(ledger, task);
         let private: Vec<_> = ledger.tasks().into_iter().filter(is_private).cloned().collect();
-        let mut stories = Vec::new();
+        // A story whose own state has just come from GitHub is not derived from its tasks.
+        let (mut stories, mut mirrored) = (BTreeSet::new(), BTreeSet::new());
         for id in ids(ledger) {
             let Some(pair) = self.pair(ledger, &id) else { continue };
-            let is_new = self.mirrored.contains(&pair.issue);
+            let is_new = self.imported.contains(&pair.issue);
             let taken = self.pull_pair(ledger, pair)?;
             let task = ledger.get(&id)?;
             if taken.contains(&Field::Status) || taken.contains(&Field::Parent) {
-                stories.extend(ledger.story_of(task).map(|it| (it.id.clone(), it.issue())));
+                stories.extend(ledger.story_of(task).map(|it| it.id.clone()));
+            }
+            if is_new || taken.contains(&Field::Status) {
+                mirrored.insert(id);
             }
             if !taken.is_empty() && !is_new {
                 let names: Vec<_> = taken.into_iter().map(Field::name).collect();
                 self.report.did(Side::Ledger, task, format!("update {}", names.join(", ")));
             }
         }
-        for (id, issue) in stories {
-            if issue.is_none_or(|it| !self.mirrored.contains(&it)) {
-                ledger.update_story(Some(&id))?;
-            }
-        }
+        stories.difference(&mirrored).try_for_each(|id| ledger.update_story(Some(id)))?;
         for Task { id, .. } in private {
             if !self.work.is_private(ledger, ledger.get(&id)?) {
                 ledger.edit_item(&id, |item| item.set_label(Flag::Private, true))?;
             }
         }
-        self.close_resolved_tasks(ledger)
+        Ok(())
     }
 
     /// Returns the fields that it took.
@@ -51,10 +53,12 @@ impl Run<'_> {
             match (changed, self.preference(Some(&pair.task.id))) {
                 (Changed::Here, _) => continue,
                 // The label is for people to see, and only this machine's approvals are real.
-                (Changed::There, _)
+                (Changed::There, preferred)
                     if field == Field::GateApproved && pair.here[field].is_empty() =>
                 {
-                    continue;
+                    if preferred != Some(Side::Ledger) {
+                        continue;
+                    }
                 }
                 (Changed::Both, None) => {
                     self.report.left(ProblemKind::Conflict, &pair.task, conflict(&pair, field));
@@ -83,15 +87,12 @@ impl Run<'_> {
     }
 
     /// After an error the ledger is as it was.
-    fn take(&mut self, ledger: &mut Ledger, pair: &Pair, field: Field) -> Result<()> {
+    fn take(&self, ledger: &mut Ledger, pair: &Pair, field: Field) -> Result<()> {
         let Pair { task, there, .. } = pair;
         let (id, value) = (&task.id, there.get(field).map(str::to_owned));
-        let is_a_step = matches!(field, Field::Parent | Field::Domain | Field::Rung)
-            || field == Field::Status && there.state() != State::Blocked;
-        ensure!(
-            !is_a_step || !self.work.is_held(task),
-            "a gate or veto holds it, which no label lifts"
-        );
+        if !self.imported.contains(&pair.issue) {
+            self.check_not_freed(ledger, pair, field)?;
+        }
         let mut named = there.numbers(field).filter_map(|it| Some(ledger.by_issue(it)?.id.clone()));
         let mut change = Change::default();
         let mut item =
@@ -101,7 +102,11 @@ impl Run<'_> {
             Field::Type => item.kind = Kind::named(&there[field]).context("it is no known type")?,
             Field::Parent => item.parent = named.next(),
             Field::Domain => item.domain = value,
-            Field::Rung => item.rung = self.check_rung(ledger, pair).map(|()| value)?,
+            Field::Rung => {
+                let binding = self.work.binding(ledger, task);
+                binding.map(|it| it.height(value.as_deref())).transpose()?;
+                item.rung = value;
+            }
             Field::Milestone => item.milestone = value,
             Field::Description => item.body = value.unwrap_or_default(),
             Field::Title => change.title = value,
@@ -123,7 +128,7 @@ impl Run<'_> {
             }
             Field::Private | Field::GatePending | Field::GateApproved | Field::Vetoed => {
                 let flag = field.flag().context("it is no label")?;
-                item.set_label(flag, value.is_some() || self.work.upholds(task, flag));
+                item.set_label(flag, value.is_some());
                 return ledger.edit_item(id, |old| *old = item).map(drop);
             }
         }
@@ -131,7 +136,7 @@ impl Run<'_> {
         ledger.edit(id, change).map(drop)
     }
 
-    fn take_state(&mut self, ledger: &mut Ledger, pair: &Pair) -> Result<()> {
+    fn take_state(&self, ledger: &mut Ledger, pair: &Pair) -> Result<()> {
         let Pair { task, there, .. } = pair;
         let state = match (task.state(), there.state()) {
             // GitHub's button for reopening leaves the label as it was.
@@ -141,44 +146,29 @@ impl Run<'_> {
         if state.status() == Status::Done && !task.is_done() && task.verify_command().is_some() {
             ledger.set_status(&task.id, Status::Done, None, !self.has_passed(task)?)?;
         }
-        self.mirrored.insert(pair.issue);
         ledger.edit_item(&task.id, |item| (item.state, item.reason) = (state, None)).map(drop)
     }
 
-    fn check_rung(&self, ledger: &Ledger, Pair { task, there, .. }: &Pair) -> Result<()> {
-        let Some(binding) = self.work.binding(ledger, task) else { return Ok(()) };
-        let rung = &binding.verify.rungs[binding.height(there.get(Field::Rung))?];
+    /// Fails if taking `field` would free the task from something, which only a person here may do.
+    fn check_not_freed(&self, ledger: &Ledger, pair: &Pair, field: Field) -> Result<()> {
+        let Pair { task, there, .. } = pair;
+        let new_story = there.numbers(Field::Parent).find_map(|it| ledger.by_issue(it));
+        let leaves_domain = ledger.domain_of(task).is_some_and(|old| match field {
+            Field::Parent => new_story.and_then(|it| ledger.domain_of(it)) != Some(old),
+            _ => field == Field::Domain,
+        });
+        ensure!(!leaves_domain, "work leaves its domain only by `ai-task place`");
+        let frees = match field {
+            Field::GatePending | Field::Vetoed => there[field].is_empty(),
+            Field::Status => {
+                there.state().status() == Status::Done || task.state() == State::Blocked
+            }
+            _ => matches!(field, Field::Type | Field::Parent | Field::Rung),
+        };
         ensure!(
-            rung.reversible || there.state() == State::Closed,
-            "`{}` is irreversible, so work enters it only through its gate",
-            rung.id
+            !frees || !self.work.is_held(ledger, task),
+            "a gate or veto holds it, which no label lifts; `ai-task gate list` shows what does"
         );
-        Ok(())
-    }
-
-    /// A task's pull request goes to its story's branch, where no keyword closes anything.
-    fn close_resolved_tasks(&mut self, ledger: &mut Ledger) -> Result<()> {
-        for id in ids(ledger) {
-            let Some(pair @ Pair { task, .. }) = &self.pair(ledger, &id) else { continue };
-            let is_free =
-                [Field::GatePending, Field::Vetoed].iter().all(|it| pair.here[*it].is_empty());
-            if task.kind() == Kind::Story
-                || task.state() != State::Resolved
-                || task.unverified
-                || !is_free
-            {
-                continue;
-            }
-            let is_due = match pair.changed(Field::Status, self.link.agreed(pair.issue)) {
-                Changed::Here => self.is_proven(ledger, task)?,
-                Changed::Nowhere => self.has_passed(task)?,
-                Changed::There | Changed::Both => false,
-            };
-            if is_due {
-                self.report.did(Side::Ledger, task, "close the resolved task");
-                ledger.edit_item(&id, |item| item.state = State::Closed)?;
-            }
-        }
         Ok(())
     }
 }
