@@ -42,10 +42,11 @@ gate:
         - tool: mcp__*merge_pull_request
     - rule: Nothing is pushed to the default branch.
       match:
-        - command: git push {main,master,+main,+master,*:main,*:master}
+        - command: git push {main,master,+main,+master,*:main,*:master} !stash
+        - command: git push */*:{main,master}
         - command: git push *refs/heads/{main,master}
-        - { command: git push $, branch: "{main,master}" }
-        - { command: git push origin $, branch: "{main,master}" }
+        - { command: git push $ !stash !--tags, branch: "{main,master}" }
+        - { command: git push origin $ !--tags, branch: "{main,master}" }
         - { command: git push HEAD, branch: "{main,master}" }
     - rule: A story's branch is not force-pushed, since its tasks' pull requests rest on it.
       match:

@@ -43,7 +43,6 @@ gate:
   kind: live-order
   actions:
     - tool: mcp__*{place,submit}*_order*
-    - command: "* {order,orders} --live"
   onlyOnRung: live
   autoDeny:
     - No order goes above the mandate's position limit.

@@ -32,6 +32,7 @@ pub struct Domains {
 pub struct Override {
     pub id: String,
     pub text: String,
+    binding: Binding,
 }
 
 impl Domains {
@@ -78,6 +79,15 @@ impl Domains {
             || self.of(ledger, task).map_or(true, |binding| binding.is_some_and(|it| it.private))
     }
 
+    /// The rungs' commands, with those of the overrides that wait, so that one approval does for both.
+    pub fn checks(&self) -> impl Iterator<Item = &str> {
+        let bindings = self.bindings.iter().chain(self.waiting.iter().map(|it| &it.binding));
+        bindings
+            .flat_map(|it| &it.verify.rungs)
+            .filter_map(|rung| rung.check.as_deref())
+            .map(str::trim)
+    }
+
     fn add(&mut self, project: &Project, trust: &Trust<'_>, file: &str) -> Result<()> {
         let text = project.state().read_text(file)?.unwrap_or_default();
         let binding = Binding::parse(&text)?;
@@ -89,7 +99,7 @@ impl Domains {
         match self.bindings.iter_mut().find(|known| known.id == id) {
             None => self.bindings.push(binding),
             Some(known) if trust.covers(TRUST_SUBJECT, &text)? => *known = binding,
-            Some(_) => self.waiting.push(Override { id, text }),
+            Some(_) => self.waiting.push(Override { id, text, binding }),
         }
         Ok(())
     }

@@ -105,15 +105,10 @@ impl Evidence {
         let file = free_name(project, task)?;
         let mut body = body.to_owned();
         if is_private {
+            // With the time in nanoseconds, the hash of a short output cannot be guessed.
+            body = format!("Run: {}\n\n{body}", Timestamp::now());
             let name = format!("{}/{file}", layout::PRIVATE);
-            let (path, staging) =
-                (project.records().writable(&name)?, project.records().path(layout::SCRATCH));
-            file::Replacement {
-                staging: &staging,
-                mode: file::PRIVATE_MODE,
-                durability: Durability::Synced,
-            }
-            .write(&path, body.as_bytes())?;
+            keep_private(project, &name, &body)?;
             front.sha256 = Some(digest::hex(&body));
             body = format!("The rest is private, and stays in `{}/{name}`.\n", layout::STATE_DIR);
         }
@@ -159,6 +154,14 @@ impl From<String> for Verdict {
     fn from(name: String) -> Self {
         if name.eq_ignore_ascii_case(Self::Pass.name()) { Self::Pass } else { Self::Fail }
     }
+}
+
+/// Writes `name`, which is in the private store, for its owner alone to read.
+pub fn keep_private(project: &Project, name: &str, text: &str) -> Result<()> {
+    let (path, staging) =
+        (project.records().writable(name)?, &project.records().path(layout::SCRATCH));
+    file::Replacement { staging, mode: file::PRIVATE_MODE, durability: Durability::Synced }
+        .write(&path, text.as_bytes())
 }
 
 /// Names give the order, so a run in the same second as the last takes the next one.

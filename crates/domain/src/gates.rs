@@ -1,9 +1,14 @@
 //! Open gates and vetoes. They are kept per user, where the agent cannot write; labels only mirror them.
 
-use anyhow::{Context, Result};
+use std::collections::BTreeSet;
+
+use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
-use runecho_store::{Project, UserState, digest};
+use runecho_store::{Durability, Permits, Project, UserState, digest};
+use runecho_task::Task;
 use serde::{Deserialize, Serialize};
+
+use crate::{Binding, Rung};
 
 /// One project's gates. Its worktrees share them.
 #[derive(Debug, Clone, Copy)]
@@ -49,11 +54,21 @@ pub struct Veto {
     pub at: Timestamp,
 }
 
+/// What a person has done for a task on a rung. A file in the repository could be anyone's word.
+#[derive(Debug, Clone, Copy)]
+pub enum Mark {
+    Admitted,
+    Attested,
+}
+
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-struct Record {
-    gates: Vec<Gate>,
-    vetoes: Vec<Veto>,
+pub(crate) struct Record {
+    pub(crate) gates: Vec<Gate>,
+    pub(crate) vetoes: Vec<Veto>,
+    pub(crate) marks: BTreeSet<String>,
+    /// Each has the time and the reason of the override.
+    overrides: Vec<Veto>,
 }
 
 impl<'a> Gates<'a> {
@@ -63,11 +78,150 @@ impl<'a> Gates<'a> {
 
     /// Oldest first. It writes nothing.
     pub fn list(self) -> Result<Vec<Gate>> {
-        Ok(self.read()?.gates)
+        Ok(self.current()?.gates)
     }
 
     pub fn vetoes(self) -> Result<Vec<Veto>> {
         Ok(self.read()?.vetoes)
+    }
+
+    pub fn overrides(self) -> Result<Vec<Veto>> {
+        Ok(self.read()?.overrides)
+    }
+
+    /// A task has one gate of each kind, so this may return one that was open.
+    pub fn open(self, task: &str, kind: GateKind, reason: &str) -> Result<Gate> {
+        self.open_unless(task, kind, reason, |_| true)
+    }
+
+    /// Replaces a gate that was opened for another reason: its approval was of something else.
+    pub fn open_as(self, task: &str, kind: GateKind, reason: &str) -> Result<Gate> {
+        self.open_unless(task, kind, reason, |open| open.reason == reason)
+    }
+
+    /// Uses up `gate`'s approval, and closes it.
+    pub fn pass(self, gate: &Gate) -> Result<()> {
+        self.update(|record| {
+            let is_redeemed = self.redeem_or_request(gate)?.is_none();
+            ensure!(
+                is_redeemed,
+                "the approval of task {}'s gate has just been used or has run out",
+                gate.task
+            );
+            record.gates.retain(|open| open.permit != gate.permit);
+            Ok(())
+        })
+    }
+
+    /// Opens `task`'s gates afresh, which no earlier approval covers.
+    pub fn refuse(self, task: &str) -> Result<()> {
+        self.update(|record| {
+            ensure!(
+                record.gates.iter().any(|gate| gate.task == task),
+                "task {task} has no open gate"
+            );
+            for gate in record.gates.iter_mut().filter(|gate| gate.task == task) {
+                *gate = self.request(task, gate.kind, &gate.reason)?;
+            }
+            Ok(())
+        })
+    }
+
+    /// A request runs out after a day, and a gate does not.
+    pub fn renew(self) -> Result<()> {
+        let gates = self.read()?.gates;
+        let mut lapsed = gates.iter().filter(|gate| Permits(self.user).get(&gate.permit).is_err());
+        lapsed.try_for_each(|gate| self.redeem_or_request(gate).map(drop))
+    }
+
+    pub fn veto(self, task: &str, domain: Option<&str>, reason: &str) -> Result<()> {
+        self.update(|record| {
+            if record.vetoes.iter().all(|veto| veto.task != task) {
+                let (task, domain, reason) =
+                    (task.to_owned(), domain.map(str::to_owned), reason.to_owned());
+                record.vetoes.push(Veto { task, domain, reason, at: runecho_store::now() });
+            }
+            Ok(())
+        })
+    }
+
+    /// The caller has made sure that a person asks for this.
+    pub fn lift_veto(self, task: &str, reason: &str) -> Result<()> {
+        self.update(|record| {
+            let at = record.vetoes.iter().position(|veto| veto.task == task);
+            let veto =
+                record.vetoes.remove(at.with_context(|| format!("task {task} is not vetoed"))?);
+            let reason = runecho_privacy::redact(reason).into_owned();
+            record.overrides.push(Veto { reason, at: runecho_store::now(), ..veto });
+            Ok(())
+        })
+    }
+
+    pub fn mark(self, mark: Mark, task: &Task, binding: &Binding, rung: &Rung) -> Result<()> {
+        self.update(|record| {
+            record.marks.insert(mark.key(task, binding, rung));
+            Ok(())
+        })
+    }
+
+    /// The record, with the approvals that its gates have now.
+    pub(crate) fn current(self) -> Result<Record> {
+        let mut record = self.read()?;
+        for gate in &mut record.gates {
+            gate.is_approved = Permits(self.user).get(&gate.permit).is_ok_and(|it| it.is_approved);
+        }
+        Ok(record)
+    }
+
+    fn open_unless(
+        self,
+        task: &str,
+        kind: GateKind,
+        reason: &str,
+        serves: impl Fn(&Gate) -> bool,
+    ) -> Result<Gate> {
+        self.renew()?;
+        self.update(|record| {
+            let is_same = |gate: &Gate| gate.task == task && gate.kind == kind;
+            if let Some(open) = record.gates.iter().find(|gate| is_same(gate) && serves(gate)) {
+                return Ok(open.clone());
+            }
+            let gate = self.request(task, kind, reason)?;
+            record.gates.retain(|gate| !is_same(gate));
+            record.gates.push(gate.clone());
+            Ok(gate)
+        })
+    }
+
+    fn request(self, task: &str, kind: GateKind, reason: &str) -> Result<Gate> {
+        let (task, reason) = (task.to_owned(), reason.to_owned());
+        let gate = Gate {
+            task,
+            kind,
+            reason,
+            opened_at: Timestamp::now(),
+            permit: String::new(),
+            is_approved: false,
+        };
+        Ok(Gate { permit: self.redeem_or_request(&gate)?.unwrap_or_default(), ..gate })
+    }
+
+    /// The time in the action ties an approval to this one opening.
+    fn redeem_or_request(self, gate: &Gate) -> Result<Option<String>> {
+        let action = format!(
+            "Pass the {} gate of task {}, opened at {}",
+            gate.kind.name(),
+            gate.task,
+            gate.opened_at
+        );
+        Permits(self.user).redeem_or_request(self.project.main_root(), &action, &gate.reason)
+    }
+
+    fn update<T>(self, change: impl FnOnce(&mut Record) -> Result<T>) -> Result<T> {
+        let _lock = self.user.lock(&self.name("lock"))?;
+        let mut record = self.current()?;
+        let value = change(&mut record)?;
+        self.user.write_json(&self.name("json"), Durability::Synced, &record).map(|()| value)
     }
 
     fn read(self) -> Result<Record> {
@@ -84,6 +238,27 @@ impl<'a> Gates<'a> {
     fn name(self, extension: &str) -> String {
         let root = self.project.main_root().as_os_str().as_encoded_bytes();
         format!("gates/{}.{extension}", digest::hex(root))
+    }
+}
+
+impl Gate {
+    /// Fails, with the way to approval, while it is pending.
+    pub fn check(&self) -> Result<()> {
+        ensure!(
+            self.is_approved,
+            "task {} waits at its {} gate, until the user runs `ai-governor approve {}` in their own terminal",
+            self.task,
+            self.kind.name(),
+            self.permit
+        );
+        Ok(())
+    }
+}
+
+impl Mark {
+    /// The time of adding tells a task from one that had its id in an earlier ledger.
+    pub(crate) fn key(self, task: &Task, binding: &Binding, rung: &Rung) -> String {
+        format!("{self:?} {} {} {} {}", task.id, task.added, binding.id, rung.id)
     }
 }
 

@@ -2,14 +2,25 @@
 //! no code knows one domain from another.
 
 pub mod binding;
+mod board;
+mod call;
 mod domains;
 mod evidence;
 mod gates;
 mod names;
+mod overview;
+mod required;
+mod ruling;
+#[cfg(test)]
+mod tests;
 mod validate;
 
 pub use binding::{Binding, Rung, Verifier};
+pub use board::{Board, Standing};
+pub use call::Call;
 pub use domains::{Domains, Override};
-pub use evidence::{Evidence, Front, Verdict};
-pub use gates::{Gate, GateKind, Gates, Veto};
+pub use evidence::{Evidence, Front, Verdict, keep_private};
+pub use gates::{Gate, GateKind, Gates, Mark, Veto};
 pub use names::{branch_name, commit_prefix_problem};
+pub use overview::{DomainWork, ItemView, Overview};
+pub use ruling::{Ruling, spend};

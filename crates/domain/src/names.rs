@@ -2,7 +2,7 @@
 
 use runecho_task::Task;
 
-const MAX_BRANCH_TAIL: usize = 40;
+const MAX_BRANCH_CHARS: usize = 40;
 
 /// How the subjects that git and the audit loop write begin.
 const EXEMPT_SUBJECTS: [&str; 5] = ["Merge ", "fixup! ", "squash! ", "Revert \"", "runecho: iter "];
@@ -12,9 +12,9 @@ pub fn branch_name(task: &Task, is_private: bool) -> String {
     let title = if is_private { "private".to_owned() } else { task.title.to_lowercase() };
     let number = task.number();
     let words = title.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-    let tail = [&*number].into_iter().chain(words).collect::<Vec<_>>().join("-");
-    let tail = tail[..tail.len().min(MAX_BRANCH_TAIL)].trim_end_matches('-');
-    format!("{}/{tail}", task.kind().name())
+    let name = [&*number].into_iter().chain(words).collect::<Vec<_>>().join("-");
+    let name = format!("{}/{name}", task.kind().name());
+    name[..name.len().min(MAX_BRANCH_CHARS)].trim_end_matches('-').to_owned()
 }
 
 /// What is wrong with a commit's message where subjects have to name an issue.

@@ -66,8 +66,8 @@ impl Worker<'_> {
         if let Some(earlier) = VerifyResult::recent(self.project)?.into_iter().rfind(is_same) {
             return Ok(Checked::Ran(earlier.into()));
         }
-        match self.check_trust(task) {
-            Ok(()) => self.run_verify(task).map(|run| Checked::Ran(run.into())),
+        match self.check_unattended(task).and_then(|()| self.check_trust(task)) {
+            Ok(()) => self.run_verify(task).map(|run| Checked::Ran(run.result.into())),
             Err(refusal) => Ok(Checked::Skipped(format!("{refusal:#}"))),
         }
     }

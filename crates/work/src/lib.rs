@@ -5,9 +5,15 @@
 mod authorship;
 mod closing;
 mod drift;
+mod evidence;
+mod gates;
+mod items;
+mod rungs;
 mod trust;
 mod verify;
 mod work_tree;
+
+use std::collections::HashSet;
 
 use anyhow::{Result, bail, ensure};
 use runecho_config::{Environment, Settings};
@@ -17,6 +23,9 @@ use runecho_store::{Project, SessionId};
 use runecho_task::{Bindings, Change, Ledger, Status, Task, Tie, VerifyResult};
 
 pub use crate::closing::Checked;
+use crate::gates::Step;
+pub use crate::items::{AskPerson, Placement};
+pub use crate::rungs::{Climbed, Judgement};
 pub use crate::work_tree::WorkTree;
 
 /// Whoever is working on a project's tasks.
@@ -48,7 +57,13 @@ impl Worker<'_> {
     }
 
     pub fn remove(&self, id: &str) -> Result<Task> {
-        self.change_task(id, |ledger| ledger.remove(id))
+        self.change_task(id, |ledger| {
+            let task = ledger.get(id)?;
+            if self.is_governed(task) {
+                self.board(ledger)?.check_holds(task)?;
+            }
+            ledger.remove(id)
+        })
     }
 
     /// Task `id`, with what its contract has said since the last prompt.
@@ -62,22 +77,63 @@ impl Worker<'_> {
     }
 
     pub fn claim(&self, id: Option<&str>) -> Result<Option<Task>> {
+        let has_gates = self.settings.domains.enabled;
+        if has_gates {
+            self.refresh_gates()?;
+        }
         let claimed = Ledger::update(self.project, |ledger| {
-            ledger.claim(id, self.session.map(SessionId::as_str), |holder| self.has_ended(holder))
+            let mut held = HashSet::new();
+            if has_gates {
+                let board = self.board(ledger)?;
+                id.map(|id| Step::Start.check(&board, ledger.get(id)?)).transpose()?;
+                held.extend(
+                    ledger
+                        .ready()
+                        .filter(|it| Step::Start.check(&board, it).is_err())
+                        .map(|it| it.id.clone()),
+                );
+            }
+            ledger.claim(id, self.session.map(SessionId::as_str), &held, |holder| {
+                self.has_ended(holder)
+            })
         })?;
+        if let Some(task) = claimed.as_ref().filter(|_| has_gates) {
+            self.pass_gates(task, Step::Start)?;
+        }
         claimed.map(|task| self.bound(task, Tie::Started)).transpose()
     }
 
     pub fn set_status(&self, id: &str, status: Status, proof: Proof) -> Result<Task> {
         let task = self.current(id)?;
+        if self.is_governed(&task) {
+            let ledger = Ledger::read(self.project)?;
+            self.board(&ledger)?.check_veto(&task)?;
+            if status == Status::InProgress {
+                self.pass_gates(&task, Step::Start)?;
+            } else if status == Status::Done {
+                self.gates_before(&task, Step::Resolve)?;
+                if let Some(open) = ledger.children(&task.id).find(|it| !it.is_done()) {
+                    bail!(
+                        "story {} is resolved with its last task, and task {} is open",
+                        task.id,
+                        open.id
+                    );
+                }
+                if ledger.children(&task.id).next().is_some() {
+                    return self.bound(self.resolve(&task)?, Tie::Finished);
+                }
+                if ledger.domain_of(&task).is_some() {
+                    return self.bound(self.finish_in_domain(&task, proof)?, Tie::Finished);
+                }
+            }
+        }
         let needs_proof = status == Status::Done && task.verify_command().is_some();
         // The ledger is not locked meanwhile, since tests take long.
         if needs_proof && proof == Proof::Required {
-            self.check_trust(&task)?;
-            let result = self.run_verify(&task)?;
-            if !result.passed {
-                bail!("task {} is not done: {}", task.id, self.describe_failure(&result));
-            }
+            self.require_verify(&task)?;
+        }
+        if status == Status::Done && self.is_governed(&task) {
+            self.pass_gates(&task, Step::Resolve)?;
         }
         let tie = match status {
             Status::InProgress => Tie::Started,
@@ -97,7 +153,7 @@ impl Worker<'_> {
                 needs_proof && proof == Proof::Waived,
             )
         })?;
-        self.bound(updated, tie)
+        self.bound(if updated.is_done() { self.close_if_free(updated)? } else { updated }, tie)
     }
 
     /// Runs `task`'s verify command on request. A person's request is approval enough.
@@ -105,7 +161,7 @@ impl Worker<'_> {
         if self.env.is_agent_session {
             self.check_trust(task)?;
         }
-        self.run_verify(task)
+        self.verify_with_evidence(task)
     }
 
     /// So that the next sync does not undo the `change`.

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use runecho_contract::Contract;
+use runecho_domain::Domains;
 use runecho_exec::Deadline;
 use runecho_guard::{Guard, Surroundings, Verdict};
 use runecho_session::facts::Facts;
@@ -22,7 +23,7 @@ const SUBJECT: &str = "command";
 const TRANSCRIPT_LAG: Duration = Duration::from_secs(1);
 
 impl Worker<'_> {
-    /// The verify commands of the open tasks and the contract that would not run unattended.
+    /// The verify commands of the open tasks, the contract and the rungs that would not run unattended.
     pub fn untrusted_commands(&self) -> Result<Vec<String>> {
         let ledger = Ledger::read(self.project)?;
         let mut commands: Vec<_> =
@@ -30,9 +31,13 @@ impl Worker<'_> {
         commands.extend(
             Contract::read(self.project).ok().flatten().and_then(|contract| contract.verify),
         );
+        let user = self.env.user_state()?;
+        if self.settings.domains.enabled {
+            let domains = Domains::load(self.project, &Trust::new(&user, self.project));
+            commands.extend(domains.checks().map(str::to_owned));
+        }
         commands.sort();
         commands.dedup();
-        let user = self.env.user_state()?;
         Trust::new(&user, self.project).uncovered(SUBJECT, commands)
     }
 

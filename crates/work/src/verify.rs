@@ -3,12 +3,13 @@
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use runecho_exec::Deadline;
 use runecho_privacy::{clip, redact};
 use runecho_store::{Durability, SessionId, digest, layout};
 use runecho_task::{Task, Tie, VerifyResult};
 
+use crate::evidence::Basis;
 use crate::{WorkTree, Worker};
 
 const LOGGED_BYTES: usize = 500;
@@ -21,22 +22,49 @@ const LOGGED_FILES: usize = 10;
 const TIMED_OUT: i32 = 124;
 const KILLED: i32 = 128;
 
+/// The result has none of a private task's output.
+pub(crate) struct Run {
+    pub(crate) result: VerifyResult,
+    pub(crate) output: String,
+}
+
 impl Worker<'_> {
-    pub(crate) fn run_verify(&self, task: &Task) -> Result<VerifyResult> {
+    /// As [`Self::run_verify`], with an artifact for a work item. Hooks make none: it is committed.
+    pub(crate) fn verify_with_evidence(&self, task: &Task) -> Result<VerifyResult> {
+        let run = self.run_verify(task)?;
+        if task.item.is_some() {
+            self.keep_evidence(task, std::slice::from_ref(&run), Basis::default())?;
+        }
+        Ok(run.result)
+    }
+
+    /// Fails unless `task`'s verify command, if it has one, passes now.
+    pub(crate) fn require_verify(&self, task: &Task) -> Result<()> {
+        if task.verify_command().is_none() {
+            return Ok(());
+        }
+        self.check_trust(task)?;
+        let result = self.verify_with_evidence(task)?;
+        ensure!(result.passed, "task {} is not done: {}", task.id, self.describe_failure(&result));
+        Ok(())
+    }
+
+    pub(crate) fn run_verify(&self, task: &Task) -> Result<Run> {
         let command = task
             .verify_command()
             .with_context(|| format!("task {} has no verify command", task.id))?;
-        let result = self.run_and_record(&task.id, command)?;
-        self.bound(task.clone(), Tie::Verified).map(|_| result)
+        let run = self.run_and_record(&task.id, command)?;
+        self.bound(task.clone(), Tie::Verified).map(|_| run)
     }
 
     /// Runs `command` if it may run unattended, and logs it under `id`, which need not be a task's.
     pub fn verify_as(&self, id: &str, command: &str) -> Result<VerifyResult> {
         self.check_command("the verify command", command)?;
-        self.run_and_record(id, command)
+        self.run_and_record(id, command).map(|run| run.result)
     }
 
-    fn run_and_record(&self, id: &str, command: &str) -> Result<VerifyResult> {
+    pub(crate) fn run_and_record(&self, id: &str, command: &str) -> Result<Run> {
+        let is_private = self.is_private(id)?;
         // Taken first: what changes during the run has not been verified.
         let tree = self.work_tree();
         let started = Instant::now();
@@ -58,7 +86,10 @@ impl Worker<'_> {
         let output = [&*stdout, &stderr].concat();
         let session_id = self.session.cloned().unwrap_or_else(SessionId::unknown).to_string();
         let output_hash = digest::hex(&output);
-        let name = self.save_output(&format!("{id}-{session_id}"), &output, &output_hash)?;
+        let name =
+            self.save_output(&format!("{id}-{session_id}"), &output, &output_hash, is_private)?;
+        let logged =
+            |text| if is_private { String::new() } else { clip(text, LOGGED_BYTES).into_owned() };
         let passed = ran.status.is_some_and(|status| status.success());
 
         let result = VerifyResult {
@@ -68,17 +99,20 @@ impl Worker<'_> {
             cmd: redact(command).into_owned(),
             passed,
             exit_code: ran.status.map_or(TIMED_OUT, |status| status.code().unwrap_or(KILLED)),
-            output: clip(&output, LOGGED_BYTES).into_owned(),
-            stdout: clip(&stdout, LOGGED_BYTES).into_owned(),
-            stderr: clip(&stderr, LOGGED_BYTES).into_owned(),
+            output: logged(&output),
+            stdout: logged(&stdout),
+            stderr: logged(&stderr),
             output_hash,
             output_path: format!("{}/{name}", layout::STATE_DIR),
             duration_ms,
             tree: tree.as_ref().map(WorkTree::id).unwrap_or_default(),
-            changed: tree.filter(|_| !passed).map(|tree| self.suspects(&tree)).unwrap_or_default(),
+            changed: tree
+                .filter(|_| !passed && !is_private)
+                .map(|tree| self.suspects(&tree))
+                .unwrap_or_default(),
             timed_out: ran.status.is_none(),
         };
-        result.log(self.project).map(|()| result)
+        result.log(self.project).map(|()| Run { result, output })
     }
 
     /// How a run failed, and the end of what it printed.
@@ -102,11 +136,15 @@ impl Worker<'_> {
     }
 
     /// A later run with other output gets a file of its own, so that every logged hash stays true.
-    fn save_output(&self, run: &str, output: &str, hash: &str) -> Result<String> {
+    fn save_output(&self, run: &str, output: &str, hash: &str, is_private: bool) -> Result<String> {
         let records = self.project.records();
         let _lock = records.lock(layout::VERIFY_OUTPUT)?;
         // An id comes from a ledger, which may have come with the repository.
         let run = run.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
+        if is_private {
+            let name = format!("{}/{run}-{}.log", layout::PRIVATE, digest::abbreviate(hash, 12));
+            return runecho_domain::keep_private(self.project, &name, output).map(|()| name);
+        }
         let mut name = format!("{}/{run}.txt", layout::VERIFY_OUTPUT);
         if records.path(&name).exists() {
             name = format!("{}/{run}-{}.txt", layout::VERIFY_OUTPUT, digest::abbreviate(hash, 12));

@@ -6,6 +6,7 @@ use anyhow::Result;
 use runecho_config::Environment;
 use runecho_decision::{Extractor, PaidExtraction};
 use runecho_document::DocList;
+use runecho_domain::Domains;
 use runecho_pipeline::Pipeline;
 use runecho_route::{Approvals, Personas};
 use runecho_store::{Project, Trust, layout};
@@ -44,6 +45,7 @@ pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
     let extraction =
         PaidExtraction(Extractor { env, project: &project, settings: &config.settings });
     let wants_extraction = extraction.is_waiting().map_err(warn).unwrap_or_default();
+    let overrides = Domains::load(&project, &trust).waiting;
     let settings = config.untrusted.iter().map(|entry| format!("{}  {}", entry.key, shown(entry)));
     let requests: [(&str, Vec<String>); _] = [
         (
@@ -51,6 +53,10 @@ pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
             settings.collect(),
         ),
         ("Its tasks want to run, as verify commands:", commands.clone()),
+        (
+            "It replaces the rules of built-in domains with these:",
+            overrides.iter().flat_map(|it| it.text.lines()).map(str::to_owned).collect(),
+        ),
         ("It wants these models, even where they are dearer than usual:", models.waiting.clone()),
         (
             "It wants these docs updated when a session ends, with your key if you have one:",
@@ -79,6 +85,7 @@ pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
     config.approve(&trust)?;
     models.approve_waiting()?;
     docs.iter().try_for_each(|list| list.approve(&trust))?;
+    overrides.iter().try_for_each(|it| it.approve(&trust))?;
     commands.iter().try_for_each(|command| worker.approve(command))?;
     // Only now does it show which of them can have no effect.
     terminal::load_config(env, Some(&project));

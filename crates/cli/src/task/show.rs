@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use runecho_store::Project;
-use runecho_task::{Ledger, Task, VerifyResult};
+use runecho_task::{Ledger, State, Task, VerifyResult};
 use serde_json::json;
 
 use crate::terminal::{note, say, say_json, table};
@@ -47,9 +47,20 @@ pub(super) fn details(project: &Project, task: &Task, json: bool) -> Result<Exit
         value["verify_runs"] = json!(runs);
         return say_json(&value).map(|()| ExitCode::SUCCESS);
     }
+    let (item, ledger) =
+        (task.item.as_deref().cloned().unwrap_or_default(), Ledger::read(project)?);
+    let labels: Vec<_> = item.labels.iter().map(|label| label.name()).collect();
     let fields = [
         ("Task", format!("#{}: {}", task.id, task.title)),
         ("Status", status_of(task)),
+        ("Reason", item.reason.unwrap_or_default()),
+        ("Type", task.item.as_ref().map(|it| it.kind.name().to_owned()).unwrap_or_default()),
+        ("Story", item.parent.unwrap_or_default()),
+        ("Milestone", item.milestone.unwrap_or_default()),
+        ("Domain", ledger.domain_of(task).unwrap_or_default().to_owned()),
+        ("Rung", item.rung.unwrap_or_default()),
+        ("Labels", labels.join(", ")),
+        ("Issue", item.issue.map(|number| format!("#{number}")).unwrap_or_default()),
         ("Claimed by", task.claimed_by.clone().unwrap_or_default()),
         ("Blocked by", task.blocked_by.join(", ")),
         ("Scope", task.scope_globs().join(", ")),
@@ -68,5 +79,11 @@ pub(super) fn details(project: &Project, task: &Task, json: bool) -> Result<Exit
 }
 
 fn status_of(task: &Task) -> String {
-    format!("{}{}", task.status.name(), if task.unverified { " (unverified)" } else { "" })
+    let (status, state) = (task.status.name(), task.state());
+    let says_more = task.item.is_some() && !matches!(state, State::Open | State::InProgress);
+    match (task.unverified, says_more) {
+        (true, _) => format!("{status} (unverified)"),
+        (false, true) => format!("{status} ({})", state.name()),
+        (false, false) => status.to_owned(),
+    }
 }

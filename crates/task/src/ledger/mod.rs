@@ -11,7 +11,7 @@ use runecho_store::{Durability, Project, layout};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{Status, Subtask, Task};
+use crate::{State, Status, Subtask, Task};
 
 const LAST_ID: &str = ".runecho/last-task-id";
 
@@ -112,7 +112,21 @@ impl Ledger {
     pub fn ready(&self) -> impl Iterator<Item = &Task> {
         let done: HashSet<_> =
             self.tasks.iter().filter(|task| task.is_done()).map(|task| &task.id).collect();
-        self.open().filter(move |task| task.blocked_by.iter().all(|id| done.contains(id)))
+        let is_clear = move |task: &Task| task.blocked_by.iter().all(|id| done.contains(id));
+        let stories: HashSet<_> = self.tasks.iter().filter_map(Task::parent).collect();
+        let is_stopped = |task: &Task| task.item.is_some() && task.state() == State::Blocked;
+        let waiting = self
+            .tasks
+            .iter()
+            .filter(|it| stories.contains(&*it.id) && (is_stopped(it) || !is_clear(it)));
+        let waiting: HashSet<_> = waiting.map(|story| &*story.id).collect();
+        // A story's work is done in its tasks, which wait for whatever it does.
+        self.open().filter(move |task| {
+            is_clear(task)
+                && !is_stopped(task)
+                && !stories.contains(&*task.id)
+                && task.parent().is_none_or(|id| !waiting.contains(id))
+        })
     }
 
     pub fn pin(&self, contract_title: &str) -> Option<&Pin> {
@@ -169,33 +183,54 @@ impl Ledger {
         worker: Option<&str>,
         unverified: bool,
     ) -> Result<Task> {
+        ensure!(
+            status != Status::Done || self.domain_of(self.get(id)?).is_none(),
+            "task {id} is in a domain, so its rungs have to be passed; `ai-task update {id} done` finishes it"
+        );
         let task = self.touch(id)?;
         task.claimed_by = worker.filter(|_| status == Status::InProgress).map(str::to_owned);
         (task.status, task.unverified) = (status, unverified);
         if let Some(item) = &mut task.item {
-            (item.state, item.reason) = (item.state.agreeing_with(&task.status), None);
+            let unblocked = if item.state == State::Blocked { State::Open } else { item.state };
+            (item.state, item.reason) = (unblocked.agreeing_with(&task.status), None);
         }
         let task = task.clone();
         self.update_story(task.parent()).map(|()| task)
     }
 
-    /// Starts task `id` or else the first free one. A claim holds until its session `has_ended`.
+    /// Starts task `id` or else the first free one that is not `held`. A claim holds until its session
+    /// `has_ended`.
     pub fn claim(
         &mut self,
         id: Option<&str>,
         worker: Option<&str>,
+        held: &HashSet<String>,
         has_ended: impl Fn(&str) -> bool,
     ) -> Result<Option<Task>> {
         let wanted = id.map(|id| self.get(id)).transpose()?;
         let is_free =
             |task: &Task| task.is_unclaimed() || task.claimed_by.as_deref().is_some_and(&has_ended);
-        let is_wanted = |task: &&Task| wanted.is_none_or(|wanted| wanted.id == task.id);
+        let is_wanted =
+            |task: &&Task| wanted.map_or(!held.contains(&task.id), |wanted| wanted.id == task.id);
         let free =
             self.ready().find(|task| is_wanted(task) && is_free(task)).map(|task| task.id.clone());
         if let Some(id) = free {
             return self.set_status(&id, Status::InProgress, worker, false).map(Some);
         }
         let Some(task @ Task { id, status, claimed_by, .. }) = wanted else { return Ok(None) };
+        ensure!(self.children(id).next().is_none(), "story {id} has tasks; claim one of those");
+        for it in [task].into_iter().chain(self.story_of(task)).filter(|it| it.item.is_some()) {
+            ensure!(
+                it.state() != State::Blocked,
+                "task {0} is blocked; `ai-task update {0} in-progress` takes it up again",
+                it.id
+            );
+        }
+        if let Some(story) =
+            self.story_of(task).filter(|_| is_free(task) && task.blocked_by.is_empty())
+        {
+            bail!("task {id}'s story still waits for {}", story.blocked_by.join(", "));
+        }
         ensure!(!is_free(task), "task {id} still waits for {}", task.blocked_by.join(", "));
         ensure!(!task.is_done(), "task {id} is done already");
         ensure!(
@@ -212,6 +247,11 @@ impl Ledger {
 
     pub fn remove(&mut self, id: &str) -> Result<Task> {
         let removed = self.tasks.remove(self.position(id)?);
+        ensure!(
+            self.children(&removed.id).next().is_none(),
+            "story {id} has tasks; remove or move those first"
+        );
+        self.update_story(removed.parent())?;
         for task in self.tasks.iter_mut().filter(|task| task.blocked_by.contains(&removed.id)) {
             ensure!(
                 removed.is_done() || task.is_done(),

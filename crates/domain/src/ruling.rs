@@ -1,0 +1,110 @@
+//! What the bindings say to a tool call.
+//!
+//! Every binding's patterns hold whichever task is active, or putting a task down would lift them.
+
+use anyhow::{Result, anyhow, bail, ensure};
+use runecho_task::Task;
+
+use crate::{Binding, Board, Call};
+
+/// The strictest is the greatest.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Ruling {
+    Pass,
+    /// Denied, unless the user has approved this very call.
+    Gated(String),
+    Deny(String),
+}
+
+impl Board<'_> {
+    /// An error is a binding that was refused, whose rules cannot be known.
+    pub fn judge(
+        &self,
+        task: Option<&Task>,
+        call: &Call<'_>,
+        spend_threshold: i64,
+    ) -> Result<Ruling> {
+        let branch = runecho_store::current_branch(self.project.root());
+        let branch = branch.as_deref();
+        let mut rulings = Vec::new();
+        if let Some(Err(why)) =
+            task.filter(|_| call.is_unattended).map(|it| self.check_unattended(it))
+        {
+            rulings.push(Ruling::Deny(format!("Unattended work has to stop: {why:#}.")));
+        }
+        for binding @ Binding { id, gate, .. } in self.domains.all() {
+            let broken =
+                gate.auto_deny.iter().filter(|it| !call.matches(&it.patterns, branch).is_empty());
+            rulings.extend(
+                broken
+                    .map(|it| Ruling::Deny(format!("The domain `{id}` denies this. {}", it.rule))),
+            );
+            for spending in &gate.spending {
+                let amounts: Option<Vec<_>> = call
+                    .matches(&spending.patterns, branch)
+                    .into_iter()
+                    .map(|it| call.amount(it, &spending.amount))
+                    .collect();
+                if amounts.as_ref().is_none_or(|amounts| !amounts.is_empty()) {
+                    rulings.push(spend(amounts.as_deref(), spend_threshold));
+                    let held = task.and_then(|it| self.check_holds(it).err());
+                    rulings.extend(
+                        held.map(|why| Ruling::Deny(format!("Spending is denied: {why:#}."))),
+                    );
+                }
+            }
+            let (action, count) =
+                (&gate.irreversible_action, call.matches(&gate.actions, branch).len());
+            rulings.extend((count > 0).then(|| match self.check_action(binding, task, count) {
+                Ok(()) => Ruling::Gated(format!(
+                    "{action} cannot be undone, so it waits at the {} gate. Who decides: {}.",
+                    gate.kind.name(),
+                    gate.authoriser
+                )),
+                Err(why) => Ruling::Deny(format!("{action} is denied: {why:#}.")),
+            }));
+        }
+        match (rulings.into_iter().max().unwrap_or(Ruling::Pass), self.domains.problems.first()) {
+            (Ruling::Pass, Some(problem)) => Err(anyhow!("{problem:#}")),
+            (ruling, _) => Ok(ruling),
+        }
+    }
+
+    /// Fails if not even an approval lets `binding`'s irreversible action through.
+    fn check_action(&self, binding: &Binding, task: Option<&Task>, count: usize) -> Result<()> {
+        ensure!(count == 1, "an approval covers one action, so make a call for each");
+        task.map_or(Ok(()), |it| self.check_holds(it))?;
+        let task = task.filter(|it| self.ledger.domain_of(it) == Some(&binding.id));
+        let vetoed =
+            self.record.vetoes.iter().find(|veto| veto.domain.as_ref() == Some(&binding.id));
+        if let Some(veto) = vetoed.filter(|_| task.is_none()) {
+            bail!("task {} is vetoed, and no other task of its domain is active", veto.task);
+        }
+        let Some(id) = &binding.gate.only_on_rung else { return Ok(()) };
+        let standing = task.map(|it| self.standing(it)).transpose()?.flatten();
+        let Some(rung) = standing.map(|it| it.rung()).filter(|rung| rung.id == *id) else {
+            bail!(
+                "it needs an active task that has climbed to the rung `{id}` of `{}`",
+                binding.id
+            );
+        };
+        rung.check_requirements(self.project.root())
+    }
+}
+
+/// The amounts of one call, in minor units, if they could all be read. No message quotes one.
+pub fn spend(amounts: Option<&[i64]>, threshold: i64) -> Ruling {
+    let deny = |why| Ruling::Deny(format!("Spending is denied: {why}."));
+    let Some(amounts) = amounts else {
+        return deny("the amount is not one whole number of minor units");
+    };
+    if threshold < 0 {
+        deny("`domains.spend_threshold` is negative")
+    } else if amounts.iter().any(|amount| *amount < 0) {
+        deny("the amount is negative")
+    } else if amounts.iter().copied().map(i128::from).sum::<i128>() > threshold.into() {
+        Ruling::Gated("This spends more than `domains.spend_threshold`.".to_owned())
+    } else {
+        Ruling::Pass
+    }
+}
