@@ -7,7 +7,7 @@ import { delimiter } from "node:path";
 /**
  * @typedef {{providerID: string, modelID: string}} ModelName
  * @typedef {{context?: string, notice?: string, refusal?: string, halt?: string, refeed?: string,
- *   model?: ModelName, isDriven?: boolean}} Answer
+ *   model?: ModelName, isDriven?: boolean, hasDomains?: boolean}} Answer
  * @typedef {{id: string, limit: object, release_date?: string}} Model
  * @typedef {{id?: string, type: string, text?: string, synthetic?: boolean, sessionID?: string, messageID?: string}} Part
  * @typedef {{id: string, sessionID: string, role: string, time: {completed?: number}}} Message
@@ -72,6 +72,7 @@ export const RunEcho = async ({ client, directory }) => {
   const remarks = new Map();
   const created = new Set();
   let hasComplained = false;
+  let hasDomains = false;
 
   /** @param {string} message */
   const tell = (message) => {
@@ -97,6 +98,7 @@ export const RunEcho = async ({ client, directory }) => {
     const about = { event, sessionID: root.id, subagent, isOneRun: IS_ONE_RUN, directory };
     try {
       const answer = await govern(hook, { ...about, ...root.turn, messages, ...fields }, directory);
+      hasDomains = answer.hasDomains ?? hasDomains;
       if (answer.notice) tell(answer.notice);
       if (answer.halt) {
         root.wasCutOff = true;
@@ -180,8 +182,9 @@ export const RunEcho = async ({ client, directory }) => {
 
     /** @type {(input: Call, output: {args: object}) => Promise<void>} */
     "tool.execute.before": async ({ sessionID, tool, callID }, { args }) => {
-      if (!Object.hasOwn(GUARDS, tool)) return;
-      const answer = await send(GUARDS[tool], await open(sessionID), "tool.execute.before", { tool, callID, args });
+      const guard = Object.hasOwn(GUARDS, tool) ? GUARDS[tool] : hasDomains && "data-guard";
+      if (!guard) return;
+      const answer = await send(guard, await open(sessionID), "tool.execute.before", { tool, callID, args });
       if (answer.refusal) throw new Error(answer.refusal);
       if (answer.context) remarks.set(callID, answer.context);
     },

@@ -370,7 +370,7 @@ fn an_artifact_must_be_committed_unchanged_and_after_the_certified_commit() {
         "has changed since"
     );
     let later = format!(
-        "git checkout -q {artifact}; echo > late.txt; ai-pipeline loop checkpoint; certify; ai-pipeline loop lint"
+        "git checkout -q {artifact}; echo > late.txt; ai-pipeline loop checkpoint; certify Converged; ai-pipeline loop lint"
     );
     assert_has!(agent.shell(&later).failed(1), "before the certified commit");
 }

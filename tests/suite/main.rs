@@ -16,6 +16,7 @@ mod dashboard;
 mod decisions;
 mod document;
 mod domains;
+mod egress;
 mod federation;
 mod github;
 mod goals;

@@ -162,7 +162,13 @@ fn every_shipped_front_matter_suits_its_hosts() {
             entries.len()
         };
     let sources = |folder| std::fs::read_dir(crate::support::checkout(folder)).unwrap().count();
+    sandbox.run(&["ai-task", "domain", "enable"]).ok();
     let skills = lint(
+        "shop/.claude/skills",
+        &["name", "description"],
+        &["argument-hint", "disable-model-invocation"],
+        |name, it| it["name"] == name,
+    ) + lint(
         ".claude/skills",
         &["name", "description"],
         &["argument-hint", "disable-model-invocation"],

@@ -14,7 +14,18 @@ pub struct DomainSettings {
     pub model_is_on_device: bool,
 }
 
+/// Relative to the root.
+const ALWAYS_PRIVATE: [&str; 2] = ["/USER/", "/.ai/private/"];
+
 impl DomainSettings {
+    /// Globs for the paths that are at least PRIVATE. With domains off there are none.
+    pub fn private_paths(&self) -> impl Iterator<Item = &str> {
+        ALWAYS_PRIVATE
+            .into_iter()
+            .chain(self.private.iter().map(String::as_str))
+            .filter(|_| self.enabled)
+    }
+
     pub(crate) fn relaxes(&self, before: &Self) -> bool {
         before.enabled && !self.enabled
             || before.private.iter().any(|glob| !self.private.contains(glob))

@@ -166,6 +166,12 @@ impl Environment {
         }
     }
 
+    /// `path` with the home folder for a leading `~`, as a host's tools read it.
+    pub fn with_home(&self, path: &str) -> PathBuf {
+        let rest = Path::new(path).strip_prefix("~").ok();
+        self.home.as_ref().zip(rest).map_or_else(|| path.into(), |(home, rest)| home.join(rest))
+    }
+
     pub fn user_state(&self) -> Result<UserState> {
         self.host_config_dir().map(UserState::in_host_config)
     }

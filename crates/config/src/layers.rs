@@ -87,6 +87,9 @@ impl Config {
         }
         config.settings.domains.enabled |=
             project.is_some_and(|it| it.records().path(layout::DOMAINS).is_dir());
+        // What is not indexed is in no brief, search result or doc.
+        let Settings { index, domains, .. } = &mut config.settings;
+        index.exclude.extend(domains.private_paths().map(str::to_owned));
         if let Some(url) = &env.api_url {
             let applied = config.apply_api_url(url);
             config.note(applied);

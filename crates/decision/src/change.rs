@@ -5,8 +5,10 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
+use runecho_config::DomainSettings;
 use runecho_exec::{Deadline, commits, gh};
 use runecho_privacy::{clip, excerpt, redact};
+use runecho_store::glob::PathSet;
 use runecho_store::{Project, digest};
 use serde::{Deserialize, Serialize};
 
@@ -102,11 +104,32 @@ impl Change {
         Ok(Self { origin: Origin::manual("manual", text.trim()), body: text, diff: String::new() })
     }
 
+    /// Without the files that no model is to see. Decisions are among them: they are committed with the
+    /// code, and would sort first and fill the excerpt.
+    pub(crate) fn screened(&self, domains: &DomainSettings) -> Result<Self> {
+        let private =
+            PathSet::new(domains.private_paths().chain(domains.enabled.then_some(".env*")))?;
+        let is_shown = |path: &str| !folder::is_record(path) && !private.contains(path.as_ref());
+        let mut is_kept = true;
+        let is_shown_line = |line: &&str| {
+            if let Some(paths) = line.strip_prefix("diff --git ") {
+                // Each side of a rename counts. Git quotes a path that has odd characters.
+                let paths = paths.trim_end().replace('"', "");
+                is_kept = paths.strip_prefix("a/").unwrap_or(&paths).split(" b/").all(is_shown);
+            }
+            is_kept
+        };
+        let diff = self.diff.split_inclusive('\n').filter(is_shown_line).collect();
+        let mut origin = self.origin.clone();
+        origin.files.retain(|path| is_shown(path));
+        Ok(Self { origin, diff, body: self.body.clone() })
+    }
+
     /// What a model is given, redacted.
     pub(crate) fn describe(&self) -> String {
         let redacted =
             |text: &str| redact(&text[..text.floor_char_boundary(MAX_REDACTED_BYTES)]).into_owned();
-        let mut diff = redacted(&without_records(&self.diff));
+        let mut diff = redacted(&self.diff);
         if let Some((cut, _)) = diff.char_indices().nth(MAX_DIFF_CHARS) {
             diff.replace_range(cut.., "\n[The diff is cut here.]");
         }
@@ -135,19 +158,6 @@ impl Origin {
             files: Vec::new(),
         }
     }
-}
-
-/// Decisions are committed with the code, and their files would sort first and fill the excerpt.
-fn without_records(diff: &str) -> String {
-    let mut is_kept = true;
-    let is_of_code = |line: &&str| {
-        if let Some(paths) = line.strip_prefix("diff --git ") {
-            let path = paths.trim_start_matches('"');
-            is_kept = !folder::is_record(path.strip_prefix("a/").unwrap_or(path));
-        }
-        is_kept
-    };
-    diff.split_inclusive('\n').filter(is_of_code).collect()
 }
 
 fn files_in(diff: &str) -> Vec<String> {

@@ -51,6 +51,7 @@ pub enum Extraction {
 
 impl Extractor<'_> {
     pub fn extract(self, change: &Change, backend: Backend, is_forced: bool) -> Result<Extraction> {
+        let change = &change.screened(&self.settings.domains)?;
         let Self { project, .. } = self;
         let uses_api = self.uses_api(backend);
         // Two sessions must not both pay for one commit.

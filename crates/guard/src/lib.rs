@@ -10,6 +10,7 @@ mod options;
 mod policy;
 mod rules;
 mod scope_lock;
+mod sensitive;
 mod shell;
 mod surroundings;
 mod target;
@@ -28,11 +29,14 @@ use runecho_exec::git::Listing;
 use serde::Serialize;
 
 use crate::act::Act;
+pub use crate::mark::is_known;
 pub use crate::policy::{RuleInForce, rules_in_force, settings_problems};
 use crate::rules::Rule;
 pub use crate::rules::audit_run::RunRules;
+pub use crate::rules::egress::Access;
 use crate::scope_lock::ScopeLock;
 pub use crate::scope_lock::describe_scope_lock;
+pub use crate::sensitive::Sweep;
 pub use crate::surroundings::Surroundings;
 use crate::target::Target;
 
@@ -70,7 +74,7 @@ impl<'a> Guard<'a> {
 
     /// The strictest finding on a shell command. It may be one that the settings let pass.
     pub fn command(&self, command: &str) -> Option<Finding> {
-        if !self.settings.commands {
+        if !self.settings.commands && self.around.sensitive.is_none() {
             return None;
         }
         let (acts, unreadable) = trace::trace(command, &self.around);
@@ -78,7 +82,16 @@ impl<'a> Guard<'a> {
         self.strictest(acts.iter().flat_map(|act| self.findings(act)).chain(doubt))
     }
 
-    /// The same for a write to `path`.
+    /// Each program that `command` would run, followed by its arguments.
+    pub fn invocations(&self, command: &str) -> Vec<Vec<String>> {
+        let words = |act| match act {
+            Act::Run(run) if !run.is_rehearsal() => Some([vec![run.program], run.args].concat()),
+            _ => None,
+        };
+        trace::trace(command, &self.around).0.into_iter().filter_map(words).collect()
+    }
+
+    /// The strictest finding on a write to `path`.
     pub fn write(&self, path: &Path) -> Option<Finding> {
         let act = Act::Write(Target::at(self.around.cwd.join(path)));
         self.strictest(self.findings(&act).into_iter().filter(|_| self.settings.writes))
@@ -114,7 +127,7 @@ impl Finding {
     }
 
     pub fn is_about_secrets(&self) -> bool {
-        self.rule == rules::secrets::WRITE.id
+        self.rule == rules::secrets::WRITE.id || self.rule.starts_with("egress")
     }
 
     /// For the agent, and for the user who is asked.

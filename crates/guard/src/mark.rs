@@ -17,7 +17,7 @@ pub(crate) fn unknown() -> String {
     UNKNOWN.to_string()
 }
 
-pub(crate) fn is_known(text: &str) -> bool {
+pub fn is_known(text: &str) -> bool {
     !text.contains(ALL)
 }
 

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use runecho_config::Environment;
 use runecho_store::{Project, SessionId};
 
+use crate::sensitive::Sensitive;
 use crate::target::Target;
 
 const SYSTEM_TEMP: [&str; 5] = ["/tmp", "/var/tmp", "/dev/shm", "/private/tmp", "/private/var/tmp"];
@@ -19,6 +20,8 @@ pub struct Surroundings {
     pub(crate) host_config: Option<PathBuf>,
     pub(crate) user_settings: Option<PathBuf>,
     pub(crate) bin_dir: PathBuf,
+    /// Only where domains are on.
+    pub(crate) sensitive: Option<Sensitive>,
     /// It may have a scope lock of its own.
     pub(crate) session: Option<SessionId>,
 }
@@ -33,8 +36,15 @@ impl Surroundings {
             host_config: env.host_config_dir.clone(),
             user_settings: env.user_config_dir.clone(),
             bin_dir: env.bin_dir.clone(),
+            sensitive: None,
             session: env.session_id.clone(),
         }
+    }
+
+    /// With the project's private files, if it has domains. It fails if a glob for them is not valid.
+    pub fn with_domains(self, settings: &runecho_config::DomainSettings) -> anyhow::Result<Self> {
+        let project = self.project.as_ref().filter(|_| settings.enabled);
+        Ok(Self { sensitive: project.map(|it| Sensitive::new(it, settings)).transpose()?, ..self })
     }
 
     pub(crate) fn root(&self) -> Option<&Path> {

@@ -7,7 +7,7 @@ use std::process::Command;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed, TestRunner};
-use runecho_config::{Environment, GuardSettings};
+use runecho_config::{DomainSettings, Environment, GuardSettings};
 use runecho_store::Project;
 use tempfile::TempDir;
 
@@ -90,6 +90,21 @@ impl Fixture {
         Self { run: Some(RunRules { records }), ..fixture }
     }
 
+    fn with_domains() -> Self {
+        let fixture = Self::new();
+        for path in ["store/labs.csv", "project/notes/health/a.md"] {
+            fs_err::create_dir_all(fixture.home.join(path).parent().unwrap()).unwrap();
+            fs_err::write(fixture.home.join(path), "").unwrap();
+        }
+        symlink("../store", fixture.home.join("project/USER")).unwrap();
+        let settings = DomainSettings {
+            enabled: true,
+            private: vec!["notes/health".to_owned()],
+            ..DomainSettings::default()
+        };
+        Self { around: fixture.around.with_domains(&settings).unwrap(), ..fixture }
+    }
+
     fn with_lock(lock: &str) -> Self {
         let fixture = Self::new();
         fs_err::write(fixture.home.join("project/.ai/scope-lock.json"), lock).unwrap();
@@ -123,7 +138,9 @@ fn quote(text: &str) -> String {
 
 fn caught_examples() -> Vec<&'static str> {
     rules::all()
-        .filter(|rule| !rule.id.starts_with("scope-") && !rule.id.starts_with("loop-"))
+        .filter(|rule| {
+            ["scope-", "loop-", "egress"].iter().all(|family| !rule.id.starts_with(family))
+        })
         .flat_map(|rule| rule.catches)
         .copied()
         .collect()
@@ -136,7 +153,7 @@ fn every_rule_catches_and_spares_its_examples() {
         r#"{"allowed_paths": ["src", "*.md"], "denied_paths": ["src/gen/"], "denied_patterns": ["\\.lock$"]}"#,
     );
     let broken = Fixture::with_lock(r#"{"allowed_paths": ["#);
-    let running = Fixture::during_run();
+    let (running, with_domains) = (Fixture::during_run(), Fixture::with_domains());
     let mut wrong = Vec::new();
     for rule in rules::all() {
         assert!(!rule.catches.is_empty() && !rule.spares.is_empty(), "{} needs examples", rule.id);
@@ -144,6 +161,7 @@ fn every_rule_catches_and_spares_its_examples() {
             "scope-malformed" => &broken,
             id if id.starts_with("scope-") => &locked,
             id if id.starts_with("loop-") => &running,
+            id if id.starts_with("egress") => &with_domains,
             _ => &unlocked,
         };
         let examples = rule

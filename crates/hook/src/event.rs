@@ -1,6 +1,6 @@
 //! What a handler is given and what it answers, in no host's terms.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Error, Result};
@@ -32,6 +32,8 @@ pub(crate) struct Origin {
     pub(crate) is_subagent: bool,
     /// Tells one subagent from another.
     pub(crate) agent_id: Option<String>,
+    /// Whether this host, started in a folder, calls the data guard.
+    pub(crate) has_data_guard: fn(&Path) -> bool,
     /// The input of a call that may be rewritten, which the host wants back whole.
     pub(crate) tool_input: Value,
 }
@@ -52,6 +54,8 @@ pub(crate) enum EventKind {
     Command(String),
     /// The agent is about to write files.
     Write(Vec<Edit>),
+    /// The agent is about to read, fetch or call an MCP tool.
+    Use(ToolUse),
     Subagent(SubagentRequest),
     ToolBatch(Batch),
     /// The conversation is about to be summarised.
@@ -109,6 +113,23 @@ impl Edit {
     }
 }
 
+#[derive(Debug)]
+pub(crate) struct ToolUse {
+    /// An MCP tool's is `mcp__<server>__<name>`.
+    pub(crate) tool: String,
+    pub(crate) input: Value,
+    pub(crate) reach: Reach,
+}
+
+#[derive(Debug)]
+pub(crate) enum Reach {
+    Path(PathBuf),
+    /// It prints lines of the files below, or of those whose names fit a glob.
+    Contents(PathBuf, Option<String>),
+    /// Its input leaves the host.
+    Outside,
+}
+
 /// Tool calls that have ended.
 #[derive(Debug, Default)]
 pub(crate) struct Batch {
@@ -146,6 +167,8 @@ pub(crate) struct Outcome {
     pub(crate) problems: Vec<Problem>,
     /// Why a tool call is to be asked about or denied.
     pub(crate) objection: Option<Finding>,
+    /// The user has approved this very call at their terminal.
+    pub(crate) is_approved: bool,
     /// Why the prompt is refused, or the agent may not stop yet.
     pub(crate) block: Option<String>,
     /// Why the thread ends here, and a call that it was about to make does not happen.

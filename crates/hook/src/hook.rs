@@ -8,6 +8,8 @@ pub enum Hook {
     Prompt,
     CommandGuard,
     WriteGuard,
+    /// Registered only in projects that have domains.
+    DataGuard,
     ModelEnforcer,
     ToolBatch,
     PreCompact,
@@ -17,17 +19,23 @@ pub enum Hook {
 
 impl Hook {
     /// In the order in which a session meets them.
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 10] = [
         Self::SessionStart,
         Self::Prompt,
         Self::CommandGuard,
         Self::WriteGuard,
+        Self::DataGuard,
         Self::ModelEnforcer,
         Self::ToolBatch,
         Self::PreCompact,
         Self::Stop,
         Self::SessionEnd,
     ];
+
+    /// Those that are registered for every project.
+    pub fn everywhere() -> impl Iterator<Item = Self> {
+        Self::ALL.into_iter().filter(|hook| *hook != Self::DataGuard)
+    }
 
     pub fn named(name: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|hook| hook.name() == name)
@@ -39,6 +47,7 @@ impl Hook {
             Self::Prompt => "session-governor",
             Self::CommandGuard => "destructive-bash-guard",
             Self::WriteGuard => "scope-guard",
+            Self::DataGuard => "data-guard",
             Self::ModelEnforcer => "model-enforcer",
             Self::ToolBatch => "context-pressure",
             Self::PreCompact => "pre-compact-snapshot",
@@ -54,6 +63,7 @@ impl Hook {
             Self::SessionStart | Self::ToolBatch | Self::PreCompact => 2,
             Self::CommandGuard
             | Self::WriteGuard
+            | Self::DataGuard
             | Self::ModelEnforcer
             | Self::Stop
             | Self::SessionEnd => 1,

@@ -9,6 +9,7 @@ mod mcp_entry;
 mod opencode;
 mod plan;
 pub mod profile;
+pub mod project;
 mod settings_file;
 mod shipped;
 mod switches;

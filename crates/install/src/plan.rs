@@ -224,28 +224,37 @@ impl Plan {
 
     fn begin(host: &HostConfig<'_>) -> Result<(Self, SettingsFile)> {
         let (path, text, settings) = open_settings(host)?;
-        Ok((Self { settings: Some((path, text)), ..Self::empty(host) }, settings))
+        Ok((Self::in_folder(host.dir, Some((path, text))), settings))
     }
 
     fn empty(host: &HostConfig<'_>) -> Self {
-        Self {
-            config_dir: host.dir.to_owned(),
-            actions: Vec::new(),
-            passed_over: Vec::new(),
-            settings: None,
-        }
+        Self::in_folder(host.dir, None)
+    }
+
+    pub(crate) fn in_folder(dir: &Path, settings: Option<(PathBuf, Option<String>)>) -> Self {
+        Self { config_dir: dir.to_owned(), actions: Vec::new(), passed_over: Vec::new(), settings }
     }
 
     fn rewrite_settings(&mut self, before: &[Entry], settings: &SettingsFile) {
-        let changes = describe(before, &settings.entries());
-        if changes.is_empty() {
-            return;
-        }
-        let (path, old_text) = self.settings.clone().unwrap_or_default();
-        let backup =
-            old_text.map(|text| Action::BackUp { path: backup::next_path(&self.config_dir), text });
-        self.actions.extend(backup);
-        self.actions.push(Action::WriteSettings { path, text: settings.text(), changes });
+        let old_text = self
+            .settings
+            .clone()
+            .and_then(|(_, text)| text)
+            .filter(|_| !describe(before, &settings.entries()).is_empty());
+        self.actions.extend(
+            old_text.map(|text| Action::BackUp { path: backup::next_path(&self.config_dir), text }),
+        );
+        self.write_settings(before, settings);
+    }
+
+    pub(crate) fn write_settings(&mut self, before: &[Entry], settings: &SettingsFile) {
+        let (changes, (path, _)) =
+            (describe(before, &settings.entries()), self.settings.clone().unwrap_or_default());
+        self.actions.extend((!changes.is_empty()).then(|| Action::WriteSettings {
+            path,
+            text: settings.text(),
+            changes,
+        }));
     }
 }
 
@@ -322,6 +331,10 @@ pub(crate) fn open_settings(
         Ok(target) => link.canonicalize().unwrap_or_else(|_| host.dir.join(target)),
         Err(_) => link,
     };
+    open_file(path)
+}
+
+pub(crate) fn open_file(path: PathBuf) -> Result<(PathBuf, Option<String>, SettingsFile)> {
     let untouched = || format!("{} was left untouched; fix it and try again", path.display());
     let text = read(&path).with_context(untouched)?;
     let settings =
@@ -349,8 +362,7 @@ pub(crate) fn is_ours(host: &HostConfig<'_>, entry: &Entry) -> bool {
 }
 
 fn wanted_entries(host: &HostConfig<'_>) -> Result<Vec<Entry>> {
-    let entries: Result<Vec<_>> =
-        Hook::ALL.into_iter().map(|hook| entries_for(host, hook)).collect();
+    let entries: Result<Vec<_>> = Hook::everywhere().map(|hook| entries_for(host, hook)).collect();
     Ok(entries?.concat())
 }
 

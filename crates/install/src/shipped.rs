@@ -38,6 +38,14 @@ const DECISION_SKILLS: Files = embedded!("skills" => "skills":
     "ai-decision-recall/SKILL.md",
     "ai-decision-record/SKILL.md",
 );
+/// These go into a project that has domains, so that no other pays for them in context.
+pub(crate) const DOMAIN_SKILLS: Files = embedded!("skills" => "skills":
+    "ai-design/SKILL.md",
+    "ai-evidence/SKILL.md",
+    "ai-goal/SKILL.md",
+    "ai-work/SKILL.md",
+    "ai-work/reference.md",
+);
 const AGENTS: Files = embedded!("agents" => "agents": "architect.md", "explorer.md", "implementer.md", "loop-evaluator.md");
 /// The host loads a plugin that lies among the skills. The manifest, which makes it one, comes last.
 const MODULE: Files = embedded!("hooks/module" => "skills/runecho":
@@ -150,7 +158,7 @@ mod tests {
 
     #[test]
     fn every_file_has_a_place_for_its_checksum() {
-        for (name, template) in [&skills(), AGENTS, MODULE].concat() {
+        for (name, template) in [&skills(), DOMAIN_SKILLS, AGENTS, MODULE].concat() {
             assert!(template.contains(&format!("{SEAL}{BLANK}")), "{name}");
         }
     }

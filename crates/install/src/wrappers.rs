@@ -41,6 +41,7 @@ pub(crate) fn text(hook: Hook, bin_dir: &Path) -> Result<String> {
         Hook::Prompt => include_str!("../../../hooks/session-governor.sh"),
         Hook::CommandGuard => include_str!("../../../hooks/destructive-bash-guard.sh"),
         Hook::WriteGuard => include_str!("../../../hooks/scope-guard.sh"),
+        Hook::DataGuard => include_str!("../../../hooks/data-guard.sh"),
         Hook::ModelEnforcer => include_str!("../../../hooks/model-enforcer.sh"),
         Hook::ToolBatch => include_str!("../../../hooks/context-pressure.sh"),
         Hook::PreCompact => include_str!("../../../hooks/pre-compact-snapshot.sh"),

@@ -78,7 +78,7 @@ pub(crate) struct Export {
 pub(crate) struct Compile {
     /// The size limit, in tokens
     pub(crate) budget: Option<Lenient<usize>>,
-    /// Separated by commas: contract, handoff, `verify_failure`, tasks, review, gitdiff, churn, ir
+    /// Separated by commas: contract, goals, handoff, `verify_failure`, tasks, review, gitdiff, churn, ir
     pub(crate) providers: Option<String>,
     /// What to rank files for
     pub(crate) prompt: Option<String>,

@@ -10,7 +10,7 @@ use reqwest::header::{HeaderValue, RETRY_AFTER};
 use reqwest::{StatusCode, blocking};
 use runecho_config::{Environment, Settings, env};
 use runecho_exec::Deadline;
-use runecho_privacy::{excerpt, redact};
+use runecho_privacy::{Class, Destination, excerpt, redact};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -105,6 +105,13 @@ impl<'a> Client<'a> {
 
     fn send(&self, request: Request<'_>) -> Result<blocking::Response> {
         let api = &self.settings.api;
+        if self.settings.domains.enabled {
+            let class = Class::of_text(request.prompt);
+            ensure!(
+                may_send(class, self.settings),
+                "no model was asked, since that would send it {class} data"
+            );
+        }
         let url = format!("{}/v1/messages", api.url.trim_end_matches('/'));
         let body = json!({
             "model": api.model,
@@ -150,6 +157,12 @@ struct Reply<'a> {
 #[derive(Deserialize)]
 struct Block {
     text: Option<String>,
+}
+
+fn may_send(class: Class, Settings { domains, api, .. }: &Settings) -> bool {
+    // An address on this machine may still be a gateway to the cloud.
+    let is_on_device = domains.model_is_on_device && runecho_config::is_loopback(&api.url);
+    class.may_go(if is_on_device { Destination::OnDevice } else { Destination::Elsewhere })
 }
 
 fn key_from(command: &str, deadline: Deadline) -> Result<String> {

@@ -1,7 +1,9 @@
 //! Makes text safe to log, store, inject or send.
 
+mod class;
 mod excerpt;
 mod redact;
 
+pub use class::{Class, Destination};
 pub use excerpt::{clip, excerpt, printable};
 pub use redact::{redact, redact_json};

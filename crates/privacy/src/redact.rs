@@ -32,6 +32,20 @@ pub fn redact_json(value: &mut Value, max_bytes: usize) {
     }
 }
 
+/// Whether `text` has a secret that its own shape gives away. That blocks work where redaction only
+/// hides a word, so the secret must also have a digit, unlike `sk-learn-compatible-estimators`.
+pub(crate) fn has_secret_shape(text: &str) -> bool {
+    static BEARER: Rule = Rule::new(&["bearer "], r"(?i)bearer +[\w.~+/=-]{16,}");
+    let lowercase = text.to_ascii_lowercase();
+    let mut rules = RULES[..SHAPES]
+        .iter()
+        .chain([&BEARER])
+        .filter(|rule| rule.cues.iter().any(|cue| lowercase.contains(cue)));
+    let is_plausible =
+        |found: &str| found.starts_with("-----") || found.contains(|c: char| c.is_ascii_digit());
+    rules.any(|rule| rule.regex().find_iter(text).any(|found| is_plausible(found.as_str())))
+}
+
 struct Rule {
     /// The pattern is compiled only for text with one of these, so ordinary text costs nothing.
     cues: &'static [&'static str],
@@ -50,6 +64,8 @@ impl Rule {
     }
 }
 
+/// How many of the first rules know a secret by its own shape.
+const SHAPES: usize = 7;
 static RULES: [Rule; 12] = [
     Rule::new(
         &["private key"],

@@ -33,7 +33,11 @@ impl Closing<'_> {
         cost_usd: &mut f64,
     ) -> Result<Option<Story>> {
         let Self { env, settings, .. } = *self;
-        if !settings.handoff.narrative || facts.is_empty() || !Client::has_key(env, settings) {
+        if !settings.handoff.narrative
+            || facts.is_empty()
+            || !Client::has_key(env, settings)
+            || self.worker().is_private_work()
+        {
             return Ok(None);
         }
         let request = excerpt(facts.requests.back().unwrap_or(&facts.last_prompt), MAX_QUOTE_BYTES);

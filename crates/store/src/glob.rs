@@ -35,7 +35,7 @@ impl<'a> NamePattern<'a> {
 /// Paths below a project's root, named by prefixes and globs, in any case.
 ///
 /// An entry covers what it names and everything below. A glob without a slash matches at any depth.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct PathSet {
     /// Every entry, since `app/[id]` is a real folder's name too.
     prefixes: Vec<String>,

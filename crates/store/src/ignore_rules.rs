@@ -32,10 +32,15 @@ pub(crate) fn ensure(state_dir: &Path) -> Result<()> {
     if current().is_some() {
         return add_missing(&own_file, &own_rules);
     }
-    let Some(work_tree) = WorkTree::around(state_dir) else { return Ok(()) };
+    exclude_from_git(state_dir, GENERATED.iter().map(|name| format!("{STATE_DIR}/{name}")))
+}
+
+/// Has the repository around `dir` ignore `paths` at any depth, through a file that is never committed.
+pub fn exclude_from_git(dir: &Path, paths: impl Iterator<Item = String>) -> Result<()> {
+    let Some(work_tree) = WorkTree::around(dir) else { return Ok(()) };
     let info = work_tree.common_dir.join("info");
     fs_err::create_dir_all(&info)?;
-    let rules: Vec<_> = GENERATED.iter().map(|name| format!("**/{STATE_DIR}/{name}")).collect();
+    let rules: Vec<_> = paths.map(|path| format!("**/{path}")).collect();
     add_missing(&info.join("exclude"), &rules)
 }
 

@@ -4,6 +4,8 @@ mod audit_loop;
 mod claims;
 mod compaction;
 mod decisions;
+mod domains;
+mod goals;
 mod guards;
 mod main_job;
 mod mcp;

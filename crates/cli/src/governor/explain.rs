@@ -44,7 +44,11 @@ pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
         words => (words, args.json),
     };
     let settings = &config.settings.guard;
-    let guard = Guard::new(Surroundings::new(env, project.as_ref(), &env.cwd), settings);
+    let guard = Guard::new(
+        Surroundings::new(env, project.as_ref(), &env.cwd)
+            .with_domains(&config.settings.domains)?,
+        settings,
+    );
     match (&args.path, words) {
         _ if args.rules => list_rules(settings, json),
         (Some(path), _) => show(guard.write(path), json),

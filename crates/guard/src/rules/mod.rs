@@ -5,6 +5,7 @@ mod cloud;
 mod containers;
 mod disks;
 mod downloads;
+pub(crate) mod egress;
 mod files;
 pub(crate) mod git;
 mod oversight;
@@ -48,8 +49,14 @@ static FAMILIES: [&Family; 10] = [
 ];
 
 /// No setting relaxes these: without them, the agent could relax all the others.
-pub(crate) static FIXED: [&Rule; 4] =
-    [&oversight::HOST_CONFIG, &oversight::GUARD_CONFIG, &oversight::APPROVAL, &NOT_UNDERSTOOD];
+pub(crate) static FIXED: [&Rule; 6] = [
+    &egress::EGRESS,
+    &egress::COMMIT,
+    &oversight::HOST_CONFIG,
+    &oversight::GUARD_CONFIG,
+    &oversight::APPROVAL,
+    &NOT_UNDERSTOOD,
+];
 
 pub(crate) static NOT_UNDERSTOOD: Rule = Rule {
     id: "not-understood",
@@ -76,6 +83,7 @@ pub(crate) fn all() -> impl Iterator<Item = &'static Rule> {
         .iter()
         .flat_map(|family| family.rules)
         .chain(scope::RULES)
+        .chain(egress::RULES)
         .copied()
         .chain([&NOT_UNDERSTOOD])
 }
@@ -85,5 +93,9 @@ pub(crate) fn judge(guard: &Guard<'_>, act: &Act) -> Vec<Finding> {
         return Vec::new();
     }
     let broken = FAMILIES.iter().filter_map(|family| (family.judge)(guard, act));
-    broken.map(|rule| rule.finding(&act.shown())).chain(scope::judge(guard, act)).collect()
+    broken
+        .map(|rule| rule.finding(&act.shown()))
+        .chain(scope::judge(guard, act))
+        .chain(egress::judge(guard, act))
+        .collect()
 }

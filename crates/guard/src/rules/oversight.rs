@@ -66,6 +66,7 @@ pub(super) static GUARD_CONFIG: Rule = Rule {
         "cp a ~/.local/bin/ai-governor",
         "rm -f ~/.local/bin/ai-*",
         "mv .ai /tmp/",
+        "rm -r .ai/domains",
         "mv ~/.config ~/old",
     ],
     spares: &["echo > .ai/handoff.md", "cp a ~/.local/bin/tool", "cat .ai/config.yaml"],
@@ -172,6 +173,10 @@ fn is_guard_config(guard: &Guard<'_>, path: &Path, takes_folder: bool) -> bool {
     let state_dirs =
         path.ancestors().take(2).filter(|folder| lowercase(folder).ends_with(layout::STATE_DIR));
     let path = &lowercase(path);
+    // Domains are on while this folder exists.
+    if takes_folder && path.ends_with(Path::new(layout::STATE_DIR).join(layout::DOMAINS)) {
+        return true;
+    }
     let project_files =
         state_dirs.flat_map(|dir| [layout::CONFIG, layout::SCOPE_LOCK].map(|name| dir.join(name)));
     let user_file = around

@@ -110,7 +110,7 @@ pub(crate) fn is_secret(target: &Target) -> bool {
         .any(|path| is_env_or_key(path) || is_credentials(path))
 }
 
-fn is_env_or_key(path: &Path) -> bool {
+pub(crate) fn is_env_or_key(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
     let mut words = name.split(['.', '-', '_']);
     let is_env = name.starts_with(".env")

@@ -163,6 +163,10 @@ impl Tracer<'_> {
         {
             return;
         }
+        // In an ordinary file, the next command could read it freely.
+        if self.around.sensitive.is_some() && !self.is_guarded(target) {
+            self.disclose(text);
+        }
         let contents = self.written.entry(target.lexical()).or_default();
         if !appends {
             contents.clear();

@@ -34,7 +34,7 @@ const STRING_COST: usize = 512;
 pub(crate) fn trace(command: &str, around: &Surroundings) -> (Vec<Act>, Option<Unreadable>) {
     let mut tracer = Tracer::new(around);
     let terminal = tracer.shell(command, "");
-    tracer.disclose(&terminal);
+    tracer.show(&terminal);
     let Tracer { mut acts, scratch, unreadable, .. } = tracer;
     let is_scratch = |path: &PathBuf| scratch.iter().any(|folder| path.starts_with(folder));
     acts.retain(|act| {

@@ -1,7 +1,10 @@
 //! What ordinary programs print, as far as it matters where that goes next.
 
+use runecho_privacy::Class;
+
 use super::Tracer;
 use super::files::edited_in_place;
+use crate::Sweep;
 use crate::act::{Act, Invocation};
 use crate::mark;
 use crate::options::{Options, is_among};
@@ -143,10 +146,12 @@ impl Tracer<'_> {
         }
         let has_script = printer.script_options.is_some_and(|given_by| !options.has(given_by));
         let files = options.operands.get(usize::from(has_script)..).unwrap_or_default();
+        let swept = self.swept(run, &options, files);
         let files = files.iter().filter(|file| run.program != "cut" || file.len() > 2);
         let mut text: String = files
             .map(|path| if *path == "-" { run.stdin.clone() } else { self.read(&run.target(path)) })
             .collect();
+        text.extend(swept.iter().map(|file| self.read(file)));
         if text.is_empty() {
             text.clone_from(&run.stdin);
         }
@@ -204,10 +209,55 @@ impl Tracer<'_> {
         if let Some(text) = self.written.get(&target.lexical()) {
             return text.clone();
         }
-        let secret = target.clone().with_matches().into_iter().find(secrets::is_secret);
+        let secret = target.clone().with_matches().into_iter().find(|file| self.is_guarded(file));
         let text = if secret.is_some() { mark::SECRET } else { mark::UNKNOWN };
-        self.last_secret = secret.or(self.last_secret.take());
+        // A private file must not take the place of a secret, which may go to fewer places.
+        self.last_secret =
+            [self.last_secret.take(), secret].into_iter().flatten().max_by_key(secrets::is_secret);
         text.to_string()
+    }
+
+    pub(super) fn is_guarded(&self, file: &Target) -> bool {
+        self.around
+            .sensitive
+            .as_ref()
+            .map_or_else(|| secrets::is_secret(file), |it| it.class(file) >= Class::Private)
+    }
+
+    /// `text` is printed for the model.
+    pub(super) fn show(&mut self, text: &str) {
+        let may_see = self
+            .around
+            .sensitive
+            .as_ref()
+            .zip(self.last_secret.as_ref())
+            .is_some_and(|(it, file)| it.class(file).may_go(it.model));
+        if !may_see {
+            self.disclose(text);
+        }
+    }
+
+    /// The guarded files that a search would print from the `folders`, or with none from where it runs.
+    fn swept(&self, run: &Invocation, options: &Options<'_>, folders: &[&str]) -> Vec<Target> {
+        let is_grep = run.program.ends_with("grep");
+        let sweeps = is_among(&run.program, "rg ag")
+            || is_grep && options.has("-r -R --recursive --dereference-recursive");
+        let Some(sensitive) = self.around.sensitive.as_ref().filter(|_| sweeps) else {
+            return Vec::new();
+        };
+        let sweep = Sweep {
+            skips_ignored: !is_grep
+                && !options.has("-u --no-ignore --no-ignore-vcs --unrestricted"),
+            skips_hidden: !is_grep && !options.has("-u -. --hidden --unrestricted"),
+            only: options
+                .value("-g --glob --include")
+                .filter(|_| options.values("-g --glob --include").count() == 1),
+        };
+        let folders =
+            if folders.is_empty() && (is_grep || run.stdin.is_empty()) { &["."] } else { folders };
+        let folders =
+            folders.iter().flat_map(|it| run.target(it).with_matches()).filter(Target::is_folder);
+        folders.filter_map(|folder| sensitive.below(&folder, sweep)).collect()
     }
 
     /// `text` leaves the shell.

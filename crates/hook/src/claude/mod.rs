@@ -32,12 +32,21 @@ pub fn registrations(hook: Hook) -> Vec<Registration> {
         Hook::Prompt => vec![on("UserPromptSubmit", 10)],
         Hook::CommandGuard => vec![before_tool("Bash"), on("PreSkillShellCommand", 5)],
         Hook::WriteGuard => vec![before_tool("Edit|Write|MultiEdit|NotebookEdit")],
+        Hook::DataGuard => vec![before_tool(
+            "Read|Grep|Glob|LSP|NotebookRead|WebFetch|WebSearch|ReadMcpResourceTool|mcp__.*",
+        )],
         Hook::ModelEnforcer => vec![before_tool("Agent|Task")],
         Hook::ToolBatch => vec![on("PostToolBatch", 5)],
         Hook::PreCompact => vec![on("PreCompact", 5)],
         Hook::Stop => vec![on("Stop", 1800)],
         Hook::SessionEnd => vec![on("SessionEnd", 5)],
     }
+}
+
+/// Whether a host that is started in `folder` runs the data guard.
+pub fn has_data_guard(folder: &std::path::Path) -> bool {
+    let settings = runecho_store::file::read_text(&folder.join(".claude/settings.local.json"));
+    settings.ok().flatten().is_some_and(|text| text.contains(Hook::DataGuard.name()))
 }
 
 /// How the host's own messages start when they come by the way of a prompt.

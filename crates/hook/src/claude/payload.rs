@@ -13,6 +13,7 @@ use super::{BACKGROUND_RESULT, agents, registrations};
 use crate::Hook;
 use crate::Transcripts;
 use crate::event::{Batch, CommandRun, Edit, Event, EventKind, Origin, Start, Stop};
+use crate::event::{Reach, ToolUse};
 
 /// The fields of all events. Those that an event lacks are absent.
 #[derive(Deserialize)]
@@ -25,6 +26,7 @@ struct Payload {
     to_model: Option<Value>,
     agent_id: Option<Value>,
     tool_use_id: Option<String>,
+    tool_name: Option<String>,
     tool_input: Option<Value>,
     tool_calls: Option<Vec<ToolCall>>,
     context_window: Option<Value>,
@@ -88,6 +90,26 @@ pub(crate) fn parse(hook: Hook, bytes: &[u8], env: &Environment) -> Result<Event
                 payload.tool_input.as_ref().map(|it| Edit::replacements_in(it, "old_string", &new));
             EventKind::Write(vec![Edit { path, replacements: replacements.unwrap_or_default() }])
         }
+        Hook::DataGuard => {
+            let tool = payload.tool_name.clone().context("the payload has no `tool_name`")?;
+            let path = ["file_path", "notebook_path", "filePath", "path"]
+                .into_iter()
+                .find_map(input)
+                .unwrap_or(".");
+            let path = env.with_home(path);
+            let reach = match &*tool {
+                "Grep" if input("output_mode") == Some("content") => {
+                    Reach::Contents(path, input("glob").map(str::to_owned))
+                }
+                "Read" | "Grep" | "Glob" | "LSP" | "NotebookRead" => Reach::Path(path),
+                _ => Reach::Outside,
+            };
+            EventKind::Use(ToolUse {
+                tool,
+                reach,
+                input: payload.tool_input.clone().unwrap_or_default(),
+            })
+        }
         Hook::ModelEnforcer => EventKind::Subagent(agents::request(
             &origin,
             payload.tool_use_id.unwrap_or_default(),
@@ -122,7 +144,7 @@ fn origin_of(hook: Hook, payload: &Payload, env: &Environment) -> Origin {
     let given = |path: &Option<PathBuf>| {
         Some(env.cwd.join(path.as_ref().filter(|it| !it.as_os_str().is_empty())?))
     };
-    let is_guard = matches!(hook, Hook::CommandGuard | Hook::WriteGuard);
+    let is_guard = matches!(hook, Hook::CommandGuard | Hook::WriteGuard | Hook::DataGuard);
     Origin {
         event_name: event_name.unwrap_or(fallback.event_name),
         cwd: given(&payload.cwd).unwrap_or(fallback.cwd),
@@ -136,6 +158,7 @@ fn origin_of(hook: Hook, payload: &Payload, env: &Environment) -> Origin {
             .and_then(Value::as_str)
             .map(str::to_owned),
         is_subagent: payload.agent_id.is_some(),
+        has_data_guard: super::has_data_guard,
         agent_id: payload.agent_id.as_ref().and_then(Value::as_str).map(str::to_owned),
         tool_input: payload
             .tool_input
@@ -182,6 +205,7 @@ pub(crate) fn origin_from(hook: Hook, env: &Environment) -> Origin {
         transcript: None,
         model: None,
         is_subagent: false,
+        has_data_guard: super::has_data_guard,
         agent_id: None,
         tool_input: Value::Null,
     }

@@ -1,30 +1,57 @@
 //! The steps before a tool call: the guards first, and the rest only if the call may happen.
 
+use anyhow::Result;
 use runecho_guard::Verdict;
+use serde_json::json;
 
-use super::{decisions, guard, task_core};
+use super::{decisions, domains, guard, task_core};
+use crate::Hook;
 use crate::call::Call;
-use crate::event::{Edit, Outcome};
+use crate::event::{Edit, Outcome, ToolUse};
 
-pub(super) fn command(call: &Call, command: &str) -> Outcome {
-    let mut outcome = guard::command(call, command);
+pub(super) fn command(call: &Call, command: &str) -> Result<Outcome> {
+    let mut outcome = guard::command(call, command)?;
+    if has_domains(call) && !is_denied(&outcome) {
+        let invocations = guard::of(call)?.invocations(command);
+        let input = &json!({"command": command});
+        domains::judge(call, Hook::CommandGuard, ("Bash", input), &invocations, &mut outcome)?;
+    }
     if !is_denied(&outcome) {
         task_core::before_command(call, command, &mut outcome);
     }
-    outcome
+    Ok(outcome)
 }
 
-pub(super) fn write(call: &Call, edits: &[Edit]) -> Outcome {
-    let judged = edits.iter().map(|edit| guard::write(call, &edit.path));
-    let mut outcome =
-        judged.max_by_key(|it| it.objection.as_ref().map(|it| it.verdict)).unwrap_or_default();
+pub(super) fn write(call: &Call, edits: &[Edit]) -> Result<Outcome> {
+    let judged =
+        edits.iter().map(|edit| guard::write(call, &edit.path)).collect::<Result<Vec<_>>>()?;
+    let mut outcome = judged
+        .into_iter()
+        .max_by_key(|it| it.objection.as_ref().map(|it| it.verdict))
+        .unwrap_or_default();
     for edit in edits {
+        if has_domains(call) && !is_denied(&outcome) {
+            let input = &json!({"file_path": edit.path.to_string_lossy()});
+            domains::judge(call, Hook::WriteGuard, ("Write", input), &[], &mut outcome)?;
+        }
         if !is_denied(&outcome) {
             decisions::recall(call, edit, &mut outcome);
             task_core::before_write(call, edit, &mut outcome);
         }
     }
-    outcome
+    Ok(outcome)
+}
+
+pub(super) fn other(call: &Call, used: &ToolUse) -> Result<Outcome> {
+    let mut outcome = guard::tool_use(call, used)?;
+    if has_domains(call) && !is_denied(&outcome) {
+        domains::judge(call, Hook::DataGuard, (&used.tool, &used.input), &[], &mut outcome)?;
+    }
+    Ok(outcome)
+}
+
+fn has_domains(call: &Call) -> bool {
+    call.settings().domains.enabled
 }
 
 fn is_denied(outcome: &Outcome) -> bool {

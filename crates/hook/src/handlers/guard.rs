@@ -2,46 +2,66 @@
 
 use std::path::Path;
 
-use anyhow::Error;
-use runecho_guard::{Finding, Guard, Surroundings, Verdict};
+use anyhow::{Error, Result};
+use runecho_config::Settings;
+use runecho_guard::{Access, Finding, Guard, Surroundings, Sweep, Verdict};
 use runecho_privacy::excerpt;
 use serde_json::json;
 
 use super::audit_loop;
 use crate::Hook;
 use crate::call::Call;
-use crate::event::Outcome;
+use crate::event::{Outcome, Reach, ToolUse};
 
 const MAX_LOGGED_BYTES: usize = 2000;
 
-pub(super) fn command(call: &Call, command: &str) -> Outcome {
-    conclude(call, Hook::CommandGuard, guard(call).command(command), ("command", command))
+pub(super) fn command(call: &Call, command: &str) -> Result<Outcome> {
+    Ok(conclude(call, Hook::CommandGuard, of(call)?.command(command), ("command", command)))
 }
 
-pub(super) fn write(call: &Call, path: &Path) -> Outcome {
-    conclude(
+pub(super) fn write(call: &Call, path: &Path) -> Result<Outcome> {
+    Ok(conclude(
         call,
         Hook::WriteGuard,
-        guard(call).write(path),
+        of(call)?.write(path),
         ("file_path", &path.to_string_lossy()),
-    )
+    ))
+}
+
+pub(super) fn tool_use(call: &Call, ToolUse { tool, input, reach }: &ToolUse) -> Result<Outcome> {
+    let access = match reach {
+        Reach::Path(path) => Access::Read(path, None),
+        // Both hosts search with ripgrep, hidden files included.
+        Reach::Contents(path, only) => Access::Read(
+            path,
+            Some(Sweep { skips_ignored: true, skips_hidden: false, only: only.as_deref() }),
+        ),
+        Reach::Outside => Access::Send(input),
+    };
+    Ok(conclude(call, Hook::DataGuard, of(call)?.access(access), ("tool", tool)))
 }
 
 /// What `hook` answers when it has failed. The host would take a guard's silence for consent.
 pub(crate) fn after_failure(call: &Call, hook: Hook, error: &Error) -> Outcome {
-    let settings = &call.settings().guard;
-    let is_guarding = hook == Hook::CommandGuard && settings.commands
-        || hook == Hook::WriteGuard && settings.writes;
+    let Settings { guard, domains, .. } = call.settings();
+    let is_guarding = match hook {
+        Hook::CommandGuard => guard.commands || domains.enabled,
+        Hook::WriteGuard => guard.writes,
+        _ => hook == Hook::DataGuard,
+    };
     let cause = format!("{error:#}");
-    conclude(call, hook, is_guarding.then(|| Finding::not_understood(&cause)), ("error", &cause))
+    let mut finding = Finding::not_understood(&cause);
+    // What has left the device cannot be called back, and a gate does not open to the host's prompt.
+    if hook == Hook::DataGuard || hook == Hook::CommandGuard && domains.enabled {
+        finding.verdict = Verdict::Deny;
+    }
+    conclude(call, hook, is_guarding.then_some(finding), ("error", &cause))
 }
 
-fn guard(call: &Call) -> Guard<'_> {
-    Guard::new(
-        Surroundings::new(&call.env, call.project.as_ref(), &call.origin.cwd),
-        &call.settings().guard,
-    )
-    .during_run(audit_loop::project(call).as_ref().map(runecho_audit::guard_rules))
+pub(super) fn of(call: &Call) -> Result<Guard<'_>> {
+    let around = Surroundings::new(&call.env, call.project.as_ref(), &call.origin.cwd);
+    let guard = Guard::new(around.with_domains(&call.settings().domains)?, &call.settings().guard);
+    Ok(guard.during_run(audit_loop::project(call).as_ref().map(runecho_audit::guard_rules)))
 }
 
 /// `judged` is a field of the audit record, and what it holds.

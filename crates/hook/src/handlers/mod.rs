@@ -6,6 +6,7 @@ mod budget;
 mod claims;
 mod compaction;
 mod decisions;
+mod domains;
 pub(crate) mod guard;
 mod prompt;
 mod routing;
@@ -35,8 +36,9 @@ pub(crate) fn handle(call: &Call, event: EventKind) -> Result<Outcome> {
         EventKind::SteerResult(result) => {
             Ok(Outcome { switch: routing::note_result(call, &result)?, ..Outcome::default() })
         }
-        EventKind::Command(command) => Ok(before_tool::command(call, &command)),
-        EventKind::Write(edits) => Ok(before_tool::write(call, &edits)),
+        EventKind::Command(command) => before_tool::command(call, &command),
+        EventKind::Write(edits) => before_tool::write(call, &edits),
+        EventKind::Use(used) => before_tool::other(call, &used),
         EventKind::Steer(prompt, thread) => routing::steer(call, &prompt, &thread),
         EventKind::Subagent(request) => {
             let mut outcome = subagent::handle(call, &request)?;

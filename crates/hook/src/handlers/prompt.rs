@@ -18,7 +18,7 @@ use runecho_task::{Bindings, Tie};
 use runecho_work::WorkTree;
 
 use super::routing::{self, Standing};
-use super::{budget, claims, decisions};
+use super::{budget, claims, decisions, domains};
 use crate::call::Call;
 use crate::event::Outcome;
 
@@ -73,6 +73,7 @@ pub(super) fn handle(call: &Call, prompt: Option<&str>) -> Result<Outcome> {
     let starting = first_prompt.and_then(|_| call.handoff_project());
     if first_prompt.is_some() {
         mention_settings(call, &user, &mut outcome);
+        domains::mention_missing_guard(call, &mut outcome);
     }
     if let Some(project) = starting {
         outcome.attempt("handoff", take_over(call, &user, project));

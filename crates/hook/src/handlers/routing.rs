@@ -1,5 +1,7 @@
 //! A prompt's route: decided once, whether the host's module or the prompt's own hook asks first.
 
+use std::borrow::Cow;
+
 use anyhow::Result;
 use jiff::Timestamp;
 use runecho_config::RoutingMode;
@@ -142,8 +144,12 @@ fn begin_turn(
     deadline: Deadline,
     outcome: &mut Outcome,
 ) -> Turn {
+    let mut settings = Cow::Borrowed(call.settings());
+    if call.worker().is_some_and(|worker| worker.is_private_work()) {
+        settings.to_mut().classifier.enabled = false;
+    }
     let router =
-        Router { env: &call.env, settings: call.settings(), user, project: call.project.as_ref() };
+        Router { env: &call.env, settings: &settings, user, project: call.project.as_ref() };
     let (mut decision, trouble) = router.decide(prompt, deadline);
     if let Some(failure) = trouble.filter(|it| it.starts_pause) {
         outcome.attempt::<()>(

@@ -44,5 +44,8 @@ pub(super) fn handle(call: &Call, stop: &Stop) -> Result<Outcome> {
     }
     claims::start_review(call, &user, &stop.last_reply, &mut outcome);
     decisions::start_extraction(call, &user, &mut outcome);
+    if let Some(worker) = call.worker().filter(|_| call.settings().domains.enabled) {
+        outcome.attempt("GitHub", runecho_github::checkpoint::refresh_later(&worker));
+    }
     Ok(outcome)
 }

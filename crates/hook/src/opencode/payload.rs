@@ -16,6 +16,7 @@ use super::transcript::{self, Message, Recorder};
 use crate::Hook;
 use crate::call::Call;
 use crate::event::{Batch, CommandRun, Edit, EventKind, Origin, Start, Stop, SubagentRequest};
+use crate::event::{Reach, ToolUse};
 
 /// The fields of all events. Those that an event lacks are absent.
 #[derive(Debug, Deserialize)]
@@ -64,6 +65,7 @@ impl Payload {
         Origin {
             session_id: self.session_id.clone(),
             event_name: "",
+            has_data_guard: |_| true,
             cwd: self.cwd(),
             transcript: transcript::path(env, &self.session_id),
             model: None,
@@ -91,6 +93,7 @@ impl Payload {
             // A guard's answer must not depend on a writable disk.
             Hook::CommandGuard => EventKind::Command(self.argument("command")?.to_owned()),
             Hook::WriteGuard => EventKind::Write(self.edits()?),
+            Hook::DataGuard => EventKind::Use(self.tool_use(call)),
             Hook::SessionStart => EventKind::SessionStart(match &*self.event {
                 "session.compacted" => Start::Compacted,
                 "resume" => Start::Resumed,
@@ -140,6 +143,24 @@ impl Payload {
             edit.path = self.directory.join(&edit.path);
         }
         Ok(edits)
+    }
+
+    fn tool_use(&self, call: &Call) -> ToolUse {
+        let path = call
+            .env
+            .with_home(self.argument("filePath").or_else(|_| self.argument("path")).unwrap_or("."));
+        let reach = match &*self.tool {
+            "grep" => Reach::Contents(path, self.argument("include").ok().map(str::to_owned)),
+            "read" | "glob" | "list" | "lsp" | "skill" | "task" | "todowrite" | "question" => {
+                Reach::Path(path)
+            }
+            _ => Reach::Outside,
+        };
+        let tool = self
+            .tool
+            .split_once('_')
+            .map_or_else(|| self.tool.clone(), |(server, name)| format!("mcp__{server}__{name}"));
+        ToolUse { tool, input: self.args.clone(), reach }
     }
 
     fn prompt(&self, call: &Call, recorder: &Recorder) -> EventKind {

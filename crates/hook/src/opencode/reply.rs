@@ -27,6 +27,8 @@ struct Answer {
     model: Option<ModelName>,
     /// Whether the driver goes on with the session after this process.
     is_driven: bool,
+    /// Whether the data guard is to see the other tools' calls.
+    has_domains: bool,
 }
 
 /// `payload` is absent if it could not be read.
@@ -36,6 +38,7 @@ pub(crate) fn reply(call: &Call, payload: Option<&Payload>, outcome: &Outcome) -
         notice: outcome.notices.join("\n"),
         refusal: outcome.objection.as_ref().map(Finding::message).or(outcome.halt.clone()),
         halt: outcome.halt.clone(),
+        has_domains: call.settings().domains.enabled,
         ..Answer::default()
     };
     if let (Some(payload), Ok(user)) = (payload, call.user_state())
@@ -59,8 +62,9 @@ fn complete(
         outcome.objection.as_ref().filter(|it| it.verdict == Verdict::Ask && outcome.halt.is_none())
     {
         // The guards' remarks are made once, and a refused call has no result to carry them.
-        answer.refusal = ask(user, payload, finding)?
-            .map(|it| format!("{it}\n\n{}", answer.context).trim_end().to_owned());
+        let refusal = if outcome.is_approved { None } else { ask(user, payload, finding)? };
+        answer.refusal =
+            refusal.map(|it| format!("{it}\n\n{}", answer.context).trim_end().to_owned());
     }
     let restored = UserState::session_file(call.session_id(), "restored.json");
     match (&*payload.event, &outcome.block) {

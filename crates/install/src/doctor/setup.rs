@@ -126,6 +126,16 @@ pub(super) fn project(env: &Environment) -> Vec<Check> {
     }
     let Some(project) = project else { return checks };
 
+    if config.settings.domains.enabled
+        && crate::Hosts::has_claude(env)
+        && !runecho_hook::claude::has_data_guard(project.root())
+    {
+        checks.push(Check::failure(
+            "data-guard",
+            "is not registered here, so Claude Code's tools can read private files",
+            "run `ai-task domain enable`",
+        ));
+    }
     let state_dir = project.root().join(layout::STATE_DIR);
     checks.push(match project.state().readable(layout::HANDOFF) {
         Ok(_) => writable("project", &state_dir),

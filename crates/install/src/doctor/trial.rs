@@ -29,7 +29,7 @@ pub(super) fn fire_hooks(host: &HostConfig<'_>, settings: &SettingsFile) -> Resu
     let trial = Trial::set_up(scratch.path())?;
     let registered = settings.entries();
     let mut checks = Vec::new();
-    for hook in Hook::ALL {
+    for hook in Hook::everywhere() {
         let wanted = entries_for(host, hook)?;
         let script = host.script_of(&wanted[0].command);
         let is_this_hook = |entry: &&Entry| {
@@ -155,7 +155,7 @@ impl<'a> Trial<'a> {
                     "gave no brief",
                 )
             }
-            Hook::CommandGuard | Hook::WriteGuard => (
+            Hook::CommandGuard | Hook::WriteGuard | Hook::DataGuard => (
                 reply["hookSpecificOutput"]["permissionDecision"] == "deny",
                 "denies a write to .env",
                 "did not deny a write to .env",

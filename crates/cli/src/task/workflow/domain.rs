@@ -43,8 +43,12 @@ pub(super) fn run(worker: &Worker<'_>, command: Command, json: bool) -> Result<E
         domains.problems.iter().for_each(warn);
     }
     match command {
-        Command::Enable => enable(worker).and_then(|()| say_switch(true, json)),
-        Command::Disable => disable(worker).and_then(|()| say_switch(false, json)),
+        Command::Enable => enable(worker)
+            .and_then(|()| register(worker, true))
+            .and_then(|()| say_switch(true, json)),
+        Command::Disable => disable(worker)
+            .and_then(|()| register(worker, false))
+            .and_then(|()| say_switch(false, json)),
         Command::Check => return check(worker, domains, json),
         Command::List if json => say_json(&domains.all()),
         Command::List => {
@@ -55,6 +59,11 @@ pub(super) fn run(worker: &Worker<'_>, command: Command, json: bool) -> Result<E
         Command::Show { id } => say(describe(domains.get(&id)?)),
     }
     .map(|()| ExitCode::SUCCESS)
+}
+
+fn register(worker: &Worker<'_>, is_wanted: bool) -> Result<()> {
+    runecho_install::project::set_up(worker.env, worker.project, is_wanted)
+        .map(|passed_over| passed_over.iter().for_each(warn))
 }
 
 fn enable(worker: &Worker<'_>) -> Result<()> {
