@@ -1,7 +1,9 @@
 //! A point in time by which an answer is due.
 
 use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -56,6 +58,22 @@ impl Deadline {
         })
     }
 
+    /// As [`Self::contain`], but `work` stays on this thread, which spares a hook two waits for a
+    /// sleeping core. `conclude` is called once: here or, at the deadline, on the thread that watches.
+    pub fn watch<T>(
+        self,
+        work: impl FnOnce() -> T,
+        conclude: impl FnOnce(Result<T, Unfinished>) + Send + 'static,
+    ) {
+        let slot = Arc::new(Mutex::new(Some(conclude)));
+        let watched = Arc::clone(&slot);
+        let _ = thread::Builder::new().spawn(move || {
+            thread::sleep(self.remaining());
+            call_once(&watched, Err(Unfinished::TimedOut));
+        });
+        call_once(&slot, catch_unwind(AssertUnwindSafe(work)).map_err(|_| Unfinished::Panicked));
+    }
+
     /// Polls until `condition` holds or the deadline passes, and says which.
     pub fn wait_until(self, mut condition: impl FnMut() -> bool) -> bool {
         let mut pause = Duration::from_micros(100);
@@ -67,6 +85,14 @@ impl Deadline {
             pause = (pause * 2).min(Duration::from_millis(10));
         }
         true
+    }
+}
+
+/// The lock is held meanwhile, so whoever comes second does not go on before the call has ended.
+fn call_once<T>(slot: &Mutex<Option<impl FnOnce(T)>>, argument: T) {
+    let mut slot = slot.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(function) = slot.take() {
+        function(argument);
     }
 }
 

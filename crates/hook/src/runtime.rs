@@ -30,47 +30,74 @@ pub enum Caller {
     Script,
 }
 
-/// What to print for `hook`, given its `input`. It may be nothing.
+/// Works out what to print for `hook`, given its `input`, and calls `finish` with it. It may be nothing.
 ///
-/// A handler that is late is left running, so the process should exit after printing.
+/// If the handler is late, `finish` is called on another thread, so it has to end the process.
 pub fn answer(
     hook: Hook,
     caller: Caller,
     env: Environment,
-    input: impl Read + Send + 'static,
-) -> String {
-    let started = Instant::now();
-    let limit = Deadline::after(hook.time_limit());
-    if env.is_off {
-        drop(contain(limit, move || read_payload(input)));
-        return if caller == Caller::Opencode { "{}".to_owned() } else { String::new() };
+    input: impl Read,
+    finish: fn(&str) -> !,
+) -> ! {
+    let (started, limit) = (Instant::now(), Deadline::after(hook.time_limit()));
+    let exchange = Arc::new(Exchange { hook, caller, env, started, opened: OnceLock::new() });
+    let concluding = Arc::clone(&exchange);
+    limit.watch(
+        || exchange.handle(input, limit),
+        move |handled| finish(&concluding.conclude(handled.map_err(Error::from).flatten())),
+    );
+    unreachable!("`finish` does not return")
+}
+
+struct Exchange {
+    hook: Hook,
+    caller: Caller,
+    env: Environment,
+    started: Instant,
+    opened: OnceLock<Opened>,
+}
+
+impl Exchange {
+    /// Even finding the project and its settings reads a repository's files, so it is watched too.
+    fn handle(&self, input: impl Read, limit: Deadline) -> Result<Outcome> {
+        if self.env.is_off {
+            return read_payload(input).map(|_| Outcome::default());
+        }
+        let (opened, kind) = open(self.hook, self.caller, &self.env, input, limit);
+        handlers::handle(&self.opened.get_or_init(|| opened).call, kind?)
     }
 
-    // Even finding the project and its settings reads a repository's files, so it is contained too.
-    let opened = Arc::new(OnceLock::new());
-    let (slot, opening_env) = (Arc::clone(&opened), env.clone());
-    let handled = contain(limit, move || {
-        let (opening, kind) = open(hook, caller, &opening_env, input, limit);
-        handlers::handle(&slot.get_or_init(|| opening).call, kind?)
-    });
-    let Opened { call, opencode } =
-        opened.get_or_init(|| Opened { call: bare_call(hook, env).into(), opencode: None });
-    // Time that the user has asked for does not make the hook slow.
-    let latency = started.elapsed();
-    let (mut outcome, failure) = match handled.and_then(|outcome| follow_up(call, outcome)) {
-        Ok(outcome) => (outcome, None),
-        Err(error) => (handlers::guard::after_failure(call, hook, &error), Some(error)),
-    };
-    health::report_trouble(call, hook, failure.as_ref(), &mut outcome);
-    let reply = match caller {
-        Caller::ClaudeCode => claude::reply(&call.origin, &outcome),
-        Caller::Opencode => opencode::reply(call, opencode.as_ref(), &outcome),
-        Caller::Script => {
-            outcome.block.iter().chain(&outcome.context).cloned().collect::<Vec<_>>().join("\n\n")
+    fn conclude(&self, handled: Result<Outcome>) -> String {
+        let Self { hook, caller, .. } = *self;
+        if self.env.is_off {
+            return if caller == Caller::Opencode { "{}" } else { "" }.to_owned();
         }
-    };
-    health::record_run(call, hook, failure.as_ref(), latency, reply.len());
-    reply
+        let Opened { call, opencode } = self.opened.get_or_init(|| Opened {
+            call: bare_call(hook, self.env.clone()).into(),
+            opencode: None,
+        });
+        // Time that the user has asked for does not make the hook slow.
+        let latency = self.started.elapsed();
+        let (mut outcome, failure) = match handled.and_then(|outcome| follow_up(call, outcome)) {
+            Ok(outcome) => (outcome, None),
+            Err(error) => (handlers::guard::after_failure(call, hook, &error), Some(error)),
+        };
+        health::report_trouble(call, hook, failure.as_ref(), &mut outcome);
+        let reply = match caller {
+            Caller::ClaudeCode => claude::reply(&call.origin, &outcome),
+            Caller::Opencode => opencode::reply(call, opencode.as_ref(), &outcome),
+            Caller::Script => outcome
+                .block
+                .iter()
+                .chain(&outcome.context)
+                .cloned()
+                .collect::<Vec<_>>()
+                .join("\n\n"),
+        };
+        health::record_run(call, hook, failure.as_ref(), latency, reply.len());
+        reply
+    }
 }
 
 /// Closes the session that `input` names, here and now instead of in a worker.

@@ -10,7 +10,8 @@ use runecho_store::digest;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
-const BUFFER_BYTES: usize = 128 << 10;
+/// Below the size from which the allocator maps memory of its own.
+const BUFFER_BYTES: usize = 64 << 10;
 
 /// Only pasted images and the like are longer. Such a line is passed over.
 const MAX_LINE_BYTES: u64 = 16 << 20;

@@ -188,7 +188,11 @@ impl Project {
     }
 
     pub fn log_hook_run(&self, run: &HookRun) -> Result<()> {
-        let path = self.records().writable(layout::HOOK_RUNS)?;
+        // If the log is there, git has been told to ignore it, and every hook is spared the check.
+        let path = self.records().readable(layout::HOOK_RUNS)?;
+        if !path.exists() {
+            self.records().writable(layout::HOOK_RUNS)?;
+        }
         log::append(&path, SHARED_MODE, Some(HOOK_LOG), run)
     }
 

@@ -20,10 +20,11 @@ pub(super) fn run(name: &str, caller: Caller) -> ExitCode {
 }
 
 pub(super) fn answer(hook: Hook, caller: Caller) -> ExitCode {
-    let reply = runecho_hook::answer(hook, caller, Environment::capture(), io::stdin());
-    if !reply.is_empty() {
-        // If the host has gone, nobody is left to tell.
-        let _ = writeln!(io::stdout(), "{reply}");
-    }
-    ExitCode::SUCCESS
+    runecho_hook::answer(hook, caller, Environment::capture(), io::stdin(), |reply| {
+        if !reply.is_empty() {
+            // If the host has gone, nobody is left to tell.
+            let _ = writeln!(io::stdout(), "{reply}");
+        }
+        std::process::exit(0)
+    })
 }
