@@ -38,7 +38,9 @@ gate:
     - rule: A person merges pull requests.
       match:
         - command: gh pr merge
-        - command: gh api **/pulls/*/merge -{X,-method} PUT
+        - command: gh api **/pulls/*/merge PUT
+        - command: gh api PUT **/pulls/*/merge
+        - command: gh api **/pulls/*/merge -XPUT
         - tool: mcp__*merge_pull_request
     - rule: Nothing is pushed to the default branch.
       match:

@@ -41,9 +41,10 @@ impl Domains {
         Self { bindings: bindings.into(), waiting: Vec::new(), problems: Vec::new() }
     }
 
+    /// Worktrees use those of the main checkout, as they do its ledger.
     pub fn load(project: &Project, trust: &Trust<'_>) -> Self {
         let mut domains = Self::built_in();
-        let files = project.state().yaml_files(layout::DOMAINS);
+        let files = project.records().yaml_files(layout::DOMAINS);
         for file in files.map_err(|error| domains.problems.push(error)).unwrap_or_default() {
             if let Err(error) = domains.add(project, trust, &file) {
                 domains.problems.push(error.context(format!("{}/{file}", layout::STATE_DIR)));
@@ -89,7 +90,7 @@ impl Domains {
     }
 
     fn add(&mut self, project: &Project, trust: &Trust<'_>, file: &str) -> Result<()> {
-        let text = project.state().read_text(file)?.unwrap_or_default();
+        let text = project.records().read_text(file)?.unwrap_or_default();
         let binding = Binding::parse(&text)?;
         let id = binding.id.clone();
         ensure!(

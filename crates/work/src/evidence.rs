@@ -25,7 +25,7 @@ impl Worker<'_> {
         basis: Basis<'_>,
     ) -> Result<Evidence> {
         let what = format!("task {}'s check", task.id);
-        commands.iter().try_for_each(|command| self.check_command(&what, command))?;
+        commands.iter().try_for_each(|command| self.check_for(task, &what, command))?;
         let mut runs = Vec::<Run>::new();
         for command in commands {
             if runs.iter().all(|run| run.result.passed) {

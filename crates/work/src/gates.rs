@@ -150,7 +150,7 @@ impl Worker<'_> {
             }
             ledger.edit_item(id, |item| {
                 (item.state, item.reason) =
-                    (State::Blocked, Some(reason).filter(|it| !it.is_empty()))
+                    (State::Blocked, Some(reason).filter(|it| !it.is_empty()));
             })
         })
     }

@@ -21,7 +21,7 @@ pub struct Placement {
 }
 
 impl Worker<'_> {
-    /// Whatever frees work from rules that it is under needs a person.
+    /// It needs a person to free work from its rules, or to bring in work that is done without them.
     pub fn place(&self, id: &str, placement: &Placement, ask: AskPerson<'_>) -> Result<Task> {
         let (before, mut after) = (Ledger::read(self.project)?, Ledger::read(self.project)?);
         let id = &placement.apply(&mut after, id)?.id;
@@ -31,13 +31,16 @@ impl Worker<'_> {
         moved.extend(before.children(id).zip(after.children(id)));
         let is_freed = |(was, is): &(&Task, &Task)| {
             before.domain_of(was).is_some_and(|it| Some(it) != after.domain_of(is))
+                || is.is_done() && before.domain_of(was).is_none() && after.domain_of(is).is_some()
                 || old.is_private(was) && !new.is_private(is)
                 || was.parent() != is.parent()
                     && was.parent().is_some()
                     && old.check_holds(was).is_err()
         };
         if moved.iter().any(is_freed) {
-            ask(&format!("Free task {id} from rules that it is under?"))?;
+            ask(&format!(
+                "This exempts work from rules of a domain or a gate. Place task {id} so?"
+            ))?;
         }
         Ledger::update(self.project, |ledger| placement.apply(ledger, id))?;
         moved.iter().rev().try_for_each(|(task, _)| self.mirror_rung(&task.id).map(drop))?;

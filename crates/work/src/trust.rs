@@ -68,7 +68,13 @@ impl Worker<'_> {
 
     pub(crate) fn check_trust(&self, task: &Task) -> Result<()> {
         let what = format!("task {}'s verify command", task.id);
-        task.verify_command().map_or(Ok(()), |command| self.check_command(&what, command))
+        task.verify_command().map_or(Ok(()), |command| self.check_for(task, &what, command))
+    }
+
+    /// An agent is never told to run a private task's command, since it would see the output.
+    pub(crate) fn check_for(&self, task: &Task, what: &str, command: &str) -> Result<()> {
+        let transcript = if self.is_private(&task.id)? { None } else { self.transcript };
+        Self { transcript, ..*self }.check_command(what, command)
     }
 
     /// Fails, with the way to approval, unless `command` may run unattended. `what` names it.
