@@ -132,6 +132,12 @@ impl Orchestrator<'_> {
 
     /// Marks `task` done, or says why it is not.
     fn finish(&self, task: &Task) -> Result<Option<String>> {
+        if Ledger::read(self.project)?.domain_of(task).is_some() {
+            return Ok(Some(format!(
+                "task {0} is in a domain, so its rungs remain: `ai-task climb {0}`",
+                task.id
+            )));
+        }
         if let Some(command) = task.verify_command() {
             (self.observer)(&format!("task {}", task.id), Event::Verifying(command));
             let worker = self.worker(None);

@@ -143,10 +143,17 @@ impl Run<'_> {
             (State::Closed, State::Resolved | State::Open) => State::Reopened,
             (_, state) => state,
         };
-        if state.status() == Status::Done && !task.is_done() && task.verify_command().is_some() {
-            ledger.set_status(&task.id, Status::Done, None, !self.has_passed(task)?)?;
+        ledger.edit_item(&task.id, |item| (item.state, item.reason) = (state, None))?;
+        let needs_proof = task.verify_command().is_some()
+            || ledger.domain_of(task).is_some() && ledger.children(&task.id).next().is_none();
+        if state.status() == Status::Done
+            && !task.is_done()
+            && needs_proof
+            && !self.has_passed(task)?
+        {
+            ledger.mark_unverified(&task.id)?;
         }
-        ledger.edit_item(&task.id, |item| (item.state, item.reason) = (state, None)).map(drop)
+        Ok(())
     }
 
     /// Fails if taking `field` would free the task from something, which only a person here may do.

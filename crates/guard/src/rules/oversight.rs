@@ -56,7 +56,7 @@ pub(super) static HOST_CONFIG: Rule = Rule {
 pub(super) static GUARD_CONFIG: Rule = Rule {
     id: "write-guard-config",
     verdict: Verdict::Deny,
-    reason: "RunEcho's binaries, settings and scope lock are the user's to change.",
+    reason: "RunEcho's binaries, settings, scope lock, bindings and evidence are not the agent's to change.",
     instead: "Show the user the change, for them to make.",
     catches: &[
         "echo > .ai/config.yaml",
@@ -67,6 +67,7 @@ pub(super) static GUARD_CONFIG: Rule = Rule {
         "rm -f ~/.local/bin/ai-*",
         "mv .ai /tmp/",
         "rm -r .ai/domains",
+        "echo > .ai/evidence/1-20260101T000000Z.md",
         "mv ~/.config ~/old",
     ],
     spares: &["echo > .ai/handoff.md", "cp a ~/.local/bin/tool", "cat .ai/config.yaml"],
@@ -81,6 +82,8 @@ pub(super) static APPROVAL: Rule = Rule {
         "ai-governor trust",
         "~/.local/bin/ai-governor approve 1",
         "ai-governor budget raise 5",
+        "ai-task gate override 1 --reason x",
+        "script -qc 'env -u CLAUDECODE ai-task climb 1'",
         "ai-governor budget --session a raise",
         "ai-governor profile add work --key-command x",
         "echo {} | ai-governor hook stop-checkpoint",
@@ -173,8 +176,10 @@ fn is_guard_config(guard: &Guard<'_>, path: &Path, takes_folder: bool) -> bool {
     let state_dirs =
         path.ancestors().take(2).filter(|folder| lowercase(folder).ends_with(layout::STATE_DIR));
     let path = &lowercase(path);
-    // Domains are on while this folder exists.
-    if takes_folder && path.ends_with(Path::new(layout::STATE_DIR).join(layout::DOMAINS)) {
+    // Bindings hold the gates, and evidence is what RunEcho itself has captured.
+    let is_within =
+        |name| path.ancestors().any(|it| it.ends_with(Path::new(layout::STATE_DIR).join(name)));
+    if [layout::DOMAINS, layout::EVIDENCE].into_iter().any(is_within) {
         return true;
     }
     let project_files =
@@ -216,6 +221,13 @@ fn approves(run: &Invocation) -> bool {
 
         // A flag's value may stand between the two words.
         ("ai-governor", ["budget", rest @ ..]) => rest.contains(&"raise"),
+        ("ai-task", words) => words
+            .windows(2)
+            .any(|pair| pair == ["gate", "override"] || pair == ["domain", "disable"]),
+        // Under one of these, what needs a person at a terminal would get one.
+        ("script" | "expect" | "unbuffer" | "socat", _) => {
+            run.args.iter().any(|arg| BINARIES.iter().any(|name| arg.contains(name)))
+        }
         // What follows `--` can widen the host's permissions.
         ("ai-pipeline", words) => {
             words.windows(2).any(|pair| pair == ["loop", "approve"])

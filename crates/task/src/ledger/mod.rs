@@ -198,6 +198,11 @@ impl Ledger {
         self.update_story(task.parent()).map(|()| task)
     }
 
+    /// For one that was finished elsewhere, with no proof here.
+    pub fn mark_unverified(&mut self, id: &str) -> Result<()> {
+        self.touch(id).map(|task| task.unverified = true)
+    }
+
     /// Starts task `id` or else the first free one that is not `held`. A claim holds until its session
     /// `has_ended`.
     pub fn claim(

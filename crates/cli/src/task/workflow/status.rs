@@ -2,9 +2,11 @@
 
 use anyhow::Result;
 use runecho_domain::{DomainWork, ItemView};
+use runecho_goal::Documents;
 use runecho_privacy::printable;
 use runecho_task::{Ledger, State};
 use runecho_work::Worker;
+use serde_json::json;
 
 use crate::terminal::{note, say, say_json, table, warn};
 
@@ -13,9 +15,15 @@ pub(super) fn run(worker: &Worker<'_>, json: bool) -> Result<()> {
     let board = worker.board(&ledger)?;
     board.domains.problems.iter().for_each(warn);
     let overview = board.overview();
+    let tree = Documents::of(worker.project, worker.settings)
+        .and_then(|it| it.tree(&ledger, &board.domains));
+    let tree = tree.ok().filter(|tree| !tree.goals.is_empty());
     if json {
-        return say_json(&overview);
+        let mut value = json!(overview);
+        value["goal_tree"] = json!(tree);
+        return say_json(&value);
     }
+    tree.iter().try_for_each(|tree| say(format_args!("{tree}\n")))?;
     if overview.domains.is_empty() {
         note("There is no work yet. `ai-task add TITLE` adds a task.");
         return Ok(());
