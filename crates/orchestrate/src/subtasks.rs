@@ -19,6 +19,7 @@ impl Orchestrator<'_> {
     /// Runs what is not done. Once all is, and `task`'s own verify command passes, so is `task`.
     pub fn run_task(&self, task: &Task, plan: &Plan, options: Options) -> Result<Report> {
         self.refuse_nesting()?;
+        self.worker(None).check_unattended(task)?;
         let journal = &self.journal_of(task)?;
         let subtasks = self.enter(task, plan)?;
         self.check_free(task, &subtasks, journal)?;
