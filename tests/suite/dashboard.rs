@@ -303,3 +303,47 @@ fn a_loop_is_shown_while_it_runs_and_after_it_ends() {
     assert_lacks!(list, "Live run", "<script");
     assert_has!(site.page(&path), "the user cancelled it", AS_TEXT, "/sessions?id=s1");
 }
+
+#[test]
+fn goals_and_domains_are_shown_where_they_are_on_and_private_work_has_no_values() {
+    let sandbox = Sandbox::shop();
+    let site = Service::dashboard(&sandbox);
+    assert_lacks!(site.page("/"), "/goals", "/domains");
+    sandbox.run(&["ai-task", "domain", "enable"]).ok();
+    sandbox.write(
+        ".ai/goals.md",
+        format!("## M0: Sell\n\n## G0: {MARKUP}\nCurrent: slow\nIdeal: fast\nServes: M0\n"),
+    );
+    sandbox
+        .run(&[
+            "ai-task",
+            "add",
+            "Chart ferritin",
+            "--scope=ferritin/",
+            "--verify=echo ferritin; false",
+        ])
+        .ok();
+    sandbox.run(&["ai-task", "add", "Round the total"]).ok();
+    sandbox.run(&["ai-task", "place", "1", "--domain=health"]).ok();
+    sandbox.run(&["ai-task", "place", "2", "--domain=dev"]).ok();
+    sandbox.work("lab", || {
+        sandbox.write("ferritin.py", "");
+        sandbox.transcript("lab").prompt("Chart my ferritin").reply("Your ferritin is low");
+        sandbox.hook(
+            "destructive-bash-guard",
+            "lab",
+            &serde_json::json!({"tool_input": {"command": "git clean -f ferritin"}}),
+        );
+    });
+
+    assert_has!(site.page("/goals"), AS_TEXT, "slow → fast");
+    assert_has!(site.page("/domains?id=dev"), "Round the total", "compile");
+    assert_has!(site.page("/domains?id=health"), "class:private", "observe");
+    assert_has!(site.page("/sessions?q=ferritin"), "No match");
+    sandbox.run(&["ai-provenance", "report", "--html", "../report.html"]).ok();
+    for (path, page) in
+        site.crawl().into_iter().chain([("report".to_owned(), sandbox.read("../report.html"))])
+    {
+        assert!(!page.contains("ferritin"), "{path}: {}", page.split_once("</style>").unwrap().1);
+    }
+}

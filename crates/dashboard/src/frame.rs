@@ -28,7 +28,7 @@ pub(crate) fn page(view: &View<'_>, screen: &Screen) -> Markup {
 
 pub(crate) fn report(view: &View<'_>) -> Markup {
     let content = html! {
-        @for page in pages::ALL {
+        @for page in pages::of(view) {
             article id=(page.anchor()) {
                 header { h1 { (page.title) } p { (page.subtitle) } }
                 div.grid { ((page.index)(view)) }
@@ -58,7 +58,7 @@ fn document(view: &View<'_>, title: &str, footnote: &str, content: &Markup) -> M
                 a.skip href="#content" { "Skip to the content" }
                 aside {
                     div.brand { img src=(logo) alt=""; div { b { "RunEcho" } span { (project) } } }
-                    nav aria-label="Pages" { @for page in pages::ALL { (tab(view, page)) } }
+                    nav aria-label="Pages" { @for page in pages::of(view) { (tab(view, page)) } }
                     footer { (footnote) }
                 }
                 main #content tabindex="-1" { (content) }

@@ -6,6 +6,7 @@
 mod charts;
 mod frame;
 mod pages;
+mod private;
 mod server;
 mod view;
 mod widgets;

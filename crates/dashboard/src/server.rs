@@ -73,7 +73,7 @@ async fn answer(State(site): State<Site>, request: Request) -> Response {
 
 fn page((env, project): &(Environment, Project), uri: &Uri) -> Response {
     let view = View::of_request(env, project, uri.path(), uri.query().unwrap_or_default());
-    let page = pages::ALL.iter().find(|page| page.path == uri.path());
+    let page = pages::of(&view).find(|page| page.path == uri.path());
     let (status, screen) = match page.and_then(|page| page.screen(&view)) {
         Some(screen) => (StatusCode::OK, screen),
         None => (StatusCode::NOT_FOUND, pages::not_found()),

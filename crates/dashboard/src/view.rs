@@ -1,13 +1,13 @@
 //! What one request knows: the project, its query, and the records that its panels share.
 
 use std::cell::OnceCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use anyhow::{Result, anyhow};
 use jiff::civil::Date;
 use jiff::{Timestamp, ToSpan, ZonedDateTime};
 use maud::{Markup, Render, html};
-use runecho_config::Environment;
+use runecho_config::{Config, Environment, Settings};
 use runecho_provenance::Progress;
 use runecho_store::Project;
 use runecho_task::Ledger;
@@ -22,6 +22,8 @@ pub(crate) struct View<'a> {
     query: BTreeMap<String, String>,
     sessions: OnceCell<Result<Vec<Progress>>>,
     ledger: OnceCell<Result<Ledger>>,
+    settings: OnceCell<Settings>,
+    pub(crate) private_tasks: OnceCell<Option<HashSet<String>>>,
 }
 
 impl<'a> View<'a> {
@@ -32,8 +34,18 @@ impl<'a> View<'a> {
         query: &str,
     ) -> Self {
         let query = form_urlencoded::parse(query.as_bytes()).into_owned().collect();
-        let (sessions, ledger) = Default::default();
-        Self { env, project, path, now: ZonedDateTime::now(), query, sessions, ledger }
+        let (sessions, ledger, settings, private_tasks) = Default::default();
+        Self {
+            env,
+            project,
+            path,
+            now: ZonedDateTime::now(),
+            query,
+            sessions,
+            ledger,
+            settings,
+            private_tasks,
+        }
     }
 
     pub(crate) fn of_report(env: &'a Environment, project: &'a Project) -> Self {
@@ -69,6 +81,14 @@ impl<'a> View<'a> {
     /// Oldest first.
     pub(crate) fn sessions(&self) -> Result<&[Progress]> {
         shared(&self.sessions, || Progress::all(self.project)).map(Vec::as_slice)
+    }
+
+    pub(crate) fn settings(&self) -> &Settings {
+        self.settings.get_or_init(|| Config::load(self.env, Some(self.project)).settings)
+    }
+
+    pub(crate) fn has_domains(&self) -> bool {
+        self.settings().domains.enabled
     }
 
     pub(crate) fn ledger(&self) -> Result<&Ledger> {

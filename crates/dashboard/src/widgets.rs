@@ -107,7 +107,7 @@ impl View<'_> {
 
     pub(crate) fn task_title(&self, task: &Task) -> Markup {
         let label =
-            html! { span.id { "#" (self.text(&task.id, 20)) } " " (self.text(&task.title, 160)) };
+            html! { span.id { "#" (self.text(&task.id, 20)) } " " (self.title_of(task, 160)) };
         self.link(TASKS, &task.id, label)
     }
 
@@ -130,12 +130,18 @@ impl View<'_> {
                     li.fault {
                         b.signal { (self.text(&fault.signal, 40)) }
                         span.quiet { (self.time(fault.time().unwrap_or_default())) }
-                        p.quiet { (prose(&self.text(fault.description().unwrap_or_default(), 140))) }
+                        p.quiet { (prose(&self.text_from(fault.session_id().unwrap_or_default(), description(self, fault), 140))) }
                     }
                 }
             }
         }
     }
+}
+
+/// Drift in one task's scope is logged by the session of another, with that task's title.
+fn description<'a>(view: &View<'_>, fault: &'a Fault) -> &'a str {
+    let is_private = fault.task_id().is_some_and(|id| view.is_private_task(id));
+    if is_private { crate::private::WITHHELD } else { fault.description().unwrap_or_default() }
 }
 
 /// A panel on the same page says why there are none.

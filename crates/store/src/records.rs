@@ -141,6 +141,10 @@ impl Fault {
         self.text("session_id")
     }
 
+    pub fn task_id(&self) -> Option<&str> {
+        self.text("task_id")
+    }
+
     pub fn time(&self) -> Option<&str> {
         self.text("ts").or_else(|| self.text("timestamp"))
     }

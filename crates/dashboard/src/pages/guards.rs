@@ -40,6 +40,8 @@ struct Objection {
     #[serde(default, alias = "command", alias = "file_path", alias = "error")]
     subject: String,
     cwd: PathBuf,
+    #[serde(default)]
+    session: String,
 }
 
 fn index(view: &View<'_>) -> Markup {
@@ -120,7 +122,7 @@ fn list(view: &View<'_>, objections: &[Objection]) -> Markup {
         let (tone, label) = look(it.decision);
         [
             badge(tone, label),
-            html! { code { (view.text(&it.subject, 240)) } p.quiet { (prose(&view.text(&it.reason, 240))) } },
+            html! { code { (view.text_from(&it.session, &it.subject, 240)) } p.quiet { (prose(&view.text_from(&it.session, &it.reason, 240))) } },
             html! { span.id { (view.text(&it.rule, 40)) } },
             view.time(&it.ts.to_string()),
         ]

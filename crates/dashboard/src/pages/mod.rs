@@ -2,6 +2,8 @@
 
 mod churn;
 mod decisions;
+mod domains;
+mod goals;
 mod guards;
 mod loops;
 mod overview;
@@ -14,7 +16,7 @@ use crate::view::View;
 use crate::widgets::empty;
 
 /// In the order of the navigation and of the report.
-pub(crate) const ALL: &[Page] = &[
+const ALL: &[Page] = &[
     overview::PAGE,
     tasks::PAGE,
     sessions::PAGE,
@@ -23,6 +25,13 @@ pub(crate) const ALL: &[Page] = &[
     decisions::PAGE,
     loops::PAGE,
 ];
+
+/// Only a project that has domains gets these.
+const WITH_DOMAINS: &[Page] = &[goals::PAGE, domains::PAGE];
+
+pub(crate) fn of(view: &View<'_>) -> impl Iterator<Item = &'static Page> + use<> {
+    ALL.iter().chain(if view.has_domains() { WITH_DOMAINS } else { &[] })
+}
 
 pub(crate) const TASKS: &str = tasks::PAGE.path;
 pub(crate) const SESSIONS: &str = sessions::PAGE.path;

@@ -79,7 +79,7 @@ fn subject(view: &View<'_>, id: &str) -> Option<String> {
     let line = line
         .map(|it| it.trim_start_matches("- ").trim_start_matches("Last reply: "))
         .or_else(|| handoff.text(key::INTENT))?;
-    Some(view.text(line, 120))
+    Some(view.text_from(id, line, 120))
 }
 
 fn cost(session: &Progress) -> String {
@@ -87,7 +87,8 @@ fn cost(session: &Progress) -> String {
 }
 
 fn matches(view: &View<'_>, query: &str) -> Result<Markup> {
-    let hits = runecho_search::search(view.project, &view.env.user_state()?, query, MAX_HITS)?;
+    let mut hits = runecho_search::search(view.project, &view.env.user_state()?, query, MAX_HITS)?;
+    hits.retain(|hit| hit.kind == Kind::Decision || !view.is_private_session(&hit.id));
     if hits.is_empty() {
         return Ok(empty("No match", "No handoff or decision of this project has these words."));
     }
@@ -123,7 +124,13 @@ fn detail(view: &View<'_>, id: &str) -> Option<Screen> {
     if record.is_none() && replay.is_err() {
         return None;
     }
-    let handoff = replay.map(|it| account(view, &Handoff::parse(&it.text)));
+    let handoff = replay.map(|it| {
+        if view.is_private_session(&it.id) {
+            empty("Private work", "`ai-session show ID` prints its handoff.")
+        } else {
+            account(view, &Handoff::parse(&it.text))
+        }
+    });
     let faults =
         view.project.records().mentioning::<Fault>(layout::FAULTS, &words).map(|mut faults| {
             faults.retain(|it| it.session_id() == Some(id));
@@ -164,9 +171,13 @@ fn figures(view: &View<'_>, session: &Progress) -> Markup {
         ("Verify", verify_badge(session.verify_passed)),
         (
             "Not verified",
-            prose(&view.text(session.verify_skipped.as_deref().unwrap_or_default(), 200)),
+            prose(&view.text_from(
+                &session.session_id,
+                session.verify_skipped.as_deref().unwrap_or_default(),
+                200,
+            )),
         ),
-        ("Outside the scope", view.text(&outside, 300).render()),
+        ("Outside the scope", view.text_from(&session.session_id, &outside, 300).render()),
     ]);
     html! { (known) (view.costs(session.model_costs())) }
 }

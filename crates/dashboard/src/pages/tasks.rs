@@ -102,7 +102,7 @@ fn node<'a>(view: &View<'_>, task: &'a Task, ready: &HashSet<&str>) -> Node<'a> 
     Node {
         id: &task.id,
         caption: format!("#{} · {label}", view.text(&task.id, 20)),
-        text: view.text(&task.title, 200),
+        text: view.title_of(task, 200),
         tone,
         url: view.url_of(PAGE.path, &task.id),
     }
@@ -134,7 +134,7 @@ fn detail(view: &View<'_>, id: &str) -> Option<Screen> {
     };
     let neighbours = dependencies(view, ledger, |a, b| a == task.id || b == task.id);
     Some(Screen {
-        title: view.text(&task.title, 300),
+        title: view.title_of(task, 300),
         subtitle: html! { "Task #" (view.text(&task.id, 20)) " " (badge(tone, label)) },
         body: html! { (provenance) (view.panel(Width::Full, "Dependencies", Ok(neighbours))) },
     })
@@ -154,7 +154,10 @@ fn timelines(view: &View<'_>) -> Result<Markup> {
 
 fn summary(view: &View<'_>, export: &Export) -> Markup {
     let is_drawn = |label: &str| matches!(label, "Runs" | "Models");
-    let told = export.facts().into_iter().filter(|[label, _]| !is_drawn(label));
+    let is_withheld =
+        |label: &str| view.is_private_task(&export.task_id) && matches!(label, "Scope" | "Verify");
+    let told =
+        export.facts().into_iter().filter(|[label, _]| !is_drawn(label) && !is_withheld(label));
     html! {
         (facts(told.map(|[label, text]| (label, view.text(&text, 500).render()))))
         (view.costs(export.cost_by_model.iter().map(|(model, usd)| (model.as_str(), *usd))))
@@ -187,7 +190,7 @@ fn step(view: &View<'_>, session: &SessionEntry) -> Markup {
                 @for signal in BTreeSet::from_iter(&session.faults) { " · " (view.text(signal, 40)) }
             }
             @if session.drifted {
-                p { "Outside the scope: " code { (view.text(&session.drifted_files.join(", "), 200)) } }
+                p { "Outside the scope: " code { (view.text_from(&session.session_id, &session.drifted_files.join(", "), 200)) } }
             }
         }
     }
@@ -203,6 +206,6 @@ fn runs(view: &View<'_>, runs: &[VerifyResult]) -> Markup {
     };
     html! {
         (table(["When", "Result", ">Took"], runs.iter().rev().take(LISTED_RUNS).map(row)))
-        @if !last.passed { pre { (view.without_folders(&last.last_lines(view.project, 10).join("\n"))) } }
+        @if !last.passed && !view.is_private_task(&last.task_id) { pre { (view.without_folders(&last.last_lines(view.project, 10).join("\n"))) } }
     }
 }

@@ -1,0 +1,77 @@
+//! Private work shows as counts, labels, rungs and numbers. Whatever a person or a tool wrote stays out.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+use runecho_domain::Board;
+use runecho_task::{Bindings, Task};
+
+use crate::view::View;
+
+pub(crate) const WITHHELD: &str = "Private";
+
+impl View<'_> {
+    pub(crate) fn board(&self) -> Result<Board<'_>> {
+        Board::new(self.project, &self.env.user_state()?, self.ledger()?)
+    }
+
+    /// In doubt it is.
+    pub(crate) fn is_private_task(&self, id: &str) -> bool {
+        self.private_tasks().is_none_or(|private| private.contains(id))
+    }
+
+    /// Whether it had to do with a private task, by its record or, until it has one, by its bindings.
+    pub(crate) fn is_private_session(&self, id: &str) -> bool {
+        let Some(private) = self.private_tasks() else { return true };
+        let recorded = || {
+            self.sessions().map_or(true, |all| {
+                all.iter()
+                    .filter(|it| it.session_id == id)
+                    .flat_map(runecho_provenance::Progress::task_ids)
+                    .any(|task| private.contains(task))
+            })
+        };
+        let bound = || Bindings::read(&self.env.user_state().ok()?, &id.parse().ok()?).ok();
+        !private.is_empty()
+            && (recorded()
+                || bound()
+                    .is_some_and(|it| it.task_ids().iter().any(|task| private.contains(*task))))
+    }
+
+    pub(crate) fn title_of(&self, task: &Task, max_bytes: usize) -> String {
+        if self.is_private_task(&task.id) {
+            WITHHELD.to_owned()
+        } else {
+            self.text(&task.title, max_bytes)
+        }
+    }
+
+    /// Someone's `text` from `session`, unless that was private.
+    pub(crate) fn text_from(&self, session: &str, text: &str, max_bytes: usize) -> String {
+        if !text.is_empty() && self.is_private_session(session) {
+            WITHHELD.to_owned()
+        } else {
+            self.text(text, max_bytes)
+        }
+    }
+
+    /// Absent if the project has domains, and it cannot be told which tasks are private.
+    fn private_tasks(&self) -> Option<&HashSet<String>> {
+        let find = || match (self.ledger(), self.has_domains()) {
+            (Ok(ledger), _) if ledger.tasks().iter().any(|task| task.item.is_some()) => {
+                let board = self.board().ok()?;
+                Some(
+                    ledger
+                        .tasks()
+                        .into_iter()
+                        .filter(|it| board.is_private(it))
+                        .map(|it| it.id.clone())
+                        .collect(),
+                )
+            }
+            (Err(_), true) => None,
+            _ => Some(HashSet::new()),
+        };
+        self.private_tasks.get_or_init(find).as_ref()
+    }
+}
