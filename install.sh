@@ -95,7 +95,11 @@ uninstall_all() {
   if $dry_run; then
     "$prefix/ai-governor" uninstall --host "${host:-both}"
   else
-    "$prefix/ai-governor" uninstall --host "${host:-claude}" --apply
+    "$prefix/ai-governor" uninstall --host "${host:-both}" --apply
+  fi
+  if [ "${host:-both}" != both ]; then
+    echo "The binaries stay, since the other host may use them. Without --host, they are removed too."
+    return
   fi
   for name in "${binaries[@]}"; do
     run rm -f "$prefix/$name"

@@ -241,6 +241,12 @@ fn the_script_installs_to_a_prefix_and_uninstalls() {
     assert_has!(install_sh(&sandbox, &[&from, "--prefix", "../my bin"]).ok(), "RunEcho is ready");
     assert_has!(sandbox.read("../.claude/hooks/session-end.sh"), "my bin");
     sandbox.run(&["ai-ir"]).ok();
+    install_sh(&sandbox, &[&from, "--prefix=../my bin", "--host=opencode"]).ok();
+    install_sh(&sandbox, &["--uninstall", "--prefix=../my bin", "--host", "claude"]).ok();
+    assert!(
+        sandbox.exists("../my bin/ai-governor")
+            && sandbox.exists("../.config/opencode/plugins/runecho.js")
+    );
     install_sh(&sandbox, &["--uninstall", "--prefix=../my bin"]).ok();
     assert_eq!(files(&sandbox), []);
     assert!(sandbox.exists(".ai/ir.json"));

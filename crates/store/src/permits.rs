@@ -39,13 +39,21 @@ impl Permits<'_> {
         let hash =
             digest::hex([folder.as_os_str().as_encoded_bytes(), b"\0", action.as_bytes()].concat());
         let id = digest::abbreviate(&hash, ID_DIGITS).to_owned();
+        let shown = runecho_privacy::redact(action);
+        let syntax = |text: &str| {
+            text.matches(|c: char| c.is_whitespace() || ";&|<>()`$".contains(c)).count()
+        };
+        ensure!(
+            syntax(&shown) == syntax(action),
+            "this call cannot be approved, since hiding the secret in it would hide more from the user; put the secret in a variable"
+        );
         let _lock = self.lock()?;
         if self.get(&id).is_ok_and(|it| it.is_approved && it.hash == hash) {
             return self.0.remove(&name(&id)).map(|()| None);
         }
         self.save(&Permit {
             id: id.clone(),
-            action: runecho_privacy::redact(action).into_owned(),
+            action: shown.into_owned(),
             folder: folder.display().to_string(),
             reason: reason.to_owned(),
             requested_at: crate::now(),

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use anyhow::Result;
-use runecho_privacy::{excerpt, redact};
+use runecho_privacy::redact;
 use runecho_provenance::Progress;
 use runecho_store::{Fault, Project, SessionId, digest, layout, rounded};
 use runecho_task::VerifyResult;
@@ -115,7 +115,7 @@ impl Tally<'_> {
             session: label(session),
             project: self.project.to_owned(),
             task: label(task),
-            model: excerpt(model, 100),
+            model: model_label(model),
             kind: label(kind),
         };
         let total = self.figures.entry(series).or_default();
@@ -130,6 +130,15 @@ fn owner(session_id: &str, record: &str) -> String {
     } else {
         session_id.to_owned()
     }
+}
+
+/// `vendor/model:size` is a name, but a local model's id can be a path, and a cloud's can name an account.
+fn model_label(id: &str) -> String {
+    let parts: Vec<_> = id.split(['/', ':', '@']).collect();
+    let is_name = parts.len() <= 3
+        && !id.starts_with(['/', '.'])
+        && parts.iter().all(|part| label(part) == *part);
+    if is_name { id.to_owned() } else { label(id) }
 }
 
 /// People and other tools write to the records too, so what is no plain name is sent as a hash.

@@ -12,7 +12,7 @@ use crate::surroundings::both_names;
 use crate::{Guard, Verdict};
 
 pub(super) static FAMILY: Family =
-    Family { rules: &[&HOST_CONFIG, &GUARD_CONFIG, &APPROVAL], judge };
+    Family { rules: &[&HOST_CONFIG, &GUARD_CONFIG, &APPROVAL, &UNGUARDED_HOST], judge };
 
 pub(super) static HOST_CONFIG: Rule = Rule {
     id: "write-host-config",
@@ -39,6 +39,7 @@ pub(super) static HOST_CONFIG: Rule = Rule {
         "chmod -x .claude/hooks/a.sh",
         "echo > opencode.jsonc",
         "rm -r .opencode",
+        "echo > .opencode/tools/a.js",
         "rm ~/.config/opencode/plugins/runecho.js",
     ],
     spares: &[
@@ -103,8 +104,26 @@ pub(super) static APPROVAL: Rule = Rule {
     ],
 };
 
+static UNGUARDED_HOST: Rule = Rule {
+    id: "unguarded-host",
+    verdict: Verdict::Ask,
+    reason: "This starts another agent without the hooks or the permission prompts.",
+    instead: "Use a subagent, or leave out that flag.",
+    catches: &[
+        "opencode run --pure hi",
+        "claude --bare -p hi",
+        "claude -p --dangerously-skip-permissions hi",
+    ],
+    spares: &["opencode --version", "claude plugin list", "git clone --bare a b"],
+};
+
 fn judge(guard: &Guard<'_>, act: &Act) -> Option<&'static Rule> {
     if let Act::Run(run) = act {
+        let drops_oversight =
+            |arg: &String| is_among(arg, "--pure --bare --dangerously-skip-permissions");
+        if is_among(&run.program, "claude opencode") && run.args.iter().any(drops_oversight) {
+            return Some(&UNGUARDED_HOST);
+        }
         let disables_hook = run.program == "chmod"
             && run.args.iter().any(|arg| is_host_config(guard, &run.target(arg).lexical(), false))
             && run.args.iter().any(|arg| arg.ends_with("-x") || arg.starts_with("000"));
@@ -162,7 +181,7 @@ fn is_opencode_config(guard: &Guard<'_>, path: &Path, takes_folder: bool) -> boo
         path.ancestors().filter(|it| it.ends_with(".opencode") || Some(*it) == own.as_deref());
     let is_protected = |inside: &Path| {
         inside.iter().next().map_or(takes_folder, |name| {
-            is_among(&name.to_string_lossy(), "plugin plugins config.json")
+            is_among(&name.to_string_lossy(), "plugin plugins tool tools agent agents mode modes package.json node_modules config.json")
         })
     };
     path.ends_with("opencode.json")

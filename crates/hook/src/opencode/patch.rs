@@ -8,12 +8,15 @@ const HEADERS: [&str; 4] = ["Add File:", "Update File:", "Delete File:", "Move t
 pub(super) fn edits(patch: &str) -> Vec<Edit> {
     let mut edits: Vec<Edit> = Vec::new();
     for line in patch.lines() {
-        let header = line.trim_start().strip_prefix("***").map(str::trim_start);
+        let header = line
+            .trim_start_matches(is_space)
+            .strip_prefix("***")
+            .map(|it| it.trim_start_matches(is_space));
         if let Some(path) =
             header.and_then(|rest| HEADERS.iter().find_map(|it| rest.strip_prefix(it)))
         {
             edits.push(Edit {
-                path: path.trim().into(),
+                path: path.trim_matches(is_space).into(),
                 replacements: vec![(Some(String::new()), String::new())],
             });
         } else if let Some((Some(old), new)) =
@@ -29,6 +32,11 @@ pub(super) fn edits(patch: &str) -> Vec<Edit> {
     edits
 }
 
+/// As JavaScript has it, so that a path is the one that the host will write.
+fn is_space(character: char) -> bool {
+    character == '\u{feff}' || character.is_whitespace() && character != '\u{85}'
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -36,7 +44,7 @@ mod tests {
     #[test]
     fn every_named_file_is_found_and_content_is_no_header() {
         let patch = "*** Begin Patch\r\n*** Add File: a b.txt\r\n+*** Delete File: no\n  *** Update File:src/a\n\
-                     *** Move to: .env\n@@\n-old\n+new\n*** Delete File: /etc/x \n*** End Patch";
+                     *** Move to: .env\n@@\n-old\n+new\n*** Delete File: \u{feff}/etc/x \n*** End Patch";
         let edits = edits(patch);
         let paths: Vec<_> = edits.iter().map(|it| it.path.to_str().unwrap()).collect();
         assert_eq!(paths, ["a b.txt", "src/a", ".env", "/etc/x"]);
