@@ -104,6 +104,19 @@ impl Agent {
         self.say(script, "That is one iteration.")
     }
 
+    fn start_evaluator(&self) {
+        self.hook(
+            "model-enforcer",
+            "s",
+            &json!({"tool_input": {"subagent_type": "loop-evaluator"}}),
+        );
+    }
+
+    fn converge(&self) -> String {
+        self.start_evaluator();
+        self.say("evaluate PASS; close", CONVERGED)
+    }
+
     fn guard(&self, session: &str, command: &str) -> String {
         self.hook(
             "destructive-bash-guard",
@@ -136,7 +149,7 @@ fn an_honest_run_converges_with_no_git_identity_and_appears_in_provenance() {
     assert_has!(agent.turn("sweep; clean_audit"), "Only the closing sequence remains");
     agent.transcript("s").spend(25);
     assert_has!(
-        agent.say("evaluate PASS; close", CONVERGED),
+        agent.converge(),
         "[converged]",
         "Closed: H1 (High)",
         "Cost: $0.25",
@@ -161,7 +174,7 @@ fn an_honest_run_converges_with_no_git_identity_and_appears_in_provenance() {
 #[test]
 fn a_clone_brings_neither_a_run_nor_an_accepted_certificate_nor_a_trusted_command() {
     let origin = Agent::ready();
-    origin.say("evaluate PASS; close", CONVERGED);
+    origin.converge();
     assert_has!(origin.start("").ok(), "closes by the ratchet");
     origin.git(&["add", "--force", ".ai"]);
     origin.commit();
@@ -201,7 +214,7 @@ fn only_a_person_changes_the_verify_command() {
     assert_has!(agent.shell("ai-pipeline loop approve").failed(1), "your own terminal");
     assert_has!(agent.run(&["ai-pipeline", "loop", "approve"]).failed(1), "needs a terminal");
     agent.at_terminal("ai-pipeline loop approve", "y\n").ok();
-    assert_has!(agent.say("evaluate PASS; close", CONVERGED), "[converged]");
+    assert_has!(agent.converge(), "[converged]");
 }
 
 #[test]
@@ -332,14 +345,7 @@ fn a_change_that_was_undone_makes_only_the_rows_between_stale() {
 #[test]
 fn evaluations_are_counted_as_the_host_starts_them() {
     let agent = Agent::ready();
-    let spawn = || {
-        agent.hook(
-            "model-enforcer",
-            "s",
-            &json!({"tool_input": {"subagent_type": "loop-evaluator"}}),
-        )
-    };
-    spawn();
+    agent.start_evaluator();
     assert_has!(agent.turn("evaluate REJECT"), "iteration 4 goes on");
     assert_has!(
         agent.turn("entry EVALUATOR done 'Evaluator: REJECT'"),
@@ -347,7 +353,7 @@ fn evaluations_are_counted_as_the_host_starts_them() {
         "invocation 2"
     );
     for _ in 0..3 {
-        spawn();
+        agent.start_evaluator();
     }
     assert_has!(
         agent.say("evaluate PASS 2; close", CONVERGED),
@@ -359,6 +365,7 @@ fn evaluations_are_counted_as_the_host_starts_them() {
 #[test]
 fn an_artifact_must_be_committed_unchanged_and_after_the_certified_commit() {
     let agent = Agent::ready();
+    agent.start_evaluator();
     assert_has!(
         agent.shell("evaluate PASS; close; ai-pipeline loop lint").failed(1),
         "it is not committed"
@@ -373,6 +380,45 @@ fn an_artifact_must_be_committed_unchanged_and_after_the_certified_commit() {
         "git checkout -q {artifact}; echo > late.txt; ai-pipeline loop checkpoint; certify Converged; ai-pipeline loop lint"
     );
     assert_has!(agent.shell(&later).failed(1), "before the certified commit");
+}
+
+#[test]
+fn a_pass_counts_only_from_a_started_evaluator_on_the_product_that_it_saw() {
+    let agent = Agent::ready();
+    assert_has!(agent.say("evaluate PASS; close", CONVERGED), "started no `loop-evaluator`");
+    agent.start_evaluator();
+    let script =
+        "evaluate REJECT 2; echo > late.txt; ai-pipeline loop checkpoint; evaluate PASS 2; close";
+    assert_has!(
+        agent.say(script, CONVERGED),
+        "`late.txt` has changed since the checkpoint that the evaluator judged",
+        "it has changed since it was committed"
+    );
+}
+
+#[test]
+fn the_verify_command_is_fixed_by_an_audit_that_is_not_the_last_entry() {
+    let agent = Agent::new();
+    agent.start("").ok();
+    agent.turn("audit; fix");
+    assert_has!(agent.turn("edit PLAN.md 's/^Command: .*/Command: true/'"), "was `sh test.sh`");
+}
+
+#[test]
+fn a_revert_leaves_the_files_that_git_ignored_before_the_change() {
+    let agent = Agent::audited("");
+    agent.turn("echo local.db > .gitignore; echo mine > local.db; fix");
+    assert_has!(agent.turn("echo build > .gitignore; echo 'echo 9' > add.sh"), "are reverted");
+    assert_eq!([agent.read("local.db"), agent.read(".gitignore")], ["mine\n", "local.db\n"]);
+    agent.git(&["apply", report(&agent)["patches"][0].as_str().unwrap()]);
+    assert_eq!(agent.read(".gitignore"), "build\n");
+}
+
+#[test]
+fn work_that_git_cannot_stage_is_reported_and_the_run_goes_on() {
+    let agent = Agent::audited("");
+    assert_has!(agent.turn("git init -q nested; fix"), "NOT committed", "nested", "iteration 3");
+    assert_lacks!(agent.turn("rm -r nested"), "NOT committed");
 }
 
 #[test]
@@ -455,7 +501,7 @@ fn a_project_below_the_git_root_commits_only_its_own_files() {
     assert_has!(agent.turn("echo 'echo 9' > add.sh; touch new.txt"), "are reverted");
     agent.turn("fix");
     agent.turn("sweep; clean_audit");
-    assert_has!(agent.say("evaluate PASS; close", CONVERGED), "[converged]", "1 file, +1 -1");
+    assert_has!(agent.converge(), "[converged]", "1 file, +1 -1");
     assert_eq!(agent.git_status(), "A  outside.txt\n");
 }
 
@@ -467,7 +513,7 @@ fn outside_git_the_journals_rules_hold() {
     assert_has!(agent.say("audit", CONVERGED), "H1 is High and still open");
     agent.turn("fix");
     agent.turn("sweep; clean_audit");
-    assert_has!(agent.say("evaluate PASS; close", CONVERGED), "[converged]");
+    assert_has!(agent.converge(), "[converged]");
 }
 
 #[test]

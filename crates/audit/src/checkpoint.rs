@@ -62,10 +62,15 @@ impl Auditor<'_> {
     ) -> Result<Checkpoint> {
         let memory = self.folder.memory(run);
         run.observe(self.folder, &memory);
-        let mut checkpoint = Checkpoint {
-            product: self.repo.map(Repo::stage_product).transpose()?,
-            ..Checkpoint::default()
-        };
+        let mut checkpoint = Checkpoint::default();
+        match self.repo.map(Repo::stage_product).transpose() {
+            Ok(product) => checkpoint.product = product,
+            Err(error) => {
+                checkpoint.verify_failure = Some("git cannot stage the work to verify".to_owned());
+                checkpoint.lose_commit(&error);
+                return Ok(checkpoint);
+            }
+        }
         let has_passed = self.check(run, &memory, occasion, deadline, &mut checkpoint)?;
         // Verifying takes long, and a run that has been cancelled must touch nothing.
         ensure!(self.slot.holds(run), "run {} was cancelled", run.id);
@@ -95,8 +100,11 @@ impl Auditor<'_> {
         let message =
             run.commit_message(kind, status.map_or("unlogged".to_owned(), |it| it.to_string()));
         // The tests may have written files too.
-        checkpoint.product = Some(repo.stage_product()?);
-        match repo.commit(&message, run.skips_commit_hooks) {
+        let committed = repo.stage_product().and_then(|product| {
+            checkpoint.product = Some(product);
+            repo.commit(&message, run.skips_commit_hooks)
+        });
+        match committed {
             Ok(commit) => {
                 run.was_green =
                     is_broken || has_passed.unwrap_or(run.was_green && changed.is_empty());
@@ -108,14 +116,7 @@ impl Auditor<'_> {
                 }
                 checkpoint.commit = Some(commit);
             }
-            Err(error) => {
-                let failure = format!(
-                    "The checkpoint is NOT committed, and the work is still in the work tree: {}",
-                    excerpt(&format!("{error:#}"), 600)
-                );
-                checkpoint.problems.push(failure.clone());
-                checkpoint.commit_failure = Some(failure);
-            }
+            Err(error) => checkpoint.lose_commit(&error),
         }
         Ok(checkpoint)
     }
@@ -205,6 +206,17 @@ impl Auditor<'_> {
         run.patches.push(patch.clone());
         checkpoint.patch = Some(patch);
         Ok(())
+    }
+}
+
+impl Checkpoint {
+    fn lose_commit(&mut self, error: &anyhow::Error) {
+        let failure = format!(
+            "The checkpoint is NOT committed, and the work is still in the work tree: {}",
+            excerpt(&format!("{error:#}"), 600)
+        );
+        self.problems.push(failure.clone());
+        self.commit_failure = Some(failure);
     }
 }
 

@@ -109,7 +109,7 @@ impl Auditor<'_> {
         names.extend(
             last.iter().flat_map(|it| it.repoints.iter().chain([&it.commit])).map(String::as_str),
         );
-        names.extend(accepted.iter().map(String::as_str));
+        names.extend(accepted.iter().chain(&run.evaluations.last_at).map(String::as_str));
         names.extend(memory.plan.rows().iter().filter_map(|row| match &row.sweep {
             Sweep::Done { commit, .. } => commit.as_deref(),
             _ => None,
@@ -129,13 +129,14 @@ impl Auditor<'_> {
         Ok(GitFacts {
             is_certificate_reachable: certified.is_some_and(|hash| repo.is_ancestor(hash, "HEAD")),
             is_certificate_new,
-            artifact: match repo.last_change(&artifact, start) {
-                None => Filed::Never,
-                Some(_) if own.contains(&artifact) => Filed::AndChanged,
-                Some(filed) if certified.is_some_and(|it| !repo.is_ancestor(it, &filed)) => {
+            artifact: match &repo.changes_to(&artifact, start)[..] {
+                [] => Filed::Never,
+                [_, _, ..] => Filed::AndChanged,
+                [_] if own.contains(&artifact) => Filed::AndChanged,
+                [filed] if certified.is_some_and(|it| !repo.is_ancestor(it, filed)) => {
                     Filed::TooEarly
                 }
-                Some(_) => Filed::Properly,
+                [_] => Filed::Properly,
             },
             stale_rows: memory
                 .plan

@@ -129,12 +129,11 @@ impl<'a> Repo<'a> {
         self.run(&["merge-base", "--is-ancestor", old, new]).is_ok()
     }
 
-    /// The last commit after `since` that changed `path`.
-    pub(crate) fn last_change(self, path: &str, since: Option<&str>) -> Option<String> {
+    /// The commits after `since` that changed `path`.
+    pub(crate) fn changes_to(self, path: &str, since: Option<&str>) -> Vec<String> {
         let range = since.map_or("HEAD".to_owned(), |since| format!("{since}..HEAD"));
-        self.line(&["rev-list", "--max-count=1", &range, "--", path])
-            .ok()
-            .filter(|it| !it.is_empty())
+        let commits = self.run(&["rev-list", &range, "--", path]).unwrap_or_default();
+        commits.lines().map(str::to_owned).collect()
     }
 
     /// The tracked files below `folder` that differ from `commit`.
@@ -200,7 +199,7 @@ impl<'a> Repo<'a> {
             let mut paths = String::new();
             if staged("--no-relative")?.len() > own.len() {
                 args.extend(["--only", "--pathspec-from-file=-", "--pathspec-file-nul"]);
-                paths.extend(own.iter().flat_map(|path| [":(literal)", path, "\0"]));
+                paths = pathspecs(&own);
             }
             let mut command = git::command(self.root, &args);
             self.lend_identity(&mut command);
@@ -212,6 +211,7 @@ impl<'a> Repo<'a> {
 
     /// Writes all that is staged of the product since `commit` to `patch`, then takes it back.
     pub(crate) fn revert_to(self, commit: &str, patch: &Path) -> Result<()> {
+        self.unstage_ignored_at(commit)?;
         let to_file =
             format!("--output={}", patch.to_str().context("the project's path is not UTF-8")?);
         let diff = ["diff-index", "--cached", "--patch", "--binary", &to_file, commit];
@@ -227,6 +227,28 @@ impl<'a> Repo<'a> {
             &[&["restore", "--staged", "--worktree", "--source", commit], &PRODUCT[..]].concat(),
         )
         .map(drop)
+    }
+
+    /// A change to `.gitignore` can bring the user's own files into view, and a revert would delete them.
+    fn unstage_ignored_at(self, commit: &str) -> Result<()> {
+        const FROM_STDIN: [&str; 2] = ["--pathspec-from-file=-", "--pathspec-file-nul"];
+        let mut rules = self.staged_since(commit)?;
+        rules.retain(|path| Path::new(path).ends_with(".gitignore"));
+        if rules.is_empty() {
+            return Ok(());
+        }
+        // The index keeps the new rules for the patch.
+        let restore = ["restore", "--worktree", "--source", commit];
+        self.feed(&[&restore[..], &FROM_STDIN].concat(), &pathspecs(&rules))?;
+        let listed = |args: &[&str]| self.paths(args).map(BTreeSet::from_iter);
+        let tracked = listed(&["ls-tree", "-r", "-z", "--name-only", commit])?;
+        let ignored = ["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"];
+        let own = &listed(&[&ignored[..], &PRODUCT].concat())? - &tracked;
+        if !own.is_empty() {
+            let unstage = ["rm", "--quiet", "--cached", "--force"];
+            self.feed(&[&unstage[..], &FROM_STDIN].concat(), &pathspecs(&own))?;
+        }
+        Ok(())
     }
 
     pub(crate) fn diffstat(self, since: &str) -> Result<Diffstat> {
@@ -272,6 +294,10 @@ impl<'a> Repo<'a> {
 
 pub(crate) fn is_product(path: &str) -> bool {
     !Path::new(path).starts_with(layout::STATE_DIR)
+}
+
+fn pathspecs<'p>(paths: impl IntoIterator<Item = &'p String>) -> String {
+    paths.into_iter().flat_map(|path| [":(literal)", path, "\0"]).collect()
 }
 
 fn output(git: &mut Command, input: &str, deadline: Deadline) -> Result<String> {

@@ -71,14 +71,18 @@ pub(crate) struct Run {
     pub(crate) archive_bytes: u64,
 }
 
-#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Evaluations {
     pub(crate) count: u32,
-    /// The iterations of the first, and of the last one that the host was seen to start.
+    /// The iteration of the first.
     pub(crate) first_in: Option<u32>,
-    pub(crate) awaited_in: Option<u32>,
     /// How many the host was seen to start.
     pub(crate) started: u32,
+    /// The iteration and the checkpoint at which it started the last.
+    pub(crate) last_in: Option<u32>,
+    pub(crate) last_at: Option<String>,
+    /// No turn has ended since.
+    pub(crate) is_awaited: bool,
 }
 
 /// RunEcho's own last run of the verify command.

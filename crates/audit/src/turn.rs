@@ -58,7 +58,9 @@ impl Auditor<'_> {
         let Some(_lock) = self.slot.try_lock_work()? else { return Ok(()) };
         let Some(mut run) = self.own()? else { return Ok(()) };
         run.evaluations.started += 1;
-        run.evaluations.awaited_in = Some(run.iteration);
+        run.evaluations.last_in = Some(run.iteration);
+        run.evaluations.last_at.clone_from(&run.checkpoint);
+        run.evaluations.is_awaited = true;
         run.count_evaluations(run.evaluations.started);
         self.slot.save(&run)
     }
@@ -78,7 +80,7 @@ impl Auditor<'_> {
         deadline: Deadline,
     ) -> Result<TurnEnd> {
         // The verdict of an evaluator in the background can still be on its way to the agent.
-        if run.evaluations.awaited_in.take() == Some(run.iteration)
+        if std::mem::take(&mut run.evaluations.is_awaited)
             && self.folder.memory(&run).journal.of_iteration(run.iteration).is_none()
         {
             self.slot.save(&run)?;
@@ -94,8 +96,7 @@ impl Auditor<'_> {
 
         let memory = self.folder.memory(&run);
         run.observe(self.folder, &memory);
-        let entry = memory.journal.of_iteration(run.iteration);
-        if !run.has_audited && entry.is_some_and(|entry| entry.kind == Kind::Audit) {
+        if !run.has_audited && memory.journal.primary().any(|entry| entry.kind == Kind::Audit) {
             run.has_audited = memory.plan.stated_command().is_some();
             run.pinned = memory.plan.stated_command().map(str::to_owned).or(run.pinned);
         }

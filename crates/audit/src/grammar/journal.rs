@@ -168,8 +168,9 @@ impl Entry {
     /// It may have a line of its own, or be part of the verification. A PASS beside another
     /// verdict is none.
     pub(crate) fn verdict(&self) -> Option<Verdict> {
+        let inline = self.fields("Verification").flat_map(|it| it.split("Evaluator:").skip(1));
         let verdicts =
-            self.body.split("Evaluator:").skip(1).filter_map(|rest| {
+            self.fields("Evaluator").chain(inline).filter_map(|rest| {
                 match &*first_word(rest.trim_start_matches('*')).to_lowercase() {
                     "pass" => Some(Verdict::Pass),
                     "reject" => Some(Verdict::Reject),

@@ -8,6 +8,7 @@ use std::fmt;
 
 use serde::Serialize;
 
+use crate::EVALUATOR_AGENT;
 use crate::evidence::{Evidence, Filed, GitFacts};
 use crate::grammar::{
     BACKLOG, Certificate, Class, Entry, JOURNAL, Kind, PLAN, Problem, Severity, Sweep, Task,
@@ -342,7 +343,7 @@ fn outdated_hunt(case: Case<'_>) -> Vec<Problem> {
 fn no_pass(case: Case<'_>) -> Vec<Problem> {
     let (run, closing) = (case.run, case.closing());
     let verdict = match closing.and_then(Entry::verdict) {
-        Some(Verdict::Pass) => None,
+        Some(Verdict::Pass) => unfounded_pass(case),
         Some(Verdict::Reject) => Some("the evaluator's verdict is REJECT".to_owned()),
         Some(Verdict::Unavailable) => Some("the evaluator was unavailable".to_owned()),
         None => Some(format!("iteration {} has no entry with `Evaluator: PASS`", run.iteration)),
@@ -353,6 +354,18 @@ fn no_pass(case: Case<'_>) -> Vec<Problem> {
     let place =
         |message| Problem { line: closing.map(|it| it.line), ..Problem::in_file(JOURNAL, message) };
     verdict.into_iter().chain(excess).map(place).collect()
+}
+
+/// Anyone can write a PASS. It counts if the host started the evaluator, on the product as it is now.
+fn unfounded_pass(case: Case<'_>) -> Option<String> {
+    let Run { evaluations, iteration, .. } = case.run;
+    if evaluations.last_in != Some(*iteration) {
+        return Some(format!(
+            "the host has started no `{EVALUATOR_AGENT}` in iteration {iteration}"
+        ));
+    }
+    let changed = case.git()?.commits.get(evaluations.last_at.as_ref()?)?.changed.first()?;
+    Some(format!("{} has changed since the checkpoint that the evaluator judged", quoted(changed)))
 }
 
 fn bad_artifact(case: Case<'_>) -> Vec<Problem> {

@@ -44,7 +44,8 @@ struct Declaration {
 }
 
 fn honest() -> Declaration {
-    let run = Run::new(&"session".parse().unwrap(), &Launch::default(), Timestamp::UNIX_EPOCH);
+    let mut run = Run::new(&"session".parse().unwrap(), &Launch::default(), Timestamp::UNIX_EPOCH);
+    (run.evaluations.last_in, run.evaluations.last_at) = (Some(2), Some("ddddddd".to_owned()));
     Declaration {
         files: FILES.to_owned(),
         run: Run { id: "run".to_owned(), iteration: 2, ..run },
@@ -98,9 +99,14 @@ impl Declaration {
             )
         };
         let mut git = GitFacts {
-            commits: [("aaaaaaa", "one"), ("bbbbbbb", "one"), ("ccccccc", "two")]
-                .map(commit)
-                .into(),
+            commits: [
+                ("aaaaaaa", "one"),
+                ("bbbbbbb", "one"),
+                ("ccccccc", "two"),
+                ("ddddddd", "one"),
+            ]
+            .map(commit)
+            .into(),
             is_certificate_reachable: true,
             artifact: Filed::Properly,
             ..GitFacts::default()
@@ -298,6 +304,10 @@ fn rule_14_no_pass() {
     honest().edit("Evaluator: PASS - sound", "").trips(14, "no entry with `Evaluator: PASS`");
     honest().edit("PASS - sound", "unavailable (no subagents)").trips(14, "unavailable");
     honest().add("sound", "Evaluator: REJECT").trips(14, "REJECT");
+    honest().add("sound", "Learnings: an Evaluator: REJECT costs a turn").passes();
+    honest().edit("Verification:", "Next:").trips(14, "no entry with");
+    honest().run(|run| run.evaluations.last_in = Some(1)).trips(14, "started no `loop-evaluator`");
+    honest().found(|_, git| change(git, "ddddddd")).trips(14, "that the evaluator judged");
     let calls = |count, first_in| {
         honest()
             .run(|run| (run.evaluations.count, run.evaluations.first_in) = (count, Some(first_in)))
