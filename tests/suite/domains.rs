@@ -206,6 +206,51 @@ fn private_output_stays_in_the_private_store() {
 }
 
 #[test]
+fn output_is_private_by_what_it_holds_in_any_domain() {
+    let sandbox = working_in("dev", "cat row.json");
+    sandbox.write("row.json", r#"{"account_number": "4711-0815"}"#);
+    assert_lacks!(task(&sandbox, "climb 1 --json").ok(), "4711-0815");
+    let holders = sandbox.run(&["grep", "-rl", "4711-0815", ".ai"]).ok();
+    assert!(holders.lines().all(|path| path.starts_with(".ai/private/")), "{holders}");
+}
+
+#[test]
+fn a_stash_does_not_turn_the_guards_off() {
+    let sandbox = working_in("dev", "");
+    sandbox.git(&["-c", "user.name=a", "-c", "user.email=a@b", "stash", "-qu"]);
+    assert!(!sandbox.exists(".ai/domains"));
+    let print = json!({"tool_input": {"command": "cat USER/lab"}});
+    assert_has!(sandbox.hook("destructive-bash-guard", "s", &print).stdout, "\"deny\"");
+    person(&sandbox, "domain disable").ok();
+    assert_eq!(sandbox.hook("destructive-bash-guard", "s", &print).stdout, "");
+}
+
+#[test]
+fn an_approval_is_of_the_design_as_it_was() {
+    let sandbox = with_story();
+    task(&sandbox, "design new 1").ok();
+    task(&sandbox, "gate open 1 design").ok();
+    approve_gate(&sandbox);
+    sandbox.append(".ai/designs/1.md", "And drop the table.\n");
+    assert_has!(agent(&sandbox, "claim 2").failed(1), "design gate");
+    approve_gate(&sandbox);
+    agent(&sandbox, "claim 2").ok();
+}
+
+#[test]
+fn a_story_is_not_closed_over_a_p0_case_that_has_not_passed() {
+    let sandbox = with_story();
+    for args in ["design new 1", "climb 2", "update 2 done", "climb 3", "update 3 done"] {
+        task(&sandbox, args).ok();
+    }
+    sandbox.write(
+        ".ai/test-plans/1-plan.md",
+        "| Case | Claim | Priority |\n|-|-|-|\n| a | CLAIM-1.1 | P0 |\n",
+    );
+    assert_has!(agent(&sandbox, "close 1").failed(1), "this P0 case has not passed");
+}
+
+#[test]
 fn only_the_user_opens_a_gate_and_only_once() {
     let sandbox = working_in("dev", "true");
     let gate = agent(&sandbox, "gate open 1 spend --json").json();

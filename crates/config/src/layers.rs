@@ -6,7 +6,7 @@ use std::fmt;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use runecho_store::{Project, Trust, file, layout};
+use runecho_store::{Project, Trust, UserState, file, layout};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -85,8 +85,7 @@ impl Config {
             );
             config.project_text = Some(text);
         }
-        config.settings.domains.enabled |=
-            project.is_some_and(|it| it.records().path(layout::DOMAINS).is_dir());
+        config.settings.domains.enabled |= project.is_some_and(|it| has_domains(env, it));
         // What is not indexed is in no brief, search result or doc.
         let Settings { index, domains, .. } = &mut config.settings;
         index.exclude.extend(domains.private_paths().map(str::to_owned));
@@ -178,6 +177,11 @@ impl fmt::Display for Source {
             Self::Environment => "environment",
         })
     }
+}
+
+fn has_domains(env: &Environment, project: &Project) -> bool {
+    project.records().path(layout::DOMAINS).is_dir()
+        || env.user_state().is_ok_and(|it| it.path(&UserState::domains_marker(project)).exists())
 }
 
 fn parse(text: &str) -> Result<Value> {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
-use runecho_store::{Durability, Permits, Project, UserState, digest};
+use runecho_store::{Durability, Permits, Project, UserState};
 use runecho_task::Task;
 use serde::{Deserialize, Serialize};
 
@@ -25,6 +25,9 @@ pub struct Gate {
     /// Empty for private work.
     pub reason: String,
     pub opened_at: Timestamp,
+    /// A hash of what is to be approved, where that is a file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub subject: Option<String>,
     /// What `ai-governor approve` takes.
     pub permit: String,
     /// The step that it holds back may be taken, once.
@@ -121,7 +124,24 @@ impl<'a> Gates<'a> {
                 "task {task} has no open gate"
             );
             for gate in record.gates.iter_mut().filter(|gate| gate.task == task) {
-                *gate = self.request(task, gate.kind, &gate.reason)?;
+                let subject = gate.subject.take();
+                *gate = Gate { subject, ..self.request(task, gate.kind, &gate.reason)? };
+            }
+            Ok(())
+        })
+    }
+
+    /// Ties `gate` to what it is about. If that has changed, no earlier approval covers it.
+    pub fn tie(self, gate: &Gate, subject: &str) -> Result<()> {
+        if gate.subject.as_deref() == Some(subject) {
+            return Ok(());
+        }
+        self.update(|record| {
+            for open in record.gates.iter_mut().filter(|open| open.permit == gate.permit) {
+                if open.subject.is_some() {
+                    *open = self.request(&open.task, open.kind, &open.reason)?;
+                }
+                open.subject = Some(subject.to_owned());
             }
             Ok(())
         })
@@ -200,6 +220,7 @@ impl<'a> Gates<'a> {
             kind,
             reason,
             opened_at: Timestamp::now(),
+            subject: None,
             permit: String::new(),
             is_approved: false,
         };
@@ -236,8 +257,7 @@ impl<'a> Gates<'a> {
     }
 
     fn name(self, extension: &str) -> String {
-        let root = self.project.main_root().as_os_str().as_encoded_bytes();
-        format!("gates/{}.{extension}", digest::hex(root))
+        UserState::repository_file("gates", self.project, extension)
     }
 }
 

@@ -5,7 +5,7 @@ use std::fmt;
 use anyhow::{Context, Result, bail, ensure};
 use jiff::Timestamp;
 use runecho_domain::binding::{MAX_BUDGET_CHARS, SENTINELS};
-use runecho_privacy::{excerpt, redact};
+use runecho_privacy::{Class, Destination, excerpt, redact};
 use runecho_store::digest;
 
 use crate::link::fingerprint;
@@ -118,6 +118,11 @@ impl Note {
         );
         ensure!(envelope.chars().count() <= MAX_ENVELOPE_CHARS, "its envelope is too long");
         let text = redact(&self.text);
+        let class = Class::of_text(&text);
+        ensure!(
+            class.may_go(Destination::Elsewhere),
+            Unpostable(format!("the text holds {class} data, so it was not posted"))
+        );
         let length = text.chars().count();
         let obstacle = if length > self.budget_chars {
             format!("is over the {} characters that are inlined", self.budget_chars)

@@ -64,7 +64,6 @@ impl<'a> Trust<'a> {
     }
 
     fn name(&self) -> String {
-        let root = self.project.main_root().as_os_str().as_encoded_bytes();
-        format!("trust/{}.json", digest::hex(root))
+        UserState::repository_file("trust", self.project, "json")
     }
 }

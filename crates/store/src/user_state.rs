@@ -65,6 +65,17 @@ impl UserState {
         format!("{}/{:016x}.{extension}", Self::PROJECTS, crate::digest::fingerprint(root))
     }
 
+    /// A file in `folder` that a project's worktrees share, and that never expires.
+    pub fn repository_file(folder: &str, project: &Project, extension: &str) -> String {
+        let root = project.main_root().as_os_str().as_encoded_bytes();
+        format!("{folder}/{}.{extension}", crate::digest::hex(root))
+    }
+
+    /// It says that the user turned domains on here, so that no stash or checkout turns them off.
+    pub fn domains_marker(project: &Project) -> String {
+        Self::repository_file("gates", project, "on")
+    }
+
     pub fn read(&self, name: &str) -> Result<Option<Vec<u8>>> {
         Ok(if_present(fs_err::read(self.path(name)))?)
     }

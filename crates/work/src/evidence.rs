@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 use runecho_domain::{Binding, Evidence, Front, Rung, Verdict, Verifier};
 use runecho_exec::{Deadline, git};
-use runecho_privacy::redact;
+use runecho_privacy::{Class, Destination, redact};
 use runecho_task::{Event, Ledger, Task, Tie};
 
 use crate::verify::Run;
@@ -77,19 +77,22 @@ impl Worker<'_> {
         };
         let mut sections: Vec<_> = runs.iter().map(describe_run).collect();
         sections.extend(basis.judgement.map(|it| describe_judgement(it, verifier)));
-        let evidence = Evidence::record(
-            self.project,
-            task,
-            front,
-            &sections.join("\n"),
-            self.is_private(&task.id)?,
-        )?;
+        let body = sections.join("\n");
+        let is_private = self.is_private(&task.id)?
+            || runs.iter().any(|run| run.is_private)
+            || basis.judgement.is_some_and(|it| self.must_stay_here(&redact(&it.notes)));
+        let evidence = Evidence::record(self.project, task, front, &body, is_private)?;
         if !passed && task.is_done() {
             Ledger::update(self.project, |ledger| {
                 ledger.advance(&task.id, Event::Reopen, Some("Its verification failed."))
             })?;
         }
         Ok(evidence)
+    }
+
+    /// Whether `text` is private by what it holds, whichever task it comes from.
+    pub(crate) fn must_stay_here(&self, text: &str) -> bool {
+        self.settings.domains.enabled && !Class::of_text(text).may_go(Destination::Elsewhere)
     }
 
     /// `id` need not be a task's.
@@ -104,7 +107,7 @@ impl Worker<'_> {
     }
 }
 
-fn describe_run(Run { result, output }: &Run) -> String {
+fn describe_run(Run { result, output, .. }: &Run) -> String {
     let end = if result.timed_out {
         "timed out".to_owned()
     } else {

@@ -2,6 +2,8 @@
 
 use anyhow::{Result, ensure};
 use runecho_domain::{Board, Gate, GateKind, Gates};
+use runecho_goal::Documents;
+use runecho_store::{digest, file};
 use runecho_task::{Kind, Label, Ledger, State, Task};
 
 use crate::Worker;
@@ -19,8 +21,10 @@ impl Worker<'_> {
     /// Opening a gate that is open changes nothing.
     pub fn open_gate(&self, id: &str, kind: GateKind, reason: &str) -> Result<Gate> {
         let (task, reason) = (self.current(id)?, self.shareable(id, reason)?);
+        self.tie_to_designs()?;
         let gate =
             Gates::new(&self.env.user_state()?, self.project).open(&task.id, kind, &reason)?;
+        self.tie_to_designs()?;
         self.mirror_gates(None).map(|()| gate)
     }
 
@@ -67,6 +71,7 @@ impl Worker<'_> {
     /// Asks again for approvals that have run out, and puts the labels right.
     pub fn refresh_gates(&self) -> Result<()> {
         Gates::new(&self.env.user_state()?, self.project).renew()?;
+        self.tie_to_designs()?;
         self.mirror_gates(None)
     }
 
@@ -140,6 +145,20 @@ impl Worker<'_> {
             }
             vetoes.iter().try_for_each(|veto| label(&veto.task, Label::Vetoed, true))
         })
+    }
+
+    /// The user approves a design as it was when they were asked.
+    fn tie_to_designs(&self) -> Result<()> {
+        let user = self.env.user_state()?;
+        let gates = Gates::new(&user, self.project);
+        for gate in gates.list()?.iter().filter(|gate| gate.kind == GateKind::Design) {
+            let ledger = Ledger::read(self.project)?;
+            let Ok(task) = ledger.get(&gate.task) else { continue };
+            let design = Documents::of(self.project, self.settings)?.design_of(task)?;
+            let text = design.map(|it| file::read_text(&self.project.root().join(it.file)));
+            gates.tie(gate, &digest::hex(text.transpose()?.flatten().unwrap_or_default()))?;
+        }
+        Ok(())
     }
 
     /// A veto or a refusal also stops work that has not begun.

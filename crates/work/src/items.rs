@@ -2,6 +2,7 @@
 
 use anyhow::{Result, ensure};
 use runecho_domain::Board;
+use runecho_goal::{Documents, Problem};
 use runecho_task::{Event, Kind, Label, Ledger, State, Task};
 
 use crate::Worker;
@@ -66,10 +67,20 @@ impl Worker<'_> {
         }
         self.gates_before(&task, Step::Close)?;
         if task.kind() == Kind::Story {
+            self.check_test_plan(&task)?;
             ask(&format!("Close story {}?", task.id))?;
         }
         self.pass_gates(&task, Step::Close)?;
         Ledger::update(self.project, |ledger| ledger.advance(id, Event::Close, None))
+    }
+
+    fn check_test_plan(&self, story: &Task) -> Result<()> {
+        let documents = Documents::of(self.project, self.settings)?;
+        let plan = documents.design_of(story)?.map(|design| documents.test_plan(&design));
+        if plan.transpose()?.flatten().is_none() {
+            return Ok(());
+        }
+        Problem::refuse(&documents.lint_results(&Ledger::read(self.project)?, story)?)
     }
 
     /// Resolves `task`, whose proof holds, and closes it unless that is for a person to allow.

@@ -22,10 +22,11 @@ const LOGGED_FILES: usize = 10;
 const TIMED_OUT: i32 = 124;
 const KILLED: i32 = 128;
 
-/// The result has none of a private task's output.
+/// The result has no output that is private, by its task or by what it holds.
 pub(crate) struct Run {
     pub(crate) result: VerifyResult,
     pub(crate) output: String,
+    pub(crate) is_private: bool,
 }
 
 impl Worker<'_> {
@@ -64,7 +65,7 @@ impl Worker<'_> {
     }
 
     pub(crate) fn run_and_record(&self, id: &str, command: &str) -> Result<Run> {
-        let is_private = self.is_private(id)?;
+        let is_private_task = self.is_private(id)?;
         // Taken first: what changes during the run has not been verified.
         let tree = self.work_tree();
         let started = Instant::now();
@@ -84,6 +85,7 @@ impl Worker<'_> {
             .into_owned()
         });
         let output = [&*stdout, &stderr].concat();
+        let is_private = is_private_task || self.must_stay_here(&output);
         let session_id = self.session.cloned().unwrap_or_else(SessionId::unknown).to_string();
         let output_hash = digest::hex(&output);
         let name =
@@ -112,7 +114,7 @@ impl Worker<'_> {
                 .unwrap_or_default(),
             timed_out: ran.status.is_none(),
         };
-        result.log(self.project).map(|()| Run { result, output })
+        result.log(self.project).map(|()| Run { result, output, is_private })
     }
 
     /// How a run failed, and the end of what it printed.

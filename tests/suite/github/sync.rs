@@ -324,6 +324,7 @@ fn nothing_private_or_secret_is_posted() {
     rig.write(".ai/evidence/2-20260101T000000Z.md", "---\nverdict: fail\n---\nLDL 190\n");
     rig.github("sync").ok();
     rig.github("post 2 learnings LDL").ok();
+    assert_has!(rig.github(r#"post 3 learnings {"lab_result":"LDL"}"#).failed(1), "PRIVATE data");
     rig.edit_issue(1, &json!({"labels": ["type:story", "domain:dev", "rung:observe"]}));
     assert_has!(rig.github("sync").failed(1), "leaves its domain only by");
     rig.github("sync --prefer ledger").ok();

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 use runecho_domain::binding::Pattern;
 use runecho_domain::{Binding, Domains};
-use runecho_store::{Durability, Trust, file, layout};
+use runecho_store::{Durability, Trust, UserState, file, layout};
 use runecho_task::Ledger;
 use runecho_work::Worker;
 use serde_json::json;
@@ -67,6 +67,8 @@ fn register(worker: &Worker<'_>, is_wanted: bool) -> Result<()> {
 }
 
 fn enable(worker: &Worker<'_>) -> Result<()> {
+    let marker = UserState::domains_marker(worker.project);
+    worker.env.user_state()?.write_json(&marker, Durability::Synced, &true)?;
     worker.project.records().write(&format!("{}/{KEEP}", layout::DOMAINS), Durability::Synced, b"")
 }
 
@@ -81,6 +83,7 @@ fn disable(worker: &Worker<'_>) -> Result<()> {
     ask_person(worker, "Turn off the domains' guards for this project?")?;
     file::if_present(fs_err::remove_file(folder.join(KEEP)))?;
     file::if_present(fs_err::remove_dir(folder))?;
+    worker.env.user_state()?.remove(&UserState::domains_marker(worker.project))?;
     let settings = runecho_config::Config::load(worker.env, Some(worker.project)).settings;
     ensure!(
         !settings.domains.enabled,
