@@ -6,6 +6,7 @@ use anyhow::{Context, Result, bail};
 use runecho_config::Provider;
 use runecho_exec::Deadline;
 use runecho_model::{Client, Request};
+use runecho_provenance::Progress;
 use runecho_session::headless::{Assignment, Ending, Limits};
 use runecho_task::{Bindings, Task, Tie};
 use serde_json::Value;
@@ -22,7 +23,7 @@ Answer with one JSON object and nothing else: {"subtasks": [...]}. Use as few su
 - "description": what to do, in enough detail to do it without asking.
 - "model": "haiku" for mechanical work, "sonnet" for ordinary changes, "opus" only for hard design.
 - "scope": a list of the paths or globs, relative to the project's root, that it may change, tests and lock files included. Stay within the task's scope. Subtasks that do not block each other run at once, so their scopes must not overlap.
-- "verify": one shell command, run at the root with the project's own tools, that fails now and passes once the subtask is done.
+- "verify": one shell command, run at the root with the project's own tools, that fails now and passes once the subtask is done. It must still pass when all are done.
 - "blocked_by": a list of the ids that must be done first."#;
 
 /// What observers see it as.
@@ -41,7 +42,7 @@ impl Orchestrator<'_> {
             Some(_) => prompt += &self.survey(task)?,
             None => self.launcher.check(self.project)?,
         }
-        let mut cost_usd = 0.0;
+        let (mut cost_usd, account) = (0.0, format!("plan-{}", self.launcher.new_session_id()));
         let mut ask = |prompt: &str, attempt| -> Result<String> {
             let (reply, usd) = if let Some(client) = &client {
                 let request = Request {
@@ -50,7 +51,9 @@ impl Orchestrator<'_> {
                     max_tokens: 8000,
                     timeout: API_TIMEOUT,
                 };
-                client.complete(request).map(|it| (it.text, it.cost_usd))?
+                let reply = client.complete(request);
+                self.book(task, &account, client.spent_usd())?;
+                reply.map(|it| (it.text, it.cost_usd))?
             } else {
                 self.ask_host(task, prompt, attempt)?
             };
@@ -66,6 +69,15 @@ impl Orchestrator<'_> {
             parse(&ask(&again, 2)?).context("the model gave no valid plan; write one by hand")
         })?;
         plan.save(self.project, task).map(|()| (plan, cost_usd))
+    }
+
+    /// After each reply, since one that is of no use is paid for too. There may be no session to
+    /// charge, so `account` names a record of its own.
+    fn book(&self, task: &Task, account: &str, total_usd: f64) -> Result<()> {
+        if total_usd <= 0.0 {
+            return Ok(());
+        }
+        Progress::of_planning(account, &task.id, total_usd).save(self.project)
     }
 
     fn ask_host(&self, task: &Task, prompt: &str, attempt: u32) -> Result<(String, f64)> {

@@ -1,4 +1,4 @@
-//! `.ai/progress.jsonl`: one line for each session.
+//! `.ai/progress.jsonl`: one line for each session, and for each planning that needed none.
 
 use std::collections::BTreeMap;
 
@@ -9,6 +9,7 @@ use runecho_store::{Project, layout};
 use serde::{Deserialize, Serialize};
 
 const SCORED_SESSIONS: usize = 20;
+const PLANNING: &str = "planning";
 const UNKNOWN_MODEL: &str = "unknown";
 /// What adding up prices can be off by.
 const ROUNDING_USD: f64 = 1e-6;
@@ -65,9 +66,23 @@ impl Progress {
         project.records().all(layout::PROGRESS)
     }
 
-    /// Oldest first.
+    /// What the model calls cost that planned `task_id` outside any session.
+    pub fn of_planning(id: &str, task_id: &str, cost_usd: f64) -> Self {
+        Self {
+            session_id: id.to_owned(),
+            timestamp: runecho_store::now().to_string(),
+            tasks_touched: Some(vec![task_id.to_owned()]),
+            status: PLANNING.to_owned(),
+            runecho_cost_usd: cost_usd,
+            ..Self::default()
+        }
+    }
+
+    /// Oldest first. Planning is left out, since its zeros would pass for a trend.
     pub fn recent(project: &Project) -> Result<Vec<Self>> {
-        project.records().recent(layout::PROGRESS)
+        let mut records: Vec<Self> = project.records().recent(layout::PROGRESS)?;
+        records.retain(|it| it.status != PLANNING);
+        Ok(records)
     }
 
     /// Added up over the last of `sessions`, so that old misses are forgiven.
