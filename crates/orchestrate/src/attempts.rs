@@ -10,7 +10,7 @@ use runecho_store::glob::PathSet;
 use runecho_task::{Change, Ledger, Status};
 use runecho_work::Proof;
 
-use crate::journal::{Phase, Record, Used};
+use crate::journal::{Pass, Phase, Record, Used};
 use crate::schedule::Run;
 use crate::step::Step;
 use crate::worktree::Worktree;
@@ -127,8 +127,13 @@ impl<'a> Attempts<'a> {
         self.check_scope()?;
         let (here, step, limits) = (self.here, self.step, self.limits()?);
         let session = &here.launcher.new_session_id();
-        let snapshot =
-            here.project.is_in_git().then(|| snapshot::take(here.project)).transpose()?;
+        if let Some(worktree) = self.worktree {
+            self.take_back_settings()?;
+            worktree.lend_settings()?;
+        } else {
+            self.run.journal.update(|it| it.steps.values_mut().for_each(Record::doubt_pass))?;
+        }
+        let snapshot = snapshot::take_if_in_git(here.project)?;
         self.record.phase = Phase::InSession { snapshot };
         self.record.sessions.push(session.clone());
         self.save()?;
@@ -192,6 +197,24 @@ impl<'a> Attempts<'a> {
         self.record.cost_usd += usd;
         self.record.used.usd += usd;
         self.record.used.tokens += tokens;
+        self.take_back_settings()
+    }
+
+    fn take_back_settings(&mut self) -> Result<()> {
+        let Some(worktree) = self.worktree else { return Ok(()) };
+        self.keep(worktree, &worktree.take_back_settings()?)
+    }
+
+    /// Moves files that will not be merged out of the worktree, and says where they are.
+    fn keep(&mut self, worktree: &Worktree<'_>, paths: &[String]) -> Result<()> {
+        if paths.is_empty() {
+            return Ok(());
+        }
+        let folder = worktree.set_aside(paths)?;
+        let news = format!("not merged, but kept in {}: {}", folder.display(), list(paths));
+        self.tell(Event::Warning(&news));
+        self.record.kept.push(folder);
+        self.record.doubt_pass();
         Ok(())
     }
 
@@ -274,16 +297,18 @@ impl<'a> Attempts<'a> {
         self.tell(Event::Verifying(command));
         let id = self.step.task_id.clone().unwrap_or_else(|| format!("stage-{}", self.step.id));
         let worker = self.here.worker(self.record.sessions.last());
+        let snapshot = snapshot::take_if_in_git(self.here.project)?;
         let result = worker.verify_as(&id, command)?;
         self.here.note_verdict(&result)?;
         let failure = (!result.passed).then(|| worker.describe_failure(&result));
         self.record.verify_ok = Some(result.passed);
+        self.record.pass = result.passed.then(|| Pass::new(command, snapshot));
         failure.map_or(Ok(()), |why| Err(Setback::Retry(why)))
     }
 
     /// The journal comes last: if the run is cut off before, the checks are merely repeated.
     fn conclude(&mut self, is_done: bool) -> Result<()> {
-        if let Some(Err(error)) = self.worktree.filter(|_| is_done).map(Worktree::remove) {
+        if let Some(Err(error)) = self.worktree.filter(|_| is_done).map(|it| self.clear_away(it)) {
             self.tell(Event::Warning(&format!("its worktree was not removed: {error:#}")));
         }
         if let Some(id) = &self.step.task_id {
@@ -304,6 +329,13 @@ impl<'a> Attempts<'a> {
             self.record.phase = Phase::Done;
         }
         self.save()
+    }
+
+    fn clear_away(&mut self, worktree: &Worktree<'_>) -> Result<()> {
+        let mut paths = worktree.unmerged()?;
+        paths.retain(|path| self.permits(path));
+        self.keep(worktree, &paths)?;
+        worktree.remove()
     }
 
     fn permits(&self, path: &str) -> bool {

@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{File, TryLockError};
+use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result, bail};
-use runecho_store::{Durability, Project, SessionId, StateDir, UserState, layout};
+use runecho_store::{Durability, Project, SessionId, StateDir, UserState, digest, layout};
 use serde::{Deserialize, Serialize};
 
 /// Whoever has one is the only run in its checkout, and the only run of its job in any.
@@ -38,6 +39,9 @@ pub(crate) struct Record {
     /// How the last attempt ended, for the next one.
     pub(crate) setback: Option<String>,
     pub(crate) verify_ok: Option<bool>,
+    pub(crate) pass: Option<Pass>,
+    /// The folders with what its worktrees held and git could not merge.
+    pub(crate) kept: Vec<PathBuf>,
     /// The files that were changed outside the scope, each with a snapshot from before.
     pub(crate) strays: BTreeMap<String, String>,
     /// Those that the user has let stand.
@@ -58,6 +62,14 @@ pub(crate) enum Phase {
     Done,
 }
 
+/// What the last verify command passed on, if it did.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Pass {
+    command_fingerprint: u64,
+    /// Absent if a snapshot cannot tell whether the files are still the same.
+    pub(crate) snapshot: Option<String>,
+}
+
 /// What counts against a step's limits. It outlasts an interruption, but not a reported failure.
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -67,7 +79,24 @@ pub(crate) struct Used {
     pub(crate) tokens: u64,
 }
 
+impl Pass {
+    pub(crate) fn new(command: &str, snapshot: Option<String>) -> Self {
+        Self { command_fingerprint: digest::fingerprint(command), snapshot }
+    }
+
+    pub(crate) fn is_of(&self, command: &str) -> bool {
+        self.command_fingerprint == digest::fingerprint(command)
+    }
+}
+
 impl Record {
+    /// For a change that may have been to ignored files, which no snapshot has.
+    pub(crate) fn doubt_pass(&mut self) {
+        if let Some(pass) = &mut self.pass {
+            pass.snapshot = None;
+        }
+    }
+
     pub(crate) fn accept_strays(&mut self) {
         self.accepted.extend(std::mem::take(&mut self.strays).into_keys());
     }

@@ -6,8 +6,10 @@
 mod approval;
 mod attempts;
 mod journal;
+mod lent_settings;
 mod plan;
 mod planner;
+mod recheck;
 mod report;
 mod schedule;
 mod sessions;

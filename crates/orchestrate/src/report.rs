@@ -1,5 +1,7 @@
 //! What the caller is told, during a run and after it.
 
+use std::path::PathBuf;
+
 use runecho_model::Tier;
 use runecho_session::headless::ToolCall;
 use runecho_store::SessionId;
@@ -42,6 +44,8 @@ pub struct StepReport {
     pub cost_usd: f64,
     pub sessions: Vec<SessionId>,
     pub reply: String,
+    /// The folders with what its worktrees held and git could not merge.
+    pub kept: Vec<PathBuf>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]

@@ -86,7 +86,7 @@ impl Run<'_> {
         }
     }
 
-    fn report_on(self, step: &Step, failure: Option<&String>) -> StepReport {
+    pub(crate) fn report_on(self, step: &Step, failure: Option<&String>) -> StepReport {
         let (record, blockers) = (self.journal.record(&step.id), self.blockers(step));
         let (outcome, reason) = match failure {
             Some(reason) => (Outcome::Failed, Some(reason.clone())),
@@ -104,6 +104,7 @@ impl Run<'_> {
             cost_usd: record.cost_usd,
             sessions: record.sessions,
             reply: record.reply,
+            kept: record.kept,
         }
     }
 

@@ -31,7 +31,7 @@ impl Orchestrator<'_> {
             .collect();
         journal.update(|state| {
             for (step, subtask) in steps.iter().zip(&subtasks) {
-                let record = state.steps.remove(&step.id);
+                let record = state.steps.remove(&step.id).unwrap_or_default();
                 state.steps.insert(step.id.clone(), reconcile(record, subtask));
             }
         })?;
@@ -46,8 +46,11 @@ impl Orchestrator<'_> {
             worktrees.check(&open)?;
         }
         let worktrees = is_isolated.then_some(&worktrees);
-        let mut report =
-            Run { orchestrator: *self, journal, steps: &steps, worktrees, options }.to_the_end()?;
+        let run = Run { orchestrator: *self, journal, steps: &steps, worktrees, options };
+        let mut report = run.to_the_end()?;
+        if report.complete {
+            report = run.recheck()?;
+        }
         if report.complete {
             report.reason = self.finish(task)?;
             report.complete = report.reason.is_none();
@@ -202,15 +205,15 @@ fn named<'a>(subtasks: &'a [Task], name: &str) -> Option<&'a Task> {
     subtasks.iter().find(|task| task.subtask.as_ref().is_some_and(|link| link.name == name))
 }
 
-/// The ledger may have changed since the last run, by the user's hand or by an agent's.
-fn reconcile(record: Option<Record>, subtask: &Task) -> Record {
-    let Some(mut record) = record else {
-        let phase = if subtask.is_done() { Phase::Done } else { Phase::NeedsSession };
-        return Record { phase, ..Record::default() };
-    };
+/// The ledger may have changed since the last run, by the user's hand or by an agent's. Its word
+/// that a subtask is done saves a session, but never the verify command.
+fn reconcile(mut record: Record, subtask: &Task) -> Record {
+    let has_passed =
+        record.pass.as_ref().zip(subtask.verify_command()).is_some_and(|(pass, it)| pass.is_of(it));
     match (&record.phase, subtask.is_done()) {
         (Phase::Done, false) => return Record::default(),
-        (Phase::NeedsSession, true) => record.phase = Phase::NeedsChecks,
+        (Phase::Done, true) if has_passed => {}
+        (Phase::Done | Phase::NeedsSession, true) => record.phase = Phase::NeedsChecks,
         _ => {}
     }
     record

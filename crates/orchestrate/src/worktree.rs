@@ -4,7 +4,7 @@
 //! So a conflict never lands there, and git itself protects what is uncommitted.
 
 use std::ops::ControlFlow;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result, ensure};
@@ -14,11 +14,13 @@ use runecho_store::glob::PathSet;
 use runecho_store::{Project, current_branch, layout};
 
 use crate::attempts::{Setback, list};
-use crate::snapshot;
 use crate::step::Step;
+use crate::{lent_settings, snapshot};
 
 const PATHS_PER_CALL: usize = 200;
 const MAX_COMPLAINT_BYTES: usize = 4000;
+/// How `git ls-files --stage` starts the line of a repository inside this one.
+const GITLINK: &str = "160000 ";
 
 /// Those of one task.
 #[derive(Debug)]
@@ -53,6 +55,7 @@ impl<'a> Worktrees<'a> {
             .context("`--jobs` makes commits; set git's `user.name` and `user.email`")?;
         let status = git::status(root, git::Untracked::Files, Deadline::NEVER)?;
         ensure!(status.head.is_some(), "`--jobs` starts from the last commit; make one");
+        lent_settings::check(root, &status.changes)?;
         let scope = PathSet::new(steps.iter().flat_map(|step| &step.scope))?;
         let mut paths: Vec<_> = status.changes.into_iter().map(|change| change.path).collect();
         paths.retain(|path| snapshot::is_work(path) && scope.contains(path.as_ref()));
@@ -109,6 +112,15 @@ impl<'a> Worktrees<'a> {
 }
 
 impl Worktree<'_> {
+    pub(crate) fn lend_settings(&self) -> Result<()> {
+        lent_settings::lend(self.all.main.root(), self.project.root())
+    }
+
+    /// Returns the copies that have changed, which are still there.
+    pub(crate) fn take_back_settings(&self) -> Result<Vec<String>> {
+        lent_settings::take_back(self.all.main.root(), self.project.root())
+    }
+
     /// Leaves out what is not permitted, such as the litter of a verify command.
     pub(crate) fn commit(
         &self,
@@ -181,6 +193,40 @@ impl Worktree<'_> {
             format!("it has passed and waits on the branch {branch}, which could not be merged")
         })?;
         Ok(())
+    }
+
+    /// What no commit holds: untracked files, ignored or not, and repositories inside this one.
+    pub(crate) fn unmerged(&self) -> Result<Vec<String>> {
+        let root = self.project.root();
+        let files = |which| git::run(root, &["ls-files", "-z", which], Deadline::NEVER);
+        let (untracked, tracked) = (files("--others")?, files("--stage")?);
+        let repositories = tracked
+            .split_terminator('\0')
+            .filter_map(|entry| Some(entry.strip_prefix(GITLINK)?.split_once('\t')?.1))
+            .filter(|path| root.join(path).join(".git").exists());
+        let paths = untracked.split_terminator('\0').chain(repositories);
+        let paths = paths.filter(|path| snapshot::is_work(path));
+        Ok(paths.map(|path| path.trim_end_matches('/').to_owned()).collect())
+    }
+
+    /// Moves `paths` to a new folder that outlasts the worktree, and returns it.
+    pub(crate) fn set_aside(&self, paths: &[String]) -> Result<PathBuf> {
+        let root = self.project.root();
+        let mut number = 1;
+        // No id has a dot, so this is never another subtask's worktree.
+        let folder = loop {
+            let folder = root.with_extension(format!("kept-{number}"));
+            if folder.symlink_metadata().is_err() {
+                break folder;
+            }
+            number += 1;
+        };
+        for path in paths {
+            let kept = folder.join(path);
+            fs_err::create_dir_all(kept.parent().unwrap_or(&folder))?;
+            fs_err::rename(root.join(path), kept)?;
+        }
+        Ok(folder)
     }
 
     /// Only after the merge, when all that is left in it is litter.

@@ -1,0 +1,50 @@
+//! Verifies finished subtasks again in the user's checkout, since a later one can break an earlier.
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+use runecho_task::{Ledger, Status};
+
+use crate::journal::{Pass, Phase};
+use crate::schedule::Run;
+use crate::{Event, Report, snapshot};
+
+impl Run<'_> {
+    /// Reopens those that fail now, so that the next run takes them up with the output.
+    pub(crate) fn recheck(self) -> Result<Report> {
+        let (project, observer) = (self.orchestrator.project, self.orchestrator.observer);
+        let worker = self.orchestrator.worker(None);
+        let now = snapshot::take_if_in_git(project)?;
+        let is_current = |pass: &Pass| {
+            pass.snapshot.as_ref().zip(now.as_ref()).is_some_and(|(then, now)| {
+                snapshot::changed(project, then, now).is_ok_and(|paths| paths.is_empty())
+            })
+        };
+        let mut failures = HashMap::new();
+        for step in self.steps {
+            let (Some(id), Some(command)) = (&step.task_id, &step.verify) else { continue };
+            let mut record = self.journal.record(&step.id);
+            if record.pass.as_ref().is_some_and(is_current) {
+                continue;
+            }
+            observer(&step.id, Event::Verifying(command));
+            let result = worker.verify_as(id, command)?;
+            record.verify_ok = Some(result.passed);
+            record.pass = result.passed.then(|| Pass::new(command, now.clone()));
+            if result.passed {
+                self.journal.save(&step.id, &record)?;
+                continue;
+            }
+            let why = format!(
+                "it passed earlier, but with every subtask's changes {}",
+                worker.describe_failure(&result)
+            );
+            (record.phase, record.setback) = (Phase::NeedsChecks, Some(why.clone()));
+            self.journal.save(&step.id, &record)?;
+            Ledger::update(project, |ledger| ledger.set_status(id, Status::Pending, None, false))?;
+            observer(&step.id, Event::Ended(&self.report_on(step, Some(&why))));
+            failures.insert(&step.id, why);
+        }
+        Ok(self.report(&failures))
+    }
+}
