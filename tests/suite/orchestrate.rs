@@ -163,6 +163,113 @@ fn an_agent_cannot_declare_itself_or_another_done() {
 }
 
 #[test]
+fn a_subtask_that_is_forced_done_is_verified_before_its_dependant_starts() {
+    let sandbox = shop();
+    sandbox.set_user_settings("orchestrate: {retries: 0}");
+    let held = with(part("b", "touch src/b", "true"), "blocked_by", json!(["a"]));
+    sandbox.plan(&json!([part("a", "true", "cat src/a"), held, part("c", "true", "true")]));
+    let force = |id| sandbox.run(&["ai-task", "update", id, "done", "--force"]).ok();
+    force("2");
+    force("4");
+    assert_has!(sandbox.run(&RUN).failed(1), "[a] failed", "it waits for a", "[c] done");
+    assert_eq!(sandbox.statuses(), ["pending", "pending", "pending", "done"]);
+    assert!(calls(&sandbox).is_empty());
+
+    // A pass counts for the command that ran, and not for one that replaces it.
+    let stricter = json!({"subtasks": [part("c", "true", "cat src/a")]});
+    sandbox.write(".ai/plans/1.yaml", stricter.to_string());
+    sandbox.pipeline_at_terminal("orchestrate plan 1", "y\n").ok();
+    force("4");
+    assert_has!(sandbox.run(&RUN).failed(1), "[c] failed");
+}
+
+#[test]
+fn a_subtask_that_a_later_one_breaks_is_reopened_and_repaired_by_the_next_run() {
+    for (jobs, ignored) in [("-j1", ""), ("-j2", ""), ("-j1", "src/a")] {
+        let sandbox = shop();
+        sandbox.write(".git/info/exclude", ignored);
+        let breaker = with(part("b", "rm src/a", "true"), "blocked_by", json!(["a"]));
+        sandbox.plan(&json!([part("a", "touch src/a", "cat src/a"), breaker]));
+        let said = run_with(&sandbox, &[jobs]).failed(1);
+        assert_has!(said, "[a] failed: it passed earlier", "src/a: No such file");
+        assert_eq!(sandbox.statuses(), ["pending", "pending", "done"]);
+
+        run_with(&sandbox, &[jobs]).ok();
+        assert_has!(calls(&sandbox)[2], "> cat: src/a: No such file");
+        assert_eq!(sandbox.statuses(), ["done"; 3]);
+    }
+}
+
+#[test]
+fn a_subtask_is_verified_again_only_if_the_files_have_changed_since_it_passed() {
+    let sandbox = shop();
+    sandbox.plan(&json!([part("a", "touch src/a", "cat src/a")]));
+    sandbox.run(&["ai-task", "edit", "1", "--verify", "cat src/whole"]).ok();
+    let runs = || sandbox.log("results.jsonl").iter().filter(|it| it["task_id"] == "2").count();
+    for _ in 0..2 {
+        sandbox.run(&RUN).failed(1);
+        assert_eq!(runs(), 1);
+    }
+    sandbox.write("src/whole", "");
+    sandbox.run(&RUN).ok();
+    assert_eq!(runs(), 2);
+}
+
+#[test]
+fn sessions_in_worktrees_get_uncommitted_settings_which_are_never_merged() {
+    let sandbox = shop();
+    let files = [
+        ".claude/settings.json",
+        ".claude/settings.local.json",
+        ".claude/hooks/lib/deny.sh",
+        ".ai/config.yaml",
+    ];
+    let look = format!("cat {} > src/seen", files.join(" "));
+    sandbox.plan(&json!([with(part("a", &look, "true"), "scope", json!("**"))]));
+    sandbox.write(".git/info/exclude", "settings.local.json");
+    for file in files {
+        sandbox.write(file, format!("# {file}\n"));
+    }
+    let status = sandbox.git_status();
+
+    let report = run_with(&sandbox, &["-j2", "--json", "--", "--setting-sources=local"]).json();
+    assert_eq!(sandbox.read("src/seen"), files.map(|file| sandbox.read(file)).concat());
+    assert_eq!(sandbox.git_status(), status);
+    assert_eq!(report["steps"][0]["kept"], json!([]));
+}
+
+#[test]
+fn a_worktree_with_an_older_version_of_the_settings_gets_no_session() {
+    let (sandbox, settings) = (shop(), ".claude/settings.json");
+    sandbox.set_user_settings("orchestrate: {retries: 1}");
+    sandbox.write(settings, "{}");
+    sandbox.commit();
+    sandbox.plan(&json!([part("a", "true", "false")]));
+    let run = || run_with(&sandbox, &["-j2", "--", "--setting-sources=project"]).failed(1);
+    run();
+    sandbox.write(settings, r#"{"permissions": {"deny": ["Bash"]}}"#);
+    assert_has!(run(), "would not obey your changes to .claude/settings.json", "commit them");
+    sandbox.git(&["commit", "-qm", "Deny Bash", settings]);
+    assert_has!(run(), "1-a/.claude/settings.json differs", "merging your branch");
+    assert_eq!(calls(&sandbox).len(), 2);
+}
+
+#[test]
+fn ignored_files_in_a_scope_outlast_their_worktree() {
+    let sandbox = shop();
+    sandbox.write(".git/info/exclude", "*.local");
+    sandbox.plan(&json!([part("a", "echo rates > src/a.local; touch src/a", "touch x.local")]));
+    sandbox.write(".ai/orchestration/1-a.kept-1/src/a.local", "earlier");
+
+    let ran = run_with(&sandbox, &["-j2", "--json"]);
+    assert_has!(ran.stderr, ".ai/orchestration/1-a.kept-2: src/a.local\n");
+    let kept = format!("{}/src/a.local", ran.json()["steps"][0]["kept"][0].as_str().unwrap());
+    assert_eq!(sandbox.read(kept), "rates\n");
+    assert_eq!(sandbox.read(".ai/orchestration/1-a.kept-1/src/a.local"), "earlier");
+    assert!(sandbox.exists("src/a") && !sandbox.exists(".ai/orchestration/1-a"));
+}
+
+#[test]
 fn a_write_outside_the_scope_holds_a_subtask_until_it_is_undone_or_accepted() {
     let sandbox = shop();
     sandbox.write("notes.txt", "mine");
@@ -271,6 +378,27 @@ fn a_key_plans_without_the_host_and_an_invalid_plan_is_sent_back() {
     assert_has!(sandbox.run(&["grep", "-r", "by hand", ".ai/orchestration"]).ok(), "plan-1-");
     assert!(calls(&sandbox).is_empty());
     assert_eq!(sandbox.statuses(), ["pending"]);
+}
+
+#[test]
+fn planning_is_booked_to_its_task_even_if_no_plan_comes_of_it() {
+    let (mut sandbox, api) = (shop(), ScriptedApi::start());
+    sandbox.set_env("RUNECHO_CLASSIFIER_KEY", "dummy");
+    sandbox.set_env("RUNECHO_API_URL", &api.url);
+    sandbox.run(&["ai-task", "add", "Charge tax"]).ok();
+    let plan = || sandbox.run(&["ai-pipeline", "orchestrate", "plan", "1", "--again", "--json"]);
+    let booked = || {
+        let export = sandbox.run(&["ai-provenance", "export", "1", "--json"]).json();
+        export["runecho_cost_usd"].as_f64().unwrap()
+    };
+    let good = Reply::say(&json!({"subtasks": [part("a", "Fix it", "pytest")]}).to_string());
+    api.script("side", [good.clone(), Reply::say("No plan"), good.truncated()]);
+
+    let reply_usd = plan().json()["cost_usd"].as_f64().unwrap();
+    assert!(reply_usd > 0.0 && (booked() - reply_usd).abs() < 1e-12);
+    assert_has!(plan().failed(1), "incomplete");
+    assert!((booked() - 3.0 * reply_usd).abs() < 1e-12);
+    assert_eq!(sandbox.run(&["ai-session", "review", "--json"]).json()["trends"], json!([]));
 }
 
 #[test]

@@ -145,6 +145,23 @@ fn parallel_subtasks_are_merged_and_a_conflict_keeps_both_sides() {
 
 #[test]
 #[ignore = "needs Claude Code"]
+fn uncommitted_deny_rules_hold_in_a_worktree() {
+    let Host { sandbox, api } = &host("");
+    sandbox.plan(&json!([part("a", "haiku", &[])]));
+    sandbox.write(".git/info/exclude", "settings.local.json");
+    for (file, rule) in [("settings.json", "Bash(rm *)"), ("settings.local.json", "Bash(mkdir *)")]
+    {
+        sandbox
+            .write(format!(".claude/{file}"), json!({"permissions": {"deny": [rule]}}).to_string());
+    }
+    api.script("haiku", [bash("rm src/cart.py"), bash("mkdir src/a"), bash("touch src/a")]);
+    let sources = ["--setting-sources", "user,project,local"];
+    sandbox.run(&[&RUN[..], &["--jobs", "2"], &WITH_BASH, &sources].concat()).ok();
+    assert!(sandbox.exists("src/cart.py") && sandbox.project.join("src/a").is_file());
+}
+
+#[test]
+#[ignore = "needs Claude Code"]
 fn the_host_plans_read_only_and_a_refused_edit_is_reported_with_its_fix() {
     let Host { sandbox, api } = &host("");
     sandbox.run(&["ai-task", "add", "Charge tax"]).ok();
