@@ -173,7 +173,7 @@ fn a_subtask_that_is_forced_done_is_verified_before_its_dependant_starts() {
     force("4");
     assert_has!(sandbox.run(&RUN).failed(1), "[a] failed", "it waits for a", "[c] done");
     assert_eq!(sandbox.statuses(), ["pending", "pending", "pending", "done"]);
-    assert!(calls(&sandbox).is_empty());
+    assert_eq!(calls(&sandbox).len(), 1, "only the one that fails gets a session");
 
     // A pass counts for the command that ran, and not for one that replaces it.
     let stricter = json!({"subtasks": [part("c", "true", "cat src/a")]});
@@ -225,7 +225,7 @@ fn sessions_in_worktrees_get_uncommitted_settings_which_are_never_merged() {
         ".ai/config.yaml",
     ];
     let look = format!("cat {} > src/seen", files.join(" "));
-    sandbox.plan(&json!([with(part("a", &look, "true"), "scope", json!("**"))]));
+    sandbox.plan(&json!([with(part("a", &look, "true"), "scope", json!(["src", ".ai"]))]));
     sandbox.write(".git/info/exclude", "settings.local.json");
     for file in files {
         sandbox.write(file, format!("# {file}\n"));
