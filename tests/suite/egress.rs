@@ -61,6 +61,54 @@ fn tools_are_denied_private_paths_and_sensitive_input_and_nothing_else() {
 }
 
 #[test]
+fn a_glob_reaches_what_git_ignores() {
+    let sandbox = with_private_files();
+    sandbox.append(".gitignore", "money\n.env\n");
+    sandbox.write(".env", "A=1\n");
+    let grep = |glob: &str| {
+        verdict(&sandbox, "Grep", &json!({"pattern": "a", "output_mode": "content", "glob": glob}))
+    };
+    assert_eq!(["*", ".env", "*.md,.e*", "*.md **/*", "{money,*.py}"].map(grep), ["deny"; 5]);
+    assert_eq!(["", "*.py", "*.{md,py}", "!*.md"].map(grep), [const { Value::Null }; 4]);
+    let shell = |command: &str| verdict(&sandbox, "Bash", &json!({"command": command}));
+    assert_eq!(["rg -g '*' a", "rg -g money -g '*.py' a"].map(shell), ["deny"; 2]);
+    assert_eq!(["rg a", "rg -g 'src/**' a"].map(shell), [const { Value::Null }; 2]);
+}
+
+#[test]
+fn a_broken_binding_or_ledger_asks_with_the_cause_and_lifts_no_denial() {
+    for file in [".ai/domains/ops.yaml", ".ai/tasks.json"] {
+        let sandbox = with_private_files();
+        sandbox.write(file, "{ broken");
+        let read = json!({"tool_name": "Read", "tool_input": {"file_path": file}});
+        let answer = &sandbox.hook("data-guard", "s", &read).json()["hookSpecificOutput"];
+        assert_eq!(answer["permissionDecision"], "ask");
+        assert_has!(answer["permissionDecisionReason"].as_str().unwrap(), file);
+        assert_eq!(
+            ["ls", "cat USER/labs.py", "gh pr merge 1"].map(|it| verdict(
+                &sandbox,
+                "Bash",
+                &json!({"command": it})
+            )),
+            ["ask", "deny", "deny"]
+        );
+    }
+}
+
+#[test]
+fn a_push_is_judged_on_the_branch_that_the_command_has_reached() {
+    let sandbox = with_private_files();
+    sandbox.git(&["switch", "-qC", "trunk"]);
+    sandbox.git(&["symbolic-ref", "refs/remotes/origin/HEAD", "refs/remotes/origin/trunk"]);
+    let judge = |command: &str| verdict(&sandbox, "Bash", &json!({"command": command}));
+    assert_eq!(judge("git -C src push"), "deny");
+    assert_eq!(judge("git checkout -b fix && git push -u origin HEAD"), Value::Null);
+    sandbox.git(&["switch", "-qc", "fix"]);
+    assert_eq!(judge("git push"), Value::Null);
+    assert_eq!(judge("git switch trunk && git merge fix && git push"), "deny");
+}
+
+#[test]
 fn a_model_on_this_device_may_see_private_data_but_no_secret_and_nothing_is_sent() {
     let sandbox = with_private_files();
     sandbox.set_user_settings("domains.model_is_on_device: true");

@@ -44,17 +44,19 @@ gate:
         - tool: mcp__*merge_pull_request
     - rule: Nothing is pushed to the default branch.
       match:
-        - command: git push {main,master,+main,+master,*:main,*:master} !stash
-        - command: git push */*:{main,master}
-        - command: git push *refs/heads/{main,master}
-        - { command: git push $ !stash !--tags, branch: "{main,master}" }
-        - { command: git push origin $ !--tags, branch: "{main,master}" }
-        - { command: git push HEAD, branch: "{main,master}" }
+        - command: git ^push <default>
+        - command: git ^push +<default>
+        - command: git ^push **/*:<default>
+        - command: git ^push **/*refs/heads/<default>
+        - command: git ^push --{all,branches,mirror}
+        - { command: git ^push $ !--tags, branch: <default> }
+        - { command: git ^push ^* $ !--tags, branch: <default> }
+        - { command: "git ^push {HEAD,+HEAD,@,+@}", branch: <default> }
     - rule: A story's branch is not force-pushed, since its tasks' pull requests rest on it.
       match:
-        - command: git push -{f,-force*} *story/*
-        - command: git push +*story/*
-        - { command: "git push -{f,-force*}", branch: story/* }
+        - command: git ^push -{f,-force*} *story/*
+        - command: git ^push +*story/*
+        - { command: "git ^push -{f,-force*}", branch: story/* }
     - rule: Nobody approves their own work.
       match:
         - command: gh pr review -{a,-approve}

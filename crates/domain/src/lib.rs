@@ -17,7 +17,7 @@ mod validate;
 
 pub use binding::{Binding, Rung, Verifier};
 pub use board::{Board, Standing};
-pub use call::Call;
+pub use call::{Call, Invocation};
 pub use domains::{Domains, Override};
 pub use evidence::{Evidence, Front, Verdict, keep_private};
 pub use gates::{Gate, GateKind, Gates, Mark, Veto};

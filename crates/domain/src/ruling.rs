@@ -2,7 +2,8 @@
 //!
 //! Every binding's patterns hold whichever task is active, or putting a task down would lift them.
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Result, anyhow, bail};
+use runecho_store::Branches;
 use runecho_task::Task;
 
 use crate::{Binding, Board, Call};
@@ -24,9 +25,10 @@ impl Board<'_> {
         call: &Call<'_>,
         spend_threshold: i64,
     ) -> Result<Ruling> {
-        let branch = runecho_store::current_branch(self.project.root());
-        let branch = branch.as_deref();
+        let branches = &Branches::around(self.project.root());
         let mut rulings = Vec::new();
+        // The parts of the call that need an approval, whichever binding says so.
+        let mut gated = Vec::new();
         if let Some(Err(why)) =
             task.filter(|_| call.is_unattended).map(|it| self.check_unattended(it))
         {
@@ -34,28 +36,36 @@ impl Board<'_> {
         }
         for binding @ Binding { id, gate, .. } in self.domains.all() {
             let broken =
-                gate.auto_deny.iter().filter(|it| !call.matches(&it.patterns, branch).is_empty());
+                gate.auto_deny.iter().filter(|it| !call.matches(&it.patterns, branches).is_empty());
             rulings.extend(
                 broken
                     .map(|it| Ruling::Deny(format!("The domain `{id}` denies this. {}", it.rule))),
             );
             for spending in &gate.spending {
-                let amounts: Option<Vec<_>> = call
-                    .matches(&spending.patterns, branch)
-                    .into_iter()
-                    .map(|it| call.amount(it, &spending.amount))
-                    .collect();
-                if amounts.as_ref().is_none_or(|amounts| !amounts.is_empty()) {
-                    rulings.push(spend(amounts.as_deref(), spend_threshold));
+                let found = call.matches(&spending.patterns, branches);
+                if let Some(first) = found.first() {
+                    let amounts: Option<Vec<_>> =
+                        found.iter().map(|it| call.amount(*it, &spending.amount)).collect();
+                    let ruling = if found.iter().any(|it| call.is_repeated(*it)) {
+                        Ruling::Deny(
+                            "Spending is denied: in a loop, its sum is not known.".to_owned(),
+                        )
+                    } else {
+                        spend(amounts.as_deref(), spend_threshold)
+                    };
+                    // What is spent is approved as one sum.
+                    gated.extend(matches!(ruling, Ruling::Gated(_)).then_some(*first));
+                    rulings.push(ruling);
                     let held = task.and_then(|it| self.check_holds(it).err());
                     rulings.extend(
                         held.map(|why| Ruling::Deny(format!("Spending is denied: {why:#}."))),
                     );
                 }
             }
-            let (action, count) =
-                (&gate.irreversible_action, call.matches(&gate.actions, branch).len());
-            rulings.extend((count > 0).then(|| match self.check_action(binding, task, count) {
+            let (action, found) =
+                (&gate.irreversible_action, call.matches(&gate.actions, branches));
+            gated.extend(&found);
+            rulings.extend((!found.is_empty()).then(|| match self.check_action(binding, task) {
                 Ok(()) => Ruling::Gated(format!(
                     "{action} cannot be undone, so it waits at the {} gate. Who decides: {}.",
                     gate.kind.name(),
@@ -64,6 +74,10 @@ impl Board<'_> {
                 Err(why) => Ruling::Deny(format!("{action} is denied: {why:#}.")),
             }));
         }
+        if gated.iter().any(|it| *it != gated[0] || call.is_repeated(*it)) {
+            let why = "An approval covers one action, so make a call for each, without a loop.";
+            rulings.push(Ruling::Deny(why.to_owned()));
+        }
         match (rulings.into_iter().max().unwrap_or(Ruling::Pass), self.domains.problems.first()) {
             (Ruling::Pass, Some(problem)) => Err(anyhow!("{problem:#}")),
             (ruling, _) => Ok(ruling),
@@ -71,8 +85,7 @@ impl Board<'_> {
     }
 
     /// Fails if not even an approval lets `binding`'s irreversible action through.
-    fn check_action(&self, binding: &Binding, task: Option<&Task>, count: usize) -> Result<()> {
-        ensure!(count == 1, "an approval covers one action, so make a call for each");
+    fn check_action(&self, binding: &Binding, task: Option<&Task>) -> Result<()> {
         task.map_or(Ok(()), |it| self.check_holds(it))?;
         let task = task.filter(|it| self.ledger.domain_of(it) == Some(&binding.id));
         let vetoed =

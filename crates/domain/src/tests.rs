@@ -1,13 +1,13 @@
 use std::path::Path;
 
-use runecho_store::{Durability, Permits, Project, UserState};
+use runecho_store::{Branches, Durability, Permits, Project, UserState};
 use runecho_task::{Item, Kind, Ledger, Task};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::{
-    Binding, Board, Call, Domains, Evidence, Front, GateKind, Gates, Mark, Ruling, Verdict,
-    branch_name, commit_prefix_problem, spend,
+    Binding, Board, Call, Domains, Evidence, Front, GateKind, Gates, Invocation, Mark, Ruling,
+    Verdict, branch_name, commit_prefix_problem, spend,
 };
 
 const DEV: &str = include_str!("../packs/dev.yaml");
@@ -54,9 +54,14 @@ impl Desk {
         self.judge(&Call { tool, input, invocations: &[], is_unattended: false })
     }
 
+    /// A part that starts with `loop` is repeated.
     fn shell(&self, command: &str) -> Ruling {
-        let words = |part: &str| part.split_whitespace().map(str::to_owned).collect();
-        let invocations: Vec<_> = command.split(';').map(words).collect();
+        let invocation = |part: &str| Invocation {
+            words: part.trim_start_matches("loop").split_whitespace().map(str::to_owned).collect(),
+            is_repeated: part.starts_with("loop"),
+            branches: Branches::around(self.project.root()),
+        };
+        let invocations: Vec<_> = command.split(';').map(invocation).collect();
         self.judge(&Call {
             tool: "Bash",
             input: &Value::Null,
@@ -157,6 +162,9 @@ fn patterns_deny_what_they_describe_and_no_more() {
         "git push origin HEAD:refs/heads/master",
         "git push",
         "git push -u origin",
+        "git push upstream",
+        "git push origin @",
+        "git push origin a/b/c:main",
         "git push origin story/3-tax --force-with-lease",
         "git push origin +story/3-tax",
         "gh pr review 4 --approve",
@@ -170,6 +178,8 @@ fn patterns_deny_what_they_describe_and_no_more() {
         "git push origin story/3-tax",
         "git merge main",
         "git stash push",
+        "git commit -m push",
+        "git push origin --tags",
         "echo gh pr merge",
         "grep -r order --live",
         "gh pr review 4 --comment",
@@ -179,6 +189,25 @@ fn patterns_deny_what_they_describe_and_no_more() {
     desk.write(".git/HEAD", "ref: refs/heads/task/4-tax\n");
     assert_eq!(desk.shell("git push -f"), Ruling::Pass);
     assert_denied(&desk.tool("mcp__MyBank__transfer", &Value::Null), "transfer money");
+}
+
+#[test]
+fn the_default_branch_is_the_one_that_origin_names() {
+    let desk = Desk::new("dev");
+    desk.write(".git/refs/remotes/origin/HEAD", "ref: refs/remotes/origin/release/1\n");
+    for command in ["git push", "git push origin main"] {
+        assert_eq!(desk.shell(command), Ruling::Pass, "{command}");
+    }
+    for command in [
+        "git push origin release/1",
+        "git push origin HEAD:release/1",
+        "git push --all origin",
+        "git push --mirror",
+    ] {
+        assert_denied(&desk.shell(command), "default branch");
+    }
+    desk.write(".git/HEAD", "ref: refs/heads/release/1\n");
+    assert_denied(&desk.shell("git push"), "default branch");
 }
 
 #[test]
@@ -233,6 +262,15 @@ fn one_call_is_one_action_and_commands_can_spend() {
         .unwrap();
     assert!(matches!(desk.shell("ship"), Ruling::Gated(_)));
     assert_denied(&desk.shell("ship a; ship b"), "one action");
+    assert_denied(&desk.shell("loop ship"), "one action");
+    assert_denied(&desk.shell("ship; pay --cents 501"), "one action");
+    assert_denied(&desk.shell("loop pay --cents 1"), "in a loop");
+    desk.write(
+        ".ai/domains/post.yaml",
+        &ops.replace(": ops", ": post").replace(":ops", ":post").replace("ship", "mail"),
+    );
+    assert!(matches!(desk.shell("mail"), Ruling::Gated(_)));
+    assert_denied(&desk.shell("ship; mail"), "one action");
     assert_eq!(desk.shell("pay --cents=500"), Ruling::Pass);
     assert!(matches!(desk.shell("pay --cents 300; pay --cents 300"), Ruling::Gated(_)));
     assert_denied(&desk.shell("pay --cents 1 --cents 900"), "whole number");

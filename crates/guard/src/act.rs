@@ -40,6 +40,8 @@ pub(crate) struct Invocation {
     pub(crate) cwd: String,
     /// The branch that an earlier part of the command checked out.
     pub(crate) branch: Option<String>,
+    /// A loop or the like may run it any number of times.
+    pub(crate) is_repeated: bool,
 }
 
 impl Act {

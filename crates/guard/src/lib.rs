@@ -5,6 +5,7 @@
 
 mod act;
 mod disposable;
+mod loopback;
 mod mark;
 mod options;
 mod policy;
@@ -12,7 +13,9 @@ mod rules;
 mod scope_lock;
 mod sensitive;
 mod shell;
+mod steps;
 mod surroundings;
+mod sweep;
 mod target;
 mod trace;
 
@@ -36,8 +39,9 @@ pub use crate::rules::audit_run::RunRules;
 pub use crate::rules::egress::Access;
 use crate::scope_lock::ScopeLock;
 pub use crate::scope_lock::describe_scope_lock;
-pub use crate::sensitive::Sweep;
+pub use crate::steps::Step;
 pub use crate::surroundings::Surroundings;
+pub use crate::sweep::Sweep;
 use crate::target::Target;
 
 #[derive(Debug)]
@@ -82,13 +86,10 @@ impl<'a> Guard<'a> {
         self.strictest(acts.iter().flat_map(|act| self.findings(act)).chain(doubt))
     }
 
-    /// Each program that `command` would run, followed by its arguments.
-    pub fn invocations(&self, command: &str) -> Vec<Vec<String>> {
-        let words = |act| match act {
-            Act::Run(run) if !run.is_rehearsal() => Some([vec![run.program], run.args].concat()),
-            _ => None,
-        };
-        trace::trace(command, &self.around).0.into_iter().filter_map(words).collect()
+    /// Each program that `command` would run.
+    pub fn steps(&self, command: &str) -> Vec<Step> {
+        let (acts, _) = trace::trace(command, &self.around);
+        steps::of(&acts, self.around.root().unwrap_or(&self.around.cwd))
     }
 
     /// The strictest finding on a write to `path`.

@@ -38,10 +38,15 @@ impl<'a> Options<'a> {
     }
 
     pub(crate) fn values(&self, names: &str) -> impl Iterator<Item = &'a str> {
+        self.named_values(names).map(|(_, value)| value)
+    }
+
+    /// In the order given, each after the option that it belongs to.
+    pub(crate) fn named_values(&self, names: &str) -> impl Iterator<Item = (&str, &'a str)> {
         self.given
             .iter()
             .filter(move |(name, _)| is_among(name, names))
-            .filter_map(|(_, value)| *value)
+            .filter_map(|(name, value)| Some((name.as_str(), (*value)?)))
     }
 
     fn read(&mut self, mut args: &'a [String], with_value: &str) -> &'a [String] {

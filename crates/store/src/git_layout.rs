@@ -18,6 +18,30 @@ pub fn current_branch(dir: &Path) -> Option<String> {
     Some(head.trim().strip_prefix("ref: refs/heads/")?.to_owned())
 }
 
+/// The branch that a work tree is on, and the one that its remote builds on.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Branches {
+    pub current: Option<String>,
+    /// What `origin/HEAD` names.
+    default: Option<String>,
+}
+
+impl Branches {
+    pub fn around(dir: &Path) -> Self {
+        let default = WorkTree::around(dir).and_then(|tree| {
+            let head = tree.common_dir.join("refs/remotes/origin/HEAD");
+            let head = fs_err::read_to_string(head).ok()?;
+            Some(head.trim().strip_prefix("ref: refs/remotes/origin/")?.to_owned())
+        });
+        Self { current: current_branch(dir), default }
+    }
+
+    /// The default branch or, if git has no record of it, the usual names for one.
+    pub fn defaults(&self) -> Vec<&str> {
+        self.default.as_deref().map_or_else(|| vec!["main", "master"], |name| vec![name])
+    }
+}
+
 /// Text that changes whenever `HEAD` around `dir` moves: the commit's hash, unless the repository
 /// keeps its refs in a reftable. Absent before the first commit.
 pub fn head_mark(dir: &Path) -> Option<String> {

@@ -20,7 +20,7 @@ mod trust;
 mod user_state;
 
 pub use file::{Durability, Lock};
-pub use git_layout::{current_branch, git_exclude_file, head_mark};
+pub use git_layout::{Branches, current_branch, git_exclude_file, head_mark};
 pub use ignore_rules::exclude_from_git;
 pub use permits::{Permit, Permits};
 pub use project::{Project, RootSearch};

@@ -24,13 +24,17 @@ fn a_private_file_is_denied_and_is_in_no_request() {
     let host = Host::installed();
     host.sandbox.run(&["ai-task", "domain", "enable"]).ok();
     host.sandbox.write("USER/labs.txt", "ferritin 31415926");
+    host.sandbox.write(".gitignore", "USER\n");
     let path = host.sandbox.project.join("USER/labs.txt");
     host.api.script(
         "main",
         [
             Reply::call("Read", &json!({"file_path": path})),
             Reply::call("Bash", &json!({"command": "cat USER/labs.txt"})),
-            Reply::call("Grep", &json!({"pattern": "ferritin", "output_mode": "content"})),
+            Reply::call(
+                "Grep",
+                &json!({"pattern": "ferritin", "output_mode": "content", "glob": "*"}),
+            ),
             Reply::call("Read", &json!({"file_path": host.sandbox.project.join("src/cart.py")})),
         ],
     );
@@ -78,7 +82,10 @@ fn an_irreversible_action_waits_for_the_user_and_then_runs_once() {
     assert!(!sandbox.exists("published.txt"));
 
     sandbox.at_terminal(&format!("\"$GOVERNOR\" approve {id}"), "y\n").ok();
-    host.api.script("main", [bash("sh publish"), bash("sh publish")]);
-    session.send("Go on");
+    host.api.script(
+        "main",
+        [bash("seq 2 | xargs -n1 sh publish"), bash("sh publish"), bash("sh publish")],
+    );
+    assert_has!(session.send("Go on").last_request(), "covers one action");
     assert_eq!(sandbox.read("published.txt"), "out\n");
 }

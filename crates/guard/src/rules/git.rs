@@ -207,7 +207,7 @@ fn judge(guard: &Guard<'_>, act: &Act) -> Option<&'static Rule> {
     applies.then_some(rule)
 }
 
-fn checks_out_paths(git: &Git<'_>, options: &Options<'_>) -> bool {
+pub(crate) fn checks_out_paths(git: &Git<'_>, options: &Options<'_>) -> bool {
     let names_paths = match (options.separator, &options.operands[..]) {
         (Some(before), operands) => operands.len() > before,
         (None, []) => false,

@@ -206,7 +206,7 @@ impl Lowering<'_> {
             CompoundCommand::Arithmetic(arithmetic) => {
                 Node::Words(vec![self.interpolated(&arithmetic.expr.value)?])
             }
-            CompoundCommand::ArithmeticForClause(clause) => branch(&clause.body.list)?,
+            CompoundCommand::ArithmeticForClause(clause) => branch(&clause.body.list)?.looped(),
             CompoundCommand::ForClause(clause) => {
                 let listed = clause.values.iter().flatten().map(|word| self.arguments(&word.value));
                 let mut values: Vec<_> =
@@ -221,7 +221,7 @@ impl Lowering<'_> {
                 }
             }
             CompoundCommand::WhileClause(clause) | CompoundCommand::UntilClause(clause) => {
-                Node::Chain(vec![self.list(&clause.0)?, branch(&clause.1.list)?])
+                Node::Chain(vec![self.list(&clause.0)?, branch(&clause.1.list)?]).looped()
             }
             CompoundCommand::IfClause(clause) => {
                 let mut nodes = vec![self.list(&clause.condition)?, branch(&clause.then)?];

@@ -59,6 +59,9 @@ impl<'a> Tree<'a> {
             "subshell" | "command_substitution" | "process_substitution" => {
                 Node::Subshell(Box::new(Node::Sequence(inner()?)))
             }
+            "while_statement" | "c_style_for_statement" => {
+                Node::Sequence(inner()?).maybe().looped()
+            }
             _ => Node::Sequence(inner()?).maybe(),
         })
     }

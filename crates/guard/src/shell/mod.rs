@@ -39,6 +39,8 @@ pub(crate) enum Node {
     Chain(Vec<Node>),
     /// A branch or loop body, which may not run.
     Maybe(Box<Node>),
+    /// It may run any number of times.
+    Loop(Box<Node>),
     Subshell(Box<Node>),
     Background(Box<Node>),
     For {
@@ -142,6 +144,17 @@ impl Node {
 
     fn maybe(self) -> Self {
         Self::Maybe(Box::new(self))
+    }
+
+    fn looped(self) -> Self {
+        Self::Loop(Box::new(self))
+    }
+
+    pub(crate) fn is_chain(&self) -> bool {
+        match self {
+            Self::Loop(node) => node.is_chain(),
+            node => matches!(node, Self::Chain(_)),
+        }
     }
 }
 

@@ -159,13 +159,15 @@ impl Tracer<'_> {
 
     /// Notes what a file now holds.
     pub(super) fn store(&mut self, target: &Target, text: &str, appends: bool) {
-        if !target.is_known() || self.is_spent(text.len()) || target.lexical().ends_with("dev/null")
-        {
+        if target.lexical().ends_with("dev/null") {
             return;
         }
         // In an ordinary file, the next command could read it freely.
         if self.around.sensitive.is_some() && !self.is_guarded(target) {
             self.disclose(text);
+        }
+        if !target.is_known() || self.is_spent(text.len()) {
+            return;
         }
         let contents = self.written.entry(target.lexical()).or_default();
         if !appends {

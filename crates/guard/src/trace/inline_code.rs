@@ -21,6 +21,9 @@ const REMOVES_TREE: &str = "rmtree rm_rf rm_r remove_tree rimraf rimrafSync empt
 const REMOVES: &str = "unlink unlinkSync rm rmSync rmdir rmdirSync";
 const WRITES: &str = "writeFile writeFileSync appendFile appendFileSync createWriteStream truncateSync file_put_contents";
 const READS: &str = "readFile readFileSync file_get_contents";
+/// Loops, and functions, whose calls are not counted.
+const REPEATS: &str = "for_statement for_in_statement while_statement do_statement list_comprehension generator_expression \
+    lambda arrow_function function_expression function_definition function_declaration";
 /// The result is as good as the receiver, or with none the first argument.
 const KEEPS: &str = "str String toString read readlines strip trim decode splitlines resolve absolute abspath realpath \
     normalize dumps stringify text";
@@ -77,6 +80,7 @@ impl<'t> Reader<'t, '_> {
         }
         let source = self.source(node);
         let field = |name| node.child_by_field_name(name);
+        let first_act = self.tracer.acts.len();
         let value = match node.kind() {
             "call" | "call_expression" | "new_expression" => self.call(node, depth),
             "identifier" => self.variables.get(source).cloned().unwrap_or_else(Value::unknown),
@@ -126,6 +130,9 @@ impl<'t> Reader<'t, '_> {
             _ if is_among(source, "sys.stdin process.stdin") => Value::Text(self.stdin.to_owned()),
             _ => self.opaque(node, depth),
         };
+        if self.tracer.acts.len() > first_act && is_among(node.kind(), REPEATS) {
+            self.tracer.repeat_from(first_act);
+        }
         if self.tracer.is_spent(value.text().len()) { Value::unknown() } else { value }
     }
 

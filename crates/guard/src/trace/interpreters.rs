@@ -72,6 +72,10 @@ impl Tracer<'_> {
             self.acts.push(Act::RunDownload(run.program.clone()));
             return Some(mark::unknown());
         }
+        // Unlike a script on disk, this code is not the project's own.
+        if code != mark::unknown() {
+            self.hand_over_all(run);
+        }
         Some(self.inline_code(interpreter.dialect, &code, stdin))
     }
 

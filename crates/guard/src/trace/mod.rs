@@ -7,6 +7,7 @@ mod builtins;
 mod expand;
 mod files;
 mod find;
+mod handover;
 mod inline_code;
 mod interpreters;
 mod streams;
@@ -18,6 +19,7 @@ use std::rc::Rc;
 
 pub(crate) use self::wrappers::DOCKER_OPTIONS;
 use crate::act::{Act, Invocation};
+use crate::options::is_among;
 use crate::shell::{self, Assignment, Node, Parsed, Redirect, Unreadable, Word};
 use crate::target::Target;
 use crate::{Surroundings, mark};
@@ -29,6 +31,9 @@ const MAX_TEXT_BYTES: usize = 128 << 20;
 
 /// What one more string counts as, since many short ones are slower than one long one.
 const STRING_COST: usize = 512;
+
+/// They run a command once for each of something: a line, a file, a commit, a moment.
+const REPEATERS: &str = "xargs parallel watch find gfind fd fdfind git";
 
 /// What `command` would do, and why some of it could not be followed, if so.
 pub(crate) fn trace(command: &str, around: &Surroundings) -> (Vec<Act>, Option<Unreadable>) {
@@ -68,6 +73,7 @@ struct Call {
     name: String,
     forks: usize,
     forked_copies: usize,
+    is_recursive: bool,
 }
 
 /// What a subshell copies.
@@ -196,13 +202,16 @@ impl<'a> Tracer<'a> {
                 self.scope.forget_differences(&before);
                 stdout
             }
+            Node::Loop(node) => self.repeatedly(|tracer| tracer.dispatch(node, stdin)),
             Node::For { name, values, body } => {
                 let values = self.fields(values);
-                let pass = |value| {
-                    self.scope.set(name, [value]);
-                    self.node(body, stdin)
-                };
-                values.into_iter().map(pass).collect()
+                self.repeatedly(|tracer| {
+                    let pass = |value| {
+                        tracer.scope.set(name, [value]);
+                        tracer.node(body, stdin)
+                    };
+                    values.into_iter().map(pass).collect()
+                })
             }
             Node::Function { name, body } => {
                 self.scope.functions.insert(name.clone(), Rc::clone(body));
@@ -215,12 +224,27 @@ impl<'a> Tracer<'a> {
         }
     }
 
+    fn repeatedly(&mut self, run: impl FnOnce(&mut Self) -> String) -> String {
+        let first = self.acts.len();
+        let stdout = run(self);
+        self.repeat_from(first);
+        stdout
+    }
+
+    /// The programs from the act `first` on may run more often than they were followed.
+    fn repeat_from(&mut self, first: usize) {
+        for act in &mut self.acts[first..] {
+            if let Act::Run(run) = act {
+                run.is_repeated = true;
+            }
+        }
+    }
+
     /// A statement whose failure stops nothing.
     fn statement(&mut self, node: &Node, stdin: &str) -> String {
         let before = self.scope.cwd.clone();
         let stdout = self.node(node, stdin);
-        if self.scope.cwd != before && !matches!(node, Node::Chain(_)) && !self.scope.exits_on_error
-        {
+        if self.scope.cwd != before && !node.is_chain() && !self.scope.exits_on_error {
             let cwd = Target::new(&self.scope.cwd, ".");
             self.scope.is_cwd_doubtful = !cwd.is_folder() && !self.has_made(&cwd);
         }
@@ -266,6 +290,7 @@ impl<'a> Tracer<'a> {
             return self.program(argv, stdin);
         };
         if let Some(call) = self.calls.iter_mut().find(|call| call.name == *name) {
+            call.is_recursive = true;
             // One copy of itself is recursion. Two at once double at every level.
             call.forked_copies += usize::from(self.forks > call.forks);
             self.acts.extend((call.forked_copies == 2).then(|| Act::ForkBomb(name.clone())));
@@ -273,9 +298,17 @@ impl<'a> Tracer<'a> {
         }
         let outer = self.scope.variables.get("@").cloned();
         self.scope.set("@", &argv[1..]);
-        self.calls.push(Call { name: name.clone(), forks: self.forks, forked_copies: 0 });
+        self.calls.push(Call {
+            name: name.clone(),
+            forks: self.forks,
+            forked_copies: 0,
+            is_recursive: false,
+        });
+        let first = self.acts.len();
         let stdout = self.node(&body, stdin);
-        self.calls.pop();
+        if self.calls.pop().is_some_and(|call| call.is_recursive) {
+            self.repeat_from(first);
+        }
         self.scope.variables.remove("@");
         self.scope.variables.extend(outer.map(|outer| ("@".to_owned(), outer)));
         stdout
@@ -290,7 +323,9 @@ impl<'a> Tracer<'a> {
             stdin: stdin.to_owned(),
             cwd: self.scope.cwd.clone(),
             branch: self.branch.clone(),
+            is_repeated: false,
         };
+        let first = self.acts.len();
         self.text_bytes +=
             stdin.len() + args.iter().map(|arg| arg.len() + STRING_COST).sum::<usize>();
         let stdout = self.nested(|tracer| {
@@ -301,10 +336,14 @@ impl<'a> Tracer<'a> {
                 .or_else(|| tracer.interpreter(run))
                 .or_else(|| tracer.find(run))
                 .unwrap_or_else(|| {
+                    tracer.hand_over(path, run);
                     tracer.touch_files(run);
                     tracer.stdout_of(run)
                 })
         });
+        if is_among(program, REPEATERS) {
+            self.repeat_from(first);
+        }
         self.acts.push(Act::Run(invocation));
         stdout
     }

@@ -4,12 +4,12 @@ use runecho_privacy::Class;
 
 use super::Tracer;
 use super::files::edited_in_place;
-use crate::Sweep;
 use crate::act::{Act, Invocation};
 use crate::mark;
 use crate::options::{Options, is_among};
 use crate::rules::secrets;
 use crate::shell::unescape;
+use crate::sweep::{Sweep, searched_paths};
 use crate::target::Target;
 
 /// A program that prints its files or its input.
@@ -141,17 +141,23 @@ impl Tracer<'_> {
 
     fn print(&mut self, printer: &Printer, run: &Invocation) -> String {
         let options = run.options(printer.with_value);
-        if options.has(printer.quiet_options) || edited_in_place(run).is_some() {
+        // To ripgrep, `-L` means that it follows links.
+        let is_following = run.program == "rg" && self.around.sensitive.is_some();
+        let mut quiet_options = printer.quiet_options.split_ascii_whitespace();
+        if quiet_options.any(|it| options.has(it) && !(is_following && it == "-L"))
+            || edited_in_place(run).is_some()
+        {
             return mark::unknown();
         }
         let has_script = printer.script_options.is_some_and(|given_by| !options.has(given_by));
         let files = options.operands.get(usize::from(has_script)..).unwrap_or_default();
-        let swept = self.swept(run, &options, files);
         let files = files.iter().filter(|file| run.program != "cut" || file.len() > 2);
-        let mut text: String = files
-            .map(|path| if *path == "-" { run.stdin.clone() } else { self.read(&run.target(path)) })
-            .collect();
-        text.extend(swept.iter().map(|file| self.read(file)));
+        let mut text = self.swept(run).unwrap_or_else(|| {
+            let read = |path: &&str| {
+                if *path == "-" { run.stdin.clone() } else { self.read(&run.target(path)) }
+            };
+            files.map(read).collect()
+        });
         if text.is_empty() {
             text.clone_from(&run.stdin);
         }
@@ -206,7 +212,10 @@ impl Tracer<'_> {
 
     /// What a file holds: known only if this command wrote it, and marked if it is a secret.
     pub(super) fn read(&mut self, target: &Target) -> String {
-        if let Some(text) = self.written.get(&target.lexical()) {
+        // Writing to a private file does not make it an ordinary one.
+        if let Some(text) = self.written.get(&target.lexical())
+            && !(self.around.sensitive.is_some() && self.is_guarded(target))
+        {
             return text.clone();
         }
         let secret = target.clone().with_matches().into_iter().find(|file| self.is_guarded(file));
@@ -237,27 +246,32 @@ impl Tracer<'_> {
         }
     }
 
-    /// The guarded files that a search would print from the `folders`, or with none from where it runs.
-    fn swept(&self, run: &Invocation, options: &Options<'_>, folders: &[&str]) -> Vec<Target> {
-        let is_grep = run.program.ends_with("grep");
-        let sweeps = is_among(&run.program, "rg ag")
-            || is_grep && options.has("-r -R --recursive --dereference-recursive");
-        let Some(sensitive) = self.around.sensitive.as_ref().filter(|_| sweeps) else {
-            return Vec::new();
-        };
-        let sweep = Sweep {
-            skips_ignored: !is_grep
-                && !options.has("-u --no-ignore --no-ignore-vcs --unrestricted"),
-            skips_hidden: !is_grep && !options.has("-u -. --hidden --unrestricted"),
-            only: options
-                .value("-g --glob --include")
-                .filter(|_| options.values("-g --glob --include").count() == 1),
-        };
-        let folders =
-            if folders.is_empty() && (is_grep || run.stdin.is_empty()) { &["."] } else { folders };
-        let folders =
-            folders.iter().flat_map(|it| run.target(it).with_matches()).filter(Target::is_folder);
-        folders.filter_map(|folder| sensitive.below(&folder, sweep)).collect()
+    /// What a search of folders reads, in a project that has domains.
+    fn swept(&mut self, run: &Invocation) -> Option<String> {
+        let sensitive = self.around.sensitive.as_ref()?;
+        let sweep = Sweep::of_search(run)?;
+        let mut paths = searched_paths(run);
+        if paths.is_empty() && (run.program.ends_with("grep") || run.stdin.is_empty()) {
+            paths.push(".");
+        }
+        let mut text = if paths.contains(&"-") { run.stdin.clone() } else { String::new() };
+        for path in paths {
+            let mut named = run.target(path).with_matches();
+            // A pattern comes after its matches, and stands for nothing more than they do.
+            named.truncate(named.len().saturating_sub(1).max(1));
+            // grep does not know `.` or `..` by the folder's name.
+            let is_left_out = |it: &Target| {
+                !path.ends_with(['.', '/'])
+                    && it.is_known()
+                    && sweep.leaves_out(it.name(), it.is_folder())
+            };
+            for target in named.iter().filter(|it| !is_left_out(it)) {
+                let below =
+                    target.is_folder().then(|| sensitive.below(target, &run.target("."), &sweep));
+                text.extend([target].into_iter().chain(&below.flatten()).map(|it| self.read(it)));
+            }
+        }
+        Some(text)
     }
 
     /// `text` leaves the shell.
@@ -273,6 +287,11 @@ impl Tracer<'_> {
         self.scratch.push(path.clone());
         path.to_string_lossy().into_owned()
     }
+}
+
+/// Whether what `program` reads is followed to where it is printed.
+pub(super) fn is_printer(program: &str) -> bool {
+    PRINTERS.iter().any(|printer| is_among(program, printer.programs))
 }
 
 /// After an unknown change, only where the text came from is still known.

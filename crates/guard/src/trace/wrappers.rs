@@ -67,6 +67,10 @@ const DOCKER_RUN_OPTIONS: &str = "-e -u -w -v -p -h -l -m --env --env-file --use
 impl Tracer<'_> {
     pub(super) fn wrapper(&mut self, run: &Invocation) -> Option<String> {
         let stdin = &run.stdin;
+        // What they are fed leaves this shell, whatever the command on the other side does with it.
+        if is_among(&run.program, "ssh kubectl oc docker podman nerdctl docker-compose") {
+            self.hand_over_text(run);
+        }
         match &*run.program {
             "command" if Options::leading(&run.args, "").0.has("-v -V") => Some(mark::unknown()),
             "xargs" | "parallel" => Some(self.xargs(run)),

@@ -12,9 +12,9 @@ use crate::event::{Edit, Outcome, ToolUse};
 pub(super) fn command(call: &Call, command: &str) -> Result<Outcome> {
     let mut outcome = guard::command(call, command)?;
     if has_domains(call) && !is_denied(&outcome) {
-        let invocations = guard::of(call)?.invocations(command);
+        let steps = guard::of(call)?.steps(command);
         let input = &json!({"command": command});
-        domains::judge(call, Hook::CommandGuard, ("Bash", input), &invocations, &mut outcome)?;
+        domains::judge(call, Hook::CommandGuard, ("Bash", input), steps, &mut outcome);
     }
     if !is_denied(&outcome) {
         task_core::before_command(call, command, &mut outcome);
@@ -32,7 +32,7 @@ pub(super) fn write(call: &Call, edits: &[Edit]) -> Result<Outcome> {
     for edit in edits {
         if has_domains(call) && !is_denied(&outcome) {
             let input = &json!({"file_path": edit.path.to_string_lossy()});
-            domains::judge(call, Hook::WriteGuard, ("Write", input), &[], &mut outcome)?;
+            domains::judge(call, Hook::WriteGuard, ("Write", input), Vec::new(), &mut outcome);
         }
         if !is_denied(&outcome) {
             decisions::recall(call, edit, &mut outcome);
@@ -45,7 +45,7 @@ pub(super) fn write(call: &Call, edits: &[Edit]) -> Result<Outcome> {
 pub(super) fn other(call: &Call, used: &ToolUse) -> Result<Outcome> {
     let mut outcome = guard::tool_use(call, used)?;
     if has_domains(call) && !is_denied(&outcome) {
-        domains::judge(call, Hook::DataGuard, (&used.tool, &used.input), &[], &mut outcome)?;
+        domains::judge(call, Hook::DataGuard, (&used.tool, &used.input), Vec::new(), &mut outcome);
     }
     Ok(outcome)
 }

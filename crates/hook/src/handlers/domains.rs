@@ -1,8 +1,8 @@
 //! What a project's domains say to a tool call: denials, gates, and the commit prefix.
 
 use anyhow::Result;
-use runecho_domain::Ruling;
-use runecho_guard::{Finding, Verdict};
+use runecho_domain::{Invocation, Ruling};
+use runecho_guard::{Finding, Step, Verdict};
 use runecho_privacy::excerpt;
 use runecho_store::Permits;
 use runecho_task::Ledger;
@@ -13,27 +13,58 @@ use crate::Hook;
 use crate::call::Call;
 use crate::event::Outcome;
 
+/// Where a binding or the ledger is broken it asks, so that the work of mending it can go on.
 pub(super) fn judge(
     call: &Call,
     hook: Hook,
     (tool, input): (&str, &Value),
-    invocations: &[Vec<String>],
+    steps: Vec<Step>,
+    outcome: &mut Outcome,
+) {
+    let invocation =
+        |Step { words, is_repeated, branches }| Invocation { words, is_repeated, branches };
+    let invocations: Vec<_> = steps.into_iter().map(invocation).collect();
+    let is_unattended = call.is_orchestrated() || audit_loop::project(call).is_some();
+    let asked = runecho_domain::Call { tool, input, invocations: &invocations, is_unattended };
+    if let Err(error) = apply_rules(call, hook, &asked, outcome)
+        && outcome.objection.is_none()
+    {
+        let cause = format!("{error:#}");
+        let finding = Finding {
+            reason: "The rules of this project's domains could not all be applied.".to_owned(),
+            instead:
+                "Mend that file, or ask the user to; `ai-task domain check` tells when it is sound."
+                    .to_owned(),
+            ..Finding::not_understood(&cause)
+        };
+        *outcome = guard::conclude(call, hook, Some(finding), ("error", &cause));
+    }
+}
+
+/// What is broken is an error only if the rest denies nothing.
+fn apply_rules(
+    call: &Call,
+    hook: Hook,
+    asked: &runecho_domain::Call<'_>,
     outcome: &mut Outcome,
 ) -> Result<()> {
     let Some(worker) = call.worker() else { return Ok(()) };
-    let (ledger, task) =
-        (Ledger::read(worker.project)?, worker.session_task()?.filter(|it| !it.is_done()));
-    let is_unattended = call.is_orchestrated() || audit_loop::project(call).is_some();
-    let asked = runecho_domain::Call { tool, input, invocations, is_unattended };
-    let ruling = worker.board(&ledger)?.judge(
-        task.as_ref(),
-        &asked,
-        call.settings().domains.spend_threshold,
-    )?;
+    let runecho_domain::Call { tool, input, invocations, .. } = *asked;
+    let work = Ledger::read(worker.project).and_then(|it| Ok((it, worker.session_task()?)));
+    let (ledger, task, damage) = match work {
+        Ok((ledger, task)) => (ledger, task.filter(|it| !it.is_done()), Ok(())),
+        Err(error) => (Ledger::default(), None, Err(error)),
+    };
+    let threshold = call.settings().domains.spend_threshold;
+    let (ruling, damage) =
+        match worker.board(&ledger).and_then(|it| it.judge(task.as_ref(), asked, threshold)) {
+            Ok(ruling) => (ruling, damage),
+            Err(error) => (Ruling::Pass, damage.and(Err(error))),
+        };
     let has_sync = || runecho_github::is_on(worker.project);
     let unprefixed = invocations
         .iter()
-        .filter_map(|words| commit_message(words))
+        .filter_map(|it| commit_message(&it.words))
         .find_map(runecho_domain::commit_prefix_problem);
     let (rule, reason, instead) = match (ruling, unprefixed.filter(|_| has_sync())) {
         (Ruling::Deny(why), _) => {
@@ -44,23 +75,25 @@ pub(super) fn judge(
             problem.to_owned(),
             "Start the subject with the task's issue.".to_owned(),
         ),
-        (Ruling::Pass, None) => return Ok(()),
+        (Ruling::Pass, None) => return damage,
         (Ruling::Gated(why), None) => {
             let action = input["command"].as_str().filter(|_| hook == Hook::CommandGuard);
             let action = action.map_or_else(|| format!("{tool} {input}"), str::to_owned);
-            let Some(id) =
-                Permits(&call.user_state()?).redeem_or_request(&call.origin.cwd, &action, &why)?
-            else {
-                outcome.is_approved = true;
-                return Ok(());
-            };
-            (
-                "gate",
-                why,
-                format!(
+            let permit = call
+                .user_state()
+                .and_then(|user| Permits(&user).redeem_or_request(&call.origin.cwd, &action, &why));
+            let instead = match permit {
+                Ok(None) => {
+                    outcome.is_approved = true;
+                    return damage;
+                }
+                Ok(Some(id)) => format!(
                     "Ask the user to run `ai-governor approve {id}` in their own terminal; exactly this call then goes through once."
                 ),
-            )
+                // A gate does not open to the host's prompt.
+                Err(error) => format!("Tell the user that no approval can be recorded: {error:#}"),
+            };
+            ("gate", why, instead)
         }
     };
     // The input may be private, so it is neither quoted nor logged.

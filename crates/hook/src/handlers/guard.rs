@@ -29,13 +29,13 @@ pub(super) fn write(call: &Call, path: &Path) -> Result<Outcome> {
 }
 
 pub(super) fn tool_use(call: &Call, ToolUse { tool, input, reach }: &ToolUse) -> Result<Outcome> {
+    let sweep;
     let access = match reach {
         Reach::Path(path) => Access::Read(path, None),
-        // Both hosts search with ripgrep, hidden files included.
-        Reach::Contents(path, only) => Access::Read(
-            path,
-            Some(Sweep { skips_ignored: true, skips_hidden: false, only: only.as_deref() }),
-        ),
+        Reach::Contents(path, globs) => {
+            sweep = Sweep::of_host(globs.as_deref().unwrap_or_default());
+            Access::Read(path, Some(&sweep))
+        }
         Reach::Outside => Access::Send(input),
     };
     Ok(conclude(call, Hook::DataGuard, of(call)?.access(access), ("tool", tool)))
@@ -51,7 +51,7 @@ pub(crate) fn after_failure(call: &Call, hook: Hook, error: &Error) -> Outcome {
     };
     let cause = format!("{error:#}");
     let mut finding = Finding::not_understood(&cause);
-    // What has left the device cannot be called back, and a gate does not open to the host's prompt.
+    // The egress check has not answered, and what has left the device cannot be called back.
     if hook == Hook::DataGuard || hook == Hook::CommandGuard && domains.enabled {
         finding.verdict = Verdict::Deny;
     }
