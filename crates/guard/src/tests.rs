@@ -117,12 +117,9 @@ impl Fixture {
             .command(command)
     }
 
-    fn step(&self, command: &str, word: &str) -> Step {
+    fn step(&self, command: &str, start: &str) -> Step {
         let steps = Guard::new(self.around.clone(), &self.settings).steps(command);
-        steps
-            .into_iter()
-            .rfind(|step| step.words.iter().take(2).any(|it| it == word))
-            .expect(command)
+        steps.into_iter().find(|step| step.words.join(" ").starts_with(start)).expect(command)
     }
 
     fn verdict(&self, command: &str) -> Verdict {
@@ -386,7 +383,7 @@ fn a_step_runs_on_the_branch_that_earlier_ones_leave() {
         ("git checkout main -- src", Some("feature/login")),
         ("git -C ../other switch main", Some("feature/login")),
     ] {
-        let step = fixture.step(&format!("{before} && git push"), "push");
+        let step = fixture.step(&format!("{before} && git push"), "git push");
         assert_eq!(step.branches.current.as_deref(), branch, "{before}");
     }
 }
