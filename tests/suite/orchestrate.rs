@@ -319,8 +319,10 @@ fn runs_do_not_overlap_and_no_signal_leaves_a_child() {
     sandbox.plan(&json!([part("a", hang, "true")]));
     let pid_file = sandbox.home.join("pid");
     for signal in ["INT", "TERM", "KILL"] {
-        let mut first =
-            sandbox.command(RUN[0]).args(&RUN[1..]).stderr(Stdio::null()).spawn().unwrap();
+        // Tests that run as a shell's background job would pass on an ignored SIGINT.
+        let mut first = sandbox.command("env");
+        first.arg("--default-signal").arg(Sandbox::bin_dir().join(RUN[0])).args(&RUN[1..]);
+        let mut first = first.stderr(Stdio::null()).spawn().unwrap();
         let has_ended = sandbox.watch_process(&pid_file);
         assert_has!(sandbox.run(&RUN).failed(1), "being run already");
         assert_has!(sandbox.run(&["ai-pipeline", "exec", "true"]).failed(1), "another run");
