@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::fs;
 
 use anyhow::{Result, ensure};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::measure::{Bench, binary, medians, report, sample};
 
@@ -63,6 +63,8 @@ pub(crate) fn measure(bench: &Bench) -> Result<()> {
     let certified = commit()?;
 
     let started: Value = serde_json::from_str(&pipeline(&["start", "--json"])?.stdout)?;
+    let evaluator = json!({"session_id": "loop", "cwd": root, "tool_input": {"subagent_type": "loop-evaluator"}});
+    sample(&mut bench.hook("model-enforcer", root), &evaluator.to_string())?;
     let id = started["id"].as_str().unwrap_or_default();
     let entry = format!(
         "## iter 1/10 | {id} | 2026-01-01 | AUDIT | audit\nTask: audit the parts\nChanged: nothing\n\

@@ -5,7 +5,7 @@ use std::fs;
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
-use crate::measure::{Bench, binary, medians, report, report_latency, sample};
+use crate::measure::{Bench, binary, medians, report_latency, sample};
 
 const DECISIONS: usize = 1000;
 const ROUNDS: usize = 200;
@@ -48,13 +48,7 @@ pub(crate) fn measure(bench: &Bench) -> Result<()> {
     );
     report_latency("Write hook with 1,000 decisions, none for the file", &free, &bash, 5.0);
     report_latency("Write hook with 1,000 decisions, four to show", &news, &bash, 5.0);
-    report(
-        "The same at a turn's first edit, which stats them all",
-        first.wall_s * 1e3,
-        10.0,
-        " ms",
-        "",
-    );
+    report_latency("The same at a turn's first edit, which stats them all", &first, &bash, 5.0);
     Ok(())
 }
 

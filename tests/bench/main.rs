@@ -10,6 +10,7 @@ mod guard;
 mod ledger;
 mod measure;
 mod search;
+mod slow_api;
 mod stop;
 mod transcripts;
 
@@ -31,6 +32,7 @@ fn main() -> Result<()> {
                 ("transcripts", &|| transcripts::measure(bench, Path::new(ccusage))),
                 // From here on, big inputs raise this process's peak memory, which a child's includes.
                 ("guard", &|| guard::measure(bench, Path::new(peers))),
+                ("api", &|| slow_api::measure(bench)),
                 ("ledger", &|| ledger::measure(bench)),
                 ("decisions", &|| decisions::measure(bench)),
                 ("loop", &|| audit_loop::measure(bench)),

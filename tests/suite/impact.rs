@@ -23,6 +23,10 @@ fn find_gives_exact_definitions_or_else_the_nearest() {
     fx/quote.py:1  function  rate
     shop/tax.py:1  function  rate
     ");
+    for name in ["shop.tax.rate", "shop::rate"] {
+        assert_eq!(sandbox.run(&["ai-ir", "find", name]).ok(), "shop/tax.py:1  function  rate\n");
+    }
+    assert_has!(sandbox.run(&["ai-ir", "impact", "tax.rate"]).ok(), "web/bill.py:4");
     let near = sandbox.run(&["ai-ir", "find", "tota", "web", "--json"]);
     assert_has!(near.stderr, "The nearest");
     assert_eq!(

@@ -255,7 +255,9 @@ impl Checker {
         };
         let nearest = nearest.and_then(|(_, stem)| {
             let named = alike.iter().zip(&stems).filter(|(_, it)| it.name == stem);
-            let real = named.map(|(real, _)| real).min_by_key(|it| !it.starts_with(folder))?;
+            let distance =
+                |real: &&&Path| (real.parent() != Some(folder), !real.starts_with(folder));
+            let real = named.map(|(real, _)| real).min_by_key(distance)?;
             Some(real.display().to_string())
         });
         // Code that names a file may write it when it runs.

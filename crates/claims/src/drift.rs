@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use runecho_snapshot::{Diff, History, SESSION_START, Tree};
+use runecho_snapshot::{History, SESSION_START};
 use runecho_store::{Project, SessionId};
 use serde::{Deserialize, Serialize};
 
@@ -27,7 +27,7 @@ impl Drift {
             return Ok(None);
         };
         let mut changes = BTreeSet::new();
-        for file in Diff::between(&history.tree(&start)?, &Tree::of_index(project)?)?.files {
+        for file in history.diff_to_index(&start, project)?.files {
             for (is_added, symbols) in [(true, file.added), (false, file.removed)] {
                 let change = |symbol| Change { is_added, path: file.path.clone(), symbol };
                 changes.extend(symbols.into_iter().map(change));

@@ -23,6 +23,7 @@ const SHOP: &[(&str, &str)] = &[
          pub fn ship() {}\npub fn ship_unchecked() {}\nfn _write() {}\npub fn draw_chart() {}\n\
          pub fn rpc_reply() {}\n",
     ),
+    ("src/auth/login.py", ""),
     ("tests/test_shop.py", "def basket(): pass\n"),
     ("native/hash.c", "int hash_password(void) { return 0; }\n"),
     ("config.yaml", "max_total: 3\n"),
@@ -85,6 +86,7 @@ fn a_wrong_name_is_reported_with_the_nearest_real_one() {
 #[test]
 fn so_is_a_wrong_file() {
     check(&[
+        ("See `src/logins.py`.", "src/logins.py>src/login.py"),
         ("See `src/carts.py:12`.", "src/carts.py>src/cart.py"),
         ("The check is in ROOT/src/auth.py.", "src/auth.py"),
         ("It lives in src/models/cart.py, near the top.", "src/models/cart.py>src/cart.py"),

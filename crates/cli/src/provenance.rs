@@ -150,6 +150,10 @@ fn list_runs(runs: &[LoopRun], json: bool) -> Result<()> {
     if json {
         return say_json(&runs);
     }
+    if runs.is_empty() {
+        note("No audit loop has run here. `/ai-loop` starts one.");
+        return Ok(());
+    }
     let row = |run: &LoopRun| {
         [
             run.id.clone(),

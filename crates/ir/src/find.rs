@@ -1,5 +1,8 @@
 //! Where a name is defined.
 
+use std::ffi::OsStr;
+use std::path::Path;
+
 use memchr::memmem::Finder;
 use rayon::prelude::*;
 use runecho_exec::Deadline;
@@ -33,7 +36,7 @@ enum Likeness {
 }
 
 impl Codebase {
-    /// The definitions of `name`, which may be `Parent.name` or `Parent::name`, and then those of
+    /// The definitions of `name`, which may be `Parent.name`, `module.name` or `module::name`, and then those of
     /// names that contain it. This project's come before linked ones', and the product's before
     /// the tests'.
     pub fn find(&self, name: &str) -> Vec<Definition> {
@@ -56,7 +59,7 @@ impl Codebase {
             self.files().par_iter().filter(|_| !name.is_empty()).filter(may_define).collect();
 
         let likeness = |symbol: &Symbol| match symbol.name.to_ascii_lowercase().find(&folded)? {
-            _ if symbol.kind == Kind::Import || !is_within(symbol, parent) => None,
+            _ if symbol.kind == Kind::Import => None,
             _ if symbol.name == name => Some(Likeness::Same),
             _ if symbol.name.len() == name.len() => Some(Likeness::OtherCase),
             0 => Some(Likeness::Start),
@@ -64,7 +67,8 @@ impl Codebase {
         };
         let mut found = Vec::new();
         for (file, symbols) in files.iter().zip(self.symbols(&files, Deadline::NEVER)) {
-            for (symbol, likeness) in symbols.iter().filter_map(|it| Some((it, likeness(it)?))) {
+            let inside = symbols.iter().filter(|it| is_within(it, &file.path, parent));
+            for (symbol, likeness) in inside.filter_map(|it| Some((it, likeness(it)?))) {
                 let is_aside = symbol.test || Role::of(&file.path) != Role::Product;
                 let definition = Definition {
                     path: self.qualified_path(file),
@@ -84,7 +88,13 @@ impl Codebase {
     }
 }
 
-fn is_within(symbol: &Symbol, parent: &str) -> bool {
-    let own = symbol.parent.as_deref().unwrap_or_default();
-    parent.is_empty() || own.rsplit('.').next() == parent.rsplit('.').next()
+/// A symbol with no parent is in its file's module, and in its folder's package.
+fn is_within(symbol: &Symbol, path: &str, parent: &str) -> bool {
+    let (wanted, path) = (parent.rsplit('.').next(), Path::new(path));
+    let modules = [path.file_stem(), path.parent().and_then(Path::file_name)];
+    match &symbol.parent {
+        _ if parent.is_empty() => true,
+        Some(own) => own.rsplit('.').next() == wanted,
+        None => modules.contains(&wanted.map(OsStr::new)),
+    }
 }

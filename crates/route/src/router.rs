@@ -67,7 +67,8 @@ impl Router<'_> {
         let mut trouble = None;
         if decision.source != Source::User && self.has_remote() {
             let timeout = Duration::from_millis(self.settings.classifier.timeout_ms);
-            let deadline = Deadline::after(timeout.min(deadline.remaining()));
+            // Giving up takes a moment too.
+            let deadline = Deadline::after(timeout.min(deadline.remaining())).share(0.98);
             match Remote(*self).classify(prompt, fingerprint, deadline) {
                 Ok(None) => {}
                 Ok(Some(answer)) => {

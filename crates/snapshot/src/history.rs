@@ -146,6 +146,11 @@ impl History {
         Diff::between(&old, &new)
     }
 
+    /// From `old` to the project's stored index.
+    pub fn diff_to_index(&self, old: &Snapshot, project: &Project) -> Result<Diff> {
+        Diff::between(&self.tree(old)?, &Tree::of_index(project)?)
+    }
+
     /// Each without the files that are the same in both, so that the project's size hardly matters.
     pub(crate) fn differing_parts(&self, old: &Snapshot, new: &Snapshot) -> Result<[Tree<'_>; 2]> {
         let (before, after) = (self.version_ids(old)?, self.version_ids(new)?);

@@ -53,7 +53,9 @@ pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
     if args.json {
         say_json(&allowances)?;
     } else {
-        note(format_args!("Session {session}:"));
+        if *session != SessionId::unknown() {
+            note(format_args!("Session {session}:"));
+        }
         allowances.iter().try_for_each(|it| {
             say(format_args!("{it}{}", if it.is_exhausted() { " (reached)" } else { "" }))
         })?;

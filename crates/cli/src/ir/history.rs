@@ -145,11 +145,7 @@ fn since(
     if let Some(history) = History::open_existing(project)?
         && let Some(snapshot) = history.latest(label, session)?
     {
-        return show(
-            &Diff::between(&history.tree(&snapshot)?, &Tree::of_index(project)?)?,
-            compact,
-            json,
-        );
+        return show(&history.diff_to_index(&snapshot, project)?, compact, json);
     }
     note(format_args!("There is no `{label}` snapshot; `ai-ir log` lists those there are."));
     Ok(())

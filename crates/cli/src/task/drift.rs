@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
-use runecho_snapshot::{Diff, History, SESSION_START, Tree};
+use runecho_snapshot::{Diff, History, SESSION_START};
 use runecho_store::Project;
 use runecho_store::digest::abbreviate;
 use runecho_task::{Affected, Ledger};
@@ -58,5 +58,5 @@ pub(super) fn replan(project: &Project, id: &str, json: bool) -> Result<ExitCode
 fn since_session_start(project: &Project) -> Result<Option<Diff>> {
     let Some(history) = History::open_existing(project)? else { return Ok(None) };
     let start = history.latest(SESSION_START, None)?;
-    start.map(|it| Diff::between(&history.tree(&it)?, &Tree::of_index(project)?)).transpose()
+    start.map(|it| history.diff_to_index(&it, project)).transpose()
 }
