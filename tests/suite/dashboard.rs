@@ -347,3 +347,16 @@ fn goals_and_domains_are_shown_where_they_are_on_and_private_work_has_no_values(
         assert!(!page.contains("ferritin"), "{path}: {}", page.split_once("</style>").unwrap().1);
     }
 }
+
+#[test]
+fn what_a_fork_began_with_is_spent_once() {
+    let sandbox = Sandbox::shop();
+    let line = |id, usd, inherited| {
+        let now = jiff::Timestamp::now();
+        serde_json::json!({"session_id": id, "timestamp": now, "cost_usd": usd, "inherited_usd": inherited})
+    };
+    sandbox.write(".ai/progress.jsonl", format!("{}\n{}\n", line("a", 7, 0), line("fork", 11, 7)));
+    let overview = Service::dashboard(&sandbox).page("/");
+    assert_has!(overview, "$11.00");
+    assert_lacks!(overview, "$18.00");
+}

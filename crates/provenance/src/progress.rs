@@ -119,6 +119,11 @@ impl Progress {
         known.chain((rest > ROUNDING_USD).then_some((UNKNOWN_MODEL, rest)))
     }
 
+    /// The part of its cost that counts in a total. What a fork began with is its origin's.
+    pub fn own_share(&self) -> f64 {
+        1.0 - self.inherited_usd / self.cost_usd.max(f64::MIN_POSITIVE)
+    }
+
     /// The one that cost the most.
     pub fn main_model(&self) -> &str {
         self.model_costs().max_by(|a, b| a.1.total_cmp(&b.1)).map_or(UNKNOWN_MODEL, |it| it.0)

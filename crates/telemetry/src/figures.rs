@@ -57,8 +57,7 @@ impl Tally<'_> {
     fn session(&mut self, session: &Progress) {
         let id = owner(&session.session_id, &session.timestamp);
         let shares = session.task_shares();
-        // What a fork began with is counted for the session that it came from.
-        let own = 1.0 - session.inherited_usd / session.cost_usd.max(f64::MIN_POSITIVE);
+        let own = session.own_share();
         let mut split = |metric, model: &str, kind: &str, amount: f64| {
             let amount = rounded(amount);
             let (mut reached, mut given) = (0.0, 0);

@@ -69,7 +69,7 @@ impl<'a> Period<'a> {
                 .and_then(|it| both.binary_search(&view.day_of(it)).ok());
             match day {
                 Some(at) if at >= length => period.sessions.push((at - length, session)),
-                Some(_) => period.earlier_usd += session.cost_usd,
+                Some(_) => period.earlier_usd += session.cost_usd * session.own_share(),
                 None => {}
             }
         }
@@ -115,7 +115,8 @@ impl<'a> Period<'a> {
         let mut models = BTreeMap::new();
         for (day, session) in &self.sessions {
             for (model, usd) in session.model_costs() {
-                models.entry(model).or_insert_with(|| vec![0.0; self.days.len()])[*day] += usd;
+                models.entry(model).or_insert_with(|| vec![0.0; self.days.len()])[*day] +=
+                    usd * session.own_share();
             }
         }
         let mut models = Vec::from_iter(models);
@@ -137,7 +138,7 @@ impl<'a> Period<'a> {
     }
 
     fn tiles(&self) -> [Tile; 4] {
-        let (spent, count) = (self.sum(|it| it.cost_usd), self.sessions.len());
+        let (spent, count) = (self.sum(|it| it.cost_usd * it.own_share()), self.sessions.len());
         let days = counted(self.days.len(), "day");
         let change = if self.earlier_usd > 0.0 {
             format!("{:+.0}% on the {days} before", (spent / self.earlier_usd - 1.0) * 100.0)
