@@ -29,6 +29,7 @@ mod impact;
 mod index;
 mod install;
 mod lineage;
+mod manual;
 mod mcp;
 mod opencode;
 mod orchestrate;
