@@ -49,7 +49,7 @@ fn every_example_runs_and_prints_what_its_page_shows() {
 #[test]
 fn every_line_that_is_excused_is_in_the_manual() {
     let pages = Page::manual();
-    let scripts = Vec::from_iter(pages.iter().flat_map(|page| &page.blocks).flat_map(steps));
+    let scripts: Vec<_> = pages.iter().flat_map(|page| &page.blocks).flat_map(steps).collect();
     let is_used = |start| scripts.iter().any(|step| starts_with(&step.script, start));
     let unused = NOT_RUN.iter().filter(|(start, _)| !is_used(start));
     assert_none(unused.map(|(start, why)| format!("no example needs: `{start}` {why}")));
@@ -202,7 +202,7 @@ impl Reader {
 /// Blank lines and the width of columns do not count.
 fn matches(shown: &str, printed: &str) -> bool {
     let lines = |text: &str| -> Vec<String> {
-        let words = text.lines().map(|line| Vec::from_iter(line.split_whitespace()));
+        let words = text.lines().map(|line| line.split_whitespace().collect::<Vec<_>>());
         words.filter(|it| !it.is_empty()).map(|it| it.join(" ") + "\n").collect()
     };
     let pattern = |line: String| match &*line {

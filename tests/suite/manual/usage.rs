@@ -64,7 +64,7 @@ impl Help {
         for line in lines.chain(spans) {
             let programs =
                 self.program.captures_iter(line).filter_map(|it| it.get(1).or(it.get(2)));
-            for program in Vec::from_iter(programs) {
+            for program in programs.collect::<Vec<_>>() {
                 let words = self.arguments(&line[program.end()..]);
                 let unknown = self.first_unknown(program.as_str(), &words);
                 mistakes.extend(unknown.map(|it| format!("{}: no `{it}`, in: {line}", page.path)));
