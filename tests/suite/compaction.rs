@@ -17,7 +17,7 @@ fn is_nudged_at(sandbox: &Sandbox, tokens: u64) -> bool {
     batch(sandbox, "a", &json!([])).contains("WINDOW_PRESSURE")
 }
 
-fn write_core(sandbox: &Sandbox, session: &str, text: &str) {
+pub(crate) fn write_core(sandbox: &Sandbox, session: &str, text: &str) {
     let input = json!({"file_path": sandbox.project.join(CORE), "content": text});
     assert_eq!(sandbox.hook("scope-guard", session, &json!({"tool_input": input})).stdout, "");
     sandbox.write(CORE, text);

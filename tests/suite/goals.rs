@@ -11,7 +11,7 @@ const MILESTONE: &str = ".ai/milestones/G0.md";
 const DESIGN: &str = ".ai/designs/1.md";
 const PLAN: &str = ".ai/test-plans/1-plan.md";
 
-const GOALS: &str =
+pub(crate) const GOALS: &str =
     "- M0: Sell well\n\n## G0: Faster checkout\nCurrent: 9 s\nIdeal: 2 s\nServes: M0\n";
 
 fn task(sandbox: &Sandbox, args: &str) -> Ran {
@@ -24,7 +24,7 @@ fn replace(sandbox: &Sandbox, file: &str, from: &str, to: &str) {
     sandbox.write(file, text.replace(from, to));
 }
 
-fn design_text(number: u32) -> String {
+pub(crate) fn design_text(number: u32) -> String {
     let prose = |names: &str| {
         names.split(',').flat_map(|name| ["## ", name, "\nNone.\n"]).collect::<String>()
     };

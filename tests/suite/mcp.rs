@@ -7,13 +7,13 @@ use serde_json::{Value, json};
 
 use crate::support::{Sandbox, assert_has};
 
-struct Client {
+pub(crate) struct Client {
     server: Child,
     replies: BufReader<ChildStdout>,
 }
 
 impl Client {
-    fn start(sandbox: &Sandbox) -> Self {
+    pub(crate) fn start(sandbox: &Sandbox) -> Self {
         let mut command = sandbox.command("ai-mcp-server");
         let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let mut client = Self { replies: BufReader::new(server.stdout.take().unwrap()), server };
@@ -30,7 +30,7 @@ impl Client {
         writeln!(self.server.stdin.as_mut().unwrap(), "{line}").unwrap();
     }
 
-    fn request(&mut self, method: &str, params: &Value) -> Value {
+    pub(crate) fn request(&mut self, method: &str, params: &Value) -> Value {
         self.send(
             &json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}).to_string(),
         );
@@ -39,7 +39,7 @@ impl Client {
         replies.find(|reply: &Value| reply["id"] == 1).unwrap()
     }
 
-    fn call(&mut self, tool: &str, arguments: &Value) -> Result<Value, String> {
+    pub(crate) fn call(&mut self, tool: &str, arguments: &Value) -> Result<Value, String> {
         let reply = self.request(
             "tools/call",
             &json!({"name": format!("runecho_{tool}"), "arguments": arguments}),

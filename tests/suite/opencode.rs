@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::support::{Sandbox, assert_has, assert_lacks, run};
 
-fn hook(sandbox: &Sandbox, name: &str, fields: &Value) -> Value {
+pub(crate) fn hook(sandbox: &Sandbox, name: &str, fields: &Value) -> Value {
     let mut payload =
         json!({"event": "tool.execute.before", "sessionID": "ses_a", "directory": sandbox.project});
     payload.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());

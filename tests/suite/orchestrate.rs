@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::support::{Ran, Reply, Sandbox, ScriptedApi, assert_has, assert_lacks, run};
 
 /// It logs its call and runs the prompt's first line, which may set `reply`.
-const HOST: &str = r#"#!/bin/sh
+pub(crate) const HOST: &str = r#"#!/bin/sh
 prompt=$(cat)
 printf '%s\n' "CALL $*" "$prompt" >> "$HOME/calls"
 reply=ok

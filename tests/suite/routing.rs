@@ -4,9 +4,9 @@ use serde_json::{Value, json};
 
 use crate::support::{Ran, Sandbox, assert_has, assert_lacks, run};
 
-const LOOK_UP: &str = "where is the coupon code validated?";
+pub(crate) const LOOK_UP: &str = "where is the coupon code validated?";
 const DESIGN: &str = "what are the trade-offs of moving the cart to event sourcing?";
-const FEATURE: &str = "build a complete gift card feature from scratch, with API, storage and UI";
+pub(crate) const FEATURE: &str = "build a complete gift card feature from scratch, with API, storage and UI";
 const FIX: &str = "fix the rounding bug in the cart total";
 
 /// An Opus session calls the Agent tool.

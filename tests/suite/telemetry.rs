@@ -19,8 +19,8 @@ use crate::dashboard::{Service, client};
 use crate::support::{Ran, Sandbox, assert_has, assert_lacks};
 
 /// A stand-in for a collector. It keeps whatever arrives, whatever it then answers.
-struct Receiver {
-    url: String,
+pub(crate) struct Receiver {
+    pub(crate) url: String,
     server: Arc<Server>,
     state: Arc<Mutex<Received>>,
 }
@@ -35,7 +35,7 @@ struct Received {
 }
 
 impl Receiver {
-    fn start(answers: &[(u16, &'static str)]) -> Self {
+    pub(crate) fn start(answers: &[(u16, &'static str)]) -> Self {
         let server = Arc::new(Server::http("127.0.0.1:0").unwrap());
         let answers = answers.iter().copied().collect();
         let state = Arc::new(Mutex::new(Received { answers, ..Received::default() }));

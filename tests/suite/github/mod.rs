@@ -1,6 +1,7 @@
 //! `ai-task github`, with the real `gh` against a stand-in. Nothing here reaches github.com.
 
 mod comments;
+mod compatibility;
 mod stand_in;
 mod sync;
 
