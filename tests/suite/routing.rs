@@ -6,7 +6,8 @@ use crate::support::{Ran, Sandbox, assert_has, assert_lacks, run};
 
 pub(crate) const LOOK_UP: &str = "where is the coupon code validated?";
 const DESIGN: &str = "what are the trade-offs of moving the cart to event sourcing?";
-pub(crate) const FEATURE: &str = "build a complete gift card feature from scratch, with API, storage and UI";
+pub(crate) const FEATURE: &str =
+    "build a complete gift card feature from scratch, with API, storage and UI";
 const FIX: &str = "fix the rounding bug in the cart total";
 
 /// An Opus session calls the Agent tool.

@@ -46,7 +46,7 @@ pub(crate) fn record(sandbox: &Sandbox) {
 }
 
 /// Each recorded value that the commands no longer give.
-pub(super) fn lost(sandbox: &Sandbox) -> Vec<String> {
+pub(crate) fn lost(sandbox: &Sandbox) -> Vec<String> {
     let recorded: Map<_, _> = serde_json::from_str(&sandbox.read(sandbox.home.join(FILE))).unwrap();
     let check = |(question, old): (&String, _)| losses(question, old, &ask(sandbox, question));
     recorded.iter().flat_map(check).collect()

@@ -46,11 +46,12 @@ impl Frozen {
         for (name, place) in PLACES {
             collect(&sandbox.home.join(place), name.to_owned(), &mut files);
         }
-        // Git's own folder, what is installed for the host, and locks.
         files.retain(|name, bytes| {
-            !name.starts_with("project/dot-git/")
-                && !name.starts_with("project/dot-claude/")
-                && !(bytes.is_empty() && name.ends_with("lock"))
+            let is_lock = bytes.is_empty() && name.ends_with("lock");
+            !is_lock
+                && !["project/dot-git/", "project/dot-claude/"]
+                    .iter()
+                    .any(|it| name.starts_with(it))
         });
         Self(files)
     }
@@ -144,7 +145,8 @@ fn collect(path: &Path, name: String, files: &mut BTreeMap<String, Vec<u8>>) {
         return;
     }
     for entry in fs::read_dir(path).into_iter().flatten().flatten() {
-        let below = format!("{name}/{}", entry.file_name().to_str().unwrap()).replace("/.", "/dot-");
+        let below =
+            format!("{name}/{}", entry.file_name().to_str().unwrap()).replace("/.", "/dot-");
         collect(&entry.path(), below, files);
     }
 }

@@ -5,7 +5,7 @@ mod frozen;
 pub(crate) mod scenario;
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use runecho_store::digest;
 use serde_json::{Value, json};
@@ -29,17 +29,9 @@ fn in_each_release(check: impl Fn(&Sandbox, &[PathBuf])) {
 
 fn spent_and_caps(sandbox: &Sandbox) -> Vec<String> {
     let accounts = sandbox.line(&format!("ai-governor budget --session {CUT_OFF} --json")).json();
-    let line = |it: &Value| format!("{:.2} of {}", it["spent_usd"].as_f64().unwrap(), it["cap_usd"]);
+    let line =
+        |it: &Value| format!("{:.2} of {}", it["spent_usd"].as_f64().unwrap(), it["cap_usd"]);
     accounts.as_array().unwrap().iter().map(line).collect()
-}
-
-#[test]
-fn keep() {
-    let Some(keep) = std::env::var_os("KEEP") else { return };
-    let sandbox = stage();
-    Frozen::releases()[0].thaw(&sandbox);
-    std::fs::write(keep, sandbox.home.to_str().unwrap()).unwrap();
-    std::mem::forget(sandbox);
 }
 
 #[test]
@@ -58,10 +50,14 @@ fn the_commands_give_all_that_they_gave() {
 #[test]
 fn what_was_trusted_still_is_and_nothing_else() {
     in_each_release(|sandbox, _| {
-        assert_eq!(sandbox.line("ai-governor trust").ok(), "Nothing in this project waits for approval.\n");
+        assert_eq!(
+            sandbox.line("ai-governor trust").ok(),
+            "Nothing in this project waits for approval.\n"
+        );
         assert_has!(sandbox.line("ai-governor config").ok(), "[5, 10, 15]");
         assert_has!(sandbox.line("ai-task domain show dev --json").ok(), "shop part");
-        let reviewer = json!({"model": "claude-sonnet-5-6", "tool_input": {"subagent_type": "reviewer"}});
+        let reviewer =
+            json!({"model": "claude-sonnet-5-6", "tool_input": {"subagent_type": "reviewer"}});
         assert_has!(sandbox.hook("model-enforcer", "next", &reviewer).stdout, r#""model":"opus""#);
         sandbox.script("next: ai-task verify 2");
 
@@ -96,7 +92,8 @@ fn gates_vetoes_and_permits_hold() {
 #[test]
 fn a_session_that_was_cut_off_goes_on_with_its_loop_run() {
     in_each_release(|sandbox, _| {
-        let start = |source| sandbox.hook("constraint-reinjector", CUT_OFF, &json!({"source": source}));
+        let start =
+            |source| sandbox.hook("constraint-reinjector", CUT_OFF, &json!({"source": source}));
         assert_has!(start("resume").context(), "iteration 3 of 10");
         assert_has!(start("compact").context(), "GOAL: sums that refuse words", "Charge sales tax");
         let told = sandbox.prompt(CUT_OFF, "Go on").context();
@@ -122,7 +119,10 @@ fn the_next_session_writes_the_missing_handoff_and_has_the_accepted_certificate(
         sandbox.wait_for_handoffs();
         assert_has!(sandbox.read(".ai/handoff.md"), CUT_OFF, "/ai-loop the sums", "$0.75");
         sandbox.script("ai-pipeline loop cancel\nedit BACKLOG.md '/^- ... H[23] /d'");
-        assert_has!(sandbox.line("next: ai-pipeline loop start --yes").ok(), "closes by the ratchet");
+        assert_has!(
+            sandbox.line("next: ai-pipeline loop start --yes").ok(),
+            "closes by the ratchet"
+        );
     });
 }
 
@@ -158,10 +158,28 @@ fn what_was_sent_or_read_is_not_done_again() {
     });
 }
 
+/// Those that a command or a session replaces, so that only the answers can vouch for them.
+fn is_rewritten(path: &Path) -> bool {
+    let names = [
+        ".runecho",
+        "checkpoint.json",
+        "churn-cache.txt",
+        "handoff.md",
+        "history.db",
+        "profiles.yaml",
+        "task-core.md",
+        "tasks.json",
+    ];
+    let is_log = path.extension().is_some_and(|it| it == "jsonl");
+    path.iter().any(|part| names.iter().any(|name| part == *name))
+        || path.to_string_lossy().contains(USER_STATE) && !is_log
+}
+
 #[test]
 fn a_change_to_each_store_keeps_the_rest() {
     in_each_release(|sandbox, files| {
-        let before: Vec<_> = files.iter().map(|it| (it, fs::read(it).unwrap())).collect();
+        let only_growing = files.iter().filter(|it| !is_rewritten(it));
+        let before: Vec<_> = only_growing.map(|it| (it, fs::read(it).unwrap())).collect();
         sandbox.script("ai-task add Refunds --verify 'cat src/rates.py'");
         sandbox.prompt("next", "Add refunds");
         sandbox.script("next: ai-task claim 13");
@@ -176,22 +194,22 @@ fn a_change_to_each_store_keeps_the_rest() {
              ai-ir snapshot --label upgraded
              ai-pipeline envelope --session next",
         );
+        sandbox.turn("next", "true", "Done.");
         sandbox.end("next");
 
         let mut lost = answers::lost(sandbox);
-        let totals = ["ai-ir churn.diffs ", "ai-provenance export 1.total_", "ai-provenance export 1.cost_by"];
+        // They count the new sessions too.
+        let totals = [
+            "ai-ir churn.diffs ",
+            "ai-provenance export 1.total_",
+            "ai-provenance export 1.cost_by",
+        ];
         lost.retain(|loss| !totals.iter().any(|it| loss.starts_with(it)));
         assert_eq!(lost, [""; 0]);
         assert_has!(sandbox.line("ai-governor trust").ok(), "Nothing in this project waits");
-        let state = sandbox.home.join(USER_STATE);
         for (path, old) in before {
-            let new = fs::read(path).unwrap_or_else(|_| panic!("{} is gone", path.display()));
-            let name = path.to_string_lossy();
-            let is_replaced = path.starts_with(&state) && !name.ends_with(".jsonl")
-                || ["/.runecho/", "/tasks.json", "/history.db", "/handoff.md", "/task-core.md", "/profiles.yaml", "/churn-cache.txt"]
-                    .iter()
-                    .any(|it| name.contains(it));
-            assert!(is_replaced || new.starts_with(&old), "{name} has lost something");
+            let is_kept = fs::read(path).is_ok_and(|new| new.starts_with(&old));
+            assert!(is_kept, "{} has lost something", path.display());
         }
     });
 }
@@ -199,7 +217,8 @@ fn a_change_to_each_store_keeps_the_rest() {
 #[test]
 fn each_stored_name_is_in_a_release() {
     let releases = Frozen::releases();
-    let stored: Vec<_> = releases.iter().flat_map(Frozen::names).map(|it| it.replace("/dot-", "/.") + "/").collect();
+    let stored: Vec<_> =
+        releases.iter().flat_map(Frozen::names).map(|it| it.replace("/dot-", "/.") + "/").collect();
     for (source, folders) in [
         ("layout.rs", &["project", "project/.ai", "settings"][..]),
         ("user_state.rs", &["user-state"]),

@@ -126,7 +126,10 @@ fn configure(sandbox: &Sandbox) {
     ] {
         sandbox.write(format!(".ai/{file}"), text);
     }
-    sandbox.write("tests/test_login.py", "from src.login import check_password\ndef test_it():\n    check_password(1)\n");
+    sandbox.write(
+        "tests/test_login.py",
+        "from src.login import check_password\ndef test_it():\n    check_password(1)\n",
+    );
     sandbox.write(".gitignore", "*.local\n");
     plant_bug(sandbox);
     sandbox.script(
@@ -185,7 +188,9 @@ fn work_under_a_contract(sandbox: &Sandbox) {
 fn decide(sandbox: &Sandbox) {
     sandbox.script("ai-context decision init");
     let floats = sandbox.decide(&json!({"slug": "floats", "decision": "As floats"}));
-    let rounding = sandbox.decide(&json!({"slug": "rounding", "problem": "When to round?", "decision": "On each line"}));
+    let rounding = sandbox.decide(
+        &json!({"slug": "rounding", "problem": "When to round?", "decision": "On each line"}),
+    );
     let related = json!([rounding]);
     sandbox.decide(&json!({
         "supersedes": floats, "alternatives": ["Decimals"], "constraints": ["No fractions"], "failures": ["Lost cents"],
@@ -207,7 +212,8 @@ fn break_a_goal_down(sandbox: &Sandbox) {
     );
     sandbox.write("CONTRIBUTING.md", "## Commands\n- Test: `cat src/cart.py`\n");
     sandbox.script("ai-task domain enable\nai-task goal milestone G0");
-    sandbox.append(".ai/milestones/G0.md", "| Saved cards | One click |\n| Guests | No account |\n");
+    sandbox
+        .append(".ai/milestones/G0.md", "| Saved cards | One click |\n| Guests | No account |\n");
     sandbox.script("ai-task goal stories G0 --domain dev\nai-task design new 5");
     sandbox.write(".ai/designs/5.md", format!("---\ntask: 5\n---\n{}", design_text(5)));
     sandbox.write(
@@ -250,7 +256,8 @@ fn orchestrate(sandbox: &Sandbox) {
     sandbox.write(".ai/plans/10.yaml", table);
     sandbox.commit();
     let run = |jobs| {
-        sandbox.line(&format!("you: ai-pipeline orchestrate run 10 {jobs} -- --setting-sources user"))
+        sandbox
+            .line(&format!("you: ai-pipeline orchestrate run 10 {jobs} -- --setting-sources user"))
     };
     assert_has!(run("-j2").failed(1), "is not done");
     sandbox.append(".ai/plans/10.yaml", fees);

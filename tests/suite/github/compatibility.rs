@@ -57,7 +57,13 @@ fn json_of_the_github_commands() {
 
 fn assert_in_step(release: &Frozen) {
     let rig = thawed(release);
+    assert_eq!(answers::lost(&rig), [""; 0]);
+    let (issues, linked) = (rig.hub.state().issues.len(), rig.task(2)["item"]["issue"].take());
+    // Only what the last sync stored tells which side has changed.
+    rig.edit_issue(serde_json::from_value(linked).unwrap(), &json!({"title": "Theirs"}));
     rig.github("sync").ok();
+    assert_eq!(rig.task(2)["title"], "Theirs");
+    assert_eq!(rig.hub.state().issues.len(), issues);
     rig.assert_settled();
 }
 

@@ -20,7 +20,8 @@ static COMMANDS: LazyLock<Vec<String>> = LazyLock::new(|| {
 
 fn with_json(sandbox: &Sandbox, command: &str) -> Vec<String> {
     let help = sandbox.run(&command.split(' ').chain(["--help"]).collect::<Vec<_>>()).ok();
-    let is_only_a_group = help.lines().any(|it| it.starts_with("Usage:") && it.ends_with("<COMMAND>"));
+    let is_only_a_group =
+        help.lines().any(|it| it.starts_with("Usage:") && it.ends_with("<COMMAND>"));
     let offers_json = |line: &str| {
         line.trim_start().starts_with("--json")
             || line.trim_start().starts_with("- json")
@@ -30,7 +31,9 @@ fn with_json(sandbox: &Sandbox, command: &str) -> Vec<String> {
     let listed = help.lines().skip_while(|it| *it != "Commands:").skip(1);
     let names = listed.take_while(|it| !it.is_empty()).filter_map(|it| it[2..].split(' ').next());
     let below = names.filter(|name| !["", "help"].contains(name));
-    own.into_iter().chain(below.flat_map(|it| with_json(sandbox, &format!("{command} {it}")))).collect()
+    own.into_iter()
+        .chain(below.flat_map(|it| with_json(sandbox, &format!("{command} {it}"))))
+        .collect()
 }
 
 /// Runs each of the [lines](Sandbox::line). Those that ask for no JSON only prepare the next.
@@ -70,7 +73,8 @@ fn each_command_with_json_has_a_snapshot() {
 
 #[test]
 fn context() {
-    let draft = r#"[{"slug": "a", "problem": "p", "decision": "d", "affected_files": ["src/cart.py"]}]"#;
+    let draft =
+        r#"[{"slug": "a", "problem": "p", "decision": "d", "affected_files": ["src/cart.py"]}]"#;
     check_with_a_model(
         "ai-context",
         draft,
@@ -186,6 +190,7 @@ fn pipeline() {
          edit PLAN.md 's/^## Surface inventory/&\\n- [~] mail: unreachable on this host - it needs a server/'
          ai-pipeline loop status --json
          ai-pipeline loop report --json
+         edit BACKLOG.md '/ H3 /d'
          ai-pipeline loop cancel --json
          ai-pipeline loop status --json
          ai-pipeline loop lint --json
@@ -198,6 +203,7 @@ fn pipeline() {
          touch src/fees
          ai-pipeline orchestrate run 10 --json
          you: ai-pipeline exec true --json
+         ai-pipeline exec 'exit 1' --json
          ai-task add Gifts; echo 'subtasks: [{id: a, title: a, scope: a, verify: cat a, model: opus, budget_usd: 9}]' >.ai/plans/13.yaml
          ai-pipeline orchestrate plan 13 --json",
     );
@@ -299,8 +305,11 @@ fn task_workflow() {
     check(
         "ai-task-workflow",
         "ai-task domain enable --json
+         sed 's/dev$/ops/; s/name: Compiles/&\\n      check: make/' .ai/domains/dev.yaml >.ai/domains/ops.yaml
+         echo '  extra: [{name: hot, color: d73a4a, description: Now}]' >>.ai/domains/ops.yaml
          ai-task domain list --json
-         ai-task domain show health --json
+         ai-task domain show trade --json
+         ai-task domain show ops --json
          ai-task status --json
          ai-task gate list --json
          ai-task climb 8 --json
@@ -314,6 +323,7 @@ fn task_workflow() {
          ai-task gate open 7 review --json
          ai-task gate refuse 7 --reason No --json
          ai-task gate veto 7 --reason Risky --json
+         ai-task gate veto 9 --reason Risky --json
          you: ai-task gate override 7 --reason Safe --json
          you: ai-task close 3 --json
          echo '# Changed' >>.ai/domains/dev.yaml; echo 'id: [' >.ai/domains/ops.yaml

@@ -15,7 +15,8 @@ const OPUS: &str = "claude-opus-5-6";
 #[test]
 fn each_hook_has_a_snapshot() {
     let files = fs::read_dir(checkout("hooks")).unwrap().flatten();
-    let names = files.filter_map(|it| Some(it.file_name().to_str()?.strip_suffix(".sh")?.to_owned()));
+    let names =
+        files.filter_map(|it| Some(it.file_name().to_str()?.strip_suffix(".sh")?.to_owned()));
     assert_each_has_a_snapshot(names);
 }
 

@@ -32,14 +32,17 @@ fn drop_descriptions(value: &mut Value) {
 /// With a line for each field, until they are short.
 fn outline(value: &Value) -> String {
     let line = value.to_string();
-    let Some(fields) = value.as_object().filter(|_| line.len() > 80) else { return format!(" {line}") };
+    let Some(fields) = value.as_object().filter(|_| line.len() > 80) else {
+        return format!(" {line}");
+    };
     let lines = fields.iter().map(|(name, value)| format!("\n{name}:{}", outline(value)));
     lines.collect::<Vec<_>>().concat().replace('\n', "\n  ")
 }
 
 #[test]
 fn the_list_of_tools() {
-    let outlines: Vec<_> = tools().iter().map(|it| format!("{}:{}", it["name"], outline(it))).collect();
+    let outlines: Vec<_> =
+        tools().iter().map(|it| format!("{}:{}", it["name"], outline(it))).collect();
     assert_shapes("mcp-tools", &outlines.join("\n"));
 }
 
@@ -58,7 +61,10 @@ fn the_results() {
     for (tool, arguments) in [
         ("task_list", json!({})),
         ("task_next", json!({})),
-        ("task_add", json!({"title": "Refunds", "scope": "src", "verify": "true", "blocked_by": ["3"]})),
+        (
+            "task_add",
+            json!({"title": "Refunds", "scope": "src", "verify": "true", "blocked_by": ["3"]}),
+        ),
         ("task_claim", json!({"id": "13"})),
         ("task_update", json!({"id": "13", "status": "pending"})),
         ("session_status", json!({})),

@@ -36,7 +36,17 @@ impl Shapes {
 fn populated() -> Sandbox {
     static PLAYED: LazyLock<Frozen> = LazyLock::new(|| {
         let sandbox = scenario::stage();
-        scenario::play(&sandbox, || {});
+        scenario::play(&sandbox, || {
+            // As a sync with GitHub would, which needs `gh`.
+            let mut ledger = sandbox.read_json(".ai/tasks.json");
+            for task in ledger["tasks"].as_array_mut().unwrap() {
+                if ["5", "7"].iter().any(|id| task["id"] == *id) {
+                    task["item"]["issue"] =
+                        task["id"].as_str().unwrap().parse::<u64>().unwrap().into();
+                }
+            }
+            sandbox.write(".ai/tasks.json", ledger.to_string());
+        });
         Frozen::of(&sandbox)
     });
     let sandbox = scenario::stage();

@@ -7,7 +7,19 @@ use serde_json::Value;
 const LINE_WIDTH: usize = 100;
 
 /// The objects whose keys are data, such as models or signals. Those are shown as `*`.
-const MAPS: [&str; 11] = ["cost_by_model", "cost_by_subagent", "cost_by_task", "counts", "fault_counts", "fault_summary", "faults", "milestones", "routes", "skipped", "usage_by_model"];
+const MAPS: [&str; 11] = [
+    "cost_by_model",
+    "cost_by_subagent",
+    "cost_by_task",
+    "counts",
+    "fault_counts",
+    "fault_summary",
+    "faults",
+    "milestones",
+    "routes",
+    "skipped",
+    "usage_by_model",
+];
 
 #[derive(Default)]
 pub(super) struct Shape {
@@ -80,5 +92,8 @@ fn a_shape_is_the_sum_of_its_values() {
     let mut shape = Shape::default();
     shape.add_output(r#"[{"a": 1, "b": [0.0]}, {"a": null, "routes": {"x": true}}]"#);
     shape.add_output("Done.");
-    assert_eq!(shape.text(), "[{a: null | integer, b?: [number], routes?: {*: boolean}}] | (plain text)");
+    assert_eq!(
+        shape.text(),
+        "[{a: null | integer, b?: [number], routes?: {*: boolean}}] | (plain text)"
+    );
 }
