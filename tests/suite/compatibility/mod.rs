@@ -92,13 +92,14 @@ fn gates_vetoes_and_permits_hold() {
 #[test]
 fn a_session_that_was_cut_off_goes_on_with_its_loop_run() {
     in_each_release(|sandbox, _| {
+        // It hears what was found after its last reply, and is not briefed again.
+        let told = sandbox.prompt(CUT_OFF, "Go on").context();
+        assert_has!(told, "apply_voucher");
+        assert_lacks!(told, "Test the login");
         let start =
             |source| sandbox.hook("constraint-reinjector", CUT_OFF, &json!({"source": source}));
         assert_has!(start("resume").context(), "iteration 3 of 10");
         assert_has!(start("compact").context(), "GOAL: sums that refuse words", "Charge sales tax");
-        let told = sandbox.prompt(CUT_OFF, "Go on").context();
-        assert_has!(told, "apply_voucher");
-        assert_lacks!(told, "The table is there");
         let push = json!({"tool_input": {"command": "git push"}});
         assert_has!(sandbox.hook("destructive-bash-guard", CUT_OFF, &push).stdout, "loop-push");
 
@@ -118,6 +119,8 @@ fn the_next_session_writes_the_missing_handoff_and_has_the_accepted_certificate(
         sandbox.hook("constraint-reinjector", "next", &json!({"source": "startup"}));
         sandbox.wait_for_handoffs();
         assert_has!(sandbox.read(".ai/handoff.md"), CUT_OFF, "/ai-loop the sums", "$0.75");
+        let brief = sandbox.prompt("next", "Go on").context();
+        assert_has!(brief, "Test the login", "GOAL: sums that refuse words");
         sandbox.script("ai-pipeline loop cancel\nedit BACKLOG.md '/^- ... H[23] /d'");
         assert_has!(
             sandbox.line("next: ai-pipeline loop start --yes").ok(),
