@@ -43,6 +43,7 @@ fn a_task_goes_from_added_to_done() {
     assert_has!(task(&sandbox, &["show", "1"]).ok(), "src/*.{rs,toml}, docs");
     task(&sandbox, &["update", "1", "done"]).ok();
     assert_eq!(task(&sandbox, &["list"]).ok(), "ID  STATUS   TITLE\n2   pending  Ship\n");
+    assert_has!(task(&sandbox, &["list", "--status=dne"]).stderr, "`dne` is no status");
     assert_eq!(
         task(&sandbox, &["list", "--status=all", "-json"]).json().as_array().unwrap().len(),
         2

@@ -65,13 +65,15 @@ fn run(worker: &Worker<'_>, command: Command, json: bool) -> Result<ExitCode> {
         Command::Show { id } => {
             return show::details(project, Ledger::read(project)?.get(&id)?, json);
         }
-        Command::Contract { task_id, .. } => return write_contract(worker, task_id.as_deref()),
+        Command::Contract { task_id, .. } => {
+            return write_contract(worker, task_id.as_deref(), json);
+        }
         Command::DriftCheck { .. } => return drift::check(worker, json),
         Command::Replan { id, .. } => return drift::replan(project, &id, json),
         Command::Planning(command) => return planning::run(worker, command, json),
         Command::Workflow(command) => return workflow::run(worker, command, json),
         Command::Github(command) => return github::run(worker, command, json),
-        Command::Sync { quiet } => return sync(worker, quiet),
+        Command::Sync { quiet } => return sync(worker, quiet, json),
         Command::Verify { id, .. } => return verify(worker, &id, json),
     };
     if json {
@@ -82,7 +84,7 @@ fn run(worker: &Worker<'_>, command: Command, json: bool) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn write_contract(worker: &Worker<'_>, id: Option<&str>) -> Result<ExitCode> {
+fn write_contract(worker: &Worker<'_>, id: Option<&str>, json: bool) -> Result<ExitCode> {
     let ledger = Ledger::read(worker.project)?;
 
     let task = match id.filter(|id| !id.is_empty()) {
@@ -92,6 +94,9 @@ fn write_contract(worker: &Worker<'_>, id: Option<&str>) -> Result<ExitCode> {
             .context("no task is open; add one with `ai-task add`")?,
     };
     Contract::write(worker.project, task)?;
+    if json {
+        return show::one(Some(task), json);
+    }
     say(format_args!(
         "Wrote {} for {task}",
         worker.project.state().path(layout::CONTRACT).display()
@@ -99,12 +104,14 @@ fn write_contract(worker: &Worker<'_>, id: Option<&str>) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn sync(worker: &Worker<'_>, quiet: bool) -> Result<ExitCode> {
+fn sync(worker: &Worker<'_>, quiet: bool, json: bool) -> Result<ExitCode> {
     let synced = Contract::read(worker.project)?
         .map(|contract| contract.sync(worker.project))
         .transpose()?;
     match synced {
         _ if quiet => {}
+        Some(Synced::Found(task) | Synced::Added(task)) if json => say_json(&task)?,
+        _ if json => say_json(&())?,
         None => say("There is no contract.")?,
         Some(Synced::Gone) => say("The contract's task has been removed.")?,
         Some(Synced::Found(task)) => say(format_args!("The contract is for {task}"))?,

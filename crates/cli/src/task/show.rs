@@ -4,10 +4,10 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use runecho_store::Project;
-use runecho_task::{Ledger, State, Task, VerifyResult};
+use runecho_task::{Ledger, State, Status, Task, VerifyResult};
 use serde_json::json;
 
-use crate::terminal::{note, say, say_json, table};
+use crate::terminal::{note, say, say_json, table, warn};
 
 const RECENT_RUNS: usize = 5;
 
@@ -23,6 +23,10 @@ pub(super) fn list(ledger: &Ledger, status: Option<&str>, json: bool) -> Result<
         None | Some("") => !task.is_done(),
         Some(status) => status == "all" || status == task.status.name(),
     });
+    let is_known = |name: &&str| matches!(*name, "" | "all") || Status::named(name).is_some();
+    if let Some(name) = status.filter(|name| tasks.is_empty() && !is_known(name)) {
+        warn(format_args!("`{name}` is no status; there are pending, in-progress, done and all"));
+    }
     let row = |task: &&Task| [task.id.clone(), status_of(task), task.title.clone()];
     if json {
         say_json(&tasks)?;
