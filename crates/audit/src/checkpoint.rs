@@ -87,6 +87,7 @@ impl Auditor<'_> {
             self.revert(repo, run, &memory, &last, &mut checkpoint)?;
         } else {
             let verify = memory.plan.verify.as_ref();
+            let changed: Vec<_> = changed.iter().map(|path| path.display().to_string()).collect();
             let (passed, failures) =
                 self.run_batteries(&changed, verify.unwrap_or(&Verify::default()), deadline);
             checkpoint.batteries_passed = passed;

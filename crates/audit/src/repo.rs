@@ -1,7 +1,9 @@
 //! The loop's use of git. The product is everything below the project's root but `.ai/`.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::path::Path;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
@@ -63,7 +65,7 @@ impl<'a> Repo<'a> {
         let questions: Vec<_> =
             names.iter().map(|name| format!("{name}^{{commit}}\n{name}^{{tree}}\n")).collect();
         let answers =
-            self.feed(&["cat-file", "--batch-check=%(objectname)"], &questions.concat())?;
+            self.feed(&["cat-file", "--batch-check=%(objectname)"], questions.concat())?;
         let answers: Vec<_> = answers.lines().collect();
         let found =
             names.into_iter().zip(answers.as_chunks().0).filter(|(_, [hash, _])| is_hash(hash));
@@ -167,8 +169,8 @@ impl<'a> Repo<'a> {
     }
 
     /// The product's staged paths that differ from `commit`.
-    pub(crate) fn staged_since(self, commit: &str) -> Result<Vec<String>> {
-        self.paths(
+    pub(crate) fn staged_since(self, commit: &str) -> Result<Vec<PathBuf>> {
+        self.exact_paths(
             &[&["diff-index", "--cached", "-z", "--name-only", "--relative", commit], &PRODUCT[..]]
                 .concat(),
         )
@@ -188,15 +190,16 @@ impl<'a> Repo<'a> {
                 FOLDER,
             ])?;
         }
-        let staged =
-            |scope| self.paths(&["diff", "--cached", "-z", "--name-only", "--no-renames", scope]);
+        let staged = |scope| {
+            self.exact_paths(&["diff", "--cached", "-z", "--name-only", "--no-renames", scope])
+        };
         let mut own = staged("--relative")?;
-        own.retain(|path| is_product(path) || Path::new(path).starts_with(FOLDER));
+        own.retain(|path| is_product(path) || path.starts_with(FOLDER));
         if !own.is_empty() {
             let mut args = vec!["commit", "--quiet", "--message", message];
             args.extend(skips_hooks.then_some("--no-verify"));
             // What the user has staged elsewhere stays out.
-            let mut paths = String::new();
+            let mut paths = Vec::new();
             if staged("--no-relative")?.len() > own.len() {
                 args.extend(["--only", "--pathspec-from-file=-", "--pathspec-file-nul"]);
                 paths = pathspecs(&own);
@@ -212,10 +215,9 @@ impl<'a> Repo<'a> {
     /// Writes all that is staged of the product since `commit` to `patch`, then takes it back.
     pub(crate) fn revert_to(self, commit: &str, patch: &Path) -> Result<()> {
         self.unstage_ignored_at(commit)?;
-        let to_file =
-            format!("--output={}", patch.to_str().context("the project's path is not UTF-8")?);
-        let diff = ["diff-index", "--cached", "--patch", "--binary", &to_file, commit];
-        self.run(&[&diff[..], &PRODUCT].concat())?;
+        let mut diff =
+            git::command(self.root, &["diff-index", "--cached", "--patch", "--binary", "--output"]);
+        output(diff.arg(patch).arg(commit).args(PRODUCT), b"", self.deadline)?;
         let saved = fs_err::File::open(patch)?;
         ensure!(
             saved.metadata()?.len() > 0,
@@ -233,20 +235,20 @@ impl<'a> Repo<'a> {
     fn unstage_ignored_at(self, commit: &str) -> Result<()> {
         const FROM_STDIN: [&str; 2] = ["--pathspec-from-file=-", "--pathspec-file-nul"];
         let mut rules = self.staged_since(commit)?;
-        rules.retain(|path| Path::new(path).ends_with(".gitignore"));
+        rules.retain(|path| path.ends_with(".gitignore"));
         if rules.is_empty() {
             return Ok(());
         }
         // The index keeps the new rules for the patch.
         let restore = ["restore", "--worktree", "--source", commit];
-        self.feed(&[&restore[..], &FROM_STDIN].concat(), &pathspecs(&rules))?;
-        let listed = |args: &[&str]| self.paths(args).map(BTreeSet::from_iter);
+        self.feed(&[&restore[..], &FROM_STDIN].concat(), pathspecs(&rules))?;
+        let listed = |args: &[&str]| self.exact_paths(args).map(BTreeSet::from_iter);
         let tracked = listed(&["ls-tree", "-r", "-z", "--name-only", commit])?;
         let ignored = ["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"];
         let own = &listed(&[&ignored[..], &PRODUCT].concat())? - &tracked;
         if !own.is_empty() {
             let unstage = ["rm", "--quiet", "--cached", "--force"];
-            self.feed(&[&unstage[..], &FROM_STDIN].concat(), &pathspecs(&own))?;
+            self.feed(&[&unstage[..], &FROM_STDIN].concat(), pathspecs(&own))?;
         }
         Ok(())
     }
@@ -287,22 +289,31 @@ impl<'a> Repo<'a> {
         Ok(self.run(args)?.split_terminator('\0').map(str::to_owned).collect())
     }
 
-    fn feed(self, args: &[&str], input: &str) -> Result<String> {
-        output(&mut git::command(self.root, args), input, self.deadline)
+    /// For handing back to git, since a name need not be UTF-8.
+    fn exact_paths(self, args: &[&str]) -> Result<Vec<PathBuf>> {
+        let listed = output(&mut git::command(self.root, args), b"", self.deadline)?;
+        let names = listed.split(|&byte| byte == 0).filter(|name| !name.is_empty());
+        Ok(names.map(|name| OsStr::from_bytes(name).into()).collect())
+    }
+
+    fn feed(self, args: &[&str], input: impl AsRef<[u8]>) -> Result<String> {
+        let answer = output(&mut git::command(self.root, args), input.as_ref(), self.deadline)?;
+        Ok(String::from_utf8_lossy(&answer).into_owned())
     }
 }
 
-pub(crate) fn is_product(path: &str) -> bool {
-    !Path::new(path).starts_with(layout::STATE_DIR)
+pub(crate) fn is_product(path: impl AsRef<Path>) -> bool {
+    !path.as_ref().starts_with(layout::STATE_DIR)
 }
 
-fn pathspecs<'p>(paths: impl IntoIterator<Item = &'p String>) -> String {
-    paths.into_iter().flat_map(|path| [":(literal)", path, "\0"]).collect()
+fn pathspecs<'p>(paths: impl IntoIterator<Item = &'p PathBuf>) -> Vec<u8> {
+    let pathspec = |path: &PathBuf| [b":(literal)", path.as_os_str().as_bytes(), b"\0"].concat();
+    paths.into_iter().flat_map(pathspec).collect()
 }
 
-fn output(git: &mut Command, input: &str, deadline: Deadline) -> Result<String> {
-    let output = runecho_exec::run(git, input.as_bytes(), deadline)?;
+fn output(git: &mut Command, input: &[u8], deadline: Deadline) -> Result<Vec<u8>> {
+    let output = runecho_exec::run(git, input, deadline)?;
     let complaint = String::from_utf8_lossy(&output.stderr);
     ensure!(output.status.success(), "git ended with {}: {}", output.status, complaint.trim());
-    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+    Ok(output.stdout)
 }
