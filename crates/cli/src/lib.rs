@@ -12,5 +12,6 @@ pub mod session_end;
 pub mod task;
 
 mod flags;
+mod input;
 mod locate;
 mod terminal;

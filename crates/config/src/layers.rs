@@ -6,11 +6,12 @@ use std::fmt;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use runecho_store::{Project, Trust, UserState, file, layout};
+use runecho_store::{Project, Trust, UserState, file, layout, yaml};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::policy::{Permit, permit};
+use crate::sections::Sections;
 use crate::{CustomRule, Environment, PriceSettings, Settings, env};
 
 /// A section whose keys are the user's own, with what a new key starts as.
@@ -26,6 +27,8 @@ const OPEN_SECTIONS: [OpenSection; 5] = [
 
 /// Each is checked against all the others, on every hook call.
 const MAX_SETTINGS: usize = 500;
+/// A section's name is repeated in each of its settings, and compared with every known one.
+const MAX_NAME_BYTES: usize = 200;
 
 /// The effective settings, and how they came about.
 #[derive(Debug, Clone, Default)]
@@ -117,8 +120,8 @@ impl Config {
 
     fn apply_file(&mut self, path: &Path, text: &str, source: Source, is_trusted: bool) {
         let located = |result: Result<_>| result.with_context(|| path.display().to_string());
-        let Some(document) = self.note(located(parse(text))) else { return };
-        let leaves = leaves(document);
+        let Some(Sections(sections)) = self.note(located(parse(text))) else { return };
+        let leaves: Vec<_> = sections.into_iter().flat_map(leaves).collect();
         if leaves.len() > MAX_SETTINGS {
             return self.problems.push(format!(
                 "{} is ignored: it has over {MAX_SETTINGS} settings",
@@ -184,10 +187,8 @@ fn has_domains(env: &Environment, project: &Project) -> bool {
         || env.user_state().is_ok_and(|it| it.path(&UserState::domains_marker(project)).exists())
 }
 
-fn parse(text: &str) -> Result<Value> {
-    let document: Value = serde_yaml::from_str(text).context("not valid YAML")?;
-    ensure!(document.is_object() || document.is_null(), "expected `name: value` lines");
-    Ok(document)
+fn parse(text: &str) -> Result<Sections> {
+    Ok(yaml::parse::<Option<_>>(text).context("not valid YAML")?.unwrap_or_default())
 }
 
 fn to_value(settings: &impl Serialize) -> Value {
@@ -199,7 +200,7 @@ fn leaves(document: Value) -> Vec<Leaf> {
     fn collect(keys: Vec<String>, value: Value, found: &mut Vec<Leaf>) {
         match value {
             Value::Null => {}
-            Value::Object(section) => {
+            Value::Object(section) if !is_too_long(&keys) => {
                 for (key, value) in section {
                     let is_name = OPEN_SECTIONS.iter().any(|(open, _)| keys == *open);
                     let parts = key.split(|c| c == '.' && !is_name).map(str::to_owned);
@@ -214,7 +215,15 @@ fn leaves(document: Value) -> Vec<Leaf> {
     found
 }
 
+fn is_too_long(keys: &[String]) -> bool {
+    keys.iter().map(|key| key.len() + ".".len()).sum::<usize>() > MAX_NAME_BYTES + ".".len()
+}
+
 fn with_leaf(settings: &Settings, leaf: &Leaf) -> Result<Settings> {
+    ensure!(
+        !is_too_long(&leaf.keys),
+        "a setting is ignored: its name is over {MAX_NAME_BYTES} bytes"
+    );
     let mut document = to_value(settings);
     for (keys, blank) in OPEN_SECTIONS {
         if let Some(name) = leaf.keys.get(keys.len()).filter(|_| leaf.keys[..keys.len()] == *keys)
@@ -327,6 +336,13 @@ mod tests {
     fn broken_yaml_names_its_line_and_an_empty_file_is_fine() {
         assert!(project("a: 1\nb: [\n", true).problems[0].contains("line 3"));
         assert_eq!(project("# nothing yet\n", true).problems, [""; 0]);
+    }
+
+    #[test]
+    fn a_section_that_is_there_twice_counts_both_times() {
+        let config = project("guard: {writes: false}\nguard: {commands: false}", true);
+        assert!(!config.settings.guard.writes && !config.settings.guard.commands);
+        assert!(project("[guard]", true).problems[0].contains("expected `name: value` lines"));
     }
 
     #[test]

@@ -7,6 +7,7 @@ mod guard_settings;
 mod layers;
 mod memory_settings;
 mod policy;
+mod sections;
 mod settings;
 mod spending_settings;
 mod unattended_settings;

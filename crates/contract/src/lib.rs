@@ -3,9 +3,12 @@
 use anyhow::{Context, Result, anyhow, ensure};
 
 use runecho_store::glob::PathSet;
-use runecho_store::{Durability, Project, digest, layout};
+use runecho_store::{Durability, Project, digest, keys, layout, yaml};
 use runecho_task::{Bindings, Change, Ledger, Pin, Task};
 use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::{Map, Value};
+
+const KEYS: [&str; 6] = ["title", "scope", "verify", "assumptions", "non_goals", "success"];
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -21,6 +24,8 @@ pub struct Contract {
     pub non_goals: Vec<String>,
     #[serde(deserialize_with = "one_or_many", skip_serializing_if = "Vec::is_empty")]
     pub success: Vec<String>,
+    #[serde(flatten, skip_serializing)]
+    unknown: Map<String, Value>,
 }
 
 /// What [`Contract::sync`] did.
@@ -74,11 +79,7 @@ impl Contract {
                 };
             }
         }
-        state.write(
-            layout::CONTRACT,
-            Durability::Synced,
-            serde_yaml::to_string(&contract)?.as_bytes(),
-        )
+        state.write(layout::CONTRACT, Durability::Synced, yaml::to_string(&contract)?.as_bytes())
     }
 
     /// The task that this contract is for: the one that it was pinned to, or else one so titled.
@@ -160,9 +161,8 @@ impl Contract {
     }
 
     fn parse(text: &str) -> Result<Self> {
-        let explain = |error: serde_yaml::Error| {
-            let line = error.location().and_then(|at| text.lines().nth(at.line().checked_sub(1)?));
-            let has_bare_glob = line
+        let explain = |error| {
+            let has_bare_glob = yaml::line_at_fault(text, &error)
                 .is_some_and(|line| [" *", "[*", ",*"].iter().any(|start| line.contains(start)));
             anyhow!(
                 "{error}{}",
@@ -173,8 +173,8 @@ impl Contract {
                 }
             )
         };
-        let mut contract =
-            serde_yaml::from_str::<Option<Self>>(text).map_err(explain)?.unwrap_or_default();
+        let mut contract = yaml::parse::<Option<Self>>(text).map_err(explain)?.unwrap_or_default();
+        keys::refuse_respelt(&contract.unknown, &KEYS)?;
         contract.title = contract.title.trim().to_owned();
         contract.verify = contract
             .verify

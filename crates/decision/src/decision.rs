@@ -4,11 +4,31 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use jiff::civil::Date;
-use runecho_store::file;
+use runecho_store::{file, keys};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 
 pub(crate) const SCHEMA_VERSION: &str = "1.0";
+
+const KEYS: [&str; 15] = [
+    "schema_version",
+    "id",
+    "created_at",
+    "status",
+    "problem",
+    "decision",
+    "alternatives",
+    "constraints",
+    "failures",
+    "expiry_conditions",
+    "affected_files",
+    "affected_modules",
+    "relations",
+    "future_reminders",
+    "source",
+];
+const RELATION_KEYS: [&str; 5] =
+    ["inherits", "conflicts_with", "fills_gap_of", "shared_premise", "superseded_by"];
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Decision {
@@ -57,6 +77,8 @@ pub struct Relations {
     pub fills_gap_of: Vec<String>,
     pub shared_premise: Vec<String>,
     pub superseded_by: Option<String>,
+    #[serde(flatten, skip_serializing)]
+    pub(crate) unknown: Map<String, Value>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -89,7 +111,7 @@ impl Decision {
     pub fn read(path: &Path) -> Result<Self> {
         let read = || {
             let is_plain = path.symlink_metadata()?.is_file();
-            ensure!(is_plain, "it is a link or a folder; put the real file there");
+            ensure!(is_plain, "it is not a regular file; put the real file there");
             let text = file::read_text(path)?.context("it has just been removed")?;
             let decision = Self { path: path.to_owned(), ..serde_json::from_str(&text)? };
             decision.validate().map(|()| decision)
@@ -103,6 +125,8 @@ impl Decision {
 
     pub(crate) fn validate(&self) -> Result<()> {
         let Self { schema_version, id, future_reminders: reminders, .. } = self;
+        keys::refuse_respelt(&self.unknown, &KEYS)?;
+        keys::refuse_respelt(&self.relations.unknown, &RELATION_KEYS)?;
         ensure!(
             schema_version == SCHEMA_VERSION,
             "its `schema_version` is {schema_version}, and this RunEcho reads only {SCHEMA_VERSION}"

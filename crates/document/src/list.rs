@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use runecho_config::Environment;
-use runecho_store::{Project, Trust, file, layout};
+use runecho_store::{Project, Trust, file, layout, yaml};
 use serde::Deserialize;
 
 const USUAL_DOCS: [&str; 3] = ["README.md", "TECHNICAL.md", "USAGE.md"];
@@ -72,7 +72,7 @@ impl DocList {
     fn read(path: &Path) -> Result<Option<Self>> {
         let Some(source) = file::read_text(path)? else { return Ok(None) };
         let context = || format!("{} should read like `docs: [README.md]`", path.display());
-        let fields: Option<Fields> = serde_yaml::from_str(&source).with_context(context)?;
+        let fields: Option<Fields> = yaml::parse(&source).with_context(context)?;
         // An empty file only switches the feature on, but one with other keys has a slip in it.
         let docs = match fields {
             Some(fields) => fields.docs.with_context(context)?,

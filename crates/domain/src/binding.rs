@@ -1,6 +1,7 @@
 //! The shape of a binding's YAML file.
 
 use anyhow::{Context, Result};
+use runecho_store::yaml;
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
@@ -168,8 +169,8 @@ pub struct ExtraLabel {
 
 impl Binding {
     /// An error names the field at fault.
-    pub fn parse(yaml: &str) -> Result<Self> {
-        let binding = serde_yaml::from_str(yaml)?;
+    pub fn parse(text: &str) -> Result<Self> {
+        let binding = yaml::parse(text)?;
         crate::validate::binding(&binding).map(|()| binding)
     }
 

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use jiff::fmt::strtime;
 use jiff::tz::Offset;
 use jiff::{SignedDuration, Timestamp};
-use runecho_store::{Durability, Project, digest, file, layout};
+use runecho_store::{Durability, Project, digest, file, layout, yaml};
 use runecho_task::Task;
 use serde::{Deserialize, Serialize};
 
@@ -112,7 +112,7 @@ impl Evidence {
             front.sha256 = Some(digest::hex(&body));
             body = format!("The rest is private, and stays in `{}/{name}`.\n", layout::STATE_DIR);
         }
-        let text = format!("---\n{}---\n\n{body}", serde_yaml::to_string(&front)?);
+        let text = format!("---\n{}---\n\n{body}", yaml::to_string(&front)?);
         let name = format!("{}/{file}", layout::EVIDENCE);
         project.state().write(&name, Durability::Synced, text.as_bytes())?;
         Ok(Self { path: format!("{}/{name}", layout::STATE_DIR), front, text })
@@ -129,8 +129,8 @@ impl Evidence {
     /// A file without front matter proves nothing.
     fn read(file: &Path, path: String) -> Result<Self> {
         let text = file::read_text(file)?.unwrap_or_default();
-        let yaml = text.strip_prefix("---\n").and_then(|rest| rest.split_once("\n---"));
-        let front = yaml.map(|(yaml, _)| serde_yaml::from_str(yaml)).transpose();
+        let parts = text.strip_prefix("---\n").and_then(|rest| rest.split_once("\n---"));
+        let front = parts.map(|(front, _)| yaml::parse(front)).transpose();
         let front = front.with_context(|| format!("{path} is damaged; restore it from git"))?;
         Ok(Self { path, front: front.unwrap_or_default(), text })
     }

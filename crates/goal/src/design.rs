@@ -116,8 +116,11 @@ impl Design {
         let blocks = markdown::parse(&source.text);
         let targets = Target::all_in(&blocks);
         let front_matter = markdown::split_front_matter(&source.text).0;
-        let task = front_matter.lines().find_map(|line| line.strip_prefix("task:"));
-        let task = task.map(|id| id.trim_matches([' ', '"', '\'']).to_owned());
+        let task = front_matter
+            .lines()
+            .filter_map(|line| line.split_once(':'))
+            .find(|(key, _)| key.eq_ignore_ascii_case("task"));
+        let task = task.map(|(_, id)| id.trim_matches([' ', '"', '\'']).to_owned());
         let mut design = Self {
             number: number.to_owned(),
             task,

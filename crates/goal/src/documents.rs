@@ -112,7 +112,7 @@ pub(crate) fn in_state(name: &str) -> String {
 fn read_below(top: &Path, name: &str) -> Result<Option<String>> {
     refuse_links(top, name)?;
     let path = top.join(name);
-    if path.is_file() { file::read_text(&path) } else { Ok(None) }
+    if path.exists() { file::read_text(&path) } else { Ok(None) }
 }
 
 /// A cloned link could lead to any of the user's files, the private store included.

@@ -11,6 +11,8 @@ use crate::problem::Links;
 use crate::{Documents, Problem};
 
 const FIELDS: [&str; 3] = ["current:", "ideal:", "serves:"];
+/// Each is checked against all the others.
+const MAX_ENTRIES: usize = 1000;
 
 #[derive(Debug, Default, Serialize)]
 pub struct Goals {
@@ -100,6 +102,10 @@ impl Goals {
                 open.retain(|(opening, _)| opening.includes(&block.kind));
             }
             let outcome = match (opening.zip(Entry::parse(text, source, block.line)), field) {
+                (Some(_), _) if self.entries.len() == MAX_ENTRIES => {
+                    let message = format!("there are over {MAX_ENTRIES} entries; remove some");
+                    return self.problems.push(Problem::new(&source.file, block.line, message));
+                }
                 (Some((opening, entry)), _) => {
                     let is_titled = !entry.title.is_empty();
                     open.push((opening, self.entries.len()));
@@ -123,7 +129,7 @@ impl Goals {
     }
 
     fn drop_duplicates(&mut self) {
-        let mut places = HashMap::new();
+        let (mut places, mut titles) = (HashMap::new(), HashMap::new());
         for entry in std::mem::take(&mut self.entries) {
             let Entry { id, file, line, .. } = &entry;
             if let Some(first) = places.get(id) {
@@ -131,16 +137,14 @@ impl Goals {
                 self.problems.push(Problem::new(file, *line, message));
                 continue;
             }
-            let is_twin = |other: &&Entry| {
-                (entry.kind, other.kind) == (EntryKind::Goal, EntryKind::Goal)
-                    && is_same(&other.title, &entry.title)
-            };
-            if let Some(twin) = self.entries.iter().find(is_twin) {
-                let message = format!(
-                    "{id} has the title of {}, and a milestone is found by title; reword one",
-                    twin.id
-                );
-                self.problems.push(Problem::new(file, *line, message));
+            if entry.kind == EntryKind::Goal {
+                let twin = titles.entry(entry.title.to_lowercase()).or_insert_with(|| id.clone());
+                if twin != id {
+                    let message = format!(
+                        "{id} has the title of {twin}, and a milestone is found by title; reword one"
+                    );
+                    self.problems.push(Problem::new(file, *line, message));
+                }
             }
             places.insert(id.clone(), format!("{file}:{line}"));
             self.entries.push(entry);
@@ -181,8 +185,8 @@ impl Entry {
         let text =
             ["[ ] ", "[x] ", "[X] "].iter().find_map(|it| text.strip_prefix(it)).unwrap_or(text);
         let (label, rest) = text.split_once(':')?;
-        let id = label.trim_matches(['*', '_', ' ']);
-        let kind = EntryKind::of(id)?;
+        let id = label.trim_matches(['*', '_', ' ']).to_ascii_uppercase();
+        let kind = EntryKind::of(&id)?;
         // In `**G0: Title** and more`, the title ends with the bold.
         let opener = &label[..label.len() - label.trim_start_matches(['*', '_']).len()];
         let title = match rest
@@ -203,7 +207,7 @@ impl Entry {
             title.truncate(title.trim_end_matches([' ', '(', '-', '—', ',', ';', '|']).len());
         }
         Some(Self {
-            id: id.to_owned(),
+            id,
             kind,
             title: runecho_privacy::redact(&title).into_owned(),
             current: None,
@@ -231,10 +235,11 @@ impl Entry {
     }
 
     fn serve(&mut self, ids: &str, line: usize) -> Result<(), String> {
+        let ids = ids.to_ascii_uppercase();
         let words = ids
             .split([',', ' '])
             .map(|word| word.trim_end_matches('.'))
-            .filter(|word| !matches!(*word, "" | "and"));
+            .filter(|word| !matches!(*word, "" | "AND"));
         let (ids, others): (Vec<_>, Vec<_>) = words.partition(|word| EntryKind::of(word).is_some());
         self.serves.extend(ids.into_iter().map(str::to_owned));
         self.serves_line = line;
@@ -304,6 +309,7 @@ mod tests {
             "- **G0: Ship it** and more",
             "- __G0:__ Ship it <!-- soon -->",
             "- [ ] G0: Ship it",
+            "- g0: Ship it",
         ] {
             let found: Vec<_> =
                 parse(text).entries.into_iter().map(|it| (it.id, it.title)).collect();

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use jsonc_parser::cst::CstRootNode;
 use jsonc_parser::{ParseOptions, json};
 use runecho_config::Environment;
-use runecho_store::file::if_present;
+use runecho_store::file;
 use serde_json::Value;
 
 use crate::{Action, Plan};
@@ -14,6 +14,8 @@ use crate::{Action, Plan};
 pub(crate) const NAME: &str = "runecho";
 pub(crate) const BINARY: &str = "ai-mcp-server";
 const SERVERS: &str = "mcpServers";
+/// The host keeps notes on every project there, so it outgrows a file that people edit.
+const MAX_BYTES: u64 = 128 << 20;
 
 /// Plans for the entry to run `command` or, with none, to be gone. The hooks do not depend on it,
 /// so whatever is in its way is only mentioned.
@@ -61,8 +63,9 @@ fn registered(path: &Path) -> Result<Option<PathBuf>> {
 }
 
 fn read(path: &Path) -> Result<(String, Value)> {
-    let text = if_present(fs_err::read_to_string(path))?.filter(|text| !text.trim().is_empty());
-    let text = text.unwrap_or_else(|| "{}\n".to_owned());
+    let text = String::from_utf8(file::read_bytes(path, MAX_BYTES)?.unwrap_or_default())
+        .with_context(|| format!("{} is not UTF-8 text", path.display()))?;
+    let text = if text.trim().is_empty() { "{}\n".to_owned() } else { text };
     let values: Value = serde_json::from_str(&text)
         .with_context(|| format!("{} is not valid JSON", path.display()))?;
     let is_usable = values.is_object() && values.get(SERVERS).is_none_or(Value::is_object);

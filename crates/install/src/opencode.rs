@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use runecho_config::Environment;
+use runecho_store::yaml;
 use serde_json::Value;
 
 use crate::shipped;
@@ -46,7 +47,7 @@ impl<'a> Source<'a> {
         let (front_matter, body) = text.strip_prefix("---\n")?.split_once("\n---\n")?;
         Some(Self {
             seal: front_matter.lines().next()?,
-            fields: serde_yaml::from_str(front_matter).ok()?,
+            fields: yaml::parse(front_matter).ok()?,
             body,
         })
     }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use runecho_config::Environment;
 use runecho_hook::{Hook, claude};
-use runecho_store::file::{PRIVATE_MODE, Replacement, if_present};
+use runecho_store::file::{self, MAX_TEXT_BYTES, PRIVATE_MODE, Replacement};
 use runecho_store::{Durability, Lock};
 
 use crate::host::{HostConfig, quote};
@@ -366,9 +366,10 @@ fn wanted_entries(host: &HostConfig<'_>) -> Result<Vec<Entry>> {
     Ok(entries?.concat())
 }
 
+/// Not decoded, since an edit keeps every other byte.
 fn read(path: &Path) -> Result<Option<String>> {
-    let bytes = if_present(fs_err::read(path))?;
-    bytes.map(String::from_utf8).transpose().context("not UTF-8 text")
+    let bytes = file::read_bytes(path, MAX_TEXT_BYTES)?;
+    bytes.map(String::from_utf8).transpose().context("not UTF-8 text; save the file as UTF-8")
 }
 
 fn describe(before: &[Entry], after: &[Entry]) -> Vec<String> {

@@ -11,6 +11,7 @@ use reqwest::{StatusCode, blocking};
 use runecho_config::{Environment, Settings, env};
 use runecho_exec::Deadline;
 use runecho_privacy::{Class, Destination, excerpt, redact};
+use runecho_store::file;
 use serde::Deserialize;
 use serde_json::json;
 
@@ -19,6 +20,8 @@ use crate::{ApiUsage, PriceTable};
 const API_VERSION: &str = "2023-06-01";
 const ATTEMPTS: u32 = 3;
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
+/// The longest reply that is asked for has some 4,000 tokens.
+const MAX_REPLY_BYTES: u64 = 4 << 20;
 
 pub struct Client<'a> {
     http: blocking::Client,
@@ -89,7 +92,7 @@ impl<'a> Client<'a> {
 
     /// Asks for one complete reply. Secrets are removed from the prompt first.
     pub fn complete(&self, request: Request<'_>) -> Result<Completion> {
-        let body = self.send(request)?.bytes().context("the model's reply broke off")?;
+        let body = body_of(self.send(request)?).context("cannot read the model's reply")?;
         let reply: Reply<'_> =
             serde_json::from_slice(&body).context("the API's answer is not a message")?;
         let (tariff, usage) = reply.usage.billed_as(&reply.model);
@@ -133,7 +136,8 @@ impl<'a> Client<'a> {
             let pause = retry_after.unwrap_or(FIRST_PAUSE * attempt);
             let may_pass = status == StatusCode::TOO_MANY_REQUESTS || status.is_server_error();
             if !may_pass || attempt == ATTEMPTS || pause >= deadline.remaining() {
-                let detail = excerpt(&response.text().unwrap_or_default(), 200);
+                let detail =
+                    excerpt(&String::from_utf8_lossy(&body_of(response).unwrap_or_default()), 200);
                 return Err(
                     anyhow!(detail).context(Refusal { status: status.as_u16(), retry_after })
                 );
@@ -172,6 +176,10 @@ fn key_from(command: &str, deadline: Deadline) -> Result<String> {
     let output = output.context("`classifier.key_command` gave no key in time")?;
     ensure!(output.status.success(), "`classifier.key_command` failed ({})", output.status);
     Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+}
+
+fn body_of(response: blocking::Response) -> Result<Vec<u8>> {
+    file::read_stream(response, MAX_REPLY_BYTES, "it")
 }
 
 fn retry_after(response: &blocking::Response) -> Option<Duration> {

@@ -7,7 +7,7 @@ use runecho_config::Amount;
 use runecho_model::Tier;
 use runecho_pipeline::Scope;
 use runecho_store::glob::PathSet;
-use runecho_store::{Durability, Project, digest, layout};
+use runecho_store::{Durability, Project, digest, layout, yaml};
 use runecho_task::Task;
 use serde::{Deserialize, Serialize};
 
@@ -63,12 +63,12 @@ impl Plan {
             let kept = format!("{}/plan-{}-{hash:016x}.yaml", layout::ORCHESTRATION, task.id);
             state.write(&kept, Durability::Synced, old.as_bytes())?;
         }
-        state.write(&name, Durability::Synced, serde_yaml::to_string(self)?.as_bytes())
+        state.write(&name, Durability::Synced, yaml::to_string(self)?.as_bytes())
     }
 
     /// JSON is YAML too.
     pub(crate) fn parse(text: &str) -> Result<Self> {
-        let Self { mut subtasks } = serde_yaml::from_str(text)?;
+        let Self { mut subtasks } = yaml::parse(text)?;
         ensure!(
             (1..=MAX_SUBTASKS).contains(&subtasks.len()),
             "a plan has 1 to {MAX_SUBTASKS} `subtasks`"

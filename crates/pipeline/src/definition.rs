@@ -7,11 +7,14 @@ use anyhow::{Context, Result, ensure};
 use runecho_model::Tier;
 use runecho_privacy::excerpt;
 use runecho_route::{Approvals, Decision};
-use runecho_store::{Project, layout};
+use runecho_store::{Project, keys, layout, yaml};
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
 pub const DEFAULT: &str = "default";
 
+const KEYS: [&str; 3] = ["name", "description", "stages"];
+const STAGE_KEYS: [&str; 6] = ["id", "model", "description", "token_budget", "scope", "verify"];
 const MAX_STAGES: usize = 12;
 const MAX_ID_BYTES: usize = 40;
 const MAX_NOTE_BYTES: usize = 200;
@@ -24,6 +27,8 @@ pub struct Pipeline {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
     pub stages: Vec<Stage>,
+    #[serde(flatten, skip_serializing)]
+    unknown: Map<String, Value>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -38,6 +43,8 @@ pub struct Stage {
     pub scope: Option<Scope>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub verify: Option<String>,
+    #[serde(flatten, skip_serializing)]
+    unknown: Map<String, Value>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -56,6 +63,7 @@ impl Default for Pipeline {
             token_budget: None,
             scope: None,
             verify: None,
+            unknown: Map::new(),
         };
         let stages = vec![
             stage(
@@ -66,7 +74,7 @@ impl Default for Pipeline {
             stage("reason", Tier::Opus, "Design the change from those findings, as ordered steps."),
             stage("implement", Tier::Sonnet, "Make the change as designed, and test it."),
         ];
-        Self { name: DEFAULT.to_owned(), description: None, stages }
+        Self { name: DEFAULT.to_owned(), description: None, stages, unknown: Map::new() }
     }
 }
 
@@ -153,14 +161,16 @@ impl Pipeline {
     }
 
     fn parse(text: &str) -> Result<Self> {
-        let pipeline: Self = serde_yaml::from_str(text)?;
+        let pipeline: Self = yaml::parse(text)?;
+        keys::refuse_respelt(&pipeline.unknown, &KEYS)?;
         ensure!(!pipeline.name.trim().is_empty(), "a pipeline needs a `name`");
         ensure!(
             (1..=MAX_STAGES).contains(&pipeline.stages.len()),
             "a pipeline has 1 to {MAX_STAGES} `stages`"
         );
         let mut seen = HashSet::new();
-        for Stage { id, .. } in &pipeline.stages {
+        for Stage { id, unknown, .. } in &pipeline.stages {
+            keys::refuse_respelt(unknown, &STAGE_KEYS).with_context(|| format!("stage `{id}`"))?;
             let is_plain =
                 (1..=MAX_ID_BYTES).contains(&id.len()) && id.chars().all(is_id_character);
             ensure!(

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Error, Result};
 use runecho_model::Tier;
-use runecho_store::{Project, layout};
+use runecho_store::{Project, layout, yaml};
 use serde::Deserialize;
 
 use crate::Approvals;
@@ -67,7 +67,7 @@ impl Personas {
 
 fn read(project: &Project, file: &str) -> Result<(String, Tier)> {
     let Definition { name, model } =
-        serde_yaml::from_str(&project.state().read_text(file)?.unwrap_or_default())?;
+        yaml::parse(&project.state().read_text(file)?.unwrap_or_default())?;
     let tier = Tier::of(&model).context("`model` is `haiku`, `sonnet` or `opus`")?;
     Ok((name.trim().to_lowercase(), tier))
 }

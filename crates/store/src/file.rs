@@ -1,5 +1,6 @@
 //! Reading, replacing and locking single files.
 
+use std::fmt::Display;
 use std::fs::{Permissions, TryLockError};
 use std::io::{self, BufWriter, Read, Write};
 use std::os::unix::fs::PermissionsExt;
@@ -18,7 +19,7 @@ pub const PRIVATE_MODE: u32 = 0o600;
 pub(crate) const TEMPORARY_PREFIX: &str = ".tmp-";
 
 /// Far above any file that a person edits.
-const MAX_TEXT_BYTES: u64 = 16 << 20;
+pub const MAX_TEXT_BYTES: u64 = 16 << 20;
 
 /// Whether a write must survive a power cut. Syncing costs milliseconds, which a hook lacks.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -112,11 +113,7 @@ pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 
 /// Reads a file that people edit, however their editor saved it.
 pub fn read_text(path: &Path) -> Result<Option<String>> {
-    let Some(file) = if_present(File::open(path))? else { return Ok(None) };
-    let mut bytes = Vec::with_capacity(file.metadata()?.len().min(MAX_TEXT_BYTES).try_into()?);
-    let length = file.take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes)? as u64;
-    let limit = MAX_TEXT_BYTES >> 20;
-    ensure!(length <= MAX_TEXT_BYTES, "{} is over {limit} MiB; shorten it", path.display());
+    let Some(bytes) = read_bytes(path, MAX_TEXT_BYTES)? else { return Ok(None) };
     // Most files need no decoding, and so no copy.
     let is_plain = |text: &str| {
         !text.starts_with(text::UTF8_BOM) && memchr::memchr2(b'\r', 0, text.as_bytes()).is_none()
@@ -127,4 +124,24 @@ pub fn read_text(path: &Path) -> Result<Option<String>> {
         Err(other) => text::decode(other.as_bytes()),
     };
     decoded.map(Some).with_context(|| path.display().to_string())
+}
+
+/// Reads a regular file of up to `limit` bytes. Opening a FIFO would wait for its writer.
+pub fn read_bytes(path: &Path, limit: u64) -> Result<Option<Vec<u8>>> {
+    let Some(found) = if_present(fs_err::metadata(path))? else { return Ok(None) };
+    ensure!(found.is_file(), "{} is not a regular file; put one there", path.display());
+    let Some(file) = if_present(File::open(path))? else { return Ok(None) };
+    ensure!(found.len() <= limit, "{} is over {} MiB; shorten it", path.display(), limit >> 20);
+    fill(Vec::with_capacity(found.len().try_into()?), file, limit, path.display()).map(Some)
+}
+
+/// Reads a stream to its end, or refuses it after `limit` bytes. `name` is for the message.
+pub fn read_stream(input: impl Read, limit: u64, name: impl Display) -> Result<Vec<u8>> {
+    fill(Vec::new(), input, limit, name)
+}
+
+fn fill(mut bytes: Vec<u8>, input: impl Read, limit: u64, name: impl Display) -> Result<Vec<u8>> {
+    let length = input.take(limit + 1).read_to_end(&mut bytes)? as u64;
+    ensure!(length <= limit, "{name} is over {} MiB", limit >> 20);
+    Ok(bytes)
 }

@@ -8,6 +8,7 @@ pub mod file;
 mod git_layout;
 pub mod glob;
 mod ignore_rules;
+pub mod keys;
 pub mod layout;
 mod log;
 mod permits;
@@ -18,6 +19,7 @@ mod state_dir;
 pub mod text;
 mod trust;
 mod user_state;
+pub mod yaml;
 
 pub use file::{Durability, Lock};
 pub use git_layout::{Branches, current_branch, git_exclude_file, head_mark};

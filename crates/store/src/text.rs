@@ -12,11 +12,16 @@ pub fn decode(bytes: &[u8]) -> Result<String> {
     let bytes = to_utf8(bytes);
     let before_nul = &bytes[..memchr::memchr(0, &bytes).unwrap_or(bytes.len())];
     let readable = match str::from_utf8(before_nul) {
-        Ok(text) if text.len() == bytes.len() => return Ok(text.replace("\r\n", "\n")),
+        Ok(text) if text.len() == bytes.len() => return Ok(with_line_feeds(text)),
         text => text.map_or_else(|error| error.valid_up_to(), str::len),
     };
     let line = bytes[..readable].split(|&byte| byte == b'\n').count();
     bail!("line {line} is not UTF-8 text; save the file as UTF-8")
+}
+
+/// A lone CR ends a line only in a file that has no other line ends. Elsewhere it is pasted output.
+fn with_line_feeds(text: &str) -> String {
+    text.replace(if text.contains('\n') { "\r\n" } else { "\r" }, "\n")
 }
 
 /// Drops a byte-order mark and converts what it announces as UTF-16. Nothing is validated.

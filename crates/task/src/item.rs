@@ -2,10 +2,15 @@
 
 use std::collections::BTreeSet;
 
+use anyhow::Result;
+use runecho_store::keys;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::State;
+
+const KEYS: [&str; 10] =
+    ["type", "parent", "milestone", "domain", "rung", "state", "reason", "labels", "issue", "body"];
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -69,6 +74,10 @@ impl Item {
         } else {
             self.labels.remove(&label);
         }
+    }
+
+    pub(crate) fn check_keys(&self) -> Result<()> {
+        keys::refuse_respelt(&self.unknown, &KEYS)
     }
 }
 

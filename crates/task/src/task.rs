@@ -2,10 +2,27 @@
 
 use std::fmt;
 
+use anyhow::Result;
+use runecho_store::keys;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::{Item, Kind, Label, State};
+
+const KEYS: [&str; 12] = [
+    "id",
+    "status",
+    "title",
+    "added",
+    "updated",
+    "blockedBy",
+    "scope",
+    "verify",
+    "claimed_by",
+    "subtask",
+    "unverified",
+    "item",
+];
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Task {
@@ -117,6 +134,11 @@ impl Task {
         split_globs(self.scope.as_deref().unwrap_or_default())
     }
 
+    pub(crate) fn check_keys(&self) -> Result<()> {
+        keys::refuse_respelt(&self.unknown, &KEYS)?;
+        self.item.as_ref().map_or(Ok(()), |item| item.check_keys())
+    }
+
     /// Numbers in their order, then whatever else people have used for ids.
     pub(crate) fn order(&self) -> (u64, &str) {
         (self.id.parse().unwrap_or(u64::MAX), &self.id)
@@ -160,6 +182,9 @@ impl fmt::Display for Task {
 
 impl From<String> for Status {
     fn from(name: String) -> Self {
-        Self::named(&name).unwrap_or(Self::Other(name))
+        // A person may well write `Done` or `in_progress`.
+        let mut known = ["pending", "done", "in-progress", "todo", "blocked"].into_iter();
+        let name = known.find(|it| keys::is_same_name(it, &name)).unwrap_or(&name);
+        Self::named(name).unwrap_or_else(|| Self::Other(name.to_owned()))
     }
 }

@@ -1,6 +1,5 @@
 //! `ai-governor classify`.
 
-use std::io;
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -10,6 +9,7 @@ use runecho_route::Router;
 use runecho_store::Project;
 use serde_json::json;
 
+use crate::input;
 use crate::terminal::{self, say, say_json, table, warn};
 
 #[derive(clap::Args)]
@@ -25,7 +25,7 @@ pub(super) struct Args {
 
 pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
     let prompt =
-        if args.prompt == ["-"] { io::read_to_string(io::stdin())? } else { args.prompt.join(" ") };
+        if args.prompt == ["-"] { input::lossy_text("-".as_ref())? } else { args.prompt.join(" ") };
     let project = Project::find(env.root_search(&env.cwd));
     let settings = &terminal::load_config(env, project.as_ref()).settings;
     let router = Router { env, settings, user: &env.user_state()?, project: project.as_ref() };

@@ -23,7 +23,8 @@ pub(super) fn run(env: &Environment) -> Result<ExitCode> {
         !io::stdin().is_terminal(),
         "Claude Code runs this; `ai-governor install --statusline --apply` sets that up"
     );
-    let input: Value = serde_json::from_reader(io::stdin().lock()).unwrap_or_default();
+    let input: Value =
+        serde_json::from_slice(&crate::input::stdin().unwrap_or_default()).unwrap_or_default();
     if env.is_off {
         return Ok(ExitCode::SUCCESS);
     }

@@ -1,13 +1,13 @@
 //! `ai-ir validate-claims`, and the worker that does the same after a stop.
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use runecho_claims::{Background, Checker, Mailbox, Symbols};
 use runecho_config::{Config, Environment};
-use runecho_store::{Project, SessionId, layout, text};
+use runecho_store::{Project, SessionId, layout};
 
+use crate::input;
 use crate::terminal::say_json;
 
 #[derive(clap::Args)]
@@ -22,7 +22,7 @@ pub(super) struct Args {
 
 pub(super) fn validate(env: &Environment, args: Args) -> Result<()> {
     // Not left to clap, which would exit with 2 where the Go release exits with 1.
-    let text = read(&args.text.context("give the text to check with `--text=FILE`")?)?;
+    let text = input::lossy_text(&args.text.context("give the text to check with `--text=FILE`")?)?;
     let index = args.ir.map(std::path::absolute).transpose()?;
     // An index that lies in a project is checked with that project's files.
     let state =
@@ -39,14 +39,4 @@ pub(super) fn review_stop(env: &Environment, project: &Project, session: &Sessio
     let settings = Config::load(env, Some(project)).settings;
     let mailbox = Mailbox { user: &env.user_state()?, session };
     runecho_claims::review_stop(mailbox, project, &settings.index)
-}
-
-fn read(path: &Path) -> Result<String> {
-    let mut bytes = Vec::new();
-    if path == "-" {
-        std::io::stdin().read_to_end(&mut bytes)?;
-    } else {
-        bytes = fs_err::read(path)?;
-    }
-    Ok(String::from_utf8_lossy(&text::to_utf8(&bytes)).into_owned())
 }

@@ -1,6 +1,5 @@
 //! `ai-task github`.
 
-use std::io;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
@@ -12,6 +11,7 @@ use runecho_store::Project;
 use runecho_work::Worker;
 use serde_json::json;
 
+use crate::input;
 use crate::terminal::{note, say, say_json, table, warn};
 
 #[derive(clap::Subcommand)]
@@ -85,7 +85,7 @@ pub(super) fn run(worker: &Worker<'_>, command: Command, json: bool) -> Result<E
             if json { say_json(&json!({"comment": comment})) } else { say(lines.join("\n")) }?;
         }
         Command::Post { id, sentinel, text, verdict } => {
-            let text = if text == "-" { io::read_to_string(io::stdin())? } else { text };
+            let text = if text == "-" { input::stdin_text()? } else { text };
             let issue = open()?.write_comment(&id, &sentinel, &verdict, &text)?;
             if json {
                 say_json(&json!({"issue": issue}))

@@ -14,6 +14,9 @@ use super::response::Response;
 use super::{Repository, Request};
 
 const PATIENCE: Duration = Duration::from_mins(1);
+/// The process runner drops what comes after this much.
+const MAX_ANSWER_BYTES: usize = 16 << 20;
+const MAX_PAGES: u32 = 1000;
 const MAX_RETRIES: u32 = 4;
 /// An hourly limit is better waited out by running again later.
 const MAX_WAIT: Duration = Duration::from_mins(10);
@@ -55,7 +58,7 @@ impl<'a> Client<'a> {
     pub(crate) fn list<T: DeserializeOwned>(&self, path: &str, filter: &str) -> Result<Vec<T>> {
         let mut items = Vec::new();
         let mut query = format!("per_page=100&{filter}").trim_end_matches('&').to_owned();
-        loop {
+        for _ in 0..MAX_PAGES {
             let request = Request::get(format!("{path}?{query}"));
             let response = self.answer(&request)?;
             items.append(&mut self.read(&request, &response)?);
@@ -63,6 +66,7 @@ impl<'a> Client<'a> {
             ensure!(next != query, "GitHub's list of {path} never ends");
             next.clone_into(&mut query);
         }
+        bail!("GitHub's list of {path} has over {MAX_PAGES} pages")
     }
 
     fn read<T: DeserializeOwned>(&self, request: &Request, response: &Response) -> Result<T> {
@@ -95,6 +99,12 @@ impl<'a> Client<'a> {
         let (arguments, input) = (request.arguments(&self.repository), request.input());
         let output =
             runecho_exec::gh::run(self.dir, &arguments, &input, Deadline::after(PATIENCE))?;
+        ensure!(
+            output.stdout.len() < MAX_ANSWER_BYTES,
+            "the answer to {} is over {} MiB",
+            request.describe(&self.repository),
+            MAX_ANSWER_BYTES >> 20
+        );
         Response::parse(&String::from_utf8_lossy(&output.stdout)).with_context(|| {
             let complaint = excerpt(&String::from_utf8_lossy(&output.stderr), 400);
             format!("{} got no answer: {complaint}", request.describe(&self.repository))

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use runecho_config::Environment;
 use runecho_privacy::redact;
 use runecho_store::file::{self, PRIVATE_MODE, Replacement};
-use runecho_store::{Durability, Lock, layout};
+use runecho_store::{Durability, Lock, keys, layout, yaml};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -17,6 +17,7 @@ pub use self::shell::Shell;
 
 /// The profile that sets nothing, unless the user has defined it.
 const DEFAULT: &str = "default";
+const KEYS: [&str; 3] = ["config_dir", "key_command", "base_url"];
 const MIN_KEY_BYTES: usize = 32;
 
 /// What is absent is cleared by a switch to it.
@@ -116,11 +117,16 @@ impl<'a> Profiles<'a> {
 
     fn stored(&self) -> Result<BTreeMap<String, Profile>> {
         let path = self.dir.join(layout::PROFILES);
-        let all: Option<_> = serde_yaml::from_str(&file::read_text(&path)?.unwrap_or_default())
-            .with_context(|| {
-                format!("{} is damaged and was left alone; correct it", path.display())
-            })?;
-        Ok(all.unwrap_or_default())
+        let text = file::read_text(&path)?.unwrap_or_default();
+        let parse = || -> Result<_> {
+            let all: BTreeMap<String, Profile> =
+                yaml::parse::<Option<_>>(&text)?.unwrap_or_default();
+            all.values().try_for_each(|profile| keys::refuse_respelt(&profile.unknown, &KEYS))?;
+            Ok(all)
+        };
+        parse().with_context(|| {
+            format!("{} is damaged and was left alone; correct it", path.display())
+        })
     }
 
     fn update(
@@ -137,7 +143,7 @@ impl<'a> Profiles<'a> {
         let staging = path.parent().unwrap_or(self.dir);
         let replacement =
             Replacement { staging, mode: PRIVATE_MODE, durability: Durability::Synced };
-        replacement.write(&path, serde_yaml::to_string(&all)?.as_bytes())
+        replacement.write(&path, yaml::to_string(&all)?.as_bytes())
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use runecho_store::yaml;
 use serde_json::Value;
 
 const MAX_MANIFEST_BYTES: u64 = 1 << 20;
@@ -55,7 +56,7 @@ fn npm(text: &str) -> Option<Vec<String>> {
 }
 
 fn pnpm(text: &str) -> Option<Vec<String>> {
-    strings(&serde_yaml::from_str::<Value>(text).ok()?["packages"])
+    strings(&yaml::parse::<Value>(text).ok()?["packages"])
 }
 
 fn go(text: &str) -> Vec<String> {

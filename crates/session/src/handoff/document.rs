@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use jiff::Timestamp;
-use runecho_store::SessionId;
+use runecho_store::{SessionId, yaml};
 use serde_json::{Map, Value};
 
 pub(super) const TITLE: &str = "# Session Handoff";
@@ -147,7 +147,7 @@ impl Handoff {
 
     fn parse_front_matter(&mut self, lines: &[&str]) {
         // The empty line in front makes an error's line number the file's.
-        let parsed = serde_yaml::from_str::<Option<Map<_, _>>>(&format!("\n{}", lines.join("\n")));
+        let parsed = yaml::parse::<Option<Map<_, _>>>(&format!("\n{}", lines.join("\n")));
         self.yaml_error = parsed.as_ref().err().map(ToString::to_string);
         let mut values = parsed.ok().flatten().unwrap_or_default();
         for line in lines {
@@ -157,7 +157,7 @@ impl Handoff {
             if is_hex && !values.get(name).is_some_and(Value::is_string) {
                 values.insert(name.to_owned(), value.trim().trim_matches(['"', '\'']).into());
             } else if self.yaml_error.is_some() && key::ALL.contains(&name) {
-                let parsed = serde_yaml::from_str(value).ok().filter(|it: &Value| !it.is_object());
+                let parsed = yaml::parse(value).ok().filter(|it: &Value| !it.is_object());
                 values.insert(name.to_owned(), parsed.unwrap_or_else(|| value.trim().into()));
             } else if self.yaml_error.is_some() {
                 self.lines_mut(section::NOTES).push((*line).to_owned());
@@ -271,7 +271,7 @@ fn is_fence(line: &str) -> bool {
 
 /// A comment on a line of YAML. It is one if the line means the same without it.
 fn comment(line: &str) -> Option<&str> {
-    let meaning = |text| serde_yaml::from_str::<Value>(text).ok();
+    let meaning = |text| yaml::parse::<Value>(text).ok();
     let starts = line.match_indices('#').map(|(at, _)| at);
     let at = starts
         .take(8)

@@ -3,16 +3,17 @@
 mod items;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::io::{BufWriter, Write};
 
 use anyhow::{Context, Result, bail, ensure};
+use runecho_store::file::MAX_TEXT_BYTES;
 use runecho_store::glob::PathSet;
-use runecho_store::{Durability, Project, layout};
+use runecho_store::{Durability, Project, keys, layout};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 
 use crate::{State, Status, Subtask, Task};
 
+const KEYS: [&str; 4] = ["updated", "last_id", "tasks", "contracts"];
 const LAST_ID: &str = ".runecho/last-task-id";
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -54,7 +55,7 @@ impl Ledger {
     pub fn read(project: &Project) -> Result<Self> {
         let records = project.records();
         let text = records.read_text(layout::TASKS)?.filter(|text| !text.trim().is_empty());
-        text.map_or(Ok(Self::default()), |text| serde_json::from_str(&text)).with_context(|| {
+        text.map_or(Ok(Self::default()), |text| Self::parse(&text)).with_context(|| {
             let path = records.path(layout::TASKS);
             format!(
                 "{} is damaged and was left alone; correct it or restore it from git",
@@ -75,12 +76,14 @@ impl Ledger {
         let value = change(&mut ledger)?;
         if ledger.is_changed {
             ledger.updated = runecho_store::now().to_string();
-            project.records().stream(layout::TASKS, Durability::Synced, |out| {
-                // The many small writes are cheap only to a writer whose type is known.
-                let mut out = BufWriter::new(out);
-                serde_json::to_writer_pretty(&mut out, &ledger)?;
-                writeln!(out).and_then(|()| out.flush())
-            })?;
+            let text = serde_json::to_string_pretty(&ledger)? + "\n";
+            ensure!(
+                text.len() as u64 <= MAX_TEXT_BYTES,
+                "{} would be over {} MiB, so nothing was changed; remove finished tasks",
+                project.records().path(layout::TASKS).display(),
+                MAX_TEXT_BYTES >> 20
+            );
+            project.records().write(layout::TASKS, Durability::Synced, text.as_bytes())?;
             if ledger.last_id > used {
                 project.records().write(
                     LAST_ID,
@@ -268,6 +271,15 @@ impl Ledger {
         }
         self.is_changed = true;
         Ok(removed)
+    }
+
+    fn parse(text: &str) -> Result<Self> {
+        let ledger: Self = serde_json::from_str(text)?;
+        keys::refuse_respelt(&ledger.unknown, &KEYS)?;
+        for task in &ledger.tasks {
+            task.check_keys().with_context(|| format!("task {}", task.id))?;
+        }
+        Ok(ledger)
     }
 
     fn checked_blockers(&self, id: &str, blockers: &[String]) -> Result<Vec<String>> {

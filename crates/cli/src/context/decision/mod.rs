@@ -4,19 +4,20 @@ mod args;
 mod record;
 mod view;
 
-use std::io::{self, IsTerminal, Read};
+use std::io::{self, IsTerminal};
 use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use runecho_config::Environment;
 use runecho_decision::{Decisions, Extractor};
-use runecho_store::text::{self, counted};
+use runecho_store::text::counted;
 use serde::Serialize;
 use serde_json::json;
 
 pub(super) use self::args::Args;
 use self::args::Command;
+use crate::input;
 use crate::terminal::{self, say, say_json, warn};
 
 /// What every subcommand works with.
@@ -84,14 +85,9 @@ impl Job<'_> {
     }
 }
 
-/// The file, or else stdin, which should hold `what`. A diff may hold any bytes.
+/// The file, or else stdin, which should hold `what`.
 fn read_input(file: Option<&Path>, what: &str) -> Result<String> {
-    let mut bytes = Vec::new();
-    if let Some(path) = file.filter(|path| *path != "-") {
-        bytes = fs_err::read(path)?;
-    } else {
-        ensure!(!io::stdin().is_terminal(), "expected {what} on stdin");
-        io::stdin().read_to_end(&mut bytes)?;
-    }
-    Ok(String::from_utf8_lossy(&text::to_utf8(&bytes)).into_owned())
+    let path = file.unwrap_or("-".as_ref());
+    ensure!(path != "-" || !io::stdin().is_terminal(), "expected {what} on stdin");
+    input::lossy_text(path)
 }
