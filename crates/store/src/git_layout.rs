@@ -1,5 +1,7 @@
 //! Where a work tree's repository is, read from disk: starting git would cost a hook its budget.
 
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 #[derive(Debug, PartialEq, Eq)]
@@ -79,8 +81,11 @@ impl WorkTree {
                 is_linked: false,
             });
         }
-        let pointer = fs_err::read_to_string(dot_git).ok()?;
-        let git_dir = top.join(pointer.strip_prefix("gitdir:")?.trim()).canonicalize().ok()?;
+        let pointer = fs_err::read(dot_git).ok()?;
+        let git_dir = top
+            .join(OsStr::from_bytes(pointer.strip_prefix(b"gitdir:")?.trim_ascii()))
+            .canonicalize()
+            .ok()?;
         let is_linked =
             git_dir.parent()?.ends_with("worktrees") && git_dir.join("commondir").is_file();
         let common_dir =

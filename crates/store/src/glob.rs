@@ -2,9 +2,12 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use globset::{GlobBuilder, GlobMatcher};
 use unicode_normalization::UnicodeNormalization;
+
+/// Each is compiled.
+const MAX_GLOBS: usize = 1000;
 
 pub fn is_pattern(text: &str) -> bool {
     text.contains(['*', '?', '[', '{'])
@@ -51,6 +54,10 @@ impl PathSet {
                 entry.split('/').filter(|name| !matches!(*name, "" | ".")).collect();
             let path = names.join("/");
             if is_pattern(&path) {
+                ensure!(
+                    set.globs.len() < MAX_GLOBS,
+                    "a list has over {MAX_GLOBS} globs; shorten it"
+                );
                 let anchored = if entry.trim_end_matches('/').contains('/') {
                     path.clone()
                 } else {

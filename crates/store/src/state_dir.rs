@@ -1,6 +1,7 @@
 //! A project's `.ai/` folder.
 
 use std::io::{self, Write};
+use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
@@ -36,8 +37,11 @@ impl StateDir {
     pub fn readable(&self, name: &str) -> Result<PathBuf> {
         let path = self.path(name);
         for step in path.ancestors().take_while(|step| step.starts_with(&self.dir)) {
+            let Ok(kind) = step.symlink_metadata().map(|it| it.file_type()) else { continue };
+            // Opening one would wait for its other end.
+            ensure!(!kind.is_fifo(), "{} is not a regular file; remove it", step.display());
             ensure!(
-                !step.is_symlink(),
+                !kind.is_symlink(),
                 "{} is a symbolic link, which RunEcho does not follow; put the real file or \
                  folder there",
                 step.display()

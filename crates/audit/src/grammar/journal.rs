@@ -60,7 +60,7 @@ impl Journal {
         let mut journal = Self::default();
         let mut is_own = false;
         for (line, text) in numbered(text) {
-            let Some(heading) = text.strip_prefix(HEADING) else {
+            let Some(heading) = after_heading(text) else {
                 if let Some(entry) = journal.entries.last_mut().filter(|_| is_own) {
                     entry.body.extend([text, "\n"]);
                 }
@@ -99,7 +99,10 @@ impl Journal {
 
     /// What stays of a journal that has grown too long, and what goes to the archive.
     pub(crate) fn rotate(text: &str) -> Option<(String, &str)> {
-        let headings = text.match_indices(HEADING).map(|(at, _)| at);
+        let headings = text
+            .match_indices("## ")
+            .map(|(at, _)| at)
+            .filter(|&at| after_heading(&text[at..]).is_some());
         let starts: Vec<_> = headings.filter(|&at| at == 0 || text[..at].ends_with('\n')).collect();
         let moved = starts.len().saturating_sub(KEPT_ENTRIES);
         (moved > 0 && text.lines().count() > ROTATION_LINES).then(|| {
@@ -209,7 +212,7 @@ impl Entry {
 
 impl Kind {
     fn parse(text: &str) -> Option<Self> {
-        Some(match text {
+        Some(match &*text.to_uppercase() {
             "AUDIT" => Self::Audit,
             "SWEEP" => Self::Sweep,
             "EVALUATOR" => Self::Evaluator,
@@ -217,7 +220,7 @@ impl Kind {
             "WRAPUP" => Self::Wrapup,
             "SALVAGE" => Self::Salvage,
             "ROTATION" => Self::Rotation,
-            id => Self::Task(is_id(id).then(|| id.to_owned())?),
+            _ => Self::Task(is_id(text).then(|| text.to_owned())?),
         })
     }
 }
@@ -252,14 +255,20 @@ impl fmt::Display for Status {
     }
 }
 
+fn after_heading(line: &str) -> Option<&str> {
+    let (start, rest) = line.split_at_checked(HEADING.len())?;
+    start.eq_ignore_ascii_case(HEADING).then_some(rest)
+}
+
 /// `text` after a `change` to the lines of `entry`, of which the heading is the first.
 fn edit(text: &str, entry: &Entry, change: impl FnOnce(&mut Vec<String>)) -> String {
     let mut lines: Vec<_> = text.lines().map(str::to_owned).collect();
     let start = entry.line - 1;
-    if !lines.get(start).is_some_and(|line| line.starts_with(HEADING)) {
+    if lines.get(start).and_then(|line| after_heading(line)).is_none() {
         return text.to_owned();
     }
-    let length = lines[entry.line..].iter().take_while(|line| !line.starts_with(HEADING)).count();
+    let length =
+        lines[entry.line..].iter().take_while(|line| after_heading(line).is_none()).count();
     let mut own = lines[start..=start + length].to_vec();
     change(&mut own);
     lines.splice(start..=start + length, own);

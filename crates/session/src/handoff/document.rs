@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use jiff::Timestamp;
-use runecho_store::SessionId;
+use runecho_store::{SessionId, keys, yaml};
 use serde_json::{Map, Value};
 
 pub(super) const TITLE: &str = "# Session Handoff";
@@ -146,21 +146,22 @@ impl Handoff {
     }
 
     fn parse_front_matter(&mut self, lines: &[&str]) {
+        let lines: Vec<_> = lines.iter().map(|line| with_usual_key(line)).collect();
         // The empty line in front makes an error's line number the file's.
-        let parsed = serde_yaml::from_str::<Option<Map<_, _>>>(&format!("\n{}", lines.join("\n")));
+        let parsed = yaml::parse::<Option<Map<_, _>>>(&format!("\n{}", lines.join("\n")));
         self.yaml_error = parsed.as_ref().err().map(ToString::to_string);
         let mut values = parsed.ok().flatten().unwrap_or_default();
-        for line in lines {
+        for line in &lines {
             let (name, value) = line.split_once(':').unwrap_or_default();
             // Unquoted, a hash such as 12e45678 would be a number.
             let is_hex = [key::IR_HASH, key::SESSION_ID].contains(&name);
             if is_hex && !values.get(name).is_some_and(Value::is_string) {
                 values.insert(name.to_owned(), value.trim().trim_matches(['"', '\'']).into());
             } else if self.yaml_error.is_some() && key::ALL.contains(&name) {
-                let parsed = serde_yaml::from_str(value).ok().filter(|it: &Value| !it.is_object());
+                let parsed = yaml::parse(value).ok().filter(|it: &Value| !it.is_object());
                 values.insert(name.to_owned(), parsed.unwrap_or_else(|| value.trim().into()));
             } else if self.yaml_error.is_some() {
-                self.lines_mut(section::NOTES).push((*line).to_owned());
+                self.lines_mut(section::NOTES).push(line.clone());
             } else if let Some(comment) = comment(line) {
                 self.lines_mut(section::NOTES).push(comment.to_owned());
             }
@@ -265,13 +266,23 @@ pub(super) fn paragraphs(lines: &[String]) -> Vec<&[String]> {
     lines.split_inclusive(ends_paragraph).collect()
 }
 
+/// A line of front matter, with a key such as `Next_Session_Intent` as it is usually spelt.
+fn with_usual_key(line: &str) -> String {
+    let parts = line.split_once(':').filter(|_| line.starts_with(char::is_alphabetic));
+    let usual = parts.and_then(|(name, value)| {
+        let name = key::ALL.into_iter().find(|it| keys::is_same_name(it, name))?;
+        Some(format!("{name}:{value}"))
+    });
+    usual.unwrap_or_else(|| line.to_owned())
+}
+
 fn is_fence(line: &str) -> bool {
     ["```", "~~~"].iter().any(|fence| line.trim_start().starts_with(fence))
 }
 
 /// A comment on a line of YAML. It is one if the line means the same without it.
 fn comment(line: &str) -> Option<&str> {
-    let meaning = |text| serde_yaml::from_str::<Value>(text).ok();
+    let meaning = |text| yaml::parse::<Value>(text).ok();
     let starts = line.match_indices('#').map(|(at, _)| at);
     let at = starts
         .take(8)
