@@ -1,9 +1,14 @@
 #!/usr/bin/env bash
-# Builds RunEcho, installs its binaries and registers its hooks. Runs on bash 3.2.
+# Installs RunEcho and registers its hooks. In a checkout it builds it first; in a release archive it
+# needs no Rust. Runs on bash 3.2.
 set -euo pipefail
+unset CDPATH
 
 binaries=(ai-context ai-document ai-governor ai-ir ai-mcp-server ai-pipeline ai-provenance ai-session ai-session-end ai-task)
-checkout=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+data=${XDG_DATA_HOME:-$HOME/.local/share}
+# What this script has put in that folder, one relative path to a line.
+receipt=$data/runecho/installed-files
 
 usage() {
   cat <<'EOF'
@@ -11,10 +16,10 @@ Usage: bash install.sh [--host HOST] [--prefix DIR] [--from DIR] [--dry-run] [--
 
   --host HOST    claude (the default), opencode or both
   --prefix DIR   The folder for the binaries (default: ~/.local/bin)
-  --from DIR     Install the binaries in DIR instead of building them
+  --from DIR     Install the binaries in DIR, without completions or man pages
   --dry-run      Say what would be done, and do nothing
-  --uninstall    Remove the hooks and the binaries, or with --host only that host's hooks;
-                 project data stays
+  --uninstall    Remove all that was installed, or with --host only that host's hooks;
+                 settings and project data stay
 EOF
 }
 
@@ -43,7 +48,7 @@ absolute() {
 
 check_toolchain() {
   local needed found
-  needed=$(sed -n 's/^rust-version = "\(.*\)"$/\1/p' "$checkout/Cargo.toml")
+  needed=$(sed -n 's/^rust-version = "\(.*\)"$/\1/p' "$here/Cargo.toml")
   # rustup's folder joins PATH only in shells that start after it was installed.
   command -v cargo >/dev/null || PATH=$PATH:${CARGO_HOME:-$HOME/.cargo}/bin
   found=$(cargo --version 2>/dev/null) ||
@@ -60,30 +65,94 @@ check_toolchain() {
 
 build() {
   local target
-  target=$(absolute "${CARGO_TARGET_DIR:-$checkout/target}")
+  target=$(absolute "${CARGO_TARGET_DIR:-$here/target}")
   check_toolchain
   $dry_run || echo "Building RunEcho. The first time, this takes a few minutes."
-  (cd "$checkout" && run cargo build --release --locked --bins --target-dir "$target") ||
+  (cd "$here" && run cargo build --release --locked --bins -p runecho -p runecho-package --target-dir "$target") ||
     fail "the build failed; nothing was installed"
   from=$target/release
+  share=$from/share
+  run rm -rf "$share"
+  run "$from/write-share" "$share"
+}
+
+find_files() {
+  if [ -n "$from" ]; then
+    return
+  elif [ -f "$here/Cargo.toml" ]; then
+    build
+  elif [ -d "$here/bin" ]; then
+    from=$here/bin
+    share=$here/share
+  else
+    fail "there is nothing to install in $here" "run the install.sh of a release archive or a checkout"
+  fi
+}
+
+# Binaries for another platform must not replace ones that work.
+check_binaries() {
+  local name
+  for name in "${binaries[@]}"; do
+    [ -x "$from/$name" ] || fail "$from/$name is missing; nothing was installed"
+  done
+  "$from/ai-governor" --version >/dev/null ||
+    fail "the binaries in $from do not run here; nothing was installed" \
+      "get the archive for $(uname -m) $(uname -s), or build from source"
+}
+
+# Copies a file to a path below the data folder, unless the user has one of their own there.
+add_data_file() {
+  if [ -e "$data/$2" ] || [ -L "$data/$2" ]; then
+    echo "warning: $data/$2 is your own and stays as it is" >&2
+    return
+  fi
+  [ -d "$data/${2%/*}" ] || mkdir -p "$data/${2%/*}" || return
+  echo "$2" >>"$receipt" && cp "$1" "$data/$2"
+}
+
+install_data_files() {
+  local file
+  # An earlier release may have had pages that this one lacks.
+  remove_data_files
+  mkdir -p "${receipt%/*}" || return
+  # So that uninstalling needs neither the archive nor the checkout.
+  add_data_file "$here/install.sh" runecho/install.sh || return
+  (cd "$share" && find . -type f) | while IFS= read -r file; do
+    add_data_file "$share/$file" "${file#./}" || exit
+  done
+}
+
+remove_data_files() {
+  local file
+  [ -f "$receipt" ] || return 0
+  while IFS= read -r file; do
+    rm -f "$data/$file"
+  done <"$receipt"
+  rm -f "$receipt"
+  rmdir "${receipt%/*}" 2>/dev/null || true
 }
 
 install_all() {
   local name
-  [ -n "$from" ] || build
-  if ! $dry_run; then
-    for name in "${binaries[@]}"; do
-      [ -x "$from/$name" ] || fail "$from/$name is missing; nothing was installed"
-    done
-  fi
+  find_files
+  $dry_run || check_binaries
   run mkdir -p "$prefix"
   for name in "${binaries[@]}"; do
     # A hook may be running the old binary, and a rename never shows it half a new one.
     run install -m 755 "$from/$name" "$prefix/.$name.new"
     run mv -f "$prefix/.$name.new" "$prefix/$name"
   done
-  run "$prefix/ai-governor" install --host "${host:-claude}" --apply
-  run "$prefix/ai-governor" doctor --host "${host:-claude}" ||
+  run "$prefix/ai-governor" install ${host:+--host "$host"} --apply
+  if [ -n "$share" ]; then
+    if $dry_run; then
+      echo "would write completions and man pages in $data"
+    elif install_data_files; then
+      echo "Completions and man pages are in $data."
+    else
+      echo "warning: RunEcho works, but its completions and man pages could not be put in $data" >&2
+    fi
+  fi
+  run "$prefix/ai-governor" doctor ${host:+--host "$host"} ||
     fail "RunEcho is installed, but a check failed" "see the fix above"
   $dry_run || echo "RunEcho is ready. Open your agent in a project; there is nothing else to run."
 }
@@ -104,11 +173,17 @@ uninstall_all() {
   for name in "${binaries[@]}"; do
     run rm -f "$prefix/$name"
   done
-  $dry_run || echo "RunEcho is uninstalled. Each project's .ai folder is still there."
+  if $dry_run; then
+    [ ! -f "$receipt" ] || echo "would remove the files listed in $receipt"
+  else
+    remove_data_files
+    echo "RunEcho is uninstalled. Each project's .ai folder is still there."
+  fi
 }
 
 prefix=$HOME/.local/bin
 from=
+share=
 host=
 dry_run=false
 action=install_all

@@ -15,7 +15,7 @@ use crate::terminal::{self, note, say, say_json};
 /// Write and update marked sections of the docs, from the code's structure
 #[derive(Parser)]
 #[command(name = "ai-document", version)]
-struct Args {
+pub(crate) struct Args {
     /// The project [default: the one around the working directory]
     root: Option<PathBuf>,
     /// What has changed, as `ai-ir diff` prints it [default: worked out for each doc]

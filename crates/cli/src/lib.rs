@@ -14,3 +14,21 @@ pub mod task;
 mod flags;
 mod locate;
 mod terminal;
+
+use clap::{Command, CommandFactory};
+
+/// What each binary accepts, for the completions, the man pages and the reference.
+pub fn commands() -> [Command; 10] {
+    [
+        context::Cli::command(),
+        document::Args::command(),
+        governor::Cli::command(),
+        ir::Args::command(),
+        mcp_server::Args::command(),
+        pipeline::Cli::command(),
+        provenance::Cli::command(),
+        session::Cli::command(),
+        session_end::Args::command(),
+        task::Cli::command(),
+    ]
+}

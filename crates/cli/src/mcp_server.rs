@@ -11,7 +11,7 @@ use crate::{flags, terminal};
 #[derive(Parser)]
 #[command(name = "ai-mcp-server", version)]
 #[expect(clippy::doc_markdown, reason = "this is help text")]
-struct Args {
+pub(crate) struct Args {
     /// The project [default: RUNECHO_WORKSPACE, else the one around the working directory]
     #[arg(long, value_name = "PATH")]
     workspace: Option<PathBuf>,

@@ -20,7 +20,7 @@ use crate::terminal::{self, note, say, say_json, table};
 /// Show what each task took: its sessions, cost, scope drift and verify results
 #[derive(Parser)]
 #[command(name = "ai-provenance", version)]
-struct Cli {
+pub(crate) struct Cli {
     #[command(subcommand)]
     command: Command,
     /// Print the result as JSON
@@ -32,7 +32,9 @@ struct Cli {
 enum Command {
     /// Print one task's timeline, or the report on an audit loop's run
     Export {
+        /// The id of the task or run
         id: String,
+        /// The project [default: the one around the working directory]
         root: Option<PathBuf>,
         /// Print Markdown, for a pull request
         #[arg(long, conflicts_with = "json")]
@@ -40,15 +42,20 @@ enum Command {
     },
     /// List every task with its sessions and cost
     List {
+        /// The project [default: the one around the working directory]
         root: Option<PathBuf>,
         /// Print CSV, for a spreadsheet
         #[arg(long, conflicts_with = "json")]
         csv: bool,
     },
     /// List the audit loop's runs
-    Runs { root: Option<PathBuf> },
+    Runs {
+        /// The project [default: the one around the working directory]
+        root: Option<PathBuf>,
+    },
     /// Serve a read-only dashboard to this machine
     Serve {
+        /// The project [default: the one around the working directory]
         root: Option<PathBuf>,
         /// The port on 127.0.0.1; 0 takes any free one
         #[arg(long, default_value_t = 31337)]
@@ -56,6 +63,7 @@ enum Command {
     },
     /// Write the dashboard as one self-contained page
     Report {
+        /// The project [default: the one around the working directory]
         root: Option<PathBuf>,
         /// The file to write
         #[arg(long, value_name = "FILE")]
@@ -63,6 +71,7 @@ enum Command {
     },
     /// Send cost, tokens, verify results and faults to an OpenTelemetry collector
     Otlp {
+        /// The project [default: the one around the working directory]
         root: Option<PathBuf>,
         /// Its OTLP/HTTP address [default: the setting `otlp.endpoint`]
         #[arg(long, value_name = "URL")]

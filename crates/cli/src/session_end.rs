@@ -17,7 +17,7 @@ use crate::terminal::report;
 #[derive(Parser)]
 #[command(name = "ai-session-end", version)]
 #[expect(clippy::doc_markdown, reason = "this is help text")]
-struct Args {
+pub(crate) struct Args {
     /// Run as a hook's worker, for a session that is marked as open
     #[arg(long, value_name = "ID", hide = true)]
     finish: Vec<SessionId>,

@@ -23,6 +23,11 @@ impl Hosts {
         }
     }
 
+    /// Where to install by default. An upgrade must not leave opencode with the old plugin.
+    pub fn install_default(env: &Environment) -> Self {
+        if Self::has_opencode(env) { Self::Both } else { Self::Claude }
+    }
+
     pub(crate) fn has_claude(env: &Environment) -> bool {
         HostConfig::of(env).is_ok_and(|host| !crate::wrappers::installed(&host).is_empty())
     }

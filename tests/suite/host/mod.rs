@@ -11,6 +11,7 @@ mod main_job;
 mod mcp;
 mod opencode;
 mod orchestrate;
+mod package;
 mod rig;
 mod routing;
 mod tasks;

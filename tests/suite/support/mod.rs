@@ -1,6 +1,7 @@
 //! What the tests share.
 
 mod api;
+mod archive;
 mod sandbox;
 mod transcript;
 

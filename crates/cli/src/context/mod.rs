@@ -18,7 +18,7 @@ use crate::terminal::{self, note, say, say_json, warn};
 /// Print what the agent is told with its first prompt
 #[derive(Parser)]
 #[command(name = "ai-context", version, args_conflicts_with_subcommands = true)]
-struct Cli {
+pub(crate) struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
     #[command(flatten)]

@@ -18,7 +18,7 @@ pub(super) struct Args {
 
 #[derive(clap::Args)]
 pub(super) struct HostChoice {
-    /// The host [default: claude to install, both to uninstall, and for doctor those that have RunEcho]
+    /// The host [default: to install, claude, and opencode if it has RunEcho; to uninstall, both; for doctor, those that have it]
     #[arg(long)]
     host: Option<HostName>,
 }

@@ -25,7 +25,7 @@ use crate::{flags, terminal};
 /// Install RunEcho, check on it, and answer the host's hooks
 #[derive(Parser)]
 #[command(name = "ai-governor", version)]
-struct Cli {
+pub(crate) struct Cli {
     #[command(subcommand)]
     command: Command,
 }
@@ -112,7 +112,7 @@ pub fn main() -> ExitCode {
             install::run(
                 &Plan::install(
                     env,
-                    args.host.or(Hosts::Claude),
+                    args.host.or(Hosts::install_default(env)),
                     Extras { status_line: statusline },
                 )?,
                 &args,

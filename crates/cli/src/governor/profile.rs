@@ -15,6 +15,7 @@ use crate::terminal::{note, say, say_json, table, warn};
 pub(super) enum Command {
     /// Add a profile or replace one, and install RunEcho in its folder
     Add {
+        /// What to call it, such as work
         name: String,
         /// Claude Code's folder for it [default: ~/.claude-NAME]
         #[arg(long, value_name = "DIR")]
@@ -33,12 +34,20 @@ pub(super) enum Command {
         json: bool,
     },
     /// Forget a profile; its folder stays
-    Remove { name: String },
+    Remove {
+        /// The profile's name
+        name: String,
+    },
     /// Print the claude-profile function, for your shell's start-up file
-    Shell { shell: ShellName },
+    Shell {
+        /// The shell to write it for
+        shell: ShellName,
+    },
     /// Print the code that switches a shell to a profile; claude-profile runs this
     Env {
+        /// The profile's name
         name: String,
+        /// The shell to write it for
         #[arg(long, default_value = "bash")]
         shell: ShellName,
     },

@@ -29,6 +29,7 @@ pub(super) struct Check {
     /// Run as git's hook, which only a limit may fail
     #[arg(long, hide = true, group = "action")]
     hook: bool,
+    /// The project [default: the one around the working directory]
     root: Option<PathBuf>,
 }
 

@@ -14,17 +14,21 @@ use crate::terminal::{note, say, say_json, table};
 pub(super) enum Command {
     /// Store ir.json as it is in the history, and print the snapshot's id
     Snapshot {
+        /// A name to find it by, with --since
         #[arg(long, default_value = "manual")]
         label: String,
+        /// The session that it belongs to
         #[arg(long, value_name = "ID", default_value = "", hide_default_value = true)]
         session: String,
+        /// The project [default: the one around the working directory]
         root: Option<PathBuf>,
     },
     /// List snapshots, newest first
     Log {
-        /// How many
+        /// How many to list at most
         #[arg(long, default_value_t = 10)]
         n: usize,
+        /// The project [default: the one around the working directory]
         root: Option<PathBuf>,
     },
     /// Show the files and symbols that differ between two snapshots, or a snapshot and ir.json
@@ -32,7 +36,7 @@ pub(super) enum Command {
         /// Compare the newest snapshot with this label to ir.json
         #[arg(long, value_name = "LABEL")]
         since: Option<String>,
-        /// Accepted for scripts of the Go release
+        /// Has no effect; the Go release's scripts pass it
         #[arg(long, value_name = "ID")]
         session: Option<String>,
         /// Print one line
@@ -47,12 +51,14 @@ pub(super) enum Command {
         /// The session [default: the latest]
         #[arg(long, value_name = "ID")]
         session: Option<String>,
+        /// The project [default: the one around the working directory]
         root: Option<PathBuf>,
     },
     /// Show the sessions and tasks that introduced and changed a symbol
     SymbolLineage {
         /// Its name, or Parent.name
         name: String,
+        /// The project [default: the one around the working directory]
         root: Option<PathBuf>,
     },
     /// Show the files and symbols that keep changing
@@ -60,11 +66,13 @@ pub(super) enum Command {
         /// Over how many snapshots
         #[arg(long, default_value_t = Churn::SNAPSHOTS)]
         n: usize,
+        /// How often something must have changed to be shown
         #[arg(long, value_name = "N", default_value_t = Churn::MIN_CHANGES)]
         min_changes: usize,
         /// Print one line
         #[arg(long)]
         compact: bool,
+        /// The project [default: the one around the working directory]
         root: Option<PathBuf>,
     },
 }

@@ -20,6 +20,7 @@ const MAX_NEAREST: usize = 20;
 pub(super) struct Find {
     /// A name, `Parent.name`, or part of a name
     name: String,
+    /// The project [default: the one around the working directory]
     root: Option<PathBuf>,
 }
 
@@ -30,6 +31,7 @@ pub(super) struct Reach {
     since: Option<String>,
     /// A name or `Parent.name`. Not with --since
     symbol: Option<String>,
+    /// The project [default: the one around the working directory]
     root: Option<PathBuf>,
 }
 

@@ -24,7 +24,7 @@ use crate::terminal::{self, say, say_json};
 /// Index a project's code into .ai/ir.json
 #[derive(Parser)]
 #[command(name = "ai-ir", version)]
-struct Args {
+pub(crate) struct Args {
     #[command(subcommand)]
     command: Option<Command>,
     /// The folder to index [default: the project around the working directory]

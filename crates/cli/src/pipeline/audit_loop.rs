@@ -71,7 +71,7 @@ pub(super) struct Start {
 
 #[derive(clap::Args)]
 pub(super) struct Drive {
-    /// As for start
+    /// How many iterations [default: 10, or 5 in a hunt], then what to concentrate on
     #[arg(value_name = "[N] FOCUS")]
     words: Vec<String>,
     /// Hunt: fix only High findings
@@ -83,7 +83,7 @@ pub(super) struct Drive {
     /// Go on with this session's run instead
     #[arg(long, value_name = "ID", conflicts_with_all = ["words", "highs", "yes"])]
     session: Option<SessionId>,
-    /// For `opencode run`
+    /// Flags for `opencode run`
     #[arg(last = true, value_name = "OPENCODE_FLAGS")]
     host_args: Vec<String>,
 }

@@ -22,21 +22,24 @@ use crate::terminal::{self, say, say_json, warn};
 /// Run unattended work: pipelines, orchestrated subtasks and the audit loop
 #[derive(Parser)]
 #[command(name = "ai-pipeline", version)]
-struct Cli {
+pub(crate) struct Cli {
     #[command(subcommand)]
     command: Command,
-    /// The name of a file in .ai/pipelines
-    #[arg(long, global = true, value_name = "NAME", default_value = DEFAULT)]
+    /// For render, envelope and exec: the name of a file in .ai/pipelines
+    #[arg(long, global = true, value_name = "NAME", default_value = DEFAULT, display_order = 100)]
     pipeline: String,
     /// Print the result as JSON
-    #[arg(long, global = true)]
+    #[arg(long, global = true, display_order = 101)]
     json: bool,
 }
 
 #[derive(Subcommand)]
 enum Command {
     /// Print the stages as instructions for an agent
-    Render { root: Option<PathBuf> },
+    Render {
+        /// The project [default: the one around the working directory]
+        root: Option<PathBuf>,
+    },
     /// Record a session's run in .ai/executions.jsonl; hooks do this by themselves
     Envelope(EnvelopeArgs),
     /// Run a pipeline's stages as headless sessions, each held to its budget, scope and verify command
@@ -51,8 +54,9 @@ enum Command {
 
 #[derive(Args)]
 struct EnvelopeArgs {
+    /// The project [default: the one around the working directory]
     root: Option<PathBuf>,
-    /// The session
+    /// The session that ran it (required)
     #[arg(long, value_name = "ID", default_value = "", hide_default_value = true)]
     session: String,
     /// The index hash at its start [default: as recorded]
@@ -67,6 +71,7 @@ struct EnvelopeArgs {
     /// How long it took [default: from its transcript]
     #[arg(long, value_name = "MS")]
     duration: Option<u64>,
+    /// How the run ended
     #[arg(long, default_value = "complete")]
     status: Outcome,
 }

@@ -43,7 +43,7 @@ pub(super) enum Command {
 
 #[derive(clap::Args)]
 pub(super) struct Exec {
-    /// The job
+    /// The job, in words
     prompt: String,
     /// Start from the first stage, even if this job has an unfinished run
     #[arg(long)]

@@ -15,7 +15,7 @@ use crate::{flags, terminal};
 /// Write a session's handoff from its transcript
 #[derive(Parser)]
 #[command(name = "ai-session", version, args_conflicts_with_subcommands = true)]
-struct Cli {
+pub(crate) struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
     #[command(flatten)]

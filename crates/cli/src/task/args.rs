@@ -8,7 +8,7 @@ use runecho_task::Change;
 /// Keep the project's tasks, with their scope and the command that proves each done
 #[derive(Parser)]
 #[command(name = "ai-task", version)]
-pub(super) struct Cli {
+pub(crate) struct Cli {
     #[command(subcommand)]
     pub(super) command: Command,
     /// The session that is working [default: the current one]
@@ -23,6 +23,7 @@ pub(super) struct Cli {
 pub(super) enum Command {
     /// Add a task
     Add {
+        /// What is to be done
         #[arg(required = true)]
         title: Vec<String>,
         #[command(flatten)]
@@ -30,6 +31,7 @@ pub(super) enum Command {
     },
     /// Set a task's status; done runs its verify command and refuses if that fails
     Update {
+        /// The task's id
         id: String,
         /// pending, in-progress or done
         status: String,
@@ -39,18 +41,25 @@ pub(super) enum Command {
     },
     /// List the tasks that are not done
     List {
-        /// Only those with this status, or all
+        /// Only those with this status: pending, in-progress or done, or all for every task
         #[arg(long)]
         status: Option<String>,
     },
     /// Print the first task that is not done and waits for nothing; exit 1 if there is none
     Next,
     /// Start a task, by default the first free one, unless someone else has; exit 1 if there is none
-    Claim { id: Option<String> },
+    Claim {
+        /// The task's id [default: the first free task]
+        id: Option<String>,
+    },
     /// Show a task and its verify runs
-    Show { id: String },
+    Show {
+        /// The task's id
+        id: String,
+    },
     /// Change a task; an empty value clears a field
     Edit {
+        /// The task's id
         id: String,
         /// A new title
         #[arg(long)]
@@ -59,12 +68,16 @@ pub(super) enum Command {
         fields: Fields,
     },
     /// Remove a task; its id is not used again
-    Remove { id: String },
+    Remove {
+        /// The task's id
+        id: String,
+    },
     /// Write .ai/CONTRACT.yaml for a task
     Contract {
         /// The task [default: the active one, else the next]
         #[arg(long, value_name = "ID")]
         task_id: Option<String>,
+        /// The project [default: the one around the working directory]
         root: Option<PathBuf>,
     },
     /// Make the contract's task, if the ledger lacks it
@@ -74,11 +87,24 @@ pub(super) enum Command {
         quiet: bool,
     },
     /// Run a task's verify command: exit 0 if it passes, 1 if not, 2 if there is none
-    Verify { id: String, root: Option<PathBuf> },
+    Verify {
+        /// The task's id
+        id: String,
+        /// The project [default: the one around the working directory]
+        root: Option<PathBuf>,
+    },
     /// Flag the open tasks whose scope changed between the two newest snapshots
-    DriftCheck { root: Option<PathBuf> },
+    DriftCheck {
+        /// The project [default: the one around the working directory]
+        root: Option<PathBuf>,
+    },
     /// Show what has changed under a task since it was planned
-    Replan { id: String, root: Option<PathBuf> },
+    Replan {
+        /// The task's id
+        id: String,
+        /// The project [default: the one around the working directory]
+        root: Option<PathBuf>,
+    },
     #[command(flatten)]
     Planning(super::planning::Command),
     #[command(flatten)]

@@ -39,6 +39,7 @@ pub(super) enum Command {
     },
     /// Print the comment that counts for a sentinel on a task's issue; exit 1 if there is none
     Show {
+        /// The task's id
         id: String,
         /// design, test-plan, evidence, verdict, checkpoint, gate, risk, effort or learnings
         sentinel: String,
@@ -48,6 +49,7 @@ pub(super) enum Command {
     },
     /// Post a comment on a task's issue, in place of the last one with its sentinel
     Post {
+        /// The task's id
         id: String,
         /// verdict, risk, effort or learnings
         sentinel: String,
@@ -59,7 +61,10 @@ pub(super) enum Command {
         verdict: String,
     },
     /// Print the title, branches and body of the pull request for a task or a story
-    Pr { id: String },
+    Pr {
+        /// The id of the task or story
+        id: String,
+    },
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]

@@ -18,7 +18,8 @@ use runecho_store::layout;
 use runecho_task::{Ledger, Status};
 use runecho_work::{Proof, Worker};
 
-use self::args::{Cli, Command};
+pub(crate) use self::args::Cli;
+use self::args::Command;
 use crate::flags;
 use crate::terminal::{self, note, say, say_json};
 

@@ -56,6 +56,7 @@ pub(super) enum Command {
     },
     /// Print one decision
     Show {
+        /// The decision's id
         id: String,
         #[command(flatten)]
         output: Output,
@@ -67,15 +68,24 @@ pub(super) enum Command {
         format: GraphFormat,
     },
     /// Retire a decision in favour of another
-    Supersede { old: String, new: String },
+    Supersede {
+        /// The id of the decision to retire
+        old: String,
+        /// The id of the one that replaces it
+        new: String,
+    },
     /// Retire a decision that no longer holds
-    Expire { id: String },
+    Expire {
+        /// The decision's id
+        id: String,
+    },
     /// Stamp the schema version on files that have none
     Migrate,
 }
 
 #[derive(clap::Args)]
 pub(super) struct Recall {
+    /// The files to find decisions for
     pub(super) paths: Vec<String>,
     /// Exact module names
     #[arg(long, value_name = "A,B", value_delimiter = ',')]

@@ -13,21 +13,34 @@ use crate::terminal::{table, warn};
 #[derive(clap::Subcommand)]
 pub(in crate::task) enum Command {
     /// Start a story's design from the template
-    New { story: String },
+    New {
+        /// The story's id in the ledger
+        story: String,
+    },
     /// Start its test plan, with a case for each claim
-    Plan { story: String },
+    Plan {
+        /// The story's id in the ledger
+        story: String,
+    },
     /// Check a story's design and test plan, or all of them
     #[command(visible_alias = "lint")]
     Check {
+        /// The story's id in the ledger [default: every story]
         story: Option<String>,
         /// Also require that every P0 case has passed, and every P1 case has passed or is deferred
         #[arg(long, requires = "story")]
         results: bool,
     },
     /// Show a design's claims, each with its cases
-    Show { story: String },
+    Show {
+        /// The story's id in the ledger
+        story: String,
+    },
     /// Add a task for each build target that has none
-    Tasks { story: String },
+    Tasks {
+        /// The story's id in the ledger
+        story: String,
+    },
 }
 
 pub(super) fn run(planner: &Planner<'_>, command: Command) -> Result<ExitCode> {

@@ -21,9 +21,13 @@ pub(in crate::task) enum Command {
     /// Show the goals with their stories, designs and tasks
     Tree,
     /// Find a goal's milestone, or start one
-    Milestone { goal: String },
+    Milestone {
+        /// The goal's id, such as G0
+        goal: String,
+    },
     /// Add a story for each feature of a goal's milestone that has none
     Stories {
+        /// The goal's id, such as G0
         goal: String,
         /// The domain of the features that name none
         #[arg(long, value_name = "ID")]
@@ -33,6 +37,7 @@ pub(in crate::task) enum Command {
     Facts,
     /// Show the notes in MEMORY/ that have all of the words
     Memory {
+        /// The words to look for
         #[arg(required = true)]
         words: Vec<String>,
     },

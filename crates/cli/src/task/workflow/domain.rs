@@ -25,7 +25,10 @@ pub(in crate::task) enum Command {
     /// List the bindings
     List,
     /// Show a binding, and which of its rules are enforced
-    Show { id: String },
+    Show {
+        /// The domain's id, such as dev
+        id: String,
+    },
     /// Check the bindings, and that the ledger's domains and rungs exist; exit 1 if not
     Check,
 }

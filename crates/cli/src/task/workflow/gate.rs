@@ -13,11 +13,13 @@ use crate::terminal::{note, say, say_json, table};
 pub(in crate::task) enum Command {
     /// Hold a task's next step until `ai-governor approve` lets it through
     Open {
+        /// The task's id
         id: String,
+        /// The kind of gate
         #[arg(value_parser = one_of(&GateKind::ALL, GateKind::name))]
         kind: GateKind,
         /// What the person is to decide
-        #[arg(long, default_value = "")]
+        #[arg(long, default_value = "", hide_default_value = true)]
         reason: String,
     },
     /// List the open gates, the vetoes and the overrides
@@ -32,7 +34,9 @@ pub(in crate::task) enum Command {
 
 #[derive(clap::Args)]
 pub(in crate::task) struct Reasoned {
+    /// The task's id
     id: String,
+    /// Why, for the record
     #[arg(long)]
     reason: String,
 }

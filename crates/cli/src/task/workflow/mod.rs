@@ -22,14 +22,18 @@ pub(super) enum Command {
     Domain(domain::Command),
     /// Put a task in a domain, a story or a milestone; an empty value clears a field
     Place {
+        /// The task's id
         id: String,
+        /// What kind of work it is
         #[arg(long = "type", value_name = "TYPE", value_parser = one_of(&Kind::ALL, Kind::name))]
         kind: Option<Kind>,
         /// The story that it is part of
         #[arg(long, value_name = "ID")]
         parent: Option<String>,
+        /// The milestone that it counts towards
         #[arg(long, value_name = "TITLE")]
         milestone: Option<String>,
+        /// The domain whose rungs it climbs
         #[arg(long, value_name = "ID")]
         domain: Option<String>,
         /// Keep its evidence private, whatever its domain
@@ -38,6 +42,7 @@ pub(super) enum Command {
     },
     /// Prove the rung that a task is on, and move it to the next
     Climb {
+        /// The task's id
         id: String,
         /// For a rung that a model judges or a person attests
         #[arg(long, requires = "notes", value_parser = one_of(&[Verdict::Pass, Verdict::Fail], Verdict::name))]
@@ -47,17 +52,28 @@ pub(super) enum Command {
         notes: Option<String>,
     },
     /// List a task's evidence, oldest first
-    Evidence { id: String },
+    Evidence {
+        /// The task's id
+        id: String,
+    },
     /// Say that work on a task cannot go on
     Block {
+        /// The task's id
         id: String,
+        /// What is in the way
         #[arg(long)]
         reason: String,
     },
     /// Close resolved work; a story needs a person
-    Close { id: String },
+    Close {
+        /// The task's id
+        id: String,
+    },
     /// Print the name for a task's branch
-    Branch { id: String },
+    Branch {
+        /// The task's id
+        id: String,
+    },
     /// Hold work until a person approves, or veto it
     #[command(subcommand)]
     Gate(gate::Command),

@@ -1,0 +1,188 @@
+//! The release archive: what it holds, installing, upgrading, and its completions in real shells.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use runecho_config::BINARIES;
+use serde_json::json;
+
+use crate::support::{Ran, Sandbox, assert_has, checkout, run};
+
+const DATA: &str = "../.local/share";
+
+fn install_sh(sandbox: &Sandbox, folder: &Path, args: &[&str]) -> Ran {
+    run(sandbox.command("bash").arg(folder.join("install.sh")).args(args), "")
+}
+
+fn names_in(folder: &Path) -> Vec<String> {
+    let name = |entry: fs::DirEntry| entry.file_name().into_string().unwrap();
+    let mut names: Vec<_> = fs::read_dir(folder).unwrap().flatten().map(name).collect();
+    names.sort();
+    names
+}
+
+/// Each file below the folders, with its checksum.
+fn files(sandbox: &Sandbox, folders: &[&str]) -> Vec<String> {
+    let find = [&["find"], folders, &["-type", "f", "-exec", "cksum", "{}", "+"]].concat();
+    let mut files: Vec<_> = sandbox.run(&find).ok().lines().map(str::to_owned).collect();
+    files.sort();
+    files
+}
+
+/// A release that has only scripts for binaries, which is enough for what `install.sh` does by itself.
+fn small_release(sandbox: &Sandbox, name: &str, program: &str, page: &str) -> PathBuf {
+    let folder = sandbox.home.join(name);
+    sandbox.write(folder.join("install.sh"), sandbox.read(checkout("install.sh")));
+    sandbox.write(folder.join("share/man/man1").join(page), name);
+    for binary in BINARIES {
+        sandbox.write(folder.join("bin").join(binary), format!("#!/bin/sh\n{program}\n"));
+    }
+    run(sandbox.command("chmod").args(["-R", "+x"]).arg(folder.join("bin")), "").ok();
+    folder
+}
+
+#[test]
+fn the_archive_installs_without_rust_and_uninstalls_without_the_archive() {
+    let mut sandbox = Sandbox::shop();
+    sandbox.hide_rust();
+    let archive = sandbox.build_archive();
+    let name = archive.file_name().unwrap().to_str().unwrap();
+    assert!(name.starts_with(concat!("runecho-", env!("CARGO_PKG_VERSION"), "-")), "{name}");
+    let (downloads, checksum) = (archive.parent().unwrap(), format!("{name}.sha256"));
+    assert_eq!(names_in(downloads), [name, &checksum]);
+    run(sandbox.command("shasum").args(["-c", &checksum]).current_dir(downloads), "").ok();
+
+    let unpacked = sandbox.unpack(&archive);
+    assert_eq!(names_in(&unpacked), ["LICENSE", "README.md", "bin", "docs", "install.sh", "share"]);
+    assert_eq!(names_in(&unpacked.join("bin")), BINARIES);
+    assert_eq!(names_in(&unpacked.join("docs")), names_in(&checkout("docs")));
+
+    assert_has!(install_sh(&sandbox, &unpacked, &["--dry-run"]).ok(), "would write completions");
+    assert!(!sandbox.exists("../.local"));
+    assert_has!(install_sh(&sandbox, &unpacked, &[]).ok(), "RunEcho is ready");
+    fs::remove_dir_all(&unpacked).unwrap();
+    assert_eq!(names_in(&sandbox.home.join(".local/bin")), BINARIES);
+
+    // Both find their files with nothing set up.
+    let fish = sandbox.run(&["fish", "-c", "complete -C 'ai-task gate ve'"]).ok();
+    assert_has!(fish, "veto\tStop a task");
+    assert_has!(
+        sandbox.run(&["man", "ai-task-gate-veto"]).ok(),
+        "Stop a task",
+        "--reason",
+        "RunEcho"
+    );
+
+    let kept = sandbox.project.join(DATA).join("runecho");
+    assert_has!(install_sh(&sandbox, &kept, &[]).failed(1), "nothing to install");
+    install_sh(&sandbox, &kept, &["--uninstall"]).ok();
+    assert_eq!(files(&sandbox, &["../.local", "../.claude"]), [""; 0]);
+}
+
+#[test]
+fn an_upgrade_renews_both_hosts_and_keeps_settings_and_data() {
+    let mut sandbox = Sandbox::shop();
+    sandbox.hide_rust();
+    let unpacked = sandbox.unpack(&sandbox.build_archive());
+    sandbox.write("../.claude/settings.json", json!({"model": "opus"}).to_string());
+    sandbox.set_user_settings("context.budget: 900");
+    // Registered from another folder, so that the wrappers and the plugin are not this release's.
+    sandbox.run(&["ai-governor", "install", "--host=both", "--statusline", "--apply"]).ok();
+    install_sh(&sandbox, &small_release(&sandbox, "old", "true", "ai-retired.1"), &[]).ok();
+    sandbox.append("../.claude/skills/ai-cost/SKILL.md", "Answer in euros.\n");
+    sandbox.run(&["ai-task", "add", "Charge tax", "--verify", "true"]).ok();
+    sandbox.work("s1", || sandbox.write("src/tax.py", "def tax(): pass\n"));
+    let state = "../.claude/hooks/.governor-state";
+    let theirs = [".ai", "../.config/runecho", "../.claude/skills/ai-cost", state];
+    let before = files(&sandbox, &theirs);
+
+    assert_has!(install_sh(&sandbox, &unpacked, &[]).ok(), "RunEcho is ready");
+    assert_eq!(files(&sandbox, &theirs), before);
+    for renewed in ["../.claude/hooks/session-end.sh", "../.config/opencode/plugins/runecho.js"] {
+        assert_has!(sandbox.read(renewed), ".local/bin");
+    }
+    let settings = sandbox.read_json("../.claude/settings.json");
+    assert_eq!(settings["model"], "opus");
+    assert_has!(settings["statusLine"]["command"].to_string(), ".local/bin/ai-governor");
+    assert!(!sandbox.exists(format!("{DATA}/man/man1/ai-retired.1")));
+    assert_has!(sandbox.run(&["sh", "-c", "ai-task list"]).ok(), "Charge tax");
+}
+
+#[test]
+fn binaries_that_do_not_run_replace_nothing() {
+    let sandbox = Sandbox::new();
+    install_sh(&sandbox, &small_release(&sandbox, "old", "true", "ai-task.1"), &[]).ok();
+    let before = files(&sandbox, &["../.local"]);
+    let foreign = small_release(&sandbox, "foreign", "exit 126", "ai-task.1");
+    assert_has!(install_sh(&sandbox, &foreign, &[]).failed(1), "do not run here");
+    assert_eq!(files(&sandbox, &["../.local"]), before);
+}
+
+#[test]
+fn a_page_of_the_users_own_stays_and_an_unwritable_data_folder_is_only_a_warning() {
+    let mut sandbox = Sandbox::new();
+    let release = small_release(&sandbox, "new", "true", "ai-task.1");
+    sandbox.set_env("XDG_DATA_HOME", sandbox.home.join("data"));
+    sandbox.write("../data/man/man1/ai-task.1", "mine");
+    let before = files(&sandbox, &["../data"]);
+    assert_has!(install_sh(&sandbox, &release, &[]).stderr, "ai-task.1 is your own");
+    install_sh(&sandbox, &release, &["--uninstall"]).ok();
+    assert_eq!(files(&sandbox, &["../data"]), before);
+
+    sandbox.set_env("XDG_DATA_HOME", release.join("install.sh"));
+    let ran = install_sh(&sandbox, &release, &[]);
+    assert_has!(ran.stderr, "man pages could not be put in");
+    assert_has!(ran.ok(), "RunEcho is ready");
+}
+
+/// Types the line and a Tab into an interactive shell, and prints what the line has become.
+const TYPIST: &str = r#"
+zmodload zsh/zpty
+zpty shell "$1"
+zpty -w shell "$2; PS1=REA''DY"
+zpty -r shell output '*READY*'
+shift 2
+for line; do
+  zpty -w shell "$line"$'\t\C-aecho >>completed '
+  zpty -r shell output '*READY*'
+done
+zpty -w shell exit
+while zpty -r shell output; do :; done
+cat completed
+"#;
+
+#[test]
+fn tab_completes_in_bash_zsh_and_fish() {
+    let cases = [
+        ("ai-governor doc", "ai-governor doctor"),
+        ("ai-task drift-check --js", "ai-task drift-check --json"),
+        ("ai-context decision recall --key", "ai-context decision recall --keywords"),
+        ("ai-governor install --host open", "ai-governor install --host opencode"),
+        ("ai-ir churn --min", "ai-ir churn --min-changes"),
+        // Only workers pass `--background`.
+        ("ai-ir --backg", "ai-ir --backg"),
+    ];
+    let mut sandbox = Sandbox::new();
+    runecho_package::write_share(&sandbox.project.join("share")).unwrap();
+    sandbox.set_env("TERM", "xterm");
+    let expected = cases.map(|(_, completed)| completed);
+    for (shell, set_up) in [
+        ("bash --norc", "for file in share/bash-completion/completions/*; do . $file; done"),
+        (
+            "zsh -f",
+            "bindkey -e; fpath+=$PWD/share/zsh/site-functions; autoload compinit; compinit -u",
+        ),
+    ] {
+        let typist = ["zsh", "-fc", TYPIST, "zsh", shell, set_up];
+        let output = sandbox.run(&[&typist[..], &cases.map(|(typed, _)| typed)].concat()).ok();
+        let completed: Vec<_> = output.lines().map(|it| it.trim_end_matches('=')).collect();
+        assert_eq!(completed, expected, "{shell}");
+        fs::remove_file(sandbox.project.join("completed")).unwrap();
+    }
+    for (typed, completed) in cases {
+        let script = "for file in share/fish/*/*; source $file; end; complete -C $argv[1]";
+        let offer = sandbox.run(&["fish", "--no-config", "-c", script, typed]).ok();
+        let word = completed.rsplit(' ').next().filter(|_| completed != typed);
+        assert_eq!(offer.split(['\t', '\n']).next(), word.or(Some("")), "{typed}");
+    }
+}
