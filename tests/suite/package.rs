@@ -9,6 +9,8 @@ use serde_json::json;
 use crate::support::{Ran, Sandbox, assert_has, checkout, run};
 
 const DATA: &str = "../.local/share";
+/// In the C locale, fish cannot read below a home with an accent.
+const LOCALE: &str = "C.UTF-8";
 
 fn install_sh(sandbox: &Sandbox, folder: &Path, args: &[&str]) -> Ran {
     run(sandbox.command("bash").arg(folder.join("install.sh")).args(args), "")
@@ -64,6 +66,7 @@ fn the_archive_installs_without_rust_and_uninstalls_without_the_archive() {
     assert_eq!(names_in(&sandbox.home.join(".local/bin")), BINARIES);
 
     // Both find their files with nothing set up.
+    sandbox.set_env("LC_ALL", LOCALE);
     let fish = sandbox.run(&["fish", "-c", "complete -C 'ai-task gate ve'"]).ok();
     assert_has!(fish, "veto\tStop a task");
     assert_has!(
@@ -165,6 +168,7 @@ fn tab_completes_in_bash_zsh_and_fish() {
     let mut sandbox = Sandbox::new();
     runecho_package::write_share(&sandbox.project.join("share")).unwrap();
     sandbox.set_env("TERM", "xterm");
+    sandbox.set_env("LC_ALL", LOCALE);
     let expected = cases.map(|(_, completed)| completed);
     for (shell, set_up) in [
         ("bash --norc", "for file in share/bash-completion/completions/*; do . $file; done"),
