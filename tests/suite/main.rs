@@ -17,6 +17,7 @@ mod decisions;
 mod document;
 mod domains;
 mod egress;
+mod faults;
 mod federation;
 mod github;
 mod goals;
@@ -41,5 +42,7 @@ mod routing;
 mod search;
 mod settings;
 mod snapshots;
+#[cfg(target_os = "linux")]
+mod soak;
 mod tasks;
 mod telemetry;

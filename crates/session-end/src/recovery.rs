@@ -1,12 +1,14 @@
 //! Sees to it that every session is closed, even one whose host or worker was killed.
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use runecho_config::Environment;
 use runecho_exec::Deadline;
 use runecho_session::{OpenSession, Stage};
 use runecho_store::{Project, SessionId, UserState};
 
 use crate::Job;
+
+const UNWRITTEN: &str = "an earlier session's is not written yet";
 
 /// A project's sessions that are over but not yet closed.
 #[derive(Debug)]
@@ -29,6 +31,8 @@ impl<'a> Recovery<'a> {
         });
         let ids: Vec<_> = sessions.iter().map(|session| session.id.clone()).collect();
         if !ids.is_empty() {
+            // They would all fail, at every start, and use up their attempts.
+            project.records().check_writable().context(UNWRITTEN)?;
             Job::Finish.start(env, &ids)?;
         }
         Ok(Self { user, sessions })
@@ -44,7 +48,7 @@ impl<'a> Recovery<'a> {
             |before| unsaved(before).is_none_or(|now| now.failures.len() > before.failures.len());
         deadline.wait_until(|| self.sessions.iter().all(is_settled));
         match self.sessions.iter().find_map(|session| unsaved(session)?.failures.pop()) {
-            Some(failure) => bail!("an earlier session's is not written yet: {failure}"),
+            Some(failure) => bail!("{UNWRITTEN}: {failure}"),
             None => Ok(()),
         }
     }

@@ -5,11 +5,11 @@ use std::process::Command;
 use anyhow::{Error, Result};
 use runecho_config::{Config, Environment};
 use runecho_session::{OpenSession, Session, Stage, Transcript, TranscriptFormat, headless};
-use runecho_store::{Fault, SessionId, Signal, UserState};
+use runecho_store::{Fault, SessionId, Signal, UserState, file};
 
 use crate::Closing;
 
-/// Each later start tries twice.
+/// Each later start tries twice. A full or read-only disk is waited out, however long it takes.
 const MAX_ATTEMPTS: usize = 6;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -81,6 +81,8 @@ impl Job {
             Self::Finish => {}
         }
 
+        let length = || Some(path.as_deref()?.metadata().ok()?.len());
+        let (as_found, length_before) = (session.clone(), length());
         let mut next = session.clone();
         let closed = closing.run(|| {
             next.stage = Stage::Saved;
@@ -88,17 +90,20 @@ impl Job {
                 session = next.clone();
             }
         });
-        match closed.inspect_err(log) {
+        let failure = match closed.inspect_err(log) {
             Ok(closed) => {
                 closed.problems.iter().for_each(log);
-                session.advance(user, None)?;
+                closed.problems.into_iter().find(file::is_disk_failure)
             }
-            Err(error) => {
-                next.failures.push(format!("{error:#}"));
-                session
-                    .advance(user, Some(&next).filter(|next| next.failures.len() < MAX_ATTEMPTS))?;
-            }
-        }
-        project.state().sweep().and_then(|()| user.sweep())
+            Err(error) => Some(error),
+        };
+        let retry = failure.and_then(|error| {
+            next.failures.push(format!("{error:#}"));
+            (next.failures.len() < MAX_ATTEMPTS || file::is_disk_failure(&error)).then_some(next)
+        });
+        // One that only looked idle, as after a jump of the clock, may have gone on meanwhile.
+        let has_gone_on = as_found.ended_at.is_none() && length() != length_before;
+        let advanced = session.advance(user, retry.or(has_gone_on.then_some(as_found)).as_ref());
+        advanced.and(runecho_store::sweep(user, Some(project)))
     }
 }

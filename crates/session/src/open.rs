@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use jiff::Timestamp;
-use runecho_store::{Durability, Project, SessionId, UserState};
+use runecho_store::{Durability, Lock, Project, SessionId, UserState};
 use serde::{Deserialize, Serialize};
 
 /// After this long, a live process id has more likely been reused than kept.
@@ -111,14 +111,16 @@ impl OpenSession {
         if Self::find(user, &self.id).as_ref() == Some(self) {
             return Ok(());
         }
-        user.write_json(&name(&self.id), Durability::Rebuildable, self)
+        let _lock = self.lock(user)?;
+        self.write(user)
     }
 
     /// Replaces or removes this marker, unless the session has been resumed meanwhile.
     pub fn advance(&self, user: &UserState, next: Option<&Self>) -> Result<()> {
+        let _lock = self.lock(user)?;
         match next {
             _ if Self::find(user, &self.id).as_ref() != Some(self) => Ok(()),
-            Some(next) => next.save(user),
+            Some(next) => next.write(user),
             None => {
                 user.is_first_mention(&self.id, CLOSED);
                 user.remove(&name(&self.id))
@@ -153,8 +155,46 @@ impl OpenSession {
             .or_else(|| modified(&user.path(&name(&self.id))))
             .unwrap_or_default()
     }
+
+    fn lock(&self, user: &UserState) -> Result<Lock> {
+        user.lock(&UserState::session_file(&self.id, "marker-lock"))
+    }
+
+    fn write(&self, user: &UserState) -> Result<()> {
+        user.write_json(&name(&self.id), Durability::Rebuildable, self)
+    }
 }
 
 fn name(id: &SessionId) -> String {
     format!("{}/{id}.json", UserState::OPEN_SESSIONS)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Barrier;
+
+    use super::*;
+
+    #[test]
+    fn a_worker_does_not_remove_the_marker_that_a_hook_has_just_written() {
+        let dir = tempfile::tempdir().unwrap();
+        let user = &UserState::in_host_config(dir.path());
+        let project = Project::at(dir.path()).unwrap();
+        for round in 0..300 {
+            let id = round.to_string().parse().unwrap();
+            let [closed, resumed] =
+                [1, 2].map(|pid| OpenSession::new(&id, &project, None, Some(pid)));
+            closed.save(user).unwrap();
+            let start = Barrier::new(2);
+            std::thread::scope(|scope| {
+                scope.spawn(|| {
+                    start.wait();
+                    closed.advance(user, Some(&closed)).and(closed.advance(user, None)).unwrap();
+                });
+                start.wait();
+                resumed.save(user).unwrap();
+            });
+            assert_eq!(OpenSession::find(user, &id), Some(resumed));
+        }
+    }
 }

@@ -2,7 +2,7 @@
 
 use std::fs::{Permissions, TryLockError};
 use std::io::{self, BufWriter, Read, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
@@ -46,19 +46,34 @@ impl Replacement<'_> {
         path: &Path,
         fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
     ) -> Result<()> {
+        self.stream_if(path, fill, || true).map(drop)
+    }
+
+    /// Asks `is_wanted` at the last moment, after all that takes time, and returns its answer.
+    pub(crate) fn stream_if(
+        self,
+        path: &Path,
+        fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+        is_wanted: impl FnOnce() -> bool,
+    ) -> Result<bool> {
         let replace = || {
             let staged = tempfile::Builder::new()
                 .prefix(TEMPORARY_PREFIX)
                 .permissions(Permissions::from_mode(self.mode))
                 .tempfile_in(self.staging)
                 .map_err(|error| io::Error::from(error.kind()))?;
+            // It tells a sweep that the writer is alive. Where there are no locks, nothing is swept.
+            let _ = staged.as_file().lock();
             let mut out = BufWriter::with_capacity(1 << 16, staged.as_file());
             fill(&mut out)?;
             let file = out.into_inner()?;
             if self.durability == Durability::Synced {
                 file.sync_all()?;
             }
-            staged.persist(path).map(drop).map_err(io::Error::from)
+            if !is_wanted() {
+                return Ok(false);
+            }
+            staged.persist(path).map(|_| true).map_err(io::Error::from)
         };
         replace().with_context(|| format!("cannot write {}", path.display()))
     }
@@ -74,14 +89,15 @@ pub struct Lock {
 impl Lock {
     /// Locks a file that exists only to be locked: a rename would replace a locked data file.
     pub(crate) fn acquire(path: &Path, mode: u32) -> Result<Self> {
-        Self::hold(Self::open(path, mode)?)
+        Ok(Self { _file: open_locked(|| Self::open(path, mode))? })
     }
 
     /// The same without waiting. Absent if another process holds it.
     pub(crate) fn try_acquire(path: &Path, mode: u32) -> Result<Option<Self>> {
         let file = Self::open(path, mode)?;
         match file.file().try_lock() {
-            Ok(()) => Ok(Some(Self { _file: file })),
+            Ok(()) if is_in_place(&file)? => Ok(Some(Self { _file: file })),
+            Ok(()) => Self::try_acquire(path, mode),
             Err(TryLockError::WouldBlock) => Ok(None),
             Err(error) => Err(error).with_context(|| format!("cannot lock {}", path.display())),
         }
@@ -89,17 +105,36 @@ impl Lock {
 
     /// Locks a folder, which leaves nothing behind in it.
     pub fn on_folder(path: &Path) -> Result<Self> {
-        Self::hold(File::open(path)?)
+        Ok(Self { _file: open_locked(|| File::open(path))? })
     }
 
     fn open(path: &Path, mode: u32) -> io::Result<File> {
         OpenOptions::new().create(true).append(true).mode(mode).open(path)
     }
+}
 
-    fn hold(file: File) -> Result<Self> {
+/// Opens a file and waits for its lock. If it was swept or rotated meanwhile, it is opened anew.
+pub(crate) fn open_locked(open: impl Fn() -> io::Result<File>) -> io::Result<File> {
+    loop {
+        let file = open()?;
         file.lock()?;
-        Ok(Self { _file: file })
+        if is_in_place(&file)? {
+            return Ok(file);
+        }
     }
+}
+
+fn is_in_place(file: &File) -> io::Result<bool> {
+    let opened = file.metadata()?.ino();
+    Ok(if_present(fs_err::metadata(file.path()))?.is_some_and(|now| now.ino() == opened))
+}
+
+/// Whether the disk was full or read-only, so that the same write may work later.
+pub fn is_disk_failure(error: &anyhow::Error) -> bool {
+    use io::ErrorKind::{FileTooLarge, QuotaExceeded, ReadOnlyFilesystem, StorageFull};
+    let mut kinds = error.chain().filter_map(|cause| cause.downcast_ref().map(io::Error::kind));
+    kinds
+        .any(|kind| matches!(kind, StorageFull | QuotaExceeded | FileTooLarge | ReadOnlyFilesystem))
 }
 
 /// Turns "not found" into `None`.

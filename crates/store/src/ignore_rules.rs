@@ -6,14 +6,14 @@ use std::path::Path;
 use anyhow::Result;
 use fs_err::OpenOptions;
 
-use crate::file::{self, Lock};
+use crate::file::{self, Durability, Lock, Replacement, SHARED_MODE};
 use crate::git_layout::WorkTree;
-use crate::layout::{GENERATED, STATE_DIR};
+use crate::layout::{GENERATED, SCRATCH, STATE_DIR};
 
 const GITIGNORE: &str = ".gitignore";
 const HEADER: &str = "# Files that RunEcho generates.";
 
-/// Makes git ignore everything that RunEcho generates in `state_dir`.
+/// Makes git ignore everything that RunEcho generates in `state_dir`, which has its scratch folder.
 pub(crate) fn ensure(state_dir: &Path) -> Result<()> {
     let own_file = state_dir.join(GITIGNORE);
     let own_rules = [GITIGNORE].iter().chain(GENERATED).map(|name| format!("/{name}"));
@@ -29,8 +29,11 @@ pub(crate) fn ensure(state_dir: &Path) -> Result<()> {
 
     // Under the lock, a file that a parallel hook has just created is complete.
     let _lock = Lock::on_folder(state_dir)?;
-    if current().is_some() {
-        return add_missing(&own_file, &own_rules);
+    if let Some(text) = current() {
+        // Whole or not at all: without its header, it would pass for someone else's.
+        let staging = &state_dir.join(SCRATCH);
+        return Replacement { staging, mode: SHARED_MODE, durability: Durability::Synced }
+            .write(&own_file, [&*text, &addition(&text, &own_rules)].concat().as_bytes());
     }
     exclude_from_git(state_dir, GENERATED.iter().map(|name| format!("{STATE_DIR}/{name}")))
 }
@@ -41,19 +44,23 @@ pub fn exclude_from_git(dir: &Path, paths: impl Iterator<Item = String>) -> Resu
     let info = work_tree.common_dir.join("info");
     fs_err::create_dir_all(&info)?;
     let rules: Vec<_> = paths.map(|path| format!("**/{path}")).collect();
-    add_missing(&info.join("exclude"), &rules)
+    let path = info.join("exclude");
+    let addition = addition(&read(&path).unwrap_or_default(), &rules);
+    if addition.is_empty() {
+        return Ok(());
+    }
+    Ok(OpenOptions::new().create(true).append(true).open(path)?.write_all(addition.as_bytes())?)
 }
 
-fn add_missing(path: &Path, rules: &[String]) -> Result<()> {
-    let text = read(path).unwrap_or_default();
-    let missing = missing(&text, rules);
+/// What has to follow `text` for it to have all the `rules`.
+fn addition(text: &str, rules: &[String]) -> String {
+    let missing = missing(text, rules);
     if missing.is_empty() {
-        return Ok(());
+        return String::new();
     }
     let line_end = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
     let header = if text.contains(HEADER) { String::new() } else { format!("{HEADER}\n") };
-    let addition = format!("{line_end}{header}{}\n", missing.join("\n"));
-    Ok(OpenOptions::new().create(true).append(true).open(path)?.write_all(addition.as_bytes())?)
+    format!("{line_end}{header}{}\n", missing.join("\n"))
 }
 
 fn missing<'a>(text: &str, rules: &'a [String]) -> Vec<&'a str> {

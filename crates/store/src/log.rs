@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom, Write};
-use std::os::unix::fs::{FileExt, MetadataExt};
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -12,7 +12,7 @@ use memchr::memmem::Finder;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::file::if_present;
+use crate::file::{if_present, open_locked};
 
 /// How much of a log counts as recent.
 const TAIL_BYTES: u64 = 1 << 20;
@@ -35,14 +35,10 @@ pub(crate) fn append(
     let mut line = serde_json::to_vec(record)?;
     line.push(b'\n');
     loop {
-        let mut log =
-            OpenOptions::new().create(true).read(true).append(true).mode(mode).open(path)?;
-        log.lock()?;
+        let mut log = open_locked(|| {
+            OpenOptions::new().create(true).read(true).append(true).mode(mode).open(path)
+        })?;
         let opened = log.metadata()?;
-        // Another process may have rotated the log while this one waited for the lock.
-        if if_present(fs_err::metadata(path))?.is_none_or(|now| now.ino() != opened.ino()) {
-            continue;
-        }
         if let Some(rotation) = rotation.filter(|rotation| opened.len() >= rotation.bytes) {
             for age in (1..rotation.generations).rev() {
                 if_present(fs_err::rename(rotated(path, age), rotated(path, age + 1)))?;
@@ -59,11 +55,17 @@ pub(crate) fn append(
 
 /// The newest records, oldest first. A line that is not a `T` costs only itself.
 pub(crate) fn recent<T: DeserializeOwned>(path: &Path) -> Result<Vec<T>> {
-    let Some(mut log) = if_present(File::open(path))? else { return Ok(Vec::new()) };
-    log.seek(SeekFrom::Start(log.metadata()?.len().saturating_sub(TAIL_BYTES)))?;
+    Ok(parse(&tail(path, TAIL_BYTES)?))
+}
+
+/// The last `bytes` of a log, unparsed.
+pub(crate) fn tail(path: &Path, bytes: u64) -> Result<Vec<u8>> {
     let mut tail = Vec::new();
-    log.read_to_end(&mut tail)?;
-    Ok(parse(&tail))
+    if let Some(mut log) = if_present(File::open(path))? {
+        log.seek(SeekFrom::Start(log.metadata()?.len().saturating_sub(bytes)))?;
+        log.read_to_end(&mut tail)?;
+    }
+    Ok(tail)
 }
 
 pub(crate) fn all<T: DeserializeOwned>(path: &Path) -> Result<Vec<T>> {

@@ -67,7 +67,7 @@ impl Permits<'_> {
         let read = || serde_json::from_slice::<Permit>(&self.0.read(&name(id)).ok()??).ok();
         let permit = id.bytes().all(|byte| byte.is_ascii_hexdigit()).then(read).flatten();
         let permit =
-            permit.filter(|it| Timestamp::now().duration_since(it.requested_at) < LIFETIME);
+            permit.filter(|it| Timestamp::now().duration_since(it.requested_at).abs() < LIFETIME);
         permit.with_context(|| {
             format!("nothing waits for approval as `{id}`; `ai-governor approve` lists what does")
         })
@@ -104,4 +104,19 @@ impl Permits<'_> {
 
 fn name(id: &str) -> String {
     format!("{}/{id}.json", UserState::PERMITS)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_approval_from_a_clock_that_was_ahead_has_expired() {
+        let dir = tempfile::tempdir().unwrap();
+        let permits = Permits(&UserState::in_host_config(dir.path()));
+        let request = || permits.redeem_or_request(dir.path(), "make clean", "why").unwrap();
+        let permit = permits.get(&request().unwrap()).unwrap();
+        permits.approve(&Permit { requested_at: crate::now() + 2 * LIFETIME, ..permit }).unwrap();
+        assert!(request().is_some());
+    }
 }

@@ -17,6 +17,12 @@ use crate::{Project, layout, log};
 const HOOK_LOG: Rotation = Rotation { bytes: 1 << 20, generations: 1 };
 const MAX_CONTEXT_BYTES: usize = 500;
 
+/// Any call can raise these, so a session's are logged only while the log's end has few of them.
+/// `hooks.jsonl` has every call.
+const REPEATING: [Signal; 2] = [Signal::HookSlow, Signal::HookFailed];
+const MAX_REPEATS: usize = 20;
+const REPEATS_WITHIN_BYTES: u64 = 256 << 10;
+
 /// The present moment in whole seconds, as every stored time is.
 pub fn now() -> Timestamp {
     Timestamp::from_second(Timestamp::now().as_second()).expect("the present is in range")
@@ -171,6 +177,14 @@ pub struct HookRun {
 
 impl Project {
     pub fn log_fault(&self, fault: &Fault) -> Result<()> {
+        if REPEATING.iter().any(|signal| signal.name() == fault.signal) {
+            let tail = log::tail(&self.records().readable(layout::FAULTS)?, REPEATS_WITHIN_BYTES)?;
+            let session = fault.session_id().unwrap_or_default();
+            let start = format!(r#"{{"signal":"{}","session_id":"{session}""#, fault.signal);
+            if memchr::memmem::find_iter(&tail, &start).count() >= MAX_REPEATS {
+                return Ok(());
+            }
+        }
         self.records().append(layout::FAULTS, fault)
     }
 

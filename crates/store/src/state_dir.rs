@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use memchr::memmem::Finder;
 use serde::Serialize;
@@ -70,6 +70,18 @@ impl StateDir {
         Replacement { staging, mode: SHARED_MODE, durability }.stream(&path, fill)
     }
 
+    /// Replaces a file that editors write without its lock, unless its text is no longer `old`.
+    /// Returns whether it did.
+    pub fn replace_text(&self, name: &str, old: Option<&str>, new: &str) -> Result<bool> {
+        let (path, staging) = (self.writable(name)?, &self.path(layout::SCRATCH));
+        let is_unchanged = || file::read_text(&path).is_ok_and(|text| text.as_deref() == old);
+        Replacement { staging, mode: SHARED_MODE, durability: Durability::Synced }.stream_if(
+            &path,
+            |out| out.write_all(new.as_bytes()),
+            is_unchanged,
+        )
+    }
+
     /// Adds a record to a log that is kept whole.
     pub fn append(&self, name: &str, record: &impl Serialize) -> Result<()> {
         log::append(&self.writable(name)?, SHARED_MODE, None, record)
@@ -133,11 +145,12 @@ impl StateDir {
         Lock::acquire(&self.writable(&format!("{}/{name}.lock", layout::SCRATCH))?, SHARED_MODE)
     }
 
-    /// Removes the temporary files that killed writers left behind.
-    pub fn sweep(&self) -> Result<()> {
-        crate::user_state::remove_older_than(&self.readable(layout::SCRATCH)?, 1, |name| {
-            name.starts_with(file::TEMPORARY_PREFIX)
-        })
+    /// Fails as a write here would, and leaves nothing behind.
+    pub fn check_writable(&self) -> Result<()> {
+        let scratch = self.writable(layout::SCRATCH)?;
+        tempfile::tempfile_in(scratch)
+            .and_then(|mut probe| probe.write_all(b"\n"))
+            .with_context(|| format!("cannot write in {}", self.dir.display()))
     }
 
     /// The path of `name`, with its folder made and git told to ignore what is generated.
@@ -146,8 +159,8 @@ impl StateDir {
         if self.prepared.get().is_none() {
             let scratch = self.readable(layout::SCRATCH)?;
             make_folder(&self.dir)?;
-            ignore_rules::ensure(&self.dir)?;
             make_folder(&scratch)?;
+            ignore_rules::ensure(&self.dir)?;
             let _ = self.prepared.set(());
         }
         if let Some(folder) = path.parent().filter(|folder| *folder != self.dir) {
@@ -170,6 +183,16 @@ mod tests {
     use std::os::unix::fs::symlink;
 
     use super::*;
+
+    #[test]
+    fn text_that_was_edited_meanwhile_is_not_replaced() {
+        let root = tempfile::tempdir().unwrap();
+        let state = StateDir::below(root.path());
+        let replace = |old, new| state.replace_text(layout::HANDOFF, old, new).unwrap();
+        assert!(replace(None, "first") && replace(Some("first"), "edited"));
+        assert!(!replace(Some("first"), "late") && !replace(None, "late"));
+        assert_eq!(state.read_text(layout::HANDOFF).unwrap().unwrap(), "edited");
+    }
 
     #[test]
     fn links_lead_nowhere() {

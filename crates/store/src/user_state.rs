@@ -4,7 +4,6 @@ use std::fs::DirBuilder;
 use std::io::{self, Read, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use anyhow::{Context, Result};
 use fs_err::os::unix::fs::{FileExt, OpenOptionsExt};
@@ -14,14 +13,11 @@ use serde::de::DeserializeOwned;
 
 use crate::Project;
 use crate::SessionId;
-use crate::file::{Durability, Lock, PRIVATE_MODE, Replacement, if_present};
+use crate::file::{Durability, Lock, PRIVATE_MODE, Replacement, if_present, open_locked};
 use crate::log::{self, Rotation};
 
 /// Everything in here is named after a session and expires.
 const SESSIONS: &str = "sessions";
-
-/// As long as Claude Code keeps a session that can be resumed.
-const SESSION_DAYS: u32 = 30;
 
 const LOGS: Rotation = Rotation { bytes: 4 << 20, generations: 5 };
 
@@ -41,6 +37,10 @@ impl UserState {
     /// What is kept for each project and can be made again. It expires too.
     pub const PROJECTS: &str = "projects";
     pub(crate) const PERMITS: &str = "permits";
+    pub(crate) const EXPIRING: [&str; 5] =
+        [SESSIONS, Self::OPEN_SESSIONS, Self::SPENDING, Self::PROJECTS, Self::PERMITS];
+    /// Files that are being written.
+    pub(crate) const STAGING: &str = "staging";
 
     pub fn in_host_config(config_dir: &Path) -> Self {
         Self { dir: config_dir.join("hooks/.governor-state") }
@@ -97,26 +97,23 @@ impl UserState {
         name: &str,
         change: impl FnOnce(&mut T) -> R,
     ) -> Result<R> {
-        let mut file = self.open_in_place(name)?;
-        file.lock()?;
+        let path = self.writable(name)?;
+        let mut file = open_locked(|| open_in_place(&path))?;
         let mut old = Vec::new();
         file.read_to_end(&mut old)?;
         let mut note = serde_json::from_slice(&old).unwrap_or_default();
         let result = change(&mut note);
-        let mut new = serde_json::to_vec(&note)?;
-        new.resize(new.len().max(old.len()), b' ');
-        if new != old {
-            file.write_all_at(&new, 0)?;
+        let new = serde_json::to_vec(&note)?;
+        if new != old.trim_ascii_end() {
+            overwrite(&file, old.len(), new)?;
         }
         Ok(result)
     }
 
     /// Replaces a file in the same way, for a caller that holds a lock on it and can rebuild it.
     pub fn overwrite_json(&self, name: &str, value: &impl Serialize) -> Result<()> {
-        let file = self.open_in_place(name)?;
-        let mut new = serde_json::to_vec(value)?;
-        new.resize(new.len().max(file.metadata()?.len().try_into()?), b' ');
-        Ok(file.write_all_at(&new, 0)?)
+        let file = open_in_place(&self.writable(name)?)?;
+        Ok(overwrite(&file, file.metadata()?.len().try_into()?, serde_json::to_vec(value)?)?)
     }
 
     pub fn write_json(
@@ -135,7 +132,7 @@ impl UserState {
         fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
     ) -> Result<()> {
         let path = self.writable(name)?;
-        let staging = &self.path(SESSIONS);
+        let staging = &self.path(Self::STAGING);
         make_folder(staging)?;
         Replacement { staging, mode: PRIVATE_MODE, durability }.stream(&path, fill)
     }
@@ -180,24 +177,6 @@ impl UserState {
         self.path(&mention(session, topic)).exists()
     }
 
-    /// Forgets the sessions that can no longer be resumed.
-    pub fn sweep(&self) -> Result<()> {
-        [SESSIONS, Self::OPEN_SESSIONS, Self::SPENDING, Self::PROJECTS, Self::PERMITS]
-            .iter()
-            .try_for_each(|dir| remove_older_than(&self.path(dir), SESSION_DAYS, |_| true))
-    }
-
-    fn open_in_place(&self, name: &str) -> Result<File> {
-        let path = self.writable(name)?;
-        Ok(OpenOptions::new()
-            .create(true)
-            .truncate(false)
-            .read(true)
-            .write(true)
-            .mode(PRIVATE_MODE)
-            .open(path)?)
-    }
-
     fn writable(&self, name: &str) -> Result<PathBuf> {
         let path = self.path(name);
         make_folder(path.parent().unwrap_or(&self.dir))?;
@@ -217,13 +196,19 @@ fn make_folder(path: &Path) -> Result<()> {
     made.with_context(|| format!("cannot create {}", path.display()))
 }
 
-pub(crate) fn remove_older_than(dir: &Path, days: u32, select: fn(&str) -> bool) -> Result<()> {
-    let limit = Duration::from_hours(24) * days;
-    for entry in if_present(fs_err::read_dir(dir))?.into_iter().flatten().flatten() {
-        let age = entry.metadata().ok().and_then(|found| found.modified().ok()?.elapsed().ok());
-        if age.is_some_and(|age| age > limit) && select(&entry.file_name().to_string_lossy()) {
-            if_present(fs_err::remove_file(entry.path()))?;
-        }
-    }
-    Ok(())
+fn open_in_place(path: &Path) -> io::Result<File> {
+    OpenOptions::new()
+        .create(true)
+        .truncate(false)
+        .read(true)
+        .write(true)
+        .mode(PRIVATE_MODE)
+        .open(path)
+}
+
+/// Room is claimed with blanks first, so that a full disk leaves the old JSON whole.
+fn overwrite(file: &File, old_length: usize, mut json: Vec<u8>) -> io::Result<()> {
+    json.resize(json.len().max(old_length), b' ');
+    file.write_all_at(&vec![b' '; json.len() - old_length], old_length as u64)?;
+    file.write_all_at(&json, 0)
 }

@@ -1,6 +1,7 @@
 //! Runs a verify command and keeps the evidence.
 
 use std::process::Command;
+use std::slice;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
@@ -34,7 +35,7 @@ impl Worker<'_> {
     pub(crate) fn verify_with_evidence(&self, task: &Task) -> Result<VerifyResult> {
         let run = self.run_verify(task)?;
         if task.item.is_some() {
-            self.keep_evidence(task, std::slice::from_ref(&run), Basis::default())?;
+            self.keep_evidence(task, slice::from_ref(&run), Basis::default())?;
         }
         Ok(run.result)
     }
@@ -148,7 +149,9 @@ impl Worker<'_> {
             return runecho_domain::keep_private(self.project, &name, output).map(|()| name);
         }
         let mut name = format!("{}/{run}.txt", layout::VERIFY_OUTPUT);
-        if records.path(&name).exists() {
+        let logged = || records.mentioning::<VerifyResult>(layout::RESULTS, slice::from_ref(&name));
+        // Old output is swept, and its record still names it.
+        if records.path(&name).exists() || !logged()?.is_empty() {
             name = format!("{}/{run}-{}.txt", layout::VERIFY_OUTPUT, digest::abbreviate(hash, 12));
         }
         records.write(&name, Durability::Synced, output.as_bytes()).map(|()| name)

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Output};
 use std::time::Duration;
 
 use runecho_exec::Deadline;
@@ -129,6 +129,18 @@ impl Sandbox {
         command
     }
 
+    /// One of our programs, for which no file can grow past `bytes`: a stand-in for a full disk.
+    pub(crate) fn command_with_room_for(&self, bytes: u64, program: &str) -> Command {
+        let mut shell = self.command("sh");
+        let script = format!("trap '' XFSZ; ulimit -f {}; exec \"$@\"", bytes / 512);
+        shell.args(["-c", &script, "sh"]).arg(Self::bin_dir().join(program));
+        shell
+    }
+
+    pub(crate) fn user_state(&self) -> PathBuf {
+        self.config.join("hooks/.governor-state")
+    }
+
     pub(crate) fn run(&self, argv: &[&str]) -> Ran {
         run(self.command(argv[0]).args(&argv[1..]), "")
     }
@@ -233,7 +245,7 @@ impl Sandbox {
     }
 
     pub(crate) fn wait_for_handoffs(&self) {
-        let open = self.config.join("hooks/.governor-state/open");
+        let open = self.user_state().join("open");
         let has_failed = |marker: fs::DirEntry| {
             fs::read_to_string(marker.path()).is_ok_and(|it| it.contains("\"failures\":[\""))
         };
@@ -265,9 +277,14 @@ impl Sandbox {
 }
 
 pub(crate) fn run(command: &mut Command, input: impl AsRef<[u8]>) -> Ran {
-    let output = runecho_exec::run(command, input.as_ref(), Deadline::after(PATIENCE)).unwrap();
-    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-    Ran { code: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+    runecho_exec::run(command, input.as_ref(), Deadline::after(PATIENCE)).unwrap().into()
+}
+
+impl From<Output> for Ran {
+    fn from(Output { status, stdout, stderr }: Output) -> Self {
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+        Self { code: status.code(), stdout: text(&stdout), stderr: text(&stderr) }
+    }
 }
 
 impl Ran {

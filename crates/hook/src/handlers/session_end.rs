@@ -9,6 +9,8 @@ use crate::event::Outcome;
 pub(super) fn handle(call: &Call) -> Result<Outcome> {
     if call.mark_ended()? {
         Job::Finish.start(&call.env, std::slice::from_ref(call.session_id()))?;
+    } else {
+        runecho_store::sweep(&call.user_state()?, call.project.as_ref())?;
     }
     Ok(Outcome::default())
 }

@@ -10,6 +10,7 @@
 use std::fs::File;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
+use std::path::PathBuf;
 
 use anyhow::Result;
 use rayon::prelude::*;
@@ -39,6 +40,7 @@ const HEADER_WORDS: u64 = 2;
 
 #[derive(Debug)]
 pub(super) struct TermIndex {
+    path: PathBuf,
     file: Words,
     texts: Vec<Text>,
     numbers: FxHashMap<u64, usize>,
@@ -56,7 +58,8 @@ struct Text {
 
 impl TermIndex {
     pub(super) fn open(state: &StateDir) -> Option<Self> {
-        let file = File::open(state.readable(&name()).ok()?).ok()?;
+        let path = state.readable(&name()).ok()?;
+        let file = File::open(&path).ok()?;
         let file = Words { count: file.metadata().ok()?.len() / 8, file };
         let [FORMAT, text_count] = file.read(0..HEADER_WORDS)?[..] else { return None };
         let texts_end = HEADER_WORDS + 2 * text_count.min(MAX_TEXTS as u64);
@@ -67,7 +70,7 @@ impl TermIndex {
         let bucket_starts = file.read(texts_end..postings_start)?;
         let numbers = texts.iter().enumerate().map(|(number, text)| (text.key, number)).collect();
         (bucket_starts.is_sorted() && *bucket_starts.last()? == file.count - postings_start)
-            .then_some(Self { file, texts, numbers, bucket_starts, postings_start })
+            .then_some(Self { path, file, texts, numbers, bucket_starts, postings_start })
     }
 
     pub(super) fn text_count(&self) -> usize {
@@ -83,10 +86,8 @@ impl TermIndex {
     /// The number of each text that has `term`, and how often.
     pub(super) fn occurrences(&self, term: TermId) -> impl Iterator<Item = (usize, u32)> {
         let hash = term.mixed() & TERM_MASK;
-        let bucket = (hash >> (64 - BUCKET_BITS)) as usize;
-        let [start, end] =
-            [bucket, bucket + 1].map(|it| self.postings_start + self.bucket_starts[it]);
-        let postings = self.file.read(start..end).into_iter().flatten();
+        let bucket = bucket_of(hash);
+        let postings = self.postings(bucket..bucket + 1).into_iter().flatten();
         postings
             .filter(move |posting| posting & TERM_MASK == hash)
             .map(|posting| (text_of(posting), count_of(posting)))
@@ -105,8 +106,23 @@ impl TermIndex {
         let numbers: Vec<_> = self.texts.iter().map(renumber).collect();
         let renumbered =
             |old: u64| Some(posting(old, (*numbers.get(text_of(old))?)?, count_of(old)));
-        let postings = self.file.read(self.postings_start..self.file.count)?;
+        let postings = self.postings(0..self.bucket_starts.len() - 1)?;
         Some((texts, postings.into_iter().filter_map(renumbered).collect()))
+    }
+
+    /// Damage among the postings shows only when they are read. The file is then removed, so that
+    /// the ranker reads the sources until the next update has made another.
+    fn postings(&self, buckets: Range<usize>) -> Option<Vec<u64>> {
+        let [start, end] =
+            [buckets.start, buckets.end].map(|it| self.postings_start + self.bucket_starts[it]);
+        let is_sound =
+            |posting: &u64| buckets.contains(&bucket_of(*posting)) && count_of(*posting) > 0;
+        let postings =
+            self.file.read(start..end).filter(|all| all.is_sorted() && all.iter().all(is_sound));
+        if postings.is_none() {
+            let _ = fs_err::remove_file(&self.path);
+        }
+        postings
     }
 }
 
@@ -162,6 +178,10 @@ fn count(file: &SourceFile) -> Option<(Text, FxHashMap<TermId, u32>)> {
 
 fn posting(term_hash: u64, text: usize, count: u32) -> u64 {
     term_hash & TERM_MASK | (text as u64) << COUNT_BITS | u64::from(count.min(MAX_COUNT))
+}
+
+fn bucket_of(posting: u64) -> usize {
+    (posting >> (64 - BUCKET_BITS)) as usize
 }
 
 fn text_of(posting: u64) -> usize {

@@ -204,5 +204,13 @@ fn the_term_index_changes_no_answer() {
         assert_eq!((scores(), texts()), (sound.clone(), None));
     }
     crate::update(&tree.project(), &IndexSettings::default(), &|_| ()).unwrap();
-    assert_eq!((scores(), texts()), (sound, Some(9)));
+    assert_eq!((scores(), texts()), (sound.clone(), Some(9)));
+
+    // Damage among the postings is met by the first search.
+    let mut zeroed = fs_err::read(&path).unwrap();
+    zeroed[8 * (2 + 2 * 9 + (1 << 14) + 1)..].fill(0);
+    fs_err::write(&path, zeroed).unwrap();
+    scores();
+    assert_eq!((scores(), texts()), (sound, None));
+    check(Some(9));
 }

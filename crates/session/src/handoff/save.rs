@@ -2,12 +2,16 @@
 
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
+use jiff::Timestamp;
 use runecho_store::file::{Replacement, SHARED_MODE};
 use runecho_store::{Durability, Project, SessionId, StateDir, digest, layout};
 
 use super::merge::{Earlier, Share, merge};
 use super::{Draft, Handoff, HandoffFile};
+
+/// An editor takes no lock, so the handoff may change while it is being merged.
+const MAX_MERGES: usize = 3;
 
 /// Where a session's handoff went.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -24,6 +28,21 @@ pub enum Saved {
 pub fn save(project: &Project, draft: &Draft, start: Option<&HandoffFile>) -> Result<Saved> {
     let state = project.state();
     let _lock = state.lock(layout::HANDOFF)?;
+    for _ in 0..MAX_MERGES {
+        if let Some(saved) = try_to_save(project, draft, start)? {
+            return Ok(saved);
+        }
+    }
+    bail!("{} kept changing while it was being written", state.path(layout::HANDOFF).display())
+}
+
+/// Absent if `handoff.md` was edited meanwhile.
+fn try_to_save(
+    project: &Project,
+    draft: &Draft,
+    start: Option<&HandoffFile>,
+) -> Result<Option<Saved>> {
+    let state = project.state();
     let archive = archive_name(&draft.session_id);
     let archived = HandoffFile::read(&state.readable(&archive)?)?;
     let keep = |sources: &[(Option<&HandoffFile>, Share)]| {
@@ -56,10 +75,10 @@ pub fn save(project: &Project, draft: &Draft, start: Option<&HandoffFile>) -> Re
                 (Some(current), Share::All),
             ])?
         }
-        Some(_) => return archive_only().map(|_| Saved::Archived),
+        Some(_) => return archive_only().map(|_| Some(Saved::Archived)),
     };
-    state.write(layout::HANDOFF, Durability::Synced, text.as_bytes())?;
-    Ok(Saved::Current)
+    let merged = current.as_ref().map(|file| file.text.as_str());
+    Ok(state.replace_text(layout::HANDOFF, merged, &text)?.then_some(Saved::Current))
 }
 
 /// Keeps `draft` in the archive alone. That is the main checkout's, since a worktree is removed.
@@ -95,7 +114,9 @@ pub fn archive_name(session: &SessionId) -> String {
 }
 
 fn replaces(draft: &Draft, current: &Handoff, archived: Option<&HandoffFile>) -> bool {
-    let (ours, theirs) = (Some(draft.ended_at), current.ended_at());
+    // A clock that was ahead would keep its handoff in place until that time came.
+    let theirs = current.ended_at().filter(|at| *at <= Timestamp::now());
+    let ours = Some(draft.ended_at);
     // Times are whole seconds. On a tie, a second save must not undo a session that came since.
     let is_second_save = archived.is_some_and(|file| file.handoff.ended_at() == ours);
     !draft.is_empty && (theirs < ours || theirs == ours && !is_second_save)

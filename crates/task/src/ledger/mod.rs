@@ -82,11 +82,12 @@ impl Ledger {
                 writeln!(out).and_then(|()| out.flush())
             })?;
             if ledger.last_id > used {
-                project.records().write(
+                // The change is stored. A caller who heard of a failure would make it again.
+                let _ = project.records().write(
                     LAST_ID,
                     Durability::Rebuildable,
                     ledger.last_id.to_string().as_bytes(),
-                )?;
+                );
             }
         }
         Ok(value)

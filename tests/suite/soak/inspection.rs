@@ -1,0 +1,104 @@
+//! What must hold of the files whenever no process is running, whatever was acknowledged.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use crate::support::{Sandbox, assert_lacks};
+
+const MIB: u64 = 1 << 20;
+
+/// How much each file that is no record may hold: what docs/files.md says, and a last line.
+const LIMITS: [(&str, u64); 4] = [
+    ("hooks.jsonl", MIB + 1024),
+    ("safety-audit.jsonl", 4 * MIB + 4096),
+    ("classifier-log.jsonl", 4 * MIB + 4096),
+    ("results.db", 17 * MIB),
+];
+
+/// Each is a record of something that was done, or has a limit that is checked below.
+const GROWING: &str = "decisions faults.jsonl handoff.md handoffs history.db progress.jsonl \
+                       results.jsonl task-cores tasks.json verify-output projects sessions";
+
+pub(super) fn no_lock_is_held(sandbox: &Sandbox) {
+    for path in all_files(sandbox).into_iter().chain([sandbox.project.join(".ai")]) {
+        let is_held = File::open(&path).is_ok_and(|file| file.try_lock().is_err());
+        assert!(!is_held, "{} is locked", path.display());
+    }
+}
+
+pub(super) fn every_file_opens(sandbox: &Sandbox) {
+    for path in all_files(sandbox).iter().filter(|it| it.extension().is_some_and(|it| it == "json"))
+    {
+        let text = sandbox.read(path);
+        // A per-user note is created, then filled, and reads as new while it is blank.
+        let is_new = text.trim().is_empty() && path.starts_with(&sandbox.config);
+        assert!(is_new || serde_json::from_str::<Value>(&text).is_ok(), "{}", path.display());
+    }
+}
+
+pub(super) fn every_reader_works(sandbox: &Sandbox) {
+    let commands = [
+        "ai-task list --status all",
+        "ai-context decision list",
+        "ai-context rank --prompt coupon .",
+        "ai-ir log",
+        "ai-ir churn",
+        "ai-session validate",
+        "ai-session review",
+        "ai-session search coupon",
+        "ai-provenance export 1",
+        "ai-governor status",
+    ];
+    for command in commands {
+        let ran = sandbox.run(&command.split(' ').collect::<Vec<_>>());
+        assert_lacks!(ran.stderr, "warning", "error");
+        ran.ok();
+    }
+    assert!(!sandbox.faults().contains(&"HOOK_FAILED 101".to_owned()), "a hook crashed");
+}
+
+pub(super) fn git_sees_nothing_generated(sandbox: &Sandbox) {
+    let status = sandbox.git_status();
+    let own = ["?? src/part_", "?? .ai/decisions/d-", "?? .ai/tasks.json"];
+    let generated: Vec<_> =
+        status.lines().filter(|line| !own.iter().any(|it| line.starts_with(it))).collect();
+    assert_eq!(generated, [""; 0]);
+}
+
+pub(super) fn growth_is_bounded(sandbox: &Sandbox) {
+    let mut sizes = BTreeMap::<String, u64>::new();
+    for root in [sandbox.project.join(".ai"), sandbox.user_state()] {
+        for path in files_below(&root) {
+            let bytes = path.metadata().unwrap().len();
+            let top = path.strip_prefix(&root).unwrap().iter().next().unwrap();
+            *sizes.entry(top.to_string_lossy().into_owned()).or_default() += bytes;
+            let is_temporary = path.file_name().unwrap().to_string_lossy().starts_with(".tmp-");
+            assert!(!is_temporary || bytes == 0, "{} was left behind", path.display());
+        }
+    }
+    // So that a new file which grows cannot go unnoticed, any other has to stay small.
+    for (name, bytes) in sizes.iter().filter(|(name, _)| GROWING.split(' ').all(|it| it != *name)) {
+        let limit = LIMITS.iter().find(|(log, _)| name.starts_with(log));
+        assert!(*bytes <= limit.map_or(16 << 10, |it| it.1), "{name} has {bytes} bytes");
+    }
+
+    assert_eq!(files_below(&sandbox.user_state().join("open")), [Path::new(""); 0]);
+    let snapshots = sandbox.run(&["ai-ir", "log", "--n=999", "--json"]).json();
+    assert!(snapshots.as_array().unwrap().len() <= 200);
+    let sessions = sandbox.log("progress.jsonl").len() as u64;
+    for (folder, bytes_each) in [("sessions", 64 << 10), ("projects", 16 << 10)] {
+        assert!(sizes[folder] <= sessions * bytes_each, "{sessions} sessions: {sizes:?}");
+    }
+}
+
+fn all_files(sandbox: &Sandbox) -> Vec<PathBuf> {
+    [files_below(&sandbox.project.join(".ai")), files_below(&sandbox.config)].concat()
+}
+
+fn files_below(folder: &Path) -> Vec<PathBuf> {
+    let paths = fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path());
+    paths.flat_map(|path| if path.is_dir() { files_below(&path) } else { vec![path] }).collect()
+}
