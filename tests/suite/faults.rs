@@ -42,7 +42,9 @@ fn a_first_hook_on_a_full_disk_leaves_git_status_clean() {
 fn a_handoff_waits_for_room_however_often_it_is_tried() {
     let sandbox = with_unclosed_session();
     sandbox.write(".ai/handoff.md", format!("## Notes\n{}", "- A long note\n".repeat(999)));
-    (0..9).for_each(|_| close_with_room_for(&sandbox, 8192));
+    for _ in 0..9 {
+        close_with_room_for(&sandbox, 8192);
+    }
     sandbox.run(&["ai-session-end", "--finish=a"]).ok();
     assert_has!(sandbox.read(".ai/handoffs/a.md"), "Add coupons");
 }

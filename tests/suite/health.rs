@@ -124,6 +124,8 @@ fn each_call_is_logged_and_the_log_is_rotated() {
     );
     assert_eq!(record["output_size"], reply.stdout.trim_end().len());
     assert!(record["latency_ms"].is_u64() && sandbox.exists(".ai/hooks.jsonl.1"));
+    // The log was put there by hand, so it is the indexer that has git ignore it.
+    Sandbox::wait_until("the index is there", || sandbox.exists(".ai/ir.json"));
     assert_eq!(sandbox.git_status(), "");
 }
 

@@ -32,7 +32,7 @@ pub(crate) fn ensure(state_dir: &Path) -> Result<()> {
     if let Some(text) = current() {
         // Whole or not at all: without its header, it would pass for someone else's.
         let staging = &state_dir.join(SCRATCH);
-        return Replacement { staging, mode: SHARED_MODE, durability: Durability::Synced }
+        return Replacement { staging, mode: SHARED_MODE, durability: Durability::Rebuildable }
             .write(&own_file, [&*text, &addition(&text, &own_rules)].concat().as_bytes());
     }
     exclude_from_git(state_dir, GENERATED.iter().map(|name| format!("{STATE_DIR}/{name}")))

@@ -139,7 +139,9 @@ mod tests {
             date(&user.path("sessions").join(name), day);
         }
         let after = |days: &[i64]| {
-            days.iter().for_each(|day| expire(&user, day * DAY_SECONDS).unwrap());
+            for day in days {
+                expire(&user, day * DAY_SECONDS).unwrap();
+            }
             names(&user.path("sessions"))
         };
         assert_eq!(after(&[100, 9000, 101].repeat(40)).len(), 3);

@@ -68,6 +68,11 @@ impl<'a> Window<'a> {
 
     pub(super) fn work(&mut self, hook_events: u64) {
         let goal = self.promises.hook_events + hook_events;
+        // All windows start together, so here they meet in the same files.
+        for _ in 0..3 {
+            self.add_task();
+            self.add_decision();
+        }
         while self.promises.hook_events < goal {
             if self.session.is_none() {
                 self.start_session();

@@ -203,7 +203,8 @@ fn the_term_index_changes_no_answer() {
         fs_err::write(&path, damaged).unwrap();
         assert_eq!((scores(), texts()), (sound.clone(), None));
     }
-    crate::update(&tree.project(), &IndexSettings::default(), &|_| ()).unwrap();
+    let update = || crate::update(&tree.project(), &IndexSettings::default(), &|_| ()).unwrap();
+    update();
     assert_eq!((scores(), texts()), (sound.clone(), Some(9)));
 
     // Damage among the postings is met by the first search.
@@ -211,6 +212,7 @@ fn the_term_index_changes_no_answer() {
     zeroed[8 * (2 + 2 * 9 + (1 << 14) + 1)..].fill(0);
     fs_err::write(&path, zeroed).unwrap();
     scores();
-    assert_eq!((scores(), texts()), (sound, None));
-    check(Some(9));
+    assert_eq!((scores(), texts()), (sound.clone(), None));
+    update();
+    assert_eq!((scores(), texts()), (sound, Some(9)));
 }
