@@ -2,7 +2,8 @@
 //! and, where the system permits, has a private mount namespace with a small disk.
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 use std::{env, fs, io, thread};
@@ -37,6 +38,7 @@ impl Enclosure {
     }
 
     /// Shown whether the test passes or not.
+    #[expect(clippy::explicit_write, reason = "the harness hides what `eprintln` prints")]
     pub(super) fn report(&self, figures: &str) {
         let how = match self.disk {
             Some(_) => "on a small tmpfs and a read-only mount",
@@ -73,6 +75,6 @@ fn run_inside() {
     assert!(output.contains("ok. 1 passed"), "it ended with {:?}:\n{output}", ran.status);
 }
 
-fn device(path: &std::path::Path) -> u64 {
-    std::os::unix::fs::MetadataExt::dev(&path.metadata().unwrap())
+fn device(path: &Path) -> u64 {
+    path.metadata().unwrap().dev()
 }

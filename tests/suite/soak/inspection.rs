@@ -85,7 +85,7 @@ pub(super) fn growth_is_bounded(sandbox: &Sandbox) {
         assert!(*bytes <= limit.map_or(16 << 10, |it| it.1), "{name} has {bytes} bytes");
     }
 
-    assert_eq!(files_below(&sandbox.user_state().join("open")), [Path::new(""); 0]);
+    assert_eq!(files_below(&sandbox.user_state().join("open")), Vec::<PathBuf>::new());
     let snapshots = sandbox.run(&["ai-ir", "log", "--n=999", "--json"]).json();
     assert!(snapshots.as_array().unwrap().len() <= 200);
     let sessions = sandbox.log("progress.jsonl").len() as u64;
