@@ -19,6 +19,7 @@ mod document;
 mod domains;
 mod edited_files;
 mod egress;
+mod faults;
 mod federation;
 mod github;
 mod goals;
@@ -48,6 +49,8 @@ mod routing;
 mod search;
 mod settings;
 mod snapshots;
+#[cfg(target_os = "linux")]
+mod soak;
 mod tasks;
 mod telemetry;
 mod variants;

@@ -203,6 +203,16 @@ fn the_term_index_changes_no_answer() {
         fs_err::write(&path, damaged).unwrap();
         assert_eq!((scores(), texts()), (sound.clone(), None));
     }
-    crate::update(&tree.project(), &IndexSettings::default(), &|_| ()).unwrap();
+    let update = || crate::update(&tree.project(), &IndexSettings::default(), &|_| ()).unwrap();
+    update();
+    assert_eq!((scores(), texts()), (sound.clone(), Some(9)));
+
+    // Damage among the postings is met by the first search.
+    let mut zeroed = fs_err::read(&path).unwrap();
+    zeroed[8 * (2 + 2 * 9 + (1 << 14) + 1)..].fill(0);
+    fs_err::write(&path, zeroed).unwrap();
+    scores();
+    assert_eq!((scores(), texts()), (sound.clone(), None));
+    update();
     assert_eq!((scores(), texts()), (sound, Some(9)));
 }

@@ -85,11 +85,12 @@ impl Ledger {
             );
             project.records().write(layout::TASKS, Durability::Synced, text.as_bytes())?;
             if ledger.last_id > used {
-                project.records().write(
+                // The change is stored. A caller who heard of a failure would make it again.
+                let _ = project.records().write(
                     LAST_ID,
                     Durability::Rebuildable,
                     ledger.last_id.to_string().as_bytes(),
-                )?;
+                );
             }
         }
         Ok(value)
