@@ -9,6 +9,7 @@ mod decisions;
 mod guard;
 mod ledger;
 mod measure;
+mod scaling;
 mod search;
 mod stop;
 mod transcripts;
@@ -36,6 +37,7 @@ fn main() -> Result<()> {
                 ("loop", &|| audit_loop::measure(bench)),
                 ("dashboard", &|| dashboard::measure(bench)),
                 ("search", &|| search::measure(bench)),
+                ("scaling", &|| scaling::measure(bench)),
             ];
             println!("| Case | Measured | Target | |\n|---|---|---|---|");
             let mut chosen = groups

@@ -23,6 +23,8 @@ mod recall;
 mod rewrite;
 
 #[cfg(test)]
+mod fuzz;
+#[cfg(test)]
 mod tests;
 
 pub use add::{Added, add};

@@ -17,6 +17,9 @@ mod run;
 mod sections;
 mod writer;
 
+#[cfg(test)]
+mod fuzz;
+
 pub use list::DocList;
 pub use memory::own_writes;
 pub use report::{DocReport, Report, Status};

@@ -112,7 +112,7 @@ impl Evidence {
             front.sha256 = Some(digest::hex(&body));
             body = format!("The rest is private, and stays in `{}/{name}`.\n", layout::STATE_DIR);
         }
-        let text = format!("---\n{}---\n\n{body}", serde_yaml::to_string(&front)?);
+        let text = front.above(&body)?;
         let name = format!("{}/{file}", layout::EVIDENCE);
         project.state().write(&name, Durability::Synced, text.as_bytes())?;
         Ok(Self { path: format!("{}/{name}", layout::STATE_DIR), front, text })
@@ -127,7 +127,7 @@ impl Evidence {
     }
 
     /// A file without front matter proves nothing.
-    fn read(file: &Path, path: String) -> Result<Self> {
+    pub(crate) fn read(file: &Path, path: String) -> Result<Self> {
         let text = file::read_text(file)?.unwrap_or_default();
         let yaml = text.strip_prefix("---\n").and_then(|rest| rest.split_once("\n---"));
         let front = yaml.map(|(yaml, _)| serde_yaml::from_str(yaml)).transpose();
@@ -138,6 +138,13 @@ impl Evidence {
     fn stamp(&self) -> Option<Timestamp> {
         let stamp = self.path.strip_suffix(".md")?.rsplit('-').next()?;
         Offset::UTC.to_timestamp(strtime::parse(STAMP, stamp).ok()?.to_datetime().ok()?).ok()
+    }
+}
+
+impl Front {
+    /// The text of a file with `body`.
+    pub(crate) fn above(&self, body: &str) -> Result<String> {
+        Ok(format!("---\n{}---\n\n{body}", serde_yaml::to_string(self)?))
     }
 }
 

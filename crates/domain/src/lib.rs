@@ -6,6 +6,8 @@ mod board;
 mod call;
 mod domains;
 mod evidence;
+#[cfg(test)]
+mod fuzz;
 mod gates;
 mod names;
 mod overview;

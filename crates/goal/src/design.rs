@@ -285,7 +285,7 @@ pub(crate) mod tests {
     use crate::problem::assert_problems;
 
     /// The claims start on line 14.
-    fn text(claims: &str) -> String {
+    pub(crate) fn text(claims: &str) -> String {
         let body = |name| match name {
             "Claims" => claims,
             "Build Targets" => "| Target |\n|-|\n| api |",

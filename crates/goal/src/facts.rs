@@ -73,7 +73,7 @@ impl NamedCommand {
     }
 }
 
-fn commands(document: &[Block]) -> Vec<NamedCommand> {
+pub(crate) fn commands(document: &[Block]) -> Vec<NamedCommand> {
     let (mut found, mut heading, mut comment, mut continued) = (Vec::new(), "", "", String::new());
     for block in markdown::section(document, "Commands") {
         let mut add = |labels: &[&str], command: &str| {

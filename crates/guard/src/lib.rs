@@ -20,6 +20,8 @@ mod target;
 mod trace;
 
 #[cfg(test)]
+mod fuzz;
+#[cfg(test)]
 mod tests;
 
 use std::cell::{OnceCell, RefCell};

@@ -14,7 +14,7 @@ use tempfile::TempDir;
 use crate::{Finding, Guard, RunRules, Step, Surroundings, Verdict, rules};
 
 /// A home with a git project in it, on a feature branch.
-struct Fixture {
+pub(crate) struct Fixture {
     _dir: TempDir,
     home: PathBuf,
     around: Surroundings,
@@ -23,7 +23,7 @@ struct Fixture {
 }
 
 impl Fixture {
-    fn new() -> Self {
+    pub(crate) fn new() -> Self {
         let dir = tempfile::tempdir().unwrap();
         let home = dir.path().canonicalize().unwrap().join("home/dev");
         let root = home.join("project");
@@ -111,14 +111,16 @@ impl Fixture {
         fixture
     }
 
+    pub(crate) fn guard(&self) -> Guard<'_> {
+        Guard::new(self.around.clone(), &self.settings).during_run(self.run.clone())
+    }
+
     fn judge(&self, command: &str) -> Option<Finding> {
-        Guard::new(self.around.clone(), &self.settings)
-            .during_run(self.run.clone())
-            .command(command)
+        self.guard().command(command)
     }
 
     fn step(&self, command: &str, start: &str) -> Step {
-        let steps = Guard::new(self.around.clone(), &self.settings).steps(command);
+        let steps = self.guard().steps(command);
         steps.into_iter().find(|step| step.words.join(" ").starts_with(start)).expect(command)
     }
 
@@ -137,11 +139,11 @@ fn check_property<S: Strategy>(strategy: &S, test: impl Fn(S::Value) -> Result<(
     TestRunner::new(config).run(strategy, test).unwrap();
 }
 
-fn quote(text: &str) -> String {
+pub(crate) fn quote(text: &str) -> String {
     format!("'{}'", text.replace('\'', r"'\''"))
 }
 
-fn caught_examples() -> Vec<&'static str> {
+pub(crate) fn caught_examples() -> Vec<&'static str> {
     rules::all()
         .filter(|rule| {
             ["scope-", "loop-", "egress"].iter().all(|family| !rule.id.starts_with(family))
@@ -300,23 +302,6 @@ fn a_command_in_a_quoted_argument_is_data() {
             assert_eq!(fixture.judge(&data), None, "{data}");
         }
     }
-}
-
-#[test]
-fn no_text_makes_it_panic() {
-    let fixture = Fixture::new();
-    let pieces = "rm -rf|cd |é|😀|$(|)|`|'|\"|\\|<<E\n|\nE\n|<<|${a:-|}|{a,|\n|;|&| |~|/|..|*|[|>|$'\\x|sh -c |find |-exec |xargs |printf %|#|=";
-    check_property(
-        &prop::collection::vec(select(pieces.split('|').collect::<Vec<_>>()), 0..14),
-        |pieces| {
-            prop_assert!(
-                fixture
-                    .judge(&pieces.concat())
-                    .is_none_or(|finding| finding.verdict > Verdict::Pass)
-            );
-            Ok(())
-        },
-    );
 }
 
 #[test]

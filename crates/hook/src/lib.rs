@@ -13,6 +13,9 @@ pub mod opencode;
 mod runtime;
 mod transcripts;
 
+#[cfg(test)]
+mod fuzz;
+
 pub use hook::Hook;
 pub use runtime::{Caller, answer, close_session};
 pub use transcripts::Transcripts;

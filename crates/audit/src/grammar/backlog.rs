@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{BACKLOG, Item, Problem, field, first_word, parts, quoted, returned_numbers};
+use super::{BACKLOG, Item, Part, Problem, field, first_word, parts, quoted, returned_numbers};
 
 #[derive(Debug, Default)]
 pub(crate) struct Backlog {
@@ -131,15 +131,23 @@ impl Backlog {
     pub(crate) fn with_blocked(text: &str, task: &Task) -> String {
         let mut lines: Vec<_> = text.lines().map(str::to_owned).collect();
         if let Some(listed) = Self::parse(text).task(&task.id) {
-            lines[listed.line - 1] = lines[listed.line - 1].replacen("[ ]", "[b]", 1);
+            if !listed.is_blocked {
+                lines[listed.line - 1] = lines[listed.line - 1].replacen("[ ]", "[b]", 1);
+            }
         } else {
-            let heading = format!("## {:?}", task.section);
-            let at =
-                lines.iter().position(|line| line.starts_with(&heading)).unwrap_or_else(|| {
-                    lines.push(heading);
-                    lines.len() - 1
-                });
-            lines.insert(at + 1, format!("- [b] {}", task.text));
+            let (title, mut unclosed) = (format!("{:?}", task.section), Vec::new());
+            let is_its = |part: &Part| first_word(&part.title).eq_ignore_ascii_case(&title);
+            let heading = parts(BACKLOG, text, &mut unclosed).into_iter().find(is_its);
+            let at = heading.map_or_else(
+                || {
+                    let hidden = unclosed.first().and_then(|problem| problem.line);
+                    let end = hidden.map_or(lines.len(), |line| line - 1);
+                    lines.insert(end, format!("## {title}"));
+                    end + 1
+                },
+                |heading| heading.line,
+            );
+            lines.insert(at, format!("- [b] {}", task.text));
         }
         lines.join("\n") + "\n"
     }

@@ -10,6 +10,8 @@ mod journal;
 mod plan;
 
 #[cfg(test)]
+mod fuzz;
+#[cfg(test)]
 mod tests;
 
 use std::fmt;

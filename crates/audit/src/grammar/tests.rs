@@ -154,3 +154,13 @@ fn no_cut_of_a_file_makes_a_parser_panic() {
         }
     }
 }
+
+#[test]
+fn a_task_is_put_back_where_it_will_be_read() {
+    let task = Backlog::parse("## Now\n- [ ] H1 (High): a").tasks.remove(0);
+    for text in ["<!--\n## Now\n-->\n## NOW\n", "## Nowhere\n", "## Next\n```\n## Now\n", ""] {
+        let backlog = Backlog::parse(&Backlog::with_blocked(text, &task));
+        let found = backlog.task("H1").map(|it| (it.section, it.is_blocked));
+        assert_eq!(found, Some((Section::Now, true)), "{text}");
+    }
+}

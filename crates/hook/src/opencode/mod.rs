@@ -2,7 +2,7 @@
 
 mod driver;
 mod models;
-mod patch;
+pub(crate) mod patch;
 mod payload;
 mod reply;
 pub(crate) mod transcript;

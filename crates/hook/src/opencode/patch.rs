@@ -5,7 +5,7 @@ use crate::event::Edit;
 const HEADERS: [&str; 4] = ["Add File:", "Update File:", "Delete File:", "Move to:"];
 
 /// A header counts however it is indented: to miss one would be to miss a write.
-pub(super) fn edits(patch: &str) -> Vec<Edit> {
+pub(crate) fn edits(patch: &str) -> Vec<Edit> {
     let mut edits: Vec<Edit> = Vec::new();
     for line in patch.lines() {
         let header = line

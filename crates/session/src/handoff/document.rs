@@ -228,13 +228,13 @@ impl Marks {
 impl fmt::Display for Handoff {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "---")?;
-        // JSON is YAML, and leaves no doubt that text is text.
         for (name, value) in self.front_matter.iter().flatten() {
-            let is_plain = name.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '-'));
+            let is_plain = !name.is_empty()
+                && name.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '-'));
             match value {
                 _ if name == key::STATUS && value == "clean" => writeln!(f, "{name}: clean")?,
-                _ if is_plain => writeln!(f, "{name}: {value}")?,
-                _ => writeln!(f, "{}: {value}", Value::from(name.as_str()))?,
+                _ if is_plain => writeln!(f, "{name}: {}", as_yaml(value))?,
+                _ => writeln!(f, "{}: {}", as_yaml(&name.as_str().into()), as_yaml(value))?,
             }
         }
         writeln!(f, "---\n\n{TITLE}\n{}", self.summary.join("\n"))?;
@@ -263,6 +263,17 @@ pub(super) fn paragraphs(lines: &[String]) -> Vec<&[String]> {
         !in_code
     };
     lines.split_inclusive(ends_paragraph).collect()
+}
+
+/// JSON leaves no doubt that text is text. It is YAML, but for characters that only YAML escapes.
+fn as_yaml(value: &Value) -> String {
+    let escaped = |c: char| match c {
+        '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}' => {
+            format!("\\u{:04x}", u32::from(c))
+        }
+        _ => c.to_string(),
+    };
+    value.to_string().chars().map(escaped).collect()
 }
 
 fn is_fence(line: &str) -> bool {
@@ -303,5 +314,14 @@ mod tests {
     fn a_heading_in_a_code_block_is_code() {
         let handoff = Handoff::parse("## Notes\n```\n## Next Steps\n```\n");
         assert_eq!(handoff.sections.len(), 1);
+    }
+
+    #[test]
+    fn any_name_and_value_can_be_read_back() {
+        for text in ["a\u{7f}b", "a\u{85}b", "a \u{2028} b", "\u{ffff}", ""] {
+            let front_matter = Some(Map::from_iter([(text.to_owned(), text.into())]));
+            let handoff = Handoff { front_matter, ..Handoff::default() };
+            assert_eq!(Handoff::parse(&handoff.to_string()).front_matter, handoff.front_matter);
+        }
     }
 }

@@ -11,6 +11,9 @@ mod save;
 mod story;
 mod validate;
 
+#[cfg(test)]
+mod fuzz;
+
 pub use self::document::{Handoff, Section, key, section};
 pub use self::draft::Draft;
 pub use self::file::HandoffFile;
