@@ -104,11 +104,19 @@ pub(crate) fn measure(bench: &Bench) -> Result<()> {
             prepare(&project, size).map(|reading| (project, reading))
         };
         let (small, large) = (prepared(size)?, prepared(size * FACTOR)?);
+        let expected = small.1.expected;
         let [small, large] =
             medians(ROUNDS, |_| Ok([small.0.read(&small.1)?, large.0.read(&large.1)?]))?;
+        ensure!(small.stdout.contains(expected), "{size} {items}: {}", small.stdout);
+        // A refusal would be quick at any size.
+        let ratio = if large.stdout.contains(expected) {
+            large.wall_s / small.wall_s
+        } else {
+            f64::INFINITY
+        };
         let detail = format!("{:.1} ms against {:.1} ms", large.wall_s * 1e3, small.wall_s * 1e3);
         let case = format!("{} {items}, against {size}", size * FACTOR);
-        report(&case, large.wall_s / small.wall_s, LIMIT, "×", &detail);
+        report(&case, ratio, LIMIT, "×", &detail);
     }
     Ok(())
 }
@@ -123,7 +131,7 @@ struct Project<'a> {
 struct Reading {
     command: String,
     input: String,
-    /// Shows that the input was not refused, which would be quick at any size.
+    /// In its output, if the input was read.
     expected: &'static str,
     /// A result that would spare the next round its work.
     removes: Option<&'static str>,
@@ -150,12 +158,11 @@ impl<'a> Project<'a> {
     }
 
     fn read(&self, reading: &Reading) -> Result<Sample> {
-        let Reading { command: line, input, expected, removes } = reading;
+        let Reading { command: line, input, removes, .. } = reading;
         let (program, args) = line.split_once(' ').unwrap_or((line, ""));
         let mut command = self.bench.command(binary(program));
         command.current_dir(&self.root).env("CLAUDE_CODE_SESSION_ID", &self.name);
         let took = sample(command.args(args.split_whitespace()), input)?;
-        ensure!(took.stdout.contains(expected), "`{line}` printed: {}", took.stdout);
         removes.map_or(Ok(()), |path| fs::remove_file(self.root.join(path)))?;
         Ok(took)
     }

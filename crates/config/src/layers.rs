@@ -57,6 +57,7 @@ pub enum Source {
 }
 
 /// A value and the keys that lead to it. They stay apart because a model id may hold a dot.
+#[derive(Clone)]
 struct Leaf {
     keys: Vec<String>,
     value: Value,
@@ -125,10 +126,34 @@ impl Config {
                 path.display()
             ));
         }
-        for leaf in leaves {
-            let applied = self.apply(leaf, source, is_trusted);
-            self.note(applied.with_context(|| path.display().to_string()));
+        // Each try rebuilds all the settings, so only a group that is not accepted is taken apart.
+        let mut groups = vec![&leaves[..]];
+        while let Some(group) = groups.pop() {
+            if let [leaf] = group {
+                let applied = self.apply(leaf.clone(), source, is_trusted);
+                self.note(applied.with_context(|| path.display().to_string()));
+            } else if !group.is_empty() && !self.apply_together(group, source, is_trusted) {
+                let (first, second) = group.split_at(group.len() / 2);
+                groups.extend([second, first]);
+            }
         }
+    }
+
+    /// Changes nothing unless all of `leaves` are valid and permitted.
+    fn apply_together(&mut self, leaves: &[Leaf], source: Source, is_trusted: bool) -> bool {
+        let mut document = to_value(&self.settings);
+        let placed = leaves.iter().try_for_each(|leaf| place(&mut document, leaf));
+        let changed = placed.ok().and_then(|()| Settings::deserialize(&document).ok());
+        let is_permitted = |changed: &Settings| match permit(&self.settings, changed) {
+            Permit::Free => true,
+            Permit::NeedsTrust => is_trusted,
+            Permit::UserOnly => source != Source::Project,
+        };
+        let Some(changed) = changed.filter(is_permitted) else { return false };
+        self.settings = changed;
+        let entry = |leaf: &Leaf| Entry { key: leaf.name(), value: leaf.value.clone(), source };
+        self.applied.extend(leaves.iter().map(entry));
+        true
     }
 
     fn apply_api_url(&mut self, url: &str) -> Result<()> {
@@ -216,17 +241,22 @@ fn leaves(document: Value) -> Vec<Leaf> {
 
 fn with_leaf(settings: &Settings, leaf: &Leaf) -> Result<Settings> {
     let mut document = to_value(settings);
+    place(&mut document, leaf)?;
+    Settings::deserialize(&document).with_context(|| format!("`{}` is ignored", leaf.name()))
+}
+
+fn place(document: &mut Value, leaf: &Leaf) -> Result<()> {
     for (keys, blank) in OPEN_SECTIONS {
         if let Some(name) = leaf.keys.get(keys.len()).filter(|_| leaf.keys[..keys.len()] == *keys)
             && let Some(section) =
-                keys.iter().fold(&mut document, |it, key| &mut it[key]).as_object_mut()
+                keys.iter().fold(&mut *document, |it, key| &mut it[key]).as_object_mut()
         {
             section.entry(name).or_insert_with(blank);
         }
     }
-    let Some(slot) = leaf.keys.iter().try_fold(&mut document, |section, key| section.get_mut(key))
+    let Some(slot) = leaf.keys.iter().try_fold(&mut *document, |section, key| section.get_mut(key))
     else {
-        return Err(unknown_key(&document, leaf));
+        return Err(unknown_key(document, leaf));
     };
     ensure!(
         !slot.is_object(),
@@ -234,7 +264,7 @@ fn with_leaf(settings: &Settings, leaf: &Leaf) -> Result<Settings> {
         leaf.name()
     );
     slot.clone_from(&leaf.value);
-    Settings::deserialize(&document).with_context(|| format!("`{}` is ignored", leaf.name()))
+    Ok(())
 }
 
 fn unknown_key(document: &Value, leaf: &Leaf) -> anyhow::Error {

@@ -144,7 +144,12 @@ pub(crate) fn plain(text: &str) -> String {
 
 /// Whether two names or titles are the same but for case, spacing and emphasis.
 pub(crate) fn is_same(one: &str, other: &str) -> bool {
-    plain(one).to_lowercase() == plain(other).to_lowercase()
+    folded(one) == folded(other)
+}
+
+/// What names that are the same have in common.
+pub(crate) fn folded(name: &str) -> String {
+    plain(name).to_lowercase()
 }
 
 /// What is inside the backticks, if `text` is one span of code and nothing else.

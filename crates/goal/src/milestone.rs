@@ -5,7 +5,7 @@ use anyhow::{Result, bail, ensure};
 use serde::Serialize;
 
 use crate::documents::{Source, in_state};
-use crate::markdown::{self, Kind, is_same, plain};
+use crate::markdown::{self, Kind, folded, is_same, plain};
 use crate::{Created, Documents, Entry, Goals, Problem};
 
 const MILESTONES: &str = "milestones";
@@ -140,7 +140,11 @@ impl Goals {
 
 impl Entry {
     pub(crate) fn has_title(&self, title: &str) -> bool {
-        is_same(title, &self.title) || is_same(title, &format!("{}: {}", self.id, self.title))
+        self.folded_titles().contains(&folded(title))
+    }
+
+    pub(crate) fn folded_titles(&self) -> [String; 2] {
+        [folded(&self.title), folded(&format!("{}: {}", self.id, self.title))]
     }
 }
 

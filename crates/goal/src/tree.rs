@@ -3,6 +3,7 @@
 //! Of private work it holds only numbers, counts, states, rungs and labels, so whoever shows it
 //! has nothing to hide.
 
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 
 use anyhow::Result;
@@ -13,6 +14,7 @@ use runecho_task::{Kind, Label, Ledger, State, Task};
 use serde::Serialize;
 
 use crate::breakdown::milestone_of;
+use crate::markdown::folded;
 use crate::{Documents, Entry, EntryKind, Milestone};
 
 #[derive(Debug, Serialize)]
@@ -81,6 +83,10 @@ impl Documents<'_> {
         let (goals, milestones) = (self.goals()?, self.milestones()?);
         let mut problems: Vec<_> =
             goals.problems_with(&milestones).iter().map(ToString::to_string).collect();
+        let mut children = HashMap::<_, Vec<_>>::new();
+        for task in ledger.tasks() {
+            children.entry(task.parent()).or_default().push(task);
+        }
         let mut story_node = |story: &Task| StoryNode {
             work: Work::of(story, ledger, domains),
             domain: ledger.domain_of(story).map(str::to_owned),
@@ -89,23 +95,26 @@ impl Documents<'_> {
                 .map_err(|error| problems.push(format!("{error:#}")))
                 .ok()
                 .flatten(),
-            tasks: ledger.children(&story.id).map(|task| Work::of(task, ledger, domains)).collect(),
+            tasks: children
+                .get(&Some(&*story.id))
+                .into_iter()
+                .flatten()
+                .map(|task| Work::of(task, ledger, domains))
+                .collect(),
         };
-        let mut stories = ledger.tasks();
-        stories.retain(|task| task.kind() == Kind::Story);
+        let stories = ledger.tasks().into_iter().filter(|task| task.kind() == Kind::Story);
+        let mut stories: Vec<_> = stories.map(|it| (milestone_of(it).map(folded), it)).collect();
+        let milestones: Vec<_> = milestones.iter().map(|it| (folded(&it.title), it)).collect();
         let mut nodes = Vec::new();
         for (entry, depth) in depth_first(&goals.entries) {
-            let is_own = |title: &str| entry.kind == EntryKind::Goal && entry.has_title(title);
-            let own = stories.extract_if(.., |story| milestone_of(story).is_some_and(is_own));
-            let own = own.map(&mut story_node).collect();
-            nodes.push(GoalNode::new(
-                entry,
-                depth,
-                milestones.iter().find(|it| is_own(&it.title)),
-                own,
-            ));
+            let titles = entry.folded_titles();
+            let is_own = |title: &String| entry.kind == EntryKind::Goal && titles.contains(title);
+            let own = stories.extract_if(.., |(title, _)| title.as_ref().is_some_and(is_own));
+            let own = own.map(|(_, story)| story_node(story)).collect();
+            let milestone = milestones.iter().find(|(title, _)| is_own(title));
+            nodes.push(GoalNode::new(entry, depth, milestone.map(|(_, it)| *it), own));
         }
-        let other_stories = stories.into_iter().map(story_node).collect();
+        let other_stories = stories.into_iter().map(|(_, story)| story_node(story)).collect();
         Ok(Tree { goals: nodes, other_stories, problems })
     }
 
@@ -225,16 +234,20 @@ impl fmt::Display for Tree {
 }
 
 fn depth_first(entries: &[Entry]) -> Vec<(&Entry, usize)> {
-    let is_root = |entry: &&Entry| !entries.iter().any(|it| entry.serves.first() == Some(&it.id));
+    let ids: HashSet<_> = entries.iter().map(|entry| &entry.id).collect();
+    let mut below = HashMap::<_, Vec<_>>::new();
+    for entry in entries {
+        below.entry(entry.serves.first().filter(|id| ids.contains(id))).or_default().push(entry);
+    }
     // Entries that serve each other in a circle are under no root, and come last.
-    let starts = entries.iter().filter(is_root).chain(entries);
+    let starts = below.remove(&None).into_iter().flatten().chain(entries);
     let mut pending: Vec<_> = starts.rev().map(|entry| (entry, 0)).collect();
-    let mut ordered: Vec<(&Entry, usize)> = Vec::new();
+    let (mut ordered, mut done) = (Vec::new(), HashSet::new());
     while let Some((entry, depth)) = pending.pop() {
-        if ordered.iter().all(|(done, _)| done.id != entry.id) {
+        if done.insert(&entry.id) {
             ordered.push((entry, depth));
-            let below = entries.iter().rev().filter(|it| it.serves.first() == Some(&entry.id));
-            pending.extend(below.map(|it| (it, depth + 1)));
+            let below = below.remove(&Some(&entry.id)).into_iter().flatten();
+            pending.extend(below.rev().map(|it| (it, depth + 1)));
         }
     }
     ordered

@@ -1,5 +1,7 @@
 //! `BACKLOG.md`: tasks, what was set aside, and certificates.
 
+use std::collections::HashMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::{BACKLOG, Item, Part, Problem, field, first_word, parts, quoted, returned_numbers};
@@ -7,6 +9,8 @@ use super::{BACKLOG, Item, Part, Problem, field, first_word, parts, quoted, retu
 #[derive(Debug, Default)]
 pub(crate) struct Backlog {
     pub(crate) tasks: Vec<Task>,
+    /// Where each id is in `tasks`.
+    places: HashMap<String, usize>,
     /// The lines of tasks whose severity is unknown.
     pub(crate) unrated: Vec<usize>,
     pub(crate) proposed: Vec<Item>,
@@ -114,7 +118,7 @@ impl Backlog {
     }
 
     pub(crate) fn task(&self, id: &str) -> Option<&Task> {
-        self.tasks.iter().find(|task| task.id == id)
+        self.tasks.get(*self.places.get(id)?)
     }
 
     /// The Highs and Mediums, blocked or not.
@@ -168,6 +172,7 @@ impl Backlog {
                     format!("an earlier task has the id {}", quoted(&task.id))
                 }
                 (Ok(task), ' ' | 'b') => {
+                    self.places.insert(task.id.clone(), self.tasks.len());
                     self.tasks.push(Task { section, is_blocked: mark == 'b', ..task });
                     continue;
                 }

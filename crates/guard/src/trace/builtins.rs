@@ -24,7 +24,7 @@ impl Tracer<'_> {
                 for arg in operands() {
                     let name = self.set_from(arg).unwrap_or(arg);
                     if run.program == "export" {
-                        self.scope.exported.insert(name.to_owned());
+                        self.scope.export(name);
                     }
                 }
             }
@@ -50,7 +50,7 @@ impl Tracer<'_> {
             }
             "shift" => {
                 let count = run.args.first().map_or(Some(1), |count| count.parse().ok());
-                let shifted = self.scope.variables.remove("@").zip(count);
+                let shifted = self.scope.take("@").zip(count);
                 if let Some((all, count)) = shifted {
                     self.scope.set("@", all.get(count..).unwrap_or_default());
                 }

@@ -1,5 +1,7 @@
 //! Finds the code that a shell or another interpreter is given.
 
+use std::rc::Rc;
+
 use super::Tracer;
 use super::inline_code::Dialect;
 use crate::act::{Act, Invocation};
@@ -93,8 +95,8 @@ impl Tracer<'_> {
         };
         self.subshell(|tracer| {
             let scope = &mut tracer.scope;
-            scope.variables.retain(|name, _| scope.exported.contains(name));
-            scope.functions.clear();
+            Rc::make_mut(&mut scope.variables).retain(|name, _| scope.exported.contains(name));
+            scope.functions = Rc::default();
             scope.exits_on_error = options.has("-e");
             scope.set("@", parameters);
             if let [_, zero, ..] = operands {

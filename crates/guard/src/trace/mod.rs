@@ -76,7 +76,7 @@ struct Call {
     is_recursive: bool,
 }
 
-/// What a subshell copies.
+/// What a subshell copies. Few subshells change the tables, so those are copied only then.
 #[derive(Clone, Default)]
 struct Scope {
     cwd: String,
@@ -85,9 +85,9 @@ struct Scope {
     exits_on_error: bool,
     folder_stack: Vec<String>,
     /// A variable that is not here is unknown.
-    variables: HashMap<String, Rc<[String]>>,
-    exported: HashSet<String>,
-    functions: HashMap<String, Rc<Node>>,
+    variables: Rc<HashMap<String, Rc<[String]>>>,
+    exported: Rc<HashSet<String>>,
+    functions: Rc<HashMap<String, Rc<Node>>>,
     traps: Vec<String>,
 }
 
@@ -106,7 +106,7 @@ impl<'a> Tracer<'a> {
         for (name, path) in known {
             if let Some(path) = path {
                 scope.set(name, [path.to_string_lossy().into_owned()]);
-                scope.exported.insert(name.to_owned());
+                scope.export(name);
             }
         }
         Self {
@@ -214,7 +214,7 @@ impl<'a> Tracer<'a> {
                 })
             }
             Node::Function { name, body } => {
-                self.scope.functions.insert(name.clone(), Rc::clone(body));
+                Rc::make_mut(&mut self.scope.functions).insert(name.clone(), Rc::clone(body));
                 String::new()
             }
             Node::Words(words) => {
@@ -270,7 +270,9 @@ impl<'a> Tracer<'a> {
         }
         self.subshell(|tracer| {
             tracer.assign(assignments);
-            tracer.scope.exported.extend(assignments.iter().map(|it| it.name.clone()));
+            for assignment in assignments {
+                tracer.scope.export(&assignment.name);
+            }
             tracer.call(&argv, stdin)
         })
     }
@@ -309,8 +311,10 @@ impl<'a> Tracer<'a> {
         if self.calls.pop().is_some_and(|call| call.is_recursive) {
             self.repeat_from(first);
         }
-        self.scope.variables.remove("@");
-        self.scope.variables.extend(outer.map(|outer| ("@".to_owned(), outer)));
+        match outer {
+            Some(outer) => self.scope.set("@", outer),
+            None => _ = self.scope.take("@"),
+        }
         stdout
     }
 
@@ -392,7 +396,15 @@ impl<'a> Tracer<'a> {
 
 impl Scope {
     fn set(&mut self, name: &str, values: impl Into<Rc<[String]>>) {
-        self.variables.insert(name.to_owned(), values.into());
+        Rc::make_mut(&mut self.variables).insert(name.to_owned(), values.into());
+    }
+
+    fn take(&mut self, name: &str) -> Option<Rc<[String]>> {
+        Rc::make_mut(&mut self.variables).remove(name)
+    }
+
+    fn export(&mut self, name: &str) {
+        Rc::make_mut(&mut self.exported).insert(name.to_owned());
     }
 
     /// After a branch, what it changed may or may not have changed.
@@ -400,7 +412,9 @@ impl Scope {
         if self.cwd != before.cwd {
             self.cwd = mark::unknown();
         }
-        self.variables
-            .retain(|name, value| before.variables.get(name).is_none_or(|old| old == value));
+        if !Rc::ptr_eq(&self.variables, &before.variables) {
+            Rc::make_mut(&mut self.variables)
+                .retain(|name, value| before.variables.get(name).is_none_or(|old| old == value));
+        }
     }
 }

@@ -120,7 +120,7 @@ impl Tracer<'_> {
             }
             while let [first, rest @ ..] = argv {
                 match tracer.set_from(first) {
-                    Some(name) => _ = tracer.scope.exported.insert(name.to_owned()),
+                    Some(name) => tracer.scope.export(name),
                     None if is_among(first, "- --") => {}
                     None => break,
                 }

@@ -138,7 +138,7 @@ impl Handoff {
 
     /// The lines of a section, which is added if it is missing.
     pub(super) fn lines_mut(&mut self, title: &str) -> &mut Vec<String> {
-        let at = self.sections.iter().position(|section| section.is(title)).unwrap_or_else(|| {
+        let at = self.sections.iter().rposition(|section| section.is(title)).unwrap_or_else(|| {
             self.sections.push(Section { title: title.to_owned(), lines: Vec::new() });
             self.sections.len() - 1
         });

@@ -4,6 +4,8 @@
 //! sections of their own stay until someone deletes them, while an account of one session stays
 //! with that session, in the archive.
 
+use std::collections::HashSet;
+
 use runecho_store::digest;
 
 use super::document::{
@@ -74,7 +76,7 @@ pub(super) fn merge(draft: &Draft, sources: &[Earlier<'_>]) -> Handoff {
         for section in &source.handoff.sections {
             let kept = authored.lines_mut(&section.title);
             let offered: Vec<_> = source.kept_lines(section).cloned().collect();
-            let known = paragraphs(kept);
+            let known: HashSet<_> = paragraphs(kept).into_iter().collect();
             let is_new = |paragraph: &&[String]| *paragraph == [""] || !known.contains(paragraph);
             let mut lines: Vec<_> =
                 paragraphs(&offered).into_iter().filter(is_new).flatten().cloned().collect();

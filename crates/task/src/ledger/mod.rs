@@ -4,6 +4,7 @@ mod items;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::io::{BufWriter, Write};
+use std::sync::OnceLock;
 
 use anyhow::{Context, Result, bail, ensure};
 use runecho_store::glob::PathSet;
@@ -31,6 +32,9 @@ pub struct Ledger {
     unknown: Map<String, Value>,
     #[serde(skip)]
     is_changed: bool,
+    /// Where each id first is in `tasks`. It is made when one is looked up.
+    #[serde(skip)]
+    places: OnceLock<HashMap<String, usize>>,
 }
 
 /// Which task a contract is for, whatever has become of the task since.
@@ -146,6 +150,9 @@ impl Ledger {
         self.last_id = self.last_id.checked_add(1).context("the ledger has run out of ids")?;
         let mut task = Task::default();
         (task.id, task.added) = (self.last_id.to_string(), runecho_store::now().to_string());
+        if let Some(places) = self.places.get_mut() {
+            places.entry(task.id.clone()).or_insert(self.tasks.len());
+        }
         self.tasks.push(task);
         self.edit(&self.last_id.to_string(), fields)
     }
@@ -252,6 +259,7 @@ impl Ledger {
 
     pub fn remove(&mut self, id: &str) -> Result<Task> {
         let removed = self.tasks.remove(self.position(id)?);
+        self.places.take();
         ensure!(
             self.children(&removed.id).next().is_none(),
             "story {id} has tasks; remove or move those first"
@@ -301,7 +309,9 @@ impl Ledger {
 
     fn position(&self, id: &str) -> Result<usize> {
         let id = id.trim().trim_start_matches('#');
-        let at = self.tasks.iter().position(|task| task.id == id);
+        let places =
+            || self.tasks.iter().enumerate().rev().map(|(at, it)| (it.id.clone(), at)).collect();
+        let at = self.places.get_or_init(places).get(id).copied();
         at.with_context(|| format!("there is no task {id}; `ai-task list --status=all` shows them"))
     }
 }
