@@ -29,7 +29,7 @@ const CASES: &[(&str, usize, Prepare)] = &[
             each(size, |n| format!("{n}) Go to $HOME\n"))
         )))
     }),
-    ("lines of a prompt", 1000, |_, size| {
+    ("lines of a prompt", 5000, |_, size| {
         let prompt =
             each(size, |n| format!("Fix `total_{n}` in src/cart{n}.py, but do not plan it.\n"));
         Ok(Reading { input: prompt, ..Reading::by("ai-governor classify -", "route:") })
@@ -41,7 +41,7 @@ const CASES: &[(&str, usize, Prepare)] = &[
     }),
     ("tasks in a chain of blockers", 2000, |it, size| {
         it.ledger(size, |id| json!({"blockedBy": Vec::from_iter((id > 1).then(|| id - 1))}))?;
-        Ok(Reading::by(&format!("ai-task edit {size} --blocked-by {}", size - 1), ""))
+        Ok(Reading::by(&format!("ai-task edit {size} --blocked-by {}", size - 1), "Edited"))
     }),
     ("stories and their tasks", 1000, |it, size| {
         it.write(".ai/goals.md", "- G0: Sell\n")?;
@@ -65,7 +65,7 @@ const CASES: &[(&str, usize, Prepare)] = &[
         })
     }),
     ("decisions", 200, decisions),
-    ("goals", 100, |it, size| {
+    ("goals", 90, |it, size| {
         let goal =
             |n| format!("## G{n}: Sell part {n}\nCurrent: 1\nIdeal: 2\nServes: G{}\n", n / 2);
         it.write(".ai/goals.md", &format!("- G0: Sell\n{}", each(size, goal)))?;
@@ -160,7 +160,9 @@ impl<'a> Project<'a> {
     fn read(&self, reading: &Reading) -> Result<Sample> {
         let Reading { command: line, input, removes, .. } = reading;
         let (program, args) = line.split_once(' ').unwrap_or((line, ""));
-        let mut command = self.bench.command(binary(program));
+        let mut command = self.bench.command("/bin/sh");
+        // A lint that has findings exits 1.
+        command.args(["-c", r#""$@" || [ $? = 1 ]"#, "sh"]).arg(binary(program));
         command.current_dir(&self.root).env("CLAUDE_CODE_SESSION_ID", &self.name);
         let took = sample(command.args(args.split_whitespace()), input)?;
         removes.map_or(Ok(()), |path| fs::remove_file(self.root.join(path)))?;
@@ -205,7 +207,7 @@ impl<'a> Project<'a> {
         let started = self.read(&Reading::by("ai-pipeline loop start --json", ""))?;
         let started: Value = serde_json::from_str(&started.stdout)?;
         self.write(format!(".ai/loop/{file}"), &text(started["id"].as_str().unwrap_or_default()))?;
-        Ok(Reading::by("ai-pipeline loop status", "iteration"))
+        Ok(Reading::by("ai-pipeline loop lint", ".ai/loop/"))
     }
 }
 

@@ -189,7 +189,7 @@ impl Page {
     }
 
     fn with_own_line_ends(&self, text: &str) -> String {
-        let is_crlf = self.text.split_once('\n').is_some_and(|(first, _)| first.ends_with('\r'));
+        let is_crlf = self.text.split('\n').next().is_some_and(|first| first.ends_with('\r'));
         if is_crlf { text.replace('\n', "\r\n") } else { text.to_owned() }
     }
 }
@@ -330,5 +330,12 @@ mod tests {
             "# Log\n\nIntro\n\n<!-- ai-document:changes structure=abc -->\n\n## Tue\n\n- c\n- b\n\n\
              ## Mon\n\n- a\n\n<!-- /ai-document:changes -->\n\n## 1.0\n- First"
         );
+    }
+
+    #[test]
+    fn writing_again_changes_no_line_ends() {
+        let write = |page: Page| page.with(Part::Prose, &basis(), "New").unwrap();
+        let once = write(page("# Log\r"));
+        assert_eq!(write(once.clone()).text, once.text);
     }
 }

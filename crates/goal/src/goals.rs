@@ -123,7 +123,7 @@ impl Goals {
     }
 
     fn drop_duplicates(&mut self) {
-        let mut places = HashMap::new();
+        let (mut places, mut titles) = (HashMap::new(), HashMap::new());
         for entry in std::mem::take(&mut self.entries) {
             let Entry { id, file, line, .. } = &entry;
             if let Some(first) = places.get(id) {
@@ -131,16 +131,14 @@ impl Goals {
                 self.problems.push(Problem::new(file, *line, message));
                 continue;
             }
-            let is_twin = |other: &&Entry| {
-                (entry.kind, other.kind) == (EntryKind::Goal, EntryKind::Goal)
-                    && is_same(&other.title, &entry.title)
-            };
-            if let Some(twin) = self.entries.iter().find(is_twin) {
-                let message = format!(
-                    "{id} has the title of {}, and a milestone is found by title; reword one",
-                    twin.id
-                );
-                self.problems.push(Problem::new(file, *line, message));
+            if entry.kind == EntryKind::Goal {
+                let twin = titles.entry(entry.title.to_lowercase()).or_insert_with(|| id.clone());
+                if twin != id {
+                    let message = format!(
+                        "{id} has the title of {twin}, and a milestone is found by title; reword one"
+                    );
+                    self.problems.push(Problem::new(file, *line, message));
+                }
             }
             places.insert(id.clone(), format!("{file}:{line}"));
             self.entries.push(entry);

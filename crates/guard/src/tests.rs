@@ -305,6 +305,15 @@ fn a_command_in_a_quoted_argument_is_data() {
 }
 
 #[test]
+fn a_number_too_large_for_the_parser_hides_nothing() {
+    let (fixture, number) = (Fixture::new(), "9".repeat(20));
+    for word in [format!("{number}>a"), format!("{{1..{number}}}"), format!("~{number}")] {
+        assert!(fixture.verdict(&format!("rm -rf / {word}")) > Verdict::Pass, "{word}");
+        assert_eq!(fixture.verdict(&format!("rm -rf /\nls {word}")), Verdict::Deny, "{word}");
+    }
+}
+
+#[test]
 fn a_misspelt_or_invalid_lock_says_what_to_fix() {
     for (lock, fix) in [
         (r#"{"allowed_path": ["src"]}"#, "did you mean `allowed_paths`"),

@@ -187,10 +187,11 @@ impl Entry {
         stated.filter_map(|text| Task::parse(self.line, text).ok())
     }
 
-    pub(crate) fn names(&self, id: &str) -> bool {
+    /// Any of them may be a task's id.
+    pub(crate) fn words(&self) -> impl Iterator<Item = &str> {
         let words =
             self.body.split(|c: char| !c.is_alphanumeric() && !matches!(c, '-' | '_' | '.'));
-        words.map(|word| word.trim_end_matches('.')).any(|word| word == id)
+        words.map(|word| word.trim_end_matches('.'))
     }
 
     /// How many findings of this severity its `Result:` line reports.

@@ -119,6 +119,8 @@ fn parts(name: &str, text: &str, problems: &mut Vec<Problem>) -> Vec<Part> {
         } else if let Some(item) = part.items.last_mut().filter(|item| item.is_listed)
             && raw.starts_with([' ', '\t'])
             && !text.is_empty()
+            // A checkbox is changed in its line, so it cannot span two.
+            && item.text != "["
             && listed.is_none_or(|rest| !rest.starts_with('['))
         {
             item.text.extend([" ", text]);

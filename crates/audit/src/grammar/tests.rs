@@ -164,3 +164,8 @@ fn a_task_is_put_back_where_it_will_be_read() {
         assert_eq!(found, Some((Section::Now, true)), "{text}");
     }
 }
+
+#[test]
+fn a_checkbox_does_not_span_lines() {
+    assert_eq!(Backlog::parse("## Now\n- [\n ] H1 (High): a").tasks, []);
+}

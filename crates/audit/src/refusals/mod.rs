@@ -3,7 +3,7 @@
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use serde::Serialize;
@@ -129,7 +129,8 @@ fn unrated_tasks(case: Case<'_>) -> Vec<Problem> {
 
 fn unnamed_lows(case: Case<'_>) -> Vec<Problem> {
     let lows = case.memory.backlog.tasks.iter().filter(|task| task.severity == Severity::Low);
-    lows.filter(|low| !case.closing().is_some_and(|entry| entry.names(&low.id)))
+    let named: BTreeSet<_> = case.closing().into_iter().flat_map(Entry::words).collect();
+    lows.filter(|low| !named.contains(&*low.id))
         .map(|low| {
             let message =
                 format!("the closing entry does not name {}, a Low that stays open", low.id);
@@ -144,8 +145,8 @@ fn inflated_findings(case: Case<'_>) -> Vec<Problem> {
     let stated: Vec<_> = journal.entries.iter().flat_map(Entry::tasks).collect();
     let versions: Vec<_> = case.run.tasks.values().chain(&stated).chain(&backlog.tasks).collect();
     let latest: BTreeMap<_, _> = versions.iter().map(|task| (&task.id, task)).collect();
-    let has_consequence =
-        |id: &str| versions.iter().any(|task| task.id == id && task.text.contains("Consequence:"));
+    let explained = versions.iter().filter(|task| task.text.contains("Consequence:"));
+    let explained: BTreeSet<_> = explained.map(|task| &task.id).collect();
 
     let filed = latest.into_values().filter(|task| !case.run.inherited.contains(&task.id));
     filed
@@ -153,7 +154,7 @@ fn inflated_findings(case: Case<'_>) -> Vec<Problem> {
         .filter_map(|Task { id, severity, class, .. }| {
             let fault = match class {
                 Class::Test | Class::DevTooling => "a finding about tests or tooling is a Low",
-                Class::Docs | Class::BuildCi if !has_consequence(id) => {
+                Class::Docs | Class::BuildCi if !explained.contains(id) => {
                     "it states no `Consequence:` for users"
                 }
                 _ => return None,

@@ -9,7 +9,7 @@ use brush_parser::ast::{
 };
 use brush_parser::{ParserOptions, Token};
 
-use super::{Assignment, Lowering, Node, Parsed, Part, Redirect, Unreadable, Word};
+use super::{Assignment, Lowering, Node, Parsed, Part, Redirect, Unreadable, Word, by_brush};
 
 const MAX_TOKENS: usize = 100_000;
 const MAX_KEYWORD_NESTING: usize = 32;
@@ -17,11 +17,11 @@ const MAX_KEYWORD_NESTING: usize = 32;
 impl Lowering<'_> {
     pub(super) fn with_brush(self, text: &str) -> Parsed<Node> {
         let options = ParserOptions::default();
-        let tokens = brush_parser::uncached_tokenize_str(text, &options.tokenizer_options())
-            .or(Err(Unreadable::Syntax))?;
+        let tokens =
+            by_brush(|| brush_parser::uncached_tokenize_str(text, &options.tokenizer_options()))?;
         check_size(&tokens)?;
         let tokens = separate_subshells(tokens);
-        let program = brush_parser::parse_tokens(&tokens, &options).or(Err(Unreadable::Syntax))?;
+        let program = by_brush(|| brush_parser::parse_tokens(&tokens, &options))?;
         self.items(program.complete_commands.iter().flat_map(|list| &list.0))
     }
 

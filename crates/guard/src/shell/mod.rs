@@ -8,6 +8,7 @@ mod fallback;
 mod skeleton;
 mod word;
 
+use std::panic::{self, AssertUnwindSafe};
 use std::rc::Rc;
 
 use self::skeleton::Skeleton;
@@ -109,6 +110,11 @@ pub(crate) fn parse(source: &str) -> Parsed<Node> {
     }
     let Skeleton { text, bodies } = Skeleton::of(source)?;
     Lowering { bodies: &bodies, depth: 0 }.script(&text)
+}
+
+/// Calls brush, which panics on a number that does not fit: in `N>file`, `{1..N}` and `~N`.
+fn by_brush<T, E>(parse: impl FnOnce() -> Result<T, E>) -> Parsed<T> {
+    panic::catch_unwind(AssertUnwindSafe(parse)).ok().and_then(Result::ok).ok_or(Unreadable::Syntax)
 }
 
 /// Turns a parser's tree into [`Node`]s.

@@ -7,7 +7,7 @@ use brush_parser::word::{
 };
 
 use super::skeleton::{PLACEHOLDER, Skeleton};
-use super::{Lowering, Parsed, Part, Redirect, Unreadable, Word};
+use super::{Lowering, Parsed, Part, Redirect, Unreadable, Word, by_brush};
 
 const MAX_BRACE_WORDS: usize = 1024;
 
@@ -17,8 +17,9 @@ impl Lowering<'_> {
         // brush backtracks on each brace that does not close, and bash leaves such a word as it is.
         let is_closed = (1..=text.matches('}').count()).contains(&text.matches('{').count());
         let may_expand = is_closed && (text.contains(',') || text.contains(".."));
-        let braces = may_expand
-            .then(|| word::parse_brace_expansions(text, &ParserOptions::default()).ok()?);
+        let braces = may_expand.then(|| {
+            by_brush(|| word::parse_brace_expansions(text, &ParserOptions::default())).ok()?
+        });
         match braces.flatten() {
             Some(pieces) => expand_braces(&pieces)?.iter().map(|text| self.word(text)).collect(),
             None => Ok(vec![self.word(text)?]),
@@ -29,7 +30,7 @@ impl Lowering<'_> {
         if !text.contains(['$', '`', '\\', '\'', '"', '~']) {
             return Ok(Word(vec![Part::Text(text.to_owned())]));
         }
-        let pieces = word::parse(text, &ParserOptions::default()).or(Err(Unreadable::Syntax))?;
+        let pieces = by_brush(|| word::parse(text, &ParserOptions::default()))?;
         self.parts(text, pieces, false).map(Word)
     }
 
@@ -55,8 +56,7 @@ impl Lowering<'_> {
             // A body was not scanned with the rest. Prose has stray quotes, so they count for nothing here.
             Skeleton::of(&format!("\"{}", text[first..].replace(['"', '\''], "")))?;
         }
-        let pieces =
-            word::parse_heredoc(text, &ParserOptions::default()).or(Err(Unreadable::Syntax))?;
+        let pieces = by_brush(|| word::parse_heredoc(text, &ParserOptions::default()))?;
         self.deeper()?.parts(text, pieces, true).map(Word)
     }
 

@@ -171,11 +171,9 @@ impl Handoff {
     fn parse_body(&mut self, lines: &[&str]) {
         // Text outside any section is somebody's note.
         let mut title = None;
-        let fences = lines.iter().filter(|line| is_fence(line)).count();
-        let mut in_code = false;
+        let mut is_code = code_tracker(lines.iter());
         for line in lines {
-            // With one fence left open, no line can be trusted to be code.
-            in_code ^= is_fence(line) && fences % 2 == 0;
+            let in_code = is_code(line);
             if let Some(marks) = line.strip_prefix(MARKS_START) {
                 self.marks = Some(Marks::parse(marks));
                 title = None;
@@ -238,8 +236,15 @@ impl fmt::Display for Handoff {
             }
         }
         writeln!(f, "---\n\n{TITLE}\n{}", self.summary.join("\n"))?;
+        let mut is_code = code_tracker(self.sections.iter().flat_map(|it| &it.lines));
         for Section { title, lines } in self.sections.iter().filter(|it| !it.lines.is_empty()) {
-            writeln!(f, "\n## {title}\n{}", lines.join("\n"))?;
+            writeln!(f, "\n## {title}")?;
+            for line in lines {
+                // Indented, it will be read back as the note that it is.
+                let is_misleading =
+                    !is_code(line) && line.starts_with("## ") || line.starts_with(MARKS_START);
+                writeln!(f, "{}{line}", if is_misleading { " " } else { "" })?;
+            }
         }
         let Some(Marks { generated, merged }) = &self.marks else { return Ok(()) };
         let list = |marks: &BTreeSet<String>| {
@@ -274,6 +279,17 @@ fn as_yaml(value: &Value) -> String {
         _ => c.to_string(),
     };
     value.to_string().chars().map(escaped).collect()
+}
+
+/// Says of each of `lines`, given in turn, whether it is code. With one fence left open, no line
+/// can be trusted to be.
+fn code_tracker(lines: impl Iterator<Item = impl AsRef<str>>) -> impl FnMut(&str) -> bool {
+    let is_paired = lines.filter(|line| is_fence(line.as_ref())).count() % 2 == 0;
+    let mut in_code = false;
+    move |line| {
+        in_code ^= is_paired && is_fence(line);
+        in_code
+    }
 }
 
 fn is_fence(line: &str) -> bool {
@@ -323,5 +339,12 @@ mod tests {
             let handoff = Handoff { front_matter, ..Handoff::default() };
             assert_eq!(Handoff::parse(&handoff.to_string()).front_matter, handoff.front_matter);
         }
+    }
+
+    #[test]
+    fn a_note_that_looks_like_structure_is_saved_as_a_note() {
+        let text = format!("---\nmood: [\n{MARKS_START} a -->\n## Mind the tax\n---\n");
+        let saved = Handoff::parse(&Handoff::parse(&text).to_string()).to_string();
+        assert!(saved.contains("## Mind the tax") && saved.contains(" a -->"), "{saved}");
     }
 }
