@@ -314,6 +314,21 @@ fn a_number_too_large_for_the_parser_hides_nothing() {
 }
 
 #[test]
+fn nesting_that_would_take_exponential_time_is_refused() {
+    let fixture = Fixture::new();
+    for command in [
+        "case a in a) ".repeat(11),
+        format!("echo {}0{}", "${a[".repeat(3), "]}".repeat(3)),
+        format!("echo {}", "${a[}".repeat(3)),
+        format!("cat <<E\n{}", "${a[".repeat(3)),
+        format!("cat <<E\n{}", "$(( ".repeat(7)),
+    ] {
+        assert!(fixture.judge(&command).unwrap().subject.contains("too deeply"), "{command}");
+    }
+    assert_eq!(fixture.judge("echo ${a[${b[0]}]} ${c[1]}${d[2]}${e[3]}"), None);
+}
+
+#[test]
 fn a_misspelt_or_invalid_lock_says_what_to_fix() {
     for (lock, fix) in [
         (r#"{"allowed_path": ["src"]}"#, "did you mean `allowed_paths`"),

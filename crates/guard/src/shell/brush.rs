@@ -13,6 +13,8 @@ use super::{Assignment, Lowering, Node, Parsed, Part, Redirect, Unreadable, Word
 
 const MAX_TOKENS: usize = 100_000;
 const MAX_KEYWORD_NESTING: usize = 32;
+/// Each doubles brush's time.
+const MAX_CASE_NESTING: usize = 10;
 
 impl Lowering<'_> {
     pub(super) fn with_brush(self, text: &str) -> Parsed<Node> {
@@ -268,15 +270,20 @@ fn check_size(tokens: &[Token]) -> Parsed<()> {
     if tokens.len() > MAX_TOKENS {
         return Err(Unreadable::TooLarge);
     }
-    let (mut blocks, mut negations) = (0_usize, 0);
-    for token in tokens {
+    let (mut blocks, mut cases, mut negations) = (0_usize, 0_usize, 0);
+    for (at, token) in tokens.iter().enumerate() {
+        match token.to_str() {
+            "case" if tokens.get(at + 2).is_some_and(|it| it.to_str() == "in") => cases += 1,
+            "esac" => cases = cases.saturating_sub(1),
+            _ => {}
+        }
         match token.to_str() {
             "if" | "case" | "for" | "while" | "until" | "coproc" => blocks += 1,
             "fi" | "esac" | "done" => blocks = blocks.saturating_sub(1),
             _ => {}
         }
         negations = if token.to_str() == "!" { negations + 1 } else { 0 };
-        if blocks + negations > MAX_KEYWORD_NESTING {
+        if blocks + negations > MAX_KEYWORD_NESTING || cases > MAX_CASE_NESTING {
             return Err(Unreadable::TooDeep);
         }
     }

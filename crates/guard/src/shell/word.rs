@@ -10,10 +10,13 @@ use super::skeleton::{PLACEHOLDER, Skeleton};
 use super::{Lowering, Parsed, Part, Redirect, Unreadable, Word, by_brush};
 
 const MAX_BRACE_WORDS: usize = 1024;
+/// Each multiplies brush's time many times over.
+const MAX_SUBSCRIPT_NESTING: usize = 2;
 
 impl Lowering<'_> {
     /// The words that an argument stands for: several, if it has braces.
     pub(super) fn arguments(self, text: &str) -> Parsed<Vec<Word>> {
+        check_subscripts(text)?;
         // brush backtracks on each brace that does not close, and bash leaves such a word as it is.
         let is_closed = (1..=text.matches('}').count()).contains(&text.matches('{').count());
         let may_expand = is_closed && (text.contains(',') || text.contains(".."));
@@ -30,6 +33,7 @@ impl Lowering<'_> {
         if !text.contains(['$', '`', '\\', '\'', '"', '~']) {
             return Ok(Word(vec![Part::Text(text.to_owned())]));
         }
+        check_subscripts(text)?;
         let pieces = by_brush(|| word::parse(text, &ParserOptions::default()))?;
         self.parts(text, pieces, false).map(Word)
     }
@@ -52,7 +56,8 @@ impl Lowering<'_> {
         let Some(first) = text.find(['$', '`']) else {
             return Ok(Word(vec![Part::Text(text.to_owned())]));
         };
-        if text.matches("$(").count() + text.matches("${").count() > 12 {
+        check_subscripts(text)?;
+        if ["$(", "${", "(("].iter().map(|it| text.matches(it).count()).sum::<usize>() > 12 {
             // A body was not scanned with the rest. Prose has stray quotes, so they count for nothing here.
             Skeleton::of(&format!("\"{}", text[first..].replace(['"', '\''], "")))?;
         }
@@ -134,6 +139,23 @@ impl Lowering<'_> {
             .transpose()?;
         Ok(Part::Variable { name, default, is_quoted })
     }
+}
+
+/// Caps `${a[${b[…]}]}`, closed or not.
+fn check_subscripts(text: &str) -> Parsed<()> {
+    let mut depth = 0_usize;
+    for (at, bracket) in text.match_indices(['[', ']']) {
+        let is_name = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '#' | '!');
+        if bracket == "]" {
+            depth = depth.saturating_sub(1);
+        } else if text[..at].trim_end_matches(is_name).ends_with("${") {
+            depth += 1;
+        }
+        if depth > MAX_SUBSCRIPT_NESTING {
+            return Err(Unreadable::TooDeep);
+        }
+    }
+    Ok(())
 }
 
 /// A range is represented by its two ends.
