@@ -9,6 +9,7 @@ mod decisions;
 mod guard;
 mod ledger;
 mod measure;
+mod scaling;
 mod search;
 mod slow_api;
 mod stop;
@@ -38,6 +39,7 @@ fn main() -> Result<()> {
                 ("loop", &|| audit_loop::measure(bench)),
                 ("dashboard", &|| dashboard::measure(bench)),
                 ("search", &|| search::measure(bench)),
+                ("scaling", &|| scaling::measure(bench)),
             ];
             println!("| Case | Measured | Target | |\n|---|---|---|---|");
             let mut chosen = groups

@@ -1,12 +1,16 @@
 //! `BACKLOG.md`: tasks, what was set aside, and certificates.
 
+use std::collections::HashMap;
+
 use serde::{Deserialize, Serialize};
 
-use super::{BACKLOG, Item, Problem, field, first_word, parts, quoted, returned_numbers};
+use super::{BACKLOG, Item, Part, Problem, field, first_word, parts, quoted, returned_numbers};
 
 #[derive(Debug, Default)]
 pub(crate) struct Backlog {
     pub(crate) tasks: Vec<Task>,
+    /// Where each id is in `tasks`.
+    places: HashMap<String, usize>,
     /// The lines of tasks whose severity is unknown.
     pub(crate) unrated: Vec<usize>,
     pub(crate) proposed: Vec<Item>,
@@ -114,7 +118,7 @@ impl Backlog {
     }
 
     pub(crate) fn task(&self, id: &str) -> Option<&Task> {
-        self.tasks.iter().find(|task| task.id == id)
+        self.tasks.get(*self.places.get(id)?)
     }
 
     /// The Highs and Mediums, blocked or not.
@@ -131,15 +135,23 @@ impl Backlog {
     pub(crate) fn with_blocked(text: &str, task: &Task) -> String {
         let mut lines: Vec<_> = text.lines().map(str::to_owned).collect();
         if let Some(listed) = Self::parse(text).task(&task.id) {
-            lines[listed.line - 1] = lines[listed.line - 1].replacen("[ ]", "[b]", 1);
+            if !listed.is_blocked {
+                lines[listed.line - 1] = lines[listed.line - 1].replacen("[ ]", "[b]", 1);
+            }
         } else {
-            let heading = format!("## {:?}", task.section);
-            let at =
-                lines.iter().position(|line| line.starts_with(&heading)).unwrap_or_else(|| {
-                    lines.push(heading);
-                    lines.len() - 1
-                });
-            lines.insert(at + 1, format!("- [b] {}", task.text));
+            let (title, mut unclosed) = (format!("{:?}", task.section), Vec::new());
+            let is_its = |part: &Part| first_word(&part.title).eq_ignore_ascii_case(&title);
+            let heading = parts(BACKLOG, text, &mut unclosed).into_iter().find(is_its);
+            let at = heading.map_or_else(
+                || {
+                    let hidden = unclosed.first().and_then(|problem| problem.line);
+                    let end = hidden.map_or(lines.len(), |line| line - 1);
+                    lines.insert(end, format!("## {title}"));
+                    end + 1
+                },
+                |heading| heading.line,
+            );
+            lines.insert(at, format!("- [b] {}", task.text));
         }
         lines.join("\n") + "\n"
     }
@@ -160,6 +172,7 @@ impl Backlog {
                     format!("an earlier task has the id {}", quoted(&task.id))
                 }
                 (Ok(task), ' ' | 'b') => {
+                    self.places.insert(task.id.clone(), self.tasks.len());
                     self.tasks.push(Task { section, is_blocked: mark == 'b', ..task });
                     continue;
                 }

@@ -138,7 +138,7 @@ impl Handoff {
 
     /// The lines of a section, which is added if it is missing.
     pub(super) fn lines_mut(&mut self, title: &str) -> &mut Vec<String> {
-        let at = self.sections.iter().position(|section| section.is(title)).unwrap_or_else(|| {
+        let at = self.sections.iter().rposition(|section| section.is(title)).unwrap_or_else(|| {
             self.sections.push(Section { title: title.to_owned(), lines: Vec::new() });
             self.sections.len() - 1
         });
@@ -172,11 +172,9 @@ impl Handoff {
     fn parse_body(&mut self, lines: &[&str]) {
         // Text outside any section is somebody's note.
         let mut title = None;
-        let fences = lines.iter().filter(|line| is_fence(line)).count();
-        let mut in_code = false;
+        let mut is_code = code_tracker(lines.iter());
         for line in lines {
-            // With one fence left open, no line can be trusted to be code.
-            in_code ^= is_fence(line) && fences % 2 == 0;
+            let in_code = is_code(line);
             if let Some(marks) = line.strip_prefix(MARKS_START) {
                 self.marks = Some(Marks::parse(marks));
                 title = None;
@@ -229,18 +227,25 @@ impl Marks {
 impl fmt::Display for Handoff {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "---")?;
-        // JSON is YAML, and leaves no doubt that text is text.
         for (name, value) in self.front_matter.iter().flatten() {
-            let is_plain = name.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '-'));
+            let is_plain = !name.is_empty()
+                && name.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '-'));
             match value {
                 _ if name == key::STATUS && value == "clean" => writeln!(f, "{name}: clean")?,
-                _ if is_plain => writeln!(f, "{name}: {value}")?,
-                _ => writeln!(f, "{}: {value}", Value::from(name.as_str()))?,
+                _ if is_plain => writeln!(f, "{name}: {}", as_yaml(value))?,
+                _ => writeln!(f, "{}: {}", as_yaml(&name.as_str().into()), as_yaml(value))?,
             }
         }
         writeln!(f, "---\n\n{TITLE}\n{}", self.summary.join("\n"))?;
+        let mut is_code = code_tracker(self.sections.iter().flat_map(|it| &it.lines));
         for Section { title, lines } in self.sections.iter().filter(|it| !it.lines.is_empty()) {
-            writeln!(f, "\n## {title}\n{}", lines.join("\n"))?;
+            writeln!(f, "\n## {title}")?;
+            for line in lines {
+                // Indented, it will be read back as the note that it is.
+                let is_misleading =
+                    !is_code(line) && line.starts_with("## ") || line.starts_with(MARKS_START);
+                writeln!(f, "{}{line}", if is_misleading { " " } else { "" })?;
+            }
         }
         let Some(Marks { generated, merged }) = &self.marks else { return Ok(()) };
         let list = |marks: &BTreeSet<String>| {
@@ -274,6 +279,28 @@ fn with_usual_key(line: &str) -> String {
         Some(format!("{name}:{value}"))
     });
     usual.unwrap_or_else(|| line.to_owned())
+}
+
+/// JSON leaves no doubt that text is text. It is YAML, but for characters that only YAML escapes.
+fn as_yaml(value: &Value) -> String {
+    let escaped = |c: char| match c {
+        '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}' => {
+            format!("\\u{:04x}", u32::from(c))
+        }
+        _ => c.to_string(),
+    };
+    value.to_string().chars().map(escaped).collect()
+}
+
+/// Says of each of `lines`, given in turn, whether it is code. With one fence left open, no line
+/// can be trusted to be.
+fn code_tracker(lines: impl Iterator<Item = impl AsRef<str>>) -> impl FnMut(&str) -> bool {
+    let is_paired = lines.filter(|line| is_fence(line.as_ref())).count() % 2 == 0;
+    let mut in_code = false;
+    move |line| {
+        in_code ^= is_paired && is_fence(line);
+        in_code
+    }
 }
 
 fn is_fence(line: &str) -> bool {
@@ -314,5 +341,21 @@ mod tests {
     fn a_heading_in_a_code_block_is_code() {
         let handoff = Handoff::parse("## Notes\n```\n## Next Steps\n```\n");
         assert_eq!(handoff.sections.len(), 1);
+    }
+
+    #[test]
+    fn any_name_and_value_can_be_read_back() {
+        for text in ["a\u{7f}b", "a\u{85}b", "a \u{2028} b", "\u{ffff}", ""] {
+            let front_matter = Some(Map::from_iter([(text.to_owned(), text.into())]));
+            let handoff = Handoff { front_matter, ..Handoff::default() };
+            assert_eq!(Handoff::parse(&handoff.to_string()).front_matter, handoff.front_matter);
+        }
+    }
+
+    #[test]
+    fn a_note_that_looks_like_structure_is_saved_as_a_note() {
+        let text = format!("---\nmood: [\n{MARKS_START} a -->\n## Mind the tax\n---\n");
+        let saved = Handoff::parse(&Handoff::parse(&text).to_string()).to_string();
+        assert!(saved.contains("## Mind the tax") && saved.contains(" a -->"), "{saved}");
     }
 }
