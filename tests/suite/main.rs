@@ -15,6 +15,7 @@ mod context;
 mod cost;
 mod dashboard;
 mod decisions;
+mod design;
 mod document;
 mod domains;
 mod edited_files;

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
@@ -10,6 +9,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use runecho_exec::Deadline;
 use runecho_exec::git::{self, Change, Untracked};
+use runecho_exec::platform::OsStrExt;
 use runecho_provenance::Diffstat;
 use runecho_store::{Project, digest, layout};
 

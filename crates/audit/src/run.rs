@@ -7,12 +7,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::fmt::Display;
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
+use runecho_exec::platform::{OsStrExt, OsStringExt};
 use runecho_privacy::excerpt;
 use runecho_store::{Durability, Lock, Project, SessionId, UserState, digest, layout};
 use serde::{Deserialize, Serialize};

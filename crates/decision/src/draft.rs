@@ -135,11 +135,7 @@ fn tidy(value: &mut Value) {
 }
 
 fn slug(text: &str) -> Option<String> {
-    let text = text.to_ascii_lowercase();
-    let words = text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|it| !it.is_empty());
-    let mut slug = words.collect::<Vec<_>>().join("-");
-    slug.truncate(MAX_SLUG_BYTES);
-    (!slug.is_empty()).then(|| slug.trim_end_matches('-').to_owned())
+    Some(runecho_store::text::slug(text, MAX_SLUG_BYTES)).filter(|it| !it.is_empty())
 }
 
 /// Agents write absolute paths, and people write a folder for all that is in it.

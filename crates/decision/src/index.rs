@@ -7,9 +7,9 @@
 
 use std::fs::Metadata;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::os::unix::fs::MetadataExt;
 
 use anyhow::Result;
+use runecho_exec::platform::MetadataExt;
 use runecho_store::{Durability, Project, UserState};
 use serde::{Deserialize, Serialize};
 

@@ -1,10 +1,10 @@
 //! A doc on disk: which files may be one, and how it is replaced in its own encoding and mode.
 
 use std::fs::Permissions;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
+use runecho_exec::platform::PermissionsExt;
 use runecho_store::file::{Replacement, SHARED_MODE, if_present};
 use runecho_store::{Durability, Project, layout, text};
 

@@ -129,7 +129,7 @@ impl Evidence {
     /// A file without front matter proves nothing.
     pub(crate) fn read(file: &Path, path: String) -> Result<Self> {
         let text = file::read_text(file)?.unwrap_or_default();
-        let parts = text.strip_prefix("---\n").and_then(|rest| rest.split_once("\n---"));
+        let parts = runecho_store::markdown::split_front_matter(&text);
         let front = parts.map(|(front, _)| yaml::parse(front)).transpose();
         let front = front.with_context(|| format!("{path} is damaged; restore it from git"))?;
         Ok(Self { path, front: front.unwrap_or_default(), text })

@@ -1,5 +1,6 @@
 //! The names of branches and commits.
 
+use runecho_store::text::slug;
 use runecho_task::Task;
 
 const MAX_BRANCH_CHARS: usize = 40;
@@ -9,12 +10,9 @@ const EXEMPT_SUBJECTS: [&str; 5] = ["Merge ", "fixup! ", "squash! ", "Revert \""
 
 /// Such as `task/12-parse-dates`. A private title stays out of it.
 pub fn branch_name(task: &Task, is_private: bool) -> String {
-    let title = if is_private { "private".to_owned() } else { task.title.to_lowercase() };
-    let number = task.number();
-    let words = title.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-    let name = [&*number].into_iter().chain(words).collect::<Vec<_>>().join("-");
-    let name = format!("{}/{name}", task.kind().name());
-    name[..name.len().min(MAX_BRANCH_CHARS)].trim_end_matches('-').to_owned()
+    let (kind, title) = (task.kind().name(), if is_private { "private" } else { &task.title });
+    let name = slug(&format!("{} {title}", task.number()), MAX_BRANCH_CHARS - kind.len() - 1);
+    format!("{kind}/{name}")
 }
 
 /// What is wrong with a commit's message where subjects have to name an issue.

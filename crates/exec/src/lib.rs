@@ -4,8 +4,10 @@ pub mod commits;
 mod deadline;
 pub mod gh;
 pub mod git;
+pub mod platform;
 mod process;
 pub mod staging;
 
 pub use deadline::{Deadline, Unfinished};
-pub use process::{Ran, detach, is_alive, run, run_attended, run_tethered, run_watched};
+pub use platform::is_alive;
+pub use process::{Ran, detach, run, run_attended, run_tethered, run_watched};

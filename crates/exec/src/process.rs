@@ -2,16 +2,14 @@
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::ops::ControlFlow;
-use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, ExitStatus, Output, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use rustix::io::Errno;
-use rustix::process::{Pid, Signal, kill_process_group, test_kill_process};
 
+use crate::platform::{in_group, kill_group};
 use crate::{Deadline, Unfinished};
 
 /// Output past this is read and dropped, so that a chatty child neither blocks nor fills memory.
@@ -49,7 +47,7 @@ pub fn run(command: &mut Command, input: &[u8], deadline: Deadline) -> Result<Ou
 /// Ctrl-C or `kill -9`, and what it printed before the deadline is kept.
 pub fn run_tethered(command: &mut Command, deadline: Deadline) -> Result<Ran> {
     let mut watchdog = start_watchdog("read -r line; kill -s KILL 0")?;
-    let ran = run_in_group(command, b"", deadline, Some(Pid::from_child(&watchdog)));
+    let ran = run_in_group(command, b"", deadline, Some(watchdog.id()));
     watchdog.wait()?;
     ran
 }
@@ -66,7 +64,7 @@ pub fn run_watched(
 ) -> Result<Ran> {
     let mut watchdog = start_watchdog(GENTLE_WATCHDOG)?;
     let mut tether = watchdog.stdin.take().context("the watchdog has no stdin")?;
-    let mut child = start(command, input, Some(Pid::from_child(&watchdog)))?;
+    let mut child = start(command, input, Some(watchdog.id()))?;
     writeln!(tether, "{}", child.id())?;
     let (lines, stderr) = (drain_lines(child.stdout.take()), drain(child.stderr.take()));
 
@@ -97,25 +95,24 @@ fn run_in_group(
     command: &mut Command,
     input: &[u8],
     deadline: Deadline,
-    group: Option<Pid>,
+    group: Option<u32>,
 ) -> Result<Ran> {
     let mut child = start(command, input, group)?;
     let stdout = drain(child.stdout.take());
     let stderr = drain(child.stderr.take());
 
-    let group = group.unwrap_or_else(|| Pid::from_child(&child));
+    let group = group.unwrap_or(child.id());
     let status = deadline.contain(move || child.wait()).ok().transpose()?;
-    let _ = kill_process_group(group, Signal::KILL);
+    kill_group(group);
     Ok(Ran { status, stdout: collect(&stdout), stderr: collect(&stderr) })
 }
 
-fn start(command: &mut Command, input: &[u8], group: Option<Pid>) -> Result<Child> {
+fn start(command: &mut Command, input: &[u8], group: Option<u32>) -> Result<Child> {
     let name = command.get_program().to_string_lossy().into_owned();
-    let mut child = command
+    let mut child = in_group(command, group)
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())
-        .process_group(Pid::as_raw(group))
         .spawn()
         .with_context(|| format!("cannot start `{name}`"))?;
 
@@ -129,12 +126,11 @@ fn start(command: &mut Command, input: &[u8], group: Option<Pid>) -> Result<Chil
 
 /// It leads a new process group, and only this process holds the other end of its stdin.
 fn start_watchdog(script: &str) -> Result<Child> {
-    Command::new("sh")
+    in_group(&mut Command::new("sh"), None)
         .args(["-c", script])
         .stdin(Stdio::piped())
         .stdout(Stdio::null())
         .stderr(Stdio::null())
-        .process_group(0)
         .spawn()
         .context("cannot start `sh`")
 }
@@ -159,21 +155,14 @@ pub fn run_attended(command: &mut Command, input: &[u8]) -> Result<ExitStatus> {
 ///
 /// It shares no pipe with us: a host waits for a hook's output to close.
 pub fn detach(command: &mut Command) -> Result<()> {
-    command
+    in_group(command, None)
         .stdin(Stdio::null())
         .stdout(Stdio::null())
         .stderr(Stdio::null())
         .current_dir("/")
-        .process_group(0)
         .spawn()
         .map(drop)
         .with_context(|| format!("cannot start `{}`", command.get_program().display()))
-}
-
-/// Whether a process with this id exists.
-pub fn is_alive(pid: u32) -> bool {
-    let pid = i32::try_from(pid).ok().and_then(Pid::from_raw);
-    pid.is_some_and(|pid| test_kill_process(pid) != Err(Errno::SRCH))
 }
 
 /// Passes on what `pipe` gives as it comes, so that it is there even if the pipe never closes.

@@ -1,13 +1,14 @@
 //! Keeps text from being read as Markdown, where `@name` notifies someone and `Closes #1` closes.
 
+use runecho_store::markdown::fence_for;
+
 /// `text` as a code span or, if it has several lines, as a fenced block on lines of its own.
 pub(crate) fn code(text: &str) -> String {
-    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or_default();
     if text.contains('\n') {
-        let fence = "`".repeat(longest.max(2) + 1);
+        let fence = fence_for(text, 3);
         return format!("\n{fence}\n{text}\n{fence}");
     }
-    let (ticks, gap) = ("`".repeat(longest + 1), if longest > 0 { " " } else { "" });
+    let (ticks, gap) = (fence_for(text, 1), if text.contains('`') { " " } else { "" });
     format!("{ticks}{gap}{text}{gap}{ticks}")
 }
 

@@ -123,13 +123,9 @@ pub(crate) fn tables(blocks: &[Block]) -> impl Iterator<Item = &Table> {
     })
 }
 
-/// The lines between the two `---` that open `source`, and what follows them.
+/// A document need not have any.
 pub(crate) fn split_front_matter(source: &str) -> (&str, &str) {
-    let split = || {
-        let rest = source.strip_prefix("---\n")?;
-        rest.split_once("\n---\n").or_else(|| Some((rest.strip_suffix("\n---")?, "")))
-    };
-    split().unwrap_or(("", source))
+    runecho_store::markdown::split_front_matter(source).unwrap_or(("", source))
 }
 
 /// `text` on one line, without bold marks and backticks.

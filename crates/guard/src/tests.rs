@@ -1,6 +1,5 @@
 //! Runs every rule's examples, the labelled corpus and the properties. No command is ever executed.
 
-use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -8,6 +7,7 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use runecho_config::{DomainSettings, Environment, GuardSettings};
+use runecho_exec::platform::named::symlink;
 use runecho_store::Project;
 use tempfile::TempDir;
 

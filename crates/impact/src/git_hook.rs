@@ -125,7 +125,7 @@ fn link_neighbours(hooks: &Path) -> Result<()> {
         if name == ".gitignore" {
             fs_err::copy(hooks.join(name), link)?;
         } else {
-            fs_err::os::unix::fs::symlink(way_back.join(name), link)?;
+            runecho_exec::platform::named::symlink(way_back.join(name), link)?;
         }
     }
     Ok(())

@@ -2,6 +2,7 @@
 //!
 //! Installing and uninstalling first make a [`Plan`], so a preview is exactly what would be done.
 
+mod action;
 mod backup;
 pub mod doctor;
 mod host;
@@ -15,6 +16,7 @@ mod shipped;
 mod switches;
 mod wrappers;
 
+pub use action::Action;
 pub use host::Hosts;
-pub use plan::{Action, Extras, Plan};
+pub use plan::{Extras, Plan};
 pub use switches::{OffSwitch, off_switches};

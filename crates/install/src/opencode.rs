@@ -44,7 +44,7 @@ struct Source<'a> {
 
 impl<'a> Source<'a> {
     fn parse(text: &'a str) -> Option<Self> {
-        let (front_matter, body) = text.strip_prefix("---\n")?.split_once("\n---\n")?;
+        let (front_matter, body) = runecho_store::markdown::split_front_matter(text)?;
         Some(Self {
             seal: front_matter.lines().next()?,
             fields: yaml::parse(front_matter).ok()?,

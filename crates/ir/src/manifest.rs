@@ -5,10 +5,10 @@
 //! that differs between machines. A manifest that does not match is ignored and rebuilt.
 
 use std::ops::Range;
-use std::os::unix::fs::FileExt;
 
 use anyhow::Result;
 use fs_err::File;
+use runecho_exec::platform::FileExt;
 use runecho_store::{Durability, StateDir, digest, layout};
 use serde::{Deserialize, Serialize};
 

@@ -2,11 +2,11 @@
 
 use std::borrow::Cow;
 use std::fs::Metadata;
-use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use runecho_exec::Deadline;
+use runecho_exec::platform::MetadataExt;
 use runecho_store::{digest, text};
 use serde::{Deserialize, Serialize};
 

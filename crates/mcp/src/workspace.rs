@@ -38,7 +38,7 @@ impl Served {
             .as_ref()
             .context("the server was not started in a project; name one with `--workspace`")?;
         // The server outlives `/clear`, so the id in its environment may be a past session's.
-        let host_pid = std::os::unix::process::parent_id();
+        let host_pid = runecho_exec::platform::parent_id();
         let running =
             env.user_state().ok().and_then(|user| OpenSession::running_in(&user, host_pid));
         let running = running.filter(|session| session.belongs_to(served));

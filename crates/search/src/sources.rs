@@ -1,11 +1,11 @@
 //! The files that are searched, and what of each is.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use runecho_decision::{Decision, Decisions};
+use runecho_exec::platform::MetadataExt;
 use runecho_privacy::{excerpt, redact};
 use runecho_session::handoff::{HandoffFile, key};
 use runecho_store::{Project, file, layout};

@@ -5,9 +5,9 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, BufReader, Read, Seek, Write};
-use std::os::unix::fs::FileExt;
 
 use fs_err::File;
+use runecho_exec::platform::FileExt;
 use runecho_model::Usage;
 use serde::{Deserialize, Serialize};
 

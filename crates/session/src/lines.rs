@@ -1,11 +1,11 @@
 //! Reads a growing file by lines, in bounded memory, from where the last read stopped.
 
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
-use std::os::unix::fs::FileExt;
 
 use anyhow::Result;
 use fs_err::File;
 use runecho_exec::Deadline;
+use runecho_exec::platform::FileExt;
 use runecho_store::digest;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};

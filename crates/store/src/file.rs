@@ -3,12 +3,12 @@
 use std::fmt::Display;
 use std::fs::{Permissions, TryLockError};
 use std::io::{self, BufWriter, Read, Write};
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use fs_err::os::unix::fs::OpenOptionsExt;
 use fs_err::{File, OpenOptions};
+use runecho_exec::platform::named::OpenOptionsExt;
+use runecho_exec::platform::{MetadataExt, PermissionsExt};
 
 use crate::text;
 

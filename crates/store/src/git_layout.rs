@@ -1,8 +1,9 @@
 //! Where a work tree's repository is, read from disk: starting git would cost a hook its budget.
 
 use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+
+use runecho_exec::platform::OsStrExt;
 
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) struct WorkTree {

@@ -11,6 +11,7 @@ mod ignore_rules;
 pub mod keys;
 pub mod layout;
 mod log;
+pub mod markdown;
 mod permits;
 mod project;
 mod records;

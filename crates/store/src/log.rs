@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom, Write};
-use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use fs_err::os::unix::fs::OpenOptionsExt;
 use fs_err::{File, OpenOptions};
 use memchr::memmem::Finder;
+use runecho_exec::platform::FileExt;
+use runecho_exec::platform::named::OpenOptionsExt;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 

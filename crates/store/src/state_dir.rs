@@ -1,13 +1,13 @@
 //! A project's `.ai/` folder.
 
 use std::io::{self, Write};
-use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use memchr::memmem::Finder;
+use runecho_exec::platform::FileTypeExt;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -184,7 +184,7 @@ fn make_folder(path: &Path) -> io::Result<()> {
 
 #[cfg(test)]
 mod tests {
-    use std::os::unix::fs::symlink;
+    use runecho_exec::platform::named::symlink;
 
     use super::*;
 

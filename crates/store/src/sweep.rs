@@ -2,12 +2,12 @@
 //! state that has expired.
 
 use std::fs::Metadata;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use fs_err::File;
 use jiff::Timestamp;
+use runecho_exec::platform::MetadataExt;
 use serde::{Deserialize, Serialize};
 
 use crate::file::{TEMPORARY_PREFIX, if_present};

@@ -64,6 +64,14 @@ fn without_lone_surrogates(json: &[u8]) -> Vec<u8> {
     json
 }
 
+/// The ASCII words of `text` in lower case, joined by dashes, in at most `max_bytes`.
+pub fn slug(text: &str, max_bytes: usize) -> String {
+    let words = text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|it| !it.is_empty());
+    let mut slug = words.collect::<Vec<_>>().join("-").to_ascii_lowercase();
+    slug.truncate(max_bytes);
+    slug.trim_end_matches('-').to_owned()
+}
+
 /// A count with its noun: `1 file`, `2 files`.
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })

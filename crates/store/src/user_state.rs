@@ -2,12 +2,12 @@
 
 use std::fs::DirBuilder;
 use std::io::{self, Read, Write};
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use fs_err::os::unix::fs::{FileExt, OpenOptionsExt};
 use fs_err::{File, OpenOptions};
+use runecho_exec::platform::DirBuilderExt;
+use runecho_exec::platform::named::{FileExt, OpenOptionsExt};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 

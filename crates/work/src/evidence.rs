@@ -4,6 +4,7 @@ use anyhow::{Result, bail};
 use runecho_domain::{Binding, Evidence, Front, Rung, Verdict, Verifier};
 use runecho_exec::{Deadline, git};
 use runecho_privacy::{Class, Destination, redact};
+use runecho_store::markdown::fence_for;
 use runecho_task::{Event, Ledger, Task, Tie};
 
 use crate::verify::Run;
@@ -136,9 +137,7 @@ fn describe_judgement(judgement: &Judgement, verifier: Verifier) -> String {
     )
 }
 
-/// With a fence that nothing in `text` can close.
 fn fenced(text: &str) -> String {
-    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest.max(2) + 1);
+    let fence = fence_for(text, 3);
     format!("{fence}\n{}\n{fence}\n", text.strip_suffix('\n').unwrap_or(text))
 }

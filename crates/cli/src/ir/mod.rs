@@ -111,8 +111,7 @@ fn index_in_background(
     start_of: Option<&SessionId>,
     stop_of: Option<&SessionId>,
 ) -> Result<()> {
-    // The agent's own builds and tests come first.
-    let _ = rustix::process::nice(10);
+    runecho_exec::platform::lower_priority();
     let store = |id: &SessionId| {
         History::open(project)?.take_automatic(
             &Tree::of_index(project)?,

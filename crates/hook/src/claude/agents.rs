@@ -57,7 +57,7 @@ fn defined_model(folder: &Path, name: &str) -> Option<String> {
         files.filter(|path| path.is_file()).filter_map(|path| file::read_text(&path).ok()?);
     definitions.find_map(|text| {
         // The host takes descriptions that are not valid YAML, so the lines are read one by one.
-        let front_matter = text.strip_prefix("---")?.split("\n---").next()?;
+        let (front_matter, _) = runecho_store::markdown::split_front_matter(&text)?;
         let field = |key| {
             let value = front_matter.lines().find_map(|line| line.strip_prefix(key))?;
             Some(value.trim().trim_matches(['"', '\'']))

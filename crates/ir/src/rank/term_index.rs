@@ -9,11 +9,11 @@
 
 use std::fs::File;
 use std::ops::Range;
-use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
 use anyhow::Result;
 use rayon::prelude::*;
+use runecho_exec::platform::FileExt;
 use runecho_store::{Durability, StateDir, layout};
 use rustc_hash::{FxHashMap, FxHashSet};
 

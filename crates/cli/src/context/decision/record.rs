@@ -114,8 +114,7 @@ impl Job<'_> {
 
     /// Nobody reads the worker's output, so a failure becomes a fault.
     fn extract_in_background(self, session: &SessionId) -> Result<()> {
-        // The agent's own builds and tests come first.
-        let _ = rustix::process::nice(10);
+        runecho_exec::platform::lower_priority();
         let user = &self.place.env.user_state()?;
         Background { extractor: self.place, user, session }.work().or_else(|error| {
             let context = format!("decisions: {error:#}");

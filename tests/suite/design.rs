@@ -1,0 +1,102 @@
+//! Holds the code to `docs/architecture.md`.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use toml::Table;
+
+use crate::support::checkout;
+
+const FLOORS: [&str; 5] = ["Ground", "Subjects", "Workflows", "Host", "Doors"];
+
+/// The crates of the page's table, each after all that it may use.
+fn documented_order() -> Vec<String> {
+    let page = fs::read_to_string(checkout("docs/architecture.md")).unwrap();
+    let crates = |floor| {
+        let row = page.lines().find(|it| it.starts_with(&format!("| {floor} |"))).unwrap();
+        let outside_brackets: String =
+            row.split('|').nth(2).unwrap().split(['(', ')']).step_by(2).collect();
+        outside_brackets.split('`').skip(1).step_by(2).map(str::to_owned).collect::<Vec<_>>()
+    };
+    FLOORS.into_iter().flat_map(crates).collect()
+}
+
+fn manifest(folder: &Path) -> Table {
+    fs::read_to_string(folder.join("Cargo.toml")).unwrap().parse().unwrap()
+}
+
+fn dependencies(folder: &Path) -> Vec<String> {
+    let manifest = manifest(folder);
+    let kinds = ["dependencies", "dev-dependencies"].map(|kind| manifest.get(kind)?.as_table());
+    kinds.into_iter().flatten().flat_map(Table::keys).cloned().collect()
+}
+
+fn sources(folder: &Path) -> Vec<(PathBuf, String)> {
+    let below = |path: PathBuf| match path.extension() {
+        Some(it) if it == "rs" => vec![(path.clone(), fs::read_to_string(path).unwrap())],
+        _ if path.is_dir() => sources(&path),
+        _ => Vec::new(),
+    };
+    fs::read_dir(folder).unwrap().flat_map(|entry| below(entry.unwrap().path())).collect()
+}
+
+/// The product's files that have one of `words`.
+fn files_with(words: &[&str]) -> Vec<String> {
+    let crates = checkout("crates");
+    let files = sources(&crates).into_iter().filter(|(path, text)| {
+        !path.iter().any(|it| it == "examples") && words.iter().any(|word| text.contains(word))
+    });
+    let name = |(path, _): (PathBuf, _)| path.strip_prefix(&crates).unwrap().display().to_string();
+    files.map(name).collect::<BTreeSet<_>>().into_iter().collect()
+}
+
+#[test]
+fn a_crate_uses_only_those_before_it_in_the_table() {
+    let order = documented_order();
+    let folders = fs::read_dir(checkout("crates")).unwrap().flatten();
+    let folders: BTreeSet<_> = folders.map(|it| it.file_name().into_string().unwrap()).collect();
+    assert_eq!(folders, order.iter().cloned().collect());
+    for (position, name) in order.iter().enumerate() {
+        for dependency in dependencies(&checkout("crates").join(name)) {
+            // The fuzzing harness is for tests alone.
+            let used = dependency.strip_prefix("runecho-").filter(|it| *it != "fuzz");
+            let Some(used) = used else { continue };
+            assert!(order[..position].iter().any(|it| it == used), "{name} uses {used}");
+        }
+    }
+}
+
+#[test]
+fn no_dependency_is_unused() {
+    let mut packages = vec![(checkout(""), vec![checkout("tests"), checkout("crates/cli/bin")])];
+    let members = documented_order().into_iter().map(|name| checkout("crates").join(name));
+    packages.extend(
+        members
+            .chain(["tests/fuzz", "tests/oracles", "tests/package"].map(checkout))
+            .map(|it| (it.clone(), vec![it])),
+    );
+    let mut used = BTreeSet::new();
+    for (package, folders) in packages {
+        let code: String = folders.iter().flat_map(|it| sources(it)).map(|it| it.1).collect();
+        for dependency in dependencies(&package) {
+            let path = format!("{}::", dependency.replace('-', "_"));
+            assert!(code.contains(&path), "{} does not use {dependency}", package.display());
+            used.insert(dependency);
+        }
+    }
+    let declared = manifest(&checkout(""))["workspace"]["dependencies"].clone();
+    let unused: Vec<_> =
+        declared.as_table().unwrap().keys().filter(|it| !used.contains(*it)).collect();
+    assert!(unused.is_empty(), "{unused:?}");
+}
+
+#[test]
+fn the_platform_the_environment_and_the_terminal_each_have_one_place() {
+    let platform = ["os::unix", "rustix::", "libc::", "target_os", "cfg(unix)", "cfg(windows)"];
+    assert_eq!(files_with(&platform), ["exec/src/platform.rs"]);
+    // The time zone is the clock's, and no setting.
+    assert_eq!(files_with(&["env::var"]), ["config/src/env.rs", "store/src/records.rs"]);
+    let printing = files_with(&["io::stdout(", "io::stderr(", "anstream::"]);
+    assert!(printing.iter().all(|path| path.starts_with("cli/")), "{printing:?}");
+}
