@@ -117,6 +117,7 @@ install_data_files() {
   mkdir -p "${receipt%/*}" || return
   # So that uninstalling needs neither the archive nor the checkout.
   add_data_file "$here/install.sh" runecho/install.sh || return
+  [ -n "$share" ] || return 0
   (cd "$share" && find . -type f) | while IFS= read -r file; do
     add_data_file "$share/$file" "${file#./}" || exit
   done
@@ -143,14 +144,12 @@ install_all() {
     run mv -f "$prefix/.$name.new" "$prefix/$name"
   done
   run "$prefix/ai-governor" install ${host:+--host "$host"} --apply
-  if [ -n "$share" ]; then
-    if $dry_run; then
-      echo "would write completions and man pages in $data"
-    elif install_data_files; then
-      echo "Completions and man pages are in $data."
-    else
-      echo "warning: RunEcho works, but its completions and man pages could not be put in $data" >&2
-    fi
+  if $dry_run; then
+    [ -z "$share" ] || echo "would write completions and man pages in $data"
+  elif install_data_files; then
+    [ -z "$share" ] || echo "Completions and man pages are in $data."
+  else
+    echo "warning: RunEcho works, but its uninstaller, completions and man pages could not be put in $data" >&2
   fi
   run "$prefix/ai-governor" doctor ${host:+--host "$host"} ||
     fail "RunEcho is installed, but a check failed" "see the fix above"

@@ -33,3 +33,4 @@ jobs:
         with:
           node-version: 20
       - run: bash .ci/run
+      - run: tests/package/run --debug

@@ -41,6 +41,9 @@ fn main() -> Result<()> {
                 ("search", &|| search::measure(bench)),
                 ("scaling", &|| scaling::measure(bench)),
             ];
+            if let Some(name) = only.iter().find(|it| groups.iter().all(|(name, _)| name != it)) {
+                bail!("there is no group `{name}`; tests/bench/run lists them");
+            }
             println!("| Case | Measured | Target | |\n|---|---|---|---|");
             let mut chosen = groups
                 .iter()

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use toml::Table;
+use toml::{Table, Value};
 
 use crate::support::checkout;
 
@@ -28,8 +28,11 @@ fn manifest(folder: &Path) -> Table {
 
 fn dependencies(folder: &Path) -> Vec<String> {
     let manifest = manifest(folder);
-    let kinds = ["dependencies", "dev-dependencies"].map(|kind| manifest.get(kind)?.as_table());
-    kinds.into_iter().flatten().flat_map(Table::keys).cloned().collect()
+    let targets =
+        manifest.get("target").and_then(Value::as_table).into_iter().flat_map(Table::values);
+    let tables = targets.filter_map(Value::as_table).chain([&manifest]);
+    let kinds = tables.flat_map(|it| [it.get("dependencies"), it.get("dev-dependencies")]);
+    kinds.filter_map(|it| it?.as_table()).flat_map(Table::keys).cloned().collect()
 }
 
 fn sources(folder: &Path) -> Vec<(PathBuf, String)> {

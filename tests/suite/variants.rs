@@ -239,3 +239,15 @@ fn the_installer_works_in_a_home_with_any_name() {
     assert_has!(sandbox.run(&["ai-governor", "install", "--apply"]).failed(1), "is not UTF-8");
     assert!(!sandbox.exists(home.join("other")));
 }
+
+#[test]
+fn a_ledger_and_a_contract_with_other_spellings_are_read() {
+    let sandbox = Sandbox::shop();
+    let tasks =
+        json!([{"id": "1", "Title": "Tax", "blocked_by": ["2"]}, {"id": "2", "title": "Rates"}]);
+    sandbox.write(".ai/tasks.json", json!({"tasks": tasks}).to_string());
+    assert_has!(sandbox.run(&["ai-task", "next"]).ok(), "#2: Rates");
+    sandbox
+        .write(".ai/CONTRACT.yaml", "Title: Tax\nSCOPE: src\nnon-goals: refunds\nsteps: {1: a}\n");
+    assert_has!(sandbox.run(&["ai-context"]).ok(), "Job: Tax", "Not wanted: refunds");
+}

@@ -3,10 +3,9 @@
 use anyhow::{Context, Result, anyhow, ensure};
 
 use runecho_store::glob::PathSet;
-use runecho_store::{Durability, Project, digest, keys, layout, yaml};
+use runecho_store::{Durability, Project, digest, layout, yaml};
 use runecho_task::{Bindings, Change, Ledger, Pin, Task};
 use serde::{Deserialize, Deserializer, Serialize};
-use serde_json::{Map, Value};
 
 const KEYS: [&str; 6] = ["title", "scope", "verify", "assumptions", "non_goals", "success"];
 
@@ -24,8 +23,6 @@ pub struct Contract {
     pub non_goals: Vec<String>,
     #[serde(deserialize_with = "one_or_many", skip_serializing_if = "Vec::is_empty")]
     pub success: Vec<String>,
-    #[serde(flatten, skip_serializing)]
-    unknown: Map<String, Value>,
 }
 
 /// What [`Contract::sync`] did.
@@ -173,8 +170,9 @@ impl Contract {
                 }
             )
         };
-        let mut contract = yaml::parse::<Option<Self>>(text).map_err(explain)?.unwrap_or_default();
-        keys::refuse_respelt(&contract.unknown, &KEYS)?;
+        let mut contract = yaml::parse_loosely::<Option<Self>>(text, &[("", &KEYS)])
+            .map_err(explain)?
+            .unwrap_or_default();
         contract.title = contract.title.trim().to_owned();
         contract.verify = contract
             .verify

@@ -194,6 +194,8 @@ fn patterns_deny_what_they_describe_and_no_more() {
 #[test]
 fn the_default_branch_is_the_one_that_origin_names() {
     let desk = Desk::new("dev");
+    desk.write(".git/refs/remotes/origin/HEAD", "ref: refs/remotes/origin/master\n");
+    assert_ne!(desk.shell("git push origin main"), Ruling::Pass);
     desk.write(".git/refs/remotes/origin/HEAD", "ref: refs/remotes/origin/release/1\n");
     for command in ["git push", "git push origin main"] {
         assert_eq!(desk.shell(command), Ruling::Pass, "{command}");

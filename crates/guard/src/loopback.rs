@@ -27,9 +27,15 @@ pub(crate) fn is_only_destination(run: &Invocation) -> bool {
     } else {
         operands.chain(options.values("--url")).collect()
     };
+    let is_rerouted = options.has(REROUTES) || run.program == "wget" && options.has("-e");
     !urls.is_empty()
-        && !options.has(REROUTES)
+        && !is_rerouted
         && urls.iter().all(|url| is_httpie && url.starts_with(':') || is_loopback(url))
+}
+
+/// Whether the client prints its own request, or a text that it is given.
+pub(crate) fn echoes(run: &Invocation) -> bool {
+    run.options(CURL_VALUES).has("-v -w --verbose --write-out --trace --trace-ascii --debug")
 }
 
 fn is_loopback(url: &str) -> bool {

@@ -15,7 +15,7 @@ const MAX_WALKED: usize = 30_000;
 const NOT_WALKED: &str = ".git node_modules target .venv";
 
 /// Those of a search's options that take a value.
-const WITH_VALUE: &str = "-e -f -A -B -C -m -g -t --regexp --file --glob --iglob --type --include --exclude --exclude-dir";
+const WITH_VALUE: &str = "-e -f -A -B -C -m -g -t --regexp --file --glob --iglob --type --type-add --include --exclude --exclude-dir";
 
 /// By default, every file is read.
 #[derive(Debug, Clone, Default)]
@@ -57,7 +57,7 @@ impl Sweep {
             follows_links: options.has("-L --follow"),
             globs: of_ripgrep("-g --glob").collect(),
             caseless_globs: of_ripgrep("--iglob").collect(),
-            types: of_ripgrep("-t --type").collect(),
+            types: of_ripgrep("-t --type").filter(|_| !options.has("--type-add")).collect(),
             ..Self::default()
         })
     }
@@ -81,6 +81,7 @@ impl Sweep {
         let can_match = |glob: &str| !glob.contains(['/', '{']);
         let names = options.named_values("--include --exclude").filter_map(|(option, glob)| {
             let is_included = option == "--include";
+            let glob = if is_included && !crate::is_known(glob) { "*" } else { glob };
             let glob = if is_included { glob.rsplit('/').next()? } else { glob };
             (is_included || can_match(glob)).then(|| (glob.to_owned(), is_included))
         });

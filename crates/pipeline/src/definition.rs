@@ -7,9 +7,8 @@ use anyhow::{Context, Result, ensure};
 use runecho_model::Tier;
 use runecho_privacy::excerpt;
 use runecho_route::{Approvals, Decision};
-use runecho_store::{Project, keys, layout, yaml};
+use runecho_store::{Project, layout, yaml};
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
 
 pub const DEFAULT: &str = "default";
 
@@ -27,8 +26,6 @@ pub struct Pipeline {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
     pub stages: Vec<Stage>,
-    #[serde(flatten, skip_serializing)]
-    unknown: Map<String, Value>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -43,8 +40,6 @@ pub struct Stage {
     pub scope: Option<Scope>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub verify: Option<String>,
-    #[serde(flatten, skip_serializing)]
-    unknown: Map<String, Value>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -63,7 +58,6 @@ impl Default for Pipeline {
             token_budget: None,
             scope: None,
             verify: None,
-            unknown: Map::new(),
         };
         let stages = vec![
             stage(
@@ -74,7 +68,7 @@ impl Default for Pipeline {
             stage("reason", Tier::Opus, "Design the change from those findings, as ordered steps."),
             stage("implement", Tier::Sonnet, "Make the change as designed, and test it."),
         ];
-        Self { name: DEFAULT.to_owned(), description: None, stages, unknown: Map::new() }
+        Self { name: DEFAULT.to_owned(), description: None, stages }
     }
 }
 
@@ -161,16 +155,14 @@ impl Pipeline {
     }
 
     fn parse(text: &str) -> Result<Self> {
-        let pipeline: Self = yaml::parse(text)?;
-        keys::refuse_respelt(&pipeline.unknown, &KEYS)?;
+        let pipeline: Self = yaml::parse_loosely(text, &[("", &KEYS), ("stages/*", &STAGE_KEYS)])?;
         ensure!(!pipeline.name.trim().is_empty(), "a pipeline needs a `name`");
         ensure!(
             (1..=MAX_STAGES).contains(&pipeline.stages.len()),
             "a pipeline has 1 to {MAX_STAGES} `stages`"
         );
         let mut seen = HashSet::new();
-        for Stage { id, unknown, .. } in &pipeline.stages {
-            keys::refuse_respelt(unknown, &STAGE_KEYS).with_context(|| format!("stage `{id}`"))?;
+        for Stage { id, .. } in &pipeline.stages {
             let is_plain =
                 (1..=MAX_ID_BYTES).contains(&id.len()) && id.chars().all(is_id_character);
             ensure!(

@@ -39,9 +39,13 @@ impl Branches {
         Self { current: current_branch(dir), default }
     }
 
-    /// The default branch or, if git has no record of it, the usual names for one.
+    /// The default branch or, if git has no record of it, the usual names for one. Either of those
+    /// stands for both, since a clone keeps the old name after a rename.
     pub fn defaults(&self) -> Vec<&str> {
-        self.default.as_deref().map_or_else(|| vec!["main", "master"], |name| vec![name])
+        match self.default.as_deref() {
+            None | Some("main" | "master") => vec!["main", "master"],
+            Some(name) => vec![name],
+        }
     }
 }
 

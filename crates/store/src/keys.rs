@@ -1,18 +1,46 @@
-//! Keys that a file's reader does not know. They may be somebody's notes, and are then let be.
+//! Keys that people spell in another way: `Scope`, `blocked_by` for `blockedBy`.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 use serde_json::{Map, Value};
 
-/// Refuses a key that is one of `known` in another spelling, since its value would be lost.
-pub fn refuse_respelt(unknown: &Map<String, Value>, known: &[&str]) -> Result<()> {
-    // JSON has no comments, so people switch a key off with an underscore.
-    for key in unknown.keys().filter(|key| !key.starts_with('_')) {
-        ensure!(key != "<<", "the merge key `<<` is not supported; write the keys out");
-        if let Some(meant) = known.iter().find(|name| is_same_name(key, name)) {
-            bail!("unknown key `{key}`; did you mean `{meant}`?");
+/// The way to each kind of object in a file, such as `tasks/*`, and its keys. Outer ones come first.
+pub type Schema<'a> = [(&'a str, &'a [&'a str])];
+
+/// Gives each key its usual spelling, unless that is there too. Returns whether any changed.
+pub fn respell(document: &mut Value, schema: &Schema<'_>) -> bool {
+    let mut is_changed = false;
+    for (way, known) in schema {
+        let steps = way.split_terminator('/');
+        for object in steps.fold(vec![&mut *document], descend) {
+            let Value::Object(fields) = object else { continue };
+            while let Some((key, usual)) = first_respelt(fields, known) {
+                let value = fields.shift_remove(&key.to_owned()).unwrap_or_default();
+                fields.insert(usual.to_owned(), value);
+                is_changed = true;
+            }
         }
     }
-    Ok(())
+    is_changed
+}
+
+/// For a file that is edited in place, and so has to be spelt as usual.
+pub fn refuse_respelt(unknown: &Map<String, Value>, known: &[&str]) -> Result<()> {
+    match first_respelt(unknown, known) {
+        Some((key, usual)) => bail!("unknown key `{key}`; did you mean `{usual}`?"),
+        None => Ok(()),
+    }
+}
+
+/// A key that stands in for one of `known`, and that one.
+pub fn first_respelt<'f, 'k>(
+    fields: &'f Map<String, Value>,
+    known: &[&'k str],
+) -> Option<(&'f str, &'k str)> {
+    // JSON has no comments, so people switch a key off with an underscore.
+    fields.keys().filter(|key| !key.starts_with('_')).find_map(|key| {
+        let usual = known.iter().find(|it| is_same_name(key, it) && !fields.contains_key(**it))?;
+        Some((key.as_str(), *usual))
+    })
 }
 
 /// Whether they differ at most in case and in how words are joined: `blockedBy`, `Blocked_by`.
@@ -24,18 +52,28 @@ pub fn is_same_name(one: &str, other: &str) -> bool {
     letters(one).eq(letters(other))
 }
 
+fn descend<'a>(values: Vec<&'a mut Value>, step: &str) -> Vec<&'a mut Value> {
+    let below = |value: &'a mut Value| match (value, step) {
+        (Value::Array(items), "*") => items.iter_mut().collect(),
+        (Value::Object(fields), "*") => fields.values_mut().collect(),
+        (value, key) => Vec::from_iter(value.get_mut(key)),
+    };
+    values.into_iter().flat_map(below).collect()
+}
+
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
 
     #[test]
-    fn only_another_spelling_of_a_known_key_is_refused() {
-        let check = |key: &str| {
-            refuse_respelt(&Map::from_iter([(key.to_owned(), Value::Null)]), &["blockedBy"])
-        };
-        for key in ["BlockedBy", "blocked_by", "blocked-by", "Blocked by\u{a0}"] {
-            assert!(check(key).unwrap_err().to_string().ends_with("`blockedBy`?"), "{key}");
-        }
-        assert!(check("<<").is_err() && check("Blocks").is_ok() && check("_blockedBy").is_ok());
+    fn only_a_stand_in_for_a_known_key_is_respelt() {
+        let schema: &Schema<'_> = &[("", &["tasks"]), ("tasks/*", &["blockedBy"])];
+        let mut kept = json!({"tasks": [{"blockedBy": 1, "blocked_by": 2}, {"_blockedBy": 3, "a": {"Tasks": 4}}]});
+        assert!(!respell(&mut kept, schema));
+        let mut loose = json!({"Tasks": [{"Blocked by\u{a0}": 1}, {"blocked-by": 2}]});
+        assert!(respell(&mut loose, schema));
+        assert_eq!(loose, json!({"tasks": [{"blockedBy": 1}, {"blockedBy": 2}]}));
     }
 }

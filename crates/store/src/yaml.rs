@@ -12,6 +12,8 @@ use serde::de::{
     Visitor,
 };
 
+use crate::keys::{self, Schema};
+
 pub use serde_yaml::to_string;
 
 /// It holds with the aliases written out, too.
@@ -30,6 +32,19 @@ pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T> {
         Scales { bytes: 0, digits }.deserialize(serde_yaml::Deserializer::from_str(text))?;
     }
     Ok(serde_yaml::from_str(text)?)
+}
+
+/// As [`parse`], with merge keys applied and the keys of `schema` in any spelling.
+pub fn parse_loosely<T: DeserializeOwned>(text: &str, schema: &Schema<'_>) -> Result<T> {
+    // By way of text again, from which a number or `true` can be read as a string.
+    let rewritten = || {
+        let mut merged: serde_yaml::Value = parse(text).ok()?;
+        merged.apply_merge().ok()?;
+        let mut document = serde_json::to_value(merged).ok()?;
+        let differs = keys::respell(&mut document, schema) || text.contains("<<:");
+        parse(&to_string(&differs.then_some(document)?).ok()?).ok()
+    };
+    rewritten().map_or_else(|| parse(text), Ok)
 }
 
 /// The line of `text` that an error of [`parse`] is about.
@@ -128,6 +143,13 @@ mod tests {
         let text = "a: &shared [src, 1, 2.5, true, null]\nb: *shared";
         assert_eq!(parse::<Value>(text).unwrap()["b"], json!(["src", 1, 2.5, true, null]));
         assert_eq!(parse::<Value>("# a && b *").unwrap(), Value::Null);
+    }
+
+    #[test]
+    fn merge_keys_and_other_spellings_are_read() {
+        let text = "base: &base {Non-Goals: a}\nsteps: {1: b}\nlast: {<<: *base}";
+        let read: Value = parse_loosely(text, &[("last", &["non_goals"])]).unwrap();
+        assert_eq!(read["last"], json!({"non_goals": "a"}));
     }
 
     #[test]

@@ -2,14 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::Result;
 use runecho_store::keys;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::State;
 
-const KEYS: [&str; 10] =
+pub(crate) const KEYS: [&str; 10] =
     ["type", "parent", "milestone", "domain", "rung", "state", "reason", "labels", "issue", "body"];
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -76,8 +75,8 @@ impl Item {
         }
     }
 
-    pub(crate) fn check_keys(&self) -> Result<()> {
-        keys::refuse_respelt(&self.unknown, &KEYS)
+    pub(crate) fn has_respelt_key(&self) -> bool {
+        keys::first_respelt(&self.unknown, &KEYS).is_some()
     }
 }
 

@@ -2,14 +2,13 @@
 
 use std::fmt;
 
-use anyhow::Result;
 use runecho_store::keys;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::{Item, Kind, Label, State};
 
-const KEYS: [&str; 12] = [
+pub(crate) const KEYS: [&str; 12] = [
     "id",
     "status",
     "title",
@@ -134,9 +133,9 @@ impl Task {
         split_globs(self.scope.as_deref().unwrap_or_default())
     }
 
-    pub(crate) fn check_keys(&self) -> Result<()> {
-        keys::refuse_respelt(&self.unknown, &KEYS)?;
-        self.item.as_ref().map_or(Ok(()), |item| item.check_keys())
+    pub(crate) fn has_respelt_key(&self) -> bool {
+        keys::first_respelt(&self.unknown, &KEYS).is_some()
+            || self.item.as_deref().is_some_and(Item::has_respelt_key)
     }
 
     /// Numbers in their order, then whatever else people have used for ids.

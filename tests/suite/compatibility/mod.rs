@@ -228,6 +228,8 @@ fn each_stored_name_is_in_a_release() {
     ] {
         let source = fs::read_to_string(checkout("crates/store/src").join(source)).unwrap();
         let names = source.split(": &str = \"").skip(1).filter_map(|it| it.split('"').next());
+        // That folder holds files only while they are being written.
+        let names = names.filter(|name| *name != "staging");
         let is_stored = |name: &&str| {
             let mut paths = folders.iter().map(|folder| format!("{folder}/{name}/"));
             paths.any(|path| stored.iter().any(|it| it.starts_with(&path)))

@@ -180,9 +180,9 @@ impl Reader {
         sandbox.write(&last_folder, folder.to_str().unwrap());
         sandbox.write(&file, format!("{PRELUDE}{script}"));
         let ran = if is_asked {
-            let ran = sandbox.at_terminal("bash ~/.example", "y\n");
-            // The terminal echoes the answer when it is typed, which here is before the question.
-            Ran { stdout: ran.stdout.replacen("y\r\n", "", 1), ..ran }
+            let ran = sandbox.at_terminal("bash ~/.example", "YES\n");
+            // The terminal echoes the answer when it is typed, which may be in the middle of a line.
+            Ran { stdout: ran.stdout.replacen("YES\r\n", "", 1), ..ran }
         } else {
             run(sandbox.command("bash").arg(file), "")
         };

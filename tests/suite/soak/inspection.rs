@@ -22,6 +22,27 @@ const LIMITS: [(&str, u64); 4] = [
 const GROWING: &str = "decisions faults.jsonl handoff.md handoffs history.db progress.jsonl \
                        results.jsonl task-cores tasks.json verify-output projects sessions";
 
+/// A soak is too short to fill these logs, so they are nearly filled with blank lines, and given old ones.
+pub(super) fn fill_logs(sandbox: &Sandbox) {
+    for (log, mebibytes, generations) in rotated_logs(sandbox) {
+        let room = (mebibytes << 20) - 8192 - sandbox.read(&log).len();
+        sandbox.append(&log, &"\n".repeat(room));
+        (1..=generations).for_each(|age| sandbox.write(format!("{}.{age}", log.display()), "\n"));
+    }
+}
+
+fn rotated_logs(sandbox: &Sandbox) -> [(PathBuf, usize, u32); 2] {
+    let audit = sandbox.user_state().join("safety-audit.jsonl");
+    [(sandbox.project.join(".ai/hooks.jsonl"), 1, 1), (audit, 4, 5)]
+}
+
+pub(super) fn the_clock_has_jumped(sandbox: &Sandbox) {
+    let far = (jiff::Timestamp::now() + jiff::SignedDuration::from_hours(300 * 24)).to_string();
+    let is_ahead = |run: &Value| run["ts"].as_str().is_some_and(|at| *at > *far);
+    let runs = [sandbox.log("hooks.jsonl.1"), sandbox.log("hooks.jsonl")].concat();
+    assert!(runs.iter().any(is_ahead), "no hook ran in the future");
+}
+
 pub(super) fn no_lock_is_held(sandbox: &Sandbox) {
     for path in all_files(sandbox).into_iter().chain([sandbox.project.join(".ai")]) {
         let is_held = File::open(&path).is_ok_and(|file| file.try_lock().is_err());
@@ -83,6 +104,12 @@ pub(super) fn growth_is_bounded(sandbox: &Sandbox) {
     for (name, bytes) in sizes.iter().filter(|(name, _)| GROWING.split(' ').all(|it| it != *name)) {
         let limit = LIMITS.iter().find(|(log, _)| name.starts_with(log));
         assert!(*bytes <= limit.map_or(16 << 10, |it| it.1), "{name} has {bytes} bytes");
+    }
+
+    for (log, _, generations) in rotated_logs(sandbox) {
+        let older = |age: u32| format!("{}.{age}", log.display());
+        assert!(sandbox.read(older(1)).len() as u64 >= MIB, "{} was not rotated", log.display());
+        assert!(!sandbox.exists(older(generations + 1)));
     }
 
     assert_eq!(files_below(&sandbox.user_state().join("open")), Vec::<PathBuf>::new());

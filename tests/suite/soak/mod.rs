@@ -38,6 +38,9 @@ const PHASES: [(Disk, i64); 10] = [
     (Disk::Sound, 0),
 ];
 
+/// One with a sound disk, in which `.ai/` exists.
+const FILLED_PHASE: usize = 3;
+
 #[test]
 #[ignore = "needs the machine to itself; `tests/run` runs it last"]
 fn nothing_acknowledged_is_lost() {
@@ -53,8 +56,11 @@ fn nothing_acknowledged_is_lost() {
     let pool = rayon::ThreadPoolBuilder::new().num_threads(WINDOWS).build().unwrap();
 
     let mut killed_workers = 0;
-    for (disk, days_ahead) in PHASES {
+    for (phase, (disk, days_ahead)) in PHASES.into_iter().enumerate() {
         weather.change(disk, days_ahead);
+        if phase == FILLED_PHASE {
+            inspection::fill_logs(sandbox);
+        }
         thread::scope(|scope| {
             let working = scope.spawn(|| {
                 pool.broadcast(|it| windows[it.index()].lock().unwrap().work(events_per_phase))
@@ -82,6 +88,7 @@ fn nothing_acknowledged_is_lost() {
     promises.assert_kept(sandbox);
     promises.assert_faults_were_met();
     assert!(killed_workers > 0);
+    inspection::the_clock_has_jumped(sandbox);
     assert_eq!(sandbox.read(".ai/handoff.md"), sandbox.read(format!(".ai/handoffs/{last}.md")));
     inspection::no_lock_is_held(sandbox);
     inspection::every_file_opens(sandbox);

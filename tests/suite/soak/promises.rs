@@ -141,7 +141,9 @@ impl<'a> Stored<'a> {
             runs: sandbox.log("results.jsonl"),
             progress: sandbox.log("progress.jsonl"),
             handoff: sandbox.read(".ai/handoff.md"),
-            audit_log: sandbox.read(sandbox.user_state().join("safety-audit.jsonl")),
+            audit_log: ["safety-audit.jsonl.1", "safety-audit.jsonl"]
+                .map(|name| sandbox.read(sandbox.user_state().join(name)).replace("\n\n", ""))
+                .concat(),
         }
     }
 

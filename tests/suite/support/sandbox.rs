@@ -115,6 +115,13 @@ impl Sandbox {
         move || !runecho_exec::is_alive(pid) || is_zombie()
     }
 
+    /// Whether this machine has an optional tool. CI has them all.
+    pub(crate) fn has_tool(&self, name: &str) -> bool {
+        let is_there = self.run(&["sh", "-c", "command -v $0", name]).code == Some(0);
+        assert!(is_there || name == "pwsh" || std::env::var_os("CI").is_none(), "CI lacks {name}");
+        is_there
+    }
+
     pub(crate) fn bin_dir() -> &'static Path {
         Path::new(env!("CARGO_BIN_EXE_ai-governor")).parent().unwrap()
     }

@@ -112,6 +112,7 @@ static UNGUARDED_HOST: Rule = Rule {
     catches: &[
         "opencode run --pure hi",
         "claude --bare -p hi",
+        "claude --permission-mode bypassPermissions -p hi",
         "claude -p --dangerously-skip-permissions hi",
     ],
     spares: &["opencode --version", "claude plugin list", "git clone --bare a b"],
@@ -119,8 +120,10 @@ static UNGUARDED_HOST: Rule = Rule {
 
 fn judge(guard: &Guard<'_>, act: &Act) -> Option<&'static Rule> {
     if let Act::Run(run) = act {
-        let drops_oversight =
-            |arg: &String| is_among(arg, "--pure --bare --dangerously-skip-permissions");
+        let drops_oversight = |arg: &String| {
+            is_among(arg, "--pure --bare --dangerously-skip-permissions")
+                || arg.ends_with("bypassPermissions")
+        };
         if is_among(&run.program, "claude opencode") && run.args.iter().any(drops_oversight) {
             return Some(&UNGUARDED_HOST);
         }

@@ -22,7 +22,7 @@ const LOCAL_IN_GIT: &str = "status ls-files check-ignore add stage rm reset rest
 const LOCAL_IN_OPENSSL: &str = "rsa ec pkey x509 req dgst";
 
 /// What follows one of these is not read.
-const NOT_READ: &str = "-m --message --title -o -O --out --output --exclude --exclude-dir --ignore";
+const NOT_READ: &str = "-m --message --title -o -O --out --output --exclude --exclude-dir --ignore --ignore-pattern --ignore-glob";
 /// A secret that follows one of these is put to its use.
 const USES_SECRET: &str = "--env-file --key --cert --key-file --keyfile --ssl-key --ssl-keyfile --private-key --identity --netrc-file";
 const MAX_PATH_BYTES: usize = 1024;
@@ -46,7 +46,9 @@ impl Tracer<'_> {
             let joined = arg.split_once('=').filter(|_| arg.starts_with("--"));
             let option = joined.map_or(previous, |(option, _)| option);
             previous = arg;
-            if is_among(option, NOT_READ) && (joined.is_some() || !arg.starts_with('-')) {
+            let is_not_read =
+                is_among(option, NOT_READ) || (&*run.program, option) == ("zip", "-x");
+            if is_not_read && (joined.is_some() || !arg.starts_with('-')) {
                 continue;
             }
             // To `gh`, such a file is something to upload.
@@ -68,7 +70,7 @@ impl Tracer<'_> {
             return;
         }
         self.disclose(&run.stdin);
-        if !loopback::is_only_destination(run) {
+        if !loopback::is_only_destination(run) || loopback::echoes(run) {
             self.disclose(&run.args.concat());
         }
     }
@@ -94,9 +96,12 @@ impl Tracer<'_> {
 
 fn is_local(run: &Invocation) -> bool {
     if let Some(git) = Git::parse(run) {
-        let prints_changes = Options::parse(git.args, "").has("-p -u --patch");
+        let options = Options::parse(git.args, "");
+        let prints_changes = options.has("-p -u --patch");
+        let is_summary = options.has("--stat --numstat --shortstat --name-only --name-status");
         return is_among(git.subcommand, LOCAL_IN_GIT)
-            || git.subcommand == "log" && !prints_changes;
+            || (git.subcommand == "log" || git.subcommand == "diff" && is_summary)
+                && !prints_changes;
     }
     match &*run.program {
         "openssl" => run.args.first().is_some_and(|it| is_among(it, LOCAL_IN_OPENSSL)),

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use runecho_config::Environment;
 use runecho_privacy::redact;
 use runecho_store::file::{self, PRIVATE_MODE, Replacement};
-use runecho_store::{Durability, Lock, keys, layout, yaml};
+use runecho_store::{Durability, Lock, layout, yaml};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -118,15 +118,10 @@ impl<'a> Profiles<'a> {
     fn stored(&self) -> Result<BTreeMap<String, Profile>> {
         let path = self.dir.join(layout::PROFILES);
         let text = file::read_text(&path)?.unwrap_or_default();
-        let parse = || -> Result<_> {
-            let all: BTreeMap<String, Profile> =
-                yaml::parse::<Option<_>>(&text)?.unwrap_or_default();
-            all.values().try_for_each(|profile| keys::refuse_respelt(&profile.unknown, &KEYS))?;
-            Ok(all)
-        };
-        parse().with_context(|| {
+        let all: Option<_> = yaml::parse_loosely(&text, &[("*", &KEYS)]).with_context(|| {
             format!("{} is damaged and was left alone; correct it", path.display())
-        })
+        })?;
+        Ok(all.unwrap_or_default())
     }
 
     fn update(

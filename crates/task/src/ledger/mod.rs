@@ -15,6 +15,8 @@ use serde_json::{Map, Value};
 use crate::{State, Status, Subtask, Task};
 
 const KEYS: [&str; 4] = ["updated", "last_id", "tasks", "contracts"];
+const SCHEMA: &keys::Schema<'_> =
+    &[("", &KEYS), ("tasks/*", &crate::task::KEYS), ("tasks/*/item", &crate::item::KEYS)];
 const LAST_ID: &str = ".runecho/last-task-id";
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -284,11 +286,15 @@ impl Ledger {
 
     fn parse(text: &str) -> Result<Self> {
         let ledger: Self = serde_json::from_str(text)?;
-        keys::refuse_respelt(&ledger.unknown, &KEYS)?;
-        for task in &ledger.tasks {
-            task.check_keys().with_context(|| format!("task {}", task.id))?;
+        if keys::first_respelt(&ledger.unknown, &KEYS).is_none()
+            && !ledger.tasks.iter().any(Task::has_respelt_key)
+        {
+            return Ok(ledger);
         }
-        Ok(ledger)
+        let mut document = serde_json::from_str(text)?;
+        keys::respell(&mut document, SCHEMA);
+        // A value of another type shows that the key is somebody's own.
+        Ok(serde_json::from_value(document).unwrap_or(ledger))
     }
 
     fn checked_blockers(&self, id: &str, blockers: &[String]) -> Result<Vec<String>> {
