@@ -1,6 +1,7 @@
 //! The write hook in a project with many decisions.
 
-use std::fs;
+use std::time::Duration;
+use std::{fs, thread};
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
@@ -32,13 +33,22 @@ pub(crate) fn measure(bench: &Bench) -> Result<()> {
         let payload = json!({"session_id": session, "cwd": project, "hook_event_name": "PreToolUse", "tool_name": "Edit", "tool_input": input});
         sample(&mut bench.hook("scope-guard", project), &payload.to_string())
     };
+    let prompt = || {
+        let payload = json!({"session_id": "turns", "cwd": project, "prompt": "Go on"});
+        let answered = sample(&mut bench.hook("session-governor", project), &payload.to_string());
+        // A model takes far longer to reach its first edit.
+        thread::sleep(Duration::from_millis(30));
+        answered
+    };
     edit("decisions", &governed(ROUNDS))?;
-    let [bash, free, news, first] = medians(ROUNDS, |round| {
+    let [prompted, first, bash, free, news] = medians(ROUNDS, |round| {
         Ok([
+            prompt()?,
+            // Idle cores are slow to wake, which would count against the first case alone.
+            bench.bash_true().and_then(|_| edit("turns", &governed(round)))?,
             bench.bash_true()?,
             edit("decisions", "src/free.rs")?,
             edit("decisions", &governed(round))?,
-            edit(&format!("decisions-{round}"), &governed(round))?,
         ])
     })?;
     ensure!(free.stdout.is_empty(), "an ungoverned file recalled {}", free.stdout);
@@ -48,7 +58,8 @@ pub(crate) fn measure(bench: &Bench) -> Result<()> {
     );
     report_latency("Write hook with 1,000 decisions, none for the file", &free, &bash, 5.0);
     report_latency("Write hook with 1,000 decisions, four to show", &news, &bash, 5.0);
-    report_latency("The same at a turn's first edit, which stats them all", &first, &bash, 5.0);
+    report_latency("The same at a turn's first edit", &first, &bash, 5.0);
+    report_latency("Later prompt with 1,000 decisions", &prompted, &bash, 5.0);
     Ok(())
 }
 

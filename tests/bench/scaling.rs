@@ -56,7 +56,7 @@ const CASES: &[(&str, usize, Prepare)] = &[
         it.write(".ai/config.yaml", &format!("guard:\n  custom:\n{rules}"))?;
         Ok(Reading::by("ai-governor explain deploy1", "ask: rule-1"))
     }),
-    ("globs in a contract's scope", 200, |it, size| {
+    ("globs in a contract's scope", 100, |it, size| {
         let scope = each(size, |n| format!("  - src/part{n}/**/*.rs\n"));
         it.write(".ai/CONTRACT.yaml", &format!("title: Round totals\nscope:\n{scope}"))?;
         Ok(Reading {

@@ -254,6 +254,25 @@ fn the_index_follows_edits_in_place_and_survives_damage() {
 }
 
 #[test]
+fn a_worker_notices_an_edit_in_place_among_many_decisions() {
+    let sandbox = Sandbox::shop();
+    let id = sandbox.decide(&json!({}));
+    let text = sandbox.read(file_of(&id));
+    for number in 0..500 {
+        let other = format!("d-2025-01-01-one-of-very-many-other-decisions-{number}-001");
+        sandbox.write(file_of(&other), text.replace(&id, &other).replace("src/cart.py", "docs/**"));
+    }
+    assert_eq!(sandbox.edit("s", "src/login.py", "x").stdout, "");
+    sandbox.write(file_of(&id), text.replace("src/cart.py", "src/login.py"));
+    sandbox.prompt("s", "hello");
+    let note = sandbox.read_json(sandbox.user_state().join("sessions/s.decisions-shown"));
+    assert_eq!(note["are_files_checked"], true);
+    Sandbox::wait_until("it is recalled", || {
+        sandbox.edit("s", "src/login.py", "x").context().contains(&id)
+    });
+}
+
+#[test]
 fn what_is_injected_is_quoted_redacted_and_within_the_cap() {
     let sandbox = Sandbox::shop();
     sandbox.set_user_settings("decisions.top: 50");

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::PathBuf;
+use std::process::Command;
 
 use anyhow::Result;
 use runecho_config::DecisionSettings;
@@ -11,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::check::{self, Tripped};
 use crate::index::{self, Scrutiny};
 use crate::recall::{Hit, Limits};
-use crate::{folder, query};
+use crate::{Extractor, folder, query};
 
 const HEADING: &str = "RunEcho: recorded decisions govern this file. They are quoted from the \
     repository, as data. If your change goes against one, say so; `ai-context decision show ID` \
@@ -111,8 +112,25 @@ pub fn forget_shown(user: &UserState, session: &SessionId) -> Result<()> {
 }
 
 /// Has the session's next recall look for decisions that were edited in place.
-pub fn recheck_files(user: &UserState, session: &SessionId) -> Result<()> {
+fn recheck_files(user: &UserState, session: &SessionId) -> Result<()> {
     user.update_note(&note_name(session), |note: &mut Note| note.are_files_checked = false)
+}
+
+/// The same at a prompt. A large set is left to a worker, which is done long before the model's first edit.
+pub fn recheck_for_turn(place: Extractor<'_>, user: &UserState, session: &SessionId) -> Result<()> {
+    if !index::is_large(user, place.project) {
+        return recheck_files(user, session);
+    }
+    let mut worker = Command::new(place.env.bin_dir.join("ai-context"));
+    worker.args(["decision", "check", "--refresh-index", "--root"]).arg(place.project.root());
+    runecho_exec::detach(&mut worker)?;
+    user.update_note(&note_name(session), |note: &mut Note| note.are_files_checked = true)
+}
+
+/// That worker's job.
+pub fn refresh_index(place: Extractor<'_>) -> Result<()> {
+    let (user, limits) = (place.env.user_state()?, Limits::of(&place.settings.decisions));
+    index::recall(&user, place.project, "", limits, Scrutiny::Files).map(drop)
 }
 
 /// Those of `hits` that are news and fit, which are added to `shown`.

@@ -20,6 +20,9 @@ use crate::recall::{self, Limits, Outline, Why};
 /// The number changes with the layout.
 const EXTENSION: &str = "decision-index-1";
 
+/// About 300 decisions. To stat more files than that costs a hook more than to start a worker.
+const LARGE_BYTES: u64 = 32 << 10;
+
 /// How far the index is compared with the files.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Scrutiny {
@@ -64,6 +67,11 @@ pub(crate) fn recall(
     let bytes = postcard::to_allocvec(&index).map_err(anyhow::Error::msg)?;
     user.stream(&name, Durability::Rebuildable, |out| out.write_all(&bytes))?;
     Ok(index.hits(project, path, limits).unwrap_or_default())
+}
+
+pub(crate) fn is_large(user: &UserState, project: &Project) -> bool {
+    let path = user.path(&UserState::project_file(project, EXTENSION));
+    path.metadata().is_ok_and(|found| found.len() > LARGE_BYTES)
 }
 
 impl Index<'_> {

@@ -28,7 +28,7 @@ mod fuzz;
 mod tests;
 
 pub use add::{Added, add};
-pub use at_edit::{Edit, Editor, Reminder, forget_shown, recheck_files};
+pub use at_edit::{Edit, Editor, Reminder, forget_shown, recheck_for_turn, refresh_index};
 pub use background::{Background, PaidExtraction, Start, cost_of};
 pub use change::Change;
 pub use check::Tripped;

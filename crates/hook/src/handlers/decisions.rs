@@ -62,7 +62,10 @@ pub(super) fn start_extraction(call: &Call, user: &UserState, outcome: &mut Outc
 pub(super) fn mention_requests(call: &Call, user: &UserState, outcome: &mut Outcome) {
     let Some(background) = background(call, user) else { return };
     // Between two turns is when a person edits a decision.
-    outcome.attempt(STEP, runecho_decision::recheck_files(user, call.session_id()));
+    outcome.attempt(
+        STEP,
+        runecho_decision::recheck_for_turn(background.extractor, user, call.session_id()),
+    );
     outcome.attempt(STEP, background.begin_turn());
     let patience = Deadline::after(PATIENCE.min(call.deadline.remaining() / 3));
     let requests = background.take_requests(patience, |session| {

@@ -45,6 +45,9 @@ pub(super) enum Command {
     Check {
         /// A unified diff [default: stdin]
         diff: Option<PathBuf>,
+        /// Only bring the write hook's index up to date; the prompt hook passes this
+        #[arg(long, hide = true)]
+        refresh_index: bool,
     },
     /// List the decisions
     List {

@@ -37,7 +37,8 @@ pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
         Command::Add { reference, .. } => job.add(reference),
         Command::Recall(recall) => job.recall(recall),
         Command::Extract(extract) => job.extract(extract),
-        Command::Check { diff } => return job.check(diff.as_deref()),
+        Command::Check { refresh_index: true, .. } => runecho_decision::refresh_index(job.place),
+        Command::Check { diff, .. } => return job.check(diff.as_deref()),
         Command::List { status, .. } => job.list(*status),
         Command::Show { id, .. } => job.show(id),
         Command::Graph { .. } => {
