@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 
 pub(crate) const SCHEMA_VERSION: &str = "1.0";
 
-const KEYS: [&str; 15] = [
+pub(crate) const KEYS: [&str; 15] = [
     "schema_version",
     "id",
     "created_at",
@@ -27,7 +27,7 @@ const KEYS: [&str; 15] = [
     "future_reminders",
     "source",
 ];
-const RELATION_KEYS: [&str; 5] =
+pub(crate) const RELATION_KEYS: [&str; 5] =
     ["inherits", "conflicts_with", "fills_gap_of", "shared_premise", "superseded_by"];
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

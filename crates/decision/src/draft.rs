@@ -5,12 +5,14 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use runecho_privacy::redact;
-use runecho_store::{Project, glob, layout};
+use runecho_store::{Project, glob, keys, layout};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use crate::change::Origin;
-use crate::decision::{Decision, Relations, Reminders, SCHEMA_VERSION, Status, file_name};
+use crate::decision::{
+    Decision, KEYS, RELATION_KEYS, Relations, Reminders, SCHEMA_VERSION, Status, file_name,
+};
 use crate::query;
 
 const MAX_SLUG_BYTES: usize = 48;
@@ -58,11 +60,15 @@ pub(crate) fn parse(text: &str) -> Result<Vec<Draft>> {
         r#"expected a JSON array of drafts, such as [{"slug": "…", "problem": "…", "decision": "…"}]"#,
     )?;
     let read = |(at, mut draft): (usize, Value)| {
+        keys::respell(&mut draft, &[("", &KEYS), ("relations", &RELATION_KEYS)]);
         if let Some(one @ Value::String(_)) = draft.get_mut("supersedes") {
             *one = Value::Array(vec![one.take()]);
         }
         tidy(&mut draft);
-        serde_json::from_value(draft).with_context(|| format!("draft {}", at + 1))
+        let name = || format!("draft {}", at + 1);
+        let draft: Draft = serde_json::from_value(draft).with_context(name)?;
+        // One that is left stands beside its usual spelling.
+        keys::refuse_respelt(&draft.unknown, &KEYS).with_context(name).map(|()| draft)
     };
     drafts.into_iter().enumerate().map(read).collect()
 }
@@ -92,7 +98,7 @@ impl Draft {
         let or =
             |text: String, default: &str| if text.is_empty() { default.to_owned() } else { text };
         let Reminders { who_might_repeat, revisit_when } = self.future_reminders;
-        self.unknown.retain(|key, _| !ASSIGNED.contains(&key.as_str()));
+        self.unknown.retain(|key, _| !ASSIGNED.iter().any(|it| keys::is_same_name(it, key)));
         Decision {
             schema_version: SCHEMA_VERSION.to_owned(),
             path: project.state().path(layout::DECISIONS).join(file_name(&id)),
@@ -149,4 +155,17 @@ fn as_glob(root: &Path, entry: &str) -> String {
 /// The last folder that a glob spells out.
 fn module_of(pattern: &str) -> Option<&str> {
     pattern.rsplit('/').skip(1).find(|name| !glob::is_pattern(name) && !matches!(*name, "" | "."))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_key_in_another_spelling_is_read_unless_it_stands_twice() {
+        let drafts =
+            parse(r#"[{"Problem": "a", "decision": "b", "affectedFiles": ["src/"]}]"#).unwrap();
+        assert_eq!((&*drafts[0].problem, &*drafts[0].affected_files[0]), ("a", "src/"));
+        assert!(parse(r#"[{"problem": "a", "Problem": "c", "decision": "b"}]"#).is_err());
+    }
 }
