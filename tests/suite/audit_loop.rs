@@ -1,7 +1,5 @@
 //! The audit loop through its commands and hooks, with a scripted agent.
 
-use std::os::unix::fs::PermissionsExt;
-
 use serde_json::{Value, json};
 
 use crate::support::{Ran, Sandbox, assert_has, assert_lacks, checkout, run};
@@ -220,9 +218,7 @@ fn only_a_person_changes_the_verify_command() {
 #[test]
 fn a_commit_that_a_hook_refuses_is_reported_and_its_work_kept() {
     let agent = Agent::audited("");
-    agent.write(".git/hooks/pre-commit", "#!/bin/sh\necho no commits today; exit 1\n");
-    let hook = agent.project.join(".git/hooks/pre-commit");
-    std::fs::set_permissions(hook, std::fs::Permissions::from_mode(0o755)).unwrap();
+    agent.write_script(".git/hooks/pre-commit", "#!/bin/sh\necho no commits today; exit 1\n");
     assert_has!(agent.turn("fix"), "RunEcho: The checkpoint is NOT committed", "no commits today");
     assert_has!(agent.turn("sweep"), "[blocked]: git refused two checkpoints");
     assert_has!(agent.read("add.sh"), "+");
@@ -525,9 +521,8 @@ fn a_package_must_not_ship_the_memory_and_a_missing_tool_only_warns() {
     );
     agent.write("src/lib.rs", "");
     agent.commit();
-    agent.write(agent.home.join("bin/cargo"), "#!/bin/sh\nexit 127\n");
     let stand_in = agent.home.join("bin/cargo");
-    std::fs::set_permissions(&stand_in, std::fs::Permissions::from_mode(0o755)).unwrap();
+    agent.write_script(&stand_in, "#!/bin/sh\nexit 127\n");
     let path = |first: &std::path::Path| {
         format!(
             "{}:{}:/usr/bin:/bin",

@@ -1,6 +1,6 @@
 //! `ai-context decision`, and the hooks' decision steps.
 
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::fs::symlink;
 
 use serde_json::{Value, json};
 
@@ -356,11 +356,10 @@ fn pull_requests_diffs_and_text_go_over_the_bridge_which_keeps_ten() {
     let mut sandbox = Sandbox::shop();
     let (gh, diff) = (sandbox.home.join("bin/gh"), "--- a/x.py\n+++ b/x.py\n@@ -1 +1 @@\n+x\n");
     let view = json!({"title": "T", "body": "B", "headRefOid": "abcdef12"});
-    sandbox.write(
+    sandbox.write_script(
         &gh,
-        format!("#!/bin/sh\nif [ $2 = view ]; then echo '{view}'; else echo '{diff}'; fi\n"),
+        &format!("#!/bin/sh\nif [ $2 = view ]; then echo '{view}'; else echo '{diff}'; fi\n"),
     );
-    std::fs::set_permissions(&gh, PermissionsExt::from_mode(0o755)).unwrap();
     sandbox.set_env("PATH", format!("{}/bin:/usr/bin:/bin", sandbox.home.display()));
     for (args, input, kind) in [("#7 --kind pr", "", "pr"), ("--kind diff", diff, "manual")] {
         let request = sandbox.decision(&format!("extract {args} --json"), input).json();

@@ -1,13 +1,14 @@
 //! Each input past its limit, with too little memory and processor time to take it all in.
 
 use std::fs::{self, File};
-use std::io::{BufRead, BufReader, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
-use std::os::unix::fs::PermissionsExt;
 use std::process::{Command, Stdio};
+use std::thread;
 
 use rayon::prelude::*;
 use serde_json::json;
+use tiny_http::{Response, Server};
 
 use crate::dashboard::Service;
 use crate::edited_files::{EDITED_FILES, EditedFile, printed_by, with_binaries};
@@ -306,13 +307,18 @@ fn a_models_reply_that_is_too_long_is_refused() {
     }
 }
 
-#[test]
-fn an_answer_from_github_that_is_too_long_or_too_deep_is_refused() {
+/// A project with GitHub sync on, whose `gh` is this script.
+fn synced_through(gh: &str) -> Sandbox {
     let sandbox = with_binaries(Sandbox::shop());
     sandbox.git(&["remote", "add", "origin", "git@github.example:acme/shop.git"]);
     sandbox.write(".ai/github.json", r#"{"repository": "github.example/acme/shop"}"#);
-    sandbox.write("../tools/gh", "#!/bin/sh\nprintf 'HTTP/2.0 200 OK\\n\\n'; cat ~/answer\n");
-    fs::set_permissions(sandbox.home.join("tools/gh"), fs::Permissions::from_mode(0o755)).unwrap();
+    sandbox.write_script("../tools/gh", &format!("#!/bin/sh\n{gh}\n"));
+    sandbox
+}
+
+#[test]
+fn an_answer_from_github_that_is_too_long_or_too_deep_is_refused() {
+    let sandbox = synced_through(r"printf 'HTTP/2.0 200 OK\n\n'; cat ~/answer");
     make_huge(&sandbox, "../answer");
     assert_has!(capped(&sandbox, "ai-task github sync --dry-run"), "over 16 MiB");
     sandbox.write("../answer", nested(100_000));
@@ -320,4 +326,26 @@ fn an_answer_from_github_that_is_too_long_or_too_deep_is_refused() {
         capped(&sandbox, "ai-task github sync --dry-run"),
         "not what GitHub's API documents"
     );
+}
+
+#[test]
+fn a_list_from_github_that_never_ends_is_refused() {
+    for (next_page, cause) in [("2", "never ends"), ("$$", "over 1000 pages")] {
+        let link = format!(r#"Link: <list?page={next_page}>; rel=\"next\""#);
+        let sandbox = synced_through(&format!(r#"printf "HTTP/2.0 200 OK\n{link}\n\n[]""#));
+        assert_has!(capped(&sandbox, "ai-task github sync --dry-run"), cause);
+    }
+}
+
+#[test]
+fn only_the_start_of_a_collectors_huge_reply_is_read() {
+    let sandbox = with_binaries(Sandbox::shop());
+    sandbox.write(".ai/progress.jsonl", r#"{"session_id": "s1", "cost_usd": 0.01}"#);
+    let server = Server::http("127.0.0.1:0").unwrap();
+    let send = format!("ai-provenance otlp --endpoint http://{}", server.server_addr());
+    thread::spawn(move || {
+        let huge = Response::empty(500).with_data(io::repeat(b'x').take(PAST_THE_CAP), None);
+        server.recv().unwrap().respond(huge)
+    });
+    assert_has!(capped(&sandbox, &send), "it answered 500", "xxx");
 }

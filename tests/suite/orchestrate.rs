@@ -1,7 +1,6 @@
 //! Orchestration and `exec`, with a script in place of the host.
 
-use std::fs::{self, Permissions};
-use std::os::unix::fs::PermissionsExt;
+use std::fs;
 use std::process::Stdio;
 
 use serde_json::{Value, json};
@@ -22,8 +21,7 @@ const RUN: [&str; 4] = ["ai-pipeline", "orchestrate", "run", "1"];
 fn shop() -> Sandbox {
     let mut sandbox = Sandbox::shop();
     let host = sandbox.home.join("host");
-    sandbox.write(&host, HOST);
-    fs::set_permissions(&host, Permissions::from_mode(0o755)).unwrap();
+    sandbox.write_script(&host, HOST);
     sandbox.confine_path(Some(&host));
     sandbox
 }
@@ -352,8 +350,7 @@ fn an_interrupted_subtask_answers_for_its_own_changes_only() {
 fn a_commit_that_a_git_hook_refuses_is_retried_with_its_words() {
     let sandbox = shop();
     let hook = sandbox.project.join(".git/hooks/pre-commit");
-    sandbox.write(&hook, "#!/bin/sh\n[ -e src/b ] || { echo b is missing; exit 1; }");
-    fs::set_permissions(hook, Permissions::from_mode(0o755)).unwrap();
+    sandbox.write_script(hook, "#!/bin/sh\n[ -e src/b ] || { echo b is missing; exit 1; }");
     sandbox.plan(&json!([part("a", "[ -e src/a ] && touch src/b; touch src/a", "true")]));
     run_with(&sandbox, &["-j2"]).ok();
     assert_has!(calls(&sandbox)[1], "> b is missing");

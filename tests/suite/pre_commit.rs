@@ -1,7 +1,7 @@
 //! `ai-ir check`, by hand and as git's hook.
 
-use std::fs::{self, Permissions};
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::fs;
+use std::os::unix::fs::symlink;
 
 use crate::support::{Ran, Sandbox, assert_has, assert_lacks};
 
@@ -30,11 +30,6 @@ fn commit_all(sandbox: &Sandbox, folder: &str) -> Ran {
         &[&["git", "-C", folder], &identity[..], &["commit", "--allow-empty", "-qam", "work"]]
             .concat(),
     )
-}
-
-fn write_script(sandbox: &Sandbox, path: &str, text: &str) {
-    sandbox.write(path, text);
-    fs::set_permissions(sandbox.project.join(path), Permissions::from_mode(0o755)).unwrap();
 }
 
 #[test]
@@ -137,8 +132,8 @@ fn the_hook_lets_a_commit_through_if_the_check_fails_or_is_gone() {
 fn an_earlier_hook_keeps_its_name_its_helpers_and_its_veto() {
     let sandbox = shop();
     let perl = "#!/usr/bin/env perl\n$0 =~ m{(.*)/(.*)}; exec \"$1/helper\", $2;\n";
-    write_script(&sandbox, "tools/dispatch", perl);
-    write_script(&sandbox, "hooks/helper", "#!/bin/sh\necho \"ran $1\"; [ ! -e veto ]\n");
+    sandbox.write_script("tools/dispatch", perl);
+    sandbox.write_script("hooks/helper", "#!/bin/sh\necho \"ran $1\"; [ ! -e veto ]\n");
     symlink("../tools/dispatch", sandbox.project.join("hooks/pre-commit")).unwrap();
     sandbox.write(".git/info/exclude", "/hooks\n");
     sandbox.commit();

@@ -1,7 +1,7 @@
 //! Some days' work on a small project, through every feature that stores something.
 
-use std::fs::{self, Permissions};
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::fs;
+use std::os::unix::fs::symlink;
 
 use serde_json::json;
 
@@ -38,8 +38,7 @@ pub(crate) fn equip(sandbox: &Sandbox) {
         }
     }
     symlink("/bin/sed", tools.join("sed")).unwrap();
-    sandbox.write(tools.join("claude"), HOST);
-    fs::set_permissions(tools.join("claude"), Permissions::from_mode(0o755)).unwrap();
+    sandbox.write_script(tools.join("claude"), HOST);
     fs::copy(checkout("tests/fixtures/loop-agent.sh"), sandbox.home.join("agent.sh")).unwrap();
     sandbox.git(&["config", "user.name", "test"]);
     sandbox.git(&["config", "user.email", "test@example.com"]);

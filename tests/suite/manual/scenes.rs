@@ -1,7 +1,7 @@
 //! What a page takes for granted: a project, and the sessions that have worked on it.
 
 use std::fs;
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 
 use runecho_config::BINARIES;
@@ -59,9 +59,7 @@ fn furnish(sandbox: &mut Sandbox) {
     sandbox.set_env("NO_COLOR", "1");
     sandbox.git(&["config", "--global", "user.name", "test"]);
     sandbox.git(&["config", "--global", "user.email", "test@example.com"]);
-    sandbox.write("test.sh", "#!/bin/sh\ngrep -q 'class Cart' src/cart.py\n");
-    fs::set_permissions(sandbox.project.join("test.sh"), fs::Permissions::from_mode(0o755))
-        .unwrap();
+    sandbox.write_script("test.sh", "#!/bin/sh\ngrep -q 'class Cart' src/cart.py\n");
     sandbox.commit();
 }
 

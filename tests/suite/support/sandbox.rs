@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::fs;
-use std::os::unix::fs::symlink;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::time::Duration;
@@ -171,6 +171,11 @@ impl Sandbox {
         let path = self.project.join(path);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, contents).unwrap();
+    }
+
+    pub(crate) fn write_script(&self, path: impl AsRef<Path>, text: &str) {
+        self.write(&path, text);
+        fs::set_permissions(self.project.join(path), fs::Permissions::from_mode(0o755)).unwrap();
     }
 
     pub(crate) fn append(&self, path: impl AsRef<Path>, text: &str) {
