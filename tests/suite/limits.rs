@@ -332,7 +332,13 @@ fn an_answer_from_github_that_is_too_long_or_too_deep_is_refused() {
 fn a_list_from_github_that_never_ends_is_refused() {
     for (next_page, cause) in [("2", "never ends"), ("$$", "over 1000 pages")] {
         let link = format!(r#"Link: <list?page={next_page}>; rel=\"next\""#);
-        let sandbox = synced_through(&format!(r#"printf "HTTP/2.0 200 OK\n{link}\n\n[]""#));
+        let sandbox = synced_through(&format!(
+            r#"printf "HTTP/2.0 200 OK\n{link}\n\n"
+            case "$*" in
+                *page=*) echo '[]' ;;
+                *) echo '{{"default_branch": "main", "permissions": {{"push": true}}}}' ;;
+            esac"#
+        ));
         assert_has!(capped(&sandbox, "ai-task github sync --dry-run"), cause);
     }
 }
