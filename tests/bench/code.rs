@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
-use runecho_config::IndexSettings;
 use runecho_exec::Deadline;
 use runecho_ir::Sources;
+use runecho_workspace::config::IndexSettings;
 use serde_json::json;
 
 use crate::measure::{Bench, Sample, binary, medians, report, sample};

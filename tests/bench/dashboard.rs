@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use jiff::{Timestamp, ToSpan};
-use runecho_store::digest;
+use runecho_workspace::digest;
 use serde_json::{Value, json};
 
 use crate::measure::{Bench, Sample, binary, medians, report, sample};
@@ -80,7 +80,7 @@ fn session_id(number: usize) -> String {
 
 /// The sessions are ten minutes apart, so that all are on the chart.
 fn time(number: usize) -> Timestamp {
-    runecho_store::now() - (10 * i64::try_from(SESSIONS - number).unwrap_or_default()).minutes()
+    runecho_workspace::now() - (10 * i64::try_from(SESSIONS - number).unwrap_or_default()).minutes()
 }
 
 /// A line for each session.

@@ -3,7 +3,7 @@
 use std::fs;
 
 use anyhow::{Result, ensure};
-use runecho_store::digest;
+use runecho_workspace::digest;
 use serde_json::json;
 
 use crate::measure::{Bench, binary, medians, report, sample};

@@ -4,7 +4,7 @@ use std::fs;
 use std::net::TcpListener;
 
 use anyhow::{Result, ensure};
-use runecho_config::Settings;
+use runecho_workspace::config::Settings;
 use serde_json::json;
 
 use crate::measure::{Bench, medians, report, sample};

@@ -1,7 +1,7 @@
 //! Indexes the current folder as `ai-ir` does, without the wait for building every crate.
 
-use runecho_config::IndexSettings;
-use runecho_store::Project;
+use runecho_workspace::Project;
+use runecho_workspace::config::IndexSettings;
 
 fn main() -> anyhow::Result<()> {
     let project = Project::at(&std::env::current_dir()?)?;

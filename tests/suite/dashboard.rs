@@ -202,7 +202,7 @@ fn another_projects_verdicts_are_not_shown() {
 #[test]
 fn long_lists_are_paged_and_odd_numbers_are_survived() {
     let sandbox = Sandbox::new();
-    let now = runecho_store::now();
+    let now = runecho_workspace::now();
     let record = |at| {
         json!({"session_id": format!("s{at}"), "timestamp": now, "cost_usd": 1e308}).to_string()
     };

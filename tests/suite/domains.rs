@@ -1,6 +1,6 @@
 //! Domains: bindings, rungs, evidence, gates and work states.
 
-use runecho_store::digest;
+use runecho_workspace::digest;
 use serde_json::{Value, json};
 
 use crate::support::{Ran, Sandbox, assert_has, assert_lacks, checkout, run, run_as_person};

@@ -25,7 +25,7 @@ fn the_reference_has_what_each_binary_prints() {
         assert!(reference.contains(&section), "the reference differs from:\n{section}");
     }
     let binaries: Vec<_> = commands.iter().map(words).filter(|it| !it.contains(' ')).collect();
-    assert_eq!(binaries, runecho_config::BINARIES);
+    assert_eq!(binaries, runecho_workspace::config::BINARIES);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 
-use runecho_store::digest;
+use runecho_workspace::digest;
 use serde_json::{Value, json};
 
 use crate::support::{Sandbox, assert_has, assert_lacks};

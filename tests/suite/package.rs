@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use runecho_config::BINARIES;
+use runecho_workspace::config::BINARIES;
 use serde_json::json;
 
 use crate::support::{Ran, Sandbox, assert_has, checkout, run};

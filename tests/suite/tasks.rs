@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::process::Stdio;
 use std::time::Duration;
 
-use runecho_store::digest;
+use runecho_workspace::digest;
 use serde_json::json;
 
 use crate::support::{Ran, Sandbox, assert_has, assert_lacks, run};

@@ -5,9 +5,9 @@ use std::process::ExitCode;
 
 use anyhow::{Result, anyhow};
 use clap::Parser;
-use runecho_config::{Environment, env};
 use runecho_document::{DocList, DocReport, Documenter, Options, Report, Status};
 use runecho_privacy::printable;
+use runecho_workspace::config::{Environment, env};
 
 use crate::flags;
 use crate::terminal::{self, note, say, say_json};

@@ -4,7 +4,7 @@ use std::io;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use runecho_store::{file, text};
+use runecho_workspace::{file, text};
 
 /// A large diff is the most that anyone pipes in.
 const MAX_BYTES: u64 = 64 << 20;

@@ -1,9 +1,9 @@
 //! Which session a command means when it is not told.
 
-use runecho_config::Environment;
 use runecho_hook::Transcripts;
 use runecho_session::Checkpoint;
-use runecho_store::{Project, SessionId};
+use runecho_workspace::config::Environment;
+use runecho_workspace::{Project, SessionId};
 
 use crate::terminal::warn;
 

@@ -7,17 +7,17 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use clap::{Parser, Subcommand};
-use runecho_config::Environment;
 use runecho_dashboard::{Contents, Server};
 use runecho_exec::platform::PermissionsExt;
 use runecho_exec::platform::named::OpenOptionsExt;
 use runecho_privacy::printable;
+use runecho_provenance::telemetry::Collector;
 use runecho_provenance::{Export, LoopRun, Summary};
 use runecho_session::dollars;
-use runecho_store::Project;
-use runecho_store::file::{PRIVATE_MODE, SHARED_MODE};
-use runecho_store::text::counted;
-use runecho_telemetry::Collector;
+use runecho_workspace::Project;
+use runecho_workspace::config::Environment;
+use runecho_workspace::file::{PRIVATE_MODE, SHARED_MODE};
+use runecho_workspace::text::counted;
 
 use crate::flags;
 use crate::terminal::{self, note, say, say_json, table};
@@ -249,7 +249,7 @@ fn send(
         Collector::configured(env, endpoint)
     };
     let collector = endpoint.map_or_else(configured, |it| Collector::named(env, it))?;
-    let sent = runecho_telemetry::send(project, &settings, &collector, all)?;
+    let sent = runecho_provenance::telemetry::send(project, &settings, &collector, all)?;
     let (name, address) = (&sent.project, collector.address());
     match sent.points {
         _ if json => say_json(&sent),

@@ -3,10 +3,10 @@
 use std::process::ExitCode;
 
 use clap::Parser;
-use runecho_config::Environment;
 use runecho_hook::Transcripts;
-use runecho_session_end::Job;
-use runecho_store::SessionId;
+use runecho_hook::closing::Job;
+use runecho_workspace::SessionId;
+use runecho_workspace::config::Environment;
 
 use crate::flags;
 use crate::terminal::report;

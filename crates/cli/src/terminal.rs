@@ -7,9 +7,9 @@ use std::process::ExitCode;
 use anstyle::{AnsiColor, Style};
 use anyhow::{Error, Result, ensure};
 use comfy_table::{Table, presets};
-use runecho_config::{Config, Environment};
 use runecho_privacy::printable;
-use runecho_store::Project;
+use runecho_workspace::Project;
+use runecho_workspace::config::{Config, Environment};
 use serde::Serialize;
 
 pub(crate) const GOOD: Style = AnsiColor::Green.on_default();

@@ -5,9 +5,9 @@
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use runecho_cache::{Cache, Key};
 use runecho_exec::Deadline;
-use runecho_store::layout;
+use runecho_workspace::cache::{Cache, Key};
+use runecho_workspace::layout;
 
 use crate::{Brief, Inputs, goals, job};
 

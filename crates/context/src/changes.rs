@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 use runecho_exec::{Unfinished, git};
-use runecho_store::text::counted;
+use runecho_workspace::text::counted;
 
 use crate::Inputs;
 use crate::block::{Block, quote};

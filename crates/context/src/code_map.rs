@@ -4,12 +4,12 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Error, Result, anyhow};
-use runecho_config::{Environment, Settings};
 use runecho_ir::rank::{self, Match, Query};
 use runecho_ir::{Codebase, Origin, Symbol};
 use runecho_privacy::clip;
-use runecho_store::text::counted;
-use runecho_store::{Project, digest};
+use runecho_workspace::config::{Environment, Settings};
+use runecho_workspace::text::counted;
+use runecho_workspace::{Project, digest};
 
 use crate::block::{Block, quote};
 use crate::{Inputs, Request, focus};

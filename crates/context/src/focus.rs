@@ -2,7 +2,7 @@
 
 use runecho_exec::git;
 use runecho_ir::rank::Focus;
-use runecho_store::glob::PathSet;
+use runecho_workspace::glob::PathSet;
 
 use crate::{Inputs, job};
 

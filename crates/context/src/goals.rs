@@ -1,7 +1,7 @@
 //! What the project is for. Only ids and titles are told, since the rest may be private.
 
 use anyhow::Result;
-use runecho_goal::{Documents, EntryKind};
+use runecho_workflow::goal::{Documents, EntryKind};
 
 use crate::Inputs;
 use crate::block::Block;

@@ -20,13 +20,13 @@ use std::process::Command;
 use std::sync::OnceLock;
 
 use anyhow::{Error, Result};
-use runecho_config::{Environment, Provider, Settings};
 use runecho_domain::Board;
 use runecho_exec::{Deadline, git};
 use runecho_ir::Codebase;
 use runecho_snapshot::History;
-use runecho_store::{Project, SessionId, layout};
 use runecho_task::{Bindings, Ledger, Task};
+use runecho_workspace::config::{Environment, Provider, Settings};
+use runecho_workspace::{Project, SessionId, layout};
 
 pub use crate::code_map::{Found, search};
 pub use crate::restore::{Restoration, restore};

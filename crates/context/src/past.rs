@@ -7,8 +7,8 @@ use jiff::{SignedDuration, Timestamp};
 use runecho_privacy::excerpt;
 use runecho_provenance::Review;
 use runecho_snapshot::Churn;
-use runecho_store::glob::PathSet;
 use runecho_task::{Affected, VerifyResult};
+use runecho_workspace::glob::PathSet;
 
 use crate::Inputs;
 use crate::block::Block;

@@ -1,11 +1,11 @@
 //! What an agent gets back after a compaction: the job first, and the code last.
 
 use anyhow::Result;
-use runecho_config::{Environment, Settings};
 use runecho_privacy::{clip, redact};
 use runecho_session::{Author, Origin, TaskCore, TaskCores, Underway};
-use runecho_store::Project;
-use runecho_store::text::counted;
+use runecho_workspace::Project;
+use runecho_workspace::config::{Environment, Settings};
+use runecho_workspace::text::counted;
 
 use crate::block::{self, Block, quote};
 use crate::{Brief, HOST_CAP_BYTES, Inputs, Request, code_map, job, past};
@@ -64,7 +64,7 @@ pub fn restore(
 
 /// For a first prompt: the core that an earlier session left on this session's task.
 pub(crate) fn inherited_core(inputs: &Inputs<'_>) -> Option<Block> {
-    inputs.project.state().modified(runecho_store::layout::TASK_CORE)?;
+    inputs.project.state().modified(runecho_workspace::layout::TASK_CORE)?;
     let reader = Author {
         session: inputs.request.session?.clone(),
         task: job::active_id(inputs).ok()?,

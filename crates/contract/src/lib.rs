@@ -1,10 +1,9 @@
 //! `.ai/CONTRACT.yaml`: what the job is, where it may go, and how it is proved done.
 
 use anyhow::{Context, Result, anyhow, ensure};
-
-use runecho_store::glob::PathSet;
-use runecho_store::{Durability, Project, digest, layout, yaml};
 use runecho_task::{Bindings, Change, Ledger, Pin, Task};
+use runecho_workspace::glob::PathSet;
+use runecho_workspace::{Durability, Project, digest, layout, yaml};
 use serde::{Deserialize, Deserializer, Serialize};
 
 const KEYS: [&str; 6] = ["title", "scope", "verify", "assumptions", "non_goals", "success"];

@@ -11,8 +11,8 @@ mod server;
 mod view;
 mod widgets;
 
-use runecho_config::Environment;
-use runecho_store::Project;
+use runecho_workspace::Project;
+use runecho_workspace::config::Environment;
 
 pub use crate::frame::is_report;
 pub use crate::server::Server;

@@ -11,8 +11,8 @@ use axum::Router;
 use axum::extract::{Request, State};
 use axum::http::{Method, StatusCode, header};
 use axum::response::{Html, IntoResponse, Redirect, Response};
-use runecho_config::Environment;
-use runecho_store::Project;
+use runecho_workspace::Project;
+use runecho_workspace::config::Environment;
 use sha2::{Digest, Sha256};
 
 use crate::view::View;
@@ -51,7 +51,7 @@ impl Server {
         let router = Router::new().fallback(answer).with_state(Arc::clone(&site));
         // Indexing a long past takes seconds, which the first search need not wait for.
         std::thread::spawn(move || {
-            runecho_search::search(&site.project, &site.env.user_state()?, "", 0)
+            runecho_provenance::search::search(&site.project, &site.env.user_state()?, "", 0)
         });
         tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
             Ok(axum::serve(tokio::net::TcpListener::from_std(self.listener)?, router).await?)

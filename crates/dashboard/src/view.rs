@@ -7,10 +7,10 @@ use anyhow::{Result, anyhow};
 use jiff::civil::Date;
 use jiff::{Timestamp, ToSpan, ZonedDateTime};
 use maud::{Markup, Render, html};
-use runecho_config::{Config, Environment, Settings};
 use runecho_provenance::Progress;
-use runecho_store::Project;
 use runecho_task::Ledger;
+use runecho_workspace::Project;
+use runecho_workspace::config::{Config, Environment, Settings};
 use url::form_urlencoded;
 
 use crate::Contents;

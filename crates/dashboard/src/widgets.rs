@@ -3,8 +3,8 @@
 use anyhow::Result;
 use maud::{Markup, Render, html};
 use runecho_session::dollars;
-use runecho_store::{Fault, digest};
 use runecho_task::{Status, Task};
+use runecho_workspace::{Fault, digest};
 
 use crate::charts::{self, Bar, COLOURS};
 use crate::pages::{SESSIONS, TASKS};

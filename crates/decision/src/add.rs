@@ -1,7 +1,7 @@
 //! Turns a batch of drafts into files: all of them, or none if one is wrong.
 
 use anyhow::{Context, Result};
-use runecho_store::{Project, layout};
+use runecho_workspace::{Project, layout};
 
 use crate::change::{Change, Origin};
 use crate::decision::Decision;

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::Result;
-use runecho_config::DecisionSettings;
-use runecho_store::{Project, SessionId, UserState, file};
+use runecho_workspace::config::DecisionSettings;
+use runecho_workspace::{Project, SessionId, UserState, file};
 use serde::{Deserialize, Serialize};
 
 use crate::check::{self, Tripped};

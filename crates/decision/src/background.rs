@@ -8,10 +8,10 @@ use std::time::Duration;
 
 use anyhow::Result;
 use jiff::Timestamp;
-use runecho_config::Backend;
 use runecho_exec::{Deadline, commits};
 use runecho_privacy::excerpt;
-use runecho_store::{Lock, Project, SessionId, Trust, UserState, head_mark};
+use runecho_workspace::config::Backend;
+use runecho_workspace::{Lock, Project, SessionId, Trust, UserState, head_mark};
 use serde::{Deserialize, Serialize};
 
 use crate::change::{Change, PATIENCE};
@@ -97,7 +97,7 @@ impl Background<'_> {
             return Ok(());
         }
         let head = head_mark(self.extractor.project.root());
-        let start = Some(Start { at: runecho_store::now(), head: head.clone() });
+        let start = Some(Start { at: runecho_workspace::now(), head: head.clone() });
         self.update_note(|note| (note.start, note.head) = (start, head))?;
         if self.queue().commits.is_empty() { Ok(()) } else { self.start_worker() }
     }

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
-use runecho_store::file::{self, if_present};
-use runecho_store::{Durability, Project, layout};
+use runecho_workspace::file::{self, if_present};
+use runecho_workspace::{Durability, Project, layout};
 use serde::{Deserialize, Serialize};
 
 use crate::change::{Change, Origin};

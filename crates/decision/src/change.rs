@@ -5,11 +5,11 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
-use runecho_config::DomainSettings;
 use runecho_exec::{Deadline, commits, gh};
 use runecho_privacy::{clip, excerpt, redact};
-use runecho_store::glob::PathSet;
-use runecho_store::{Project, digest};
+use runecho_workspace::config::DomainSettings;
+use runecho_workspace::glob::PathSet;
+use runecho_workspace::{Project, digest};
 use serde::{Deserialize, Serialize};
 
 use crate::decision::{Source, SourceKind};
@@ -167,5 +167,5 @@ fn files_in(diff: &str) -> Vec<String> {
 }
 
 fn today() -> Date {
-    TimeZone::UTC.to_datetime(runecho_store::now()).date()
+    TimeZone::UTC.to_datetime(runecho_workspace::now()).date()
 }

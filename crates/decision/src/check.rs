@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::{Result, ensure};
 use runecho_privacy::{excerpt, printable, redact};
-use runecho_store::glob;
+use runecho_workspace::glob;
 use serde::Serialize;
 
 use crate::decision::Decision;

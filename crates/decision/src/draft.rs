@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use runecho_privacy::redact;
-use runecho_store::{Project, glob, keys, layout};
+use runecho_workspace::{Project, glob, keys, layout};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -141,7 +141,7 @@ fn tidy(value: &mut Value) {
 }
 
 fn slug(text: &str) -> Option<String> {
-    Some(runecho_store::text::slug(text, MAX_SLUG_BYTES)).filter(|it| !it.is_empty())
+    Some(runecho_workspace::text::slug(text, MAX_SLUG_BYTES)).filter(|it| !it.is_empty())
 }
 
 /// Agents write absolute paths, and people write a folder for all that is in it.

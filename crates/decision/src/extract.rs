@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use runecho_config::{Backend, Environment, Settings, env};
 use runecho_exec::Deadline;
 use runecho_model::{Client, Request};
-use runecho_store::{Project, layout};
+use runecho_workspace::config::{Backend, Environment, Settings, env};
+use runecho_workspace::{Project, layout};
 
 use crate::add::{self, Added};
 use crate::change::{Change, PATIENCE};

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use jiff::Timestamp;
-use runecho_store::{Project, file, layout};
+use runecho_workspace::{Project, file, layout};
 use serde::{Deserialize, Serialize};
 
 use crate::add::Added;
@@ -29,7 +29,7 @@ pub(crate) struct Record {
 impl Record {
     pub(crate) fn unanswered(origin: &Origin) -> Self {
         Self {
-            ts: runecho_store::now(),
+            ts: runecho_workspace::now(),
             key: origin.key.clone(),
             source: origin.source.clone(),
             finished: false,

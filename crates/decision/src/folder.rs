@@ -6,8 +6,8 @@ use std::fs::DirEntry;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use runecho_store::file::if_present;
-use runecho_store::{Durability, Project, layout};
+use runecho_workspace::file::if_present;
+use runecho_workspace::{Durability, Project, layout};
 use serde::Serialize;
 
 use crate::decision::{Decision, file_name, is_id};

@@ -1,7 +1,7 @@
 //! The fuzz targets for diffs and drafts.
 
 use runecho_fuzz::fuzz;
-use runecho_store::Project;
+use runecho_workspace::Project;
 use similar::{ChangeTag, TextDiff};
 
 use crate::change::Origin;

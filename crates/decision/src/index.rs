@@ -10,7 +10,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use anyhow::Result;
 use runecho_exec::platform::MetadataExt;
-use runecho_store::{Durability, Project, UserState};
+use runecho_workspace::{Durability, Project, UserState};
 use serde::{Deserialize, Serialize};
 
 use crate::decision::Decision;

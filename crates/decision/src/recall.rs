@@ -6,9 +6,9 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
-use runecho_config::DecisionSettings;
 use runecho_privacy::excerpt;
-use runecho_store::glob;
+use runecho_workspace::config::DecisionSettings;
+use runecho_workspace::glob;
 use serde::{Deserialize, Serialize, Serializer};
 
 use crate::decision::{Decision, Status};

@@ -3,7 +3,7 @@
 //! The result always goes to the project's own folder, so one from `.echodev/` is copied there.
 
 use anyhow::{Context, Result, ensure};
-use runecho_store::{Project, file, layout};
+use runecho_workspace::{Project, file, layout};
 use serde_json::{Map, Value};
 
 use crate::decision::{Decision, SCHEMA_VERSION, Status};

@@ -24,7 +24,8 @@ fn recalled(all: &Decisions, lists: [&str; 3]) -> String {
     let [paths, modules, keywords] =
         lists.map(|it| it.split(' ').map(str::to_owned).collect::<Vec<_>>());
     let query = Query::new("/shop".as_ref(), "/shop".as_ref(), &paths, &modules, &keywords);
-    let hits = all.recall(&query, Limits::of(&runecho_config::DecisionSettings::default()));
+    let hits =
+        all.recall(&query, Limits::of(&runecho_workspace::config::DecisionSettings::default()));
     let hits =
         hits.iter().map(|hit| format!("{}={}", &hit.decision.id[id("").len()..], hit.why.score()));
     hits.collect::<Vec<_>>().join(" ")

@@ -6,7 +6,7 @@ use anyhow::Result;
 use runecho_exec::Deadline;
 use runecho_ir::Role;
 use runecho_snapshot::{Diff, History, SESSION_START, Tree};
-use runecho_store::{Project, SessionId};
+use runecho_workspace::{Project, SessionId};
 
 use crate::outline::{Names, Outline};
 use crate::reference::{code, code_list};

@@ -5,8 +5,8 @@ use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use runecho_exec::platform::PermissionsExt;
-use runecho_store::file::{Replacement, SHARED_MODE, if_present};
-use runecho_store::{Durability, Project, layout, text};
+use runecho_workspace::file::{Replacement, SHARED_MODE, if_present};
+use runecho_workspace::{Durability, Project, layout, text};
 
 use crate::purpose::stem;
 

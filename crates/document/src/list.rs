@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use runecho_config::Environment;
-use runecho_store::{Project, Trust, file, layout, yaml};
+use runecho_workspace::config::Environment;
+use runecho_workspace::{Project, Trust, file, layout, yaml};
 use serde::Deserialize;
 
 const USUAL_DOCS: [&str; 3] = ["README.md", "TECHNICAL.md", "USAGE.md"];

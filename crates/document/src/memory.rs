@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
-use runecho_store::{Durability, Project, digest, layout};
+use runecho_workspace::{Durability, Project, digest, layout};
 use serde::{Deserialize, Serialize};
 
 use crate::doc_file::DocFile;

@@ -4,10 +4,10 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
-use runecho_config::IndexSettings;
 use runecho_exec::Deadline;
 use runecho_ir::{Codebase, Kind, Role, Symbol, Visibility};
-use runecho_store::{Project, digest};
+use runecho_workspace::config::IndexSettings;
+use runecho_workspace::{Project, digest};
 
 const HASH_DIGITS: usize = 12;
 

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use runecho_ir::Symbol;
 use runecho_privacy::{clip, excerpt, redact};
-use runecho_store::file;
-use runecho_store::text::counted;
+use runecho_workspace::file;
+use runecho_workspace::text::counted;
 
 use crate::outline::{Module, Outline};
 use crate::purpose::Purpose;

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use runecho_ir::Symbol;
 use runecho_privacy::excerpt;
-use runecho_store::text::counted;
+use runecho_workspace::text::counted;
 
 use crate::outline::{Module, Outline};
 use crate::purpose::Purpose;

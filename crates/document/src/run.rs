@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::Result;
-use runecho_config::{Environment, Settings};
 use runecho_exec::Deadline;
 use runecho_exec::git::{self, Listing, Untracked};
-use runecho_store::{Project, SessionId, layout};
+use runecho_workspace::config::{Environment, Settings};
+use runecho_workspace::{Project, SessionId, layout};
 use similar::TextDiff;
 
 use crate::changes::Changes;

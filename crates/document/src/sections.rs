@@ -122,7 +122,7 @@ impl Revision<'_, '_> {
             None => changes.markdown(),
         };
         if !items.is_empty() {
-            let heading = format!("## {}", runecho_store::today().0);
+            let heading = format!("## {}", runecho_workspace::today().0);
             self.page = self.page.with_entry(basis, &heading, &items)?;
         } else if self.is_new {
             self.page = marked;

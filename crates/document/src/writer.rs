@@ -4,12 +4,12 @@ use std::cell::OnceCell;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use runecho_cache::{Cache, Key};
-use runecho_claims::{Background, Checker, Mismatch, Symbols};
+use runecho_check::claims::{Background, Checker, Mismatch, Symbols};
 use runecho_exec::Deadline;
 use runecho_model::{Client, Request};
 use runecho_privacy::redact;
-use runecho_store::{SessionId, UserState};
+use runecho_workspace::cache::{Cache, Key};
+use runecho_workspace::{SessionId, UserState};
 
 use crate::outline::Outline;
 use crate::page::{self, is_marker};

@@ -1,7 +1,7 @@
 //! The shape of a binding's YAML file.
 
 use anyhow::{Context, Result};
-use runecho_store::yaml;
+use runecho_workspace::yaml;
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};

@@ -1,8 +1,8 @@
 //! Where each task stands, by the record: its evidence, and what the user's own state says.
 
 use anyhow::{Result, bail};
-use runecho_store::{Project, Trust, UserState};
 use runecho_task::{Label, Ledger, Task};
+use runecho_workspace::{Project, Trust, UserState};
 
 use crate::gates::Record;
 use crate::{Binding, Domains, Evidence, Gate, Gates, Mark, Rung, Verifier};

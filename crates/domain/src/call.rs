@@ -1,7 +1,7 @@
 //! A tool call, and whether a binding's pattern describes it.
 
-use runecho_store::Branches;
-use runecho_store::glob::matches_whole;
+use runecho_workspace::Branches;
+use runecho_workspace::glob::matches_whole;
 use serde_json::Value;
 
 use crate::binding::Pattern;

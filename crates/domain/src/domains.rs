@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use anyhow::{Context, Error, Result, ensure};
-use runecho_store::{Project, Trust, layout};
 use runecho_task::{Label, Ledger, Task};
+use runecho_workspace::{Project, Trust, layout};
 
 use crate::Binding;
 

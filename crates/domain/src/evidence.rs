@@ -7,8 +7,8 @@ use anyhow::{Context, Result};
 use jiff::fmt::strtime;
 use jiff::tz::Offset;
 use jiff::{SignedDuration, Timestamp};
-use runecho_store::{Durability, Project, digest, file, layout, yaml};
 use runecho_task::Task;
+use runecho_workspace::{Durability, Project, digest, file, layout, yaml};
 use serde::{Deserialize, Serialize};
 
 use crate::Verifier;
@@ -129,7 +129,7 @@ impl Evidence {
     /// A file without front matter proves nothing.
     pub(crate) fn read(file: &Path, path: String) -> Result<Self> {
         let text = file::read_text(file)?.unwrap_or_default();
-        let parts = runecho_store::markdown::split_front_matter(&text);
+        let parts = runecho_workspace::markdown::split_front_matter(&text);
         let front = parts.map(|(front, _)| yaml::parse(front)).transpose();
         let front = front.with_context(|| format!("{path} is damaged; restore it from git"))?;
         Ok(Self { path, front: front.unwrap_or_default(), text })
@@ -175,7 +175,8 @@ pub fn keep_private(project: &Project, name: &str, text: &str) -> Result<()> {
 fn free_name(project: &Project, task: &Task) -> Result<String> {
     let second = SignedDuration::from_secs(1);
     let last = Evidence::of(project, task)?.iter().filter_map(Evidence::stamp).max();
-    let mut time = runecho_store::now().max(last.unwrap_or(Timestamp::MIN).checked_add(second)?);
+    let mut time =
+        runecho_workspace::now().max(last.unwrap_or(Timestamp::MIN).checked_add(second)?);
     loop {
         let name = format!("{}-{}.md", task.number(), time.strftime(STAMP));
         let is_taken = project.state().path(layout::EVIDENCE).join(&name).exists()

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
-use runecho_store::{Durability, Permits, Project, UserState};
 use runecho_task::Task;
+use runecho_workspace::{Durability, Permits, Project, UserState};
 use serde::{Deserialize, Serialize};
 
 use crate::{Binding, Rung};
@@ -159,7 +159,7 @@ impl<'a> Gates<'a> {
             if record.vetoes.iter().all(|veto| veto.task != task) {
                 let (task, domain, reason) =
                     (task.to_owned(), domain.map(str::to_owned), reason.to_owned());
-                record.vetoes.push(Veto { task, domain, reason, at: runecho_store::now() });
+                record.vetoes.push(Veto { task, domain, reason, at: runecho_workspace::now() });
             }
             Ok(())
         })
@@ -172,7 +172,7 @@ impl<'a> Gates<'a> {
             let veto =
                 record.vetoes.remove(at.with_context(|| format!("task {task} is not vetoed"))?);
             let reason = runecho_privacy::redact(reason).into_owned();
-            record.overrides.push(Veto { reason, at: runecho_store::now(), ..veto });
+            record.overrides.push(Veto { reason, at: runecho_workspace::now(), ..veto });
             Ok(())
         })
     }

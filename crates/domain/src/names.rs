@@ -1,7 +1,7 @@
 //! The names of branches and commits.
 
-use runecho_store::text::slug;
 use runecho_task::Task;
+use runecho_workspace::text::slug;
 
 const MAX_BRANCH_CHARS: usize = 40;
 

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use jiff::civil::Date;
-use runecho_store::file;
+use runecho_workspace::file;
 
 use crate::Rung;
 use crate::binding::RequiredFile;
@@ -38,7 +38,7 @@ impl RequiredFile {
         let last_day = value(name)?.parse::<Date>().ok();
         let last_day =
             last_day.with_context(|| format!("its `{name}` is not a date such as 2030-01-31"))?;
-        ensure!(runecho_store::today().0.parse::<Date>()? <= last_day, "it has expired");
+        ensure!(runecho_workspace::today().0.parse::<Date>()? <= last_day, "it has expired");
         Ok(())
     }
 }

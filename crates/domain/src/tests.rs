@@ -1,7 +1,7 @@
 use std::path::Path;
 
-use runecho_store::{Branches, Durability, Permits, Project, UserState};
 use runecho_task::{Item, Kind, Ledger, Task};
+use runecho_workspace::{Branches, Durability, Permits, Project, UserState};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 

@@ -4,8 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::Deadline;
-use crate::git;
+use crate::{Deadline, git};
 
 /// Far more than one session makes.
 const RECENT: &str = "--max-count=1000";

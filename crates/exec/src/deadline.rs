@@ -1,11 +1,10 @@
 //! A point in time by which an answer is due.
 
-use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Mutex, PoisonError};
-use std::thread;
 use std::time::{Duration, Instant};
+use std::{fmt, thread};
 
 /// As much as a main thread gets, since parsers recurse.
 const STACK_BYTES: usize = 8 << 20;

@@ -10,10 +10,11 @@ pub use std::os::unix::process::parent_id;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
-/// The same for `fs_err`'s files, whose errors name their path.
-pub use fs_err::os::unix::fs as named;
 use rustix::io::Errno;
 use rustix::process::{Pid, Signal, kill_process_group, test_kill_process};
+
+/// The same for `fs_err`'s files, whose errors name their path.
+pub use fs_err::os::unix::fs as named;
 
 /// Whether a process with this id exists.
 pub fn is_alive(pid: u32) -> bool {

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::process::Command;
 
 use anyhow::Result;
-use runecho_store::{UserState, current_branch, head_mark};
 use runecho_task::{Ledger, Task};
-use runecho_work::Worker;
+use runecho_workflow::Worker;
+use runecho_workspace::{UserState, current_branch, head_mark};
 
 use crate::GitHub;
 use crate::link::{self, Link};

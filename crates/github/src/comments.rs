@@ -52,7 +52,7 @@ impl GitHub<'_> {
     }
 
     pub(crate) fn render(&self, note: &Note) -> Result<String> {
-        note.render(runecho_store::now(), |file| self.permalink(file))
+        note.render(runecho_workspace::now(), |file| self.permalink(file))
     }
 
     /// Edits the comment for `sentinel`, or else creates it. False if it said this already.

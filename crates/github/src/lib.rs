@@ -21,7 +21,7 @@ mod work;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use runecho_work::Worker;
+use runecho_workflow::Worker;
 
 pub use crate::api::Repository;
 use crate::api::{About, Client, Request};

@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use runecho_exec::{Deadline, git};
-use runecho_store::{Durability, Lock, Project, Trust, digest, layout};
-use runecho_work::Worker;
+use runecho_workflow::Worker;
+use runecho_workspace::{Durability, Lock, Project, Trust, digest, layout};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 

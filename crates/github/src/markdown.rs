@@ -1,6 +1,6 @@
 //! Keeps text from being read as Markdown, where `@name` notifies someone and `Closes #1` closes.
 
-use runecho_store::markdown::fence_for;
+use runecho_workspace::markdown::fence_for;
 
 /// `text` as a code span or, if it has several lines, as a fenced block on lines of its own.
 pub(crate) fn code(text: &str) -> String {

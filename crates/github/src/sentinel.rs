@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use jiff::Timestamp;
 use runecho_domain::binding::{MAX_BUDGET_CHARS, SENTINELS};
 use runecho_privacy::{Class, Destination, excerpt, redact};
-use runecho_store::digest;
+use runecho_workspace::digest;
 
 use crate::link::fingerprint;
 use crate::markdown::code;

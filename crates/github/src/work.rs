@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
 use runecho_domain::{Binding, Domains, Gate, Gates, Veto};
-use runecho_store::Trust;
 use runecho_task::{Kind, Label as Flag, Ledger, Task};
-use runecho_work::Worker;
+use runecho_workflow::Worker;
+use runecho_workspace::Trust;
 
 use crate::fields::{Field, Fields, posted};
 use crate::link::fingerprint;

@@ -9,8 +9,8 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use runecho_session::Cost;
-use runecho_store::{Lock, Project, SessionId, UserState, digest};
 use runecho_task::Bindings;
+use runecho_workspace::{Lock, Project, SessionId, UserState, digest};
 use serde::{Deserialize, Serialize};
 
 use crate::{Budget, Scope};
@@ -132,7 +132,7 @@ impl Budget<'_> {
 
     /// Today, and the task that the session is working on.
     pub(crate) fn wider_scopes(&self) -> Result<Vec<Scope>> {
-        let mut scopes = vec![Scope::Day(runecho_store::today().0)];
+        let mut scopes = vec![Scope::Day(runecho_workspace::today().0)];
         if self.project.is_some() {
             let turn = Bindings::read(self.user, self.session)?.turns_at_work().pop();
             scopes.extend(turn.map(|turn| Scope::Task(turn.task_id)));
@@ -173,7 +173,7 @@ impl Budget<'_> {
             let turns = Bindings::read(self.user, self.session)?.turns_at_work();
             (turns.iter().any(|turn| turn.task_id == *id), Timestamp::MIN)
         } else {
-            let midnight = runecho_store::today().1;
+            let midnight = runecho_workspace::today().1;
             let written_at = Timestamp::try_from(self.user.path(&name).metadata()?.modified()?)?;
             (written_at >= midnight, midnight)
         };

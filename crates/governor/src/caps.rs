@@ -3,10 +3,10 @@
 use std::fmt;
 
 use anyhow::{Error, Result};
-use runecho_config::BudgetSettings;
 use runecho_session::{Cost, dollars};
-use runecho_store::{Project, SessionId, UserState};
 use runecho_task::{Ledger, Task};
+use runecho_workspace::config::BudgetSettings;
+use runecho_workspace::{Project, SessionId, UserState};
 use serde::Serialize;
 
 use crate::accounts::{Account, CostSince};

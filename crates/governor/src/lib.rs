@@ -2,10 +2,13 @@
 
 mod accounts;
 mod caps;
+pub mod classifier;
+pub mod pipeline;
+pub mod route;
 
-use runecho_config::GovernorSettings;
 use runecho_session::{Cost, tokens};
-use runecho_store::{Fault, SessionId, Signal};
+use runecho_workspace::config::GovernorSettings;
+use runecho_workspace::{Fault, SessionId, Signal};
 
 pub use crate::accounts::CostSince;
 pub use crate::caps::{Allowance, Budget, Scope};
@@ -97,7 +100,7 @@ impl Reached<'_> {
     }
 
     pub fn fault(&self, session: &SessionId) -> Fault {
-        let cents = runecho_store::rounded(self.cost.total_cost_usd * 100.0);
+        let cents = runecho_workspace::rounded(self.cost.total_cost_usd * 100.0);
         let (signal, value) = match self.measure {
             Measure::Turns => (Signal::TurnFatigue, self.turns.into()),
             Measure::Spending => (Signal::CostFatigue, cents),

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use runecho_exec::Deadline;
 use runecho_exec::git::{self, Listing};
-use runecho_store::glob::{self, PathSet};
-use runecho_store::{Project, regenerated};
+use runecho_workspace::glob::{self, PathSet};
+use runecho_workspace::{Project, regenerated};
 
 use crate::options::is_among;
 use crate::target::emptied_folder;

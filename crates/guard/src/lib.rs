@@ -28,23 +28,24 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use runecho_config::GuardSettings;
-pub use runecho_config::Verdict;
 use runecho_exec::git::Listing;
+use runecho_workspace::config::GuardSettings;
 use serde::Serialize;
 
 use crate::act::Act;
+use crate::rules::Rule;
+use crate::scope_lock::ScopeLock;
+use crate::target::Target;
+pub use runecho_workspace::config::Verdict;
+
 pub use crate::mark::is_known;
 pub use crate::policy::{RuleInForce, rules_in_force, settings_problems};
-use crate::rules::Rule;
 pub use crate::rules::audit_run::RunRules;
 pub use crate::rules::egress::Access;
-use crate::scope_lock::ScopeLock;
 pub use crate::scope_lock::{describe_scope_lock, hold_scope_lock, settle_scope_lock};
 pub use crate::steps::Step;
 pub use crate::surroundings::Surroundings;
 pub use crate::sweep::Sweep;
-use crate::target::Target;
 
 #[derive(Debug)]
 pub struct Guard<'a> {

@@ -1,8 +1,8 @@
 //! What the settings make of the rules: other verdicts, and rules of the user's own.
 
-use runecho_config::{CustomRule, GuardSettings, Verdict};
 use runecho_privacy::excerpt;
-use runecho_store::glob::{NamePattern, PathSet};
+use runecho_workspace::config::{CustomRule, GuardSettings, Verdict};
+use runecho_workspace::glob::{NamePattern, PathSet};
 use serde::Serialize;
 
 use crate::act::{Act, Invocation};

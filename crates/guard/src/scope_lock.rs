@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use regex_lite::{Regex, RegexBuilder};
-use runecho_store::glob::PathSet;
-use runecho_store::{Durability, Project, SessionId, UserState, file, layout};
+use runecho_workspace::glob::PathSet;
+use runecho_workspace::{Durability, Project, SessionId, UserState, file, layout};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 

@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use runecho_config::DomainSettings;
 use runecho_privacy::{Class, Destination};
-use runecho_store::Project;
-use runecho_store::glob::{PathSet, is_pattern};
+use runecho_workspace::Project;
+use runecho_workspace::config::DomainSettings;
+use runecho_workspace::glob::{PathSet, is_pattern};
 
 use crate::rules::secrets;
 use crate::sweep::Sweep;

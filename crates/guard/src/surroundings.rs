@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use runecho_config::{DomainSettings, Environment};
-use runecho_store::{Project, SessionId};
+use runecho_workspace::config::{DomainSettings, Environment};
+use runecho_workspace::{Project, SessionId};
 
 use crate::sensitive::Sensitive;
 use crate::target::Target;
@@ -79,7 +79,7 @@ impl Surroundings {
                 !kept
                     .iter()
                     .filter_map(|kept| top(kept))
-                    .any(|kept| runecho_store::glob::NamePattern::new(&name).matches(&kept))
+                    .any(|kept| runecho_workspace::glob::NamePattern::new(&name).matches(&kept))
             })
         })
     }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use ignore::overrides::{Override, OverrideBuilder};
 use ignore::types::{Types, TypesBuilder};
 use ignore::{DirEntry, WalkBuilder};
-use runecho_store::glob::NamePattern;
+use runecho_workspace::glob::NamePattern;
 
 use crate::act::Invocation;
 use crate::options::{Options, is_among};

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::{Component, Path, PathBuf};
 
-use runecho_store::glob;
+use runecho_workspace::glob;
 
 use crate::mark;
 use crate::options::is_among;

@@ -6,9 +6,9 @@ use std::process::Command;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed, TestRunner};
-use runecho_config::{DomainSettings, Environment, GuardSettings};
 use runecho_exec::platform::named::symlink;
-use runecho_store::Project;
+use runecho_workspace::Project;
+use runecho_workspace::config::{DomainSettings, Environment, GuardSettings};
 use tempfile::TempDir;
 
 use crate::{Finding, Guard, RunRules, Step, Surroundings, Verdict, rules};

@@ -4,12 +4,11 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use anyhow::Result;
-use runecho_config::{Config, Environment, Settings};
 use runecho_exec::Deadline;
 use runecho_session::{OpenSession, Transcript, TranscriptFormat};
-use runecho_store::{Fault, Project, SessionId, UserState};
-
-use runecho_work::Worker;
+use runecho_workflow::Worker;
+use runecho_workspace::config::{Config, Environment, Settings};
+use runecho_workspace::{Fault, Project, SessionId, UserState};
 
 use crate::event::Origin;
 
@@ -121,7 +120,7 @@ impl Call {
     /// Records that the session has ended. Returns whether it gets a handoff.
     pub(crate) fn mark_ended(&self) -> Result<bool> {
         let Some(mut session) = self.open_session() else { return Ok(false) };
-        session.ended_at = Some(runecho_store::now());
+        session.ended_at = Some(runecho_workspace::now());
         session.save(&self.user_state()?).map(|()| true)
     }
 

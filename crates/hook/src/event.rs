@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Error, Result};
+use runecho_governor::route::steer::{Switch, Thread};
 use runecho_guard::Finding;
 use runecho_model::Tier;
-use runecho_route::steer::{Switch, Thread};
-use runecho_store::SessionId;
+use runecho_workspace::SessionId;
 use serde_json::Value;
 
 use crate::call::Call;

@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use anyhow::Result;
-use runecho_config::Environment;
 use runecho_exec::Deadline;
 use runecho_guard::Finding;
+use runecho_workspace::config::Environment;
 
 use crate::call::Call;
 use crate::handlers::before_tool;

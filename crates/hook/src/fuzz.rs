@@ -9,7 +9,7 @@ use runecho_model::PriceTable;
 use runecho_session::facts::Facts;
 use runecho_session::meter::Meter;
 use runecho_session::{Session, Transcript};
-use runecho_store::{UserState, digest};
+use runecho_workspace::{UserState, digest};
 use serde::de::IgnoredAny;
 
 use crate::Transcripts;

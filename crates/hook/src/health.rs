@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::Error;
 use runecho_exec::Unfinished;
 use runecho_privacy::excerpt;
-use runecho_store::{Fault, HookRun, Signal};
+use runecho_workspace::{Fault, HookRun, Signal};
 
 use crate::Hook;
 use crate::call::Call;
@@ -69,7 +69,7 @@ pub(crate) fn record_run(
     let health = &call.settings().health;
     let Some(project) = call.project.as_ref().filter(|_| health.enabled) else { return };
     let run = HookRun {
-        ts: runecho_store::now(),
+        ts: runecho_workspace::now(),
         hook_name: hook.name().to_owned(),
         session_id: call.session_id().to_string(),
         exit_code: status(failure),

@@ -5,6 +5,7 @@
 
 mod call;
 pub mod claude;
+pub mod closing;
 mod event;
 mod explain;
 mod handlers;

@@ -5,14 +5,13 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use anyhow::{Error, Result, ensure};
-use runecho_config::{Environment, env};
 use runecho_exec::Deadline;
+use runecho_workspace::config::{Environment, env};
 use serde_json::json;
 
 use crate::call::Call;
 use crate::event::{Event, EventKind, FollowUp, Outcome};
-use crate::{Hook, claude, handlers, health};
-use crate::{Transcripts, opencode};
+use crate::{Hook, Transcripts, claude, handlers, health, opencode};
 
 /// Far more than a model can take in.
 const MAX_PAYLOAD_BYTES: u64 = 64 << 20;
@@ -142,7 +141,7 @@ pub fn close_session(env: Environment, input: impl Read + Send + 'static) -> Res
     let origin = claude::parse(Hook::SessionEnd, &payload, &env)?.origin;
     let call = Call::new(env, origin, &Transcripts, Deadline::NEVER);
     if !call.env.is_off && call.mark_ended()? {
-        runecho_session_end::Job::Finish.run(&call.env, &Transcripts, call.session_id())?;
+        crate::closing::Job::Finish.run(&call.env, &Transcripts, call.session_id())?;
     }
     Ok(())
 }

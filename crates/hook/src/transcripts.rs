@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use jiff::Timestamp;
-use runecho_config::{Environment, Settings};
 use runecho_model::PriceTable;
 use runecho_session::facts::Step;
 use runecho_session::meter::{Meter, Reading};
 use runecho_session::{Cost, Launch, OpenSession, Subagent, Transcript, TranscriptFormat};
-use runecho_store::{Project, SessionId};
+use runecho_workspace::config::{Environment, Settings};
+use runecho_workspace::{Project, SessionId};
 use serde::Deserialize;
 
 use crate::claude::{activity, metering};

@@ -10,11 +10,11 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use rayon::prelude::*;
-use runecho_config::IndexSettings;
 use runecho_exec::Deadline;
 use runecho_ir::Codebase;
 use runecho_ir::rank::{Bm25, Focus, Query, Search, Signal, Signals};
-use runecho_store::Project;
+use runecho_workspace::Project;
+use runecho_workspace::config::IndexSettings;
 use serde::Deserialize;
 
 const TOP: usize = 10;

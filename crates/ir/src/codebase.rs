@@ -8,9 +8,9 @@ use std::sync::OnceLock;
 
 use anyhow::Result;
 use rayon::prelude::*;
-use runecho_config::IndexSettings;
 use runecho_exec::Deadline;
-use runecho_store::Project;
+use runecho_workspace::Project;
+use runecho_workspace::config::IndexSettings;
 use rustc_hash::FxHashSet;
 use serde::Deserialize;
 

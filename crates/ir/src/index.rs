@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use anyhow::Result;
 use rayon::prelude::*;
-use runecho_config::IndexSettings;
 use runecho_exec::Deadline;
-use runecho_store::{Durability, Project, layout};
+use runecho_workspace::config::IndexSettings;
+use runecho_workspace::{Durability, Project, layout};
 use serde::Serialize;
 
 use crate::entry::{Entry, Parsed};

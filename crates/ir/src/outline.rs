@@ -1,6 +1,6 @@
 //! Collects symbols while a language module walks a syntax tree.
 
-use runecho_store::digest;
+use runecho_workspace::digest;
 use rustc_hash::FxHashSet;
 use tree_sitter::{Node, Range, Tree};
 

@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use runecho_exec::Deadline;
 use runecho_exec::platform::MetadataExt;
-use runecho_store::{digest, text};
+use runecho_workspace::{digest, text};
 use serde::{Deserialize, Serialize};
 
 use crate::Symbol;

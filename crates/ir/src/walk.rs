@@ -14,8 +14,8 @@ use std::time::SystemTime;
 use anyhow::{Context, Result};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use rayon::prelude::*;
-use runecho_config::IndexSettings;
 use runecho_exec::Deadline;
+use runecho_workspace::config::IndexSettings;
 use unicode_normalization::UnicodeNormalization;
 
 use crate::languages::Language;
@@ -132,7 +132,7 @@ impl Walk {
             return;
         }
         if kind_of(".git").is_some() {
-            folder.obey(runecho_store::git_exclude_file(&folder.location));
+            folder.obey(runecho_workspace::git_exclude_file(&folder.location));
         }
         if kind_of(".gitignore").is_some_and(|kind| kind.is_file()) {
             folder.obey(Some(folder.location.join(".gitignore")));

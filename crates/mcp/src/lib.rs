@@ -11,7 +11,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
-use runecho_config::Environment;
+use runecho_workspace::config::Environment;
 
 use crate::tools::Server;
 use crate::workspace::Served;

@@ -7,16 +7,16 @@ use rmcp::handler::server::wrapper::Parameters;
 use rmcp::model::{Implementation, ServerCapabilities, ServerConfig};
 use rmcp::service::RequestContext;
 use rmcp::{RoleServer, ServerHandler, tool, tool_handler, tool_router};
+use runecho_check::impact::Impact;
 use runecho_context::Request;
 use runecho_decision::{Decisions, Limits, Query};
 use runecho_exec::{Cancellation, Deadline};
-use runecho_impact::Impact;
 use runecho_ir::{Codebase, Target};
 use runecho_provenance::Progress;
 use runecho_snapshot::SESSION_START;
-use runecho_store::Fault;
 use runecho_task::{Change, Ledger, Task};
-use runecho_work::{Proof, Worker};
+use runecho_workflow::{Proof, Worker};
+use runecho_workspace::Fault;
 use serde_json::{Value, json};
 
 use crate::arguments::{
@@ -163,9 +163,13 @@ impl Server {
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     async fn runecho_session_search(&self, input: Parameters<In<SessionSearch>>) -> Answer {
         self.answer(input, Keep::First, |worker, SessionSearch { query, limit }| {
-            let limit = limit.map_or(runecho_search::DEFAULT_LIMIT, |it| it.0);
-            let hits =
-                runecho_search::search(worker.project, &worker.env.user_state()?, &query, limit)?;
+            let limit = limit.map_or(runecho_provenance::search::DEFAULT_LIMIT, |it| it.0);
+            let hits = runecho_provenance::search::search(
+                worker.project,
+                &worker.env.user_state()?,
+                &query,
+                limit,
+            )?;
             Ok(json!({"hits": hits, "count": hits.len()}))
         })
         .await
@@ -175,7 +179,7 @@ impl Server {
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     async fn runecho_session_show(&self, input: Parameters<In<SessionShow>>) -> Answer {
         self.answer(input, Keep::First, |worker, SessionShow { id }| {
-            Ok(json!(runecho_search::replay(worker.project, &id)?))
+            Ok(json!(runecho_provenance::search::replay(worker.project, &id)?))
         })
         .await
     }
@@ -252,8 +256,8 @@ impl Server {
             let (project, settings) = (worker.project, &worker.settings.index);
             let impacts = match [symbol, since].map(|it| it.filter(|it| !it.is_empty())) {
                 [Some(_), Some(_)] => bail!("give `symbol` or `since`, not both"),
-                [Some(name), None] => runecho_impact::of_symbol(project, settings, &name)?,
-                [None, label] => runecho_impact::since(project, settings, label.as_deref().unwrap_or(SESSION_START), worker.session)?,
+                [Some(name), None] => runecho_check::impact::of_symbol(project, settings, &name)?,
+                [None, label] => runecho_check::impact::since(project, settings, label.as_deref().unwrap_or(SESSION_START), worker.session)?,
             };
             // Two flat lists, since only those can be cut to fit.
             let (mut symbols, mut references) = (Vec::new(), Vec::new());

@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use runecho_config::{Config, Environment};
 use runecho_exec::Cancellation;
 use runecho_hook::Transcripts;
 use runecho_session::{OpenSession, Transcript};
-use runecho_store::Project;
-use runecho_work::Worker;
+use runecho_workflow::Worker;
+use runecho_workspace::Project;
+use runecho_workspace::config::{Config, Environment};
 
 pub(crate) struct Served {
     env: Environment,

@@ -8,10 +8,10 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, ensure};
 use reqwest::header::{HeaderValue, RETRY_AFTER};
 use reqwest::{StatusCode, blocking};
-use runecho_config::{Environment, Settings, env};
 use runecho_exec::Deadline;
 use runecho_privacy::{Class, Destination, excerpt, redact};
-use runecho_store::file;
+use runecho_workspace::config::{Environment, Settings, env};
+use runecho_workspace::file;
 use serde::Deserialize;
 use serde_json::json;
 
@@ -165,7 +165,8 @@ struct Block {
 
 fn may_send(class: Class, Settings { domains, api, .. }: &Settings) -> bool {
     // An address on this machine may still be a gateway to the cloud.
-    let is_on_device = domains.model_is_on_device && runecho_config::is_loopback(&api.url);
+    let is_on_device =
+        domains.model_is_on_device && runecho_workspace::config::is_loopback(&api.url);
     class.may_go(if is_on_device { Destination::OnDevice } else { Destination::Elsewhere })
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use runecho_config::{Amount, PriceSettings};
+use runecho_workspace::config::{Amount, PriceSettings};
 
 use crate::{Tariff, Usage};
 

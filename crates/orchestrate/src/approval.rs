@@ -1,11 +1,11 @@
 //! What a plan or a pipeline may not do until the user agrees. Both may come from a model or a clone.
 
 use anyhow::{Result, bail, ensure};
-use runecho_pipeline::Pipeline;
-use runecho_route::Approvals;
+use runecho_governor::pipeline::Pipeline;
+use runecho_governor::route::Approvals;
 use runecho_session::dollars;
-use runecho_store::Trust;
 use runecho_task::Task;
+use runecho_workspace::Trust;
 use serde::Serialize;
 
 use crate::plan::usual_model;

@@ -6,10 +6,10 @@ use anyhow::{Context, Error, Result};
 use runecho_privacy::{clip, excerpt, redact};
 use runecho_session::headless::{Assignment, Ending, Finished, Limits, budgeted_tokens};
 use runecho_session::{Cost, dollars};
-use runecho_store::glob::PathSet;
-use runecho_store::regenerated;
 use runecho_task::{Change, Ledger, Status};
-use runecho_work::Proof;
+use runecho_workflow::Proof;
+use runecho_workspace::glob::PathSet;
+use runecho_workspace::regenerated;
 
 use crate::journal::{Pass, Phase, Record, Used};
 use crate::schedule::Run;

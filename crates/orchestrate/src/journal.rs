@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result, bail};
-use runecho_store::{Durability, Project, SessionId, StateDir, UserState, digest, layout};
+use runecho_workspace::{Durability, Project, SessionId, StateDir, UserState, digest, layout};
 use serde::{Deserialize, Serialize};
 
 /// Whoever has one is the only run in its checkout, and the only run of its job in any.

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 use runecho_exec::{Deadline, git};
-use runecho_store::file;
+use runecho_workspace::file;
 
 use crate::attempts::list;
 

@@ -20,10 +20,10 @@ mod subtasks;
 mod verify;
 mod worktree;
 
-use runecho_config::{Environment, Settings};
 use runecho_session::headless::Launcher;
-use runecho_store::{Project, SessionId};
-use runecho_work::Worker;
+use runecho_workflow::Worker;
+use runecho_workspace::config::{Environment, Settings};
+use runecho_workspace::{Project, SessionId};
 
 pub use crate::approval::Waiting;
 pub use crate::plan::{Part, Plan};

@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
-use runecho_config::Amount;
+use runecho_governor::pipeline::Scope;
 use runecho_model::Tier;
-use runecho_pipeline::Scope;
-use runecho_store::glob::PathSet;
-use runecho_store::{Durability, Project, digest, layout, yaml};
 use runecho_task::Task;
+use runecho_workspace::config::Amount;
+use runecho_workspace::glob::PathSet;
+use runecho_workspace::{Durability, Project, digest, layout, yaml};
 use serde::{Deserialize, Serialize};
 
 pub(crate) const MAX_SUBTASKS: usize = 20;

@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use runecho_config::Provider;
 use runecho_exec::Deadline;
 use runecho_model::{Client, Request};
 use runecho_provenance::Progress;
 use runecho_session::headless::{Assignment, Ending, Limits};
 use runecho_task::{Task, Tie};
-use runecho_work::Worker;
+use runecho_workflow::Worker;
+use runecho_workspace::config::Provider;
 use serde_json::Value;
 
 use crate::plan::{MAX_SUBTASKS, usual_model};

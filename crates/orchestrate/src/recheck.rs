@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
-use runecho_store::SessionId;
 use runecho_task::{Ledger, Status};
+use runecho_workspace::SessionId;
 
 use crate::journal::{Pass, Phase};
 use crate::schedule::Run;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use runecho_model::Tier;
 use runecho_session::headless::ToolCall;
-use runecho_store::SessionId;
+use runecho_workspace::SessionId;
 use serde::Serialize;
 
 #[derive(Debug, Clone, Copy)]

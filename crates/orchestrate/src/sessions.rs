@@ -5,14 +5,14 @@ use std::time::Duration;
 use anyhow::{Result, bail, ensure};
 use runecho_exec::Deadline;
 use runecho_governor::{Allowance, Budget};
+use runecho_hook::closing::Job;
 use runecho_model::PriceTable;
 use runecho_provenance::Progress;
 use runecho_session::headless::{self, Assignment, Ending, Finished};
 use runecho_session::meter::Meter;
 use runecho_session::{Cost, OpenSession, Transcript};
-use runecho_session_end::Job;
-use runecho_store::{Fault, SessionId, Signal};
 use runecho_task::VerifyResult;
+use runecho_workspace::{Fault, SessionId, Signal};
 
 use crate::{Event, Orchestrator};
 

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 use runecho_exec::{Deadline, git};
-use runecho_store::{Project, file, layout};
+use runecho_workspace::{Project, file, layout};
 
 pub(crate) fn take(project: &Project) -> Result<String> {
     take_of(project.root())

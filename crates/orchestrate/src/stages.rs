@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use anyhow::{Context, Result, ensure};
-use runecho_pipeline::{Envelope, Pipeline, Scope, Stage, StageRun, Status};
-use runecho_store::digest;
+use runecho_governor::pipeline::{Envelope, Pipeline, Scope, Stage, StageRun, Status};
+use runecho_workspace::digest;
 
 use crate::journal::{Journal, State};
 use crate::plan::check_scope;
@@ -86,11 +86,11 @@ impl Orchestrator<'_> {
             verify_ok: step.verify_ok,
         };
         let sessions = report.steps.iter().flat_map(|step| &step.sessions);
-        let sessions: Vec<_> = sessions.map(runecho_store::SessionId::as_str).collect();
+        let sessions: Vec<_> = sessions.map(runecho_workspace::SessionId::as_str).collect();
         let envelope = Envelope {
             session_id,
             pipeline: pipeline.name.clone(),
-            timestamp: runecho_store::now().to_string(),
+            timestamp: runecho_workspace::now().to_string(),
             ir_hash_start,
             ir_hash_end,
             cost_usd: report.cost_usd,

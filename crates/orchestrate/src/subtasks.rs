@@ -1,8 +1,8 @@
 //! A plan's subtasks: in the ledger, and as the steps of a run.
 
 use anyhow::{Context, Result, bail, ensure};
-use runecho_store::SessionId;
 use runecho_task::{Change, Ledger, Status, Subtask, Task};
+use runecho_workspace::SessionId;
 
 use crate::journal::{Journal, Phase, Record};
 use crate::schedule::Run;

@@ -4,9 +4,9 @@ use anyhow::{Context, Result};
 use runecho_model::Tier;
 use runecho_session::Transcript;
 use runecho_session::headless::{Assignment, Limits};
-use runecho_store::{SessionId, layout};
 use runecho_task::VerifyResult;
-use runecho_work::{AwaitsHostRun, Worker};
+use runecho_workflow::{AwaitsHostRun, Worker};
+use runecho_workspace::{SessionId, layout};
 
 use crate::Orchestrator;
 

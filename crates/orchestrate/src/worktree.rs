@@ -11,8 +11,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use anyhow::{Context, Result, bail, ensure};
 use runecho_exec::{Deadline, git};
 use runecho_privacy::{clip, redact};
-use runecho_store::glob::PathSet;
-use runecho_store::{Project, current_branch, layout};
+use runecho_workspace::glob::PathSet;
+use runecho_workspace::{Project, current_branch, layout};
 
 use crate::attempts::{Setback, list};
 use crate::step::Step;

@@ -4,9 +4,8 @@ use std::collections::{BTreeMap, HashMap};
 use std::panic::resume_unwind;
 
 use anyhow::Result;
-
-use runecho_store::{Fault, Project, layout};
 use runecho_task::{Ledger, Task, VerifyResult};
+use runecho_workspace::{Fault, Project, layout};
 use serde::Serialize;
 use serde_json::Value;
 

@@ -7,6 +7,8 @@ mod loop_run;
 mod progress;
 mod render;
 mod review;
+pub mod search;
+pub mod telemetry;
 mod trend;
 
 pub use csv::csv;

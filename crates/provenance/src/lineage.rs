@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use runecho_snapshot::{History, SymbolEvent};
-use runecho_store::{Project, layout};
 use runecho_task::{Ledger, VerifyResult};
+use runecho_workspace::{Project, layout};
 use serde::Serialize;
 
 use crate::Progress;

@@ -5,8 +5,8 @@ use std::fmt;
 use anyhow::Result;
 use runecho_privacy::printable;
 use runecho_session::dollars;
-use runecho_store::text::counted;
-use runecho_store::{Project, layout};
+use runecho_workspace::text::counted;
+use runecho_workspace::{Project, layout};
 use serde::{Deserialize, Serialize};
 
 use crate::render::escape;

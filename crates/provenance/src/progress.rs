@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use runecho_governor::route::feedback::Scores;
 use runecho_model::Usage;
-use runecho_route::feedback::Scores;
-use runecho_store::{Project, layout};
+use runecho_workspace::{Project, layout};
 use serde::{Deserialize, Serialize};
 
 const SCORED_SESSIONS: usize = 20;
@@ -73,7 +73,7 @@ impl Progress {
     pub fn of_planning(id: &str, task_id: &str, cost_usd: f64) -> Self {
         Self {
             session_id: id.to_owned(),
-            timestamp: runecho_store::now().to_string(),
+            timestamp: runecho_workspace::now().to_string(),
             tasks_touched: Some(vec![task_id.to_owned()]),
             status: PLANNING.to_owned(),
             runecho_cost_usd: cost_usd,

@@ -2,8 +2,8 @@
 
 use runecho_privacy::excerpt;
 use runecho_session::dollars;
-use runecho_store::digest::abbreviate;
-use runecho_store::text::counted;
+use runecho_workspace::digest::abbreviate;
+use runecho_workspace::text::counted;
 
 use crate::{Export, SessionEntry};
 

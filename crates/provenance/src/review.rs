@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, HashMap};
 
 use anyhow::Result;
-use runecho_route::feedback::Scores;
+use runecho_governor::route::feedback::Scores;
 use runecho_session::dollars;
-use runecho_store::text::counted;
-use runecho_store::{Fault, Project, Signal};
 use runecho_task::{Ledger, Task};
+use runecho_workspace::text::counted;
+use runecho_workspace::{Fault, Project, Signal};
 use serde::Serialize;
 
 use crate::{Metric, Progress, Trend};
@@ -92,7 +92,7 @@ impl Review {
         let Some(latest) = self.sessions.last() else { return Ok(()) };
         for trend in &self.trends {
             let Some((alert, warning)) = trend.alert.zip(trend.warning()) else { continue };
-            let percent = runecho_store::rounded(alert.percent());
+            let percent = runecho_workspace::rounded(alert.percent());
             project.log_fault_once(&Fault::new(
                 Signal::TrendAlert,
                 &latest.session_id,

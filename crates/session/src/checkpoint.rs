@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
-use runecho_store::{Durability, Project, SessionId, digest, layout};
+use runecho_workspace::{Durability, Project, SessionId, digest, layout};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -43,7 +43,7 @@ impl Checkpoint {
     ) -> Result<()> {
         let ir_hash = runecho_ir::stored_root_hash(project).unwrap_or_default();
         let checkpoint = Self {
-            ts: runecho_store::now(),
+            ts: runecho_workspace::now(),
             session_id: session_id.clone(),
             turn,
             ir_hash: digest::abbreviate(&ir_hash, 12).to_owned(),

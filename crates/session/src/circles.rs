@@ -1,7 +1,7 @@
 //! Notices when prompts or failing commands go in circles. Only hashes are kept.
 
 use runecho_ir::rank::Query;
-use runecho_store::digest;
+use runecho_workspace::digest;
 use serde::{Deserialize, Serialize};
 
 const RECENT_PROMPTS: usize = 4;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use runecho_model::{PriceTable, Pricing, Usage};
-use runecho_store::text::counted;
+use runecho_workspace::text::counted;
 use serde::Serialize;
 
 use crate::meter::{Meter, Tally};

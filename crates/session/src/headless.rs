@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use runecho_model::{Tier, Usage};
-use runecho_store::{Durability, Project, SessionId, UserState, layout};
+use runecho_workspace::{Durability, Project, SessionId, UserState, layout};
 use serde_json::json;
 
 use crate::TranscriptFormat;

@@ -7,7 +7,7 @@ use anyhow::Result;
 use fs_err::File;
 use jiff::{SignedDuration, Timestamp};
 use runecho_exec::Deadline;
-use runecho_store::glob::NamePattern;
+use runecho_workspace::glob::NamePattern;
 
 use crate::Transcript;
 use crate::facts::{Action, Call, Outcome, Step};

@@ -6,7 +6,7 @@ use anyhow::Result;
 use fs_err::File;
 use runecho_exec::Deadline;
 use runecho_exec::platform::FileExt;
-use runecho_store::digest;
+use runecho_workspace::digest;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 

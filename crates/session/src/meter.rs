@@ -9,8 +9,8 @@ use fs_err::File;
 use jiff::Timestamp;
 use runecho_exec::Deadline;
 use runecho_model::{Tariff, Usage};
-use runecho_store::digest;
-use runecho_store::file::if_present;
+use runecho_workspace::digest;
+use runecho_workspace::file::if_present;
 use serde::{Deserialize, Serialize};
 
 use crate::Transcript;

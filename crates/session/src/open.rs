@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use jiff::Timestamp;
-use runecho_store::{Durability, Lock, Project, SessionId, UserState};
+use runecho_workspace::{Durability, Lock, Project, SessionId, UserState};
 use serde::{Deserialize, Serialize};
 
 /// After this long, a live process id has more likely been reused than kept.

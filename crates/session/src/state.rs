@@ -6,12 +6,11 @@ use jiff::Timestamp;
 use runecho_exec::Deadline;
 use runecho_ir::rank::Query;
 use runecho_model::PriceTable;
-use runecho_store::{Durability, Lock, SessionId, UserState, digest};
+use runecho_workspace::{Durability, Lock, SessionId, UserState, digest};
 use serde::{Deserialize, Serialize};
 
-use crate::Pressure;
 use crate::meter::{Meter, MissingModel};
-use crate::{Circles, Cost, Transcript};
+use crate::{Circles, Cost, Pressure, Transcript};
 
 const TRIES_FOR_FILES: u8 = 3;
 
@@ -64,7 +63,7 @@ impl<'a> Session<'a> {
         if !state.meter.counted.attach(counted) {
             state.meter = Meter::default();
         }
-        state.meter.own_since.get_or_insert_with(|| runecho_store::today().1);
+        state.meter.own_since.get_or_insert_with(|| runecho_workspace::today().1);
         Ok(Self { user, id, state, lock })
     }
 

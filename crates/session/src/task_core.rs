@@ -9,7 +9,7 @@ use std::time::Duration;
 use anyhow::Result;
 use runecho_exec::Deadline;
 use runecho_exec::git::{self, Listing};
-use runecho_store::{Durability, Project, SessionId, UserState, digest, layout};
+use runecho_workspace::{Durability, Project, SessionId, UserState, digest, layout};
 use serde::{Deserialize, Serialize};
 
 use crate::OpenSession;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use runecho_privacy::excerpt;
-use runecho_store::{SessionId, UserState};
+use runecho_workspace::{SessionId, UserState};
 use serde::{Deserialize, Serialize};
 
 use crate::facts::{Facts, MAX_PROMPTS, TodoStatus};

@@ -4,9 +4,9 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use runecho_store::glob::PathSet;
-use runecho_store::text::counted;
-use runecho_store::{Durability, Project, layout};
+use runecho_workspace::glob::PathSet;
+use runecho_workspace::text::counted;
+use runecho_workspace::{Durability, Project, layout};
 use serde::Serialize;
 
 use crate::{Diff, History, Tree};

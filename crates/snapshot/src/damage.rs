@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Error, Result};
 use jiff::Timestamp;
-use runecho_store::{Project, file, layout};
+use runecho_workspace::{Project, file, layout};
 use rusqlite::{Connection, ErrorCode, ffi};
 
 /// Follows the file's name, and is followed by the time.

@@ -5,8 +5,8 @@ use std::fmt;
 
 use anyhow::Result;
 use runecho_privacy::printable;
-use runecho_store::digest::abbreviate;
-use runecho_store::text::counted;
+use runecho_workspace::digest::abbreviate;
+use runecho_workspace::text::counted;
 use serde::Serialize;
 
 use crate::Tree;

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use anyhow::{Context, Result, ensure};
-use runecho_store::glob::PathSet;
-use runecho_store::{Project, layout};
+use runecho_workspace::glob::PathSet;
+use runecho_workspace::{Project, layout};
 use rusqlite::{Connection, OpenFlags, OptionalExtension, Params, Row};
 use serde::Serialize;
 
@@ -131,7 +131,7 @@ impl History {
         let row = (
             session_id,
             label,
-            runecho_store::now().to_string(),
+            runecho_workspace::now().to_string(),
             &self.root,
             &tree.root_hash,
             pack(&versions),

@@ -38,7 +38,7 @@ pub(crate) fn prepare(db: &mut Connection, path: &Path) -> Result<()> {
     if is_go_releases {
         // One that an interrupted migration left may be incomplete.
         let backup = path.with_added_extension("go-release");
-        runecho_store::file::if_present(fs_err::remove_file(&backup))?;
+        runecho_workspace::file::if_present(fs_err::remove_file(&backup))?;
         db.execute("VACUUM INTO ?1", [backup.to_string_lossy()])?;
     }
     let change = db.transaction_with_behavior(TransactionBehavior::Exclusive)?;

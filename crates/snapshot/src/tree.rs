@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use anyhow::{Context, Result};
 use runecho_exec::Deadline;
 use runecho_ir::{Codebase, Kind, Symbol};
-use runecho_store::{Project, digest, layout};
+use runecho_workspace::{Project, digest, layout};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 

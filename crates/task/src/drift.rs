@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use anyhow::Result;
-use runecho_store::{Project, Signal, layout};
+use runecho_workspace::{Project, Signal, layout};
 use serde::{Deserialize, Serialize};
 
 use crate::Task;
@@ -73,7 +73,7 @@ impl Affected {
             files,
             symbols,
             session_id: session_id.to_owned(),
-            timestamp: runecho_store::now().to_string(),
+            timestamp: runecho_workspace::now().to_string(),
         }
     }
 

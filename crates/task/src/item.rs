@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use runecho_store::keys;
+use runecho_workspace::keys;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 

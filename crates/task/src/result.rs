@@ -1,7 +1,7 @@
 //! `.ai/results.jsonl`: every run of a verify command.
 
 use anyhow::Result;
-use runecho_store::{Project, layout};
+use runecho_workspace::{Project, layout};
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

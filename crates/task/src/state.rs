@@ -1,6 +1,6 @@
 //! The states of a work item and the moves between them, the same offline and on GitHub.
 
-use runecho_store::keys;
+use runecho_workspace::keys;
 use serde::{Deserialize, Serialize};
 
 use crate::Status;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use runecho_store::digest;
+use runecho_workspace::digest;
 use serde_json::Value;
 
 use super::answers;
@@ -88,7 +88,7 @@ impl Frozen {
             if is_permit(&name) {
                 let asked = serde_json::from_slice::<Value>(bytes).unwrap()["requested_at"].take();
                 let field = |time: &str| format!("\"requested_at\":\"{time}\"");
-                let now = field(&runecho_store::now().to_string());
+                let now = field(&runecho_workspace::now().to_string());
                 text = text.map(|it| it.replace(&field(asked.as_str().unwrap()), &now));
             } else if name.starts_with("user-state/spending/2") {
                 name = format!("user-state/spending/{}.json", today(sandbox));

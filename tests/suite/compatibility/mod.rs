@@ -7,14 +7,15 @@ pub(crate) mod scenario;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use runecho_store::digest;
+use runecho_workspace::digest;
 use serde_json::{Value, json};
 
-pub(crate) use self::frozen::{Frozen, GITHUB_SERVER};
 use self::scenario::{CUT_OFF, USER_STATE, stage};
 use crate::compaction::write_core;
 use crate::support::{Sandbox, assert_has, assert_lacks, checkout};
 use crate::telemetry::Receiver;
+
+pub(crate) use self::frozen::{Frozen, GITHUB_SERVER};
 
 /// Runs `check` on each release, with the paths of its files. No step may log a fault.
 fn in_each_release(check: impl Fn(&Sandbox, &[PathBuf])) {
@@ -226,7 +227,7 @@ fn each_stored_name_is_in_a_release() {
         ("layout.rs", &["project", "project/.ai", "settings"][..]),
         ("user_state.rs", &["user-state"]),
     ] {
-        let source = fs::read_to_string(checkout("crates/store/src").join(source)).unwrap();
+        let source = fs::read_to_string(checkout("crates/workspace/src").join(source)).unwrap();
         let names = source.split(": &str = \"").skip(1).filter_map(|it| it.split('"').next());
         // That folder holds files only while they are being written.
         let names = names.filter(|name| *name != "staging");

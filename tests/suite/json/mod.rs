@@ -10,10 +10,11 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::sync::LazyLock;
 
-pub(crate) use self::commands::shapes_of_script;
 use self::shape::Shape;
 use crate::compatibility::{Frozen, scenario};
 use crate::support::{Sandbox, checkout};
+
+pub(crate) use self::commands::shapes_of_script;
 
 const SNAPSHOTS: &str = "tests/suite/json/snapshots";
 

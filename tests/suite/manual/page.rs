@@ -37,7 +37,7 @@ impl Page {
 
     /// The manual, and what the agent is given to read.
     pub(super) fn all() -> Vec<Self> {
-        Self::all_in(&["README.md", "docs", "skills", "agents", "crates/audit/text"])
+        Self::all_in(&["README.md", "docs", "skills", "agents", "crates/audit-loop/text"])
     }
 
     fn all_in(paths: &[&str]) -> Vec<Self> {

@@ -4,7 +4,7 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 
-use runecho_config::BINARIES;
+use runecho_workspace::config::BINARIES;
 use serde_json::json;
 
 use crate::support::{Sandbox, run};

@@ -85,7 +85,7 @@ impl Help {
     }
 
     fn first_unknown(&mut self, program: &str, words: &[&str]) -> Option<String> {
-        if program != INSTALLER && !runecho_config::BINARIES.contains(&program) {
+        if program != INSTALLER && !runecho_workspace::config::BINARIES.contains(&program) {
             let is_skill = checkout("skills").join(program.trim_start_matches('/')).is_dir();
             return (!is_skill).then(|| program.to_owned());
         }

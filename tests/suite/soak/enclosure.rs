@@ -1,12 +1,12 @@
 //! Runs the test again in a process of its own, which adopts the workers that hooks leave behind
 //! and, where the system permits, has a private mount namespace with a small disk.
 
-use std::io::Write;
+use std::io::{self, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
-use std::{env, fs, io, thread};
+use std::{env, fs, thread};
 
 use runecho_exec::Deadline;
 

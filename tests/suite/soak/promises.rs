@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 use std::{fmt, fs};
 
-use runecho_store::digest;
+use runecho_workspace::digest;
 use serde_json::Value;
 
 use crate::support::Sandbox;

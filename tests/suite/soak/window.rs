@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 use fastrand::Rng;
-use runecho_store::{Durability, Project, layout};
+use runecho_workspace::{Durability, Project, layout};
 use serde_json::{Value, json};
 
 use super::enclosure::Enclosure;

@@ -7,10 +7,10 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{Args, Parser, Subcommand};
-use runecho_config::Environment;
 use runecho_context::Request;
 use runecho_ir::rank::Query;
 use runecho_privacy::printable;
+use runecho_workspace::config::Environment;
 
 use crate::flags;
 use crate::terminal::{self, note, say, say_json, warn};

@@ -3,9 +3,9 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
-use runecho_config::Environment;
 use runecho_privacy::excerpt;
-use runecho_store::{Permit, Permits};
+use runecho_workspace::config::Environment;
+use runecho_workspace::{Permit, Permits};
 
 use crate::terminal::{self, note, say, say_json, table};
 

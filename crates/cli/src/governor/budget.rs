@@ -3,10 +3,10 @@
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
-use runecho_config::Environment;
 use runecho_governor::Budget;
 use runecho_hook::Transcripts;
-use runecho_store::SessionId;
+use runecho_workspace::SessionId;
+use runecho_workspace::config::Environment;
 
 use crate::locate;
 use crate::terminal::{self, note, say, say_json};

@@ -3,10 +3,10 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
-use runecho_config::Environment;
 use runecho_exec::Deadline;
-use runecho_route::Router;
-use runecho_store::Project;
+use runecho_governor::route::Router;
+use runecho_workspace::Project;
+use runecho_workspace::config::Environment;
 use serde_json::json;
 
 use crate::input;

@@ -3,9 +3,9 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
-use runecho_config::{Entry, Environment};
 use runecho_privacy::redact;
-use runecho_store::layout;
+use runecho_workspace::config::{Entry, Environment};
+use runecho_workspace::layout;
 use serde_json::json;
 
 use crate::terminal::{self, note, say, say_json, table, warn};

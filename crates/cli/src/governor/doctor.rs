@@ -3,15 +3,15 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
-use runecho_config::Environment;
-use runecho_install::doctor::{self, Check, Status};
+use runecho_host::install::doctor::{self, Check, Status};
 use runecho_privacy::printable;
+use runecho_workspace::config::Environment;
 
 use crate::terminal::{BAD, GOOD, NOTABLE, say, say_json};
 
 pub(super) fn run(
     env: &Environment,
-    hosts: runecho_install::Hosts,
+    hosts: runecho_host::install::Hosts,
     json: bool,
 ) -> Result<ExitCode> {
     let checks = doctor::examine(env, hosts)?;

@@ -4,10 +4,10 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use runecho_config::{Environment, GuardSettings, env};
 use runecho_guard::{Finding, Verdict};
 use runecho_hook::{explain_command, explain_write};
-use runecho_store::Project;
+use runecho_workspace::Project;
+use runecho_workspace::config::{Environment, GuardSettings, env};
 use serde_json::json;
 
 use crate::terminal::{self, say, say_json, table, warn};

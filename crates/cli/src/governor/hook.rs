@@ -4,8 +4,8 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::anyhow;
-use runecho_config::Environment;
 use runecho_hook::{Caller, Hook};
+use runecho_workspace::config::Environment;
 
 use crate::terminal::report;
 

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
-use runecho_install::{Hosts, Plan};
+use runecho_host::install::{Hosts, Plan};
 
 use crate::terminal::{say, warn};
 

@@ -18,7 +18,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 use runecho_hook::{Caller, Hook};
-use runecho_install::{Extras, Hosts, Plan};
+use runecho_host::install::{Extras, Hosts, Plan};
 
 use crate::{flags, terminal};
 
@@ -112,7 +112,7 @@ pub fn main() -> ExitCode {
             let hosts = args.host.or(Hosts::install_default(env));
             let mut plan = Plan::install(env, hosts, Extras { status_line: statusline })?;
             if hosts != Hosts::Claude {
-                plan.passed_over.extend(runecho_install::unsupported_opencode(env));
+                plan.passed_over.extend(runecho_host::install::unsupported_opencode(env));
             }
             install::run(&plan, &args)
         }),

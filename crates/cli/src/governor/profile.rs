@@ -5,9 +5,9 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use clap::{Subcommand, ValueEnum};
-use runecho_config::Environment;
-use runecho_install::profile::{Profile, Profiles, Shell};
-use runecho_install::{Extras, Plan};
+use runecho_host::install::profile::{Profile, Profiles, Shell};
+use runecho_host::install::{Extras, Plan};
+use runecho_workspace::config::Environment;
 
 use crate::terminal::{note, say, say_json, table, warn};
 
@@ -75,7 +75,7 @@ pub(super) fn run(env: &Environment, command: Command) -> Result<ExitCode> {
             let profile = profiles.add(&name, Profile::new(config_dir, key_command, base_url))?;
             let plan = Plan::install(
                 &env.with_host_config(profile.config_dir.as_deref()),
-                runecho_install::Hosts::Claude,
+                runecho_host::install::Hosts::Claude,
                 Extras::default(),
             )?;
             plan.apply()?;

@@ -4,17 +4,17 @@ use std::collections::BTreeMap;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use runecho_config::{Config, Environment};
 use runecho_exec::Deadline;
 use runecho_hook::Transcripts;
-use runecho_install::OffSwitch;
+use runecho_host::install::OffSwitch;
 use runecho_ir::Codebase;
 use runecho_model::PriceTable;
 use runecho_privacy::excerpt;
 use runecho_session::handoff::{HandoffFile, key};
 use runecho_session::{Cost, Session, Transcript, tokens};
-use runecho_store::text::counted;
-use runecho_store::{Fault, Project, SessionId, digest};
+use runecho_workspace::config::{Config, Environment};
+use runecho_workspace::text::counted;
+use runecho_workspace::{Fault, Project, SessionId, digest};
 use serde::Serialize;
 
 use crate::locate;
@@ -83,7 +83,7 @@ impl Status {
 
         Self {
             project: project.root().display().to_string(),
-            switched_off_by: runecho_install::off_switches(env),
+            switched_off_by: runecho_host::install::off_switches(env),
             untrusted_settings: config.untrusted.len(),
             index: runecho_ir::stored_root_hash(project).map(|root_hash| IndexStatus {
                 current: code_hash.as_ref() == Some(&root_hash),

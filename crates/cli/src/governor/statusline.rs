@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
-use runecho_config::{Config, Environment, Settings};
 use runecho_governor::Budget;
+use runecho_governor::route::{Journal, Turn};
 use runecho_privacy::excerpt;
-use runecho_route::{Journal, Turn};
 use runecho_session::dollars;
-use runecho_store::{Project, SessionId, UserState};
-use runecho_work::Worker;
+use runecho_workflow::Worker;
+use runecho_workspace::config::{Config, Environment, Settings};
+use runecho_workspace::{Project, SessionId, UserState};
 use serde_json::Value;
 
 use crate::terminal::say;

@@ -3,14 +3,14 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
-use runecho_config::Environment;
 use runecho_decision::{Extractor, PaidExtraction};
 use runecho_document::DocList;
 use runecho_domain::Domains;
-use runecho_pipeline::Pipeline;
-use runecho_route::{Approvals, Personas};
-use runecho_store::{Project, Trust, layout};
-use runecho_work::Worker;
+use runecho_governor::pipeline::Pipeline;
+use runecho_governor::route::{Approvals, Personas};
+use runecho_workflow::Worker;
+use runecho_workspace::config::Environment;
+use runecho_workspace::{Project, Trust, layout};
 
 use super::config::shown;
 use crate::terminal::{self, say, warn};

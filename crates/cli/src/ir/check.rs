@@ -5,11 +5,11 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Args;
-use runecho_config::Environment;
-use runecho_impact::git_hook::{self, OVER_LIMIT, Outcome};
-use runecho_impact::{Finding, Judgement, Rule};
+use runecho_check::impact::git_hook::{self, OVER_LIMIT, Outcome};
+use runecho_check::impact::{Finding, Judgement, Rule};
 use runecho_privacy::printable;
-use runecho_store::Project;
+use runecho_workspace::Project;
+use runecho_workspace::config::Environment;
 use serde_json::json;
 
 use super::impact::reference_lines;
@@ -72,7 +72,7 @@ fn uninstalled(Outcome { hook, was_installed, kept }: &Outcome) -> String {
 /// Silent if the change passes.
 fn judge(env: &Environment, project: &Project, json: bool) -> Result<bool> {
     let judgements =
-        runecho_impact::check(env, project, &load_config(env, Some(project)).settings)?;
+        runecho_check::impact::check(env, project, &load_config(env, Some(project)).settings)?;
     let passed = judgements.iter().all(|it| it.passed);
     if json {
         say_json(&json!({"passed": passed, "rules": judgements}))?;

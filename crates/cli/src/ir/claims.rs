@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use runecho_claims::{Background, Checker, Mailbox, Symbols};
-use runecho_config::{Config, Environment};
-use runecho_store::{Project, SessionId, layout};
+use runecho_check::claims::{Background, Checker, Mailbox, Symbols};
+use runecho_workspace::config::{Config, Environment};
+use runecho_workspace::{Project, SessionId, layout};
 
 use crate::input;
 use crate::terminal::say_json;
@@ -38,5 +38,5 @@ pub(super) fn validate(env: &Environment, args: Args) -> Result<()> {
 pub(super) fn review_stop(env: &Environment, project: &Project, session: &SessionId) -> Result<()> {
     let settings = Config::load(env, Some(project)).settings;
     let mailbox = Mailbox { user: &env.user_state()?, session };
-    runecho_claims::review_stop(mailbox, project, &settings.index)
+    runecho_check::claims::review_stop(mailbox, project, &settings.index)
 }

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use clap::Subcommand;
-use runecho_config::{Config, Environment};
 use runecho_snapshot::{Churn, Diff, History, SESSION_START, Tree, news_of_damage};
-use runecho_store::{Project, digest, layout};
+use runecho_workspace::config::{Config, Environment};
+use runecho_workspace::{Project, digest, layout};
 
 use crate::terminal::{note, say, say_json, table, warn};
 

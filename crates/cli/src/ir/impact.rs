@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use clap::Args;
-use runecho_config::Environment;
+use runecho_check::impact::Impact;
 use runecho_exec::Deadline;
-use runecho_impact::Impact;
 use runecho_ir::{Codebase, Link, Reference};
 use runecho_privacy::printable;
 use runecho_snapshot::SESSION_START;
-use runecho_store::text::counted;
+use runecho_workspace::config::Environment;
+use runecho_workspace::text::counted;
 
 use crate::terminal::{load_config, note, say, say_json, table};
 
@@ -76,8 +76,8 @@ pub(super) fn impact(
     let settings = load_config(env, Some(&project)).settings.index;
     let label = since.as_deref().unwrap_or(SESSION_START);
     let impacts = match symbol {
-        Some(name) => runecho_impact::of_symbol(&project, &settings, name)?,
-        None => runecho_impact::since(&project, &settings, label, env.session_id.as_ref())?,
+        Some(name) => runecho_check::impact::of_symbol(&project, &settings, name)?,
+        None => runecho_check::impact::since(&project, &settings, label, env.session_id.as_ref())?,
     };
     if json {
         return say_json(&impacts);

@@ -1,10 +1,10 @@
 //! `ai-ir symbol-lineage`.
 
 use anyhow::Result;
-use runecho_config::Environment;
 use runecho_provenance::{LineageEntry, TaskOutcome};
-use runecho_store::Project;
-use runecho_store::digest::abbreviate;
+use runecho_workspace::Project;
+use runecho_workspace::config::Environment;
+use runecho_workspace::digest::abbreviate;
 
 use crate::terminal::{note, say, say_json, table};
 

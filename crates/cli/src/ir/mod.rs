@@ -12,11 +12,11 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 use indicatif::{ProgressBar, ProgressStyle};
-use runecho_config::Environment;
 use runecho_ir::{Progress, Report};
 use runecho_snapshot::{History, SESSION_START, Tree};
-use runecho_store::text::counted;
-use runecho_store::{Fault, Project, SessionId, Signal, digest};
+use runecho_workspace::config::Environment;
+use runecho_workspace::text::counted;
+use runecho_workspace::{Fault, Project, SessionId, Signal, digest};
 
 use crate::flags;
 use crate::terminal::{self, say, say_json};

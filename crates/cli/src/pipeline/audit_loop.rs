@@ -4,12 +4,12 @@ use std::io;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
-use runecho_audit::{Approvals, Auditor, Ceilings, Errand, Launch, LoopRun, NO_RUN};
-use runecho_config::Environment;
+use runecho_audit_loop::{Approvals, Auditor, Ceilings, Errand, Launch, LoopRun, NO_RUN};
 use runecho_hook::Transcripts;
 use runecho_session::Transcript;
-use runecho_store::{Errands, Project, SessionId, now};
-use runecho_work::Worker;
+use runecho_workflow::Worker;
+use runecho_workspace::config::Environment;
+use runecho_workspace::{Errands, Project, SessionId, now};
 
 use crate::terminal::{self, note, say, say_json, warn};
 
@@ -91,12 +91,12 @@ pub(super) fn run(env: &Environment, command: Command, json: bool) -> Result<Exi
     let user = &env.user_state()?;
     // An agent may have changed folder since its run began.
     let running_in =
-        env.session_id.as_ref().and_then(|session| runecho_audit::project_of(user, session));
+        env.session_id.as_ref().and_then(|session| runecho_audit_loop::project_of(user, session));
     let project = &running_in.map_or_else(|| env.project(None), Ok)?;
     let session = match &command {
         Command::Start(start) => start.session.clone().or(env.session_id.clone()),
         Command::Checkpoint if env.session_id.is_some() => env.session_id.clone(),
-        _ => runecho_audit::owner_of(user, project),
+        _ => runecho_audit_loop::owner_of(user, project),
     };
     let path = session.as_ref().and_then(|session| Transcripts::locate(env, session));
     let settings = &terminal::load_config(env, Some(project)).settings;
@@ -138,7 +138,7 @@ pub(super) fn run(env: &Environment, command: Command, json: bool) -> Result<Exi
             runecho_hook::opencode::drive(env, session.as_ref(), &words.join(" "), &host_args)
         }
         Command::Status => {
-            let live = runecho_audit::live_run(user, project, now())?;
+            let live = runecho_audit_loop::live_run(user, project, now())?;
             if let Some(live) = live.as_ref().filter(|live| live.is_orphaned) {
                 warn(format_args!(
                     "its session has ended; resume session {} to go on",
@@ -156,7 +156,7 @@ pub(super) fn run(env: &Environment, command: Command, json: bool) -> Result<Exi
         Command::Cancel => show(auditor.cancel(now())?.as_ref(), json),
         Command::Report { id } => show(Some(&report(auditor, project, id.as_deref())?), json),
         Command::Approve => approve(env, auditor),
-        Command::Guide => say(runecho_audit::GUIDE.trim_end()),
+        Command::Guide => say(runecho_audit_loop::GUIDE.trim_end()),
     }
     .map(|()| ExitCode::SUCCESS)
 }
@@ -221,7 +221,7 @@ fn lint(auditor: &Auditor<'_>, json: bool) -> Result<ExitCode> {
 }
 
 fn report(auditor: &Auditor<'_>, project: &Project, id: Option<&str>) -> Result<LoopRun> {
-    let mut runs = runecho_audit::past_runs(project)?;
+    let mut runs = runecho_audit_loop::past_runs(project)?;
     runs.extend(auditor.report(now())?);
     runs.into_iter().rfind(|run| id.is_none_or(|id| run.id == id)).with_context(|| match id {
         Some(id) => format!("there is no run `{id}`; `ai-provenance runs` lists them"),

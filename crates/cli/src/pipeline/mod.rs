@@ -8,13 +8,13 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use runecho_config::Environment;
+use runecho_governor::pipeline::{DEFAULT, Envelope, Pipeline, Status};
+use runecho_governor::route::{Approvals, Journal};
 use runecho_hook::Transcripts;
-use runecho_pipeline::{DEFAULT, Envelope, Pipeline, Status};
-use runecho_route::{Approvals, Journal};
+use runecho_hook::closing::Closing;
 use runecho_session::Transcript;
-use runecho_session_end::Closing;
-use runecho_store::{Project, SessionId, Trust};
+use runecho_workspace::config::Environment;
+use runecho_workspace::{Project, SessionId, Trust};
 
 use crate::flags;
 use crate::terminal::{self, say, say_json, warn};
@@ -136,7 +136,7 @@ fn record(env: &Environment, args: EnvelopeArgs, name: &str) -> Result<Envelope>
         project,
         session_id,
         transcript: path.as_deref().map(|path| Transcript { path, format: &Transcripts }),
-        ended_at: runecho_store::now(),
+        ended_at: runecho_workspace::now(),
         out: None,
         is_over: false,
     };

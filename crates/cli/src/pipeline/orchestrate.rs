@@ -5,14 +5,14 @@ use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
-use runecho_config::{Environment, Settings};
+use runecho_governor::pipeline::Pipeline;
 use runecho_hook::claude::Headless;
 use runecho_orchestrate::{Event, Options, Orchestrator, Outcome, Part, Plan, Report, Waiting};
-use runecho_pipeline::Pipeline;
 use runecho_privacy::{excerpt, printable};
 use runecho_session::dollars;
 use runecho_task::Task;
-use runecho_work::Worker;
+use runecho_workflow::Worker;
+use runecho_workspace::config::{Environment, Settings};
 use serde_json::json;
 
 use crate::terminal::{self, BAD, GOOD, NOTABLE, note, say, say_json, table, warn};

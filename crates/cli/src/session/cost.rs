@@ -4,11 +4,11 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
-use runecho_config::Environment;
 use runecho_hook::Transcripts;
 use runecho_model::{PriceTable, Usage};
 use runecho_session::meter::Meter;
 use runecho_session::{Cost, CostSource, Transcript, tokens};
+use runecho_workspace::config::Environment;
 
 use crate::locate;
 use crate::terminal::{self, say, say_json, table, warn};

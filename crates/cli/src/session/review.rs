@@ -4,15 +4,15 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use runecho_config::Environment;
+use runecho_governor::route::Route;
+use runecho_governor::route::feedback::Score;
 use runecho_privacy::printable;
 use runecho_provenance::{Progress, Review};
-use runecho_route::Route;
-use runecho_route::feedback::Score;
 use runecho_session::dollars;
-use runecho_store::digest::abbreviate;
-use runecho_store::text::counted;
 use runecho_task::Ledger;
+use runecho_workspace::config::Environment;
+use runecho_workspace::digest::abbreviate;
+use runecho_workspace::text::counted;
 
 use crate::terminal::{say, say_json, table, warn};
 

@@ -3,9 +3,9 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
-use runecho_config::Environment;
 use runecho_privacy::printable;
-use runecho_search::{DEFAULT_LIMIT, Hit, Kind, TaskName};
+use runecho_provenance::search::{DEFAULT_LIMIT, Hit, Kind, TaskName};
+use runecho_workspace::config::Environment;
 
 use crate::terminal::{note, say, say_json};
 
@@ -33,7 +33,7 @@ pub(super) struct Show {
 }
 
 pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
-    let hits = runecho_search::search(
+    let hits = runecho_provenance::search::search(
         &env.project(None)?,
         &env.user_state()?,
         &args.query.join(" "),
@@ -52,9 +52,9 @@ pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
 pub(super) fn show(env: &Environment, args: &Show) -> Result<ExitCode> {
     let (project, id) = (&env.project(None)?, args.id.trim());
     let replay = if env.is_person() {
-        runecho_search::replay_with_private(project, id)?
+        runecho_provenance::search::replay_with_private(project, id)?
     } else {
-        runecho_search::replay(project, id)?
+        runecho_provenance::search::replay(project, id)?
     };
     if args.json {
         say_json(&replay)

@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use runecho_config::Environment;
 use runecho_session::handoff::{self, Handoff, HandoffFile};
-use runecho_store::layout;
 use runecho_task::Ledger;
+use runecho_workspace::config::Environment;
+use runecho_workspace::layout;
 
 use crate::terminal::{report, say, warn};
 

@@ -4,13 +4,13 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
-use runecho_config::Environment;
 use runecho_hook::Transcripts;
+use runecho_hook::closing::{Closed, Closing, Written};
 use runecho_session::handoff::{self, Saved};
 use runecho_session::{Transcript, dollars, tokens};
-use runecho_session_end::{Closed, Closing, Written};
-use runecho_store::text::counted;
-use runecho_store::{SessionId, layout};
+use runecho_workspace::config::Environment;
+use runecho_workspace::text::counted;
+use runecho_workspace::{SessionId, layout};
 
 use crate::locate;
 use crate::terminal::{self, say, warn};
@@ -49,7 +49,7 @@ pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
         project,
         session_id,
         transcript,
-        ended_at: runecho_store::now(),
+        ended_at: runecho_workspace::now(),
         is_over: false,
         out,
     };

@@ -4,10 +4,10 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use runecho_snapshot::{Diff, History, SESSION_START};
-use runecho_store::Project;
-use runecho_store::digest::abbreviate;
 use runecho_task::{Affected, Ledger};
-use runecho_work::Worker;
+use runecho_workflow::Worker;
+use runecho_workspace::Project;
+use runecho_workspace::digest::abbreviate;
 use serde_json::json;
 
 use crate::terminal::{note, say, say_json, table, warn};

@@ -7,8 +7,8 @@ use std::time::Duration;
 use anyhow::Result;
 use runecho_github::{GitHub, Options, ProblemKind, Report, Repository, Side, checkpoint};
 use runecho_privacy::printable;
-use runecho_store::Project;
-use runecho_work::Worker;
+use runecho_workflow::Worker;
+use runecho_workspace::Project;
 use serde_json::json;
 
 use crate::input;

@@ -14,14 +14,15 @@ use runecho_contract::{Contract, Synced, active_task};
 use runecho_hook::Transcripts;
 use runecho_privacy::{printable, redact};
 use runecho_session::Transcript;
-use runecho_store::layout;
 use runecho_task::{Ledger, Status};
-use runecho_work::{Proof, Worker};
+use runecho_workflow::{Proof, Worker};
+use runecho_workspace::layout;
 
-pub(crate) use self::args::Cli;
 use self::args::Command;
 use crate::flags;
 use crate::terminal::{self, note, say, say_json};
+
+pub(crate) use self::args::Cli;
 
 pub fn main() -> ExitCode {
     let cli: Cli = flags::parse(2);

@@ -3,8 +3,8 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
-use runecho_store::Project;
 use runecho_task::{Ledger, State, Status, Task, VerifyResult};
+use runecho_workspace::Project;
 use serde_json::json;
 
 use crate::terminal::{note, say, say_json, table, warn};

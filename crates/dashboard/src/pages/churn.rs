@@ -3,7 +3,7 @@
 use anyhow::Result;
 use maud::{Markup, html};
 use runecho_snapshot::{Churn, History, Hotspot};
-use runecho_store::text::counted;
+use runecho_workspace::text::counted;
 
 use super::Page;
 use crate::charts::{self, Bar, COLOURS, Columns, Stack};

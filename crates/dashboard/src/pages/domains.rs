@@ -31,7 +31,7 @@ fn index(view: &View<'_>) -> Markup {
             (view.panel(if view.is_report() { Width::Full } else { Width::Third }, &view.text(&binding.id, 40), Ok(html! {
                 (ladder(view, binding, work))
                 @if view.is_report() { @if !work.is_empty() { (items(view, work)) } }
-                @else { p.note { (view.link(PAGE.path, &binding.id, runecho_store::text::counted(work.len(), "item"))) } }
+                @else { p.note { (view.link(PAGE.path, &binding.id, runecho_workspace::text::counted(work.len(), "item"))) } }
             })))
         }
         @for problem in &board.domains.problems { section.panel.full { (view.problem(problem)) } }

@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 use maud::{Markup, html};
-use runecho_goal::Documents;
-use runecho_goal::tree::{GoalNode, StoryNode, Work};
-use runecho_store::text::counted;
+use runecho_workflow::goal::Documents;
+use runecho_workflow::goal::tree::{GoalNode, StoryNode, Work};
+use runecho_workspace::text::counted;
 
 use super::Page;
 use super::domains::{state_badges, work_title};

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use jiff::Timestamp;
 use maud::{Markup, Render, html};
-use runecho_config::Verdict;
-use runecho_store::Project;
+use runecho_workspace::Project;
+use runecho_workspace::config::Verdict;
 use serde::Deserialize;
 
 use super::Page;
@@ -63,7 +63,7 @@ fn index(view: &View<'_>) -> Markup {
 /// Newest first.
 fn objections(view: &View<'_>) -> Result<Vec<Objection>> {
     let mut objections: Vec<Objection> =
-        view.env.user_state()?.recent(runecho_store::UserState::AUDIT_LOG)?;
+        view.env.user_state()?.recent(runecho_workspace::UserState::AUDIT_LOG)?;
     let mut known = HashMap::new();
     objections
         .retain(|it| *known.entry(it.cwd.clone()).or_insert_with(|| is_in(view.project, &it.cwd)));
@@ -145,7 +145,7 @@ fn latency(view: &View<'_>) -> Result<Markup> {
         hooks.entry(&run.hook_name).or_default().push(run);
     }
 
-    let percentiles = |runs: &[&runecho_store::HookRun]| {
+    let percentiles = |runs: &[&runecho_workspace::HookRun]| {
         [50, 95, 100]
             .map(|percent| runs[(runs.len() * percent / 100).min(runs.len() - 1)].latency_ms)
     };

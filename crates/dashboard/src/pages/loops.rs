@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use maud::{Markup, Render, html};
-use runecho_audit::{Ending, LiveRun, LoopRun, OpenTasks};
+use runecho_audit_loop::{Ending, LiveRun, LoopRun, OpenTasks};
 use runecho_provenance::duration;
 use runecho_session::dollars;
 
@@ -24,7 +24,7 @@ fn index(view: &View<'_>) -> Markup {
     let live = view
         .env
         .user_state()
-        .and_then(|user| runecho_audit::live_run(&user, view.project, view.now.timestamp()));
+        .and_then(|user| runecho_audit_loop::live_run(&user, view.project, view.now.timestamp()));
     html! {
         @if let Some(run) = live.transpose() {
             (view.panel(Width::Full, "Live run", run.map(|it| progress(view, &it))))
@@ -60,7 +60,7 @@ fn progress(view: &View<'_>, run: &LiveRun) -> Markup {
 }
 
 fn list(view: &View<'_>) -> Result<Markup> {
-    let mut runs = runecho_audit::past_runs(view.project)?;
+    let mut runs = runecho_audit_loop::past_runs(view.project)?;
     if runs.is_empty() {
         return Ok(empty("No run has ended yet", "`/ai-loop` in a session starts one."));
     }
@@ -102,7 +102,8 @@ fn outcome(run: &LoopRun) -> Markup {
 }
 
 fn detail(view: &View<'_>, id: &str) -> Option<Screen> {
-    let run = runecho_audit::past_runs(view.project).ok()?.into_iter().rfind(|it| it.id == id)?;
+    let run =
+        runecho_audit_loop::past_runs(view.project).ok()?.into_iter().rfind(|it| it.id == id)?;
     let told = run.facts().into_iter().map(|[label, text]| (label, prose(&view.text(&text, 500))));
     let session = ("Session".to_owned(), view.session_link(&run.session_id));
     Some(Screen {

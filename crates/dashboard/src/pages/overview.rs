@@ -5,13 +5,13 @@ use std::collections::{BTreeMap, HashSet};
 use anyhow::Result;
 use jiff::civil::Date;
 use maud::{Markup, Render, html};
-use runecho_config::Config;
 use runecho_governor::{Allowance, Budget, Scope};
 use runecho_provenance::Progress;
 use runecho_session::{Checkpoint, dollars, tokens};
-use runecho_store::SessionId;
-use runecho_store::text::counted;
 use runecho_task::Status;
+use runecho_workspace::SessionId;
+use runecho_workspace::config::Config;
+use runecho_workspace::text::counted;
 
 use super::Page;
 use crate::charts::{self, Bar, COLOURS, Columns, Stack};

@@ -3,10 +3,10 @@
 use anyhow::Result;
 use maud::{Markup, Render, html};
 use runecho_provenance::Progress;
-use runecho_search::{Hit, Kind};
+use runecho_provenance::search::{Hit, Kind};
 use runecho_session::handoff::{self, Handoff, HandoffFile, Section, key, section};
 use runecho_session::{dollars, tokens};
-use runecho_store::{Fault, digest, layout};
+use runecho_workspace::{Fault, digest, layout};
 
 use super::{Page, Screen, decisions};
 use crate::private::WITHHELD;
@@ -78,8 +78,9 @@ fn subject(view: &View<'_>, id: &str) -> Option<String> {
         return Some(WITHHELD.to_owned());
     }
     let name = handoff::archive_name(&id.parse().ok()?);
-    let read =
-        |state: &runecho_store::StateDir| HandoffFile::read(&state.readable(&name).ok()?).ok()?;
+    let read = |state: &runecho_workspace::StateDir| {
+        HandoffFile::read(&state.readable(&name).ok()?).ok()?
+    };
     let handoff = read(view.project.state()).or_else(|| read(view.project.records()))?.handoff;
     let first_of = |title| handoff.section(title).filter(|it| it.has_news())?.lines.first();
     let line = first_of(section::ACCOMPLISHED).or_else(|| first_of(section::LAST_PROMPTS));
@@ -94,7 +95,8 @@ fn cost(session: &Progress) -> String {
 }
 
 fn matches(view: &View<'_>, query: &str) -> Result<Markup> {
-    let mut hits = runecho_search::search(view.project, &view.env.user_state()?, query, MAX_HITS)?;
+    let mut hits =
+        runecho_provenance::search::search(view.project, &view.env.user_state()?, query, MAX_HITS)?;
     hits.retain(|hit| hit.kind == Kind::Decision || !view.is_private_session(&hit.id));
     if hits.is_empty() {
         return Ok(empty("No match", "No handoff or decision of this project has these words."));
@@ -127,7 +129,7 @@ fn detail(view: &View<'_>, id: &str) -> Option<Screen> {
     let words = [id.to_owned()];
     let records = view.project.records().mentioning::<Progress>(layout::PROGRESS, &words);
     let record = records.map(|all| all.into_iter().rfind(|it| it.session_id == id)).transpose();
-    let replay = runecho_search::replay(view.project, id);
+    let replay = runecho_provenance::search::replay(view.project, id);
     if record.is_none() && replay.is_err() {
         return None;
     }

@@ -6,8 +6,8 @@ use anyhow::Result;
 use maud::{Markup, Render, html};
 use runecho_provenance::{Export, SessionEntry, Summary};
 use runecho_session::dollars;
-use runecho_store::text::counted;
 use runecho_task::{Ledger, Task, VerifyResult};
+use runecho_workspace::text::counted;
 
 use super::{Page, Screen};
 use crate::charts::{self, Edge, MAX_NODES, Node};

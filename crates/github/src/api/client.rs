@@ -83,7 +83,7 @@ impl<'a> Client<'a> {
         }
         for attempt in 0..=MAX_RETRIES {
             let response = self.run(request)?;
-            match response.back_off(attempt, runecho_store::now()) {
+            match response.back_off(attempt, runecho_workspace::now()) {
                 None => return Ok(response),
                 Some(wait) if wait > MAX_WAIT || attempt == MAX_RETRIES => break,
                 Some(wait) => {

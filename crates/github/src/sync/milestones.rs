@@ -1,8 +1,8 @@
 //! Milestones, which are matched by title and take their state from their stories.
 
 use anyhow::Result;
-use runecho_goal::Documents;
 use runecho_task::{Ledger, State};
+use runecho_workflow::goal::Documents;
 use serde::de::IgnoredAny;
 use serde_json::json;
 

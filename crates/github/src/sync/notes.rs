@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 use runecho_domain::{Evidence, GateKind};
-use runecho_goal::{Documents, Priority, TestPlan};
-use runecho_store::file;
 use runecho_task::{Kind, Ledger, State, Task};
+use runecho_workflow::goal::{Documents, Priority, TestPlan};
+use runecho_workspace::file;
 
 use super::{Pair, Run};
 use crate::fields::Field;

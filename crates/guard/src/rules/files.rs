@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use runecho_exec::git::Listing;
-use runecho_store::glob::{self, NamePattern};
+use runecho_workspace::glob::{self, NamePattern};
 
 use super::{Family, Rule};
 use crate::act::{Act, Invocation, Removal};

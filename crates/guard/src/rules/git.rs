@@ -1,6 +1,6 @@
 //! Git commands that lose work or rewrite what others have.
 
-use runecho_store::glob::NamePattern;
+use runecho_workspace::glob::NamePattern;
 
 use super::{Family, Rule};
 use crate::act::{Act, Invocation, Removal};
@@ -265,7 +265,7 @@ fn judge_push(
             "HEAD" | "@" => run
                 .branch
                 .clone()
-                .or_else(|| runecho_store::current_branch(&git.folder.resolved()))
+                .or_else(|| runecho_workspace::current_branch(&git.folder.resolved()))
                 .unwrap_or_default(),
             branch => branch.to_owned(),
         };

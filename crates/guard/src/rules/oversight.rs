@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use runecho_config::BINARIES;
-use runecho_store::layout;
+use runecho_workspace::config::BINARIES;
+use runecho_workspace::layout;
 
 use super::{Family, Rule};
 use crate::act::{Act, Invocation};
@@ -265,7 +265,7 @@ fn approves(run: &Invocation) -> bool {
         ("bash" | "sh", [script, ..])
             if script.contains("hooks/") || run.args.iter().any(|arg| arg == "--uninstall") =>
         {
-            let text = runecho_store::file::read_text(&run.target(script).resolved())
+            let text = runecho_workspace::file::read_text(&run.target(script).resolved())
                 .ok()
                 .flatten()
                 .unwrap_or_default();

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use runecho_store::layout;
+use runecho_workspace::layout;
 
 use super::Rule;
 use crate::act::Act;

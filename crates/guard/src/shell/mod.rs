@@ -14,6 +14,7 @@ use std::panic::{self, AssertUnwindSafe};
 use std::rc::Rc;
 
 use self::skeleton::Skeleton;
+
 pub(crate) use self::word::unescape;
 
 /// Far above any command but one with a very large file in it.

@@ -170,7 +170,7 @@ impl Tracer<'_> {
                 {
                     self.acts.push(Act::Remove(target.clone(), Removal::Tree));
                 }
-                if !runecho_store::glob::is_pattern(target.name()) || !spills {
+                if !runecho_workspace::glob::is_pattern(target.name()) || !spills {
                     self.acts.push(Act::Write(target));
                 }
             }

@@ -18,12 +18,13 @@ use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::rc::Rc;
 
-pub(crate) use self::wrappers::DOCKER_OPTIONS;
 use crate::act::{Act, Invocation};
 use crate::options::is_among;
 use crate::shell::{self, Assignment, Node, Parsed, Redirect, Unreadable, Word};
 use crate::target::Target;
 use crate::{Surroundings, mark};
+
+pub(crate) use self::wrappers::DOCKER_OPTIONS;
 
 const MAX_STEPS: usize = 100_000;
 const MAX_DEPTH: usize = 200;

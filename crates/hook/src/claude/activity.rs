@@ -2,7 +2,7 @@
 
 use runecho_session::facts::{Action, Call, Outcome, Step, Todo, TodoStatus};
 use runecho_session::meter::{Entry, Reading};
-use runecho_store::text;
+use runecho_workspace::text;
 use serde::Deserialize;
 use serde_json::Value;
 

@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use runecho_config::Environment;
 use runecho_model::Tier;
-use runecho_store::file;
+use runecho_workspace::config::Environment;
+use runecho_workspace::file;
 use serde::Deserialize;
 
 use crate::event::{Origin, SubagentRequest};
@@ -57,7 +57,7 @@ fn defined_model(folder: &Path, name: &str) -> Option<String> {
         files.filter(|path| path.is_file()).filter_map(|path| file::read_text(&path).ok()?);
     definitions.find_map(|text| {
         // The host takes descriptions that are not valid YAML, so the lines are read one by one.
-        let (front_matter, _) = runecho_store::markdown::split_front_matter(&text)?;
+        let (front_matter, _) = runecho_workspace::markdown::split_front_matter(&text)?;
         let field = |key| {
             let value = front_matter.lines().find_map(|line| line.strip_prefix(key))?;
             Some(value.trim().trim_matches(['"', '\'']))

@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use runecho_config::Environment;
-use runecho_config::env::CompactionPoint;
 use runecho_model::PriceTable;
+use runecho_workspace::config::Environment;
+use runecho_workspace::config::env::CompactionPoint;
 use serde::Deserialize;
 
 /// The host keeps the first free for a reply, and compacts the second before that.
@@ -48,12 +48,12 @@ fn point(choices: CompactionPoint, model: &str, reported_window: u64) -> u64 {
         None => reported_window,
     };
     let usable = window.min(reported_window).saturating_sub(REPLY_TOKENS);
-    let share = percent.map_or(usable, |it| runecho_store::rounded(usable as f64 * it / 100.0));
+    let share = percent.map_or(usable, |it| runecho_workspace::rounded(usable as f64 * it / 100.0));
     share.min(usable.saturating_sub(MARGIN_TOKENS))
 }
 
 fn read(path: &Path) -> Option<Settings> {
-    serde_json::from_str(&runecho_store::file::read_text(path).ok()??).ok()
+    serde_json::from_str(&runecho_workspace::file::read_text(path).ok()??).ok()
 }
 
 #[cfg(test)]

@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-use runecho_config::{Environment, env};
 use runecho_exec::{Deadline, Ran};
 use runecho_model::{ApiUsage, Usage};
 use runecho_privacy::excerpt;
@@ -14,7 +13,8 @@ use runecho_session::TranscriptFormat;
 use runecho_session::headless::{
     Assignment, Ending, Finished, Launcher, ToolCall, budgeted_tokens,
 };
-use runecho_store::{Project, SessionId, file, text};
+use runecho_workspace::config::{Environment, env};
+use runecho_workspace::{Project, SessionId, file, text};
 use serde::Deserialize;
 use serde_json::Value;
 

@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use memchr::memmem::Finder;
 use runecho_model::{ApiUsage, Usage};
 use runecho_session::meter::{Entry, Reading, StatedModel, Statement};
-use runecho_store::digest;
+use runecho_workspace::digest;
 use serde::Deserialize;
 use serde_json::Value;
 

@@ -47,7 +47,7 @@ pub fn registrations(hook: Hook) -> Vec<Registration> {
 
 /// Whether a host that is started in `folder` runs the data guard.
 pub fn has_data_guard(folder: &std::path::Path) -> bool {
-    let settings = runecho_store::file::read_text(&folder.join(".claude/settings.local.json"));
+    let settings = runecho_workspace::file::read_text(&folder.join(".claude/settings.local.json"));
     settings.ok().flatten().is_some_and(|text| text.contains(Hook::DataGuard.name()))
 }
 

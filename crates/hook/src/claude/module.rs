@@ -1,6 +1,6 @@
 //! What the hooks module, `hooks/module`, sends before a prompt's own hook runs.
 
-use runecho_route::steer::Thread;
+use runecho_governor::route::steer::Thread;
 use serde::Deserialize;
 
 /// It calls the prompt hook with this for an event name.

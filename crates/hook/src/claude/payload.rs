@@ -3,17 +3,17 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use runecho_config::Environment;
-use runecho_store::{SessionId, text};
+use runecho_workspace::config::Environment;
+use runecho_workspace::{SessionId, text};
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::module::{self, SessionUsage};
 use super::{BACKGROUND_RESULT, agents, registrations};
-use crate::Hook;
-use crate::Transcripts;
-use crate::event::{Batch, CommandRun, Edit, Event, EventKind, Origin, Start, Stop};
-use crate::event::{Reach, ToolUse};
+use crate::event::{
+    Batch, CommandRun, Edit, Event, EventKind, Origin, Reach, Start, Stop, ToolUse,
+};
+use crate::{Hook, Transcripts};
 
 /// The fields of all events. Those that an event lacks are absent.
 #[derive(Deserialize)]

@@ -1,6 +1,6 @@
 //! Writes a hook's stdout.
 
-use runecho_route::steer::Switch;
+use runecho_governor::route::steer::Switch;
 use serde_json::{Map, json};
 
 use crate::event::{Origin, Outcome};

@@ -4,9 +4,9 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
-use runecho_audit::{Auditor, Errand, TURN_TIME_LIMIT, TurnEnd};
-use runecho_store::{Project, now};
-use runecho_work::Worker;
+use runecho_audit_loop::{Auditor, Errand, TURN_TIME_LIMIT, TurnEnd};
+use runecho_workflow::Worker;
+use runecho_workspace::{Project, now};
 
 use crate::call::Call;
 use crate::event::{FollowUp, Outcome, Stop, SubagentRequest};
@@ -22,7 +22,7 @@ const MAX_NOTED_PATHS: usize = 500;
 
 /// Where this session has a run. A subagent's calls carry the same session, and so are bound too.
 pub(super) fn project(call: &Call) -> Option<Project> {
-    runecho_audit::project_of(&call.user_state().ok()?, call.session_id())
+    runecho_audit_loop::project_of(&call.user_state().ok()?, call.session_id())
 }
 
 /// Whether the session has a run, which then decides alone if the agent goes on.
@@ -44,7 +44,8 @@ pub(super) fn before_call<'a>(
 ) {
     if project(call).is_some() {
         let paths = paths.take(MAX_NOTED_PATHS).map(|path| call.origin.cwd.join(path));
-        let note = |user| runecho_audit::note_files_before_call(&user, call.session_id(), paths);
+        let note =
+            |user| runecho_audit_loop::note_files_before_call(&user, call.session_id(), paths);
         outcome.attempt("audit loop", call.user_state().and_then(note));
     }
 }
@@ -76,7 +77,7 @@ pub(super) fn note_cap(call: &Call, outcome: &mut Outcome) {
 }
 
 pub(super) fn count_evaluator(call: &Call, request: &SubagentRequest, outcome: &mut Outcome) {
-    if request.kind == runecho_audit::EVALUATOR_AGENT
+    if request.kind == runecho_audit_loop::EVALUATOR_AGENT
         && outcome.halt.is_none()
         && let Some(project) = &project(call)
     {

@@ -5,7 +5,7 @@ use runecho_governor::{Budget, Level, Reached};
 use runecho_ir::Codebase;
 use runecho_model::PriceTable;
 use runecho_session::{Circle, Cost, Session};
-use runecho_store::{Fault, Signal, UserState, digest, layout};
+use runecho_workspace::{Fault, Signal, UserState, digest, layout};
 
 use super::{audit_loop, routing};
 use crate::call::Call;

@@ -3,16 +3,16 @@
 use std::time::Duration;
 
 use anyhow::Error;
-use runecho_config::Source;
 use runecho_exec::Deadline;
 use runecho_governor::Allowance;
 use runecho_privacy::excerpt;
 use runecho_session::{Cost, Session};
-use runecho_session_end::Job;
-use runecho_store::{Fault, Signal, UserState, rounded};
+use runecho_workspace::config::Source;
+use runecho_workspace::{Fault, Signal, UserState, rounded};
 
 use super::{audit_loop, budget};
 use crate::call::Call;
+use crate::closing::Job;
 use crate::event::Outcome;
 use crate::{Hook, Transcripts};
 

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use runecho_claims::Mailbox;
+use runecho_check::claims::Mailbox;
 use runecho_exec::Deadline;
-use runecho_store::{Project, UserState};
+use runecho_workspace::{Project, UserState};
 
 use crate::call::Call;
 use crate::event::Outcome;

@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 use runecho_context::{Request, Restoration};
+use runecho_governor::route::Journal;
 use runecho_guard::describe_scope_lock;
-use runecho_route::Journal;
 use runecho_session::{TaskCores, Underway};
-use runecho_store::UserState;
+use runecho_workspace::UserState;
 
 use super::{budget, guard, routing, task_core};
 use crate::call::Call;
@@ -81,7 +81,7 @@ fn standing(call: &Call, user: &UserState, outcome: &mut Outcome) -> Result<Vec<
     );
     let routing = Journal { user, session: call.session_id() }.routing();
     match (routing.turn.map(|turn| turn.decision.route), routing.pipeline) {
-        (Some(runecho_route::Route::Pipeline), Some(name)) => {
+        (Some(runecho_governor::route::Route::Pipeline), Some(name)) => {
             lines.extend(
                 routing::pipeline(call, user, &name, outcome)
                     .instructions()

@@ -7,8 +7,8 @@ use runecho_decision::{Background, Editor, Extractor, Reminder, Start, Tripped};
 use runecho_exec::Deadline;
 use runecho_guard::{Finding, Verdict};
 use runecho_session::OpenSession;
-use runecho_store::{Project, UserState};
-use runecho_work::WorkTree;
+use runecho_workflow::WorkTree;
+use runecho_workspace::{Project, UserState};
 
 use super::guard;
 use crate::Hook;

@@ -4,7 +4,7 @@ use anyhow::Result;
 use runecho_domain::Ruling;
 use runecho_guard::{Finding, Step, Verdict};
 use runecho_privacy::excerpt;
-use runecho_store::Permits;
+use runecho_workspace::Permits;
 use serde_json::Value;
 
 use super::{audit_loop, guard};
@@ -20,7 +20,7 @@ pub(super) fn judge(
     steps: Vec<Step>,
     outcome: &mut Outcome,
 ) {
-    let invocations = runecho_work::invocations(steps);
+    let invocations = runecho_workflow::invocations(steps);
     let is_unattended = call.is_orchestrated() || audit_loop::project(call).is_some();
     let asked = runecho_domain::Call { tool, input, invocations: &invocations, is_unattended };
     if let Err(error) = apply_rules(call, hook, &asked, outcome)

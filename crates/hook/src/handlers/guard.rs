@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use anyhow::{Error, Result};
-use runecho_config::Settings;
 use runecho_guard::{Access, Finding, Guard, Surroundings, Sweep, Verdict};
 use runecho_privacy::excerpt;
-use runecho_store::UserState;
+use runecho_workspace::UserState;
+use runecho_workspace::config::Settings;
 use serde_json::json;
 
 use super::audit_loop;
@@ -62,7 +62,7 @@ pub(super) fn before_command(call: &Call, command: &str, outcome: &mut Outcome) 
     {
         let hold = |user| {
             runecho_guard::hold_scope_lock(&user, project)?;
-            runecho_config::hold_project_settings(&user, project)
+            runecho_workspace::config::hold_project_settings(&user, project)
         };
         outcome.attempt("rules", call.user_state().and_then(hold));
     }
@@ -72,7 +72,7 @@ pub(super) fn before_command(call: &Call, command: &str, outcome: &mut Outcome) 
 pub(super) fn after_calls(call: &Call, user: &UserState, outcome: &mut Outcome) {
     if let Some(project) = &call.project {
         outcome.attempt("rules", runecho_guard::settle_scope_lock(user, project));
-        outcome.attempt("rules", runecho_config::settle_project_settings(user, project));
+        outcome.attempt("rules", runecho_workspace::config::settle_project_settings(user, project));
     }
 }
 
@@ -99,7 +99,7 @@ pub(super) fn surroundings(call: &Call) -> Result<Surroundings> {
 
 pub(super) fn of(call: &Call) -> Result<Guard<'_>> {
     let guard = Guard::new(surroundings(call)?, &call.settings().guard);
-    Ok(guard.during_run(audit_loop::project(call).as_ref().map(runecho_audit::guard_rules)))
+    Ok(guard.during_run(audit_loop::project(call).as_ref().map(runecho_audit_loop::guard_rules)))
 }
 
 /// `judged` is a field of the audit record, and what it holds.
@@ -120,7 +120,7 @@ pub(super) fn conclude(
             judged
         };
         let record = json!({
-            "ts": runecho_store::now(),
+            "ts": runecho_workspace::now(),
             "session": call.session_id(),
             "hook": hook.name(),
             "decision": finding.verdict,

@@ -3,23 +3,21 @@
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
-use runecho_config::Provider;
 use runecho_context::Request;
 use runecho_contract::{Contract, Synced};
 use runecho_exec::Deadline;
-use runecho_session::Session;
-
 use runecho_provenance::Progress;
-
+use runecho_session::Session;
 use runecho_session::handoff::HandoffFile;
-use runecho_session_end::Recovery;
-use runecho_store::{Project, UserState, layout};
 use runecho_task::Tie;
-use runecho_work::WorkTree;
+use runecho_workflow::WorkTree;
+use runecho_workspace::config::Provider;
+use runecho_workspace::{Project, UserState, layout};
 
 use super::routing::{self, Standing};
 use super::{budget, caps, claims, decisions, domains, guard};
 use crate::call::Call;
+use crate::closing::Recovery;
 use crate::event::Outcome;
 
 /// How long a first prompt waits for the previous session's handoff.

@@ -4,17 +4,17 @@ use std::borrow::Cow;
 
 use anyhow::Result;
 use jiff::Timestamp;
-use runecho_config::RoutingMode;
 use runecho_exec::Deadline;
-use runecho_model::{PriceTable, Tier};
-use runecho_pipeline::Pipeline;
-use runecho_route::steer::{self, Switch, Thread};
-use runecho_route::{
+use runecho_governor::pipeline::Pipeline;
+use runecho_governor::route::steer::{self, Switch, Thread};
+use runecho_governor::route::{
     Approvals, Entry, Journal, MissingModels, RETRY_AFTER_DAYS, Route, Router, Turn,
 };
+use runecho_model::{PriceTable, Tier};
 use runecho_session::meter::MissingModel;
 use runecho_session::{Cost, Session};
-use runecho_store::{Fault, Signal, Trust, UserState, rounded};
+use runecho_workspace::config::RoutingMode;
+use runecho_workspace::{Fault, Signal, Trust, UserState, rounded};
 
 use super::budget;
 use crate::call::Call;
@@ -96,7 +96,7 @@ pub(super) fn route(
         decided.unwrap_or_else(|| begin_turn(call, user, prompt, standing, deadline, outcome));
 
     if turn.decision.route == Route::Pipeline {
-        let name = routing.pipeline.insert(runecho_pipeline::DEFAULT.to_owned());
+        let name = routing.pipeline.insert(runecho_governor::pipeline::DEFAULT.to_owned());
         let instructions = pipeline(call, user, name, outcome).instructions();
         outcome.context.push(instructions);
     } else {

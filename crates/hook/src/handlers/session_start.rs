@@ -6,11 +6,11 @@ use std::path::Path;
 use anyhow::Result;
 use fs_err::OpenOptions;
 use runecho_session::Session;
-use runecho_session_end::Recovery;
-use runecho_store::file;
+use runecho_workspace::file;
 
 use super::{audit_loop, compaction, decisions};
 use crate::call::Call;
+use crate::closing::Recovery;
 use crate::event::{Outcome, Start};
 
 pub(super) fn handle(call: &Call, start: Start) -> Result<Outcome> {

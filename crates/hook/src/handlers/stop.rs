@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 use runecho_session::Checkpoint;
-use runecho_session_end::Job;
-use runecho_store::layout;
+use runecho_workspace::layout;
 
 use super::{audit_loop, budget, caps, claims, decisions, stop_verify};
 use crate::call::Call;
+use crate::closing::Job;
 use crate::event::{Outcome, Stop};
 
 pub(super) fn handle(call: &Call, stop: &Stop) -> Result<Outcome> {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 use runecho_privacy::excerpt;
 use runecho_session::facts::Facts;
-use runecho_work::{Checked, Worker};
+use runecho_workflow::{Checked, Worker};
 
 use crate::call::Call;
 use crate::event::{FollowUp, Outcome};

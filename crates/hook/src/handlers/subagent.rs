@@ -1,11 +1,11 @@
 //! A subagent is about to start: give it its model, and leave the permission to the host.
 
 use anyhow::Result;
-use runecho_config::RoutingMode;
+use runecho_governor::route::subagent::{self, Situation, Why};
+use runecho_governor::route::{Approvals, Entry, Journal, MissingModels, Personas, Route, Spawn};
 use runecho_model::Tier;
-use runecho_route::subagent::{self, Situation, Why};
-use runecho_route::{Approvals, Entry, Journal, MissingModels, Personas, Route, Spawn};
-use runecho_store::{Trust, UserState};
+use runecho_workspace::config::RoutingMode;
+use runecho_workspace::{Trust, UserState};
 use serde_json::json;
 
 use super::{budget, caps, routing};
@@ -101,7 +101,7 @@ fn audit(
     why: Why,
 ) -> Result<()> {
     let record = json!({
-        "ts": runecho_store::now(),
+        "ts": runecho_workspace::now(),
         "session": call.session_id(),
         "hook": Hook::ModelEnforcer.name(),
         "decision": "rewrite",

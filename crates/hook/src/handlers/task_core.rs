@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use runecho_session::{Author, Origin, Session, TaskCores, tokens};
-use runecho_store::{Fault, Signal, UserState, layout, rounded};
+use runecho_workspace::{Fault, Signal, UserState, layout, rounded};
 
 use crate::call::Call;
 use crate::event::{Batch, Edit, Outcome};

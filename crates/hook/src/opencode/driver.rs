@@ -3,8 +3,8 @@
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-use runecho_config::{Environment, env};
-use runecho_store::{SessionId, UserState};
+use runecho_workspace::config::{Environment, env};
+use runecho_workspace::{SessionId, UserState};
 
 type NextTurn = Option<(SessionId, String)>;
 

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use runecho_config::ProviderModels;
 use runecho_model::Tier;
-use runecho_store::glob::NamePattern;
+use runecho_workspace::config::ProviderModels;
+use runecho_workspace::glob::NamePattern;
 use serde::{Deserialize, Serialize};
 
 const TIERS: [Tier; 3] = [Tier::Haiku, Tier::Sonnet, Tier::Opus];

@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use runecho_config::Environment;
+use runecho_governor::route::steer::Thread;
 use runecho_model::Tier;
-use runecho_route::steer::Thread;
-use runecho_store::{SessionId, text};
+use runecho_workspace::config::Environment;
+use runecho_workspace::{SessionId, text};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -15,8 +15,9 @@ use super::patch;
 use super::transcript::{self, Message, Recorder};
 use crate::Hook;
 use crate::call::Call;
-use crate::event::{Batch, CommandRun, Edit, EventKind, Origin, Start, Stop, SubagentRequest};
-use crate::event::{Reach, ToolUse};
+use crate::event::{
+    Batch, CommandRun, Edit, EventKind, Origin, Reach, Start, Stop, SubagentRequest, ToolUse,
+};
 
 /// The fields of all events. Those that an event lacks are absent.
 #[derive(Debug, Deserialize)]

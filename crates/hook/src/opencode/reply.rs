@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use runecho_guard::{Finding, Verdict};
-use runecho_store::{Permits, UserState, digest};
+use runecho_workspace::{Permits, UserState, digest};
 use serde::Serialize;
 
 use super::models::ModelName;

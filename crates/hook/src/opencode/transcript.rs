@@ -6,12 +6,12 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
-use runecho_config::Environment;
 use runecho_model::{Tariff, Usage};
 use runecho_privacy::{clip, redact};
 use runecho_session::facts::{Action, Call, Outcome, Step, Todo, TodoStatus};
 use runecho_session::meter::{Entry, Reading, StatedModel, Statement};
-use runecho_store::{SessionId, UserState, digest};
+use runecho_workspace::config::Environment;
+use runecho_workspace::{SessionId, UserState, digest};
 use serde::{Deserialize, Serialize};
 
 use super::Payload;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use runecho_store::yaml;
+use runecho_workspace::yaml;
 use serde_json::Value;
 
 const MAX_MANIFEST_BYTES: u64 = 1 << 20;
@@ -35,7 +35,7 @@ pub(super) fn workspaces(folder: &Path) -> impl Iterator<Item = Workspace> {
     TOOLS.iter().filter_map(move |&(name, read, marks)| {
         let path = folder.join(name);
         path.metadata().ok().filter(|file| file.is_file() && file.len() <= MAX_MANIFEST_BYTES)?;
-        let listed = read(&runecho_store::file::read_text(&path).ok()??)?;
+        let listed = read(&runecho_workspace::file::read_text(&path).ok()??)?;
         let (excluded, members): (Vec<_>, _) =
             listed.into_iter().partition(|it| it.starts_with('!'));
         let excluded = excluded.iter().map(|it| it[1..].to_owned()).collect();

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 
-use runecho_store::glob::{self, NamePattern};
+use runecho_workspace::glob::{self, NamePattern};
 
 use super::manifests::{self, Workspace};
 use crate::{Codebase, walk};

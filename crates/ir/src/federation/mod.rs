@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Error, Result, ensure};
 use rayon::prelude::*;
-use runecho_config::IndexSettings;
 use runecho_exec::Deadline;
-use runecho_store::Project;
+use runecho_workspace::Project;
+use runecho_workspace::config::IndexSettings;
 
 use crate::Codebase;
 

@@ -15,11 +15,12 @@ mod tsconfig;
 
 use std::path::Path;
 
-use runecho_store::file;
+use runecho_workspace::file;
 
 use self::layout::Layout;
-pub(crate) use self::rust::outside_inline_modules;
 use crate::{Kind, SourceFile, Symbol};
+
+pub(crate) use self::rust::outside_inline_modules;
 
 pub struct Imports<'a> {
     layout: Layout<'a>,

@@ -17,10 +17,11 @@ use std::path::Path;
 use runecho_exec::Deadline;
 use tree_sitter::{Node, Tree};
 
-pub(crate) use self::reader::Reader;
 use crate::Role;
 use crate::entry::Parsed;
 use crate::outline::Outline;
+
+pub(crate) use self::reader::Reader;
 
 static LANGUAGES: &[Language] = &[
     ecmascript::JAVASCRIPT,

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use runecho_store::glob::PathSet;
+use runecho_workspace::glob::PathSet;
 
 /// A larger commit is a reformatting or an import, and says nothing about any one file.
 const MAX_COMMIT_FILES: usize = 30;

@@ -1,6 +1,6 @@
-use runecho_config::IndexSettings;
-use runecho_store::Project;
-use runecho_store::glob::PathSet;
+use runecho_workspace::Project;
+use runecho_workspace::config::IndexSettings;
+use runecho_workspace::glob::PathSet;
 use tempfile::TempDir;
 
 use super::term_index::TermIndex;

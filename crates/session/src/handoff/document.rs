@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use jiff::Timestamp;
-use runecho_store::{SessionId, keys, yaml};
+use runecho_workspace::{SessionId, keys, yaml};
 use serde_json::{Map, Value};
 
 pub(super) const TITLE: &str = "# Session Handoff";

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use jiff::{SignedDuration, Timestamp};
 use runecho_privacy::{excerpt, printable};
-use runecho_store::{Project, SessionId, digest, layout};
+use runecho_workspace::{Project, SessionId, digest, layout};
 use serde_json::Value;
 
 use super::Story;

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use jiff::Timestamp;
-use runecho_store::{Durability, Project, SessionId, UserState, file, layout};
+use runecho_workspace::{Durability, Project, SessionId, UserState, file, layout};
 
 use super::Handoff;
 

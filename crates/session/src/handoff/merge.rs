@@ -6,7 +6,7 @@
 
 use std::collections::HashSet;
 
-use runecho_store::digest;
+use runecho_workspace::digest;
 
 use super::document::{
     Handoff, Marks, PLACEHOLDER, Section, key, paragraphs, section, trim_blank_ends,

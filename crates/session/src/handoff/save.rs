@@ -4,8 +4,8 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 use jiff::Timestamp;
-use runecho_store::file::{PRIVATE_MODE, Replacement, if_present};
-use runecho_store::{Durability, Project, SessionId, StateDir, digest, layout};
+use runecho_workspace::file::{PRIVATE_MODE, Replacement, if_present};
+use runecho_workspace::{Durability, Project, SessionId, StateDir, digest, layout};
 
 use super::merge::{Earlier, Share, merge};
 use super::{Draft, Handoff, HandoffFile};

@@ -27,7 +27,7 @@ pub fn validate(
         problems.push(format!("the section `## {title}` is missing"));
     }
     if let Some(hash) = root_hash.filter(|hash| handoff.is_stale(hash)) {
-        let now = runecho_store::digest::abbreviate(hash, 8);
+        let now = runecho_workspace::digest::abbreviate(hash, 8);
         problems.push(format!(
             "`ir_hash` is stale: the index is now at {now}; `ai-session` writes a fresh handoff"
         ));

@@ -6,9 +6,9 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::OnceLock;
 
 use anyhow::{Context, Result, bail, ensure};
-use runecho_store::file::MAX_TEXT_BYTES;
-use runecho_store::glob::PathSet;
-use runecho_store::{Durability, Project, keys, layout};
+use runecho_workspace::file::MAX_TEXT_BYTES;
+use runecho_workspace::glob::PathSet;
+use runecho_workspace::{Durability, Project, keys, layout};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 
@@ -81,7 +81,7 @@ impl Ledger {
         ledger.last_id = ledger.highest_id().max(used);
         let value = change(&mut ledger)?;
         if ledger.is_changed {
-            ledger.updated = runecho_store::now().to_string();
+            ledger.updated = runecho_workspace::now().to_string();
             let text = serde_json::to_string_pretty(&ledger)? + "\n";
             ensure!(
                 text.len() as u64 <= MAX_TEXT_BYTES,
@@ -156,7 +156,7 @@ impl Ledger {
     pub fn add(&mut self, fields: Change) -> Result<Task> {
         self.last_id = self.last_id.checked_add(1).context("the ledger has run out of ids")?;
         let mut task = Task::default();
-        (task.id, task.added) = (self.last_id.to_string(), runecho_store::now().to_string());
+        (task.id, task.added) = (self.last_id.to_string(), runecho_workspace::now().to_string());
         if let Some(places) = self.places.get_mut() {
             places.entry(task.id.clone()).or_insert(self.tasks.len());
         }
@@ -323,7 +323,7 @@ impl Ledger {
     fn touch(&mut self, id: &str) -> Result<&mut Task> {
         let at = self.position(id)?;
         self.is_changed = true;
-        self.tasks[at].updated = runecho_store::now().to_string();
+        self.tasks[at].updated = runecho_workspace::now().to_string();
         Ok(&mut self.tasks[at])
     }
 

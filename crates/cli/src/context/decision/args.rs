@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Subcommand, ValueEnum};
-use runecho_config::Backend;
 use runecho_decision::Status;
-use runecho_store::SessionId;
+use runecho_workspace::SessionId;
+use runecho_workspace::config::Backend;
 
 #[derive(clap::Args)]
 pub(in crate::context) struct Args {

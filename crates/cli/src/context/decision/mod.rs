@@ -9,16 +9,17 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
-use runecho_config::Environment;
 use runecho_decision::{Decisions, Extractor};
-use runecho_store::text::counted;
+use runecho_workspace::config::Environment;
+use runecho_workspace::text::counted;
 use serde::Serialize;
 use serde_json::json;
 
-pub(super) use self::args::Args;
 use self::args::Command;
 use crate::input;
 use crate::terminal::{self, say, say_json, warn};
+
+pub(super) use self::args::Args;
 
 /// What every subcommand works with.
 #[derive(Clone, Copy)]

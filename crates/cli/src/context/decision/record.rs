@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use runecho_decision::{Added, Background, Change, Extraction, Extractor, PaidExtraction};
 use runecho_privacy::printable;
-use runecho_store::{Fault, SessionId, Signal, layout};
+use runecho_workspace::{Fault, SessionId, Signal, layout};
 use serde_json::{Value, json};
 
 use super::args::{Extract, Kind};

@@ -3,8 +3,8 @@
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use runecho_goal::{Design, Outcome, TestPlan, story};
 use runecho_task::Ledger;
+use runecho_workflow::goal::{Design, Outcome, TestPlan, story};
 use serde_json::json;
 
 use super::Planner;

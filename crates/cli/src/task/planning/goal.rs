@@ -3,8 +3,8 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
-use runecho_goal::{Entry, EntryKind, Facts};
 use runecho_task::Ledger;
+use runecho_workflow::goal::{Entry, EntryKind, Facts};
 
 use super::Planner;
 use crate::terminal::{table, warn};

@@ -7,10 +7,10 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use runecho_domain::Domains;
-use runecho_goal::{Breakdown, Created, Documents, Problem};
-use runecho_store::Trust;
-use runecho_store::text::counted;
-use runecho_work::Worker;
+use runecho_workflow::Worker;
+use runecho_workflow::goal::{Breakdown, Created, Documents, Problem};
+use runecho_workspace::Trust;
+use runecho_workspace::text::counted;
 use serde::Serialize;
 
 use crate::terminal::{note, say, say_json, table};

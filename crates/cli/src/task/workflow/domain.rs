@@ -5,9 +5,9 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 use runecho_domain::binding::Pattern;
 use runecho_domain::{Binding, Domains};
-use runecho_store::{Durability, Trust, UserState, file, layout};
 use runecho_task::Ledger;
-use runecho_work::Worker;
+use runecho_workflow::Worker;
+use runecho_workspace::{Durability, Trust, UserState, file, layout};
 use serde_json::json;
 
 use super::ask_person;
@@ -65,7 +65,7 @@ pub(super) fn run(worker: &Worker<'_>, command: Command, json: bool) -> Result<E
 }
 
 fn register(worker: &Worker<'_>, is_wanted: bool) -> Result<()> {
-    runecho_install::project::set_up(worker.env, worker.project, is_wanted)
+    runecho_host::install::project::set_up(worker.env, worker.project, is_wanted)
         .map(|passed_over| passed_over.iter().for_each(warn))
 }
 
@@ -87,7 +87,8 @@ fn disable(worker: &Worker<'_>) -> Result<()> {
     file::if_present(fs_err::remove_file(folder.join(KEEP)))?;
     file::if_present(fs_err::remove_dir(folder))?;
     worker.env.user_state()?.remove(&UserState::domains_marker(worker.project))?;
-    let settings = runecho_config::Config::load(worker.env, Some(worker.project)).settings;
+    let settings =
+        runecho_workspace::config::Config::load(worker.env, Some(worker.project)).settings;
     ensure!(
         !settings.domains.enabled,
         "domains are still on by the setting `domains.enabled`; remove it"

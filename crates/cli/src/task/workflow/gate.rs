@@ -3,7 +3,7 @@
 use anyhow::Result;
 use runecho_domain::{Gate, GateKind, Gates};
 use runecho_privacy::printable;
-use runecho_work::Worker;
+use runecho_workflow::Worker;
 use serde_json::json;
 
 use super::{ask_person, one_of, require_domains};

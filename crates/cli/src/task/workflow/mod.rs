@@ -10,7 +10,7 @@ use anyhow::{Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use runecho_domain::{Evidence, Verdict, branch_name};
 use runecho_task::{Kind, Ledger};
-use runecho_work::{Climbed, Judgement, Placement, Worker};
+use runecho_workflow::{Climbed, Judgement, Placement, Worker};
 
 use super::show;
 use crate::terminal::{self, note, say, say_json, table};

@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 use runecho_domain::{DomainWork, ItemView};
-use runecho_goal::Documents;
 use runecho_privacy::printable;
 use runecho_task::{Ledger, State};
-use runecho_work::Worker;
+use runecho_workflow::Worker;
+use runecho_workflow::goal::Documents;
 use serde_json::json;
 
 use crate::terminal::{note, say, say_json, table, warn};

@@ -14,8 +14,9 @@ use rustc_hash::FxHashSet;
 use tree_sitter::Node;
 
 use self::walk::Walk;
-pub(super) use self::walk::read;
 use crate::Symbol;
+
+pub(super) use self::walk::read;
 
 /// In a path, what calling the step before gives.
 pub(super) const CALL: &str = "()";

@@ -1,0 +1,68 @@
+//! Which changes are the agent's alone, and so may be reverted. The user may be editing meanwhile.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use runecho_workspace::{SessionId, UserState, file};
+use serde::{Deserialize, Serialize};
+
+use crate::Auditor;
+use crate::run::Run;
+
+/// When a file had last changed, before one of the agent's calls that names it.
+#[derive(Serialize, Deserialize)]
+struct Sighting {
+    path: PathBuf,
+    changed_at: Timestamp,
+}
+
+/// Notes when each of `paths` last changed, since the call would hide an edit of the user's.
+pub fn note_files_before_call(
+    user: &UserState,
+    session: &SessionId,
+    paths: impl Iterator<Item = PathBuf>,
+) -> Result<()> {
+    for path in paths.filter_map(|path| path.canonicalize().ok()) {
+        if path.is_file()
+            && let Some(changed_at) = file::changed_at(&path)
+        {
+            user.log(&log_name(session), &Sighting { path, changed_at })?;
+        }
+    }
+    Ok(())
+}
+
+impl Auditor<'_> {
+    /// Those of the `changed` paths that nobody but the agent has changed since the last checkpoint,
+    /// and that have stayed the same since the `verify` command began at `verify_began_at`.
+    pub(crate) fn agents_changes(
+        &self,
+        run: &Run,
+        changed: &[PathBuf],
+        verify: &str,
+        verify_began_at: Timestamp,
+    ) -> Result<Vec<PathBuf>> {
+        let mut sightings: Vec<Sighting> = self.slot.user.recent(&log_name(&run.session))?;
+        sightings.retain(|it| it.changed_at > run.checkpointed_at);
+        let mut own = Vec::new();
+        self.worker.wait_for_host(verify, |calls| {
+            own = changed.to_vec();
+            own.retain(|relative| {
+                let path = self.worker.project.root().join(relative);
+                let Some(last) = file::changed_at(&path) else {
+                    return calls.has_named(relative, run.checkpointed_at);
+                };
+                let earlier = sightings.iter().filter(|it| it.path == path).map(|it| it.changed_at);
+                let is_agents = |time| calls.has_changed(&path, time, run.checkpointed_at, verify);
+                last <= verify_began_at && earlier.chain([last]).all(is_agents)
+            });
+            (own.len() == changed.len()).then_some(())
+        });
+        Ok(own)
+    }
+}
+
+fn log_name(session: &SessionId) -> String {
+    UserState::session_file(session, "loop-files.jsonl")
+}

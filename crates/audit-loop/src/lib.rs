@@ -1,0 +1,109 @@
+//! The audit loop: a budgeted run that ends when files, git and the tests say so.
+//!
+//! The agent keeps its memory in `.ai/loop/` (`grammar`, `memory`). At each turn's end (`turn`) its
+//! work is verified and committed (`checkpoint`), a declaration is held against the `refusals`, and
+//! `pace` says whether the run goes on. Those two are pure; `evidence` does their reading. No host
+//! is known here.
+
+mod authorship;
+mod checkpoint;
+mod commands;
+mod ending;
+mod errand;
+mod evidence;
+mod grammar;
+mod import;
+mod launch;
+mod memory;
+mod pace;
+mod package;
+mod prompt;
+mod refusals;
+mod repo;
+mod run;
+mod status;
+mod turn;
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use runecho_guard::RunRules;
+use runecho_workflow::Worker;
+use runecho_workspace::Project;
+
+pub use crate::authorship::note_files_before_call;
+pub use crate::checkpoint::Checkpoint;
+pub use crate::commands::Approvals;
+pub use crate::errand::Errand;
+pub use crate::grammar::Problem;
+pub use crate::launch::{Launch, Launched};
+use crate::memory::Folder;
+pub use crate::prompt::GUIDE;
+pub use crate::refusals::Refusal;
+use crate::repo::{CommitHooks, Repo};
+pub use crate::run::{Ceilings, owner_of, project_of};
+use crate::run::{Run, Slot};
+pub use crate::status::{Lint, LiveRun, OpenTasks, live_run};
+pub use crate::turn::{TURN_TIME_LIMIT, TurnEnd};
+pub use runecho_provenance::{Ending, LoopRun, loop_runs as past_runs};
+
+/// The name of the agent that judges a run.
+pub const EVALUATOR_AGENT: &str = "loop-evaluator";
+
+/// What is said when there is nothing to report on.
+pub const NO_RUN: &str = "No run is live here.";
+
+/// Drives the run in one project.
+pub struct Auditor<'a> {
+    worker: Worker<'a>,
+    slot: Slot<'a>,
+    folder: Folder<'a>,
+    /// Absent outside git.
+    repo: Option<Repo<'a>>,
+}
+
+impl<'a> Auditor<'a> {
+    /// The `worker`'s transcript should be that of the run's session, since it shows what the run
+    /// has cost and which commands the host has permitted.
+    pub fn new(worker: Worker<'a>) -> Result<Self> {
+        let project = worker.project;
+        let slot = Slot { user: worker.env.user_state()?, project };
+        Ok(Self { worker, slot, folder: Folder(project), repo: Repo::of(project) })
+    }
+
+    /// Fails if a commit would run one of the project's programs outside the host's sandbox.
+    fn check_git_drivers(&self) -> Result<()> {
+        if self.repo.is_some() && self.worker.is_outside_hosts_sandbox() {
+            runecho_exec::git_drivers::refuse_any_in_use(self.worker.project.root())?;
+        }
+        Ok(())
+    }
+
+    /// Git's hooks may be scripts that the agent can edit, so they must not leave the host's sandbox.
+    fn commit_hooks(&self, run: &Run) -> CommitHooks {
+        if self.worker.is_outside_hosts_sandbox() {
+            CommitHooks::None
+        } else if run.skips_commit_hooks {
+            CommitHooks::NoChecks
+        } else {
+            CommitHooks::All
+        }
+    }
+
+    fn live(&self) -> Result<Run> {
+        self.slot.read()?.context("no run is live here; `/ai-loop` starts one")
+    }
+
+    /// The live run, if it is this session's.
+    fn own(&self) -> Result<Option<Run>> {
+        Ok(self.slot.read()?.filter(|run| Some(&run.session) == self.worker.session))
+    }
+}
+
+/// What the guards enforce in a session that has a run in `project`.
+pub fn guard_rules(project: &Project) -> RunRules {
+    let state = project.state();
+    let metrics =
+        PathBuf::from_iter([project.root(), grammar::FOLDER.as_ref(), grammar::METRICS.as_ref()]);
+    RunRules { records: vec![metrics, state.path(runecho_workspace::layout::LOOP_PATCHES)] }
+}

@@ -1,0 +1,49 @@
+//! The symbols that a session has added and removed, and which of those changes are news.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use runecho_snapshot::{History, SESSION_START};
+use runecho_workspace::{Project, SessionId};
+use serde::{Deserialize, Serialize};
+
+/// How the code's structure differs from the session's start.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Drift(BTreeSet<Change>);
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Change {
+    /// Removals sort first, since they are what breaks other code.
+    pub(crate) is_added: bool,
+    pub(crate) path: String,
+    pub(crate) symbol: String,
+}
+
+impl Drift {
+    /// Absent if the session's start was not stored.
+    pub(crate) fn since_start(project: &Project, session: &SessionId) -> Result<Option<Self>> {
+        let Some(history) = History::open_existing(project)? else { return Ok(None) };
+        let Some(start) = history.latest(SESSION_START, Some(session.as_str()))? else {
+            return Ok(None);
+        };
+        let mut changes = BTreeSet::new();
+        for file in history.diff_to_index(&start, project)?.files {
+            for (is_added, symbols) in [(true, file.added), (false, file.removed)] {
+                let change = |symbol| Change { is_added, path: file.path.clone(), symbol };
+                changes.extend(symbols.into_iter().map(change));
+            }
+        }
+        Ok(Some(Self(changes)))
+    }
+
+    /// What has happened since `earlier`. To undo a change is a change too.
+    pub(crate) fn news_since(&self, earlier: &Self) -> BTreeSet<Change> {
+        let undone = earlier.0.difference(&self.0);
+        let undone = undone.map(|it| Change { is_added: !it.is_added, ..it.clone() });
+        self.0.difference(&earlier.0).cloned().chain(undone).collect()
+    }
+
+    pub(crate) fn changes(&self) -> impl Iterator<Item = &Change> {
+        self.0.iter()
+    }
+}

@@ -1,0 +1,124 @@
+//! Who refers to a symbol, or to those that have changed.
+
+use std::collections::{HashMap, HashSet};
+
+use anyhow::{Context, Result, bail};
+use runecho_exec::Deadline;
+use runecho_ir::{Codebase, Definition, Kind, Reference, Target, references};
+use runecho_snapshot::{Diff, FileDiff, History, SESSION_START, Tree};
+use runecho_workspace::config::IndexSettings;
+use runecho_workspace::{Project, SessionId};
+use serde::Serialize;
+
+use crate::impact::Change;
+
+#[derive(Debug, Serialize)]
+pub struct Impact {
+    #[serde(flatten)]
+    pub symbol: Target,
+    /// Absent if it was removed.
+    pub line: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub change: Option<Change>,
+    pub references: Vec<Reference>,
+}
+
+/// Of each definition of `name`, which may be `Parent.name`.
+pub fn of_symbol(project: &Project, settings: &IndexSettings, name: &str) -> Result<Vec<Impact>> {
+    let code = Codebase::survey(project, settings, Deadline::NEVER)?;
+    let found = code.find_own(name);
+    let mut targets = Vec::new();
+    // In Java a constructor has its class's name, and its callers name the class.
+    let is_constructor =
+        |it: &Definition| it.kind == Kind::Method && it.name == format!("{name}.{name}");
+    for definition in found.iter().filter(|it| it.exact && !is_constructor(it)) {
+        let target =
+            (Target { path: definition.path.clone(), name: definition.full_name.clone() }, None);
+        // Overloads are one symbol to whoever names them.
+        if !targets.contains(&target) {
+            targets.push(target);
+        }
+    }
+    match found.first() {
+        _ if !targets.is_empty() => Ok(impacts(project, &code, targets)),
+        Some(nearest) => bail!("nothing defines `{name}`; did you mean `{}`?", nearest.name),
+        None => {
+            bail!("nothing defines `{name}`; if it was removed, ask what changed since a snapshot")
+        }
+    }
+}
+
+/// Of what differs between the newest snapshot with this `label` and the files as they are.
+pub fn since(
+    project: &Project,
+    settings: &IndexSettings,
+    label: &str,
+    session: Option<&SessionId>,
+) -> Result<Vec<Impact>> {
+    let missing = || format!("there is no `{label}` snapshot; `ai-ir log` lists those there are");
+    let history = History::open_existing(project)?.with_context(missing)?;
+    // Another session may have started since the caller's did.
+    let own =
+        history.latest(label, session.filter(|_| label == SESSION_START).map(SessionId::as_str))?;
+    let snapshot = own.or(history.latest(label, None)?).with_context(missing)?;
+    let code = Codebase::survey(project, settings, Deadline::NEVER)?;
+    let now = Tree::of_code(&code, Deadline::NEVER).context("the files could not be listed")?;
+    let diff = Diff::between(&history.tree(&snapshot)?, &now)?;
+    Ok(of_changes(project, &code, diff.files.iter().flat_map(changed_symbols)))
+}
+
+/// Leaves out what was added, since nobody depended on that.
+pub fn of_changes(
+    project: &Project,
+    code: &Codebase,
+    changes: impl IntoIterator<Item = (Target, Change)>,
+) -> Vec<Impact> {
+    let changes = changes.into_iter().filter(|(_, change)| *change != Change::Added);
+    impacts(project, code, changes.map(|(target, change)| (target, Some(change))).collect())
+}
+
+/// A class's text changes with each of its methods, which does not concern all who name the class.
+/// So it counts only if no member explains the change, or one that is called without its name.
+pub fn changed_symbols(file: &FileDiff) -> Vec<(Target, Change)> {
+    let is_explained = |class: &String| {
+        let own_name = class.rsplit('.').next();
+        let is_implicit =
+            |it: &&str| it.starts_with("__") || *it == "constructor" || Some(*it) == own_name;
+        let members =
+            file.symbols().filter_map(|(_, name)| name.strip_prefix(class)?.strip_prefix('.'));
+        let members: Vec<_> = members.collect();
+        !members.is_empty() && !members.iter().any(is_implicit)
+    };
+    let removed = file.removed.iter().map(|name| (name, Change::Removed));
+    let modified =
+        file.modified.iter().filter(|it| !is_explained(it)).map(|it| (it, Change::Modified));
+    let all = removed.chain(modified).chain(file.added.iter().map(|name| (name, Change::Added)));
+    all.map(|(name, change)| (Target { path: file.path.clone(), name: name.clone() }, change))
+        .collect()
+}
+
+fn impacts(
+    project: &Project,
+    code: &Codebase,
+    symbols: Vec<(Target, Option<Change>)>,
+) -> Vec<Impact> {
+    let (targets, changes): (Vec<_>, Vec<_>) = symbols.into_iter().unzip();
+    let found = references(&code.texts(project.root()), &targets);
+    let paths: HashSet<_> = targets.iter().map(|it| &it.path).collect();
+    let files: Vec<_> = code.files().iter().filter(|file| paths.contains(&file.path)).collect();
+    let mut lines = HashMap::new();
+    for (file, symbols) in files.iter().zip(code.symbols(&files, Deadline::NEVER)) {
+        for symbol in symbols.iter().filter(|it| it.kind != Kind::Import) {
+            lines
+                .entry(Target { path: file.path.clone(), name: symbol.full_name() })
+                .or_insert(symbol.line);
+        }
+    }
+    let impact = |((symbol, change), references)| Impact {
+        line: lines.get(&symbol).copied(),
+        symbol,
+        change,
+        references,
+    };
+    targets.iter().cloned().zip(changes).zip(found).map(impact).collect()
+}

@@ -1,0 +1,4 @@
+//! Checks of the code: what a text claims of it, and whom a change to it reaches.
+
+pub mod claims;
+pub mod impact;

@@ -1,0 +1,27 @@
+//! What the agent is told of a route.
+
+use runecho_model::Tier;
+
+use crate::route::{Decision, Route, Source};
+
+impl Decision {
+    pub const HEADING: &str = "MODEL ROUTER";
+
+    /// Nothing, if the model that is `answering` already suits. A pipeline has its own words.
+    pub fn advice(&self, answering: Option<Tier>) -> Option<String> {
+        let advice = match self.route {
+            // The agent has read the user's own words.
+            _ if self.source == Source::User => return None,
+            Route::Haiku if answering != Some(Tier::Haiku) => {
+                "haiku. This is reading work. Unless you can answer at once, give it to the \
+                 `explorer` agent, or for writing docs to an agent with `model: \"haiku\"`."
+            }
+            Route::Opus if answering < Some(Tier::Opus) => {
+                "opus. This needs deep reasoning. Unless you are Opus yourself, give it to the \
+                 `architect` agent, with the facts that you have."
+            }
+            _ => return None,
+        };
+        Some(format!("{}: {advice}", Self::HEADING))
+    }
+}

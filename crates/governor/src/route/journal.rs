@@ -1,0 +1,122 @@
+//! What routing remembers of one session: where it stands now, and a log to be scored at its end.
+
+use anyhow::Result;
+use jiff::Timestamp;
+use runecho_model::Tier;
+use runecho_workspace::{SessionId, UserState};
+use serde::{Deserialize, Serialize};
+
+use crate::route::Decision;
+use crate::route::steer::Switch;
+
+const MODULE_WORKS: &str = "module-works.json";
+
+#[derive(Debug, Clone, Copy)]
+pub struct Journal<'a> {
+    pub user: &'a UserState,
+    pub session: &'a SessionId,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Routing {
+    /// The latest prompt's.
+    pub turn: Option<Turn>,
+    /// The host's module has had that turn decided, and the prompt's own hook is yet to come.
+    pub is_ahead_of_hook: bool,
+    /// The one that the agent was last told to follow.
+    pub pipeline: Option<String>,
+    /// How that turn is steered.
+    pub switch: Option<Switch>,
+    /// The calls by which it started subagents.
+    pub calls: Vec<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Turn {
+    pub at: Timestamp,
+    pub decision: Decision,
+    /// The model that the user chose for the session, if that is known.
+    pub chosen: Option<String>,
+    /// The model that answers in its place.
+    pub steered_to: Option<Tier>,
+}
+
+/// A subagent that was a pipeline's stage, or got another model than it would have.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Spawn {
+    pub call_id: String,
+    pub model: Option<Tier>,
+    pub displaced: Option<String>,
+    pub stage: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Entry {
+    Turn(Turn),
+    Spawn(Spawn),
+}
+
+impl Journal<'_> {
+    pub fn routing(&self) -> Routing {
+        self.user.read_note(&self.name("route.json"))
+    }
+
+    pub fn set_routing(&self, routing: Routing) -> Result<()> {
+        self.user.update_note(&self.name("route.json"), |old| *old = routing)
+    }
+
+    /// Where the session stands, now that it starts a subagent by `call_id`.
+    pub fn note_call(&self, call_id: &str) -> Result<Routing> {
+        self.user.update_note(&self.name("route.json"), |routing: &mut Routing| {
+            routing.calls.extend((!call_id.is_empty()).then(|| call_id.to_owned()));
+            routing.clone()
+        })
+    }
+
+    /// A background `result` that is not the latest turn's own takes up earlier work, which that
+    /// turn's route says nothing about. Returns how the main thread is steered from here.
+    pub fn note_result(&self, result: &str) -> Result<Option<Switch>> {
+        self.user.update_note(&self.name("route.json"), |routing: &mut Routing| {
+            if !routing.calls.iter().any(|id| result.contains(id)) {
+                (routing.turn, routing.switch) = (None, None);
+            }
+            routing.switch
+        })
+    }
+
+    /// Notes for `doctor` whether the host's module works. Returns whether that is news in this session.
+    pub fn note_module(&self, works: bool) -> Result<bool> {
+        let is_news = self.user.is_first_mention(self.session, &format!("module works: {works}"));
+        if is_news {
+            self.user.update_note(MODULE_WORKS, |old| *old = Some(works))?;
+        }
+        Ok(is_news)
+    }
+
+    /// As the latest session that was to be steered found it.
+    pub fn module_works(user: &UserState) -> Option<bool> {
+        user.read_note(MODULE_WORKS)
+    }
+
+    pub fn log(&self, entry: &Entry) -> Result<()> {
+        self.user.log(&self.name("routes.jsonl"), entry)
+    }
+
+    /// Each oldest first.
+    pub fn entries(&self) -> Result<(Vec<Turn>, Vec<Spawn>)> {
+        let (mut turns, mut spawns) = (Vec::new(), Vec::new());
+        for entry in self.user.recent(&self.name("routes.jsonl"))? {
+            match entry {
+                Entry::Turn(turn) => turns.push(turn),
+                Entry::Spawn(spawn) => spawns.push(spawn),
+            }
+        }
+        Ok((turns, spawns))
+    }
+
+    fn name(&self, extension: &str) -> String {
+        UserState::session_file(self.session, extension)
+    }
+}

@@ -1,0 +1,23 @@
+//! Which model a prompt or a subagent gets, and how well that has worked.
+//!
+//! Haiku reads, Sonnet writes and Opus thinks. The rules are pure functions, in `subagent` and
+//! `steer`; the hooks gather their inputs and act on their answers.
+
+mod advice;
+mod approval;
+pub mod feedback;
+mod journal;
+mod missing;
+mod persona;
+mod remote;
+mod router;
+pub mod steer;
+pub mod subagent;
+
+pub use crate::classifier::Route;
+pub use approval::Approvals;
+pub use journal::{Entry, Journal, Routing, Spawn, Turn};
+pub use missing::{MissingModels, RETRY_AFTER_DAYS};
+pub use persona::Personas;
+pub use remote::Failure;
+pub use router::{Decision, Router, Source};

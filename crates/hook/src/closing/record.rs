@@ -1,0 +1,193 @@
+//! The session's line in `progress.jsonl`: its tasks, their scope and proof, and what each cost.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::{Context, Error, Result};
+use jiff::Timestamp;
+use runecho_model::PriceTable;
+use runecho_provenance::{Progress, ScopeDrift};
+use runecho_session::facts::{Facts, Step};
+use runecho_session::meter::{Entry, Meter, Reading};
+use runecho_session::{Cost, Launch, Subagent, Transcript, TranscriptFormat, handoff};
+use runecho_task::{Binding, Task, VerifyResult};
+use runecho_workflow::{Checked, Worker};
+use runecho_workspace::digest::abbreviate;
+use runecho_workspace::{Fault, Signal};
+
+use crate::closing::Closing;
+use crate::closing::stages::Problems;
+
+impl Closing<'_> {
+    /// Saves the record before the verify command, which may take long, and again after it.
+    pub(crate) fn record(
+        &self,
+        facts: &Facts,
+        cost: &Cost,
+        own_cost_usd: f64,
+        problems: &mut Problems,
+    ) -> Result<Progress> {
+        let worker = self.worker();
+        let extraction_usd =
+            runecho_decision::cost_of(&self.env.user_state()?, self.project, self.session_id)?;
+        let mut progress =
+            self.figures(facts, cost, own_cost_usd + self.docs_cost_usd()? + extraction_usd)?;
+        let task = problems.note(worker.session_task()).flatten();
+        let mut changed = problems.note(worker.changed_files(facts)).unwrap_or_default();
+        // An earlier session's end may have updated the docs while this one ran.
+        let generated = runecho_document::own_writes(self.project);
+        changed.retain(|path| !generated.contains(path));
+        problems
+            .note(worker.flag_affected(&changed).context("other tasks were not checked for drift"));
+        problems.note(worker.note_changed(&changed));
+        progress.files_changed = changed.len();
+        if let Some(task) = task {
+            let outside = problems.note(worker.outside_scope(&task, &changed)).unwrap_or_default();
+            if !outside.is_empty() {
+                problems.note(self.raise(Signal::ScopeDrift, outside.len(), &outside.join(", ")));
+            }
+            progress.scope_drift = ScopeDrift {
+                drifted: !outside.is_empty(),
+                files: Some(outside),
+                task_scope: task.scope.clone().unwrap_or_default(),
+                task_id: task.id.clone(),
+            };
+            progress.save(self.project)?;
+            problems.note(
+                self.verify(&worker, &task, &mut progress).context("the task was not verified"),
+            );
+        }
+        problems.note(
+            self.score_routes(facts, cost, &mut progress).context("the routes were not scored"),
+        );
+        progress.save(self.project).map(|()| progress)
+    }
+
+    fn figures(&self, facts: &Facts, cost: &Cost, runecho_cost_usd: f64) -> Result<Progress> {
+        let (id, bindings) = (self.session_id.as_str(), self.worker().bindings()?);
+        let [hash_at_start, hash_now] = self.index_hashes();
+        let mut cost_by_subagent = BTreeMap::new();
+        for agent in &cost.by_subagent {
+            *cost_by_subagent
+                .entry(agent.agent_type.clone().unwrap_or_else(|| "agent".to_owned()))
+                .or_default() += agent.cost_usd;
+        }
+
+        let project = self.project;
+        let is_private = self.worker().is_private_work();
+        let handoff_path = if is_private {
+            project.records().path(&handoff::private_name(self.session_id))
+        } else if self.worker().is_orchestrated() {
+            project.records().path(&handoff::archive_name(self.session_id))
+        } else {
+            project.state().path(&handoff::archive_name(self.session_id))
+        };
+        Ok(Progress {
+            session_id: id.to_owned(),
+            timestamp: runecho_workspace::now().to_string(),
+            turns: facts.turns,
+            cost_usd: cost.total_cost_usd,
+            ir_hash_start: abbreviate(&hash_at_start, 12).to_owned(),
+            ir_hash_end: abbreviate(&hash_now, 8).to_owned(),
+            tasks_touched: Some(bindings.task_ids().into_iter().map(str::to_owned).collect()),
+            handoff_path: handoff_path.display().to_string(),
+            is_private,
+            status: "clean".to_owned(),
+            cost_estimated: cost.estimated,
+            cost_by_task: self.split(cost.total_cost_usd, &bindings.turns_at_work())?,
+            cost_by_model: cost.by_model.iter().map(|it| (it.model.clone(), it.cost_usd)).collect(),
+            usage_by_model: cost.by_model.iter().map(|it| (it.model.clone(), it.usage)).collect(),
+            inherited_usd: self.inherited_usd().unwrap_or_default(),
+            cost_by_subagent,
+            runecho_cost_usd,
+            ..Progress::default()
+        })
+    }
+
+    /// Each task has what was spent from its turn until the next one's. The first has the start too.
+    fn split(&self, total_usd: f64, turns: &[Binding]) -> Result<BTreeMap<String, f64>> {
+        let (Some(transcript), [_, later @ ..]) = (self.transcript, turns) else {
+            return Ok(BTreeMap::new());
+        };
+        let spent_by = |until| {
+            let format = &Until { format: transcript.format, until };
+            let meter = Meter::read(Transcript { format, ..transcript })?;
+            Ok::<_, Error>(meter.cost(PriceTable::new(&self.settings.prices)).total_cost_usd)
+        };
+        // The host's total has no times, so the transcript's own sums only give the proportions.
+        let whole = if later.is_empty() { 0.0 } else { spent_by(Timestamp::MAX)? };
+        let (mut costs, mut before) = (BTreeMap::new(), 0.0);
+        for (at, turn) in turns.iter().enumerate() {
+            let reached = match later.get(at) {
+                Some(next) if whole > 0.0 => spent_by(next.at)? / whole,
+                _ => 1.0,
+            };
+            *costs.entry(turn.task_id.clone()).or_default() += (reached - before) * total_usd;
+            before = reached;
+        }
+        Ok(costs)
+    }
+
+    fn verify(&self, worker: &Worker<'_>, task: &Task, progress: &mut Progress) -> Result<()> {
+        let is_due = self.settings.verify.at_session_end && progress.files_changed > 0;
+        let own_run =
+            |run: &VerifyResult| run.task_id == task.id && run.session_id == progress.session_id;
+        let run = match worker.verify_unattended(task, is_due)? {
+            Checked::Ran(run) => Some(*run),
+            Checked::NotDue => VerifyResult::recent(self.project)?.into_iter().rfind(own_run),
+            Checked::AwaitsHostRun(_) => {
+                progress.verify_skipped = Some(format!(
+                    "task {} was not verified, since the host had not run its command on the final work",
+                    task.id
+                ));
+                None
+            }
+            Checked::Skipped(why) => {
+                progress.verify_skipped = Some(why);
+                None
+            }
+        };
+        let Some(run) = run else { return Ok(()) };
+        (progress.verify_passed, progress.verify_cmd) = (Some(run.passed), Some(run.cmd));
+        if run.passed {
+            Ok(())
+        } else {
+            self.raise(Signal::VerifyFail, 1, &format!("task {} verify failed", task.id))
+        }
+    }
+
+    fn raise(&self, signal: Signal, value: usize, context: &str) -> Result<()> {
+        self.project.log_fault_once(&Fault::new(
+            signal,
+            self.session_id.as_str(),
+            value as u64,
+            context,
+        ))
+    }
+}
+
+/// A transcript as it was at some time, without the host's totals.
+struct Until<'a> {
+    format: &'a dyn TranscriptFormat,
+    until: Timestamp,
+}
+
+impl TranscriptFormat for Until<'_> {
+    fn subagents(&self, transcript: &Path) -> Vec<Subagent> {
+        self.format.subagents(transcript)
+    }
+
+    fn launch(&self, subagent: &Subagent) -> Option<Launch> {
+        self.format.launch(subagent)
+    }
+
+    fn reading(&self, line: &[u8]) -> Option<Reading> {
+        self.format
+            .reading(line)
+            .filter(|it| !matches!(it.entry, Entry::Statement(_)) && it.at <= Some(self.until))
+    }
+
+    fn steps(&self, line: &[u8]) -> Vec<Step> {
+        self.format.steps(line)
+    }
+}

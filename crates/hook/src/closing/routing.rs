@@ -1,0 +1,73 @@
+//! What a session's end makes of its routes: scores, the saving, and the pipeline's envelope.
+
+use anyhow::Result;
+use runecho_governor::pipeline::{Envelope, Pipeline};
+use runecho_governor::route::{Journal, feedback};
+use runecho_model::PriceTable;
+use runecho_provenance::Progress;
+use runecho_session::facts::Facts;
+use runecho_session::{Cost, Transcript};
+use runecho_task::VerifyResult;
+use runecho_workspace::digest::abbreviate;
+
+use crate::closing::Closing;
+
+impl Closing<'_> {
+    /// Of the pipeline `name`, with whatever is known of this session.
+    pub fn envelope(&self, name: &str) -> Result<Envelope> {
+        let measured = self.transcript.map(|it| self.measure(it)).transpose()?;
+        let (facts, cost) = measured.unwrap_or_default();
+        self.envelope_from(&Pipeline::load(self.project, name)?, &facts, &cost)
+    }
+
+    pub(crate) fn save_envelope(&self, facts: &Facts, cost: &Cost) -> Result<()> {
+        let name =
+            Journal { user: &self.env.user_state()?, session: self.session_id }.routing().pipeline;
+        // As in the hooks, the built-in one stands in for a file that cannot be read.
+        let pipeline = name.map(|name| Pipeline::load(self.project, &name).unwrap_or_default());
+        pipeline.map_or(Ok(()), |it| self.envelope_from(&it, facts, cost)?.save(self.project))
+    }
+
+    /// Adds the scores, the saving and the classifier's cost to the session's record.
+    pub(crate) fn score_routes(
+        &self,
+        facts: &Facts,
+        cost: &Cost,
+        progress: &mut Progress,
+    ) -> Result<()> {
+        let (turns, spawns) =
+            Journal { user: &self.env.user_state()?, session: self.session_id }.entries()?;
+        let mut runs = VerifyResult::recent(self.project)?;
+        runs.retain(|run| run.session_id == progress.session_id);
+        progress.routes = feedback::score(&turns, &facts.write_times, &runs);
+        progress.runecho_cost_usd += turns.iter().map(|turn| turn.decision.cost_usd).sum::<f64>();
+
+        let steered =
+            self.transcript.filter(|_| turns.iter().any(|turn| turn.steered_to.is_some()));
+        let messages = steered.map(Transcript::messages).transpose()?.unwrap_or_default();
+        let prices = PriceTable::new(&self.settings.prices);
+        progress.routing_saved_usd = feedback::saved_usd(&turns, &spawns, &messages, cost, prices);
+        Ok(())
+    }
+
+    pub(crate) fn learn_from_routes(&self) -> Result<()> {
+        let scores = Progress::route_scores(&Progress::recent(self.project)?);
+        feedback::learn(self.project, self.session_id.as_str(), &scores)
+    }
+
+    fn envelope_from(&self, pipeline: &Pipeline, facts: &Facts, cost: &Cost) -> Result<Envelope> {
+        let (_, spawns) =
+            Journal { user: &self.env.user_state()?, session: self.session_id }.entries()?;
+
+        let duration =
+            facts.started_at.zip(facts.ended_at).map(|(start, end)| end.duration_since(start));
+        let [ir_hash_start, ir_hash_end] =
+            self.index_hashes().map(|hash| abbreviate(&hash, 12).to_owned());
+        Ok(Envelope {
+            ir_hash_start,
+            ir_hash_end,
+            duration_ms: duration.and_then(|it| it.as_millis().try_into().ok()).unwrap_or(0),
+            ..Envelope::of(self.project, self.session_id.as_str(), pipeline, &spawns, cost)?
+        })
+    }
+}

@@ -1,0 +1,260 @@
+//! The stages, cheapest and most needed first. One that fails does not stop the next.
+
+use std::path::Path;
+
+use anyhow::{Context, Error, Result};
+use jiff::Timestamp;
+use runecho_governor::Budget;
+use runecho_model::PriceTable;
+use runecho_provenance::Progress;
+use runecho_session::facts::Facts;
+use runecho_session::handoff::{self, Draft, HandoffFile, Saved};
+use runecho_session::meter::Meter;
+use runecho_session::{Checkpoint, Cost, TaskCores, Transcript};
+use runecho_snapshot::{Churn, Diff, History, SESSION_END, SESSION_START, Tree};
+use runecho_workflow::Worker;
+use runecho_workspace::config::{Environment, Settings};
+use runecho_workspace::{Project, SessionId};
+
+/// A session to write the handoff of.
+pub struct Closing<'a> {
+    pub env: &'a Environment,
+    pub settings: &'a Settings,
+    pub project: &'a Project,
+    pub session_id: &'a SessionId,
+    pub transcript: Option<Transcript<'a>>,
+    /// When it last worked. That decides whose handoff is the newest.
+    pub ended_at: Timestamp,
+    /// Another place for the handoff than the project's.
+    pub out: Option<&'a Path>,
+    /// Only then are its scope and its task's proof checked, and its record written.
+    pub is_over: bool,
+}
+
+#[derive(Debug)]
+pub struct Closed {
+    pub written: Written,
+    /// The stages that failed, other than the handoff itself.
+    pub problems: Vec<Error>,
+}
+
+#[derive(Debug)]
+pub enum Written {
+    FromTranscript {
+        saved: Saved,
+        turns: u32,
+        cost: Cost,
+    },
+    FromCheckpoint(Saved),
+    /// The transcript shows no prompt and no work.
+    NothingHappened,
+    /// There is no transcript, and no checkpoint that would add anything.
+    NothingKnown,
+}
+
+#[derive(Default)]
+pub(crate) struct Problems(Vec<Error>);
+
+impl Problems {
+    /// The value of a stage that worked. A failure is kept.
+    pub(crate) fn note<T>(&mut self, result: Result<T>) -> Option<T> {
+        result.map_err(|error| self.0.push(error)).ok()
+    }
+}
+
+impl Closing<'_> {
+    /// Runs every stage, calling `on_ready` once the next session can start from the handoff.
+    pub fn run(&self, on_ready: impl FnOnce()) -> Result<Closed> {
+        let mut problems = Problems::default();
+        let Some(transcript) = self.transcript.filter(|transcript| transcript.path.is_file())
+        else {
+            return self.run_without_transcript(on_ready);
+        };
+        let (facts, cost, mut draft) = self.draft(transcript)?;
+        if facts.turns == 0 && facts.is_empty() {
+            return Ok(Closed { written: Written::NothingHappened, problems: problems.0 });
+        }
+        // If this fails, the other stages run all the same, and the session is closed again later.
+        let mut saved = self.save(&draft);
+
+        if let Some((hash, changes)) = self.survey(&mut problems) {
+            draft.set_ir_hash(&hash);
+            if let Some(diff) = changes {
+                draft.set_structural_changes(&diff.compact());
+            }
+            saved = saved.and_then(|_| self.save(&draft));
+        }
+
+        let mut own_cost_usd = 0.0;
+        if saved.is_ok() {
+            on_ready();
+            let story = self.narrate(&facts, &draft, &mut own_cost_usd);
+            if let Some(Some(story)) = problems.note(story.context("the handoff has no narrative"))
+            {
+                draft.narrate(&story, own_cost_usd);
+                saved = self.save(&draft);
+            }
+        }
+        self.conclude(&facts, &cost, own_cost_usd, &mut problems);
+        let written = Written::FromTranscript { saved: saved?, turns: facts.turns, cost };
+        Ok(Closed { written, problems: problems.0 })
+    }
+
+    /// Git and the index still tell what the session changed. What it cost is not known.
+    fn run_without_transcript(&self, on_ready: impl FnOnce()) -> Result<Closed> {
+        let mut problems = Problems::default();
+        let checkpoint =
+            Checkpoint::read(self.project)?.filter(|it| it.session_id == *self.session_id);
+        let written = self.fall_back_to(checkpoint.as_ref()).inspect(|_| on_ready());
+        let is_recorded = || {
+            Progress::recent(self.project).is_ok_and(|all| {
+                all.iter().any(|it| it.session_id == self.session_id.as_str() && it.cost_usd > 0.0)
+            })
+        };
+        if let Some(checkpoint) = checkpoint.filter(|_| self.is_over && !is_recorded()) {
+            self.survey(&mut problems);
+            let facts = Facts { turns: checkpoint.turn, ..Facts::default() };
+            self.conclude(&facts, &Cost { estimated: true, ..Cost::default() }, 0.0, &mut problems);
+        }
+        Ok(Closed { written: written?, problems: problems.0 })
+    }
+
+    /// Updates the index and stores it. Returns its hash, and what has changed since the start.
+    fn survey(&self, problems: &mut Problems) -> Option<(String, Option<Diff>)> {
+        let hash = problems.note(self.current_hash().context("the index was not updated"))??;
+        Some((hash, problems.note(self.take_snapshot().context("no snapshot was taken")).flatten()))
+    }
+
+    /// The stages that the next session does not wait for.
+    fn conclude(&self, facts: &Facts, cost: &Cost, own_cost_usd: f64, problems: &mut Problems) {
+        if self.is_over {
+            problems.note(self.charge(cost));
+            problems.note(self.put_private_text_away().context("private text was not put away"));
+            let churn = self
+                .settings
+                .domains
+                .private_set()
+                .and_then(|it| Churn::headline(self.project, &it));
+            problems.note(churn.context("churn was not worked out"));
+            let recorded = self.record(facts, cost, own_cost_usd, problems);
+            let progress = problems.note(recorded);
+            problems.note(self.learn_from_routes().context("the routes were not reviewed"));
+            problems.note(
+                self.save_envelope(facts, cost).context("the pipeline's run was not recorded"),
+            );
+            let documented = self.update_docs(progress, problems);
+            problems.note(documented.context("the docs were not updated"));
+            problems.note(self.send_figures());
+        }
+    }
+
+    fn put_private_text_away(&self) -> Result<()> {
+        let user = &self.env.user_state()?;
+        TaskCores { project: self.project, user }.withdraw_if_private(self.session_id)?;
+        self.worker().secure_private_handoffs()
+    }
+
+    /// The last replies, and what only the host knew of, count for the day and the task too.
+    fn charge(&self, cost: &Cost) -> Result<()> {
+        let (user, settings) = (&self.env.user_state()?, &self.settings.budget);
+        Budget { user, settings, project: Some(self.project), session: self.session_id }
+            .charge(cost)
+    }
+
+    /// If the agent has written the handoff, files it under this session now: the next session may
+    /// start, and end, while this one is still open.
+    pub(crate) fn adopt(&self) -> Result<()> {
+        let Some(transcript) = self.transcript else { return Ok(()) };
+        let (_, _, mut draft) = self.draft(transcript)?;
+        if draft.agent_wrote_handoff() {
+            draft.set_ir_hash(&self.current_hash()?.unwrap_or_default());
+            self.save(&draft)?;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn worker(&self) -> Worker<'_> {
+        let Self { env, project, settings, transcript, .. } = *self;
+        Worker { env, project, settings, session: Some(self.session_id), transcript }
+    }
+
+    pub(crate) fn measure(&self, transcript: Transcript<'_>) -> Result<(Facts, Cost)> {
+        Ok((
+            Facts::read(transcript)?,
+            Meter::read(transcript)?.cost(PriceTable::new(&self.settings.prices)),
+        ))
+    }
+
+    /// At the session's start and now. One that is not known is empty.
+    pub(crate) fn index_hashes(&self) -> [String; 2] {
+        let id = Some(self.session_id.as_str());
+        let start = || {
+            Some(
+                History::open_existing(self.project)
+                    .ok()??
+                    .latest(SESSION_START, id)
+                    .ok()??
+                    .root_hash,
+            )
+        };
+        [start(), runecho_ir::stored_root_hash(self.project)].map(Option::unwrap_or_default)
+    }
+
+    fn draft(&self, transcript: Transcript<'_>) -> Result<(Facts, Cost, Draft)> {
+        let (facts, cost) = self.measure(transcript)?;
+        let ended_at = facts
+            .ended_at
+            .filter(|at| *at <= Timestamp::now())
+            .map_or(self.ended_at, |at| at.max(self.ended_at));
+        let start = self.start().map(|file| file.handoff);
+        let mut draft = Draft::from_facts(
+            self.project,
+            self.session_id,
+            ended_at,
+            &facts,
+            &cost,
+            start.as_ref(),
+        );
+        draft.set_tasks(&self.worker().bindings()?.task_ids());
+        Ok((facts, cost, draft))
+    }
+
+    fn start(&self) -> Option<HandoffFile> {
+        HandoffFile::start_of(&self.env.user_state().ok()?, self.session_id)
+    }
+
+    fn fall_back_to(&self, checkpoint: Option<&Checkpoint>) -> Result<Written> {
+        let adds_something =
+            self.out.is_some() || !handoff::exists_for(self.project, self.session_id);
+        match checkpoint.filter(|_| adds_something) {
+            Some(it) => {
+                self.save(&Draft::from_checkpoint(it, self.ended_at)).map(Written::FromCheckpoint)
+            }
+            None => Ok(Written::NothingKnown),
+        }
+    }
+
+    fn take_snapshot(&self) -> Result<Option<Diff>> {
+        let (mut history, id) = (History::open(self.project)?, self.session_id.as_str());
+        history.take_automatic(&Tree::of_index(self.project)?, SESSION_END, id)?;
+        history.changes_of(id)
+    }
+
+    fn current_hash(&self) -> Result<Option<String>> {
+        let update = || runecho_ir::update(self.project, &self.settings.index, &|_| ());
+        Ok(self.settings.index.enabled.then(update).transpose()?.map(|report| report.root_hash))
+    }
+
+    fn save(&self, draft: &Draft) -> Result<Saved> {
+        match self.out {
+            Some(path) => handoff::save_as(path, draft).map(|()| Saved::Current),
+            None if self.worker().is_private_work() => {
+                handoff::save_private(self.project, draft, self.start().as_ref())
+            }
+            None if self.worker().is_orchestrated() => {
+                handoff::save_apart(self.project, draft).map(|()| Saved::Archived)
+            }
+            None => handoff::save(self.project, draft, self.start().as_ref()),
+        }
+    }
+}

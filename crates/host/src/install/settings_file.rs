@@ -1,0 +1,169 @@
+//! Edits the hooks and the status line of `settings.json`, leaving every other byte as it is.
+
+use anyhow::{Context, Result, bail, ensure};
+use jsonc_parser::cst::{CstArray, CstInputValue, CstObject, CstRootNode};
+use jsonc_parser::{ParseOptions, json};
+use runecho_workspace::text::UTF8_BOM;
+use serde_json::Value;
+
+const STATUS_LINE: &str = "statusLine";
+
+/// One command that the host runs on an event, or for its status line.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct Entry {
+    pub(crate) event: String,
+    pub(crate) matcher: Option<String>,
+    pub(crate) command: String,
+    pub(crate) timeout: Option<u64>,
+}
+
+impl Entry {
+    pub(crate) fn status_line(command: String) -> Self {
+        Self { event: STATUS_LINE.to_owned(), matcher: None, command, timeout: None }
+    }
+
+    pub(crate) fn is_status_line(&self) -> bool {
+        self.event == STATUS_LINE
+    }
+}
+
+pub(crate) struct SettingsFile {
+    root: CstRootNode,
+    has_bom: bool,
+}
+
+impl SettingsFile {
+    /// Accepts strict JSON only. An empty file is an empty object.
+    pub(crate) fn parse(text: &str) -> Result<Self> {
+        let json = text.strip_prefix(UTF8_BOM).unwrap_or(text);
+        let json = if json.trim().is_empty() { "{}\n" } else { json };
+        let values: Value = serde_json::from_str(json).context("not valid JSON")?;
+        ensure!(values.is_object(), "expected a JSON object");
+        match values.get("hooks") {
+            None => {}
+            Some(Value::Object(events)) => {
+                if let Some((event, _)) = events.iter().find(|(_, groups)| !groups.is_array()) {
+                    bail!("`hooks.{event}` is not a list");
+                }
+            }
+            Some(_) => bail!("`hooks` is not an object"),
+        }
+        let root = CstRootNode::parse(json, &ParseOptions::default())?;
+        // The host reads the last of two keys, and an edit would go to the first.
+        let names =
+            root.object_value_or_set().properties().into_iter().filter_map(|it| it.decoded_name());
+        ensure!(names.filter(|name| name == "hooks").count() <= 1, "`hooks` is there twice");
+        Ok(Self { root, has_bom: text.starts_with(UTF8_BOM) })
+    }
+
+    pub(crate) fn text(&self) -> String {
+        format!("{}{}", if self.has_bom { UTF8_BOM } else { "" }, self.root)
+    }
+
+    pub(crate) fn entries(&self) -> Vec<Entry> {
+        self.nodes().into_iter().map(|(entry, _)| entry).chain(self.status_line()).collect()
+    }
+
+    /// Makes `wanted` the only entries that `is_ours` accepts. Those already there stay in place.
+    pub(crate) fn replace(&self, is_ours: impl Fn(&Entry) -> bool, wanted: &[Entry]) {
+        let (status_line, mut missing): (Vec<_>, Vec<_>) =
+            wanted.iter().cloned().partition(Entry::is_status_line);
+        let mut unwanted = Vec::new();
+        for (entry, node) in self.nodes().into_iter().filter(|(entry, _)| is_ours(entry)) {
+            match missing.iter().position(|wanted| *wanted == entry) {
+                Some(at) => _ = missing.remove(at),
+                None => unwanted.push(node),
+            }
+        }
+        for entry in missing {
+            let events = self.root.object_value_or_set().object_value_or_set("hooks");
+            events.array_value_or_set(&entry.event).append(group(entry));
+        }
+        for node in unwanted {
+            self.remove(node);
+        }
+        let present = self.status_line();
+        if present.as_ref().is_none_or(is_ours) && present.as_ref() != status_line.first() {
+            self.set_status_line(status_line.first());
+        }
+    }
+
+    fn status_line(&self) -> Option<Entry> {
+        let value = self.root.object_value()?.get(STATUS_LINE)?.to_serde_value()?;
+        Some(Entry::status_line(value["command"].as_str().unwrap_or_default().to_owned()))
+    }
+
+    fn set_status_line(&self, wanted: Option<&Entry>) {
+        let settings = self.root.object_value_or_set();
+        if let Some(present) = settings.get(STATUS_LINE) {
+            present.remove();
+        }
+        if let Some(command) = wanted.map(|entry| entry.command.as_str()) {
+            settings.append(STATUS_LINE, json!({"type": "command", "command": command}));
+        }
+    }
+
+    /// Removes an entry, and each container that held nothing else.
+    fn remove(&self, EntryNode { event, groups, group, handlers, handler }: EntryNode) {
+        handler.remove();
+        if !handlers.elements().is_empty() {
+            return;
+        }
+        group.remove();
+        let settings = self.root.object_value_or_set();
+        let events = settings.object_value_or_set("hooks");
+        if let Some(property) = events.get(&event).filter(|_| groups.elements().is_empty()) {
+            property.remove();
+        }
+        if let Some(property) = settings.get("hooks").filter(|_| events.properties().is_empty()) {
+            property.remove();
+        }
+    }
+
+    fn nodes(&self) -> Vec<(Entry, EntryNode)> {
+        let objects =
+            |list: &CstArray| list.elements().into_iter().filter_map(|node| node.as_object());
+        let value = |object: &CstObject, name| {
+            object.get(name).and_then(|it| it.to_serde_value()).unwrap_or_default()
+        };
+        let events = self.root.object_value().and_then(|settings| settings.object_value("hooks"));
+        let mut found = Vec::new();
+        for property in events.iter().flat_map(CstObject::properties) {
+            let (Some(event), Some(groups)) = (property.decoded_name(), property.array_value())
+            else {
+                continue;
+            };
+            for group in objects(&groups) {
+                let Some(handlers) = group.array_value("hooks") else { continue };
+                for handler in objects(&handlers) {
+                    let entry = Entry {
+                        event: event.clone(),
+                        matcher: value(&group, "matcher").as_str().map(str::to_owned),
+                        command: value(&handler, "command").as_str().unwrap_or_default().to_owned(),
+                        timeout: value(&handler, "timeout").as_u64(),
+                    };
+                    let (event, groups, group, handlers) =
+                        (event.clone(), groups.clone(), group.clone(), handlers.clone());
+                    found.push((entry, EntryNode { event, groups, group, handlers, handler }));
+                }
+            }
+        }
+        found
+    }
+}
+
+/// An entry's place: `hooks.EVENT[group].hooks[handler]`.
+struct EntryNode {
+    event: String,
+    groups: CstArray,
+    group: CstObject,
+    handlers: CstArray,
+    handler: CstObject,
+}
+
+fn group(Entry { matcher, command, timeout, .. }: Entry) -> CstInputValue {
+    let timeout = timeout.map_or(CstInputValue::Null, CstInputValue::from);
+    let handlers = json!([{ "type": "command", "command": command, "timeout": timeout }]);
+    let matcher = matcher.map(|matcher| ("matcher".to_owned(), matcher.into()));
+    CstInputValue::Object(matcher.into_iter().chain([("hooks".to_owned(), handlers)]).collect())
+}

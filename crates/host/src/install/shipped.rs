@@ -1,0 +1,165 @@
+//! The skills, the agents and the steering module, which go into the host's folder.
+//!
+//! Each carries a checksum of itself. One that no longer fits has been edited, and from then on
+//! the file is the user's.
+
+use std::path::{Path, PathBuf};
+
+use runecho_workspace::config::{Config, Environment, RoutingMode};
+use runecho_workspace::digest;
+
+use crate::install::host::HostConfig;
+use crate::install::{Action, Plan};
+
+const SEAL: &str = "RunEcho checksum ";
+const BLANK: &str = "000000000000";
+
+/// Files of the folder `$from` in this repository, by their path below `$to` in the host's folder.
+macro_rules! embedded {
+    ($from:literal => $to:literal: $($path:literal),+ $(,)?) => {
+        &[$((concat!($to, "/", $path), include_str!(concat!("../../../../", $from, "/", $path)))),+]
+    };
+}
+
+type Files = &'static [(&'static str, &'static str)];
+
+const SKILLS: Files = embedded!("skills" => "skills":
+    "ai-classify/SKILL.md",
+    "ai-cost/SKILL.md",
+    "ai-drift/SKILL.md",
+    "ai-loop/SKILL.md",
+    "ai-loop-cancel/SKILL.md",
+    "ai-review/SKILL.md",
+    "ai-scope/SKILL.md",
+    "ai-task/SKILL.md",
+    "ai-task-core/SKILL.md",
+);
+const DECISION_SKILLS: Files = embedded!("skills" => "skills":
+    "ai-decision-recall/SKILL.md",
+    "ai-decision-record/SKILL.md",
+);
+/// These go into a project that has domains, so that no other pays for them in context.
+pub(crate) const DOMAIN_SKILLS: Files = embedded!("skills" => "skills":
+    "ai-design/SKILL.md",
+    "ai-evidence/SKILL.md",
+    "ai-goal/SKILL.md",
+    "ai-work/SKILL.md",
+    "ai-work/reference.md",
+);
+const AGENTS: Files = embedded!("agents" => "agents": "architect.md", "explorer.md", "implementer.md", "loop-evaluator.md");
+/// The host loads a plugin that lies among the skills. The manifest, which makes it one, comes last.
+const MODULE: Files = embedded!("hooks/module" => "skills/runecho":
+    "hooks/steer.js",
+    "hooks/hooks.json",
+    ".claude-plugin/plugin.json",
+);
+
+pub(crate) fn agents() -> Files {
+    AGENTS
+}
+
+pub(crate) fn skills() -> Vec<(&'static str, &'static str)> {
+    [SKILLS, DECISION_SKILLS].concat()
+}
+
+/// Those that the user wants. They serve every project, so no project's settings have a say.
+pub(crate) fn wanted_skills(env: &Environment) -> Vec<(&'static str, &'static str)> {
+    let wants_decisions = Config::load(env, None).settings.decisions.skills;
+    skills()
+        .into_iter()
+        .filter(|skill| wants_decisions || !DECISION_SKILLS.contains(skill))
+        .collect()
+}
+
+pub(crate) fn plan_skills(host: &HostConfig<'_>, plan: &mut Plan) {
+    let wanted = wanted_skills(host.env);
+    plan_removal(host.dir, skills().into_iter().filter(|it| !wanted.contains(it)), plan);
+    plan_files(host.dir, wanted, plan);
+}
+
+/// What Claude Code alone gets.
+pub(crate) fn plan_install(host: &HostConfig<'_>, plan: &mut Plan) {
+    // The module sees every request, so only those who steer get it.
+    let module =
+        if host.routing_mode() == RoutingMode::Steer || has_module(host) { MODULE } else { &[] };
+    let files = AGENTS
+        .iter()
+        .chain(module)
+        .map(|(name, text)| (name, with_path(text, "@BIN_DIR@", &host.env.bin_dir)));
+    plan_files(host.dir, files, plan);
+}
+
+pub(crate) fn plan_uninstall(host: &HostConfig<'_>, plan: &mut Plan) {
+    plan_removal(host.dir, [AGENTS, MODULE].concat(), plan);
+}
+
+pub(crate) fn plan_files(
+    dir: &Path,
+    files: impl IntoIterator<Item = (impl AsRef<Path>, impl AsRef<str>)>,
+    plan: &mut Plan,
+) {
+    for (name, template) in files {
+        let (path, text) = (dir.join(name), sealed(template.as_ref()));
+        match installed(&path) {
+            Some(found) if found == text => {}
+            None if is_taken(dir, &path) => {
+                plan.passed_over.push(format!("{} is your own and stays as it is", path.display()));
+            }
+            _ => plan.actions.push(Action::WriteShipped { path, text }),
+        }
+    }
+}
+
+pub(crate) fn plan_removal<T>(
+    dir: &Path,
+    files: impl IntoIterator<Item = (impl AsRef<Path>, T)>,
+    plan: &mut Plan,
+) {
+    let paths: Vec<_> = files.into_iter().map(|(name, _)| dir.join(name)).collect();
+    let remove = |path| Action::RemoveShipped { path, top: dir.to_owned() };
+    plan.actions
+        .extend(paths.into_iter().rev().filter(|path| installed(path).is_some()).map(remove));
+}
+
+/// With `path` for the `placeholder`, which stands in a JavaScript string.
+pub(crate) fn with_path(template: &str, placeholder: &str, path: &Path) -> String {
+    let quoted = serde_json::Value::from(path.to_string_lossy()).to_string();
+    template.replace(placeholder, &quoted[1..quoted.len() - 1])
+}
+
+pub(crate) fn has_module(host: &HostConfig<'_>) -> bool {
+    MODULE.iter().any(|(name, _)| installed(&host.dir.join(name)).is_some())
+}
+
+/// The text at `path`, if some release of RunEcho wrote it and nobody has changed it.
+fn installed(path: &Path) -> Option<String> {
+    let text = fs_err::read_to_string(path).ok()?;
+    let checksum = text.split_once(SEAL)?.1.get(..BLANK.len())?;
+    (sealed(&text.replacen(checksum, BLANK, 1)) == text).then_some(text)
+}
+
+/// A skill may also be a linked folder, or a command of the same name.
+fn is_taken(dir: &Path, path: &Path) -> bool {
+    let skill = path.parent().filter(|_| path.ends_with("SKILL.md"));
+    let command =
+        |skill: &Path| Some(dir.join("commands").join(skill.file_name()?).with_extension("md"));
+    let rivals: [Option<PathBuf>; 2] = [Some(path.to_owned()), skill.and_then(command)];
+    skill.is_some_and(Path::is_symlink)
+        || rivals.iter().flatten().any(|it| it.symlink_metadata().is_ok())
+}
+
+fn sealed(template: &str) -> String {
+    template.replacen(BLANK, digest::abbreviate(&digest::hex(template), BLANK.len()), 1)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_file_has_a_place_for_its_checksum() {
+        for (name, template) in [&skills(), DOMAIN_SKILLS, AGENTS, MODULE].concat() {
+            assert!(template.contains(&format!("{SEAL}{BLANK}")), "{name}");
+        }
+    }
+}

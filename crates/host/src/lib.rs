@@ -1,0 +1,3 @@
+//! The hosts.
+
+pub mod install;

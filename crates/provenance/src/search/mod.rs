@@ -1,0 +1,83 @@
+//! Finds past handoffs and decisions by their words.
+//!
+//! The files are the truth. The index is a cache in the per-user state, checked against them on
+//! every search, so a repository cannot seed it and a search leaves nothing in the project.
+
+mod index;
+mod query;
+mod sources;
+
+use anyhow::Result;
+use runecho_task::Ledger;
+use runecho_workspace::{Project, UserState, layout};
+use serde::Serialize;
+
+use crate::Progress;
+use crate::search::index::Index;
+pub use crate::search::sources::{Kind, Replay, replay, replay_with_private};
+
+pub const DEFAULT_LIMIT: usize = 10;
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Hit {
+    pub kind: Kind,
+    /// A session's id, or a decision's.
+    pub id: String,
+    pub date: String,
+    /// A handoff's intent, or what was decided.
+    pub title: String,
+    /// Matches stand between `**`.
+    pub snippet: String,
+    pub tasks: Vec<TaskName>,
+    /// How the session's verify run went, or the decision's status.
+    pub outcome: String,
+    pub score: f64,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct TaskName {
+    pub id: String,
+    pub title: Option<String>,
+}
+
+/// Best first. Any text is a query.
+pub fn search(project: &Project, user: &UserState, query: &str, limit: usize) -> Result<Vec<Hit>> {
+    let mut hits = Index::with(project, user, |index| {
+        // Looking at every file takes as long as the search, and seldom finds a change.
+        let (hits, listing) = std::thread::scope(|scope| {
+            let listing = scope.spawn(|| sources::list(project));
+            (index.find(query, limit), listing.join())
+        });
+        let listing = listing.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+        if index.catch_up(&listing)? { index.find(query, limit) } else { hits }
+    })?;
+    add_records(project, &mut hits)?;
+    Ok(hits)
+}
+
+/// A session's tasks and outcome are settled after its handoff is written.
+fn add_records(project: &Project, hits: &mut [Hit]) -> Result<()> {
+    let sessions: Vec<_> =
+        hits.iter().filter(|it| it.kind == Kind::Handoff).map(|it| it.id.clone()).collect();
+    let records: Vec<Progress> = project.records().mentioning(layout::PROGRESS, &sessions)?;
+    for hit in hits.iter_mut() {
+        let Some(record) = records.iter().rfind(|it| it.session_id == hit.id) else { continue };
+        let verdict = record
+            .verify_passed
+            .map(|passed| if passed { "verify passed" } else { "verify failed" });
+        verdict.unwrap_or(&hit.outcome.clone()).clone_into(&mut hit.outcome);
+        if hit.tasks.is_empty() {
+            hit.tasks =
+                record.task_ids().map(|id| TaskName { id: id.clone(), title: None }).collect();
+        }
+    }
+    let mut tasks = hits.iter_mut().flat_map(|hit| &mut hit.tasks).peekable();
+    // Without the ledger, a task still has its id.
+    if let Some(ledger) = tasks.peek().and_then(|_| Ledger::read(project).ok()) {
+        tasks.for_each(|task| {
+            task.title =
+                ledger.get(&task.id).ok().map(|it| runecho_privacy::excerpt(&it.title, 100));
+        });
+    }
+    Ok(())
+}

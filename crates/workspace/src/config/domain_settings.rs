@@ -1,0 +1,42 @@
+//! The settings for domains and GitHub sync.
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use crate::glob::PathSet;
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct DomainSettings {
+    /// A project that has `.ai/domains/` has it set.
+    pub enabled: bool,
+    /// More paths that are at least PRIVATE.
+    pub private: Vec<String>,
+    /// In minor units, such as cents. Spending above it needs approval.
+    pub spend_threshold: i64,
+    /// Whether the host's model runs on this machine, so that it may see private data.
+    pub model_is_on_device: bool,
+}
+
+/// Relative to the root.
+const ALWAYS_PRIVATE: [&str; 2] = ["/USER/", "/.ai/private/"];
+
+impl DomainSettings {
+    /// Globs for the paths that are at least PRIVATE. With domains off there are none.
+    pub fn private_paths(&self) -> impl Iterator<Item = &str> {
+        ALWAYS_PRIVATE
+            .into_iter()
+            .chain(self.private.iter().map(String::as_str))
+            .filter(|_| self.enabled)
+    }
+
+    /// The same as a set.
+    pub fn private_set(&self) -> Result<PathSet> {
+        PathSet::new(self.private_paths())
+    }
+
+    pub(crate) fn relaxes(&self, before: &Self) -> bool {
+        before.enabled && !self.enabled
+            || before.private.iter().any(|glob| !self.private.contains(glob))
+            || self.spend_threshold > before.spend_threshold
+    }
+}

@@ -1,0 +1,77 @@
+//! The settings for routing and hard caps.
+
+use serde::{Deserialize, Serialize};
+
+use crate::config::Amount;
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RoutingSettings {
+    pub mode: RoutingMode,
+}
+
+/// A provider's models for each tier, as ids or globs. The first that is on offer is taken.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ProviderModels {
+    pub haiku: Vec<String>,
+    pub sonnet: Vec<String>,
+    pub opus: Vec<String>,
+}
+
+/// Each does what the one before it does, and more.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RoutingMode {
+    Off,
+    /// Tell the agent.
+    Advise,
+    /// Set the model of subagents.
+    #[default]
+    Enforce,
+    /// Set the model of the main thread.
+    Steer,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ClassifierSettings {
+    /// Whether a model classifies prompts when there is a key.
+    pub enabled: bool,
+    pub timeout_ms: u64,
+    pub(crate) key_command: String,
+}
+
+impl Default for ClassifierSettings {
+    fn default() -> Self {
+        Self { enabled: true, timeout_ms: 1200, key_command: String::new() }
+    }
+}
+
+impl ClassifierSettings {
+    /// A shell command that prints the key.
+    pub fn key_command(&self) -> Option<&str> {
+        Some(self.key_command.trim()).filter(|command| !command.is_empty())
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct BudgetSettings {
+    /// For one session.
+    pub hard_cap_usd: Option<Amount>,
+    pub daily_cap_usd: Option<Amount>,
+    pub task_cap_usd: Option<Amount>,
+}
+
+impl BudgetSettings {
+    pub fn has_cap(&self) -> bool {
+        self.caps().iter().any(Option::is_some)
+    }
+
+    pub(crate) fn relaxes(&self, before: &Self) -> bool {
+        let usd = |cap: Option<Amount>| cap.map_or(f64::INFINITY, |cap| cap.0);
+        self.caps().into_iter().zip(before.caps()).any(|(now, then)| usd(now) > usd(then))
+    }
+
+    fn caps(&self) -> [Option<Amount>; 3] {
+        let Self { hard_cap_usd, daily_cap_usd, task_cap_usd } = *self;
+        [hard_cap_usd, daily_cap_usd, task_cap_usd]
+    }
+}
