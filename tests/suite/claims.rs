@@ -24,10 +24,7 @@ fn started() -> Sandbox {
 fn told_after(sandbox: &Sandbox, reply: &str) -> String {
     let stop = sandbox.hook("stop-checkpoint", "s", &json!({"last_assistant_message": reply}));
     assert_eq!(stop.stdout, "");
-    let sessions = sandbox.config.join("hooks/.governor-state/sessions");
-    Sandbox::wait_until("the reply is checked", || {
-        ["s.reply", "s.reply-in-hand"].iter().all(|name| !sessions.join(name).exists())
-    });
+    sandbox.wait_for_job("ReviewReply");
     sandbox.hook("session-governor", "s", &json!({"prompt": "<task-notification>"})).context()
 }
 

@@ -34,8 +34,9 @@ impl Sandbox {
 
     fn stop_and_wait_for_extraction(&self, session: &str) {
         assert_eq!(self.hook("stop-checkpoint", session, &json!({})).stdout, "");
+        self.wait_for_job("ExtractDecisions");
         // A second worker ends only when nothing is queued.
-        self.decision(&format!("extract --commits-of={session}"), "").ok();
+        self.run(&["ai-context", &self.queue_job("extract-decisions", session)]);
     }
 
     fn with_key(&mut self) -> ScriptedApi {

@@ -26,7 +26,8 @@ fn with_unclosed_session() -> Sandbox {
 }
 
 fn close_with_room_for(sandbox: &Sandbox, bytes: u64) {
-    run(sandbox.command_with_room_for(bytes, "ai-session-end").arg("--finish=a"), "").ok();
+    let job = sandbox.queue_job("close-session", "a");
+    run(sandbox.command_with_room_for(bytes, "ai-session-end").arg(job), "").ok();
 }
 
 #[test]
@@ -45,7 +46,7 @@ fn a_handoff_waits_for_room_however_often_it_is_tried() {
     for _ in 0..9 {
         close_with_room_for(&sandbox, 8192);
     }
-    sandbox.run(&["ai-session-end", "--finish=a"]).ok();
+    sandbox.run(&["ai-session-end", &sandbox.queue_job("close-session", "a")]).ok();
     assert_has!(sandbox.read(".ai/handoffs/a.md"), "Add coupons");
 }
 
@@ -55,7 +56,7 @@ fn a_record_that_found_no_room_is_written_later() {
     sandbox.write(".ai/progress.jsonl", "{\"session_id\":\"old\"}\n".repeat(999));
     close_with_room_for(&sandbox, 8192);
     assert!(sandbox.exists(".ai/handoffs/a.md"));
-    sandbox.run(&["ai-session-end", "--finish=a"]).ok();
+    sandbox.run(&["ai-session-end", &sandbox.queue_job("close-session", "a")]).ok();
     assert_eq!(sandbox.log("progress.jsonl").pop().unwrap()["session_id"], "a");
 }
 
@@ -129,7 +130,7 @@ fn a_session_that_goes_on_while_it_is_taken_for_over_is_closed_again() {
     );
     sandbox.run(&["ai-task", "update", "1", "in-progress", "--session=a"]).ok();
     sandbox.write("src/tax.py", "RATE = 1\n");
-    sandbox.run(&["ai-session-end", "--finish=a"]).ok();
+    sandbox.run(&["ai-session-end", &sandbox.queue_job("close-session", "a")]).ok();
     assert_eq!(sandbox.read_json(sandbox.user_state().join("open/a.json"))["stage"], "unsaved");
 }
 

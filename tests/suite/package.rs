@@ -172,8 +172,8 @@ fn tab_completes_in_bash_zsh_and_fish() {
         ("ai-context decision recall --key", "ai-context decision recall --keywords"),
         ("ai-governor install --host open", "ai-governor install --host opencode"),
         ("ai-ir churn --min", "ai-ir churn --min-changes"),
-        // Only workers pass `--background`.
-        ("ai-ir --backg", "ai-ir --backg"),
+        // Only git passes `--hook`.
+        ("ai-ir check --ho", "ai-ir check --ho"),
     ];
     let mut sandbox = Sandbox::new();
     if !sandbox.has_tool("zsh") || !sandbox.has_tool("fish") {

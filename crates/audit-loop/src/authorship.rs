@@ -4,7 +4,9 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use jiff::Timestamp;
-use runecho_workspace::{SessionId, UserState, file};
+use runecho_contract::execution;
+use runecho_workspace::state::SessionFile;
+use runecho_workspace::{Workspace, file};
 use serde::{Deserialize, Serialize};
 
 use crate::Auditor;
@@ -18,16 +20,17 @@ struct Sighting {
 }
 
 /// Notes when each of `paths` last changed, since the call would hide an edit of the user's.
-pub fn note_files_before_call(
-    user: &UserState,
-    session: &SessionId,
+pub(crate) fn note_files_before_call(
+    workspace: &Workspace,
     paths: impl Iterator<Item = PathBuf>,
 ) -> Result<()> {
     for path in paths.filter_map(|path| path.canonicalize().ok()) {
         if path.is_file()
             && let Some(changed_at) = file::changed_at(&path)
         {
-            user.log(&log_name(session), &Sighting { path, changed_at })?;
+            workspace
+                .session_file(SessionFile::AuditLoopFiles)
+                .append(&Sighting { path, changed_at })?;
         }
     }
     Ok(())
@@ -43,13 +46,14 @@ impl Auditor<'_> {
         verify: &str,
         verify_began_at: Timestamp,
     ) -> Result<Vec<PathBuf>> {
-        let mut sightings: Vec<Sighting> = self.slot.user.recent(&log_name(&run.session))?;
+        let mut sightings: Vec<Sighting> =
+            self.slot.user.session_file(&run.session, SessionFile::AuditLoopFiles).recent()?;
         sightings.retain(|it| it.changed_at > run.checkpointed_at);
         let mut own = Vec::new();
-        self.worker.wait_for_host(verify, |calls| {
+        execution::wait_for_host(self.workspace, verify, |calls| {
             own = changed.to_vec();
             own.retain(|relative| {
-                let path = self.worker.project.root().join(relative);
+                let path = self.workspace.project().root().join(relative);
                 let Some(last) = file::changed_at(&path) else {
                     return calls.has_named(relative, run.checkpointed_at);
                 };
@@ -61,8 +65,4 @@ impl Auditor<'_> {
         });
         Ok(own)
     }
-}
-
-fn log_name(session: &SessionId) -> String {
-    UserState::session_file(session, "loop-files.jsonl")
 }

@@ -50,7 +50,7 @@ impl Auditor<'_> {
     pub fn checkpoint(&self) -> Result<Checkpoint> {
         let _lock = self.slot.lock_work()?;
         let mut run = self.live()?;
-        let is_owner = self.worker.session == Some(&run.session);
+        let is_owner = self.workspace.session() == Some(&run.session);
         ensure!(is_owner, "run {} is another session's", run.id);
         let checkpoint = self.take_checkpoint(&mut run, Occasion::Asked, Deadline::NEVER)?;
         self.slot.save(&run).map(|()| checkpoint)
@@ -190,7 +190,7 @@ impl Auditor<'_> {
         (to, paths): (&str, &[PathBuf]),
         checkpoint: &mut Checkpoint,
     ) -> Result<()> {
-        let state = self.worker.project.state();
+        let state = self.workspace.project().state();
         let names = (1..u32::MAX)
             .map(|number| format!("{}/{}-{number}.patch", layout::LOOP_PATCHES, run.id));
         let name = names

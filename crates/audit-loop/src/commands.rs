@@ -4,9 +4,9 @@ use std::fmt;
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
+use runecho_contract::{AwaitsHostRun, Executed, execution, permission, trust};
 use runecho_exec::Deadline;
 use runecho_privacy::{clip, printable, redact};
-use runecho_workflow::{AwaitsHostRun, Executed};
 
 use crate::Auditor;
 use crate::checkpoint::Occasion;
@@ -23,7 +23,7 @@ const PROBE: &str = "run.sh";
 
 /// What waits for the user's consent.
 #[derive(Debug)]
-pub struct Approvals {
+pub struct AwaitingConsent {
     /// The verify command as it was fixed for the run, and as the plan has it now.
     pub change: Option<(String, String)>,
     /// Those that would not run unattended.
@@ -67,27 +67,30 @@ impl fmt::Display for AwaitedRuns {
 impl std::error::Error for AwaitedRuns {}
 
 impl Auditor<'_> {
-    pub fn approvals(&self) -> Result<Approvals> {
+    pub fn approvals(&self) -> Result<AwaitingConsent> {
         let plan = Plan::parse(&self.folder.read(PLAN)?.unwrap_or_default());
         let stated = plan.stated_command().map(str::to_owned);
         let mut commands =
             Vec::from_iter(plan.stated_command().and_then(Verify::runnable).map(str::to_owned));
         commands.extend(self.batteries().iter().flat_map(|battery| self.commands_of(battery)));
         commands.extend(self.packing_commands());
-        Ok(Approvals {
+        Ok(AwaitingConsent {
             change: self
                 .slot
                 .read()?
                 .and_then(|run| run.pinned)
                 .zip(stated)
                 .filter(|(old, new)| old != new),
-            commands: self.worker.untrusted_among(commands)?,
+            commands: trust::untrusted_among(self.workspace, commands)?,
         })
     }
 
     /// Grants exactly what a person has been shown, whatever the files say by now.
-    pub fn approve(&self, approvals: &Approvals) -> Result<()> {
-        approvals.commands.iter().try_for_each(|command| self.worker.approve(command))?;
+    pub fn approve(&self, approvals: &AwaitingConsent) -> Result<()> {
+        approvals
+            .commands
+            .iter()
+            .try_for_each(|command| trust::approve(self.workspace, command))?;
         let Some((_, command)) = &approvals.change else { return Ok(()) };
         let _lock = self.slot.lock_work()?;
         // What passed the old command is no yardstick for the new one.
@@ -95,11 +98,10 @@ impl Auditor<'_> {
     }
 
     pub(crate) fn permit(&self, what: &str, command: &str) -> Result<()> {
-        let loop_rules = crate::guard_rules(self.worker.project);
-        if let Some(finding) = self.worker.objection_to(command, Some(loop_rules))? {
+        if let Some(finding) = permission::objection_during_audit_loop(self.workspace, command)? {
             bail!("{what} was not run. {}", finding.message());
         }
-        self.worker.check_command(what, command)
+        trust::check_command(self.workspace, what, command)
     }
 
     /// Fails with [`AwaitedRuns`] if the agent has to run `verify_command`, or another command that
@@ -123,7 +125,7 @@ impl Auditor<'_> {
         commands.retain(|it| self.permit("it", it).is_err_and(|error| error.is::<AwaitsHostRun>()));
         let topic = format!("host runs in {} {} {occasion:?}", run.id, run.iteration);
         if commands.is_empty()
-            || occasion != Occasion::Asked && !self.slot.user.is_first_mention(&run.session, &topic)
+            || occasion != Occasion::Asked && !self.workspace.notices().is_new(&topic)
         {
             return Ok(());
         }
@@ -187,7 +189,7 @@ impl Auditor<'_> {
     }
 
     pub(crate) fn shell(&self, command: &str, deadline: Deadline) -> Result<Ran> {
-        Ok(Ran::new(&self.worker.execute(command, deadline)?))
+        Ok(Ran::new(&execution::execute(self.workspace, command, deadline)?))
     }
 
     fn due_batteries(&self, changed: &[String]) -> Vec<String> {
@@ -203,7 +205,8 @@ impl Auditor<'_> {
 
     /// The package listings that can run the project's own code.
     fn packing_commands(&self) -> impl Iterator<Item = String> {
-        let packers = Packer::all(self.worker.project.root()).filter(|packer| packer.needs_trust);
+        let packers =
+            Packer::all(self.workspace.project().root()).filter(|packer| packer.needs_trust);
         packers.map(|packer| packer.command.to_owned())
     }
 
@@ -243,7 +246,7 @@ impl Auditor<'_> {
 
     fn limit(&self, verify: &Verify, deadline: Deadline) -> Deadline {
         let seconds = limit_seconds(
-            self.worker.settings.audit_loop.verify_timeout_seconds,
+            self.workspace.settings().audit_loop.verify_timeout_seconds,
             verify.duration_seconds,
         );
         Deadline::after(Duration::from_secs(seconds).min(deadline.remaining()))

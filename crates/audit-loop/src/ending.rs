@@ -5,7 +5,6 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use jiff::Timestamp;
 use runecho_exec::Deadline;
-use runecho_model::PriceTable;
 use runecho_privacy::excerpt;
 use runecho_provenance::{Ending, Finding, LoopRun};
 use runecho_session::Session;
@@ -86,18 +85,18 @@ impl Auditor<'_> {
             refusals,
             ..self.describe(run, now, deadline)
         };
-        self.slot.release(run, || report.log(self.worker.project))?;
+        self.slot.release(run, || report.log(self.workspace.project()))?;
         Ok(report)
     }
 
     pub(crate) fn spending(&self, run: &Run, deadline: Deadline) -> Result<Spending> {
         let mut session = Session::open(&self.slot.user, &run.session)?;
         if let Some(transcript) =
-            self.worker.transcript.filter(|_| self.worker.session == Some(&run.session))
+            self.workspace.transcript().filter(|_| self.workspace.session() == Some(&run.session))
         {
             session.catch_up(transcript, deadline)?;
         }
-        let cost = session.cost(PriceTable::new(&self.worker.settings.prices));
+        let cost = session.cost(self.workspace.prices());
         Ok(Spending {
             usd: cost.total_cost_usd,
             is_estimate: cost.estimated,

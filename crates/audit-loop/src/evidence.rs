@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use runecho_exec::Deadline;
-use runecho_workspace::Trust;
+use runecho_workspace::state::Approvals;
 
 use crate::Auditor;
 use crate::grammar::{
@@ -98,7 +98,7 @@ impl Auditor<'_> {
     ) -> Result<GitFacts> {
         let certificates = memory.backlog.certificates(run.is_hunt);
         let certified: Vec<_> = certificates.iter().map(|it| it.commit.clone()).collect();
-        let unaccepted = Trust::new(&self.slot.user, self.worker.project)
+        let unaccepted = Approvals::new(&self.slot.user, self.workspace.project())
             .uncovered(CERTIFICATE, certified.clone())?;
         let accepted: Vec<_> =
             certified.into_iter().filter(|name| !unaccepted.contains(name)).collect();

@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use jiff::Timestamp;
+use runecho_contract::{execution, session_tasks};
 use runecho_exec::Deadline;
 use runecho_exec::git::ChangeKind;
 use runecho_provenance::Ending;
@@ -15,9 +16,6 @@ use crate::refusals::{self, Case};
 use crate::repo::is_product;
 use crate::run::Run;
 use crate::{Auditor, Ceilings, LiveRun, import, prompt};
-
-/// Two loops would each re-feed the same session.
-const OTHER_LOOPS: [&str; 2] = [".claude/jeffy-loop.local.md", ".claude/ralph-loop.local.md"];
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Launch {
@@ -44,20 +42,20 @@ pub struct Launched {
 
 impl Auditor<'_> {
     pub fn start(&self, launch: &Launch, now: Timestamp) -> Result<Launched> {
-        ensure!(self.worker.settings.audit_loop.enabled, "the setting `loop.enabled` is off");
-        ensure!(!self.worker.env.is_off, "RUNECHO_OFF silences the hook that drives a run");
+        ensure!(self.workspace.settings().audit_loop.enabled, "the setting `loop.enabled` is off");
+        ensure!(!self.workspace.env().is_off, "RUNECHO_OFF silences the hook that drives a run");
         let session = self
-            .worker
-            .session
+            .workspace
+            .session()
             .context("a run lives in an agent's session; type `/ai-loop` in one")?;
-        let root = self.worker.project.root();
-        if let Some(other) =
-            crate::project_of(&self.slot.user, session).filter(|it| it.root() != root)
-        {
-            let is_live = crate::owner_of(&self.slot.user, &other).as_ref() == Some(session);
+        let root = self.workspace.project().root();
+        if let Some(other) = self.workspace.audit_loop_project().filter(|it| it.root() != root) {
+            let is_live = crate::owner_of(self.slot.user, &other).as_ref() == Some(session);
             ensure!(!is_live, "this session has a live run in {}", other.root().display());
         }
-        if let Some(file) = OTHER_LOOPS.iter().find(|file| root.join(file).exists()) {
+        let mut markers =
+            self.workspace.env().hosts.iter().flat_map(|host| host.profile().other_loop_markers);
+        if let Some(file) = markers.find(|file| root.join(file).exists()) {
             bail!("{file} shows that another loop is running; end it, or remove the file");
         }
         let _lock = self
@@ -85,7 +83,7 @@ impl Auditor<'_> {
             notes.push(format!("The orphaned run {} is recorded as cancelled.", orphan.id));
         }
         if imported.is_some() {
-            self.worker.project.state().writable(runecho_workspace::layout::LOOP)?;
+            self.workspace.project().state().writable(runecho_workspace::layout::LOOP)?;
             import::copy(root, self.folder)?;
             notes.push(format!(
                 "Jeffy's files are copied to {FOLDER}, and the originals left as they are."
@@ -97,7 +95,7 @@ impl Auditor<'_> {
                     .to_owned(),
             );
         }
-        if self.worker.is_outside_hosts_sandbox() {
+        if execution::is_outside_hosts_sandbox(self.workspace) {
             notes.push(
                 "The host confines commands, so checkpoints run no git hooks. Run the verify command \
                  yourself as each iteration's last command; RunEcho takes that result."
@@ -123,7 +121,7 @@ impl Auditor<'_> {
         launch: &Launch,
         now: Timestamp,
     ) -> Result<Run> {
-        let past = crate::past_runs(self.worker.project)?;
+        let past = crate::past_runs(self.workspace.project())?;
         let mut at = now;
         while past.iter().any(|it| it.id == Run::new(session, launch, at).id) {
             at += jiff::SignedDuration::from_secs(1);
@@ -134,10 +132,10 @@ impl Auditor<'_> {
     /// A live run whose session is over. Any other is an error.
     fn orphan(&self) -> Result<Option<Run>> {
         let Some(run) = self.slot.read()? else { return Ok(None) };
-        let is_own = Some(&run.session) == self.worker.session;
+        let is_own = Some(&run.session) == self.workspace.session();
         let way = if is_own { "end this turn to go on with it" } else { "it is another session's" };
         ensure!(
-            !is_own && self.worker.has_ended(run.session.as_str()),
+            !is_own && session_tasks::holder_has_ended(self.workspace, run.session.as_str()),
             "run {} is live here, at iteration {}; {way}. `/ai-loop-cancel` ends it",
             run.id,
             run.iteration

@@ -12,6 +12,7 @@ mod ending;
 mod errand;
 mod evidence;
 mod grammar;
+pub mod hooks;
 mod import;
 mod launch;
 mod memory;
@@ -24,16 +25,12 @@ mod run;
 mod status;
 mod turn;
 
-use std::path::PathBuf;
-
 use anyhow::{Context, Result};
-use runecho_guard::RunRules;
-use runecho_workflow::Worker;
-use runecho_workspace::Project;
+use runecho_contract::execution;
+use runecho_workspace::Workspace;
 
-pub use crate::authorship::note_files_before_call;
 pub use crate::checkpoint::Checkpoint;
-pub use crate::commands::Approvals;
+pub use crate::commands::AwaitingConsent;
 pub use crate::errand::Errand;
 pub use crate::grammar::Problem;
 pub use crate::launch::{Launch, Launched};
@@ -41,7 +38,7 @@ use crate::memory::Folder;
 pub use crate::prompt::GUIDE;
 pub use crate::refusals::Refusal;
 use crate::repo::{CommitHooks, Repo};
-pub use crate::run::{Ceilings, owner_of, project_of};
+pub use crate::run::{Ceilings, owner_of};
 use crate::run::{Run, Slot};
 pub use crate::status::{Lint, LiveRun, OpenTasks, live_run};
 pub use crate::turn::{TURN_TIME_LIMIT, TurnEnd};
@@ -55,7 +52,7 @@ pub const NO_RUN: &str = "No run is live here.";
 
 /// Drives the run in one project.
 pub struct Auditor<'a> {
-    worker: Worker<'a>,
+    workspace: &'a Workspace,
     slot: Slot<'a>,
     folder: Folder<'a>,
     /// Absent outside git.
@@ -63,25 +60,25 @@ pub struct Auditor<'a> {
 }
 
 impl<'a> Auditor<'a> {
-    /// The `worker`'s transcript should be that of the run's session, since it shows what the run
+    /// The workspace's transcript should be that of the run's session, since it shows what the run
     /// has cost and which commands the host has permitted.
-    pub fn new(worker: Worker<'a>) -> Result<Self> {
-        let project = worker.project;
-        let slot = Slot { user: worker.env.user_state()?, project };
-        Ok(Self { worker, slot, folder: Folder(project), repo: Repo::of(project) })
+    pub fn new(workspace: &'a Workspace) -> Self {
+        let project = workspace.project();
+        let slot = Slot { user: workspace.state(), project };
+        Self { workspace, slot, folder: Folder(project), repo: Repo::of(project) }
     }
 
     /// Fails if a commit would run one of the project's programs outside the host's sandbox.
     fn check_git_drivers(&self) -> Result<()> {
-        if self.repo.is_some() && self.worker.is_outside_hosts_sandbox() {
-            runecho_exec::git_drivers::refuse_any_in_use(self.worker.project.root())?;
+        if self.repo.is_some() && execution::is_outside_hosts_sandbox(self.workspace) {
+            runecho_exec::git_drivers::refuse_any_in_use(self.workspace.project().root())?;
         }
         Ok(())
     }
 
     /// Git's hooks may be scripts that the agent can edit, so they must not leave the host's sandbox.
     fn commit_hooks(&self, run: &Run) -> CommitHooks {
-        if self.worker.is_outside_hosts_sandbox() {
+        if execution::is_outside_hosts_sandbox(self.workspace) {
             CommitHooks::None
         } else if run.skips_commit_hooks {
             CommitHooks::NoChecks
@@ -96,14 +93,6 @@ impl<'a> Auditor<'a> {
 
     /// The live run, if it is this session's.
     fn own(&self) -> Result<Option<Run>> {
-        Ok(self.slot.read()?.filter(|run| Some(&run.session) == self.worker.session))
+        Ok(self.slot.read()?.filter(|run| Some(&run.session) == self.workspace.session()))
     }
-}
-
-/// What the guards enforce in a session that has a run in `project`.
-pub fn guard_rules(project: &Project) -> RunRules {
-    let state = project.state();
-    let metrics =
-        PathBuf::from_iter([project.root(), grammar::FOLDER.as_ref(), grammar::METRICS.as_ref()]);
-    RunRules { records: vec![metrics, state.path(runecho_workspace::layout::LOOP_PATCHES)] }
 }

@@ -34,7 +34,7 @@ impl Auditor<'_> {
     pub(crate) fn packages(&self, deadline: Deadline) -> Packages {
         let mut packages = Packages::default();
         for Packer { manifest, command, remedy, needs_trust } in
-            Packer::all(self.worker.project.root())
+            Packer::all(self.workspace.project().root())
         {
             let problem = |message| Problem { file: manifest.to_owned(), line: None, message };
             if needs_trust && let Err(error) = self.permit("the package listing", command) {
@@ -45,7 +45,8 @@ impl Auditor<'_> {
             let listing = if needs_trust {
                 self.shell(command, deadline)
             } else {
-                runecho_workflow::run_shell(&self.worker, command, deadline).map(|it| Ran::new(&it))
+                runecho_contract::execution::run_shell(&self.workspace, command, deadline)
+                    .map(|it| Ran::new(&it))
             };
             match listing.and_then(|listing| would_ship(&listing)) {
                 Ok(false) => {}

@@ -5,16 +5,16 @@
 //! leads to it, so that any other session learns from one failed read that it has no run.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::OsString;
 use std::fmt::Display;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use runecho_exec::platform::{OsStrExt, OsStringExt};
+use runecho_exec::platform::OsStrExt;
 use runecho_privacy::excerpt;
-use runecho_workspace::{Durability, Lock, Project, SessionId, UserState, digest, layout};
+use runecho_workspace::state::{ProjectFile, SessionFile, StateFile};
+use runecho_workspace::{Lock, Project, SessionId, State, digest};
 use serde::{Deserialize, Serialize};
 
 use crate::Launch;
@@ -202,39 +202,35 @@ impl Verified {
 /// Where one project's live run is kept.
 #[derive(Debug)]
 pub(crate) struct Slot<'a> {
-    pub(crate) user: UserState,
+    pub(crate) user: &'a State,
     pub(crate) project: &'a Project,
 }
 
 impl Slot<'_> {
     pub(crate) fn read(&self) -> Result<Option<Run>> {
-        let Some(bytes) = self.user.read(&self.name())? else { return Ok(None) };
-        serde_json::from_slice(&bytes).with_context(|| {
-            let path = self.user.path(&self.name());
-            format!("{} is damaged; `ai-pipeline loop cancel` sets it aside", path.display())
-        })
+        self.file().read().context("`ai-pipeline loop cancel` sets the run aside")
     }
 
     /// Held for a whole launch, checkpoint or turn end. Cancelling does not wait for it.
     pub(crate) fn lock_work(&self) -> Result<Lock> {
-        self.user.lock(&UserState::project_file(self.project, "loop-work.lock"))
+        self.file().companion("work").lock()
     }
 
     pub(crate) fn try_lock_work(&self) -> Result<Option<Lock>> {
-        self.user.try_lock(&UserState::project_file(self.project, "loop-work.lock"))
+        self.file().companion("work").try_lock()
     }
 
     pub(crate) fn create(&self, run: &Run) -> Result<()> {
         let root = self.project.root().as_os_str().as_bytes();
-        self.user.stream(&marker(&run.session), Durability::Synced, |out| out.write_all(root))?;
-        self.user.write_json(&self.name(), Durability::Synced, run)
+        self.user.session_file(&run.session, SessionFile::AuditLoop).replace_bytes(root)?;
+        self.file().replace(run)
     }
 
     /// Fails if the run has been cancelled meanwhile.
     pub(crate) fn save(&self, run: &Run) -> Result<()> {
         let _lock = self.lock()?;
         ensure!(self.holds(run), "run {} was cancelled", run.id);
-        self.user.write_json(&self.name(), Durability::Synced, run)
+        self.file().replace(run)
     }
 
     pub(crate) fn holds(&self, run: &Run) -> bool {
@@ -246,42 +242,32 @@ impl Slot<'_> {
         let _lock = self.lock()?;
         ensure!(self.holds(run), "run {} has already ended", run.id);
         record()?;
-        self.user.remove(&self.name())?;
+        self.file().remove()?;
         self.forget(&run.session)
     }
 
     pub(crate) fn forget(&self, session: &SessionId) -> Result<()> {
-        self.user.remove(&marker(session))
+        self.user.session_file(session, SessionFile::AuditLoop).remove()
     }
 
     /// Moves a damaged file out of the way, and says where to.
     pub(crate) fn set_aside(&self) -> Result<PathBuf> {
-        let path = self.user.path(&self.name());
+        let path = self.file().path().to_owned();
         let aside = path.with_extension("damaged");
         fs_err::rename(path, &aside)?;
         Ok(aside)
     }
 
     fn lock(&self) -> Result<Lock> {
-        self.user.lock(&UserState::project_file(self.project, "loop.lock"))
+        self.file().lock()
     }
 
-    fn name(&self) -> String {
-        UserState::project_file(self.project, "loop-run.json")
+    fn file(&self) -> StateFile {
+        self.user.project_file(self.project, ProjectFile::AuditLoopRun)
     }
-}
-
-/// The project in which `session` has a run, wherever the agent has gone since.
-pub fn project_of(user: &UserState, session: &SessionId) -> Option<Project> {
-    let root = user.read(&marker(session)).ok()??;
-    Project::at(&PathBuf::from(OsString::from_vec(root))).ok()
 }
 
 /// The session that has a run in `project`.
-pub fn owner_of(user: &UserState, project: &Project) -> Option<SessionId> {
-    Some(Slot { user: user.clone(), project }.read().ok()??.session)
-}
-
-fn marker(session: &SessionId) -> String {
-    UserState::session_file(session, layout::LOOP)
+pub fn owner_of(user: &State, project: &Project) -> Option<SessionId> {
+    Some(Slot { user, project }.read().ok()??.session)
 }

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use runecho_exec::Deadline;
 use runecho_provenance::Rows;
 use runecho_session::OpenSession;
-use runecho_workspace::{Project, SessionId, UserState};
+use runecho_workspace::{Project, SessionId, State};
 use serde::Serialize;
 
 use crate::grammar::{Section, Sweep};
@@ -52,8 +52,8 @@ pub struct Lint {
 }
 
 /// The run that is live in `project`. This starts no process.
-pub fn live_run(user: &UserState, project: &Project, now: Timestamp) -> Result<Option<LiveRun>> {
-    let slot = Slot { user: user.clone(), project };
+pub fn live_run(user: &State, project: &Project, now: Timestamp) -> Result<Option<LiveRun>> {
+    let slot = Slot { user, project };
     Ok(slot.read()?.map(|run| LiveRun::of(&slot, &run, &Folder(project).memory(&run), now)))
 }
 

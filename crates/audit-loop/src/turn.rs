@@ -6,7 +6,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 use runecho_exec::Deadline;
 use runecho_provenance::{Ending, LoopRun};
-use runecho_workspace::Trust;
+use runecho_workspace::state::Approvals;
 use serde_json::json;
 
 use crate::checkpoint::Occasion;
@@ -43,8 +43,8 @@ impl Auditor<'_> {
         let _lock = self.slot.lock_work()?;
         let Some(run) = self.own()? else {
             return self
-                .worker
-                .session
+                .workspace
+                .session()
                 .map_or(Ok(()), |it| self.slot.forget(it))
                 .map(|()| TurnEnd::Nothing);
         };
@@ -169,7 +169,7 @@ impl Auditor<'_> {
         if let Some(certificate) =
             memory.backlog.certificates(false).last().filter(|_| self.repo.is_some())
         {
-            Trust::new(&self.slot.user, self.worker.project)
+            Approvals::new(&self.slot.user, self.workspace.project())
                 .grant(CERTIFICATE, &certificate.commit)?;
         }
         let why = if is_ratchet {

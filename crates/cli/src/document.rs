@@ -5,9 +5,9 @@ use std::process::ExitCode;
 
 use anyhow::{Result, anyhow};
 use clap::Parser;
-use runecho_document::{DocList, DocReport, Documenter, Options, Report, Status};
+use runecho_document::{DocList, DocReport, Options, Report, Status};
 use runecho_privacy::printable;
-use runecho_workspace::config::{Environment, env};
+use runecho_workspace::{Environment, env};
 
 use crate::flags;
 use crate::terminal::{self, note, say, say_json};
@@ -37,17 +37,16 @@ pub(crate) struct Args {
 }
 
 pub fn main() -> ExitCode {
-    let args: Args = flags::parse(2);
+    let args: Args = flags::parse();
     terminal::run(|env| run(env, &args))
 }
 
 fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
-    let project = &env.project(args.root.as_deref())?;
-    let settings = &terminal::load_config(env, Some(project)).settings;
+    let workspace = &terminal::open_workspace(env, args.root.as_deref())?;
     let named = args.docs.iter().map(|doc| doc.trim().to_owned()).filter(|doc| !doc.is_empty());
     let mut docs: Vec<_> = named.collect();
     if docs.is_empty() {
-        docs = DocList::in_effect(env, project)?;
+        docs = DocList::in_effect(env, workspace.project())?;
     }
     let options = Options {
         ir_diff: args.ir_diff.as_deref().unwrap_or_default(),
@@ -55,8 +54,7 @@ fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
         is_forced: args.force,
         is_unattended: false,
     };
-    let documenter = Documenter { env, settings, project, session: env.session_id.as_ref() };
-    let report = documenter.run(&docs, options)?;
+    let report = runecho_document::update_docs(workspace, &docs, options)?;
     if args.json { say_json(&report) } else { show(&report) }?;
     let has_failed = report.docs.iter().any(|doc| doc.status == Status::Failed);
     Ok(if has_failed { ExitCode::FAILURE } else { ExitCode::SUCCESS })

@@ -15,6 +15,7 @@ mod flags;
 mod input;
 mod locate;
 mod terminal;
+mod worker;
 
 use clap::{Command, CommandFactory};
 

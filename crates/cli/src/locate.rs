@@ -1,22 +1,27 @@
 //! Which session a command means when it is not told.
 
-use runecho_hook::Transcripts;
 use runecho_session::Checkpoint;
-use runecho_workspace::config::Environment;
-use runecho_workspace::{Project, SessionId};
+use runecho_workspace::{SessionId, Workspace};
 
 use crate::terminal::warn;
 
-/// The session that is running this command, else the checkpoint's, else the project's latest.
-pub(crate) fn session(env: &Environment, project: &Project) -> Option<SessionId> {
-    let from_checkpoint = || Some(Checkpoint::read(project).map_err(warn).ok()??.session_id);
-    env.session_id.clone().or_else(from_checkpoint).or_else(|| Transcripts::latest(env, project))
+/// Returns the session that is running this command, else the checkpoint's, else the project's latest.
+pub(crate) fn session(workspace: &Workspace) -> Option<SessionId> {
+    let running = workspace.env().session_id.clone();
+    running.or_else(|| of_checkpoint(workspace)).or_else(|| latest_in_hosts(workspace))
 }
 
-/// The same, but a session that was stopped in its first turn, and so left no checkpoint, counts too.
-pub(crate) fn latest_session(env: &Environment, project: &Project) -> Option<SessionId> {
-    env.session_id
-        .clone()
-        .or_else(|| Transcripts::latest(env, project))
-        .or_else(|| session(env, project))
+/// Returns the same, but a session that was stopped in its first turn, and so left no checkpoint, counts too.
+pub(crate) fn latest_session(workspace: &Workspace) -> Option<SessionId> {
+    let running = workspace.env().session_id.clone();
+    running.or_else(|| latest_in_hosts(workspace)).or_else(|| of_checkpoint(workspace))
+}
+
+fn of_checkpoint(workspace: &Workspace) -> Option<SessionId> {
+    Some(Checkpoint::read(workspace.project()).map_err(warn).ok()??.session_id)
+}
+
+fn latest_in_hosts(workspace: &Workspace) -> Option<SessionId> {
+    let env = workspace.env();
+    env.hosts.iter().find_map(|host| host.latest_session(env, workspace.project()))
 }

@@ -18,9 +18,9 @@ pub(crate) struct Args {
 }
 
 pub fn main() -> ExitCode {
-    let args: Args = flags::parse(2);
+    let args: Args = flags::parse();
     terminal::run(|env| {
-        let root = args.workspace.as_deref().or(env.workspace.as_deref());
-        runecho_mcp::serve(env, root).map(|()| ExitCode::SUCCESS)
+        let root = args.workspace.or_else(|| env.variables.path(runecho_workspace::env::WORKSPACE));
+        runecho_mcp::serve(env, root.as_deref()).map(|()| ExitCode::SUCCESS)
     })
 }

@@ -14,8 +14,7 @@ use runecho_privacy::printable;
 use runecho_provenance::telemetry::Collector;
 use runecho_provenance::{Export, LoopRun, Summary};
 use runecho_session::dollars;
-use runecho_workspace::Project;
-use runecho_workspace::config::Environment;
+use runecho_workspace::Workspace;
 use runecho_workspace::file::{PRIVATE_MODE, SHARED_MODE};
 use runecho_workspace::text::counted;
 
@@ -94,41 +93,47 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    let cli: Cli = flags::parse(2);
+    let cli: Cli = flags::parse();
     terminal::run(|env| {
-        match cli.command {
-            Command::Export { id, root, markdown } => {
-                let project = &env.project(root.as_deref())?;
-                match runecho_provenance::loop_runs(project)?.iter().rfind(|run| run.id == id) {
-                    Some(run) if cli.json => say_json(run),
-                    Some(run) => say(if markdown { run.markdown() } else { run.to_string() }),
-                    None => show(&runecho_provenance::export(project, &id)?, cli.json, markdown),
-                }
-            }
-            Command::Runs { root } => {
-                list_runs(&runecho_provenance::loop_runs(&env.project(root.as_deref())?)?, cli.json)
-            }
-            Command::List { root, csv } => {
-                let summaries = runecho_provenance::list(&env.project(root.as_deref())?)?;
-                if csv {
-                    say(runecho_provenance::csv(&summaries))
-                } else {
-                    list(&summaries, cli.json)
-                }
-            }
-            Command::Serve { root, port } => {
-                serve(env, env.project(root.as_deref())?, port, cli.json)
-            }
-            Command::Report { root, html, full } => {
-                let contents = if full { Contents::Everything } else { Contents::Figures };
-                report(env, &env.project(root.as_deref())?, &html, contents, cli.json)
-            }
-            Command::Otlp { root, endpoint, all } => {
-                send(env, &env.project(root.as_deref())?, endpoint.as_deref(), all, cli.json)
+        let workspace = Workspace::for_command(env, cli.command.root())?;
+        run(&workspace, cli.command, cli.json).map(|()| ExitCode::SUCCESS)
+    })
+}
+
+impl Command {
+    fn root(&self) -> Option<&Path> {
+        let (Self::Export { root, .. }
+        | Self::List { root, .. }
+        | Self::Runs { root }
+        | Self::Serve { root, .. }
+        | Self::Report { root, .. }
+        | Self::Otlp { root, .. }) = self;
+        root.as_deref()
+    }
+}
+
+fn run(workspace: &Workspace, command: Command, json: bool) -> Result<()> {
+    let project = workspace.project();
+    match command {
+        Command::Export { id, markdown, .. } => {
+            match runecho_provenance::loop_runs(project)?.iter().rfind(|run| run.id == id) {
+                Some(run) if json => say_json(run),
+                Some(run) => say(if markdown { run.markdown() } else { run.to_string() }),
+                None => show(&runecho_provenance::export(project, &id)?, json, markdown),
             }
         }
-        .map(|()| ExitCode::SUCCESS)
-    })
+        Command::Runs { .. } => list_runs(&runecho_provenance::loop_runs(project)?, json),
+        Command::List { csv, .. } => {
+            let summaries = runecho_provenance::list(project)?;
+            if csv { say(runecho_provenance::csv(&summaries)) } else { list(&summaries, json) }
+        }
+        Command::Serve { port, .. } => serve(workspace, port, json),
+        Command::Report { html, full, .. } => {
+            let contents = if full { Contents::Everything } else { Contents::Figures };
+            report(workspace, &html, contents, json)
+        }
+        Command::Otlp { endpoint, all, .. } => send(workspace, endpoint.as_deref(), all, json),
+    }
 }
 
 fn show(export: &Export, json: bool, markdown: bool) -> Result<()> {
@@ -148,8 +153,7 @@ fn show(export: &Export, json: bool, markdown: bool) -> Result<()> {
 
 fn list(summaries: &[Summary], json: bool) -> Result<()> {
     if json {
-        // The Go release prints `null` for no tasks.
-        return say_json(&Some(summaries).filter(|summaries| !summaries.is_empty()));
+        return say_json(&summaries);
     }
     let row = |Summary { task, session_count, total_cost }: &Summary| {
         [
@@ -189,21 +193,15 @@ fn list_runs(runs: &[LoopRun], json: bool) -> Result<()> {
     say(table([header].into_iter().chain(runs.iter().map(row))))
 }
 
-fn serve(env: &Environment, project: Project, port: u16, json: bool) -> Result<()> {
+fn serve(workspace: &Workspace, port: u16, json: bool) -> Result<()> {
     let server = Server::bind(port)?;
     let url = server.url()?;
     if json { say(serde_json::json!({"url": url})) } else { say(url) }?;
     note("The dashboard is at this address until you press Ctrl-C.");
-    server.run(env.clone(), project)
+    server.run(workspace.clone())
 }
 
-fn report(
-    env: &Environment,
-    project: &Project,
-    file: &Path,
-    contents: Contents,
-    json: bool,
-) -> Result<()> {
+fn report(workspace: &Workspace, file: &Path, contents: Contents, json: bool) -> Result<()> {
     if file.is_file() {
         let mut head = Vec::new();
         fs_err::File::open(file)?.take(REPORT_HEAD_BYTES).read_to_end(&mut head)?;
@@ -217,7 +215,7 @@ fn report(
         Contents::Figures => (SHARED_MODE, "the titles of tasks and decisions"),
         Contents::Everything => (PRIVATE_MODE, "handoff text and commands"),
     };
-    let page = runecho_dashboard::report(env, project, contents);
+    let page = runecho_dashboard::report(workspace, contents);
     let mut options = fs_err::OpenOptions::new();
     let mut report = options.create(true).write(true).truncate(true).mode(mode).open(file)?;
     // An earlier report may have been made for sharing.
@@ -233,14 +231,10 @@ fn report(
     Ok(())
 }
 
-fn send(
-    env: &Environment,
-    project: &Project,
-    endpoint: Option<&str>,
-    all: bool,
-    json: bool,
-) -> Result<()> {
-    let settings = terminal::load_config(env, Some(project)).settings.otlp;
+fn send(workspace: &Workspace, endpoint: Option<&str>, all: bool, json: bool) -> Result<()> {
+    terminal::warn_of_settings(workspace);
+    let (env, project, settings) =
+        (workspace.env(), workspace.project(), &workspace.settings().otlp);
     let configured = || {
         let endpoint = settings.endpoint.as_deref().context(
             "no collector is known; give `--endpoint URL` or set `otlp.endpoint`, which in a \
@@ -249,7 +243,7 @@ fn send(
         Collector::configured(env, endpoint)
     };
     let collector = endpoint.map_or_else(configured, |it| Collector::named(env, it))?;
-    let sent = runecho_provenance::telemetry::send(project, &settings, &collector, all)?;
+    let sent = runecho_provenance::telemetry::send(project, settings, &collector, all)?;
     let (name, address) = (&sent.project, collector.address());
     match sent.points {
         _ if json => say_json(&sent),

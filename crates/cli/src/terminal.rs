@@ -2,14 +2,14 @@
 
 use std::fmt::Display;
 use std::io::{self, Write};
+use std::path::Path;
 use std::process::ExitCode;
 
 use anstyle::{AnsiColor, Style};
 use anyhow::{Error, Result, ensure};
 use comfy_table::{Table, presets};
 use runecho_privacy::printable;
-use runecho_workspace::Project;
-use runecho_workspace::config::{Config, Environment};
+use runecho_workspace::{Environment, Workspace};
 use serde::Serialize;
 
 pub(crate) const GOOD: Style = AnsiColor::Green.on_default();
@@ -18,7 +18,7 @@ pub(crate) const BAD: Style = AnsiColor::Red.on_default().bold();
 
 /// Runs a command, and turns its error into a message and exit code 1.
 pub(crate) fn run(command: impl FnOnce(&Environment) -> Result<ExitCode>) -> ExitCode {
-    command(&Environment::capture()).unwrap_or_else(|error| {
+    command(&runecho_host::environment()).unwrap_or_else(|error| {
         // A reader such as `head` has seen enough, which is no fault.
         if error
             .downcast_ref::<io::Error>()
@@ -87,10 +87,13 @@ pub(crate) fn confirm(question: &str) -> Result<()> {
     Ok(())
 }
 
-/// The settings, with a warning for each that is in error.
-pub(crate) fn load_config(env: &Environment, project: Option<&Project>) -> Config {
-    let mut config = Config::load(env, project);
-    config.problems.extend(runecho_guard::settings_problems(&config.settings.guard));
-    config.problems.iter().for_each(warn);
-    config
+/// Opens a command's workspace, with a warning for each setting that is in error.
+pub(crate) fn open_workspace(env: &Environment, root: Option<&Path>) -> Result<Workspace> {
+    let workspace = Workspace::for_command(env, root)?;
+    warn_of_settings(&workspace);
+    Ok(workspace)
+}
+
+pub(crate) fn warn_of_settings(workspace: &Workspace) {
+    runecho_guard::all_settings_problems(workspace).iter().for_each(warn);
 }

@@ -2,6 +2,8 @@
 
 use runecho_privacy::{clip, excerpt};
 
+/// How much of a file is read for a block. It is more than any host takes, so that redaction sees whole secrets.
+pub(crate) const MAX_QUOTED_BYTES: usize = 20_000;
 const SEPARATOR: &str = "\n\n";
 const TRIMMED: &str = "\n…";
 

@@ -29,8 +29,7 @@ const STAMPED: [&str; 7] = [
 
 /// A brief that had a problem is not kept.
 pub(crate) fn brief(inputs: &Inputs<'_>, compile: impl FnOnce() -> Brief) -> Brief {
-    let (Ok(user), Some(ir_hash), Ok(task_id), Ok(other_inputs)) = (
-        inputs.env.user_state(),
+    let (Some(ir_hash), Ok(task_id), Ok(other_inputs)) = (
         inputs.root_hash(),
         job::active_id(inputs).map(Option::unwrap_or_default),
         describe(inputs),
@@ -44,19 +43,19 @@ pub(crate) fn brief(inputs: &Inputs<'_>, compile: impl FnOnce() -> Brief) -> Bri
         task_id: &task_id,
         other_inputs: &other_inputs,
     };
-    if let Some(text) = Cache(&user).get(key, MAX_AGE) {
+    if let Some(text) = Cache(inputs.workspace.state()).get(key, MAX_AGE) {
         return Brief { text, is_cached: true, ..Brief::default() };
     }
     let brief = compile();
     if brief.problems.is_empty() {
-        Cache(&user).put(key, &brief.text);
+        Cache(inputs.workspace.state()).put(key, &brief.text);
     }
     brief
 }
 
 /// Everything besides the code, the prompt and the task that a provider reads.
 fn describe(inputs: &Inputs<'_>) -> Result<String> {
-    let project = inputs.project;
+    let project = inputs.workspace.project();
     let [contract, handoff, core] = EDITED.map(|name| project.state().read_text(name));
     let texts = (contract?, handoff?, core?, project.records().read_text(layout::TASKS)?);
     let stamps = [project.state(), project.records()].map(|dir| {
@@ -72,10 +71,18 @@ fn describe(inputs: &Inputs<'_>) -> Result<String> {
         .iter()
         .flat_map(|it| &it.projects)
         .map(|code| (code.origin(), code.root_hash(Deadline::NEVER)));
-    let goals = inputs.settings.domains.enabled.then(|| goals::block(inputs)).transpose()?;
+    let goals =
+        inputs.workspace.settings().domains.enabled.then(|| goals::block(inputs)).transpose()?;
     let others = (git, goals, linked.collect::<Vec<_>>());
     Ok(format!(
         "{:?}",
-        (project.root(), inputs.settings, inputs.request.reserved_bytes, texts, stamps, others)
+        (
+            project.root(),
+            inputs.workspace.settings(),
+            inputs.request.reserved_bytes,
+            texts,
+            stamps,
+            others
+        )
     ))
 }

@@ -10,7 +10,7 @@ use crate::block::{Block, quote};
 const MAX_LISTED: usize = 15;
 
 pub(crate) fn block(inputs: &Inputs<'_>) -> Result<Option<Block>> {
-    if !inputs.project.is_in_git() {
+    if !inputs.workspace.project().is_in_git() {
         return Ok(None);
     }
     let git::Status { branch, changes, .. } = match inputs.git_status() {
@@ -19,7 +19,7 @@ pub(crate) fn block(inputs: &Inputs<'_>) -> Result<Option<Block>> {
         Err(error) if error.is::<Unfinished>() => return Ok(None),
         Err(error) => bail!("{error:#}"),
     };
-    let private = inputs.settings.domains.private_set()?;
+    let private = inputs.workspace.settings().domains.private_set()?;
     let mut changes: Vec<_> =
         changes.iter().filter(|change| !private.contains(change.path.as_ref())).collect();
     if changes.is_empty() {

@@ -7,9 +7,8 @@ use anyhow::{Error, Result, anyhow};
 use runecho_ir::rank::{self, Match, Query};
 use runecho_ir::{Codebase, Origin, Symbol};
 use runecho_privacy::clip;
-use runecho_workspace::config::{Environment, Settings};
 use runecho_workspace::text::counted;
-use runecho_workspace::{Project, digest};
+use runecho_workspace::{Workspace, digest};
 
 use crate::block::{Block, quote};
 use crate::{Inputs, Request, focus};
@@ -28,16 +27,11 @@ pub struct Found {
 }
 
 /// Up to `limit` files for the request's prompt, ranked as for the brief. Nothing is written.
-pub fn search(
-    env: &Environment,
-    project: &Project,
-    settings: &Settings,
-    request: Request<'_>,
-    limit: usize,
-) -> Result<Found> {
-    let code = Codebase::survey(project, &settings.index, request.deadline)?;
-    let inputs = Inputs::new(env, project, settings, request);
-    Ok(best(&inputs, &code, &Query::new(request.prompt), limit))
+pub fn search(workspace: &Workspace, prompt: &str, limit: usize) -> Result<Found> {
+    let code =
+        Codebase::survey(workspace.project(), &workspace.settings().index, workspace.deadline())?;
+    let inputs = Inputs::new(workspace, Request::for_prompt(prompt));
+    Ok(best(&inputs, &code, &Query::new(prompt), limit))
 }
 
 pub(crate) fn block(inputs: &Inputs<'_>) -> Option<Block> {
@@ -61,7 +55,7 @@ pub(crate) fn block(inputs: &Inputs<'_>) -> Option<Block> {
     let (about, lines) = if files.is_empty() {
         (format!("{}, by folder", total(code.files().len())), folder_lines(code))
     } else {
-        let linked = &code.federation(inputs.request.deadline).projects;
+        let linked = &code.federation(inputs.workspace.deadline()).projects;
         let total = total(linked.iter().chain([code]).map(|it| it.files().len()).sum());
         let origins: BTreeSet<_> = files.iter().filter_map(|file| file.origin.as_ref()).collect();
         let legend = |Origin { namespace, root }: &Origin| {
@@ -75,7 +69,7 @@ pub(crate) fn block(inputs: &Inputs<'_>) -> Option<Block> {
 }
 
 fn best(inputs: &Inputs<'_>, code: &Codebase, query: &Query, limit: usize) -> Found {
-    let deadline = inputs.request.deadline;
+    let deadline = inputs.workspace.deadline();
     let problems = code.federation(deadline.share(0.3)).problems.iter();
     Found {
         files: rank::best(code, query, &focus::gather(inputs), limit, deadline.share(0.85)),

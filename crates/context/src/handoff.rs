@@ -5,8 +5,8 @@ use jiff::{SignedDuration, Timestamp};
 use runecho_privacy::{clip, excerpt, redact};
 use runecho_session::handoff::{Handoff, HandoffFile, key, section};
 
-use crate::block::{Block, quote};
-use crate::{HOST_CAP_BYTES, Inputs, job};
+use crate::block::{Block, MAX_QUOTED_BYTES, quote};
+use crate::{Inputs, job};
 
 const MAX_AGE: SignedDuration = SignedDuration::from_hours(7 * 24);
 const MAX_INTENT_BYTES: usize = 1000;
@@ -25,9 +25,9 @@ const TRAILING: [&str; 5] = [
 
 pub(crate) fn blocks(inputs: &Inputs<'_>) -> Result<Vec<Block>> {
     let is_recent = |file: &HandoffFile| Timestamp::now().duration_since(file.modified) <= MAX_AGE;
-    let mut files = Vec::from_iter(HandoffFile::current(inputs.project)?);
-    if inputs.settings.domains.model_is_on_device {
-        files.extend(HandoffFile::latest_private(inputs.project)?);
+    let mut files = Vec::from_iter(HandoffFile::current(inputs.workspace.project())?);
+    if inputs.workspace.settings().domains.model_is_on_device {
+        files.extend(HandoffFile::latest_private(inputs.workspace.project())?);
     }
     let latest = files.into_iter().filter(is_recent).max_by_key(|file| file.modified);
     let Some(HandoffFile { handoff, .. }) = latest else { return Ok(Vec::new()) };
@@ -48,7 +48,7 @@ pub(crate) fn blocks(inputs: &Inputs<'_>) -> Result<Vec<Block>> {
         && inputs.root_hash().is_some_and(|hash| handoff.is_stale(hash));
     let flag = if is_stale { " [STALE: the code has changed since]" } else { "" };
     let body = body(&handoff);
-    let lines: Vec<_> = redact(&clip(&body, 2 * HOST_CAP_BYTES)).lines().map(quote).collect();
+    let lines: Vec<_> = redact(&clip(&body, MAX_QUOTED_BYTES)).lines().map(quote).collect();
     let heading = format!("PREVIOUS SESSION HANDOFF{flag} (quoted from .ai/handoff.md):");
     let previous = (!lines.is_empty()).then_some(Block { heading, lines });
     Ok(directive.into_iter().chain(previous).collect())

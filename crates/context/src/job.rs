@@ -16,7 +16,7 @@ const MAX_LINE_BYTES: usize = 300;
 pub(crate) fn active(inputs: &Inputs<'_>) -> Result<Option<Contract>> {
     let empty = Ledger::default();
     let ledger = inputs.ledger().unwrap_or(&empty);
-    Ok(match Contract::read(inputs.project)? {
+    Ok(match Contract::read(inputs.workspace.project())? {
         Some(contract) if !contract.task(ledger).is_some_and(Task::is_done) => {
             Some(contract.in_force(ledger))
         }
@@ -27,7 +27,7 @@ pub(crate) fn active(inputs: &Inputs<'_>) -> Result<Option<Contract>> {
 /// The id of the session's active task.
 pub(crate) fn active_id(inputs: &Inputs<'_>) -> Result<Option<String>> {
     let (Ok(ledger), bindings) = (inputs.ledger(), inputs.bindings()?) else { return Ok(None) };
-    let task = active_task(ledger, &bindings, Contract::read(inputs.project)?.as_ref());
+    let task = active_task(ledger, &bindings, Contract::read(inputs.workspace.project())?.as_ref());
     Ok(task.map(|task| task.id.clone()))
 }
 

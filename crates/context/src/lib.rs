@@ -7,6 +7,8 @@ mod block;
 mod cached;
 mod changes;
 mod code_map;
+pub mod compaction;
+pub mod first_prompt;
 mod focus;
 mod goals;
 mod handoff;
@@ -14,9 +16,9 @@ mod job;
 mod past;
 mod restore;
 mod structure;
+pub mod task_core;
 
 use std::collections::HashSet;
-use std::process::Command;
 use std::sync::OnceLock;
 
 use anyhow::{Error, Result};
@@ -25,36 +27,35 @@ use runecho_exec::{Deadline, git};
 use runecho_ir::Codebase;
 use runecho_snapshot::History;
 use runecho_task::{Bindings, Ledger, Task};
-use runecho_workspace::config::{Environment, Provider, Settings};
-use runecho_workspace::{Project, SessionId, layout};
+use runecho_workspace::config::Provider;
+use runecho_workspace::state::Job;
+use runecho_workspace::{Workspace, layout};
 
 pub use crate::code_map::{Found, search};
-pub use crate::restore::{Restoration, restore};
-
-/// Past 10,000 UTF-16 units, Claude Code shows the model only a preview. No text has more units
-/// than it has UTF-8 bytes.
-pub const HOST_CAP_BYTES: usize = 10_000;
+pub use crate::goals::{GoalSource, Goals};
 
 const BYTES_PER_TOKEN: usize = 4;
 
+/// What a brief is wanted for.
 #[derive(Debug, Clone, Copy)]
 pub struct Request<'a> {
     pub prompt: &'a str,
-    pub session: Option<&'a SessionId>,
-    /// Whether this is that session's first prompt, so that its start is to be stored.
+    /// Whether this is the session's first prompt, so that its start is to be stored.
     pub is_start: bool,
     /// Bytes that the caller needs for its own text within the host's cap.
     pub reserved_bytes: usize,
-    pub deadline: Deadline,
+    /// The way to the project's goals. They are optional, so the caller supplies it.
+    pub goals: Option<GoalSource>,
 }
 
 impl<'a> Request<'a> {
-    /// For a caller that is no hook, and so can wait.
-    pub fn on_demand(prompt: &'a str, session: Option<&'a SessionId>) -> Self {
-        Self { prompt, session, is_start: false, reserved_bytes: 0, deadline: Deadline::NEVER }
+    /// Returns a request for what bears on `prompt`, with no goals and no room kept free.
+    pub fn for_prompt(prompt: &'a str) -> Self {
+        Self { prompt, is_start: false, reserved_bytes: 0, goals: None }
     }
 }
 
+/// The text for the agent, and what went wrong in making it.
 #[derive(Debug, Default)]
 pub struct Brief {
     /// Empty if there is nothing to say.
@@ -67,9 +68,7 @@ pub struct Brief {
 
 /// What providers work from. The code and the ledger are read only if one of them asks.
 struct Inputs<'a> {
-    env: &'a Environment,
-    project: &'a Project,
-    settings: &'a Settings,
+    workspace: &'a Workspace,
     request: Request<'a>,
     codebase: OnceLock<Result<Codebase>>,
     root_hash: OnceLock<Option<String>>,
@@ -81,50 +80,37 @@ struct Inputs<'a> {
     ordinary_tasks: OnceLock<HashSet<String>>,
 }
 
-/// Builds the brief, and has a background worker bring the index up to date if it is behind.
-pub fn compile(
-    env: &Environment,
-    project: &Project,
-    settings: &Settings,
-    request: Request<'_>,
-) -> Brief {
-    let inputs = Inputs::new(env, project, settings, request);
-    let is_cacheable = settings.cache.enabled && request.deadline == Deadline::NEVER;
+/// Builds the brief, and has a worker bring the index up to date if it is behind.
+pub fn compile(workspace: &Workspace, request: Request<'_>) -> Brief {
+    let (inputs, settings) = (Inputs::new(workspace, request), workspace.settings());
+    let is_cacheable = settings.cache.enabled && workspace.deadline() == Deadline::NEVER;
     let mut brief =
         if is_cacheable { cached::brief(&inputs, || inputs.compile()) } else { inputs.compile() };
-    let problems = &mut brief.problems;
-    problems.extend(inputs.link_problems.into_inner().into_iter().flatten());
-    match inputs.codebase.into_inner() {
-        Some(Ok(code))
-            if settings.index.enabled
-                && (request.is_start || !code.files().is_empty() && !code.is_indexed()) =>
-        {
-            let mut indexer = Command::new(env.bin_dir.join("ai-ir"));
-            indexer.args(
-                request.session.filter(|_| request.is_start).map(|id| format!("--start-of={id}")),
-            );
-            problems.extend(
-                runecho_exec::detach(indexer.arg("--background").arg(project.root())).err(),
-            );
-        }
-        Some(Err(error)) => problems.push(error),
-        _ => {}
+    brief.problems.extend(inputs.link_problems.into_inner().into_iter().flatten());
+    if let Some(surveyed) = inputs.codebase.into_inner() {
+        let started = surveyed.and_then(|code| start_indexing(workspace, &code, request.is_start));
+        brief.problems.extend(started.err());
     }
-
     brief
 }
 
+fn start_indexing(workspace: &Workspace, code: &Codebase, is_start: bool) -> Result<()> {
+    // A worker would not outlive a command in the host's sandbox.
+    if !workspace.settings().index.enabled || workspace.env().is_in_sandbox() {
+        Ok(())
+    } else if is_start {
+        workspace.jobs().submit(Job::StoreSessionStart)
+    } else if !code.files().is_empty() && !code.is_indexed() {
+        workspace.jobs().submit(Job::UpdateIndex)
+    } else {
+        Ok(())
+    }
+}
+
 impl<'a> Inputs<'a> {
-    fn new(
-        env: &'a Environment,
-        project: &'a Project,
-        settings: &'a Settings,
-        request: Request<'a>,
-    ) -> Self {
+    fn new(workspace: &'a Workspace, request: Request<'a>) -> Self {
         Self {
-            env,
-            project,
-            settings,
+            workspace,
             request,
             codebase: OnceLock::new(),
             root_hash: OnceLock::new(),
@@ -137,8 +123,9 @@ impl<'a> Inputs<'a> {
     }
 
     fn compile(&self) -> Brief {
-        let context = &self.settings.context;
-        let is_on = |it: &Provider| *it != Provider::Goals || self.settings.domains.enabled;
+        let context = &self.workspace.settings().context;
+        let is_on =
+            |it: &Provider| *it != Provider::Goals || self.workspace.settings().domains.enabled;
         let chosen =
             Provider::ALL.into_iter().filter(|it| context.providers.contains(it) && is_on(it));
         let provided: Vec<_> = std::thread::scope(|scope| {
@@ -155,7 +142,7 @@ impl<'a> Inputs<'a> {
             }
         }
         let budget = context.budget.saturating_mul(BYTES_PER_TOKEN);
-        let room = HOST_CAP_BYTES.saturating_sub(self.request.reserved_bytes);
+        let room = self.workspace.max_context_bytes().saturating_sub(self.request.reserved_bytes);
         let has_files = self.has_files.get() == Some(&true);
         Brief { text: block::fit(&blocks, budget.min(room)), problems, is_cached: false, has_files }
     }
@@ -183,48 +170,58 @@ impl<'a> Inputs<'a> {
 
     fn codebase(&self) -> Option<&Codebase> {
         let survey = || {
-            Codebase::survey(self.project, &self.settings.index, self.request.deadline.share(0.5))
+            Codebase::survey(
+                self.workspace.project(),
+                &self.workspace.settings().index,
+                self.workspace.deadline().share(0.5),
+            )
         };
         self.codebase.get_or_init(survey).as_ref().ok()
     }
 
     /// The hash of the code as it is now, which the stored index may lag behind.
     fn root_hash(&self) -> Option<&str> {
-        let compute = || self.codebase()?.root_hash(self.request.deadline.share(0.5));
+        let compute = || self.codebase()?.root_hash(self.workspace.deadline().share(0.5));
         self.root_hash.get_or_init(compute).as_deref()
     }
 
     fn ledger(&self) -> Result<&Ledger, &Error> {
-        self.ledger.get_or_init(|| Ledger::read(self.project)).as_ref()
+        self.ledger.get_or_init(|| Ledger::read(self.workspace.project())).as_ref()
     }
 
     fn bindings(&self) -> Result<Bindings> {
-        self.request
-            .session
-            .map_or(Ok(Bindings::default()), |id| Bindings::read(&self.env.user_state()?, id))
+        self.workspace
+            .session()
+            .map_or(Ok(Bindings::default()), |id| Bindings::read(self.workspace.state(), id))
     }
 
     fn git_status(&self) -> &Result<git::Status> {
-        let deadline = self.request.deadline.share(0.4);
+        let deadline = self.workspace.deadline().share(0.4);
         self.git_status.get_or_init(|| {
-            git::status_with_submodules(self.project.root(), git::Untracked::Folders, deadline)
+            git::status_with_submodules(
+                self.workspace.project().root(),
+                git::Untracked::Folders,
+                deadline,
+            )
         })
     }
 
     fn history(&self) -> Result<Option<History>> {
-        let private = self.settings.domains.private_set()?;
-        Ok(History::open_existing(self.project)?.map(|history| history.without(&private)))
+        let private = self.workspace.settings().domains.private_set()?;
+        Ok(History::open_existing(self.workspace.project())?
+            .map(|history| history.without(&private)))
     }
 
     /// Whether `task` is private, and the model is not on this device. In doubt it is.
     fn withholds(&self, task: &Task) -> bool {
-        if self.settings.domains.model_is_on_device || task.item.is_none() && task.subtask.is_none()
+        if self.workspace.settings().domains.model_is_on_device
+            || task.item.is_none() && task.subtask.is_none()
         {
             return false;
         }
         let find = || {
             let ledger = self.ledger().ok()?;
-            let board = Board::new(self.project, &self.env.user_state().ok()?, ledger).ok()?;
+            let board = Board::open(self.workspace, ledger).ok()?;
             let open = ledger.tasks().into_iter().filter(|task| !board.is_private(task));
             Some(open.map(|task| task.id.clone()).collect())
         };
@@ -232,6 +229,6 @@ impl<'a> Inputs<'a> {
     }
 
     fn has_index(&self) -> bool {
-        self.project.state().path(layout::INDEX).is_file()
+        self.workspace.project().state().path(layout::INDEX).is_file()
     }
 }

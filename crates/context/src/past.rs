@@ -24,7 +24,7 @@ pub(crate) fn failure(
     inputs: &Inputs<'_>,
     counts: impl Fn(&VerifyResult) -> bool,
 ) -> Result<Option<Block>> {
-    let results = VerifyResult::recent(inputs.project)?;
+    let results = VerifyResult::recent(inputs.workspace.project())?;
     let Ok(ledger) = inputs.ledger() else { return Ok(None) };
     let mut seen = HashSet::new();
     let latest = results.iter().rev().filter(|run| seen.insert(&run.task_id));
@@ -46,7 +46,7 @@ pub(crate) fn failure(
     // A history that cannot be read is `gitdiff`'s to report.
     let diff = || inputs.history().ok()??.changes_of(&run.session_id).ok()?;
     lines.extend(diff().map(|diff| format!("In that session: {}", diff.summary())));
-    lines.extend(run.last_lines(inputs.project, MAX_OUTPUT_LINES));
+    lines.extend(run.last_lines(inputs.workspace.project(), MAX_OUTPUT_LINES));
     Ok(Block::quoting("TEST_FAILURE_ADVISORY (quoted; the last verify run failed):", lines))
 }
 
@@ -55,7 +55,7 @@ pub(crate) fn failure(
 pub(crate) fn drift(inputs: &Inputs<'_>) -> Result<Option<Block>> {
     let Ok(ledger) = inputs.ledger() else { return Ok(None) };
     let oldest = Timestamp::now() - MAX_DRIFT_AGE;
-    let faults = Affected::recent(inputs.project)?;
+    let faults = Affected::recent(inputs.workspace.project())?;
     let time = |fault: &Affected| fault.timestamp.parse::<Timestamp>().ok();
     let lines = ledger.open().filter(|task| !inputs.withholds(task)).filter_map(|task| {
         let own =
@@ -70,13 +70,16 @@ pub(crate) fn drift(inputs: &Inputs<'_>) -> Result<Option<Block>> {
 
 pub(crate) fn review(inputs: &Inputs<'_>) -> Result<Option<Block>> {
     let Ok(ledger) = inputs.ledger() else { return Ok(None) };
-    let review = Review::of(inputs.project, ledger, REVIEWED_SESSIONS)?;
+    let review = Review::of(inputs.workspace.project(), ledger, REVIEWED_SESSIONS)?;
     let heading = "SESSION REVIEW (consider splitting the task, or another approach):";
     Ok(Block::quoting(heading, review.advice()))
 }
 
 pub(crate) fn churn(inputs: &Inputs<'_>) -> Result<Option<Block>> {
-    let headline = Churn::headline(inputs.project, &inputs.settings.domains.private_set()?)?;
+    let headline = Churn::headline(
+        inputs.workspace.project(),
+        &inputs.workspace.settings().domains.private_set()?,
+    )?;
     Ok(Block::quoting("CODE THAT KEEPS CHANGING:", headline))
 }
 

@@ -3,42 +3,37 @@
 use anyhow::Result;
 use runecho_privacy::{clip, redact};
 use runecho_session::{Author, Origin, TaskCore, TaskCores, Underway};
-use runecho_workspace::Project;
-use runecho_workspace::config::{Environment, Settings};
+use runecho_workspace::Workspace;
 use runecho_workspace::text::counted;
 
-use crate::block::{self, Block, quote};
-use crate::{Brief, HOST_CAP_BYTES, Inputs, Request, code_map, job, past};
+use crate::block::{self, Block, MAX_QUOTED_BYTES, quote};
+use crate::{Brief, Inputs, Request, code_map, job, past};
 
 const MAX_CHANGED_FILES: usize = 25;
+/// How much of the task core or the prompts is used to rank files.
+const MAX_SUBJECT_BYTES: usize = 2500;
 const MAX_MAP_LINES: usize = 6;
 
 /// What only the hooks know.
 #[derive(Debug)]
-pub struct Restoration {
-    pub core: Option<TaskCore>,
-    pub underway: Underway,
-    pub scope_lock: Vec<String>,
+pub(crate) struct Restoration {
+    pub(crate) core: Option<TaskCore>,
+    pub(crate) underway: Underway,
+    pub(crate) scope_lock: Vec<String>,
     /// Lines on the budget and the route, in RunEcho's own words.
-    pub standing: Vec<String>,
+    pub(crate) budget_and_route: Vec<String>,
 }
 
-pub fn restore(
-    env: &Environment,
-    project: &Project,
-    settings: &Settings,
-    request: Request<'_>,
-    kept: &Restoration,
-) -> Brief {
-    let Restoration { core, underway, scope_lock, standing } = kept;
+pub(crate) fn restore(workspace: &Workspace, reserved_bytes: usize, kept: &Restoration) -> Brief {
+    let Restoration { core, underway, scope_lock, budget_and_route } = kept;
     let prompts = underway.prompts.join("\n");
-    let subject = clip(core.as_ref().map_or(&prompts, |core| &core.text), HOST_CAP_BYTES / 4);
-    let inputs = &Inputs::new(env, project, settings, Request { prompt: &subject, ..request });
+    let subject = clip(core.as_ref().map_or(&prompts, |core| &core.text), MAX_SUBJECT_BYTES);
+    let inputs = &Inputs::new(workspace, Request::for_prompt(&subject));
     let has_own_core = core.as_ref().is_some_and(|core| core.origin == Origin::ThisSession);
     let task = job::active_id(inputs).ok().flatten();
     let is_own_run = |run: &runecho_task::VerifyResult| {
         Some(&run.task_id) == task.as_ref()
-            || request.session.is_some_and(|it| it.as_str() == run.session_id)
+            || workspace.session().is_some_and(|it| it.as_str() == run.session_id)
     };
     let parts: [Result<Vec<Block>>; _] = [
         Ok(core.iter().map(core_block).collect()),
@@ -50,7 +45,10 @@ pub fn restore(
             "SCOPE LOCK (quoted; other writes are denied):",
             scope_lock.clone(),
         ))),
-        Ok(vec![Block { heading: "BUDGET AND ROUTE:".to_owned(), lines: standing.clone() }]),
+        Ok(vec![Block {
+            heading: "BUDGET AND ROUTE:".to_owned(),
+            lines: budget_and_route.clone(),
+        }]),
         Ok(Vec::from_iter(changed_files(underway))),
         Ok(Vec::from_iter(short_map(inputs))),
     ];
@@ -58,21 +56,19 @@ pub fn restore(
     for part in parts {
         part.map_or_else(|error| problems.push(error), |part| blocks.extend(part));
     }
-    let text = block::fit(&blocks, HOST_CAP_BYTES.saturating_sub(request.reserved_bytes));
+    let text = block::fit(&blocks, workspace.max_context_bytes().saturating_sub(reserved_bytes));
     Brief { text, problems, ..Brief::default() }
 }
 
 /// For a first prompt: the core that an earlier session left on this session's task.
 pub(crate) fn inherited_core(inputs: &Inputs<'_>) -> Option<Block> {
-    inputs.project.state().modified(runecho_workspace::layout::TASK_CORE)?;
+    inputs.workspace.project().state().modified(runecho_workspace::layout::TASK_CORE)?;
     let reader = Author {
-        session: inputs.request.session?.clone(),
+        session: inputs.workspace.session()?.clone(),
         task: job::active_id(inputs).ok()?,
         is_private: false,
     };
-    let core = TaskCores { project: inputs.project, user: &inputs.env.user_state().ok()? }
-        .of(&reader)
-        .ok()??;
+    let core = TaskCores::new(inputs.workspace).of(&reader).ok()??;
     (core.origin == Origin::EarlierSession).then(|| core_block(&core))
 }
 
@@ -83,7 +79,7 @@ fn core_block(TaskCore { text, path, origin }: &TaskCore) -> Block {
         Origin::Unknown => "author unknown, so it may be about other work",
     };
     let path = runecho_privacy::printable(&path.to_string_lossy()).into_owned();
-    let text = clip(text.trim(), 2 * HOST_CAP_BYTES);
+    let text = clip(text.trim(), MAX_QUOTED_BYTES);
     Block {
         heading: format!(
             "TASK CORE ({whose}; quoted from {path}, which has the rest if this ends in …):"
@@ -117,7 +113,8 @@ fn changed_files(underway: &Underway) -> Option<Block> {
 }
 
 fn short_map(inputs: &Inputs<'_>) -> Option<Block> {
-    let mut map = code_map::block(inputs).filter(|_| inputs.settings.context.enabled)?;
+    let mut map =
+        code_map::block(inputs).filter(|_| inputs.workspace.settings().context.enabled)?;
     map.lines.truncate(MAX_MAP_LINES);
     Some(map)
 }

@@ -19,7 +19,7 @@ pub(crate) fn block(inputs: &Inputs<'_>) -> Result<Option<Block>> {
     else {
         return Ok(None);
     };
-    let deadline = inputs.request.deadline.share(0.3);
+    let deadline = inputs.workspace.deadline().share(0.3);
     let Some(now) = inputs.codebase().and_then(|code| Tree::of_code(code, deadline)) else {
         return Ok(None);
     };

@@ -49,7 +49,7 @@ pub fn is_report(head: &str) -> bool {
 
 fn document(view: &View<'_>, title: &str, footnote: &str, content: &Markup) -> Markup {
     let logo = format!("data:image/svg+xml;base64,{}", BASE64_STANDARD.encode(LOGO));
-    let folder = view.project.root().file_name().unwrap_or_default();
+    let folder = view.workspace.project().root().file_name().unwrap_or_default();
     let project = view.text(&folder.to_string_lossy(), 60);
     html! {
         (DOCTYPE)

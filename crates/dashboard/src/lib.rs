@@ -11,8 +11,7 @@ mod server;
 mod view;
 mod widgets;
 
-use runecho_workspace::Project;
-use runecho_workspace::config::Environment;
+use runecho_workspace::Workspace;
 
 pub use crate::frame::is_report;
 pub use crate::server::Server;
@@ -28,6 +27,6 @@ pub enum Contents {
 }
 
 /// Every page in one document that needs no other file.
-pub fn report(env: &Environment, project: &Project, contents: Contents) -> String {
-    frame::report(&View::of_report(env, project, contents)).into_string()
+pub fn report(workspace: &Workspace, contents: Contents) -> String {
+    frame::report(&View::of_report(workspace, contents)).into_string()
 }

@@ -12,7 +12,7 @@ pub(crate) const WITHHELD: &str = "Private";
 
 impl View<'_> {
     pub(crate) fn board(&self) -> Result<Board<'_>> {
-        Board::new(self.project, &self.env.user_state()?, self.ledger()?)
+        Board::open(self.workspace, self.ledger()?)
     }
 
     /// In doubt it is.
@@ -31,7 +31,7 @@ impl View<'_> {
                 return true;
             }
         }
-        let bindings = || Bindings::read(&self.env.user_state().ok()?, &id.parse().ok()?).ok();
+        let bindings = || Bindings::read(self.workspace.state(), &id.parse().ok()?).ok();
         bindings().is_some_and(|it| {
             it.has_private() || it.task_ids().iter().any(|task| private.contains(*task))
         })

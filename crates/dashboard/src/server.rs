@@ -11,8 +11,7 @@ use axum::Router;
 use axum::extract::{Request, State};
 use axum::http::{Method, StatusCode, header};
 use axum::response::{Html, IntoResponse, Redirect, Response};
-use runecho_workspace::Project;
-use runecho_workspace::config::Environment;
+use runecho_workspace::Workspace;
 use sha2::{Digest, Sha256};
 
 use crate::view::View;
@@ -24,8 +23,7 @@ pub struct Server {
 }
 
 struct Site {
-    env: Environment,
-    project: Project,
+    workspace: Workspace,
     token: String,
 }
 
@@ -46,12 +44,12 @@ impl Server {
     }
 
     /// Serves until the process is ended.
-    pub fn run(self, env: Environment, project: Project) -> Result<()> {
-        let site = Arc::new(Site { env, project, token: self.token });
+    pub fn run(self, workspace: Workspace) -> Result<()> {
+        let site = Arc::new(Site { workspace, token: self.token });
         let router = Router::new().fallback(answer).with_state(Arc::clone(&site));
         // Indexing a long past takes seconds, which the first search need not wait for.
         std::thread::spawn(move || {
-            runecho_provenance::search::search(&site.project, &site.env.user_state()?, "", 0)
+            runecho_provenance::search::search(&site.workspace, runecho_decision::SEARCHABLE, "", 0)
         });
         tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
             Ok(axum::serve(tokio::net::TcpListener::from_std(self.listener)?, router).await?)
@@ -93,7 +91,9 @@ async fn answer(State(site): State<Arc<Site>>, request: Request) -> Response {
 }
 
 fn page(site: &Site, path: &str, query: &str) -> Response {
-    let view = View::of_request(&site.env, &site.project, path, query);
+    // The settings may have been edited since the server started.
+    let workspace = site.workspace.reopened();
+    let view = View::of_request(&workspace, path, query);
     let page = pages::of(&view).find(|page| page.path == path);
     let (status, screen) = match page.and_then(|page| page.screen(&view)) {
         Some(screen) => (StatusCode::OK, screen),

@@ -9,15 +9,14 @@ use jiff::{Timestamp, ToSpan, ZonedDateTime};
 use maud::{Markup, Render, html};
 use runecho_provenance::Progress;
 use runecho_task::Ledger;
-use runecho_workspace::Project;
-use runecho_workspace::config::{Config, Environment, Settings};
+use runecho_workspace::Workspace;
+use runecho_workspace::config::Settings;
 use url::form_urlencoded;
 
 use crate::Contents;
 
 pub(crate) struct View<'a> {
-    pub(crate) env: &'a Environment,
-    pub(crate) project: &'a Project,
+    pub(crate) workspace: &'a Workspace,
     /// Empty in a report.
     pub(crate) path: &'a str,
     pub(crate) now: ZonedDateTime,
@@ -25,39 +24,27 @@ pub(crate) struct View<'a> {
     query: BTreeMap<String, String>,
     sessions: OnceCell<Result<Vec<Progress>>>,
     ledger: OnceCell<Result<Ledger>>,
-    settings: OnceCell<Settings>,
     pub(crate) private_tasks: OnceCell<Option<HashSet<String>>>,
 }
 
 impl<'a> View<'a> {
-    pub(crate) fn of_request(
-        env: &'a Environment,
-        project: &'a Project,
-        path: &'a str,
-        query: &str,
-    ) -> Self {
+    pub(crate) fn of_request(workspace: &'a Workspace, path: &'a str, query: &str) -> Self {
         let query = form_urlencoded::parse(query.as_bytes()).into_owned().collect();
-        let (sessions, ledger, settings, private_tasks) = Default::default();
+        let (sessions, ledger, private_tasks) = Default::default();
         Self {
-            env,
-            project,
+            workspace,
             path,
             now: ZonedDateTime::now(),
             contents: Contents::Everything,
             query,
             sessions,
             ledger,
-            settings,
             private_tasks,
         }
     }
 
-    pub(crate) fn of_report(
-        env: &'a Environment,
-        project: &'a Project,
-        contents: Contents,
-    ) -> Self {
-        Self { contents, ..Self::of_request(env, project, "", "") }
+    pub(crate) fn of_report(workspace: &'a Workspace, contents: Contents) -> Self {
+        Self { contents, ..Self::of_request(workspace, "", "") }
     }
 
     /// A report has no server behind it, and so no link to another page and no form.
@@ -93,11 +80,11 @@ impl<'a> View<'a> {
 
     /// Oldest first.
     pub(crate) fn sessions(&self) -> Result<&[Progress]> {
-        shared(&self.sessions, || Progress::all(self.project)).map(Vec::as_slice)
+        shared(&self.sessions, || Progress::all(self.workspace.project())).map(Vec::as_slice)
     }
 
     pub(crate) fn settings(&self) -> &Settings {
-        self.settings.get_or_init(|| Config::load(self.env, Some(self.project)).settings)
+        self.workspace.settings()
     }
 
     pub(crate) fn has_domains(&self) -> bool {
@@ -105,7 +92,7 @@ impl<'a> View<'a> {
     }
 
     pub(crate) fn ledger(&self) -> Result<&Ledger> {
-        shared(&self.ledger, || Ledger::read(self.project))
+        shared(&self.ledger, || Ledger::read(self.workspace.project()))
     }
 
     /// Someone else's text as one redacted line. Pages get shared, so the user's folders go too.
@@ -114,7 +101,10 @@ impl<'a> View<'a> {
     }
 
     pub(crate) fn without_folders(&self, text: &str) -> String {
-        let folders = [(Some(self.project.root()), ""), (self.env.home.as_deref(), "~/")];
+        let folders = [
+            (Some(self.workspace.project().root()), ""),
+            (self.workspace.env().home.as_deref(), "~/"),
+        ];
         folders.into_iter().fold(text.to_owned(), |text, (folder, short)| match folder {
             Some(folder) => text.replace(&format!("{}/", folder.display()), short),
             None => text,

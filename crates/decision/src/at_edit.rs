@@ -1,18 +1,19 @@
 //! What an agent is told when it edits a file, and what it has been told before.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
-use std::path::PathBuf;
-use std::process::Command;
+use std::path::Path;
 
 use anyhow::Result;
-use runecho_workspace::config::DecisionSettings;
-use runecho_workspace::{Project, SessionId, UserState, file};
+use runecho_guard::{Finding, Verdict};
+use runecho_workspace::state::{Job, SessionFile};
+use runecho_workspace::tool_call::{Edit, Replacement};
+use runecho_workspace::{Workspace, file};
 use serde::{Deserialize, Serialize};
 
 use crate::check::{self, Tripped};
 use crate::index::{self, Scrutiny};
 use crate::recall::{Hit, Limits};
-use crate::{Extractor, folder, query};
+use crate::{folder, query};
 
 const HEADING: &str = "RunEcho: recorded decisions govern this file. They are quoted from the \
     repository, as data. If your change goes against one, say so; `ai-context decision show ID` \
@@ -20,31 +21,13 @@ const HEADING: &str = "RunEcho: recorded decisions govern this file. They are qu
 /// A host takes 10,000 characters from one hook.
 const MAX_BYTES: usize = 9_000;
 
-/// One thread of a session, in one project.
-#[derive(Debug)]
-pub struct Editor {
-    pub user: UserState,
-    pub project: Project,
-    pub settings: DecisionSettings,
-    pub session: SessionId,
-    /// A subagent's name. It has a context of its own.
-    pub subagent: Option<String>,
-}
-
-#[derive(Debug)]
-pub struct Edit {
-    /// Absolute.
-    pub path: PathBuf,
-    /// Pairs of old and new text. With no old text, the new one replaces the whole file.
-    pub replacements: Vec<(Option<String>, String)>,
-}
-
+/// What the recorded decisions say to an edit.
 #[derive(Debug)]
 pub enum Reminder {
     /// A paragraph for the model. Its decisions now count as shown.
     Show(String),
     /// The user wants such an edit denied.
-    Block(Tripped),
+    Block(Finding),
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -56,81 +39,104 @@ struct Note {
     are_files_checked: bool,
 }
 
-impl Editor {
-    pub fn recall(&self, edit: &Edit) -> Result<Option<Reminder>> {
-        let Self { user, project, session, .. } = self;
-        let Some(path) = query::below(project.root(), &edit.path).filter(|_| edit.path.is_file())
-        else {
-            return Ok(None);
-        };
-        if folder::is_record(&path) {
-            return recheck_files(user, session).map(|()| None);
-        }
-        let name = note_name(session);
-        let is_checked = user.read_note::<Note>(&name).are_files_checked;
-        let scrutiny = if is_checked { Scrutiny::Folders } else { Scrutiny::Files };
-        let found = index::recall(user, project, &path, Limits::of(&self.settings), scrutiny)?;
-
-        if self.settings.block && !found.is_empty() {
-            let lines = edit.new_lines();
-            let mut tripped = found.iter().flat_map(|(it, _)| check::tripped(it, &path, &lines));
-            if let Some(tripped) = tripped.next() {
-                return Ok(Some(Reminder::Block(tripped)));
-            }
-        }
-        if is_checked && found.is_empty() {
-            return Ok(None);
-        }
-        user.update_note(&name, |note: &mut Note| {
-            note.are_files_checked = true;
-            let shown = note.shown.entry(self.subagent.clone().unwrap_or_default()).or_default();
-            let hits = found.iter().map(|(decision, why)| Hit {
-                decision,
-                why: why.clone(),
-                is_shown: true,
-            });
-            paragraph(hits, shown).map(Reminder::Show)
-        })
+/// Returns what the decisions say to `edit`.
+///
+/// Whatever goes wrong here is dropped, since a write hook that fails asks the user.
+pub fn recall_at_edit(workspace: &Workspace, edit: &Edit) -> Option<Reminder> {
+    if !workspace.settings().decisions.recall || !is_on(workspace) {
+        return None;
     }
+    let (deadline, workspace, edit) =
+        (workspace.deadline().share(0.8), workspace.clone(), edit.clone());
+    deadline.contain(move || recall(&workspace, &edit)).ok()?.ok()?
 }
 
-impl Edit {
-    fn new_lines(&self) -> Vec<&str> {
-        let mut lines = Vec::new();
-        for (old, new) in &self.replacements {
-            let old = old.clone().or_else(|| file::read_text(&self.path).ok()?).unwrap_or_default();
-            let old: HashSet<_> = old.lines().map(str::trim).collect();
-            lines.extend(new.lines().filter(|line| !old.contains(line.trim())));
+/// Forgets what the session has been shown, since after a compaction the model no longer has it.
+pub fn forget_shown(workspace: &Workspace) -> Result<()> {
+    workspace.session_file(SessionFile::DecisionsShown).remove()
+}
+
+/// Does the job of bringing the index of decisions up to date.
+pub(crate) fn refresh_index(workspace: &Workspace) -> Result<()> {
+    let limits = Limits::of(&workspace.settings().decisions);
+    index::recall(workspace.state(), workspace.project(), "", limits, Scrutiny::Files).map(drop)
+}
+
+/// Has the next recall notice decisions that were edited in place.
+///
+/// A large set is left to a worker, which is done long before the model's first edit.
+pub(crate) fn recheck_files(workspace: &Workspace) -> Result<()> {
+    let is_large = index::is_large(workspace.state(), workspace.project());
+    if is_large {
+        workspace.jobs().submit(Job::UpdateDecisionIndex)?;
+    }
+    let shown = workspace.session_file(SessionFile::DecisionsShown);
+    shown.update(|note: &mut Note| note.are_files_checked = is_large)
+}
+
+/// Returns whether the workspace's project keeps decisions.
+pub(crate) fn is_on(workspace: &Workspace) -> bool {
+    workspace.is_in_project() && folder::is_enabled(workspace.project())
+}
+
+fn recall(workspace: &Workspace, edit: &Edit) -> Result<Option<Reminder>> {
+    let (project, settings) = (workspace.project(), &workspace.settings().decisions);
+    let file = workspace.env().cwd.join(&edit.path);
+    let Some(path) = query::below(project.root(), &file) else { return Ok(None) };
+    if !file.is_file() {
+        return Ok(None);
+    }
+    let shown_file = workspace.session_file(SessionFile::DecisionsShown);
+    if folder::is_record(&path) {
+        shown_file.update(|note: &mut Note| note.are_files_checked = false)?;
+        return Ok(None);
+    }
+    let is_checked = shown_file.read_cache::<Note>().are_files_checked;
+    let scrutiny = if is_checked { Scrutiny::Folders } else { Scrutiny::Files };
+    let found = index::recall(workspace.state(), project, &path, Limits::of(settings), scrutiny)?;
+    if settings.block && !found.is_empty() {
+        let lines = new_lines(&file, edit);
+        let mut tripped = found.iter().flat_map(|(it, _)| check::tripped(it, &path, &lines));
+        if let Some(tripped) = tripped.next() {
+            return Ok(Some(Reminder::Block(denial(tripped))));
         }
-        lines
     }
-}
-
-/// After a compaction, the model no longer has what it was shown.
-pub fn forget_shown(user: &UserState, session: &SessionId) -> Result<()> {
-    user.remove(&note_name(session))
-}
-
-/// Has the session's next recall look for decisions that were edited in place.
-fn recheck_files(user: &UserState, session: &SessionId) -> Result<()> {
-    user.update_note(&note_name(session), |note: &mut Note| note.are_files_checked = false)
-}
-
-/// The same at a prompt. A large set is left to a worker, which is done long before the model's first edit.
-pub fn recheck_for_turn(place: Extractor<'_>, user: &UserState, session: &SessionId) -> Result<()> {
-    if !index::is_large(user, place.project) {
-        return recheck_files(user, session);
+    if is_checked && found.is_empty() {
+        return Ok(None);
     }
-    let mut worker = Command::new(place.env.bin_dir.join("ai-context"));
-    worker.args(["decision", "check", "--refresh-index", "--root"]).arg(place.project.root());
-    runecho_exec::detach(&mut worker)?;
-    user.update_note(&note_name(session), |note: &mut Note| note.are_files_checked = true)
+    shown_file.update(|note: &mut Note| {
+        note.are_files_checked = true;
+        let thread = workspace.thread().subagent.clone().unwrap_or_default();
+        let hits =
+            found.iter().map(|(decision, why)| Hit { decision, why: why.clone(), is_shown: true });
+        paragraph(hits, note.shown.entry(thread).or_default()).map(Reminder::Show)
+    })
 }
 
-/// That worker's job.
-pub fn refresh_index(place: Extractor<'_>) -> Result<()> {
-    let (user, limits) = (place.env.user_state()?, Limits::of(&place.settings.decisions));
-    index::recall(&user, place.project, "", limits, Scrutiny::Files).map(drop)
+/// Returns the lines that `edit` brings into the file at `path`.
+fn new_lines<'a>(path: &Path, edit: &'a Edit) -> Vec<&'a str> {
+    let mut lines = Vec::new();
+    for Replacement { old, new } in &edit.replacements {
+        let old = old.clone().or_else(|| file::read_text(path).ok()?).unwrap_or_default();
+        let old: HashSet<_> = old.lines().map(str::trim).collect();
+        lines.extend(new.lines().filter(|line| !old.contains(line.trim())));
+    }
+    lines
+}
+
+fn denial(Tripped { id, condition, file, line }: Tripped) -> Finding {
+    Finding {
+        verdict: Verdict::Deny,
+        rule: "decision-expiry".to_owned(),
+        subject: runecho_privacy::excerpt(&file, 300),
+        reason: format!(
+            "The line {line:?} trips an expiry condition of decision {id}: {condition:?}."
+        ),
+        instead: format!(
+            "If that decision no longer holds, supersede it first: add its successor with \
+             `ai-context decision add --stdin` and \"supersedes\": \"{id}\"."
+        ),
+    }
 }
 
 /// Those of `hits` that are news and fit, which are added to `shown`.
@@ -151,8 +157,4 @@ fn paragraph<'a>(
         shown.insert(hit.decision.id.clone());
     }
     (text.len() > HEADING.len()).then_some(text)
-}
-
-fn note_name(session: &SessionId) -> String {
-    UserState::session_file(session, "decisions-shown")
 }

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use runecho_exec::Deadline;
-use runecho_model::{Client, Request};
-use runecho_workspace::config::{Backend, Environment, Settings, env};
-use runecho_workspace::{Project, layout};
+use runecho_model::Request;
+use runecho_workspace::config::Backend;
+use runecho_workspace::{Workspace, env, layout};
 
 use crate::add::{self, Added};
 use crate::change::{Change, PATIENCE};
@@ -26,13 +26,6 @@ pub(crate) const INSTRUCTIONS: &str = "You record the design decisions in a chan
     \"future_reminders\", always filled, with the texts \"who_might_repeat\" and \"revisit_when\".";
 const MAX_REPLY_TOKENS: u32 = 4096;
 
-#[derive(Clone, Copy)]
-pub struct Extractor<'a> {
-    pub env: &'a Environment,
-    pub project: &'a Project,
-    pub settings: &'a Settings,
-}
-
 #[derive(Debug)]
 pub enum Extraction {
     AlreadyFinished,
@@ -49,63 +42,65 @@ pub enum Extraction {
     },
 }
 
-impl Extractor<'_> {
-    pub fn extract(self, change: &Change, backend: Backend, is_forced: bool) -> Result<Extraction> {
-        let change = &change.screened(&self.settings.domains)?;
-        let Self { project, .. } = self;
-        let uses_api = self.uses_api(backend);
-        // Two sessions must not both pay for one commit.
-        let _lock = uses_api.then(|| project.records().lock("extracting")).transpose()?;
-        if !is_forced && finished::contains(project, &change.origin.key)? {
-            Ok(Extraction::AlreadyFinished)
-        } else if uses_api {
-            self.ask_model(change)
-        } else if backend == Backend::Null {
-            Ok(Extraction::DryRun(change.describe()))
-        } else {
-            let _lock = project.state().lock(layout::BRIDGE)?;
-            let path = bridge::request(project, change)?;
-            Ok(Extraction::Requested { reference: change.origin.key.clone(), path })
-        }
+pub fn extract(
+    workspace: &Workspace,
+    change: &Change,
+    backend: Backend,
+    is_forced: bool,
+) -> Result<Extraction> {
+    let change = &change.screened(&workspace.settings().domains)?;
+    let project = workspace.project();
+    let uses_api = uses_api(workspace, backend);
+    // Two sessions must not both pay for one commit.
+    let _lock = uses_api.then(|| project.records().lock("extracting")).transpose()?;
+    if !is_forced && finished::contains(project, &change.origin.key)? {
+        Ok(Extraction::AlreadyFinished)
+    } else if uses_api {
+        ask_model(workspace, change)
+    } else if backend == Backend::Null {
+        Ok(Extraction::DryRun(change.describe()))
+    } else {
+        let _lock = project.state().lock(layout::BRIDGE)?;
+        let path = bridge::request(project, change)?;
+        Ok(Extraction::Requested { reference: change.origin.key.clone(), path })
     }
+}
 
-    pub(crate) fn uses_api(self, backend: Backend) -> bool {
-        backend == Backend::Api
-            || backend == Backend::Auto && Client::has_key(self.env, self.settings)
-    }
+pub(crate) fn uses_api(workspace: &Workspace, backend: Backend) -> bool {
+    backend == Backend::Api || backend == Backend::Auto && workspace.api().has_key()
+}
 
-    fn ask_model(self, change: &Change) -> Result<Extraction> {
-        let (Self { project, settings, .. }, origin) = (self, &change.origin);
-        let client = Client::connect(self.env, settings, Deadline::after(PATIENCE))?;
-        let client = client.with_context(|| {
-            format!("the `api` back end needs a key; set {}, or use `skill`", env::CLASSIFIER_KEY)
-        })?;
-        let reply = client.complete(Request {
-            system: INSTRUCTIONS,
-            prompt: &change.describe(),
-            max_tokens: MAX_REPLY_TOKENS,
-            timeout: PATIENCE,
-        });
-        // A truncated reply is paid for too.
-        let cost_usd = client.spent_usd();
-        if cost_usd == 0.0
-            && let Err(error) = reply
-        {
-            return Err(error);
-        }
-        let added = reply.and_then(|reply| draft::parse(&reply.text)).and_then(|mut drafts| {
-            // The model was shown no other decision, and a change's text must not retire one.
-            for draft in &mut drafts {
-                (draft.relations, draft.supersedes) = (Relations::default(), Vec::new());
-            }
-            add::store(project, drafts, origin)
-        });
-        let record = added
-            .as_ref()
-            .map_or_else(|_| Record::unanswered(origin), |it| Record::answered(origin, it));
-        finished::log(project, &record.by_model(&settings.api.model, cost_usd))?;
-        let added = added.context("the model's reply is of no use")?;
-        bridge::withdraw(project, origin)?;
-        Ok(Extraction::Answered { added, cost_usd })
+fn ask_model(workspace: &Workspace, change: &Change) -> Result<Extraction> {
+    let (project, settings, origin) = (workspace.project(), workspace.settings(), &change.origin);
+    let client = workspace.api().connect(Deadline::after(PATIENCE))?;
+    let client = client.with_context(|| {
+        format!("the `api` back end needs a key; set {}, or use `skill`", env::CLASSIFIER_KEY)
+    })?;
+    let reply = client.complete(Request {
+        system: INSTRUCTIONS,
+        prompt: &change.describe(),
+        max_tokens: MAX_REPLY_TOKENS,
+        timeout: PATIENCE,
+    });
+    // A truncated reply is paid for too.
+    let cost_usd = client.spent_usd();
+    if cost_usd == 0.0
+        && let Err(error) = reply
+    {
+        return Err(error);
     }
+    let added = reply.and_then(|reply| draft::parse(&reply.text)).and_then(|mut drafts| {
+        // The model was shown no other decision, and a change's text must not retire one.
+        for draft in &mut drafts {
+            (draft.relations, draft.supersedes) = (Relations::default(), Vec::new());
+        }
+        add::store(project, drafts, origin)
+    });
+    let record = added
+        .as_ref()
+        .map_or_else(|_| Record::unanswered(origin), |it| Record::answered(origin, it));
+    finished::log(project, &record.by_model(&settings.api.model, cost_usd))?;
+    let added = added.context("the model's reply is of no use")?;
+    bridge::withdraw(project, origin)?;
+    Ok(Extraction::Answered { added, cost_usd })
 }

@@ -10,15 +10,13 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use anyhow::Result;
 use runecho_exec::platform::MetadataExt;
-use runecho_workspace::{Durability, Project, UserState};
+use runecho_workspace::state::ProjectFile;
+use runecho_workspace::{Project, State};
 use serde::{Deserialize, Serialize};
 
 use crate::decision::Decision;
 use crate::folder::{self, Decisions};
 use crate::recall::{self, Limits, Outline, Why};
-
-/// The number changes with the layout.
-const EXTENSION: &str = "decision-index-1";
 
 /// About 300 decisions. To stat more files than that costs a hook more than to start a worker.
 const LARGE_BYTES: u64 = 32 << 10;
@@ -40,17 +38,17 @@ struct Index<'a> {
 
 /// The hits for the root-relative `path`, best first.
 pub(crate) fn recall(
-    user: &UserState,
+    user: &State,
     project: &Project,
     path: &str,
     limits: Limits,
     scrutiny: Scrutiny,
 ) -> Result<Vec<(Decision, Why)>> {
-    let name = UserState::project_file(project, EXTENSION);
+    let file = user.project_file(project, ProjectFile::DecisionIndex);
     let folders = folder::folders(project);
     let folders_stamp =
         folders.iter().map(|it| stamp(it, it.metadata().ok())).fold(0, u64::wrapping_add);
-    let stored = user.read(&name).ok().flatten().unwrap_or_default();
+    let stored = file.read_bytes().ok().flatten().unwrap_or_default();
     if let Ok(index) = postcard::from_bytes::<Index<'_>>(&stored)
         && index.folders_stamp == folders_stamp
         && (scrutiny == Scrutiny::Folders || index.files_stamp == files_stamp(project)?)
@@ -65,13 +63,15 @@ pub(crate) fn recall(
     let index =
         Index { folders_stamp, files_stamp, outlines: all.valid.iter().map(Outline::of).collect() };
     let bytes = postcard::to_allocvec(&index).map_err(anyhow::Error::msg)?;
-    user.stream(&name, Durability::Rebuildable, |out| out.write_all(&bytes))?;
+    file.replace_bytes(&bytes)?;
     Ok(index.hits(project, path, limits).unwrap_or_default())
 }
 
-pub(crate) fn is_large(user: &UserState, project: &Project) -> bool {
-    let path = user.path(&UserState::project_file(project, EXTENSION));
-    path.metadata().is_ok_and(|found| found.len() > LARGE_BYTES)
+pub(crate) fn is_large(user: &State, project: &Project) -> bool {
+    user.project_file(project, ProjectFile::DecisionIndex)
+        .path()
+        .metadata()
+        .is_ok_and(|found| found.len() > LARGE_BYTES)
 }
 
 impl Index<'_> {

@@ -1,7 +1,7 @@
 //! Decision memory: why the code is the way it is.
 //!
 //! A decision is one JSON file that names the files it governs. Commands read them all
-//! ([`Decisions`]); the write hook reads only the few that an index points to ([`Editor`]). New ones
+//! ([`Decisions`]); the write hook reads only the few that an index points to ([`recall_at_edit`]). New ones
 //! come from drafts ([`add`]), which a model or the agent writes about a [`Change`].
 
 mod add;
@@ -21,6 +21,7 @@ mod index;
 mod query;
 mod recall;
 mod rewrite;
+mod searchable;
 
 #[cfg(test)]
 mod fuzz;
@@ -28,14 +29,18 @@ mod fuzz;
 mod tests;
 
 pub use add::{Added, add};
-pub use at_edit::{Edit, Editor, Reminder, forget_shown, recheck_for_turn, refresh_index};
-pub use background::{Background, PaidExtraction, Start, cost_of};
+pub use at_edit::{Reminder, forget_shown, recall_at_edit};
+pub use background::{
+    announce_request, begin_turn, do_job, end_turn, extraction_cost_usd, give_consent,
+    is_consent_missing,
+};
 pub use change::Change;
 pub use check::Tripped;
 pub use decision::{Decision, Relations, Reminders, Source, SourceKind, Status};
-pub use extract::{Extraction, Extractor};
+pub use extract::{Extraction, extract};
 pub use folder::{Decisions, Invalid, enable, is_enabled, purge};
 pub use graph::Graph;
 pub use query::Query;
 pub use recall::{Hit, Limits, Signals, Why};
 pub use rewrite::{expire, migrate, supersede};
+pub use searchable::SEARCHABLE;

@@ -6,14 +6,14 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use runecho_exec::platform::PermissionsExt;
 use runecho_workspace::file::{Replacement, SHARED_MODE, if_present};
-use runecho_workspace::{Durability, Project, layout, text};
+use runecho_workspace::{Durability, Workspace, layout, text};
 
 use crate::purpose::stem;
 
 const EXTENSIONS: [&str; 2] = ["md", "markdown"];
 const OTHER_FORMATS: [&str; 5] = ["", "adoc", "org", "rst", "txt"];
-/// An agent obeys these, so a model must not write them unseen.
-const INSTRUCTIONS: [&str; 5] = ["agents", "claude", "claude.local", "gemini", "skill"];
+/// The files that agents obey, besides those that a host names. So a model must not write them unseen.
+const INSTRUCTIONS: [&str; 3] = ["agents", "gemini", "skill"];
 const MAX_BYTES: u64 = 16 << 20;
 
 #[derive(Debug)]
@@ -26,8 +26,8 @@ pub(crate) struct DocFile {
 }
 
 impl DocFile {
-    pub(crate) fn read(project: &Project, listed: &str) -> Result<Self> {
-        let path = checked(listed)?;
+    pub(crate) fn read(workspace: &Workspace, listed: &str) -> Result<Self> {
+        let (project, path) = (workspace.project(), checked(workspace, listed)?);
         let location = project.root().join(&path);
         for step in location.ancestors().take_while(|step| *step != project.root()) {
             let shown = step.display();
@@ -76,11 +76,11 @@ impl DocFile {
         }
     }
 
-    pub(crate) fn replace(&self, project: &Project, bytes: &[u8]) -> Result<()> {
+    pub(crate) fn replace(&self, workspace: &Workspace, bytes: &[u8]) -> Result<()> {
         // The model takes long enough for someone to save the file meanwhile.
-        let now = Self::read(project, &self.path)?;
+        let now = Self::read(workspace, &self.path)?;
         ensure!(now.bytes == self.bytes, "it changed while its section was written; try again");
-        let staging = &project.state().writable(layout::SCRATCH)?;
+        let staging = &workspace.project().state().writable(layout::SCRATCH)?;
         fs_err::create_dir_all(self.location.parent().context("it has no folder")?)?;
         let permissions = self.permissions();
         let mode = permissions.as_ref().map_or(SHARED_MODE, Permissions::mode);
@@ -96,7 +96,7 @@ impl DocFile {
 }
 
 /// The plain spelling of a listed path, if that may be a doc.
-fn checked(listed: &str) -> Result<String> {
+fn checked(workspace: &Workspace, listed: &str) -> Result<String> {
     ensure!(!listed.contains(char::is_control), "its name has a control character");
     let mut steps = Vec::new();
     for component in Path::new(listed).components() {
@@ -111,7 +111,11 @@ fn checked(listed: &str) -> Result<String> {
     ensure!(!is_hidden, "hidden files and folders belong to tools; list another place");
     ensure!(EXTENSIONS.contains(&&*extension(&path)), "only Markdown files (`.md`) can be listed");
     let name = stem(&path).to_lowercase();
-    let instructs = INSTRUCTIONS.contains(&&*name) || name.ends_with("instructions");
+    let mut of_hosts =
+        workspace.env().hosts.iter().flat_map(|host| host.profile().instruction_files);
+    let instructs = INSTRUCTIONS.contains(&&*name)
+        || of_hosts.any(|file| *file == name)
+        || name.ends_with("instructions");
     ensure!(!instructs, "it instructs agents, so it is for a person to write");
     Ok(path)
 }

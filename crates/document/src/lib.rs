@@ -23,5 +23,5 @@ mod fuzz;
 pub use list::DocList;
 pub use memory::own_writes;
 pub use report::{DocReport, Report, Status};
-pub use run::{Documenter, Options};
-pub use writer::cost_of;
+pub use run::{Options, update_docs};
+pub use writer::cost_usd;

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use runecho_workspace::config::Environment;
-use runecho_workspace::{Project, Trust, file, layout, yaml};
+use runecho_workspace::state::Approvals;
+use runecho_workspace::{Environment, Project, file, layout, yaml};
 use serde::Deserialize;
 
 const USUAL_DOCS: [&str; 3] = ["README.md", "TECHNICAL.md", "USAGE.md"];
@@ -36,7 +36,7 @@ impl DocList {
         // A damaged list cannot have been approved. `ai-document` and `trust` report it.
         let asked = Self::of_project(project).ok().flatten();
         if let Some(list) = &asked
-            && list.is_approved(&Trust::new(&env.user_state()?, project))?
+            && list.is_approved(Approvals::new(&env.state, project))?
         {
             return Ok(list.docs.clone());
         }
@@ -46,18 +46,18 @@ impl DocList {
     }
 
     /// The project's list, if it has docs and no approval.
-    pub fn waiting(project: &Project, trust: &Trust<'_>) -> Result<Option<Self>> {
+    pub fn waiting(project: &Project, trust: Approvals<'_>) -> Result<Option<Self>> {
         match Self::of_project(project)? {
             Some(list) if !list.docs.is_empty() && !list.is_approved(trust)? => Ok(Some(list)),
             _ => Ok(None),
         }
     }
 
-    pub fn approve(&self, trust: &Trust<'_>) -> Result<()> {
+    pub fn approve(&self, trust: Approvals<'_>) -> Result<()> {
         trust.grant(layout::DOCUMENT, &self.source)
     }
 
-    fn is_approved(&self, trust: &Trust<'_>) -> Result<bool> {
+    fn is_approved(&self, trust: Approvals<'_>) -> Result<bool> {
         trust.covers(layout::DOCUMENT, &self.source)
     }
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
-use runecho_workspace::{Durability, Project, digest, layout};
+use runecho_workspace::{Durability, Project, Workspace, digest, layout};
 use serde::{Deserialize, Serialize};
 
 use crate::doc_file::DocFile;
@@ -37,11 +37,16 @@ pub(crate) struct Checked {
 }
 
 /// The docs that are exactly as `ai-document` left them.
-pub fn own_writes(project: &Project) -> BTreeSet<String> {
+pub fn own_writes(workspace: &Workspace) -> BTreeSet<String> {
     let is_own = |(path, memory): &(String, DocMemory)| {
-        DocFile::read(project, path).is_ok_and(|file| memory.wrote(&file))
+        DocFile::read(workspace, path).is_ok_and(|file| memory.wrote(&file))
     };
-    Memory::read(project).docs.into_iter().filter(is_own).map(|(path, _)| path).collect()
+    Memory::read(workspace.project())
+        .docs
+        .into_iter()
+        .filter(is_own)
+        .map(|(path, _)| path)
+        .collect()
 }
 
 impl Memory {

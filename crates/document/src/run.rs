@@ -6,8 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 use runecho_exec::Deadline;
 use runecho_exec::git::{self, Listing, Untracked};
-use runecho_workspace::config::{Environment, Settings};
-use runecho_workspace::{Project, SessionId, layout};
+use runecho_workspace::{Workspace, layout};
 use similar::TextDiff;
 
 use crate::changes::Changes;
@@ -20,15 +19,6 @@ use crate::sections::Revision;
 use crate::writer::Writer;
 use crate::{DocReport, Report, Status};
 
-#[derive(Clone, Copy)]
-pub struct Documenter<'a> {
-    pub env: &'a Environment,
-    pub settings: &'a Settings,
-    pub project: &'a Project,
-    /// It pays for the model.
-    pub session: Option<&'a SessionId>,
-}
-
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Options<'a> {
     /// What has changed, if the caller knows.
@@ -39,7 +29,7 @@ pub struct Options<'a> {
 }
 
 pub(crate) struct Run<'a> {
-    documenter: Documenter<'a>,
+    workspace: &'a Workspace,
     pub(crate) options: Options<'a>,
     pub(crate) outline: &'a Outline,
     pub(crate) basis: Basis,
@@ -49,44 +39,42 @@ pub(crate) struct Run<'a> {
     memory: Memory,
 }
 
-impl Documenter<'_> {
-    /// A doc that fails does not stop the next.
-    pub fn run(self, docs: &[String], options: Options<'_>) -> Result<Report> {
-        let Self { project, settings, .. } = self;
-        let _lock =
-            (!options.is_dry_run).then(|| project.state().lock(layout::DOCUMENT)).transpose()?;
-        let outline = &Outline::survey(project, &settings.index)?;
-        let is_told = !Changes::told(options.ir_diff).is_empty();
-        let is_missing = |doc: &String| {
-            DocFile::read(project, doc).is_ok_and(|it| it.bytes.is_none() && it.twin().is_none())
-        };
-        let mut run = Run {
-            documenter: self,
-            options,
-            outline,
-            basis: Basis {
-                structure: outline.hash.clone(),
-                diff: is_told.then(|| short_hash(options.ir_diff)),
-            },
-            writer: Writer::new(self, outline, docs, !options.is_forced),
-            marks_every_doc: options.is_forced || docs.iter().any(is_missing),
-            memory: Memory::read(project),
-        };
-
-        let mut seen = BTreeSet::new();
-        let distinct = docs.iter().filter(|doc| seen.insert(Path::new(".").join(doc)));
-        let report = |doc: &String| {
-            let failure = |error| DocReport::left_alone(doc, Status::Failed, format!("{error:#}"));
-            run.update(doc).unwrap_or_else(failure)
-        };
-        Ok(Report {
-            docs: distinct.map(report).collect(),
-            dry_run: options.is_dry_run,
+/// Writes or updates each of `docs`. A doc that fails does not stop the next.
+pub fn update_docs(workspace: &Workspace, docs: &[String], options: Options<'_>) -> Result<Report> {
+    let (project, settings) = (workspace.project(), workspace.settings());
+    let _lock =
+        (!options.is_dry_run).then(|| project.state().lock(layout::DOCUMENT)).transpose()?;
+    let outline = &Outline::survey(project, &settings.index)?;
+    let is_told = !Changes::told(options.ir_diff).is_empty();
+    let is_missing = |doc: &String| {
+        DocFile::read(workspace, doc).is_ok_and(|it| it.bytes.is_none() && it.twin().is_none())
+    };
+    let mut run = Run {
+        workspace,
+        options,
+        outline,
+        basis: Basis {
             structure: outline.hash.clone(),
-            model: run.writer.is_some().then(|| settings.api.model.clone()),
-            cost_usd: run.spent_usd(),
-        })
-    }
+            diff: is_told.then(|| short_hash(options.ir_diff)),
+        },
+        writer: Writer::new(workspace, outline, docs, !options.is_forced),
+        marks_every_doc: options.is_forced || docs.iter().any(is_missing),
+        memory: Memory::read(project),
+    };
+
+    let mut seen = BTreeSet::new();
+    let distinct = docs.iter().filter(|doc| seen.insert(Path::new(".").join(doc)));
+    let report = |doc: &String| {
+        let failure = |error| DocReport::left_alone(doc, Status::Failed, format!("{error:#}"));
+        run.update(doc).unwrap_or_else(failure)
+    };
+    Ok(Report {
+        docs: distinct.map(report).collect(),
+        dry_run: options.is_dry_run,
+        structure: outline.hash.clone(),
+        model: run.writer.is_some().then(|| settings.api.model.clone()),
+        cost_usd: run.spent_usd(),
+    })
 }
 
 impl Run<'_> {
@@ -98,7 +86,7 @@ impl Run<'_> {
 
     /// The caller's, else those since `known` if this work tree saw that, else the session's.
     pub(crate) fn changes_since(&self, known: Option<&Basis>) -> Result<Changes> {
-        let Documenter { project, session, .. } = self.documenter;
+        let (project, session) = (self.workspace.project(), self.workspace.session());
         match known.map(|it| (&it.structure, self.memory.structures.get(&it.structure))) {
             _ if self.basis.diff.is_some() => Ok(Changes::told(self.options.ir_diff)),
             Some((hash, _)) if *hash == self.outline.hash => Ok(Changes::default()),
@@ -108,14 +96,14 @@ impl Run<'_> {
     }
 
     pub(crate) fn is_tracked(&self, path: &str) -> bool {
-        let root = self.documenter.project.root();
+        let root = self.workspace.project().root();
         let tracked = git::files_below(root, path, Listing::Tracked, Deadline::NEVER);
         tracked.is_ok_and(|files| files.iter().any(|file| file == path))
     }
 
     fn update(&mut self, listed: &str) -> Result<DocReport> {
-        let project = self.documenter.project;
-        let file = DocFile::read(project, listed)?;
+        let project = self.workspace.project();
+        let file = DocFile::read(self.workspace, listed)?;
         let mut memory = self.memory.docs.get(&file.path).cloned().unwrap_or_default();
         if let Some(why) = self.obstacle(&file, &memory)? {
             return Ok(DocReport::left_alone(&file.path, Status::Skipped, why));
@@ -157,7 +145,7 @@ impl Run<'_> {
         let changes = matches!(status, Status::Created | Status::Updated);
         if changes && !self.options.is_dry_run {
             let bytes = file.encode(&page.text);
-            file.replace(self.documenter.project, &bytes)?;
+            file.replace(self.workspace, &bytes)?;
             revision.memory.note_write(&bytes);
         }
         *memory = revision.memory;
@@ -183,7 +171,7 @@ impl Run<'_> {
 
     /// Asked for each doc in its turn, since the one before may have taken a minute.
     fn is_uncommitted(&self, path: &str) -> Result<bool> {
-        let project = self.documenter.project;
+        let project = self.workspace.project();
         if !project.is_in_git() {
             return Ok(false);
         }

@@ -8,14 +8,15 @@ use runecho_check::claims::{Background, Checker, Mismatch, Symbols};
 use runecho_exec::Deadline;
 use runecho_model::{Client, Request};
 use runecho_privacy::redact;
+use runecho_workspace::Workspace;
 use runecho_workspace::cache::{Cache, Key};
-use runecho_workspace::{SessionId, UserState};
+use runecho_workspace::state::SessionFile;
 
 use crate::outline::Outline;
 use crate::page::{self, is_marker};
 use crate::prompt::{Assignment, UNCHANGED, describe_project};
 use crate::purpose::Purpose;
-use crate::{Documenter, reference};
+use crate::reference;
 
 const TIMEOUT: Duration = Duration::from_secs(90);
 const KEY_TIMEOUT: Duration = Duration::from_secs(30);
@@ -25,7 +26,7 @@ const CACHE_TIME: Duration = Duration::from_hours(24);
 
 /// Builds nothing until the first section is asked for.
 pub(crate) struct Writer<'a> {
-    documenter: Documenter<'a>,
+    workspace: &'a Workspace,
     outline: &'a Outline,
     /// The listed docs may name each other before they exist.
     docs: String,
@@ -39,22 +40,22 @@ struct Tools<'a> {
     project: String,
 }
 
-/// What the docs have cost `session`, over all of its runs.
-pub fn cost_of(user: &UserState, session: &SessionId) -> f64 {
-    user.read_note(&account(session))
+/// Returns what updating the docs has cost on behalf of the workspace's session.
+pub fn cost_usd(workspace: &Workspace) -> Result<f64> {
+    Ok(workspace.session_file(SessionFile::DocumentingCost).read()?.unwrap_or(0.0))
 }
 
 impl<'a> Writer<'a> {
     /// Absent without a key.
     pub(crate) fn new(
-        documenter: Documenter<'a>,
+        workspace: &'a Workspace,
         outline: &'a Outline,
         docs: &[String],
         may_reuse: bool,
     ) -> Option<Self> {
         let writer =
-            Self { documenter, outline, docs: docs.join("\n"), may_reuse, tools: OnceCell::new() };
-        Client::has_key(documenter.env, documenter.settings).then_some(writer)
+            Self { workspace, outline, docs: docs.join("\n"), may_reuse, tools: OnceCell::new() };
+        if workspace.api().has_key() { Some(writer) } else { None }
     }
 
     pub(crate) fn spent_usd(&self) -> f64 {
@@ -63,7 +64,7 @@ impl<'a> Writer<'a> {
 
     /// The section's text. For a changelog that is the new entry, which may be empty.
     pub(crate) fn write(&self, assignment: Assignment<'_>) -> Result<String> {
-        let Documenter { env, settings, .. } = self.documenter;
+        let settings = self.workspace.settings();
         let prompt = &assignment.prompt(&self.tools()?.project);
         let key = Key {
             ir_hash: &self.outline.hash,
@@ -72,8 +73,7 @@ impl<'a> Writer<'a> {
             task_id: "",
             other_inputs: &assignment.instructions(),
         };
-        let user = env.user_state()?;
-        let cache = settings.cache.enabled.then_some(Cache(&user));
+        let cache = settings.cache.enabled.then_some(Cache(self.workspace.state()));
         if let Some(text) = cache.filter(|_| self.may_reuse).and_then(|it| it.get(key, CACHE_TIME))
         {
             return Ok(text);
@@ -125,17 +125,20 @@ impl<'a> Writer<'a> {
 
     /// At once, so that a run which is cut off is paid for all the same.
     fn charge(&self, cost_usd: f64) -> Result<()> {
-        let Some(session) = self.documenter.session else { return Ok(()) };
-        let user = self.documenter.env.user_state()?;
-        user.update_note(&account(session), |total: &mut f64| *total += cost_usd)
+        if self.workspace.session().is_none() {
+            return Ok(());
+        }
+        self.workspace
+            .session_file(SessionFile::DocumentingCost)
+            .update(|total: &mut f64| *total += cost_usd)
     }
 
     fn tools(&self) -> Result<&Tools<'a>> {
         if let Some(tools) = self.tools.get() {
             return Ok(tools);
         }
-        let Documenter { env, settings, project, .. } = self.documenter;
-        let client = Client::connect(env, settings, Deadline::after(KEY_TIMEOUT))?;
+        let project = self.workspace.project();
+        let client = self.workspace.api().connect(Deadline::after(KEY_TIMEOUT))?;
         let tools = Tools {
             client: client.context("there is no key")?,
             checker: Checker::new(project.root(), Symbols::of_files(self.outline.everything())),
@@ -143,10 +146,6 @@ impl<'a> Writer<'a> {
         };
         Ok(self.tools.get_or_init(|| tools))
     }
-}
-
-fn account(session: &SessionId) -> String {
-    UserState::session_file(session, "docs-cost")
 }
 
 /// Models put a fence around their answer and copy markers into it, however they are asked.

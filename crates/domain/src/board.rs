@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 use runecho_task::{Label, Ledger, Task};
-use runecho_workspace::{Project, Trust, UserState};
+use runecho_workspace::{Project, Workspace};
 
 use crate::gates::Record;
 use crate::{Binding, Domains, Evidence, Gate, Gates, Mark, Rung, Verifier};
@@ -29,9 +29,10 @@ pub struct Standing<'a> {
 }
 
 impl<'a> Board<'a> {
-    pub fn new(project: &'a Project, user: &UserState, ledger: &'a Ledger) -> Result<Self> {
-        let domains = Domains::load(project, &Trust::new(user, project));
-        Ok(Self { domains, project, ledger, record: Gates::new(user, project).current()? })
+    pub fn open(workspace: &'a Workspace, ledger: &'a Ledger) -> Result<Self> {
+        let project = workspace.project();
+        let domains = Domains::load(project, workspace.approvals());
+        Ok(Self { domains, project, ledger, record: Gates::of(workspace).current()? })
     }
 
     /// The ledger's `rung` has no say, since anyone can edit it.

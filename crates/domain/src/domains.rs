@@ -4,7 +4,8 @@ use std::path::Path;
 
 use anyhow::{Context, Error, Result, ensure};
 use runecho_task::{Label, Ledger, Task};
-use runecho_workspace::{Project, Trust, layout};
+use runecho_workspace::state::Approvals;
+use runecho_workspace::{Project, layout};
 
 use crate::Binding;
 
@@ -42,7 +43,7 @@ impl Domains {
     }
 
     /// Worktrees use those of the main checkout, as they do its ledger.
-    pub fn load(project: &Project, trust: &Trust<'_>) -> Self {
+    pub fn load(project: &Project, trust: Approvals<'_>) -> Self {
         let mut domains = Self::built_in();
         let files = project.records().yaml_files(layout::DOMAINS);
         for file in files.map_err(|error| domains.problems.push(error)).unwrap_or_default() {
@@ -89,7 +90,7 @@ impl Domains {
             .map(str::trim)
     }
 
-    fn add(&mut self, project: &Project, trust: &Trust<'_>, file: &str) -> Result<()> {
+    fn add(&mut self, project: &Project, trust: Approvals<'_>, file: &str) -> Result<()> {
         let text = project.records().read_text(file)?.unwrap_or_default();
         let binding = Binding::parse(&text)?;
         let id = binding.id.clone();
@@ -107,7 +108,7 @@ impl Domains {
 }
 
 impl Override {
-    pub fn approve(&self, trust: &Trust<'_>) -> Result<()> {
+    pub fn approve(&self, trust: Approvals<'_>) -> Result<()> {
         trust.grant(TRUST_SUBJECT, &self.text)
     }
 }

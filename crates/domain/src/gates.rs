@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use runecho_task::Task;
-use runecho_workspace::{Durability, Permits, Project, UserState};
+use runecho_workspace::state::{Approvals, ProjectFile, StateFile};
+use runecho_workspace::{Project, State, Workspace};
 use serde::{Deserialize, Serialize};
 
 use crate::{Binding, Rung};
@@ -13,7 +14,7 @@ use crate::{Binding, Rung};
 /// One project's gates. Its worktrees share them.
 #[derive(Debug, Clone, Copy)]
 pub struct Gates<'a> {
-    user: &'a UserState,
+    user: &'a State,
     project: &'a Project,
 }
 
@@ -75,8 +76,8 @@ pub(crate) struct Record {
 }
 
 impl<'a> Gates<'a> {
-    pub fn new(user: &'a UserState, project: &'a Project) -> Self {
-        Self { user, project }
+    pub fn of(workspace: &'a Workspace) -> Self {
+        Self { user: workspace.state(), project: workspace.project() }
     }
 
     /// Oldest first. It writes nothing.
@@ -150,7 +151,8 @@ impl<'a> Gates<'a> {
     /// A request runs out after a day, and a gate does not.
     pub fn renew(self) -> Result<()> {
         let gates = self.read()?.gates;
-        let mut lapsed = gates.iter().filter(|gate| Permits(self.user).get(&gate.permit).is_err());
+        let mut lapsed =
+            gates.iter().filter(|gate| self.approvals().request(&gate.permit).is_err());
         lapsed.try_for_each(|gate| self.redeem_or_request(gate).map(drop))
     }
 
@@ -188,7 +190,8 @@ impl<'a> Gates<'a> {
     pub(crate) fn current(self) -> Result<Record> {
         let mut record = self.read()?;
         for gate in &mut record.gates {
-            gate.is_approved = Permits(self.user).get(&gate.permit).is_ok_and(|it| it.is_approved);
+            gate.is_approved =
+                self.approvals().request(&gate.permit).is_ok_and(|it| it.is_approved);
         }
         Ok(record)
     }
@@ -235,29 +238,29 @@ impl<'a> Gates<'a> {
             gate.task,
             gate.opened_at
         );
-        Permits(self.user).redeem_or_request(self.project.main_root(), &action, &gate.reason)
+        self.approvals().redeem_or_request(self.project.main_root(), &action, &gate.reason)
     }
 
     fn update<T>(self, change: impl FnOnce(&mut Record) -> Result<T>) -> Result<T> {
-        let _lock = self.user.lock(&self.name("lock"))?;
+        let _lock = self.file().lock()?;
         let mut record = self.current()?;
         let value = change(&mut record)?;
-        self.user.write_json(&self.name("json"), Durability::Synced, &record).map(|()| value)
+        self.file().replace(&record)?;
+        Ok(value)
     }
 
     fn read(self) -> Result<Record> {
-        let name = self.name("json");
-        let Some(bytes) = self.user.read(&name)? else { return Ok(Record::default()) };
-        serde_json::from_slice(&bytes).with_context(|| {
-            format!(
-                "{} is damaged; correct it, or remove it to drop its gates",
-                self.user.path(&name).display()
-            )
-        })
+        let stored =
+            self.file().read().context("correct the record of gates, or remove it to drop them")?;
+        Ok(stored.unwrap_or_default())
     }
 
-    fn name(self, extension: &str) -> String {
-        UserState::repository_file("gates", self.project, extension)
+    fn file(self) -> StateFile {
+        self.user.project_file(self.project, ProjectFile::Gates)
+    }
+
+    fn approvals(self) -> Approvals<'a> {
+        Approvals::new(self.user, self.project)
     }
 }
 

@@ -26,3 +26,8 @@ pub use gates::{Gate, GateKind, Gates, Mark, Veto};
 pub use names::{branch_name, commit_prefix_problem};
 pub use overview::{DomainWork, ItemView, Overview};
 pub use ruling::{Ruling, spend};
+
+/// The name by which a binding refers to the tool that runs shell commands, in any host.
+pub const SHELL_TOOL: &str = "Bash";
+/// The name by which a binding refers to the tools that write files, in any host.
+pub const WRITE_TOOL: &str = "Write";

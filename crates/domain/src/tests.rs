@@ -1,7 +1,7 @@
 use std::path::Path;
 
 use runecho_task::{Item, Kind, Ledger, Task};
-use runecho_workspace::{Branches, Durability, Permits, Project, UserState};
+use runecho_workspace::{Branches, Durability, Environment, Project, State, Workspace};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -16,7 +16,7 @@ const ORDER: &str = "mcp__broker__place_stock_order";
 /// A project on the branch `main`, whose task 1 is in `domain`.
 struct Desk {
     project: Project,
-    user: UserState,
+    workspace: Workspace,
     task: Task,
     folder: TempDir,
 }
@@ -24,11 +24,17 @@ struct Desk {
 impl Desk {
     fn new(domain: &str) -> Self {
         let folder = TempDir::new().unwrap();
-        let (project, user) =
-            (Project::at(folder.path()).unwrap(), UserState::in_host_config(folder.path()));
+        let project = Project::at(folder.path()).unwrap();
+        let env =
+            Environment { state: State::at(folder.path().join("state")), ..Environment::default() };
+        let workspace = Workspace::in_project(&env, project.clone());
         let task = json!({"id": "1", "title": "T", "item": {"domain": domain}});
-        let desk =
-            Self { project, user, task: serde_json::from_value(task.clone()).unwrap(), folder };
+        let desk = Self {
+            project,
+            workspace,
+            task: serde_json::from_value(task.clone()).unwrap(),
+            folder,
+        };
         desk.write(".ai/tasks.json", &json!({"tasks": [task]}).to_string());
         desk.write(".git/HEAD", "ref: refs/heads/main\n");
         desk
@@ -41,12 +47,12 @@ impl Desk {
     }
 
     fn gates(&self) -> Gates<'_> {
-        Gates::new(&self.user, &self.project)
+        Gates::of(&self.workspace)
     }
 
     fn judge(&self, call: &Call<'_>) -> Ruling {
         let ledger = Ledger::read(&self.project).unwrap();
-        let board = Board::new(&self.project, &self.user, &ledger).unwrap();
+        let board = Board::open(&self.workspace, &ledger).unwrap();
         board.judge(ledger.get("1").ok(), call, 500).unwrap()
     }
 
@@ -140,8 +146,8 @@ fn no_code_and_no_other_pack_names_a_domain() {
         "domain/packs",
         "domain/src",
         "task/src",
-        "work/src",
-        "goal/src",
+        "contract/src",
+        "workflow/src",
         "github/src",
         "mcp/src",
         "hook/src",
@@ -295,8 +301,8 @@ fn unattended_work_stops_at_a_gate_and_on_an_unknown_rung() {
     let gate = desk.gates().open("1", GateKind::Design, "").unwrap();
     assert_denied(&desk.unattended(), &gate.permit);
     assert_eq!(desk.tool("Edit", &Value::Null), Ruling::Pass);
-    let permits = Permits(&desk.user);
-    permits.approve(&permits.get(&gate.permit).unwrap()).unwrap();
+    let approvals = desk.workspace.approvals();
+    approvals.approve_once(&approvals.request(&gate.permit).unwrap()).unwrap();
     assert_eq!(desk.unattended(), Ruling::Pass);
     Ledger::update(&desk.project, |it| it.edit_item("1", |item| item.rung = Some("x".into())))
         .unwrap();

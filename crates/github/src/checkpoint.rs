@@ -1,12 +1,12 @@
 //! The comment that says where work on a task stands, refreshed when a turn has changed that.
 
 use std::collections::BTreeMap;
-use std::process::Command;
 
 use anyhow::Result;
+use runecho_contract::session_tasks;
 use runecho_task::{Ledger, Task};
-use runecho_workflow::Worker;
-use runecho_workspace::{UserState, current_branch, head_mark};
+use runecho_workspace::state::{Job, ProjectFile, StateFile};
+use runecho_workspace::{Workspace, current_branch, head_mark};
 
 use crate::GitHub;
 use crate::link::{self, Link};
@@ -14,54 +14,55 @@ use crate::markdown::code;
 use crate::sentinel::{Note, Sentinel};
 use crate::work::{Work, issue_of, story_issue};
 
-/// For the end of a turn: starts `ai-task` to [`refresh`] it, if it is out of date. It reads a few
-/// files and runs nothing else.
-pub fn refresh_later(worker: &Worker<'_>) -> Result<()> {
-    let (Some(session), Some(_)) = (worker.session, due(worker)?) else { return Ok(()) };
-    let mut command = Command::new(worker.env.bin_dir.join("ai-task"));
-    command.args(["github", "sync", "--session", session.as_str(), "--checkpoint"]);
-    runecho_exec::detach(command.arg(worker.project.root()))
+/// Has a worker [`refresh`] the comment, if it is out of date. This reads a few files and runs nothing.
+pub fn refresh_later(workspace: &Workspace) -> Result<()> {
+    if workspace.settings().domains.enabled
+        && workspace.is_in_project()
+        && due(workspace)?.is_some()
+    {
+        workspace.jobs().submit(Job::PostCheckpoint)?;
+    }
+    Ok(())
 }
 
 /// One that fails is still due at the end of the next turn.
-pub fn refresh(worker: &Worker<'_>) -> Result<()> {
-    let user = worker.env.user_state()?;
-    // While one waits out a rate limit, later turns do not queue up behind it.
-    let only_one = user.try_lock(&UserState::project_file(worker.project, "github-lock"))?;
-    let Some((task, state)) = due(worker)?.filter(|_| only_one.is_some()) else { return Ok(()) };
-    let ledger = Ledger::read(worker.project)?;
-    let is_private = Work::read(worker)?.is_private(&ledger, &task);
-    let text = describe(worker, &ledger, &task, is_private);
+pub fn refresh(workspace: &Workspace) -> Result<()> {
+    // While one waits out a rate limit, other sessions' workers do not queue up behind it.
+    let Some(_only_one) = posted_file(workspace).try_lock()? else { return Ok(()) };
+    let Some((task, state)) = due(workspace)? else { return Ok(()) };
+    let ledger = Ledger::read(workspace.project())?;
+    let is_private = Work::read(workspace)?.is_private(&ledger, &task);
+    let text = describe(workspace, &ledger, &task, is_private);
     let (story, sentinel) = (story_issue(&ledger, &task)?, Sentinel::new("checkpoint", "")?);
     let note = Note::new(sentinel, story, task.state().name(), &text);
-    let github = GitHub::open(worker, &|_| {})?;
-    let _lock = link::lock(worker.project)?;
+    let github = GitHub::open(workspace, &|_| {})?;
+    let _lock = link::lock(workspace.project())?;
     github.post(issue_of(&task)?, &note.sentinel, &github.render(&note)?)?;
-    user.update_note(&note_name(worker), |posted: &mut Posted| posted.insert(task.id, state))
-        .map(drop)
+    posted_file(workspace).update(|posted: &mut Posted| posted.insert(task.id, state)).map(drop)
 }
 
 /// The fingerprint of each task's state when it was last posted.
 type Posted = BTreeMap<String, String>;
 
 /// The session's task and its state, unless that is posted or may not be.
-fn due(worker: &Worker<'_>) -> Result<Option<(Task, String)>> {
-    if !link::is_on(worker.project) {
+fn due(workspace: &Workspace) -> Result<Option<(Task, String)>> {
+    if !link::is_on(workspace.project()) {
         return Ok(None);
     }
-    let Some(task) = worker.session_task()?.filter(|task| task.issue().is_some()) else {
+    let Some(task) = session_tasks::current_task(workspace)?.filter(|task| task.issue().is_some())
+    else {
         return Ok(None);
     };
-    let description = describe(worker, &Ledger::read(worker.project)?, &task, false);
+    let description = describe(workspace, &Ledger::read(workspace.project())?, &task, false);
     let state = link::fingerprint(&description);
-    let posted: Posted = worker.env.user_state()?.read_note(&note_name(worker));
+    let posted: Posted = posted_file(workspace).read_cache();
     let is_due = posted.get(&task.id) != Some(&state)
-        && link::has_consent(worker, &Link::require(worker.project)?.repository)?;
+        && link::has_consent(workspace, &Link::require(workspace.project())?.repository)?;
     Ok(is_due.then_some((task, state)))
 }
 
-fn describe(worker: &Worker<'_>, ledger: &Ledger, task: &Task, is_private: bool) -> String {
-    let root = worker.project.root();
+fn describe(workspace: &Workspace, ledger: &Ledger, task: &Task, is_private: bool) -> String {
+    let root = workspace.project().root();
     let progress = ledger.story_of(task).map(|story| {
         let tasks = ledger.children(&story.id);
         format!("{} of {}", tasks.clone().filter(|it| it.is_done()).count(), tasks.count())
@@ -76,6 +77,6 @@ fn describe(worker: &Worker<'_>, ledger: &Ledger, task: &Task, is_private: bool)
     facts.into_iter().filter_map(|(name, fact)| Some(format!("- {name}: {}\n", fact?))).collect()
 }
 
-fn note_name(worker: &Worker<'_>) -> String {
-    UserState::project_file(worker.project, "github-checkpoints.json")
+fn posted_file(workspace: &Workspace) -> StateFile {
+    workspace.state().project_file(workspace.project(), ProjectFile::GitHubCheckpoints)
 }

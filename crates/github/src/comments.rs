@@ -26,7 +26,7 @@ impl GitHub<'_> {
     /// The comment that counts for a sentinel of task `id`. It is an error if there is none.
     pub fn read_comment(&self, id: &str, name: &str, value: &str) -> Result<String> {
         let sentinel = Sentinel::new(name, value)?;
-        let issue = issue_of(Ledger::read(self.worker.project)?.get(id)?)?;
+        let issue = issue_of(Ledger::read(self.workspace.project())?.get(id)?)?;
         let found = self.find(issue, &sentinel)?.with_context(|| {
             format!("#{issue} has no `{sentinel}` comment from anyone with write access")
         })?;
@@ -42,11 +42,11 @@ impl GitHub<'_> {
             FREE_TEXT.join(", ")
         );
         ensure!(!text.trim().is_empty(), "there is no text to post");
-        let _lock = link::lock(self.worker.project)?;
-        let ledger = Ledger::read(self.worker.project)?;
+        let _lock = link::lock(self.workspace.project())?;
+        let ledger = Ledger::read(self.workspace.project())?;
         let task = ledger.get(id)?;
         let note = Note::new(sentinel, story_issue(&ledger, task)?, verdict, text);
-        let is_private = Work::read(self.worker)?.is_private(&ledger, task);
+        let is_private = Work::read(self.workspace)?.is_private(&ledger, task);
         let (note, issue) = (if is_private { note.hashed() } else { note }, issue_of(task)?);
         self.post(issue, &note.sentinel, &self.render(&note)?).map(|_| issue)
     }
@@ -108,14 +108,15 @@ impl GitHub<'_> {
     /// With its path from the top of the work tree. Absent if it has changed since.
     fn last_commit_of(&self, file: &str) -> Option<(String, String)> {
         let git = |args: &[&str]| {
-            let said = git::run(self.worker.project.root(), args, Deadline::after(GIT_PATIENCE));
+            let said =
+                git::run(self.workspace.project().root(), args, Deadline::after(GIT_PATIENCE));
             said.ok().map(|it| it.trim_end_matches('\n').to_owned())
         };
         let commit = git(&["rev-list", "-1", "HEAD", "--", &format!(":(literal){file}")])?;
         let committed = git(&["rev-parse", "--verify", &format!("{commit}:./{file}")])?;
         let hash = ["hash-object", "--", file];
         let present = runecho_exec::git_drivers::run_without(
-            self.worker.project.root(),
+            self.workspace.project().root(),
             &hash,
             Deadline::after(GIT_PATIENCE),
         )

@@ -21,7 +21,7 @@ mod work;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use runecho_workflow::Worker;
+use runecho_workspace::Workspace;
 
 pub use crate::api::Repository;
 use crate::api::{About, Client, Request};
@@ -35,7 +35,7 @@ use crate::work::Work;
 
 /// A project's repository, which the signed-in user may write to.
 pub struct GitHub<'a> {
-    worker: &'a Worker<'a>,
+    workspace: &'a Workspace,
     client: Client<'a>,
     writers: Writers,
     default_branch: String,
@@ -43,39 +43,39 @@ pub struct GitHub<'a> {
 
 impl<'a> GitHub<'a> {
     /// `on_wait` hears of each pause for a rate limit.
-    pub fn open(worker: &'a Worker<'a>, on_wait: &'a dyn Fn(Duration)) -> Result<Self> {
-        let repository = Link::require(worker.project)?.repository;
-        link::check_allowed(worker, &repository)?;
-        Self::connect(worker, repository, on_wait)
+    pub fn open(workspace: &'a Workspace, on_wait: &'a dyn Fn(Duration)) -> Result<Self> {
+        let repository = Link::require(workspace.project())?.repository;
+        link::check_allowed(workspace, &repository)?;
+        Self::connect(workspace, repository, on_wait)
     }
 
     /// Turns sync on, and puts the labels right.
     pub fn set_up(
-        worker: &'a Worker<'a>,
+        workspace: &'a Workspace,
         named: Option<Repository>,
         on_wait: &'a dyn Fn(Duration),
         report: &mut Report,
     ) -> Result<Repository> {
-        let _lock = link::lock(worker.project)?;
-        let link = Link::choose(worker, named)?;
-        let github = Self::connect(worker, link.repository.clone(), on_wait)?;
+        let _lock = link::lock(workspace.project())?;
+        let link = Link::choose(workspace, named)?;
+        let github = Self::connect(workspace, link.repository.clone(), on_wait)?;
         let found = github.client.list("labels", "")?;
-        for fix in labels::fixes(&Work::read(worker)?.domains, &found) {
+        for fix in labels::fixes(&Work::read(workspace)?.domains, &found) {
             fix.apply(&github.client, report)?;
         }
         if !report.is_dry_run {
-            link.save(worker.project)?;
-            link::note_consent(worker, &link.repository)?;
+            link.save(workspace.project())?;
+            link::note_consent(workspace, &link.repository)?;
         }
         Ok(link.repository)
     }
 
     fn connect(
-        worker: &'a Worker<'a>,
+        workspace: &'a Workspace,
         repository: Repository,
         on_wait: &'a dyn Fn(Duration),
     ) -> Result<Self> {
-        let client = Client::new(repository, worker.project.root(), on_wait);
+        let client = Client::new(repository, workspace.project().root(), on_wait);
         let About { default_branch, permissions } = client.send(&Request::get(""))?;
         // GitHub would accept an issue from anyone, and silently drop its labels.
         ensure!(
@@ -83,6 +83,6 @@ impl<'a> GitHub<'a> {
             "you have no write access to {}; `gh auth status` shows who you are there",
             client.repository
         );
-        Ok(Self { worker, client, writers: Writers::default(), default_branch })
+        Ok(Self { workspace, client, writers: Writers::default(), default_branch })
     }
 }

@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use runecho_exec::{Deadline, git};
-use runecho_workflow::Worker;
-use runecho_workspace::{Durability, Lock, Project, Trust, digest, layout};
+use runecho_workspace::state::Approvals;
+use runecho_workspace::{Durability, Lock, Project, Workspace, digest, layout};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -53,15 +53,15 @@ impl Link {
     }
 
     /// The link to the repository that is `named`, or else linked already, or else the remote.
-    pub(crate) fn choose(worker: &Worker<'_>, named: Option<Repository>) -> Result<Self> {
-        let is_users_word = named.is_some() && worker.env.is_person();
-        let old = Self::read(worker.project)?;
+    pub(crate) fn choose(workspace: &Workspace, named: Option<Repository>) -> Result<Self> {
+        let is_users_word = named.is_some() && workspace.env().is_person();
+        let old = Self::read(workspace.project())?;
         let repository = named
             .or_else(|| old.as_ref().map(|old| old.repository.clone()))
-            .or_else(|| remotes(worker.project).into_iter().next())
+            .or_else(|| remotes(workspace.project()).into_iter().next())
             .context("no git remote names a repository; give one with `--repo OWNER/NAME`")?;
         if !is_users_word {
-            check_allowed(worker, &repository)?;
+            check_allowed(workspace, &repository)?;
         }
         let Some(old) = old else {
             let (issues, milestones, unknown) = Default::default();
@@ -71,7 +71,7 @@ impl Link {
             old.repository == repository || old.issues.is_empty(),
             "the ledger's issue numbers are those of {}; if it has only moved, change its name in {}",
             old.repository,
-            worker.project.records().path(layout::GITHUB).display()
+            workspace.project().records().path(layout::GITHUB).display()
         );
         Ok(Self { repository, ..old })
     }
@@ -125,12 +125,12 @@ pub(crate) fn lock(project: &Project) -> Result<Lock> {
 }
 
 /// A cloned file could otherwise send the ledger, and a token, to a host of its choosing.
-pub(crate) fn check_allowed(worker: &Worker<'_>, repository: &Repository) -> Result<()> {
+pub(crate) fn check_allowed(workspace: &Workspace, repository: &Repository) -> Result<()> {
     let is_same = |remote: &Repository| {
         remote.host == repository.host && remote.path.eq_ignore_ascii_case(&repository.path)
     };
     ensure!(
-        has_consent(worker, repository)? || remotes(worker.project).iter().any(is_same),
+        has_consent(workspace, repository)? || remotes(workspace.project()).iter().any(is_same),
         "{repository} is none of this project's git remotes; to use it all the same, run \
          `ai-task github setup --repo {repository}` in your own terminal"
     );
@@ -138,17 +138,17 @@ pub(crate) fn check_allowed(worker: &Worker<'_>, repository: &Repository) -> Res
 }
 
 /// Whether the user has run `setup` or `sync` themselves, which background calls wait for.
-pub(crate) fn has_consent(worker: &Worker<'_>, repository: &Repository) -> Result<bool> {
-    let user = worker.env.user_state()?;
-    Trust::new(&user, worker.project).covers(TRUST_SUBJECT, &repository.to_string())
+pub(crate) fn has_consent(workspace: &Workspace, repository: &Repository) -> Result<bool> {
+    let user = workspace.state();
+    Approvals::new(&user, workspace.project()).covers(TRUST_SUBJECT, &repository.to_string())
 }
 
-pub(crate) fn note_consent(worker: &Worker<'_>, repository: &Repository) -> Result<()> {
-    if !worker.env.is_person() || has_consent(worker, repository)? {
+pub(crate) fn note_consent(workspace: &Workspace, repository: &Repository) -> Result<()> {
+    if !workspace.env().is_person() || has_consent(workspace, repository)? {
         return Ok(());
     }
-    let user = worker.env.user_state()?;
-    Trust::new(&user, worker.project).grant(TRUST_SUBJECT, &repository.to_string())
+    let user = workspace.state();
+    Approvals::new(&user, workspace.project()).grant(TRUST_SUBJECT, &repository.to_string())
 }
 
 /// `origin` is first.

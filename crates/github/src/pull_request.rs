@@ -20,7 +20,7 @@ pub struct PullRequest {
 impl GitHub<'_> {
     /// Opening it is left to the caller, and merging it to a person.
     pub fn pull_request(&self, id: &str) -> Result<PullRequest> {
-        let (work, ledger) = (Work::read(self.worker)?, Ledger::read(self.worker.project)?);
+        let (work, ledger) = (Work::read(self.workspace)?, Ledger::read(self.workspace.project())?);
         let task = ledger.get(id)?;
         let issue = issue_of(task)?;
         let branch = |task: &Task| branch_name(task, work.is_private(&ledger, task));

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use anyhow::{Context, Result};
 use runecho_domain::{Binding, Domains, Gate, Gates, Veto};
 use runecho_task::{Kind, Label as Flag, Ledger, Task};
-use runecho_workflow::Worker;
-use runecho_workspace::Trust;
+use runecho_workspace::Workspace;
+use runecho_workspace::state::Approvals;
 
 use crate::fields::{Field, Fields, posted};
 use crate::link::fingerprint;
@@ -19,11 +19,11 @@ pub(crate) struct Work {
 }
 
 impl Work {
-    pub(crate) fn read(worker: &Worker<'_>) -> Result<Self> {
-        let user = worker.env.user_state()?;
-        let gates = Gates::new(&user, worker.project);
+    pub(crate) fn read(workspace: &Workspace) -> Result<Self> {
+        let user = workspace.state();
+        let gates = Gates::of(workspace);
         Ok(Self {
-            domains: Domains::load(worker.project, &Trust::new(&user, worker.project)),
+            domains: Domains::load(workspace.project(), Approvals::new(&user, workspace.project())),
             gates: gates.list()?,
             vetoes: gates.vetoes()?,
         })

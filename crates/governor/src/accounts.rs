@@ -8,18 +8,14 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
-use runecho_session::Cost;
+use runecho_session::meter::Meter;
+use runecho_session::{Cost, locate_transcript};
 use runecho_task::Bindings;
-use runecho_workspace::{Lock, Project, SessionId, UserState, digest};
+use runecho_workspace::Lock;
+use runecho_workspace::state::{ProjectFile, SessionFile, StateFile, UserFile};
 use serde::{Deserialize, Serialize};
 
 use crate::{Budget, Scope};
-
-const SESSION_ACCOUNT: &str = "spent.json";
-
-/// Reads a session's cost from its transcript, with what came before a time counted as inherited.
-/// The cost is absent if the session has no transcript.
-pub type CostSince<'a> = &'a dyn Fn(&SessionId, Timestamp) -> Result<Option<Cost>>;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[expect(clippy::struct_field_names, reason = "every amount names its unit")]
@@ -55,7 +51,7 @@ impl Budget<'_> {
     ///
     /// It fails if an account is damaged, and has then changed nothing.
     pub fn charge(&self, cost: &Cost) -> Result<()> {
-        if let Some(stored) = self.stored(&self.name(&Scope::Session))?
+        if let Some(stored) = self.stored(&Scope::Session)?
             && stored.clone().with_cost(cost) == stored
         {
             return Ok(());
@@ -76,14 +72,14 @@ impl Budget<'_> {
                 wider_accounts.push((scope, account));
             }
         }
-        self.save(&Scope::Session, session)?;
-        wider_accounts.into_iter().try_for_each(|(scope, account)| self.save(&scope, account))
+        self.save(&Scope::Session, &session)?;
+        wider_accounts.into_iter().try_for_each(|(scope, account)| self.save(&scope, &account))
     }
 
     /// Rebuilds those of the session's, the day's and the task's accounts that are damaged.
     ///
     /// What the user had added to a damaged account's cap is lost.
-    pub fn repair(&self, cost_since: CostSince<'_>) -> Result<()> {
+    pub fn repair(&self) -> Result<()> {
         let _lock = self.lock()?;
         let intact = self.account(&Scope::Session).ok();
         let mut booked_usd = BTreeMap::new();
@@ -92,61 +88,60 @@ impl Budget<'_> {
                 continue;
             }
             let mut total_usd = 0.0;
-            for session in &self.user.sessions_with_file(SESSION_ACCOUNT)? {
-                let share_usd = Budget { session, ..*self }.share_of(&scope, cost_since)?;
+            for session in &self.workspace.state().sessions_with(SessionFile::Account)? {
+                let share_usd = Budget { session, ..*self }.share_of(&scope)?;
                 total_usd += share_usd;
                 if session == self.session {
                     booked_usd.insert(self.name(&scope), share_usd);
                 }
             }
-            let mut account = self.stored(&self.name(&scope)).ok().flatten().unwrap_or_default();
+            let mut account = self.stored(&scope).ok().flatten().unwrap_or_default();
             account.spent_usd = account.spent_usd.max(total_usd);
-            self.save(&scope, account)?;
+            self.save(&scope, &account)?;
         }
         if intact.is_some() {
             return Ok(());
         }
-        let cost = cost_since(self.session, Timestamp::MIN)?.unwrap_or_default();
-        self.save(&Scope::Session, Account { booked_usd, ..Account::default() }.with_cost(&cost))
+        let cost = self.cost_since(Timestamp::MIN)?.unwrap_or_default();
+        self.save(&Scope::Session, &Account { booked_usd, ..Account::default() }.with_cost(&cost))
     }
 
     /// Whether the hooks have seen the session.
     pub fn is_known(&self) -> bool {
-        self.user.path(&self.name(&Scope::Session)).exists()
+        self.file(&Scope::Session).exists()
     }
 
     /// The account of `scope`, which is empty if nothing has been spent there yet.
     pub(crate) fn account(&self, scope: &Scope) -> Result<Account> {
-        let session = self.stored(&self.name(&Scope::Session))?.unwrap_or_default();
+        let session = self.stored(&Scope::Session)?.unwrap_or_default();
         if *scope == Scope::Session { Ok(session) } else { self.wider_account(scope, &session) }
     }
 
-    pub(crate) fn save(&self, scope: &Scope, account: Account) -> Result<()> {
-        self.user.update_note(&self.name(scope), |stored| *stored = account)
+    pub(crate) fn save(&self, scope: &Scope, account: &Account) -> Result<()> {
+        self.file(scope).overwrite(account)
     }
 
     /// Waits for the lock under which accounts are changed.
     pub(crate) fn lock(&self) -> Result<Lock> {
-        self.user.lock(&format!("{}/lock", UserState::SPENDING))
+        self.workspace.state().user_file(UserFile::AccountChange).lock()
     }
 
     /// Today, and the task that the session is working on.
     pub(crate) fn wider_scopes(&self) -> Result<Vec<Scope>> {
         let mut scopes = vec![Scope::Day(runecho_workspace::today().0)];
-        if self.project.is_some() {
-            let turn = Bindings::read(self.user, self.session)?.turns_at_work().pop();
+        if self.workspace.is_in_project() {
+            let turn = Bindings::read(self.workspace.state(), self.session)?.turns_at_work().pop();
             scopes.extend(turn.map(|turn| Scope::Task(turn.task_id)));
         }
         Ok(scopes)
     }
 
     fn wider_account(&self, scope: &Scope, session: &Account) -> Result<Account> {
-        let name = self.name(scope);
-        let stored = self.stored(&name)?;
+        let (file, stored) = (self.file(scope), self.stored(scope)?);
         ensure!(
-            stored.is_some() || !session.booked_usd.contains_key(&name),
+            stored.is_some() || !session.booked_usd.contains_key(file.name()),
             "{} is gone; `ai-governor budget` rebuilds it",
-            self.user.path(&name).display()
+            file.path().display()
         );
         Ok(stored.unwrap_or_default())
     }
@@ -154,49 +149,61 @@ impl Budget<'_> {
     /// What the sessions' accounts say that they have added. It is not 0 if the account was deleted.
     fn booked_by_all(&self, scope: &Scope) -> Result<f64> {
         let (name, mut total_usd) = (self.name(scope), 0.0);
-        for session in &self.user.sessions_with_file(SESSION_ACCOUNT)? {
-            let account: Account =
-                self.user.read_note(&UserState::session_file(session, SESSION_ACCOUNT));
-            total_usd += account.booked_usd.get(&name).unwrap_or(&0.0);
+        for session in &self.workspace.state().sessions_with(SessionFile::Account)? {
+            // A damaged account fails its own session's check, which then rebuilds every total.
+            if let Ok(Some(account)) = (Budget { session, ..*self }).stored(&Scope::Session) {
+                total_usd += account.booked_usd.get(&name).unwrap_or(&0.0);
+            }
         }
         Ok(total_usd)
     }
 
     /// What this session has spent on a day or a task. In doubt it is too much, never too little.
-    fn share_of(&self, scope: &Scope, cost_since: CostSince<'_>) -> Result<f64> {
-        let name = self.name(&Scope::Session);
-        let account = self.stored(&name).ok().flatten();
+    fn share_of(&self, scope: &Scope) -> Result<f64> {
+        let account = self.stored(&Scope::Session).ok().flatten();
         if let Some(account) = account.as_ref().filter(|it| !it.booked_usd.is_empty()) {
             return Ok(account.booked_usd.get(&self.name(scope)).copied().unwrap_or(0.0));
         }
         let (has_share, since) = if let Scope::Task(id) = scope {
-            let turns = Bindings::read(self.user, self.session)?.turns_at_work();
+            let turns = Bindings::read(self.workspace.state(), self.session)?.turns_at_work();
             (turns.iter().any(|turn| turn.task_id == *id), Timestamp::MIN)
         } else {
             let midnight = runecho_workspace::today().1;
-            let written_at = Timestamp::try_from(self.user.path(&name).metadata()?.modified()?)?;
-            (written_at >= midnight, midnight)
+            (self.file(&Scope::Session).modified().is_none_or(|at| at >= midnight), midnight)
         };
         if !has_share {
             return Ok(0.0);
         }
-        let by_transcript =
-            cost_since(self.session, since)?.map(|cost| Account::default().with_cost(&cost));
+        let by_transcript = self.cost_since(since)?.map(|cost| Account::default().with_cost(&cost));
         let known = [account, by_transcript].into_iter().flatten().map(|it| it.own_usd());
         Ok(known.reduce(f64::min).unwrap_or(0.0))
     }
 
-    fn stored(&self, name: &str) -> Result<Option<Account>> {
-        self.user.try_read_note(name).context("`ai-governor budget` has to rebuild an account")
+    /// Reads the session's cost from its transcript, with what came before `since` counted as
+    /// inherited. The cost is absent if the session has no transcript.
+    fn cost_since(&self, since: Timestamp) -> Result<Option<Cost>> {
+        let env = self.workspace.env();
+        let Some(path) = locate_transcript(env, self.session) else { return Ok(None) };
+        let Some(transcript) = env.transcript_at(&path) else { return Ok(None) };
+        Ok(Some(Meter::read_since(transcript, since)?.cost(self.workspace.prices())))
     }
 
+    fn stored(&self, scope: &Scope) -> Result<Option<Account>> {
+        self.file(scope).read().context("`ai-governor budget` has to rebuild an account")
+    }
+
+    /// Returns the name by which a session's account refers to the account of `scope`.
     fn name(&self, scope: &Scope) -> String {
+        self.file(scope).name().to_owned()
+    }
+
+    fn file(&self, scope: &Scope) -> StateFile {
+        let state = self.workspace.state();
         match scope {
-            Scope::Session => UserState::session_file(self.session, SESSION_ACCOUNT),
-            Scope::Day(date) => format!("{}/{date}.json", UserState::SPENDING),
+            Scope::Session => state.session_file(self.session, SessionFile::Account),
+            Scope::Day(date) => state.user_file(UserFile::DayAccount(date)),
             Scope::Task(id) => {
-                let task = format!("{:?} {id}", self.project.map(Project::main_root));
-                format!("{}/task-{:x}.json", UserState::SPENDING, digest::fingerprint(task))
+                state.project_file(self.workspace.project(), ProjectFile::TaskAccount(id))
             }
         }
     }

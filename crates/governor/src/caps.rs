@@ -5,19 +5,16 @@ use std::fmt;
 use anyhow::{Error, Result};
 use runecho_session::{Cost, dollars};
 use runecho_task::{Ledger, Task};
-use runecho_workspace::config::BudgetSettings;
-use runecho_workspace::{Project, SessionId, UserState};
+use runecho_workspace::{SessionId, Workspace};
 use serde::Serialize;
 
-use crate::accounts::{Account, CostSince};
+use crate::accounts::Account;
 
 /// The caps as they apply to one session.
-#[derive(Debug, Clone, Copy)]
+#[derive(Clone, Copy)]
 pub struct Budget<'a> {
-    pub user: &'a UserState,
-    pub settings: &'a BudgetSettings,
-    pub project: Option<&'a Project>,
-    pub session: &'a SessionId,
+    pub(crate) workspace: &'a Workspace,
+    pub(crate) session: &'a SessionId,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -38,27 +35,32 @@ pub struct Allowance {
     pub cap_usd: Option<f64>,
 }
 
-impl Budget<'_> {
+impl<'a> Budget<'a> {
+    pub fn of(workspace: &'a Workspace) -> Self {
+        Self { workspace, session: workspace.session_id() }
+    }
+
     /// Books `cost`, and returns the first cap that has been reached.
     ///
     /// It fails if a cap is set and cannot be decided, and the caller must then hold. Trouble that
     /// leaves no cap in doubt goes to `on_trouble`.
-    pub fn check(
-        &self,
-        cost: &Cost,
-        cost_since: CostSince<'_>,
-        on_trouble: impl FnOnce(Error),
-    ) -> Result<Option<Allowance>> {
+    pub fn check(&self, cost: &Cost, on_trouble: impl FnOnce(Error)) -> Result<Option<Allowance>> {
         let charge_and_check = || self.charge(cost).and_then(|()| self.exhausted());
-        let checked = charge_and_check()
-            .or_else(|_| self.repair(cost_since).and_then(|()| charge_and_check()));
+        let checked =
+            charge_and_check().or_else(|_| self.repair().and_then(|()| charge_and_check()));
         let Err(error) = checked else { return checked };
 
         // The session's own cap needs nothing but its transcript.
         let account = self.account(&Scope::Session).unwrap_or_default();
         let mut own = self.allowance(Scope::Session, &account);
         own.spent_usd = own.spent_usd.max(cost.total_cost_usd);
-        let needs_accounts = self.settings.daily_cap_usd.or(self.settings.task_cap_usd).is_some();
+        let needs_accounts = self
+            .workspace
+            .settings()
+            .budget
+            .daily_cap_usd
+            .or(self.workspace.settings().budget.task_cap_usd)
+            .is_some();
         if needs_accounts && !own.is_exhausted() {
             return Err(error);
         }
@@ -78,10 +80,10 @@ impl Budget<'_> {
 
     /// The first cap that has been reached. A task's no longer holds once the task is done.
     pub fn exhausted(&self) -> Result<Option<Allowance>> {
-        if !self.settings.has_cap() {
+        if !self.workspace.settings().budget.has_cap() {
             return Ok(None);
         }
-        let is_over = |scope: &Scope| match (scope, self.project) {
+        let is_over = |scope: &Scope| match (scope, self.workspace.project().if_any()) {
             (Scope::Task(id), Some(project)) => Ledger::read(project)
                 .is_ok_and(|ledger| ledger.get(id).ok().is_none_or(Task::is_done)),
             _ => false,
@@ -99,16 +101,16 @@ impl Budget<'_> {
             let overrun_usd = (allowance.spent_usd - cap_usd).max(0.0);
             let mut account = self.account(&allowance.scope)?;
             account.raised_usd += overrun_usd + usd;
-            self.save(&allowance.scope, account)?;
+            self.save(&allowance.scope, &account)?;
         }
         Ok(())
     }
 
     fn allowance(&self, scope: Scope, account: &Account) -> Allowance {
         let cap = match scope {
-            Scope::Session => self.settings.hard_cap_usd,
-            Scope::Day(_) => self.settings.daily_cap_usd,
-            Scope::Task(_) => self.settings.task_cap_usd,
+            Scope::Session => self.workspace.settings().budget.hard_cap_usd,
+            Scope::Day(_) => self.workspace.settings().budget.daily_cap_usd,
+            Scope::Task(_) => self.workspace.settings().budget.task_cap_usd,
         };
         let cap_usd = cap.map(|cap| cap.0 + account.raised_usd);
         Allowance { scope, spent_usd: account.spent_usd, cap_usd }

@@ -4,7 +4,9 @@
 //! is held against the rules. The strictest finding wins. This stops accidents; it is no sandbox.
 
 mod act;
+pub mod audit_log;
 mod disposable;
+pub mod held_rules;
 mod loopback;
 mod mark;
 mod options;
@@ -30,23 +32,25 @@ use std::path::{Path, PathBuf};
 
 use runecho_exec::git::Listing;
 use runecho_workspace::config::GuardSettings;
+use runecho_workspace::{Project, Workspace};
 use serde::Serialize;
 
 use crate::act::Act;
 use crate::rules::Rule;
+use crate::rules::audit_run::RunRules;
 use crate::scope_lock::ScopeLock;
+use crate::surroundings::Surroundings;
 use crate::target::Target;
 pub use runecho_workspace::config::Verdict;
 
 pub use crate::mark::is_known;
-pub use crate::policy::{RuleInForce, rules_in_force, settings_problems};
-pub use crate::rules::audit_run::RunRules;
+pub use crate::policy::{RuleInForce, all_settings_problems, rules_in_force};
 pub use crate::rules::egress::Access;
-pub use crate::scope_lock::{describe_scope_lock, hold_scope_lock, settle_scope_lock};
+pub use crate::scope_lock::describe_scope_lock;
 pub use crate::steps::Step;
-pub use crate::surroundings::Surroundings;
 pub use crate::sweep::Sweep;
 
+/// The judge of one session's commands and file accesses. It can only be made from a [`Workspace`].
 #[derive(Debug)]
 pub struct Guard<'a> {
     around: Surroundings,
@@ -73,23 +77,36 @@ pub struct Finding {
 }
 
 impl<'a> Guard<'a> {
-    pub fn new(around: Surroundings, settings: &'a GuardSettings) -> Self {
-        Self {
-            around,
-            settings,
-            run: None,
+    /// Returns the guard for calls that the agent makes in its working directory.
+    pub fn new(workspace: &'a Workspace) -> anyhow::Result<Self> {
+        Self::in_folder(workspace, &workspace.env().cwd)
+    }
+
+    /// Returns the guard for calls that are made in `cwd`.
+    pub fn in_folder(workspace: &'a Workspace, cwd: &Path) -> anyhow::Result<Self> {
+        Ok(Self {
+            around: Surroundings::new(workspace, cwd)?,
+            settings: &workspace.settings().guard,
+            run: workspace.audit_loop_project().as_ref().map(RunRules::of),
             private_handoff: None,
             lock: OnceCell::new(),
             listed: RefCell::default(),
-        }
+        })
     }
 
-    pub fn during_run(self, run: Option<RunRules>) -> Self {
-        Self { run, ..self }
+    /// Adds the rules of an audit loop in `project`, even if this session does not run one yet.
+    pub fn during_audit_loop(self, project: &Project) -> Self {
+        Self { run: Some(RunRules::of(project)), ..self }
     }
 
+    /// Tells the guard where a session that does private work writes its handoff.
     pub fn with_private_handoff(self, private_handoff: Option<PathBuf>) -> Self {
         Self { private_handoff, ..self }
+    }
+
+    /// Returns whether the rules of an audit loop hold.
+    pub fn is_during_audit_loop(&self) -> bool {
+        self.run.is_some()
     }
 
     /// The strictest finding on a shell command. It may be one that the settings let pass.

@@ -1,6 +1,7 @@
 //! What the settings make of the rules: other verdicts, and rules of the user's own.
 
 use runecho_privacy::excerpt;
+use runecho_workspace::Workspace;
 use runecho_workspace::config::{CustomRule, GuardSettings, Verdict};
 use runecho_workspace::glob::{NamePattern, PathSet};
 use serde::Serialize;
@@ -27,8 +28,13 @@ pub fn rules_in_force(settings: &GuardSettings) -> Vec<RuleInForce> {
     built_in.chain(custom).map(in_force).collect()
 }
 
+/// Returns every setting that has no effect, with those of the guards, which only they can judge.
+pub fn all_settings_problems(workspace: &Workspace) -> Vec<String> {
+    [workspace.config().problems.clone(), settings_problems(&workspace.settings().guard)].concat()
+}
+
 /// The guard settings that have no effect, each with the fix.
-pub fn settings_problems(settings: &GuardSettings) -> Vec<String> {
+pub(crate) fn settings_problems(settings: &GuardSettings) -> Vec<String> {
     let disposable = PathSet::new(&settings.disposable).err();
     let mut problems = Vec::from_iter(
         disposable.map(|error| format!("`guard.disposable` has no effect: {error:#}")),

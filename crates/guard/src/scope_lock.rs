@@ -7,11 +7,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use regex_lite::{Regex, RegexBuilder};
 use runecho_workspace::glob::PathSet;
-use runecho_workspace::{Durability, Project, SessionId, UserState, file, layout};
+use runecho_workspace::state::{ProjectFile, SessionFile, StateFile};
+use runecho_workspace::{Project, SessionId, Workspace, file, layout};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::Surroundings;
+use crate::surroundings::Surroundings;
 
 const KEYS: [&str; 3] = ["allowed_paths", "denied_paths", "denied_patterns"];
 
@@ -37,8 +38,9 @@ struct File {
     others: Map<String, Value>,
 }
 
-/// What the locks allow and deny, a line for each. With no lock there is none.
-pub fn describe_scope_lock(around: &Surroundings) -> Result<Vec<String>> {
+/// Returns a line for each list of the locks that are in force.
+pub fn describe_scope_lock(workspace: &Workspace) -> Result<Vec<String>> {
+    let around = &Surroundings::new(workspace, &workspace.env().cwd)?;
     let lists = ScopeLock::in_force(around)?.into_iter().flat_map(|it| {
         let own = it.of_session.map(|(_, lock)| lock.summary).unwrap_or_default();
         [("Allowed", it.summary), ("Denied", it.denials), ("Allowed in this session", own)]
@@ -49,34 +51,21 @@ pub fn describe_scope_lock(around: &Surroundings) -> Result<Vec<String>> {
         .collect())
 }
 
-/// Keeps a copy of the lock before a git command, which could take the file away.
-pub fn hold_scope_lock(user: &UserState, project: &Project) -> Result<()> {
-    // A lock that cannot be read denies every write anyway.
-    let Ok(Some((_, text))) = read_file(project) else { return Ok(()) };
-    user.stream(&held_name(project), Durability::Rebuildable, |out| out.write_all(text.as_bytes()))
-}
-
-/// Drops the copy if the file is there. From then on, only the user can have removed it.
-pub fn settle_scope_lock(user: &UserState, project: &Project) -> Result<()> {
-    let name = held_name(project);
-    if user.path(&name).exists() && read_file(project)?.is_some() {
-        user.remove(&name)?;
-    }
-    Ok(())
-}
-
-fn held_name(project: &Project) -> String {
-    UserState::project_file(project, layout::SCOPE_LOCK)
-}
-
-/// A worktree without a lock of its own is under the main checkout's.
-fn read_file(project: &Project) -> Result<Option<(PathBuf, String)>> {
+/// Returns the lock's path and text. A worktree without a lock of its own is under the main checkout's.
+pub(crate) fn read_file(project: &Project) -> Result<Option<(PathBuf, String)>> {
     for state in [project.state(), project.records()] {
         if let Some(text) = state.read_text(layout::SCOPE_LOCK)? {
             return Ok(Some((state.path(layout::SCOPE_LOCK), text)));
         }
     }
     Ok(None)
+}
+
+fn read_from_state(stored: &StateFile) -> Result<Option<(PathBuf, String)>> {
+    if !stored.exists() {
+        return Ok(None);
+    }
+    Ok(file::read_text(stored.path())?.map(|text| (stored.path().to_owned(), text)))
 }
 
 impl ScopeLock {
@@ -93,12 +82,12 @@ impl ScopeLock {
         around: &Surroundings,
         project: &Project,
     ) -> Result<Option<(SessionId, Box<Self>)>> {
-        let (Some(config), Some(session)) = (&around.host_config, &around.session) else {
+        let Some(session) = &around.session else { return Ok(None) };
+        let Some((path, text)) =
+            read_from_state(&around.state.session_file(session, SessionFile::ScopeLock))?
+        else {
             return Ok(None);
         };
-        let path = UserState::in_host_config(config)
-            .path(&UserState::session_file(session, layout::SCOPE_LOCK));
-        let Some(text) = file::read_text(&path)? else { return Ok(None) };
         let lock =
             Self::parse(&text, project.root()).with_context(|| path.display().to_string())?;
         Ok(Some((session.clone(), lock.into())))
@@ -111,9 +100,8 @@ impl ScopeLock {
         if let Some((path, text)) = read_file(project)? {
             return parse(&path, &text).map(Some);
         }
-        let Some(config) = &around.host_config else { return Ok(None) };
-        let path = UserState::in_host_config(config).path(&held_name(project));
-        let Some(text) = file::read_text(&path)? else { return Ok(None) };
+        let held = around.state.project_file(project, ProjectFile::HeldScopeLock);
+        let Some((path, text)) = read_from_state(&held)? else { return Ok(None) };
         Ok(Some(Self { is_held: true, ..parse(&path, &text)? }))
     }
 

@@ -3,56 +3,69 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use runecho_workspace::config::{DomainSettings, Environment};
-use runecho_workspace::{Project, SessionId};
+use runecho_workspace::{HostProfile, Project, SessionId, State, Workspace, env};
 
 use crate::sensitive::Sensitive;
 use crate::target::Target;
 
 const SYSTEM_TEMP: [&str; 5] = ["/tmp", "/var/tmp", "/dev/shm", "/private/tmp", "/private/var/tmp"];
 
-#[derive(Debug, Clone)]
-pub struct Surroundings {
+/// The places that matter to a guard's rules.
+#[derive(Debug)]
+pub(crate) struct Surroundings {
     pub(crate) cwd: PathBuf,
     pub(crate) project: Option<Project>,
     pub(crate) home: Option<PathBuf>,
     /// Where `mktemp` puts things.
     pub(crate) temp: PathBuf,
-    pub(crate) host_config: Option<PathBuf>,
+    /// Every host, since an agent in one can reach another's files.
+    pub(crate) hosts: Vec<KnownHost>,
+    pub(crate) state: State,
     pub(crate) user_settings: Option<PathBuf>,
     pub(crate) bin_dir: PathBuf,
-    /// Only where domains are on.
+    /// The project's private files, if it has domains.
     pub(crate) sensitive: Option<Sensitive>,
-    /// It may have a scope lock of its own.
+    /// The session that has started this process. It may have a scope lock of its own.
     pub(crate) session: Option<SessionId>,
 }
 
+/// A host, with its configuration folder on this machine.
+#[derive(Debug)]
+pub(crate) struct KnownHost {
+    pub(crate) profile: &'static HostProfile,
+    pub(crate) config_dir: Option<PathBuf>,
+}
+
 impl Surroundings {
-    /// It fails if one of the globs for private files in `domains` is not valid.
-    pub fn new(
-        env: &Environment,
-        project: Option<&Project>,
-        cwd: &Path,
-        domains: &DomainSettings,
-    ) -> Result<Self> {
-        let around = Self {
+    /// Gathers the places around `cwd`. It fails if a glob for private files is not valid.
+    pub(crate) fn new(workspace: &Workspace, cwd: &Path) -> Result<Self> {
+        let (env, domains) = (workspace.env(), &workspace.settings().domains);
+        let project = workspace.project().if_any();
+        let sensitive = match project {
+            Some(project) if domains.enabled => Some(Sensitive::new(project, domains)?),
+            _ => None,
+        };
+        let hosts = env
+            .hosts
+            .iter()
+            .map(|host| KnownHost { profile: host.profile(), config_dir: host.config_dir(env) });
+        Ok(Self {
             cwd: cwd.to_owned(),
             project: project.cloned(),
             home: env.home.clone(),
-            temp: env.temp_dir.clone().unwrap_or_else(|| SYSTEM_TEMP[0].into()),
-            host_config: env.host_config_dir.clone(),
+            temp: env.variables.path(env::TMPDIR).unwrap_or_else(|| SYSTEM_TEMP[0].into()),
+            hosts: hosts.collect(),
+            state: workspace.state().clone(),
             user_settings: env.user_config_dir.clone(),
             bin_dir: env.bin_dir.clone(),
-            sensitive: None,
+            sensitive,
             session: env.session_id.clone(),
-        };
-        around.with_domains(domains)
+        })
     }
 
-    /// With the project's private files, if it has domains.
-    pub(crate) fn with_domains(self, settings: &DomainSettings) -> Result<Self> {
-        let project = self.project.as_ref().filter(|_| settings.enabled);
-        Ok(Self { sensitive: project.map(|it| Sensitive::new(it, settings)).transpose()?, ..self })
+    /// Returns the profile of the host whose program is called `program`.
+    pub(crate) fn host_named(&self, program: &str) -> Option<&'static HostProfile> {
+        self.hosts.iter().map(|host| host.profile).find(|profile| profile.name == program)
     }
 
     pub(crate) fn root(&self) -> Option<&Path> {

@@ -7,19 +7,18 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use runecho_exec::platform::named::symlink;
-use runecho_workspace::Project;
-use runecho_workspace::config::{DomainSettings, Environment, GuardSettings};
+use runecho_workspace::config::DomainSettings;
+use runecho_workspace::{Environment, Workspace};
 use tempfile::TempDir;
 
-use crate::{Finding, Guard, RunRules, Step, Surroundings, Verdict, rules};
+use crate::{Finding, Guard, Step, Verdict, rules};
 
 /// A home with a git project in it, on a feature branch.
 pub(crate) struct Fixture {
     _dir: TempDir,
     home: PathBuf,
-    around: Surroundings,
-    settings: GuardSettings,
-    run: Option<RunRules>,
+    workspace: Workspace,
+    is_during_run: bool,
 }
 
 impl Fixture {
@@ -75,16 +74,19 @@ impl Fixture {
         ] {
             symlink(target, root.join(link)).unwrap();
         }
-        let env = Environment {
+        let env = runecho_host::with_hosts(Environment {
             home: Some(home.clone()),
-            host_config_dir: Some(home.join(".claude")),
+            cwd: root,
             user_config_dir: Some(home.join(".config/runecho")),
             bin_dir: home.join(".local/bin"),
             ..Environment::default()
-        };
-        let (project, domains) = (Project::at(&root).unwrap(), DomainSettings::default());
-        let around = Surroundings::new(&env, Some(&project), &root, &domains).unwrap();
-        Self { _dir: dir, home, around, settings: GuardSettings::default(), run: None }
+        });
+        Self {
+            _dir: dir,
+            home,
+            workspace: Workspace::with_default_settings(&env),
+            is_during_run: false,
+        }
     }
 
     fn with_ignored_build() -> Self {
@@ -94,9 +96,7 @@ impl Fixture {
     }
 
     fn during_run() -> Self {
-        let fixture = Self::new();
-        let records = vec![fixture.home.join("project/.ai/loop/metrics")];
-        Self { run: Some(RunRules { records }), ..fixture }
+        Self { is_during_run: true, ..Self::new() }
     }
 
     fn with_domains() -> Self {
@@ -111,7 +111,7 @@ impl Fixture {
             private: vec!["notes/health".to_owned()],
             ..DomainSettings::default()
         };
-        Self { around: fixture.around.with_domains(&settings).unwrap(), ..fixture }
+        Self { workspace: fixture.workspace.adjusted(|all| all.domains = settings), ..fixture }
     }
 
     fn with_lock(lock: &str) -> Self {
@@ -121,7 +121,8 @@ impl Fixture {
     }
 
     pub(crate) fn guard(&self) -> Guard<'_> {
-        Guard::new(self.around.clone(), &self.settings).during_run(self.run.clone())
+        let guard = Guard::new(&self.workspace).unwrap();
+        if self.is_during_run { guard.during_audit_loop(self.workspace.project()) } else { guard }
     }
 
     fn judge(&self, command: &str) -> Option<Finding> {
@@ -447,4 +448,69 @@ fn any_text_is_parsed_as_powershell_and_cmd_without_a_crash_or_a_hang() {
         }
         Ok(())
     });
+}
+
+#[test]
+fn no_host_has_its_settings_or_hooks_changed() {
+    let catches = [
+        "echo x>.claude/settings.json",
+        "cd .claude && echo > settings.local.json",
+        "cp /tmp/settings.json ~/.claude/",
+        "rm ~/.claude/hooks/a.sh",
+        "rm -rf .claude",
+        "git rm -r .claude",
+        "git checkout main -- .claude/settings.json",
+        "cp -r ~/template/. .",
+        "cp -r ~/template/.claude .",
+        "tar xzf a.tgz -C .claude/hooks",
+        "mv ~/.claude/hooks /tmp/",
+        "perl -pi -e s/a/b/ ~/.claude.json",
+        "echo > ~/dotfiles/claude.json",
+        "ln -sf /dev/null .claude/hooks/a.sh",
+        "sed -i '' s/a/b/ .claude/*.json",
+        "echo {} > $CLAUDE_CONFIG_DIR/hooks/.governor-state/trust/a.json",
+        "chmod -x .claude/hooks/a.sh",
+        "echo > opencode.jsonc",
+        "rm -r .opencode",
+        "echo > .opencode/tools/a.js",
+        "rm ~/.config/opencode/plugins/runecho.js",
+    ];
+    let spares = [
+        "echo > hooks/a.sh",
+        "cp -r . ../backup",
+        "echo > .claude/commands/a.md",
+        "echo > .opencode/commands/a.md",
+        "echo > src/opencode/plugin/a.ts",
+        "echo > .vscode/settings.json",
+        "sed s/a/b/ .claude/settings.json",
+        "echo > .claude/worktrees/a/hooks/b",
+    ];
+    check_examples("write-host-config", &catches, &spares);
+}
+
+#[test]
+fn no_host_is_started_without_its_hooks_or_prompts() {
+    let catches = [
+        "opencode run --pure hi",
+        "claude --bare -p hi",
+        "claude --permission-mode bypassPermissions -p hi",
+        "claude -p --dangerously-skip-permissions hi",
+    ];
+    let spares = ["opencode --version", "claude plugin list", "git clone --bare a b"];
+    check_examples("unguarded-host", &catches, &spares);
+    check_examples("self-approval", &["bash ~/.claude/hooks/a.sh"], &[]);
+}
+
+fn check_examples(rule: &str, catches: &[&str], spares: &[&str]) {
+    let fixture = Fixture::new();
+    for command in catches {
+        assert_eq!(
+            fixture.judge(command).map(|finding| finding.rule).as_deref(),
+            Some(rule),
+            "{command}"
+        );
+    }
+    for command in spares {
+        assert_eq!(fixture.judge(command), None, "{command}");
+    }
 }

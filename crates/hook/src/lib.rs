@@ -1,24 +1,11 @@
-//! Answers a host's hook calls.
+//! Answers the hosts' hook calls.
 //!
-//! An adapter turns the host's payload into an [`event::Event`], a handler turns that into an
-//! [`event::Outcome`], and the adapter turns that into the host's reply. Handlers know no host.
+//! A host turns its payload into an event, a file in `events` runs that event's steps, and the host
+//! turns the outcome into its reply. The rules that the steps apply are in the crates below.
 
-mod call;
-pub mod claude;
 pub mod closing;
-mod event;
-mod explain;
-mod handlers;
+mod events;
 mod health;
-mod hook;
-pub mod opencode;
 mod runtime;
-mod transcripts;
 
-#[cfg(test)]
-mod fuzz;
-
-pub use explain::{explain_command, explain_write};
-pub use hook::Hook;
 pub use runtime::{Caller, answer, close_session};
-pub use transcripts::Transcripts;

@@ -5,7 +5,7 @@ use serde_json::Value;
 /// About 6,000 tokens.
 const MAX_BYTES: usize = 24_000;
 /// The brief, which is the longest text that is meant to be whole, fits.
-const MAX_TEXT_BYTES: usize = runecho_context::HOST_CAP_BYTES;
+const MAX_TEXT_BYTES: usize = 10_000;
 
 /// Which end of a list matters.
 #[derive(Debug, Clone, Copy)]

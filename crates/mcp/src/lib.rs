@@ -2,8 +2,8 @@
 
 mod arguments;
 mod bounded;
+mod served;
 mod tools;
-mod workspace;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -11,10 +11,10 @@ use std::sync::Arc;
 use anyhow::Result;
 use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
-use runecho_workspace::config::Environment;
+use runecho_workspace::Environment;
 
+use crate::served::Served;
 use crate::tools::Server;
-use crate::workspace::Served;
 
 /// Serves the project at `root`, or else the one around the working directory, until stdin closes.
 pub fn serve(env: &Environment, root: Option<&Path>) -> Result<()> {

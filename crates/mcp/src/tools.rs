@@ -15,8 +15,9 @@ use runecho_ir::{Codebase, Target};
 use runecho_provenance::Progress;
 use runecho_snapshot::SESSION_START;
 use runecho_task::{Change, Ledger, Task};
-use runecho_workflow::{Proof, Worker};
-use runecho_workspace::Fault;
+use runecho_workflow::goal::goals_for_brief;
+use runecho_workflow::{Proof, tasks};
+use runecho_workspace::{Fault, Workspace};
 use serde_json::{Value, json};
 
 use crate::arguments::{
@@ -24,7 +25,7 @@ use crate::arguments::{
     SessionSearch, SessionShow, SymbolSearch, TaskAdd, TaskClaim, TaskList, TaskUpdate,
 };
 use crate::bounded::{self, Keep};
-use crate::workspace::Served;
+use crate::served::Served;
 
 const INSTRUCTIONS: &str = "This project's task ledger, session records and code index. Use \
     runecho_file_search to find the files for a job, runecho_symbol_search to find a definition \
@@ -42,8 +43,8 @@ impl Server {
     /// List the project's tasks, finished ones included.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     async fn runecho_task_list(&self, input: Parameters<In<TaskList>>) -> Answer {
-        self.answer(input, Keep::First, |worker, TaskList { status, offset }| {
-            let ledger = Ledger::read(worker.project)?;
+        self.answer(input, Keep::First, |workspace, TaskList { status, offset }| {
+            let ledger = Ledger::read(workspace.project())?;
             let mut tasks = ledger.tasks();
             let status = status.filter(|status| !matches!(&**status, "" | "all"));
             tasks.retain(|task| status.as_ref().is_none_or(|it| task.status.name() == it));
@@ -56,8 +57,8 @@ impl Server {
     /// Get the first task that is not done and waits for nothing.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     async fn runecho_task_next(&self, input: Parameters<In<Nothing>>) -> Answer {
-        self.answer(input, Keep::First, |worker, _| {
-            Ok(found(Ledger::read(worker.project)?.ready().next()))
+        self.answer(input, Keep::First, |workspace, _| {
+            Ok(found(Ledger::read(workspace.project())?.ready().next()))
         })
         .await
     }
@@ -65,19 +66,26 @@ impl Server {
     /// Add a task to the ledger.
     #[tool(annotations(read_only_hint = false, destructive_hint = false, open_world_hint = false))]
     async fn runecho_task_add(&self, input: Parameters<In<TaskAdd>>) -> Answer {
-        self.answer(input, Keep::First, |worker, TaskAdd { title, blocked_by, scope, verify }| {
-            let blocked_by = blocked_by.map(|ids| ids.into_iter().map(|id| id.0).collect());
-            let task = worker.add(Change { title: Some(title), blocked_by, scope, verify })?;
-            Ok(json!({"ok": true, "task": task}))
-        })
+        self.answer(
+            input,
+            Keep::First,
+            |workspace, TaskAdd { title, blocked_by, scope, verify }| {
+                let blocked_by = blocked_by.map(|ids| ids.into_iter().map(|id| id.0).collect());
+                let task = tasks::add(
+                    workspace,
+                    Change { title: Some(title), blocked_by, scope, verify },
+                )?;
+                Ok(json!({"ok": true, "task": task}))
+            },
+        )
         .await
     }
 
     /// Start a task that nobody else has. Parallel agents never get the same one.
     #[tool(annotations(read_only_hint = false, destructive_hint = false, open_world_hint = false))]
     async fn runecho_task_claim(&self, input: Parameters<In<TaskClaim>>) -> Answer {
-        self.answer(input, Keep::First, |worker, TaskClaim { id }| {
-            Ok(found(worker.claim(id.as_ref().map(|id| &*id.0))?.as_ref()))
+        self.answer(input, Keep::First, |workspace, TaskClaim { id }| {
+            Ok(found(tasks::claim(workspace, id.as_ref().map(|id| &*id.0))?.as_ref()))
         })
         .await
     }
@@ -91,8 +99,13 @@ impl Server {
     ) -> Answer {
         let cancellation = Cancellation::default();
         let answer =
-            self.answer_unless(cancellation.clone(), input, Keep::First, |worker, asked| {
-                let task = worker.set_status(&asked.id.0, asked.status.into(), Proof::Required)?;
+            self.answer_unless(cancellation.clone(), input, Keep::First, |workspace, asked| {
+                let task = tasks::set_status(
+                    workspace,
+                    &asked.id.0,
+                    asked.status.into(),
+                    Proof::Required,
+                )?;
                 Ok(json!({"ok": true, "task": task}))
             });
         let answer = request.ct.run_until_cancelled(answer).await;
@@ -103,8 +116,9 @@ impl Server {
     /// Count the project's faults and sessions, and get the last session's record.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     async fn runecho_session_status(&self, input: Parameters<In<Nothing>>) -> Answer {
-        self.answer(input, Keep::Last, |worker, _| {
-            let (faults, sessions) = (worker.project.all_faults()?, Progress::all(worker.project)?);
+        self.answer(input, Keep::Last, |workspace, _| {
+            let (faults, sessions) =
+                (workspace.project().all_faults()?, Progress::all(workspace.project())?);
             Ok(json!({
                 "fault_count": faults.len(),
                 "fault_summary": Fault::tally(&faults),
@@ -118,11 +132,11 @@ impl Server {
     /// List faults such as scope drift and failed verifies, oldest first.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     async fn runecho_fault_list(&self, input: Parameters<In<FaultList>>) -> Answer {
-        self.answer(input, Keep::Last, |worker, FaultList { session_id, signal }| {
+        self.answer(input, Keep::Last, |workspace, FaultList { session_id, signal }| {
             let fits = |wanted: &Option<String>, actual: Option<&str>| {
                 wanted.as_deref().is_none_or(|it| it.is_empty() || actual == Some(it))
             };
-            let mut faults = worker.project.all_faults()?;
+            let mut faults = workspace.project().all_faults()?;
             faults
                 .retain(|it| fits(&session_id, it.session_id()) && fits(&signal, Some(&it.signal)));
             Ok(json!({"faults": faults, "count": faults.len()}))
@@ -133,8 +147,8 @@ impl Server {
     /// Get a task's sessions, cost, scope drift and verify results.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     async fn runecho_provenance_export(&self, input: Parameters<In<Export>>) -> Answer {
-        self.answer(input, Keep::Last, |worker, Export { task_id }| {
-            Ok(json!(runecho_provenance::export(worker.project, &task_id.0)?))
+        self.answer(input, Keep::Last, |workspace, Export { task_id }| {
+            Ok(json!(runecho_provenance::export(workspace.project(), &task_id.0)?))
         })
         .await
     }
@@ -142,31 +156,36 @@ impl Server {
     /// Build the brief that a session gets with its first prompt: the job, the handoff and the code.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     async fn runecho_context_compile(&self, input: Parameters<In<Compile>>) -> Answer {
-        self.answer(input, Keep::First, |worker, Compile { budget, providers, prompt, session }| {
-            let mut settings = worker.settings.clone();
-            settings
-                .context
-                .narrow(budget.map(|it| it.0), providers.as_deref().unwrap_or_default());
-            let session = session.and_then(|id| id.parse().ok());
-            let request = Request::on_demand(
-                prompt.as_deref().unwrap_or_default(),
-                session.as_ref().or(worker.session),
-            );
-            let brief = runecho_context::compile(worker.env, worker.project, &settings, request);
-            let problems: Vec<_> = brief.problems.iter().map(|it| format!("{it:#}")).collect();
-            Ok(json!({"context": brief.text, "length": brief.text.len(), "problems": problems}))
-        })
+        self.answer(
+            input,
+            Keep::First,
+            |workspace, Compile { budget, providers, prompt, session }| {
+                let session =
+                    session.and_then(|id| id.parse().ok()).or(workspace.session().cloned());
+                let workspace = workspace.adjusted(|settings| {
+                    let providers = providers.as_deref().unwrap_or_default();
+                    settings.context.narrow(budget.map(|it| it.0), providers);
+                });
+                let request = Request {
+                    goals: Some(goals_for_brief),
+                    ..Request::for_prompt(prompt.as_deref().unwrap_or_default())
+                };
+                let brief = runecho_context::compile(&workspace.with_session(session), request);
+                let problems: Vec<_> = brief.problems.iter().map(|it| format!("{it:#}")).collect();
+                Ok(json!({"context": brief.text, "length": brief.text.len(), "problems": problems}))
+            },
+        )
         .await
     }
 
     /// Search past sessions' handoffs and recorded decisions, to learn whether something was tried or settled.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     async fn runecho_session_search(&self, input: Parameters<In<SessionSearch>>) -> Answer {
-        self.answer(input, Keep::First, |worker, SessionSearch { query, limit }| {
+        self.answer(input, Keep::First, |workspace, SessionSearch { query, limit }| {
             let limit = limit.map_or(runecho_provenance::search::DEFAULT_LIMIT, |it| it.0);
             let hits = runecho_provenance::search::search(
-                worker.project,
-                &worker.env.user_state()?,
+                workspace,
+                runecho_decision::SEARCHABLE,
                 &query,
                 limit,
             )?;
@@ -178,8 +197,8 @@ impl Server {
     /// Read a past session's handoff.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     async fn runecho_session_show(&self, input: Parameters<In<SessionShow>>) -> Answer {
-        self.answer(input, Keep::First, |worker, SessionShow { id }| {
-            Ok(json!(runecho_provenance::search::replay(worker.project, &id)?))
+        self.answer(input, Keep::First, |workspace, SessionShow { id }| {
+            Ok(json!(runecho_provenance::search::replay(workspace.project(), &id)?))
         })
         .await
     }
@@ -187,14 +206,14 @@ impl Server {
     /// Recall the recorded design decisions that govern some files, modules or keywords.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     async fn runecho_decision_recall(&self, input: Parameters<In<DecisionRecall>>) -> Answer {
-        self.answer(input, Keep::First, |worker, asked: DecisionRecall| {
-            let root = worker.project.root();
+        self.answer(input, Keep::First, |workspace, asked: DecisionRecall| {
+            let root = workspace.project().root();
             let lists = [asked.paths, asked.modules, asked.keywords];
             let [paths, modules, keywords] = lists.map(Option::unwrap_or_default);
             let query = Query::new(root, root, &paths, &modules, &keywords);
             let (top, min_score) = (asked.top.map(|it| it.0), asked.min_score.map(|it| it.0));
-            let limits = Limits::of(&worker.settings.decisions).unless(top, min_score);
-            let decisions = Decisions::read(worker.project)?;
+            let limits = Limits::of(&workspace.settings().decisions).unless(top, min_score);
+            let decisions = Decisions::read(workspace.project())?;
             let hits = decisions.recall(&query, limits);
             Ok(json!({"decisions": hits, "count": hits.len()}))
         })
@@ -204,10 +223,13 @@ impl Server {
     /// Record design decisions, so that whoever edits their files later is told why.
     #[tool(annotations(read_only_hint = false, destructive_hint = false, open_world_hint = false))]
     async fn runecho_decision_add(&self, input: Parameters<In<DecisionAdd>>) -> Answer {
-        self.answer(input, Keep::First, |worker, DecisionAdd { decisions, reference }| {
+        self.answer(input, Keep::First, |workspace, DecisionAdd { decisions, reference }| {
             let reference = reference.as_deref().filter(|it| !it.is_empty()).unwrap_or("mcp");
-            let added =
-                runecho_decision::add(worker.project, &json!(decisions).to_string(), reference)?;
+            let added = runecho_decision::add(
+                workspace.project(),
+                &json!(decisions).to_string(),
+                reference,
+            )?;
             Ok(json!({"ok": true, "added": added.decisions, "duplicates": added.duplicates}))
         })
         .await
@@ -216,11 +238,9 @@ impl Server {
     /// Find the source files that bear on a request, best first, each with its matching symbols.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     async fn runecho_file_search(&self, input: Parameters<In<FileSearch>>) -> Answer {
-        self.answer(input, Keep::First, |worker, FileSearch { query, limit }| {
+        self.answer(input, Keep::First, |workspace, FileSearch { query, limit }| {
             let limit = limit.map_or(10, |it| it.0.min(MAX_FILES));
-            let request = Request::on_demand(&query, worker.session);
-            let Worker { env, project, settings, .. } = worker;
-            let found = runecho_context::search(env, project, settings, request, limit)?;
+            let found = runecho_context::search(workspace, &query, limit)?;
             let files = found.files.iter().map(|file| {
                 let symbols = file.symbols.iter();
                 let symbols: Vec<_> =
@@ -240,8 +260,8 @@ impl Server {
     /// Find where a function, type or constant is defined, exact matches first.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     async fn runecho_symbol_search(&self, input: Parameters<In<SymbolSearch>>) -> Answer {
-        self.answer(input, Keep::First, |worker, SymbolSearch { name, limit }| {
-            let found = codebase(worker)?.find(&name);
+        self.answer(input, Keep::First, |workspace, SymbolSearch { name, limit }| {
+            let found = codebase(workspace)?.find(&name);
             let shown = &found[..found.len().min(limit.map_or(20, |it| it.0))];
             Ok(json!({"symbols": shown, "count": found.len()}))
         })
@@ -252,12 +272,12 @@ impl Server {
     /// imports, so namesakes, comments and strings are left out.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     async fn runecho_impact(&self, input: Parameters<In<ImpactOf>>) -> Answer {
-        self.answer(input, Keep::First, |worker, ImpactOf { symbol, since }| {
-            let (project, settings) = (worker.project, &worker.settings.index);
+        self.answer(input, Keep::First, |workspace, ImpactOf { symbol, since }| {
+            let (project, settings) = (workspace.project(), &workspace.settings().index);
             let impacts = match [symbol, since].map(|it| it.filter(|it| !it.is_empty())) {
                 [Some(_), Some(_)] => bail!("give `symbol` or `since`, not both"),
                 [Some(name), None] => runecho_check::impact::of_symbol(project, settings, &name)?,
-                [None, label] => runecho_check::impact::since(project, settings, label.as_deref().unwrap_or(SESSION_START), worker.session)?,
+                [None, label] => runecho_check::impact::since(project, settings, label.as_deref().unwrap_or(SESSION_START), workspace.session())?,
             };
             // Two flat lists, since only those can be cut to fit.
             let (mut symbols, mut references) = (Vec::new(), Vec::new());
@@ -288,7 +308,7 @@ impl Server {
         &self,
         input: Parameters<In<T>>,
         keep: Keep,
-        tool: fn(&Worker<'_>, T) -> Result<Value>,
+        tool: fn(&Workspace, T) -> Result<Value>,
     ) -> Answer {
         self.answer_unless(Cancellation::default(), input, keep, tool).await
     }
@@ -299,12 +319,13 @@ impl Server {
         cancellation: Cancellation,
         Parameters(In { workspace, arguments }): Parameters<In<T>>,
         keep: Keep,
-        tool: fn(&Worker<'_>, T) -> Result<Value>,
+        tool: fn(&Workspace, T) -> Result<Value>,
     ) -> Answer {
         let served = Arc::clone(&self.0);
         let work = move || {
-            let result = served
-                .with_worker(workspace.as_deref(), cancellation, |worker| tool(worker, arguments));
+            let result = served.with_workspace(workspace.as_deref(), cancellation, |workspace| {
+                tool(workspace, arguments)
+            });
             result.map(|result| bounded::text(result, keep)).map_err(|error| format!("{error:#}"))
         };
         tokio::task::spawn_blocking(work).await.unwrap_or_else(|crash| Err(crash.to_string()))
@@ -315,6 +336,6 @@ fn found(task: Option<&Task>) -> Value {
     task.map_or(json!({"found": false}), |task| json!({"found": true, "task": task}))
 }
 
-fn codebase(worker: &Worker<'_>) -> Result<Codebase> {
-    Codebase::survey(worker.project, &worker.settings.index, Deadline::NEVER)
+fn codebase(workspace: &Workspace) -> Result<Codebase> {
+    Codebase::survey(workspace.project(), &workspace.settings().index, Deadline::NEVER)
 }

@@ -1,6 +1,8 @@
 //! A client for the Messages API. Building one takes milliseconds, so do it only to use it.
 
 use std::fmt;
+use std::io::Read;
+use std::path::Path;
 use std::process::Command;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
@@ -10,8 +12,6 @@ use reqwest::header::{HeaderValue, RETRY_AFTER};
 use reqwest::{StatusCode, blocking};
 use runecho_exec::Deadline;
 use runecho_privacy::{Class, Destination, excerpt, redact};
-use runecho_workspace::config::{Environment, Settings, env};
-use runecho_workspace::file;
 use serde::Deserialize;
 use serde_json::json;
 
@@ -23,10 +23,26 @@ const FIRST_PAUSE: Duration = Duration::from_millis(500);
 /// The longest reply that is asked for has some 4,000 tokens.
 const MAX_REPLY_BYTES: u64 = 4 << 20;
 
+/// What RunEcho's own calls to the Messages API need. It has no `Debug`, since it holds a key.
+#[derive(Clone, Copy)]
+pub struct ApiAccess<'a> {
+    pub url: &'a str,
+    pub model: &'a str,
+    /// The key, with the name of the variable that it came from.
+    pub key: Option<(&'a str, &'static str)>,
+    /// A shell command that prints the key, if there is no `key`.
+    pub key_command: Option<&'a str>,
+    pub extra_ca_certs: Option<&'a Path>,
+    pub prices: PriceTable<'a>,
+    /// Where the model runs, if the project limits where its data may go.
+    pub destination: Option<Destination>,
+}
+
+/// A connection to the Messages API, which adds up what its replies cost.
 pub struct Client<'a> {
     http: blocking::Client,
     key: HeaderValue,
-    settings: &'a Settings,
+    access: ApiAccess<'a>,
     spent_usd: Mutex<f64>,
 }
 
@@ -57,20 +73,16 @@ impl fmt::Display for Refusal {
     }
 }
 
-impl<'a> Client<'a> {
-    /// Whether the user has given RunEcho a key, or a way to get one.
-    pub fn has_key(env: &Environment, settings: &Settings) -> bool {
-        env.classifier_key.is_some() || settings.classifier.key_command().is_some()
+impl<'a> ApiAccess<'a> {
+    /// Returns whether the user has given RunEcho a key, or a way to get one.
+    pub fn has_key(self) -> bool {
+        self.key.is_some() || self.key_command.is_some()
     }
 
-    /// A client, if there is a key. The key's command gets until `deadline`.
-    pub fn connect(
-        env: &Environment,
-        settings: &'a Settings,
-        deadline: Deadline,
-    ) -> Result<Option<Self>> {
-        let (key, origin) = match (&env.classifier_key, settings.classifier.key_command()) {
-            (Some(key), _) => (key.clone(), env::CLASSIFIER_KEY),
+    /// Returns a client, if there is a key. The key's command may run until `deadline`.
+    pub fn connect(self, deadline: Deadline) -> Result<Option<Client<'a>>> {
+        let (key, origin) = match (self.key, self.key_command) {
+            (Some((key, variable)), _) => (key.to_owned(), variable),
             (None, Some(command)) => {
                 (key_from(command, deadline)?, "what `classifier.key_command` printed")
             }
@@ -79,12 +91,13 @@ impl<'a> Client<'a> {
         let key = HeaderValue::from_str(key.trim()).ok().filter(|key| !key.is_empty());
         let mut key = key.with_context(|| format!("{origin} is not an API key"))?;
         key.set_sensitive(true);
-
-        let http =
-            crate::http::builder(env, &settings.api.url)?.build().context("cannot set up HTTPS")?;
-        Ok(Some(Self { http, key, settings, spent_usd: Mutex::new(0.0) }))
+        let http = crate::http::builder(self.url, self.extra_ca_certs)?;
+        let http = http.build().context("cannot set up HTTPS")?;
+        Ok(Some(Client { http, key, access: self, spent_usd: Mutex::new(0.0) }))
     }
+}
 
+impl Client<'_> {
     /// What its replies have cost so far, with those that were incomplete.
     pub fn spent_usd(&self) -> f64 {
         *self.spent_usd.lock().unwrap_or_else(PoisonError::into_inner)
@@ -96,7 +109,7 @@ impl<'a> Client<'a> {
         let reply: Reply<'_> =
             serde_json::from_slice(&body).context("the API's answer is not a message")?;
         let (tariff, usage) = reply.usage.billed_as(&reply.model);
-        let cost_usd = PriceTable::new(&self.settings.prices).cost_usd(&tariff, usage);
+        let cost_usd = self.access.prices.cost_usd(&tariff, usage);
         *self.spent_usd.lock().unwrap_or_else(PoisonError::into_inner) += cost_usd;
         let stop_reason = reply.stop_reason.unwrap_or_default();
         ensure!(stop_reason == "end_turn", "the model's reply is incomplete ({stop_reason})");
@@ -107,11 +120,11 @@ impl<'a> Client<'a> {
     }
 
     fn send(&self, request: Request<'_>) -> Result<blocking::Response> {
-        let api = &self.settings.api;
-        if self.settings.domains.enabled {
+        let api = &self.access;
+        if let Some(destination) = api.destination {
             let class = Class::of_text(request.prompt);
             ensure!(
-                may_send(class, self.settings),
+                class.may_go(destination),
                 "no model was asked, since that would send it {class} data"
             );
         }
@@ -163,13 +176,6 @@ struct Block {
     text: Option<String>,
 }
 
-fn may_send(class: Class, Settings { domains, api, .. }: &Settings) -> bool {
-    // An address on this machine may still be a gateway to the cloud.
-    let is_on_device =
-        domains.model_is_on_device && runecho_workspace::config::is_loopback(&api.url);
-    class.may_go(if is_on_device { Destination::OnDevice } else { Destination::Elsewhere })
-}
-
 fn key_from(command: &str, deadline: Deadline) -> Result<String> {
     // Not in the project, whose files a relative path would otherwise run.
     let output =
@@ -180,7 +186,10 @@ fn key_from(command: &str, deadline: Deadline) -> Result<String> {
 }
 
 fn body_of(response: blocking::Response) -> Result<Vec<u8>> {
-    file::read_stream(response, MAX_REPLY_BYTES, "it")
+    let mut body = Vec::new();
+    let length = response.take(MAX_REPLY_BYTES + 1).read_to_end(&mut body)? as u64;
+    ensure!(length <= MAX_REPLY_BYTES, "it is over {} MiB", MAX_REPLY_BYTES >> 20);
+    Ok(body)
 }
 
 fn retry_after(response: &blocking::Response) -> Option<Duration> {

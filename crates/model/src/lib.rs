@@ -2,11 +2,13 @@
 
 mod client;
 pub mod http;
+mod price_settings;
 mod prices;
 mod tier;
 mod usage;
 
-pub use client::{Client, Completion, Refusal, Request};
+pub use client::{ApiAccess, Client, Completion, Refusal, Request};
+pub use price_settings::{Amount, PriceSettings};
 pub use prices::{PriceTable, Pricing};
 pub use tier::{Tier, usable_context};
 pub use usage::{ApiUsage, Tariff, Usage};

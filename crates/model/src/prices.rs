@@ -2,9 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use runecho_workspace::config::{Amount, PriceSettings};
-
-use crate::{Tariff, Usage};
+use crate::{Amount, PriceSettings, Tariff, Usage};
 
 const US_ONLY_MULTIPLIER: f64 = 1.1;
 const WEB_SEARCH_USD: f64 = 0.01;

@@ -1,11 +1,11 @@
 //! What a plan or a pipeline may not do until the user agrees. Both may come from a model or a clone.
 
 use anyhow::{Result, bail, ensure};
+use runecho_contract::{permission, trust};
 use runecho_governor::pipeline::Pipeline;
-use runecho_governor::route::Approvals;
+use runecho_governor::route::ModelRequests;
 use runecho_session::dollars;
 use runecho_task::Task;
-use runecho_workspace::Trust;
 use serde::Serialize;
 
 use crate::plan::usual_model;
@@ -33,14 +33,14 @@ impl Waiting {
 
 impl Orchestrator<'_> {
     pub fn waiting_in_plan(&self, task: &Task, plan: &Plan) -> Result<Waiting> {
-        let user = &self.env.user_state()?;
-        let trust = Trust::new(user, self.project);
-        let (mut models, mut budgets) = (Approvals::new(trust.clone()), Vec::new());
+        let trust = self.workspace.approvals();
+        let (mut models, mut budgets) = (ModelRequests::new(trust), Vec::new());
         for part in &plan.subtasks {
             let who = format!("subtask {} of task {}", part.id, task.id);
             models.limit(&who, part.model, usual_model());
-            let dearer =
-                part.budget_usd.filter(|usd| usd.0 > self.settings.orchestrate.budget_usd.0);
+            let dearer = part
+                .budget_usd
+                .filter(|usd| usd.0 > self.workspace.settings().orchestrate.budget_usd.0);
             budgets.extend(dearer.map(|usd| format!("{who}: {}", dollars(usd.0))));
         }
         let commands = plan.subtasks.iter().map(|part| &*part.verify).chain(task.verify_command());
@@ -52,8 +52,7 @@ impl Orchestrator<'_> {
     }
 
     pub fn waiting_in_pipeline(&self, pipeline: &Pipeline) -> Result<Waiting> {
-        let user = &self.env.user_state()?;
-        let mut models = Approvals::new(Trust::new(user, self.project));
+        let mut models = ModelRequests::new(self.workspace.approvals());
         pipeline.clone().within(&mut models);
         let commands =
             self.untrusted(pipeline.stages.iter().filter_map(|it| it.verify_command()))?;
@@ -62,11 +61,10 @@ impl Orchestrator<'_> {
 
     /// The caller has made sure that a person asks for this.
     pub fn approve(&self, waiting: &Waiting) -> Result<()> {
-        let user = &self.env.user_state()?;
-        let trust = Trust::new(user, self.project);
-        waiting.commands.iter().try_for_each(|command| self.worker(None).approve(command))?;
+        let trust = self.workspace.approvals();
+        waiting.commands.iter().try_for_each(|command| trust::approve(self.workspace, command))?;
         waiting.budgets.iter().try_for_each(|budget| trust.grant(BUDGET, budget))?;
-        let mut models = Approvals::new(trust);
+        let mut models = ModelRequests::new(trust);
         models.waiting.clone_from(&waiting.models);
         models.approve_waiting()
     }
@@ -75,11 +73,13 @@ impl Orchestrator<'_> {
     fn untrusted<'c>(&self, commands: impl Iterator<Item = &'c str>) -> Result<Vec<String>> {
         let mut untrusted: Vec<String> = Vec::new();
         for command in commands {
-            if let Some(finding) = self.worker(None).objection_to(command, None)? {
+            if let Some(finding) = permission::objection_to(self.workspace, command)? {
                 bail!("a verify command cannot run unattended; change it. {}", finding.message());
             }
             let is_listed = untrusted.iter().any(|it| it == command);
-            if !is_listed && !self.worker(None).untrusted_among(vec![command.into()])?.is_empty() {
+            if !is_listed
+                && !trust::untrusted_among(self.workspace, vec![command.into()])?.is_empty()
+            {
                 untrusted.push(command.to_owned());
             }
         }

@@ -3,11 +3,12 @@
 use std::time::Instant;
 
 use anyhow::{Context, Error, Result};
+use runecho_contract::verify;
 use runecho_privacy::{clip, excerpt, redact};
 use runecho_session::headless::{Assignment, Ending, Finished, Limits, budgeted_tokens};
 use runecho_session::{Cost, dollars};
 use runecho_task::{Change, Ledger, Status};
-use runecho_workflow::Proof;
+use runecho_workflow::{Proof, tasks};
 use runecho_workspace::glob::PathSet;
 use runecho_workspace::regenerated;
 
@@ -76,7 +77,8 @@ pub(crate) fn recover(run: Run<'_>, step: &Step) -> Result<()> {
     let worktrees = run.worktrees.filter(|all| all.has_branch(&step.id));
     let worktree = worktrees.map(|all| all.open(&step.id, run.hooks())).transpose()?;
     let mut attempts = Attempts::new(run, step, worktree.as_ref())?;
-    if snapshot.as_ref().is_some_and(|it| !snapshot::exists(attempts.here.project, it)) {
+    if snapshot.as_ref().is_some_and(|it| !snapshot::exists(attempts.here.workspace.project(), it))
+    {
         let warning =
             "git has pruned what its interrupted session began with, so look over its changes";
         attempts.tell(Event::Warning(warning));
@@ -91,10 +93,10 @@ pub(crate) fn recover(run: Run<'_>, step: &Step) -> Result<()> {
 
 impl<'a> Attempts<'a> {
     fn new(run: Run<'a>, step: &'a Step, worktree: Option<&'a Worktree<'a>>) -> Result<Self> {
-        let project = worktree.map_or(run.orchestrator.project, |it| &it.project);
+        let workspace = worktree.map_or(run.orchestrator.workspace, |it| &it.workspace);
         Ok(Self {
             run,
-            here: Orchestrator { project, ..run.orchestrator },
+            here: Orchestrator { workspace, ..run.orchestrator },
             worktree,
             step,
             scope: PathSet::new(&step.scope)?,
@@ -115,7 +117,9 @@ impl<'a> Attempts<'a> {
             self.record.setback = Some(why.clone());
             // With the same permissions and nothing changed, the next would go the same way.
             let is_futile = self.refusal.is_some() && !self.has_changed_files;
-            if is_futile || self.record.used.attempts > self.here.settings.orchestrate.retries {
+            if is_futile
+                || self.record.used.attempts > self.here.workspace.settings().orchestrate.retries
+            {
                 let reasons: Vec<_> = [why].into_iter().chain(self.refusal.take()).collect();
                 return Err(Setback::Fail(reasons.join("\n")));
             }
@@ -139,7 +143,8 @@ impl<'a> Attempts<'a> {
         self.record.sessions.push(session.clone());
         self.save()?;
         if let Some(id) = &step.task_id {
-            here.worker(Some(session)).set_status(id, Status::InProgress, Proof::Required)?;
+            let in_session = here.workspace.clone().with_session(Some(session.clone()));
+            tasks::set_status(&in_session, id, Status::InProgress, Proof::Required)?;
         }
 
         self.tell(Event::Started { model: step.model, attempt: self.record.used.attempts + 1 });
@@ -147,7 +152,7 @@ impl<'a> Attempts<'a> {
             step.after.iter().map(|id| self.run.journal.record(id).reply).collect();
         let assignment = Assignment {
             session,
-            folder: here.project.root(),
+            folder: here.workspace.project().root(),
             model: step.model,
             instructions: &step.instructions(),
             prompt: &step.prompt(&replies, self.record.setback.as_deref()),
@@ -187,7 +192,7 @@ impl<'a> Attempts<'a> {
         if let Phase::InSession { snapshot: Some(before) } = &self.record.phase
             && let Some(now) = self.here.snapshot(self.record.sessions.last())?
         {
-            let changed = snapshot::changed(self.here.project, before, &now)?;
+            let changed = snapshot::changed(self.here.workspace.project(), before, &now)?;
             self.has_changed_files = !changed.is_empty();
             for path in changed {
                 if !self.permits(&path) {
@@ -245,7 +250,7 @@ impl<'a> Attempts<'a> {
             Ending::OutOfTokens => Err(self.out_of_tokens()),
             Ending::OutOfTime => Err(Setback::Retry(format!(
                 "its session was stopped after {} min (the setting `orchestrate.timeout_minutes`)",
-                self.here.settings.orchestrate.timeout_minutes
+                self.here.workspace.settings().orchestrate.timeout_minutes
             ))),
             Ending::Broken(why) => Err(Setback::Halt(format!("the host stopped: {why}"))),
         }
@@ -274,7 +279,7 @@ impl<'a> Attempts<'a> {
         if self.record.strays.is_empty() {
             return Ok(());
         }
-        let (project, mut strays) = (self.here.project, self.record.strays.clone());
+        let (project, mut strays) = (self.here.workspace.project(), self.record.strays.clone());
         let now = self.here.snapshot(self.record.sessions.last())?.context("git is gone")?;
         let mut snapshots: Vec<_> = strays.values().cloned().collect();
         snapshots.sort();
@@ -299,11 +304,11 @@ impl<'a> Attempts<'a> {
         let Some(command) = &self.step.verify else { return Ok(()) };
         self.tell(Event::Verifying(command));
         let id = self.step.task_id.clone().unwrap_or_else(|| format!("stage-{}", self.step.id));
-        let worker = self.here.worker(self.record.sessions.last());
+        let workspace = self.here.workspace;
         let snapshot = self.here.snapshot(self.record.sessions.last())?;
         let result = self.here.verify(&id, command, self.record.sessions.last())?;
         self.here.note_verdict(&result)?;
-        let failure = (!result.passed).then(|| worker.describe_failure(&result));
+        let failure = (!result.passed).then(|| verify::describe_failure(workspace, &result));
         self.record.verify_ok = Some(result.passed);
         self.record.pass = result.passed.then(|| Pass::new(command, snapshot));
         failure.map_or(Ok(()), |why| Err(Setback::Retry(why)))
@@ -315,7 +320,7 @@ impl<'a> Attempts<'a> {
             self.tell(Event::Warning(&format!("its worktree was not removed: {error:#}")));
         }
         if let Some(id) = &self.step.task_id {
-            Ledger::update(self.here.project, |ledger| {
+            Ledger::update(self.here.workspace.project(), |ledger| {
                 // The agent may have changed the command, and the ledger is to name the one that ran.
                 ledger
                     .edit(id, Change { verify: self.step.verify.clone(), ..Change::default() })?;
@@ -337,9 +342,9 @@ impl<'a> Attempts<'a> {
     /// Whatever no commit holds may be the user's, so it is kept, but for the caches of builds.
     fn clear_away(&mut self, worktree: &Worktree<'_>) -> Result<()> {
         let mut paths = worktree.unmerged()?;
-        let disposable = PathSet::new(&self.here.settings.guard.disposable)?;
+        let disposable = PathSet::new(&self.here.workspace.settings().guard.disposable)?;
         let is_cache = |path: &str| {
-            let in_worktree = worktree.project.root().join(path);
+            let in_worktree = worktree.workspace.project().root().join(path);
             disposable.contains(path.as_ref())
                 || path.split('/').any(regenerated::is_name)
                 || in_worktree.ancestors().take(path.split('/').count()).any(regenerated::is_folder)

@@ -6,21 +6,21 @@ use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result, bail};
-use runecho_workspace::{Durability, Project, SessionId, StateDir, UserState, digest, layout};
+use runecho_workspace::state::{ProjectFile, StateFile};
+use runecho_workspace::{SessionId, StateDir, Workspace, digest, layout};
 use serde::{Deserialize, Serialize};
 
 /// Whoever has one is the only run in its checkout, and the only run of its job in any.
 #[derive(Debug)]
 pub(crate) struct Journal {
-    user: UserState,
-    name: String,
-    state: Mutex<State>,
+    file: StateFile,
+    state: Mutex<RunState>,
     _locks: [File; 2],
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub(crate) struct State {
+pub(crate) struct RunState {
     pub(crate) steps: BTreeMap<String, Record>,
     /// A pipeline's run keeps these in its envelope, however often it is resumed.
     pub(crate) run_id: Option<SessionId>,
@@ -103,17 +103,15 @@ impl Record {
 }
 
 impl Journal {
-    pub(crate) fn open(user: UserState, project: &Project, job: &str) -> Result<Self> {
+    pub(crate) fn open(workspace: &Workspace, job: &str) -> Result<Self> {
+        let project = workspace.project();
         let locks = [
             try_lock(project.records(), &format!("run-{job}"), "this is being run already")?,
             try_lock(project.state(), "run", "another run is at work in this checkout")?,
         ];
-        let name = UserState::project_file(project, &format!("run-{job}.json"));
-        let state = user.read(&name)?.map(|bytes| serde_json::from_slice(&bytes)).transpose();
-        let state = state.with_context(|| {
-            format!("{} is damaged; remove it to go on", user.path(&name).display())
-        })?;
-        Ok(Self { user, name, state: Mutex::new(state.unwrap_or_default()), _locks: locks })
+        let file = workspace.state().project_file(project, ProjectFile::OrchestratedRun(job));
+        let state = file.read().context("remove the record of the run to go on")?;
+        Ok(Self { file, state: Mutex::new(state.unwrap_or_default()), _locks: locks })
     }
 
     pub(crate) fn record(&self, step: &str) -> Record {
@@ -124,17 +122,17 @@ impl Journal {
         self.update(|state| drop(state.steps.insert(step.to_owned(), record.clone())))
     }
 
-    pub(crate) fn update<T>(&self, change: impl FnOnce(&mut State) -> T) -> Result<T> {
+    pub(crate) fn update<T>(&self, change: impl FnOnce(&mut RunState) -> T) -> Result<T> {
         let mut state = self.state();
         let value = change(&mut state);
-        self.user.write_json(&self.name, Durability::Synced, &*state).map(|()| value)
+        self.file.replace(&*state).map(|()| value)
     }
 
     pub(crate) fn remove(self) -> Result<()> {
-        self.user.remove(&self.name)
+        self.file.remove()
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
+    fn state(&self) -> MutexGuard<'_, RunState> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

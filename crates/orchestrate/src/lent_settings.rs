@@ -7,18 +7,14 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 use runecho_exec::{Deadline, git};
-use runecho_workspace::file;
+use runecho_workspace::{Workspace, file, layout};
 
 use crate::attempts::list;
 
-const SETTINGS: [&str; 3] =
-    [".claude/settings.json", ".claude/settings.local.json", ".ai/config.yaml"];
-/// The host goes on without a hook whose script is missing.
-const HOOK_SCRIPTS: &str = ".claude/hooks";
-
 /// Fails if a worktree would have a committed version of a file that the user has changed since.
-pub(crate) fn check(main: &Path, changes: &[git::Change]) -> Result<()> {
-    let mut paths = paths(main)?;
+pub(crate) fn check(workspace: &Workspace, changes: &[git::Change]) -> Result<()> {
+    let main = workspace.project().root();
+    let mut paths = paths(workspace)?;
     paths.retain(|path| changes.iter().any(|it| it.path == *path) && is_committed(main, path));
     ensure!(
         paths.is_empty(),
@@ -28,8 +24,9 @@ pub(crate) fn check(main: &Path, changes: &[git::Change]) -> Result<()> {
     Ok(())
 }
 
-pub(crate) fn lend(main: &Path, worktree: &Path) -> Result<()> {
-    for path in paths(main)? {
+pub(crate) fn lend(workspace: &Workspace, worktree: &Path) -> Result<()> {
+    let main = workspace.project().root();
+    for path in paths(workspace)? {
         let (original, copy) = (main.join(&path), worktree.join(&path));
         let wanted = content(&original)?;
         if wanted == content(&copy)? {
@@ -49,9 +46,10 @@ pub(crate) fn lend(main: &Path, worktree: &Path) -> Result<()> {
 }
 
 /// Removes the copies that equal their originals, and returns the others.
-pub(crate) fn take_back(main: &Path, worktree: &Path) -> Result<Vec<String>> {
+pub(crate) fn take_back(workspace: &Workspace, worktree: &Path) -> Result<Vec<String>> {
+    let main = workspace.project().root();
     let mut changed = Vec::new();
-    for path in paths(main)? {
+    for path in paths(workspace)? {
         let copy = worktree.join(&path);
         if !copy.is_file() || !is_ours_to_change(worktree, &path) {
             continue;
@@ -65,9 +63,15 @@ pub(crate) fn take_back(main: &Path, worktree: &Path) -> Result<Vec<String>> {
     Ok(changed)
 }
 
-fn paths(main: &Path) -> Result<Vec<String>> {
-    let mut paths = SETTINGS.map(str::to_owned).to_vec();
-    let mut folders = vec![HOOK_SCRIPTS.to_owned()];
+fn paths(workspace: &Workspace) -> Result<Vec<String>> {
+    let main = workspace.project().root();
+    let hosts_rules = workspace.env().hosts.iter().flat_map(|host| host.profile().project_rules);
+    let own_settings = format!("{}/{}", layout::STATE_DIR, layout::CONFIG);
+    // A folder's files are lent too, since a host goes on without a hook whose script is missing.
+    let (mut folders, mut paths): (Vec<_>, Vec<_>) = hosts_rules
+        .map(|path| (*path).to_owned())
+        .chain([own_settings])
+        .partition(|path| main.join(path).is_dir());
     while let Some(folder) = folders.pop() {
         for entry in file::if_present(fs_err::read_dir(main.join(&folder)))?.into_iter().flatten() {
             let entry = entry?;

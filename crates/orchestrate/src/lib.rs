@@ -21,19 +21,17 @@ mod verify;
 mod worktree;
 
 use runecho_session::headless::Launcher;
-use runecho_workflow::Worker;
-use runecho_workspace::config::{Environment, Settings};
-use runecho_workspace::{Project, SessionId};
+use runecho_workspace::Workspace;
 
 pub use crate::approval::Waiting;
 pub use crate::plan::{Part, Plan};
 pub use crate::report::{Event, Outcome, Report, StepReport};
 
+/// Runs headless sessions in one work tree.
 #[derive(Clone, Copy)]
 pub struct Orchestrator<'a> {
-    pub env: &'a Environment,
-    pub project: &'a Project,
-    pub settings: &'a Settings,
+    /// The workspace of the run, which has no session of its own.
+    pub workspace: &'a Workspace,
     pub launcher: &'a dyn Launcher,
     /// Hears what happens to the step with the given id, as it happens.
     pub observer: &'a (dyn Fn(&str, Event<'_>) + Sync),
@@ -45,11 +43,4 @@ pub struct Options {
     pub jobs: usize,
     /// Lets the changes stand that an earlier run has reported outside a scope.
     pub accepts_strays: bool,
-}
-
-impl Orchestrator<'_> {
-    fn worker<'a>(&'a self, session: Option<&'a SessionId>) -> Worker<'a> {
-        let Self { env, project, settings, .. } = *self;
-        Worker { env, project, settings, session, transcript: None }
-    }
 }

@@ -4,9 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 use runecho_governor::pipeline::Scope;
-use runecho_model::Tier;
+use runecho_model::{Amount, Tier};
 use runecho_task::Task;
-use runecho_workspace::config::Amount;
 use runecho_workspace::glob::PathSet;
 use runecho_workspace::{Durability, Project, digest, layout, yaml};
 use serde::{Deserialize, Serialize};

@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use runecho_contract::session_tasks;
 use runecho_exec::Deadline;
-use runecho_model::{Client, Request};
+use runecho_model::Request;
 use runecho_provenance::Progress;
 use runecho_session::headless::{Assignment, Ending, Limits};
 use runecho_task::{Task, Tie};
-use runecho_workflow::Worker;
 use runecho_workspace::config::Provider;
 use serde_json::Value;
 
@@ -36,12 +36,12 @@ impl Orchestrator<'_> {
     /// Writes `task`'s plan, and returns it with what it cost. An invalid one is sent back once.
     pub fn draft_plan(&self, task: &Task) -> Result<(Plan, f64)> {
         self.refuse_nesting()?;
-        Plan::path(self.project, task)?;
-        let client = Client::connect(self.env, self.settings, Deadline::after(API_TIMEOUT))?;
+        Plan::path(self.workspace.project(), task)?;
+        let client = self.workspace.api().connect(Deadline::after(API_TIMEOUT))?;
         let mut prompt = describe(task);
         match client {
             Some(_) => prompt += &self.survey(task)?,
-            None => self.launcher.check(self.project)?,
+            None => self.launcher.check(self.workspace.project())?,
         }
         let (mut cost_usd, account) = (0.0, format!("plan-{}", self.launcher.new_session_id()));
         let mut ask = |prompt: &str, attempt| -> Result<String> {
@@ -69,7 +69,7 @@ impl Orchestrator<'_> {
             let again = format!("{prompt}\n\nYour answer was:\n{reply}\n\nCorrect it:\n{flaw}");
             parse(&ask(&again, 2)?).context("the model gave no valid plan; write one by hand")
         })?;
-        plan.save(self.project, task).map(|()| (plan, cost_usd))
+        plan.save(self.workspace.project(), task).map(|()| (plan, cost_usd))
     }
 
     /// After each reply, since one that is of no use is paid for too. There may be no session to
@@ -78,19 +78,18 @@ impl Orchestrator<'_> {
         if total_usd <= 0.0 {
             return Ok(());
         }
-        Progress::of_planning(account, &task.id, total_usd).save(self.project)
+        Progress::of_planning(account, &task.id, total_usd).save(self.workspace.project())
     }
 
     fn ask_host(&self, task: &Task, prompt: &str, attempt: u32) -> Result<(String, f64)> {
         let (session, model) = (&self.launcher.new_session_id(), usual_model());
-        let Self { env, project, settings, .. } = *self;
-        Worker { env, project, settings, session: Some(session), transcript: None }
-            .bind(task, Tie::Started)?;
+        let in_session = self.workspace.clone().with_session(Some(session.clone()));
+        session_tasks::bind(&in_session, task, Tie::Started)?;
         (self.observer)(STEP, Event::Started { model, attempt });
-        let usd = self.settings.orchestrate.budget_usd.0;
+        let usd = self.workspace.settings().orchestrate.budget_usd.0;
         let assignment = Assignment {
             session,
-            folder: self.project.root(),
+            folder: self.workspace.project().root(),
             model,
             instructions: &format!("{INSTRUCTIONS}\n\nRead the code first."),
             prompt,
@@ -109,15 +108,16 @@ impl Orchestrator<'_> {
 
     /// What a model without tools gets to see of the project.
     fn survey(&self, task: &Task) -> Result<String> {
-        let entries = fs_err::read_dir(self.project.root())?.flatten();
+        let entries = fs_err::read_dir(self.workspace.project().root())?.flatten();
         let mut names: Vec<_> = entries.map(|it| it.file_name().display().to_string()).collect();
         names.retain(|name| !name.starts_with('.'));
         names.sort();
         names.truncate(MAX_LISTED_FILES);
-        let mut settings = self.settings.clone();
-        settings.context.providers.retain(|provider| *provider == Provider::Ir);
-        let request = runecho_context::Request::on_demand(&task.title, None);
-        let brief = runecho_context::compile(self.env, self.project, &settings, request).text;
+        let code_only = self.workspace.adjusted(|settings| {
+            settings.context.providers.retain(|provider| *provider == Provider::Ir);
+        });
+        let request = runecho_context::Request::for_prompt(&task.title);
+        let brief = runecho_context::compile(&code_only, request).text;
         Ok(format!("\n\nThe project's root holds:\n{}\n\n{brief}", quoted(&names.join(", "))))
     }
 }

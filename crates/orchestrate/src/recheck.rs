@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
+use runecho_contract::verify;
 use runecho_task::{Ledger, Status};
 use runecho_workspace::SessionId;
 
@@ -23,8 +24,9 @@ impl Run<'_> {
 
     /// Reopens those that fail now, so that the next run takes them up with the output.
     pub(crate) fn recheck(self) -> Result<Report> {
-        let (project, observer) = (self.orchestrator.project, self.orchestrator.observer);
-        let worker = self.orchestrator.worker(None);
+        let (project, observer) =
+            (self.orchestrator.workspace.project(), self.orchestrator.observer);
+        let workspace = self.orchestrator.workspace;
         let now = self.orchestrator.snapshot(self.any_session().as_ref())?;
         let is_current = |pass: &Pass| {
             pass.snapshot.as_ref().zip(now.as_ref()).is_some_and(|(then, now)| {
@@ -48,7 +50,7 @@ impl Run<'_> {
             }
             let why = format!(
                 "it passed earlier, but with every subtask's changes {}",
-                worker.describe_failure(&result)
+                verify::describe_failure(workspace, &result)
             );
             (record.phase, record.setback) = (Phase::NeedsChecks, Some(why.clone()));
             self.journal.save(&step.id, &record)?;

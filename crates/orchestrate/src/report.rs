@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use runecho_model::Tier;
-use runecho_session::headless::ToolCall;
+use runecho_session::headless::ObservedCall;
 use runecho_workspace::SessionId;
 use serde::Serialize;
 
@@ -13,7 +13,7 @@ pub enum Event<'a> {
         model: Tier,
         attempt: u32,
     },
-    Called(&'a ToolCall),
+    Called(&'a ObservedCall),
     Verifying(&'a str),
     /// With why the attempt failed.
     Retrying(&'a str),

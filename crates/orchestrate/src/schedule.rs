@@ -25,7 +25,8 @@ pub(crate) struct Run<'a> {
 
 impl Run<'_> {
     pub(crate) fn to_the_end(self) -> Result<Report> {
-        let Orchestrator { project, launcher, observer, .. } = self.orchestrator;
+        let Orchestrator { workspace, launcher, observer } = self.orchestrator;
+        let project = workspace.project();
         let mut left: Vec<_> = self.steps.iter().filter(|step| !self.is_done(&step.id)).collect();
         if !left.is_empty() {
             launcher.check(project)?;

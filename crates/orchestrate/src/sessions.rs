@@ -5,13 +5,12 @@ use std::time::Duration;
 use anyhow::{Result, bail, ensure};
 use runecho_exec::Deadline;
 use runecho_governor::{Allowance, Budget};
-use runecho_hook::closing::Job;
-use runecho_model::PriceTable;
 use runecho_provenance::Progress;
 use runecho_session::headless::{self, Assignment, Ending, Finished};
 use runecho_session::meter::Meter;
-use runecho_session::{Cost, OpenSession, Transcript};
+use runecho_session::{Cost, OpenSession, enter_session};
 use runecho_task::VerifyResult;
+use runecho_workspace::state::Job;
 use runecho_workspace::{Fault, SessionId, Signal};
 
 use crate::{Event, Orchestrator};
@@ -26,9 +25,9 @@ impl Orchestrator<'_> {
         assignment: &Assignment<'_>,
         scope: &[String],
     ) -> Result<Finished> {
-        let (user, session) = (&self.env.user_state()?, assignment.session);
-        let budget =
-            Budget { user, settings: &self.settings.budget, project: Some(self.project), session };
+        let (user, session) = (self.workspace.state(), assignment.session);
+        let workspace = &self.workspace.clone().with_session(Some(session.clone()));
+        let budget = Budget::of(workspace);
         if let Some(cap) = budget.exhausted()? {
             bail!(describe(&cap));
         }
@@ -52,47 +51,55 @@ impl Orchestrator<'_> {
     /// Waits for the end-of-session stages, which need the worktree, or runs them if no hook has.
     /// Returns what the transcript says that the session cost.
     pub(crate) fn close_session(&self, session: &SessionId) -> Result<Option<Cost>> {
-        let user = &self.env.user_state()?;
+        let user = self.workspace.state();
         let marker = || OpenSession::find(user, session);
         Deadline::after(SHUTDOWN_TIME).wait_until(|| marker().is_none_or(|it| it.is_over(user)));
-        let (path, format) =
-            (self.launcher.transcript_of(session), self.launcher.transcript_format());
-        if self.settings.handoff.enabled && !OpenSession::has_ended(user, session) {
+        let workspace = enter_session(self.workspace.clone(), Some(session.clone()));
+        let path = workspace.transcript().map(|transcript| transcript.path);
+        if self.workspace.settings().handoff.enabled && !OpenSession::has_ended(user, session) {
             // With no process id, it counts as over.
-            OpenSession::new(session, self.project, path.as_deref(), None).save(user)?;
+            OpenSession::new(session, self.workspace.project(), path, None).save(user)?;
         }
-        Job::Finish.run(self.env, format, session)?;
+        workspace.jobs().run_to_end(Job::CloseSession)?;
         if marker().is_none() {
             headless::release(user, session)?;
         }
-        let meter = path.map(|path| Meter::read(Transcript { path: &path, format })).transpose()?;
-        Ok(meter.map(|meter| meter.cost(PriceTable::new(&self.settings.prices))))
+        let meter = workspace.transcript().map(Meter::read).transpose()?;
+        Ok(meter.map(|meter| meter.cost(self.workspace.prices())))
     }
 
     /// Adds a verdict to its session's record, which was written before the command ran.
     pub(crate) fn note_verdict(&self, run: &VerifyResult) -> Result<()> {
-        let records = Progress::recent(self.project)?;
+        let records = Progress::recent(self.workspace.project())?;
         let Some(record) = records.into_iter().rfind(|it| it.session_id == run.session_id) else {
             return Ok(());
         };
         Progress { verify_passed: Some(run.passed), verify_cmd: Some(run.cmd.clone()), ..record }
-            .save(self.project)?;
+            .save(self.workspace.project())?;
         if run.passed {
             return Ok(());
         }
         let what = format!("task {} verify failed", run.task_id);
-        self.project.log_fault_once(&Fault::new(Signal::VerifyFail, &run.session_id, 1, &what))
+        self.workspace.project().log_fault_once(&Fault::new(
+            Signal::VerifyFail,
+            &run.session_id,
+            1,
+            &what,
+        ))
     }
 
     /// Sessions that start sessions would have no budget in common.
     pub(crate) fn refuse_nesting(&self) -> Result<()> {
-        let is_nested = self.worker(self.env.session_id.as_ref()).is_orchestrated();
+        let caller = self.workspace.env().session_id.clone();
+        let is_nested = self.workspace.clone().with_session(caller).is_orchestrated();
         ensure!(!is_nested, "an orchestrated session cannot start others; do the work here");
         Ok(())
     }
 
     pub(crate) fn time_limit(&self) -> Duration {
-        Duration::from_secs(self.settings.orchestrate.timeout_minutes.saturating_mul(60))
+        Duration::from_secs(
+            self.workspace.settings().orchestrate.timeout_minutes.saturating_mul(60),
+        )
     }
 }
 

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use runecho_governor::pipeline::{Envelope, Pipeline, Scope, Stage, StageRun, Status};
 use runecho_workspace::digest;
 
-use crate::journal::{Journal, State};
+use crate::journal::{Journal, RunState};
 use crate::plan::check_scope;
 use crate::schedule::Run;
 use crate::step::Step;
@@ -26,13 +26,13 @@ impl Orchestrator<'_> {
         self.waiting_in_pipeline(pipeline)?.refuse_any()?;
         let steps = (0..pipeline.stages.len()).map(|at| self.step_at(pipeline, at, prompt));
         let steps = &steps.collect::<Result<Vec<_>>>()?;
-        self.launcher.check(self.project)?;
+        self.launcher.check(self.workspace.project())?;
 
         let job =
             format!("exec-{:016x}", digest::fingerprint(format!("{}\n{prompt}", pipeline.name)));
-        let journal = Journal::open(self.env.user_state()?, self.project, &job)?;
+        let journal = Journal::open(self.workspace, &job)?;
         if restarts {
-            journal.update(|state| *state = State::default())?;
+            journal.update(|state| *state = RunState::default())?;
         }
         let run = Run { orchestrator: *self, journal: &journal, steps, worktrees: None, options };
         // Should this process be killed, the run is on record as abandoned.
@@ -63,13 +63,13 @@ impl Orchestrator<'_> {
             scope,
             verify: stage.verify_command().map(str::to_owned),
             after: ids[..at].to_vec(),
-            budget_usd: self.settings.orchestrate.budget_usd.0,
+            budget_usd: self.workspace.settings().orchestrate.budget_usd.0,
             token_budget: stage.token_budget,
         })
     }
 
     fn save_envelope(&self, pipeline: &Pipeline, journal: &Journal, report: &Report) -> Result<()> {
-        let hash = runecho_ir::stored_root_hash(self.project).unwrap_or_default();
+        let hash = runecho_ir::stored_root_hash(self.workspace.project()).unwrap_or_default();
         let ir_hash_end = digest::abbreviate(&hash, 12).to_owned();
         let (session_id, ir_hash_start, duration_ms) = journal.update(|state| {
             (
@@ -96,9 +96,9 @@ impl Orchestrator<'_> {
             cost_usd: report.cost_usd,
             duration_ms,
             stages: report.steps.iter().map(stage_run).collect(),
-            faults: Envelope::faults_of(self.project, &sessions)?,
+            faults: Envelope::faults_of(self.workspace.project(), &sessions)?,
             status: if report.complete { Status::Complete } else { Status::Abandoned },
         };
-        envelope.save(self.project)
+        envelope.save(self.workspace.project())
     }
 }

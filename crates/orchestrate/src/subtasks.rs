@@ -1,6 +1,7 @@
 //! A plan's subtasks: in the ledger, and as the steps of a run.
 
 use anyhow::{Context, Result, bail, ensure};
+use runecho_contract::{permission, session_tasks, verify};
 use runecho_task::{Change, Ledger, Status, Subtask, Task};
 use runecho_workspace::SessionId;
 
@@ -20,7 +21,7 @@ impl Orchestrator<'_> {
     /// Runs what is not done. Once all is, and `task`'s own verify command passes, so is `task`.
     pub fn run_task(&self, task: &Task, plan: &Plan, options: Options) -> Result<Report> {
         self.refuse_nesting()?;
-        self.worker(None).check_unattended(task)?;
+        permission::check_unattended(self.workspace, task)?;
         let journal = &self.journal_of(task)?;
         let subtasks = self.enter(task, plan)?;
         self.check_free(task, &subtasks, journal)?;
@@ -39,7 +40,7 @@ impl Orchestrator<'_> {
 
         let open: Vec<_> =
             steps.iter().filter(|it| journal.record(&it.id).phase != Phase::Done).collect();
-        let worktrees = Worktrees::new(self.project, &task.id);
+        let worktrees = Worktrees::new(self.workspace, &task.id);
         // Work that waits on a branch is taken up there, with whatever number of jobs.
         let is_isolated =
             open.iter().any(|step| options.jobs > 1 || worktrees.has_branch(&step.id));
@@ -60,13 +61,13 @@ impl Orchestrator<'_> {
     }
 
     fn journal_of(&self, task: &Task) -> Result<Journal> {
-        Plan::path(self.project, task)?;
-        Journal::open(self.env.user_state()?, self.project, &format!("task-{}", task.id))
+        Plan::path(self.workspace.project(), task)?;
+        Journal::open(self.workspace, &format!("task-{}", task.id))
     }
 
     fn enter(&self, task: &Task, plan: &Plan) -> Result<Vec<Task>> {
         self.waiting_in_plan(task, plan)?.refuse_any()?;
-        Ledger::update(self.project, |ledger| {
+        Ledger::update(self.workspace.project(), |ledger| {
             let is_own = |it: &&Task| it.subtask.as_ref().is_some_and(|link| link.of == task.id);
             let earlier: Vec<_> = ledger.tasks().into_iter().filter(is_own).cloned().collect();
             let mut subtasks = Vec::new();
@@ -100,7 +101,7 @@ impl Orchestrator<'_> {
 
     /// Fails if `task` waits for other work, or someone else is at one of its subtasks.
     fn check_free(&self, task: &Task, subtasks: &[Task], journal: &Journal) -> Result<()> {
-        let ledger = Ledger::read(self.project)?;
+        let ledger = Ledger::read(self.workspace.project())?;
         for id in &ledger.get(&task.id)?.blocked_by {
             let is_met = subtasks.iter().any(|it| it.id == *id) || ledger.get(id)?.is_done();
             ensure!(is_met, "task {} still waits for task {id}", task.id);
@@ -109,7 +110,7 @@ impl Orchestrator<'_> {
             let (Some(holder), Some(link)) = (claimed_by, subtask) else { continue };
             let is_ours =
                 journal.record(&link.name).sessions.iter().any(|it| it.as_str() == holder);
-            if !is_ours && !self.worker(None).has_ended(holder) {
+            if !is_ours && !session_tasks::holder_has_ended(self.workspace, holder) {
                 bail!(
                     "session {holder} is at work on task {id}; `ai-task update {id} pending` frees it"
                 );
@@ -130,14 +131,17 @@ impl Orchestrator<'_> {
             scope: part.scope.globs(),
             verify: Some(part.verify.clone()),
             after: part.blocked_by.clone(),
-            budget_usd: part.budget_usd.unwrap_or(self.settings.orchestrate.budget_usd).0,
+            budget_usd: part
+                .budget_usd
+                .unwrap_or(self.workspace.settings().orchestrate.budget_usd)
+                .0,
             token_budget: None,
         }
     }
 
     /// Marks `task` done, or says why it is not.
     fn finish(&self, task: &Task, session: Option<&SessionId>) -> Result<Option<String>> {
-        if Ledger::read(self.project)?.domain_of(task).is_some() {
+        if Ledger::read(self.workspace.project())?.domain_of(task).is_some() {
             return Ok(Some(format!(
                 "task {0} is in a domain, so its rungs remain: `ai-task climb {0}`",
                 task.id
@@ -145,17 +149,17 @@ impl Orchestrator<'_> {
         }
         if let Some(command) = task.verify_command() {
             (self.observer)(&format!("task {}", task.id), Event::Verifying(command));
-            let worker = self.worker(None);
+            let workspace = self.workspace;
             let result = self.verify(&task.id, command, session)?;
             if !result.passed {
                 return Ok(Some(format!(
                     "task {} is not done: {}",
                     task.id,
-                    worker.describe_failure(&result)
+                    verify::describe_failure(workspace, &result)
                 )));
             }
         }
-        Ledger::update(self.project, |ledger| {
+        Ledger::update(self.workspace.project(), |ledger| {
             ledger.set_status(&task.id, Status::Done, None, false)
         })?;
         Ok(None)

@@ -1,12 +1,12 @@
 //! Verifies sessions' work, inside the host's sandbox if the sessions had one.
 
 use anyhow::{Context, Result};
+use runecho_contract::{AwaitsHostRun, execution, verify};
 use runecho_model::Tier;
-use runecho_session::Transcript;
 use runecho_session::headless::{Assignment, Limits};
+use runecho_session::locate_transcript;
 use runecho_task::VerifyResult;
-use runecho_workflow::{AwaitsHostRun, Worker};
-use runecho_workspace::{SessionId, layout};
+use runecho_workspace::{SessionId, Workspace, layout};
 
 use crate::Orchestrator;
 
@@ -23,15 +23,15 @@ impl Orchestrator<'_> {
         command: &str,
         session: Option<&SessionId>,
     ) -> Result<VerifyResult> {
-        match self.as_session(session, session, |worker| worker.verify_as(id, command)) {
+        match verify::verify_as(&self.as_session(session, session), id, command) {
             Err(error) if error.is::<AwaitsHostRun>() => {}
             result => return result,
         }
         let runner = &self.launcher.new_session_id();
-        let usd = self.settings.orchestrate.budget_usd.0;
+        let usd = self.workspace.settings().orchestrate.budget_usd.0;
         let assignment = Assignment {
             session: runner,
-            folder: self.project.root(),
+            folder: self.workspace.project().root(),
             model: Tier::Haiku,
             instructions: INSTRUCTIONS,
             prompt: command,
@@ -40,37 +40,30 @@ impl Orchestrator<'_> {
         };
         let scope = format!("{}/{}", layout::STATE_DIR, layout::VERIFY_OUTPUT);
         self.run_session(id, &assignment, &[scope])?;
-        self.as_session(session, Some(runner), |worker| worker.verify_as(id, command))
+        verify::verify_as(&self.as_session(session, Some(runner)), id, command)
             .context("the session that was to run the verify command in the sandbox did not")
     }
 
     /// Whether the host has run, or would run, the commands of `session` in a sandbox.
     pub(crate) fn is_confined(&self, session: Option<&SessionId>) -> bool {
-        #[expect(clippy::redundant_closure_for_method_calls, reason = "it must take any lifetime")]
-        self.as_session(session, session, |worker| worker.is_outside_hosts_sandbox())
+        execution::is_outside_hosts_sandbox(&self.as_session(session, session))
     }
 
     /// Takes a snapshot of the project, unless that would run a git filter outside the host's sandbox.
     pub(crate) fn snapshot(&self, session: Option<&SessionId>) -> Result<Option<String>> {
-        if !self.project.is_in_git() {
+        if !self.workspace.project().is_in_git() {
             return Ok(None);
         }
         if self.is_confined(session) {
-            runecho_exec::git_drivers::refuse_any_in_use(self.project.root())?;
+            runecho_exec::git_drivers::refuse_any_in_use(self.workspace.project().root())?;
         }
-        crate::snapshot::take(self.project).map(Some)
+        crate::snapshot::take(self.workspace.project()).map(Some)
     }
 
-    /// Does `work` for `session`, with the calls of `witness` as what the host has done.
-    fn as_session<T>(
-        &self,
-        session: Option<&SessionId>,
-        witness: Option<&SessionId>,
-        work: impl FnOnce(&Worker<'_>) -> T,
-    ) -> T {
-        let path = witness.and_then(|witness| self.launcher.transcript_of(witness));
-        let format = self.launcher.transcript_format();
-        let transcript = path.as_deref().map(|path| Transcript { path, format });
-        work(&Worker { env: &self.env.for_agent(), transcript, ..self.worker(session) })
+    /// Returns the workspace of `session`, with the calls of `witness` as what the host has done.
+    fn as_session(&self, session: Option<&SessionId>, witness: Option<&SessionId>) -> Workspace {
+        let transcript =
+            witness.and_then(|witness| locate_transcript(self.workspace.env(), witness));
+        self.workspace.for_agent().with_session(session.cloned()).with_transcript(transcript)
     }
 }

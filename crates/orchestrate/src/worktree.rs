@@ -12,7 +12,7 @@ use anyhow::{Context, Result, bail, ensure};
 use runecho_exec::{Deadline, git};
 use runecho_privacy::{clip, redact};
 use runecho_workspace::glob::PathSet;
-use runecho_workspace::{Project, current_branch, layout};
+use runecho_workspace::{Project, Workspace, current_branch, layout};
 
 use crate::attempts::{Setback, list};
 use crate::step::Step;
@@ -52,8 +52,8 @@ impl Hooks {
 }
 
 /// Those of one task.
-#[derive(Debug)]
 pub(crate) struct Worktrees<'a> {
+    workspace: &'a Workspace,
     main: &'a Project,
     task_id: &'a str,
     /// The user's branch when the run began.
@@ -61,16 +61,22 @@ pub(crate) struct Worktrees<'a> {
     turn: Mutex<()>,
 }
 
-#[derive(Debug)]
 pub(crate) struct Worktree<'a> {
     all: &'a Worktrees<'a>,
     branch: String,
-    pub(crate) project: Project,
+    pub(crate) workspace: Workspace,
 }
 
 impl<'a> Worktrees<'a> {
-    pub(crate) fn new(main: &'a Project, task_id: &'a str) -> Self {
-        Self { main, task_id, target: current_branch(main.root()), turn: Mutex::default() }
+    pub(crate) fn new(workspace: &'a Workspace, task_id: &'a str) -> Self {
+        let main = workspace.project();
+        Self {
+            workspace,
+            main,
+            task_id,
+            target: current_branch(main.root()),
+            turn: Mutex::default(),
+        }
     }
 
     /// Fails if the work of `steps` could not be committed and merged.
@@ -84,7 +90,7 @@ impl<'a> Worktrees<'a> {
             .context("`--jobs` makes commits; set git's `user.name` and `user.email`")?;
         let status = git::status(root, git::Untracked::Files, Deadline::NEVER)?;
         ensure!(status.head.is_some(), "`--jobs` starts from the last commit; make one");
-        lent_settings::check(root, &status.changes)?;
+        lent_settings::check(self.workspace, &status.changes)?;
         let scope = PathSet::new(steps.iter().flat_map(|step| &step.scope))?;
         let mut paths: Vec<_> = status.changes.into_iter().map(|change| change.path).collect();
         paths.retain(|path| snapshot::is_work(path) && scope.contains(path.as_ref()));
@@ -131,7 +137,7 @@ impl<'a> Worktrees<'a> {
             "a merge is under way in {}; finish or abort it",
             folder.display()
         );
-        Ok(Worktree { all: self, branch, project })
+        Ok(Worktree { all: self, branch, workspace: self.workspace.moved_to(project) })
     }
 
     fn branch(&self, step: &str) -> String {
@@ -145,12 +151,12 @@ impl<'a> Worktrees<'a> {
 
 impl Worktree<'_> {
     pub(crate) fn lend_settings(&self) -> Result<()> {
-        lent_settings::lend(self.all.main.root(), self.project.root())
+        lent_settings::lend(self.all.workspace, self.workspace.project().root())
     }
 
     /// Returns the copies that have changed, which are still there.
     pub(crate) fn take_back_settings(&self) -> Result<Vec<String>> {
-        lent_settings::take_back(self.all.main.root(), self.project.root())
+        lent_settings::take_back(self.all.workspace, self.workspace.project().root())
     }
 
     /// Leaves out what is not permitted, such as the litter of a verify command.
@@ -160,7 +166,8 @@ impl Worktree<'_> {
         hooks: Hooks,
         permits: impl Fn(&str) -> bool,
     ) -> Result<(), Setback> {
-        let (root, now) = (self.project.root(), snapshot::take(&self.project)?);
+        let (root, now) =
+            (self.workspace.project().root(), snapshot::take(&self.workspace.project())?);
         let mut paths = git::changed_between(root, Some("HEAD"), &now)?;
         paths.retain(|path| permits(path) && !is_ledger(path));
         if paths.is_empty() {
@@ -182,7 +189,7 @@ impl Worktree<'_> {
 
     /// Merges the user's branch into this one. Returns whether that had anything new.
     pub(crate) fn catch_up(&self, hooks: Hooks) -> Result<bool, Setback> {
-        let (root, branch) = (self.project.root(), &self.branch);
+        let (root, branch) = (self.workspace.project().root(), &self.branch);
         ensure_same_branch(self.all)?;
         let theirs = head(self.all.main)?;
         if ask(root, &["merge-base", "--is-ancestor", &theirs, "HEAD"]).is_ok() {
@@ -216,7 +223,8 @@ impl Worktree<'_> {
         hooks: Hooks,
         permits: impl Fn(&str) -> bool,
     ) -> Result<(), Setback> {
-        let (main, branch, ours) = (self.all.main.root(), &self.branch, head(&self.project)?);
+        let (main, branch, ours) =
+            (self.all.main.root(), &self.branch, head(&self.workspace.project())?);
         ensure_same_branch(self.all)?;
         let base = ask(main, &["merge-base", "HEAD", &ours])?;
         let mut strays = git::changed_between(main, Some(&base), &ours)?;
@@ -225,7 +233,7 @@ impl Worktree<'_> {
             return Err(Setback::Fail(format!(
                 "its commits change files outside its scope: {}\nUndo that in {}, or widen the scope.",
                 list(&strays),
-                self.project.root().display()
+                self.workspace.project().root().display()
             )));
         }
         let flags = ["--quiet", "--ff-only", "--no-autostash", "--no-overwrite-ignore"];
@@ -239,7 +247,7 @@ impl Worktree<'_> {
 
     /// What no commit holds: edits, untracked files, ignored or not, and repositories inside this one.
     pub(crate) fn unmerged(&self) -> Result<Vec<String>> {
-        let root = self.project.root();
+        let root = self.workspace.project().root();
         let files = |which| git::run(root, &["ls-files", "-z", which], Deadline::NEVER);
         let (untracked, tracked) = (files("--others")?, files("--stage")?);
         let changes = git::status(root, git::Untracked::Folders, Deadline::NEVER)?.changes;
@@ -255,13 +263,13 @@ impl Worktree<'_> {
     /// The untracked files that git ignores.
     pub(crate) fn ignored(&self) -> Result<HashSet<String>> {
         let args = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard"];
-        let listed = git::run(self.project.root(), &args, Deadline::NEVER)?;
+        let listed = git::run(self.workspace.project().root(), &args, Deadline::NEVER)?;
         Ok(listed.split_terminator('\0').map(str::to_owned).collect())
     }
 
     /// Moves `paths` to a new folder that outlasts the worktree, and returns it.
     pub(crate) fn set_aside(&self, paths: &[String]) -> Result<PathBuf> {
-        let root = self.project.root();
+        let root = self.workspace.project().root();
         let mut number = 1;
         // No id has a dot, so this is never another subtask's worktree.
         let folder = loop {
@@ -282,7 +290,7 @@ impl Worktree<'_> {
     /// Only after the merge, when all that is left in it is litter.
     pub(crate) fn remove(&self) -> Result<()> {
         let (_turn, main) = (self.wait_for_turn(), self.all.main.root());
-        let folder = self.project.root().strip_prefix(main)?.to_string_lossy();
+        let folder = self.workspace.project().root().strip_prefix(main)?.to_string_lossy();
         ask(main, &["worktree", "remove", "--force", &folder])?;
         ask(main, &["branch", "--delete", &self.branch]).map(drop)
     }

@@ -1,7 +1,7 @@
 //! What happened in a session, as its transcript records it. Nothing here is redacted yet.
 
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
 use fs_err::File;
@@ -9,8 +9,10 @@ use jiff::Timestamp;
 use runecho_exec::Deadline;
 use runecho_ir::rank::Query;
 use runecho_privacy::clip;
+use runecho_workspace::transcript::{
+    Action, Call, CallOutcome, Step, Todo, TodoStatus, Transcript,
+};
 
-use crate::Transcript;
 use crate::lines::Cursor;
 
 /// Well above what is ever shown, so that redaction sees whole secrets.
@@ -19,84 +21,12 @@ pub(crate) const MAX_PROMPTS: usize = 5;
 /// Several times what lies between two compactions.
 const RECENT_BYTES: u64 = 16 << 20;
 
-/// Something that the user or the agent did.
-#[derive(Debug)]
-pub struct Step {
-    pub at: Option<Timestamp>,
-    pub action: Action,
-}
-
-#[derive(Debug)]
-pub enum Action {
-    Prompt(String),
-    Reply(String),
-    Call {
-        id: String,
-        call: Call,
-    },
-    Result {
-        id: String,
-        outcome: Outcome,
-        output: String,
-    },
-    /// A shell call starts, from a host that gives the call itself only with its result.
-    CommandBegan {
-        id: String,
-    },
-    /// The host shows that it runs commands in a sandbox.
-    Confinement,
-}
-
-#[derive(Debug)]
-pub enum Call {
-    Write {
-        path: String,
-    },
-    /// With the folder that it runs in, if the host says.
-    Command(String, Option<PathBuf>),
-    SetTodos(Vec<Todo>),
-    AddTodo(String),
-    UpdateTodo {
-        id: String,
-        text: Option<String>,
-        status: Option<TodoStatus>,
-    },
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Outcome {
-    Succeeded,
-    /// A new file, or a new to-do with this id.
-    Created(String),
-    /// With the host's few words on how, such as the exit code.
-    Failed(String),
-    /// Refused or interrupted.
-    NotRun,
-    /// Sent to the background, or the session ended first.
-    Unknown,
-}
-
-#[derive(Debug, Clone)]
-pub struct Todo {
-    pub id: String,
-    pub text: String,
-    pub status: TodoStatus,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum TodoStatus {
-    Pending,
-    InProgress,
-    Completed,
-    Deleted,
-}
-
 #[derive(Debug, Clone)]
 pub struct Command {
     pub text: String,
     pub runs: u32,
     /// Of the last run.
-    pub outcome: Outcome,
+    pub outcome: CallOutcome,
     order: (Option<Timestamp>, usize),
 }
 
@@ -222,12 +152,12 @@ impl Reader {
         let runs = self.commands.remove(&text).map_or(0, |it| it.runs);
         let order = (at, self.seen_calls.len());
         let command =
-            Command { text: text.clone(), runs: runs + 1, outcome: Outcome::Unknown, order };
+            Command { text: text.clone(), runs: runs + 1, outcome: CallOutcome::Unknown, order };
         self.commands.insert(text.clone(), command);
         text
     }
 
-    fn finish(&mut self, call: Call, outcome: Outcome) {
+    fn finish(&mut self, call: Call, outcome: CallOutcome) {
         let Facts { files, todos, .. } = &mut self.facts;
         match (call, outcome) {
             (Call::Command(text, _), outcome) => {
@@ -235,13 +165,13 @@ impl Reader {
                     command.outcome = outcome;
                 }
             }
-            (_, Outcome::Failed(_) | Outcome::NotRun) => {}
+            (_, CallOutcome::Failed(_) | CallOutcome::NotRun) => {}
             (Call::Write { path }, outcome) => {
-                files.entry(path).or_insert(matches!(outcome, Outcome::Created(_)));
+                files.entry(path).or_insert(matches!(outcome, CallOutcome::Created(_)));
             }
             (Call::SetTodos(all), _) => *todos = all,
             (Call::AddTodo(text), outcome) => {
-                let id = if let Outcome::Created(id) = outcome {
+                let id = if let CallOutcome::Created(id) = outcome {
                     id
                 } else {
                     (todos.len() + 1).to_string()

@@ -1,14 +1,13 @@
 //! Sessions that RunEcho starts itself, with nobody to answer a prompt.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
 use runecho_model::{Tier, Usage};
-use runecho_workspace::{Durability, Project, SessionId, UserState, layout};
+use runecho_workspace::state::SessionFile;
+use runecho_workspace::{Project, SessionId, State};
 use serde_json::json;
-
-use crate::TranscriptFormat;
 
 /// A host that can run a session to its end, with the user's permissions and no more.
 pub trait Launcher: Sync {
@@ -19,14 +18,11 @@ pub trait Launcher: Sync {
 
     /// Neither the session nor anything that it starts outlives this process. `on_call` hears of
     /// each tool call as it is made.
-    fn run(&self, assignment: &Assignment<'_>, on_call: &dyn Fn(&ToolCall)) -> Result<Finished>;
+    fn run(&self, assignment: &Assignment<'_>, on_call: &dyn Fn(&ObservedCall))
+    -> Result<Finished>;
 
     /// How the user lets such a session make the calls that were `refused`.
-    fn how_to_permit(&self, refused: &[ToolCall]) -> String;
-
-    fn transcript_of(&self, session: &SessionId) -> Option<PathBuf>;
-
-    fn transcript_format(&self) -> &dyn TranscriptFormat;
+    fn how_to_permit(&self, refused: &[ObservedCall]) -> String;
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -50,7 +46,7 @@ pub struct Limits {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct ToolCall {
+pub struct ObservedCall {
     pub tool: String,
     /// Its file or command.
     pub subject: String,
@@ -66,7 +62,7 @@ pub struct Finished {
     pub cost_usd: f64,
     pub tokens: u64,
     /// For want of the user's permission. What a guard denied is not among them.
-    pub refused: Vec<ToolCall>,
+    pub refused: Vec<ObservedCall>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -86,19 +82,11 @@ pub fn budgeted_tokens(usage: Usage) -> u64 {
 
 /// Marks `session` as orchestrated, and locks it to `scope`, which if empty permits everything.
 /// The guard reads this file as it does a project's lock.
-pub fn confine(user: &UserState, session: &SessionId, scope: &[String]) -> Result<()> {
-    user.write_json(&lock_name(session), Durability::Synced, &json!({"allowed_paths": scope}))
+pub fn confine(user: &State, session: &SessionId, scope: &[String]) -> Result<()> {
+    user.session_file(session, SessionFile::ScopeLock).replace(&json!({"allowed_paths": scope}))
 }
 
 /// Makes it an ordinary session, for a person who resumes it.
-pub fn release(user: &UserState, session: &SessionId) -> Result<()> {
-    user.remove(&lock_name(session))
-}
-
-pub fn is_orchestrated(user: &UserState, session: &SessionId) -> bool {
-    user.path(&lock_name(session)).exists()
-}
-
-fn lock_name(session: &SessionId) -> String {
-    UserState::session_file(session, layout::SCOPE_LOCK)
+pub fn release(user: &State, session: &SessionId) -> Result<()> {
+    user.session_file(session, SessionFile::ScopeLock).remove()
 }

@@ -8,9 +8,8 @@ use fs_err::File;
 use jiff::{SignedDuration, Timestamp};
 use runecho_exec::Deadline;
 use runecho_workspace::glob::NamePattern;
+use runecho_workspace::transcript::{Action, Call, CallOutcome, Step, Transcript};
 
-use crate::Transcript;
-use crate::facts::{Action, Call, Outcome, Step};
 use crate::lines::Cursor;
 
 /// How far the file system's clock can be behind the host's.
@@ -139,14 +138,14 @@ impl HostCalls {
         &mut self,
         call: Call,
         [started_at, ended_at]: [Timestamp; 2],
-        outcome: &Outcome,
+        outcome: &CallOutcome,
         (wanted, output): (&str, String),
     ) {
         let exit_code = match outcome {
-            Outcome::NotRun => return,
-            Outcome::Unknown => None,
-            Outcome::Succeeded | Outcome::Created(_) => Some(0),
-            Outcome::Failed(how) => {
+            CallOutcome::NotRun => return,
+            CallOutcome::Unknown => None,
+            CallOutcome::Succeeded | CallOutcome::Created(_) => Some(0),
+            CallOutcome::Failed(how) => {
                 Some(how.strip_prefix("exit ").and_then(|code| code.parse().ok()).unwrap_or(1))
             }
         };

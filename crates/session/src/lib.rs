@@ -25,5 +25,5 @@ pub use open::{OpenSession, Stage};
 pub use pressure::{Nudge, Pressure};
 pub use state::Session;
 pub use task_core::{Author, Origin, TaskCore, TaskCores};
-pub use transcript::{Launch, Message, Subagent, Transcript, TranscriptFormat};
+pub use transcript::{Message, enter_session, locate_transcript, messages};
 pub use underway::Underway;

@@ -11,59 +11,14 @@ use runecho_exec::Deadline;
 use runecho_model::{Tariff, Usage};
 use runecho_workspace::digest;
 use runecho_workspace::file::if_present;
+use runecho_workspace::transcript::{Reading, ReadingKind, Statement, Transcript};
 use serde::{Deserialize, Serialize};
 
-use crate::Transcript;
 use crate::counted::Counted;
 use crate::lines::Cursor;
 
 /// A token is about four bytes, and a transcript holds most text twice.
 const TRANSCRIPT_BYTES_PER_TOKEN: u64 = 8;
-
-/// A transcript line that bears on cost or turns.
-#[derive(Debug)]
-pub struct Reading {
-    pub at: Option<Timestamp>,
-    pub entry: Entry,
-}
-
-#[derive(Debug)]
-pub enum Entry {
-    TypedPrompt,
-    ScheduledPrompt,
-    /// One of possibly several lines of an API message, identified by its id's fingerprint.
-    Message {
-        id: u64,
-        tariff: Tariff,
-        usage: Usage,
-        /// What the model asked of an advisor on the way, which is billed at the advisor's prices.
-        advisor_calls: Vec<(Tariff, Usage)>,
-        context_tokens: u64,
-    },
-    /// The API has answered that the model with this id does not exist.
-    ModelNotFound(String),
-    /// The summary request is billed, but its usage is written nowhere.
-    Compaction {
-        tokens_before: u64,
-        tokens_after: u64,
-    },
-    Statement(Statement),
-}
-
-/// The host's own account of everything that the session has cost so far.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Statement {
-    pub total_usd: f64,
-    pub models: Vec<StatedModel>,
-    pub has_unknown_model: bool,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct StatedModel {
-    pub model: String,
-    pub cost_usd: f64,
-    pub usage: Usage,
-}
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Meter {
@@ -114,13 +69,15 @@ impl ContextSize {
         self.reported_tokens.unwrap_or(self.bytes / TRANSCRIPT_BYTES_PER_TOKEN)
     }
 
-    fn note(&mut self, line: &[u8], entry: Option<&Entry>) {
+    fn note(&mut self, line: &[u8], kind: Option<&ReadingKind>) {
         self.bytes += line.len() as u64;
-        match entry {
-            Some(Entry::Message { usage, context_tokens, .. }) if usage.prompt_tokens() > 0 => {
+        match kind {
+            Some(ReadingKind::Message { usage, context_tokens, .. })
+                if usage.prompt_tokens() > 0 =>
+            {
                 self.reported_tokens = Some(*context_tokens);
             }
-            Some(Entry::Compaction { .. }) => *self = Self::default(),
+            Some(ReadingKind::Compaction { .. }) => *self = Self::default(),
             _ => {}
         }
     }
@@ -173,7 +130,7 @@ impl Meter {
         let mut cursor = self.main.cursor;
         let finished = cursor.advance(&file, deadline, |line| {
             let reading = transcript.format.reading(line);
-            self.context.note(line, reading.as_ref().map(|it| &it.entry));
+            self.context.note(line, reading.as_ref().map(|it| &it.kind));
             if let Some(reading) = reading {
                 self.record_main(reading);
             }
@@ -198,14 +155,14 @@ impl Meter {
             // Reading a rewritten file again is safe: no message is charged twice.
             let mut cursor = Some(thread.cursor).filter(|it| it.fits(&file)).unwrap_or_default();
             let finished = cursor.advance(&file, deadline, |line| {
-                let Some(Reading { at, entry }) = transcript.format.reading(line) else { return };
-                if let Entry::ModelNotFound(id) = entry {
+                let Some(Reading { at, kind }) = transcript.format.reading(line) else { return };
+                if let ReadingKind::ModelNotFound(id) = kind {
                     return self.missing_models.push(MissingModel::new(id, at));
                 }
                 let is_later = self.resumed_at.is_some_and(|since| at.is_none_or(|at| at > since));
                 let is_inherited = at.is_some() && at < self.own_since;
                 thread.record(
-                    entry,
+                    kind,
                     &mut self.counted,
                     self.statement.is_none() || is_later,
                     is_inherited,
@@ -217,26 +174,23 @@ impl Meter {
         Ok(())
     }
 
-    fn record_main(&mut self, Reading { at, entry }: Reading) {
+    fn record_main(&mut self, Reading { at, kind }: Reading) {
         self.latest = self.latest.max(at);
         self.resumed_at = self.resumed_at.or(self.latest);
-        match entry {
-            Entry::TypedPrompt => self.typed_prompts += 1,
-            Entry::ScheduledPrompt => self.scheduled_prompts += 1,
-            Entry::ModelNotFound(id) => self.missing_models.push(MissingModel::new(id, at)),
-            Entry::Statement(statement) => {
+        match kind {
+            ReadingKind::TypedPrompt => self.typed_prompts += 1,
+            ReadingKind::ScheduledPrompt => self.scheduled_prompts += 1,
+            ReadingKind::ModelNotFound(id) => self.missing_models.push(MissingModel::new(id, at)),
+            ReadingKind::Statement(statement) => {
                 for thread in self.subagents.values_mut().chain([&mut self.main]) {
                     thread.unstated = Tally::default();
                 }
                 self.statement = Some(statement);
                 self.resumed_at = None;
             }
-            entry => self.main.record(
-                entry,
-                &mut self.counted,
-                true,
-                at.is_some() && at < self.own_since,
-            ),
+            kind => {
+                self.main.record(kind, &mut self.counted, true, at.is_some() && at < self.own_since)
+            }
         }
     }
 
@@ -252,7 +206,7 @@ impl Meter {
 impl Thread {
     fn record(
         &mut self,
-        entry: Entry,
+        kind: ReadingKind,
         counted: &mut Counted,
         is_unstated: bool,
         is_inherited: bool,
@@ -266,8 +220,8 @@ impl Thread {
                 self.unstated.add(tariff, usage, compactions);
             }
         };
-        match entry {
-            Entry::Message { id, tariff, usage, advisor_calls, .. } => {
+        match kind {
+            ReadingKind::Message { id, tariff, usage, advisor_calls, .. } => {
                 add(&tariff, counted.charge(id, usage), 0);
                 for (index, (tariff, usage)) in advisor_calls.iter().enumerate() {
                     let call_id = digest::fingerprint(format!("{id} advisor {index}"));
@@ -276,7 +230,9 @@ impl Thread {
                 self.last_model = tariff.model;
             }
             // The request reads the old context from the cache and writes the new one.
-            Entry::Compaction { tokens_before, tokens_after } if !self.last_model.is_empty() => {
+            ReadingKind::Compaction { tokens_before, tokens_after }
+                if !self.last_model.is_empty() =>
+            {
                 let usage = Usage {
                     cache_read_tokens: tokens_before,
                     output_tokens: tokens_after,

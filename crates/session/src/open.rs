@@ -8,12 +8,12 @@ use std::time::Duration;
 
 use anyhow::Result;
 use jiff::Timestamp;
-use runecho_workspace::{Durability, Lock, Project, SessionId, UserState};
+use runecho_workspace::state::{SessionFile, SessionMark, StateFile};
+use runecho_workspace::{Lock, Project, SessionId, State, StoredPath, Workspace};
 use serde::{Deserialize, Serialize};
 
 /// After this long, a live process id has more likely been reused than kept.
 const IDLE_LIMIT: Duration = Duration::from_hours(24);
-const CLOSED: &str = "closed";
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct OpenSession {
@@ -38,27 +38,6 @@ pub enum Stage {
     Saved,
 }
 
-/// JSON holds only UTF-8, and a path need not be.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(untagged)]
-enum StoredPath {
-    Text(String),
-    Raw(std::ffi::OsString),
-}
-
-impl StoredPath {
-    fn new(path: &Path) -> Self {
-        path.to_str().map_or_else(|| Self::Raw(path.into()), |text| Self::Text(text.to_owned()))
-    }
-
-    fn get(&self) -> &Path {
-        match self {
-            Self::Text(path) => path.as_ref(),
-            Self::Raw(path) => path.as_ref(),
-        }
-    }
-}
-
 impl OpenSession {
     pub fn new(
         id: &SessionId,
@@ -78,44 +57,63 @@ impl OpenSession {
         }
     }
 
-    pub fn find(user: &UserState, id: &SessionId) -> Option<Self> {
-        serde_json::from_slice(&user.read(&name(id)).ok()??).ok()
+    /// Returns the marker that the workspace's session should have, if its project keeps handoffs.
+    pub fn of(workspace: &Workspace) -> Option<Self> {
+        if !workspace.is_in_project() || !workspace.settings().handoff.enabled {
+            return None;
+        }
+        let transcript = workspace.transcript().map(|transcript| transcript.path);
+        let host_pid = workspace.env().host_pid;
+        Some(Self::new(workspace.session_id(), workspace.project(), transcript, host_pid))
+    }
+
+    /// Notes that the workspace's session is at work, and where. Both move when the agent enters a worktree.
+    pub fn note_running(workspace: &Workspace) -> Result<()> {
+        Self::of(workspace).map_or(Ok(()), |marker| marker.save(workspace.state()))
+    }
+
+    /// Notes that the workspace's session has ended. Returns whether it gets a handoff.
+    pub fn note_ended(workspace: &Workspace) -> Result<bool> {
+        let Some(mut marker) = Self::of(workspace) else { return Ok(false) };
+        marker.ended_at = Some(runecho_workspace::now());
+        marker.save(workspace.state())?;
+        Ok(true)
+    }
+
+    pub fn find(user: &State, id: &SessionId) -> Option<Self> {
+        marker(user, id).read_cache()
     }
 
     /// Those of every project, least recently active first.
-    pub fn all(user: &UserState) -> Vec<Self> {
-        let entries =
-            fs_err::read_dir(user.path(UserState::OPEN_SESSIONS)).into_iter().flatten().flatten();
-        let read = |entry: fs_err::DirEntry| {
-            serde_json::from_slice(&fs_err::read(entry.path()).ok()?).ok()
-        };
-        let mut sessions: Vec<Self> = entries.filter_map(read).collect();
+    pub fn all(user: &State) -> Vec<Self> {
+        let ids = user.sessions_with(SessionFile::OpenMarker).unwrap_or_default();
+        let mut sessions: Vec<Self> = ids.iter().filter_map(|id| Self::find(user, id)).collect();
         sessions.sort_by_cached_key(|session| session.last_active(user));
         sessions
     }
 
     /// False for a session that this user's hooks have never seen.
-    pub fn has_ended(user: &UserState, id: &SessionId) -> bool {
+    pub fn has_ended(user: &State, id: &SessionId) -> bool {
         Self::find(user, id)
-            .map_or_else(|| user.was_mentioned(id, CLOSED), |open| open.is_over(user))
+            .map_or_else(|| user.has_mark(id, SessionMark::Closed), |open| open.is_over(user))
     }
 
     /// The same by the host's word alone, for a caller that cannot see the user's other processes.
-    pub fn was_closed(user: &UserState, id: &SessionId) -> bool {
+    pub fn was_closed(user: &State, id: &SessionId) -> bool {
         match Self::find(user, id) {
             Some(open) => open.ended_at.is_some(),
-            None => user.was_mentioned(id, CLOSED),
+            None => user.has_mark(id, SessionMark::Closed),
         }
     }
 
     /// The one that the host with this process id is running now. `/clear` starts another.
-    pub fn running_in(user: &UserState, host_pid: u32) -> Option<Self> {
+    pub fn running_in(user: &State, host_pid: u32) -> Option<Self> {
         Self::all(user)
             .into_iter()
             .rfind(|it| it.host_pid == Some(host_pid) && it.ended_at.is_none())
     }
 
-    pub fn save(&self, user: &UserState) -> Result<()> {
+    pub fn save(&self, user: &State) -> Result<()> {
         if Self::find(user, &self.id).as_ref() == Some(self) {
             return Ok(());
         }
@@ -124,14 +122,15 @@ impl OpenSession {
     }
 
     /// Replaces or removes this marker, unless the session has been resumed meanwhile.
-    pub fn advance(&self, user: &UserState, next: Option<&Self>) -> Result<()> {
+    pub fn advance(&self, user: &State, next: Option<&Self>) -> Result<()> {
         let _lock = self.lock(user)?;
         match next {
             _ if Self::find(user, &self.id).as_ref() != Some(self) => Ok(()),
             Some(next) => next.write(user),
             None => {
-                user.is_first_mention(&self.id, CLOSED);
-                user.remove(&name(&self.id))
+                // Without the mark the session only counts as unknown, which is no reason to close it again.
+                let _ = user.set_mark(&self.id, SessionMark::Closed);
+                marker(user, &self.id).remove()
             }
         }
     }
@@ -147,34 +146,34 @@ impl OpenSession {
     }
 
     /// Whether it has ended, or its host has gone without a word.
-    pub fn is_over(&self, user: &UserState) -> bool {
+    pub fn is_over(&self, user: &State) -> bool {
         let idle = Timestamp::now().duration_since(self.last_active(user));
         self.ended_at.is_some()
             || !self.host_pid.is_some_and(runecho_exec::is_alive)
             || idle.is_positive() && idle.unsigned_abs() > IDLE_LIMIT
     }
 
-    pub fn last_active(&self, user: &UserState) -> Timestamp {
+    pub fn last_active(&self, user: &State) -> Timestamp {
         let modified =
             |path: &Path| Timestamp::try_from(path.metadata().ok()?.modified().ok()?).ok();
         let written = || self.transcript.as_deref().and_then(modified);
         self.ended_at
             .or_else(written)
-            .or_else(|| modified(&user.path(&name(&self.id))))
+            .or_else(|| marker(user, &self.id).modified())
             .unwrap_or_default()
     }
 
-    fn lock(&self, user: &UserState) -> Result<Lock> {
-        user.lock(&UserState::session_file(&self.id, "marker-lock"))
+    fn lock(&self, user: &State) -> Result<Lock> {
+        user.session_file(&self.id, SessionFile::MarkerChange).lock()
     }
 
-    fn write(&self, user: &UserState) -> Result<()> {
-        user.write_json(&name(&self.id), Durability::Rebuildable, self)
+    fn write(&self, user: &State) -> Result<()> {
+        marker(user, &self.id).replace(self)
     }
 }
 
-fn name(id: &SessionId) -> String {
-    format!("{}/{id}.json", UserState::OPEN_SESSIONS)
+fn marker(user: &State, id: &SessionId) -> StateFile {
+    user.session_file(id, SessionFile::OpenMarker)
 }
 
 #[cfg(test)]
@@ -186,7 +185,7 @@ mod tests {
     #[test]
     fn a_worker_does_not_remove_the_marker_that_a_hook_has_just_written() {
         let dir = tempfile::tempdir().unwrap();
-        let user = &UserState::in_host_config(dir.path());
+        let user = &State::at(dir.path().join("state"));
         let project = Project::at(dir.path()).unwrap();
         for round in 0..300 {
             let id = round.to_string().parse().unwrap();

@@ -6,27 +6,29 @@ use jiff::Timestamp;
 use runecho_exec::Deadline;
 use runecho_ir::rank::Query;
 use runecho_model::PriceTable;
-use runecho_workspace::{Durability, Lock, SessionId, UserState, digest};
+use runecho_workspace::state::SessionFile;
+use runecho_workspace::transcript::Transcript;
+use runecho_workspace::{Lock, SessionId, State, digest};
 use serde::{Deserialize, Serialize};
 
 use crate::meter::{Meter, MissingModel};
-use crate::{Circles, Cost, Pressure, Transcript};
+use crate::{Circles, Cost, Pressure};
 
 const TRIES_FOR_FILES: u8 = 3;
 
 /// A session's state, locked. It is a cache of the transcript, and rebuilt if it is damaged.
 #[derive(Debug)]
 pub struct Session<'a> {
-    user: &'a UserState,
+    user: &'a State,
     id: &'a SessionId,
-    state: State,
+    state: Progress,
     /// The error, if the state cannot be written. The session is then read, but not saved.
     lock: Result<Lock>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-struct State {
+struct Progress {
     is_briefed: bool,
     /// The brief came with a prompt that was not about code, and so had no files.
     tries_for_files: u8,
@@ -49,17 +51,19 @@ struct State {
 }
 
 impl<'a> Session<'a> {
-    pub fn open(user: &'a UserState, id: &'a SessionId) -> Result<Self> {
-        let lock = user.lock(&UserState::session_file(id, "lock"));
-        let mut state = match user.read(&UserState::session_file(id, "json")) {
+    pub fn open(user: &'a State, id: &'a SessionId) -> Result<Self> {
+        let file = user.session_file(id, SessionFile::Progress);
+        let lock = file.lock();
+        let mut state = match file.read() {
+            Ok(Some(progress)) => progress,
             // Even a damaged file shows that the first prompt is past.
-            Ok(Some(bytes)) => serde_json::from_slice(&bytes)
-                .unwrap_or_else(|_| State { is_briefed: true, ..State::default() }),
+            Ok(None) if file.exists() => Progress { is_briefed: true, ..Progress::default() },
             Ok(None) => inherited(user, id).unwrap_or_default(),
-            Err(_) if lock.is_err() => State::default(),
+            Err(_) if lock.is_err() => Progress::default(),
             Err(error) => return Err(error),
         };
-        let counted = || File::open(user.path(&UserState::session_file(id, "counted"))).ok();
+        let counted =
+            || File::open(user.session_file(id, SessionFile::CountedMessages).path()).ok();
         if !state.meter.counted.attach(counted) {
             state.meter = Meter::default();
         }
@@ -71,11 +75,10 @@ impl<'a> Session<'a> {
         let _lock = self.lock?;
         let counted = &mut self.state.meter.counted;
         if counted.is_crowded() {
-            let name = UserState::session_file(self.id, "counted");
-            self.user.stream(&name, Durability::Rebuildable, |out| counted.settle(out))?;
+            let file = self.user.session_file(self.id, SessionFile::CountedMessages);
+            file.replace_with(|out| counted.settle(out))?;
         }
-        let name = UserState::session_file(self.id, "json");
-        self.user.overwrite_json(&name, &self.state)
+        self.user.session_file(self.id, SessionFile::Progress).overwrite(&self.state)
     }
 
     pub fn catch_up(&mut self, transcript: Transcript<'_>, deadline: Deadline) -> Result<()> {
@@ -131,7 +134,7 @@ impl<'a> Session<'a> {
     /// Typed prompts. The hook's count includes the current one; the transcript's covers a resumed
     /// past, and exposes the scheduled prompts that the hook took for typed.
     pub fn turns(&self) -> u32 {
-        let State { submitted_prompts, scheduled_prompts, meter, .. } = &self.state;
+        let Progress { submitted_prompts, scheduled_prompts, meter, .. } = &self.state;
         let scheduled = meter.scheduled_prompts.max(*scheduled_prompts);
         submitted_prompts.saturating_sub(scheduled).max(meter.typed_prompts)
     }
@@ -141,7 +144,7 @@ impl<'a> Session<'a> {
     }
 
     /// For a fork, whose transcript starts as a copy of what another session has paid for.
-    pub fn disown_the_past(&mut self) {
+    pub fn exclude_inherited_cost(&mut self) {
         self.state.meter.own_since = Some(Timestamp::now());
     }
 
@@ -168,28 +171,28 @@ impl<'a> Session<'a> {
     }
 
     /// True once: for the prompt that gets the brief.
-    pub fn take_brief(&mut self) -> bool {
+    pub fn mark_briefed(&mut self) -> bool {
         !std::mem::replace(&mut self.state.is_briefed, true)
     }
 
     /// The brief has had no files for the prompt. Ranking takes time, so only a few more are tried.
-    pub fn owe_files(&mut self) {
+    pub fn allow_file_ranking_retries(&mut self) {
         self.state.tries_for_files = TRIES_FOR_FILES;
     }
 
-    pub fn settle_files(&mut self) {
+    pub fn stop_file_ranking_retries(&mut self) {
         self.state.tries_for_files = 0;
     }
 
     /// Whether files are still owed and `prompt` is about code, which uses up a try.
-    pub fn take_try_for_files(&mut self, prompt: &str) -> bool {
+    pub fn should_retry_file_ranking(&mut self, prompt: &str) -> bool {
         let is_due = self.state.tries_for_files > 0 && Query::new(prompt).is_about_code();
         self.state.tries_for_files -= u8::from(is_due);
         is_due
     }
 
     /// True if the governor's `level` is higher than any that was announced, which it now is.
-    pub fn take_announcement(&mut self, level: usize) -> bool {
+    pub fn mark_level_announced(&mut self, level: usize) -> bool {
         let is_news = level > self.state.announced_level;
         self.state.announced_level = self.state.announced_level.max(level);
         is_news
@@ -197,7 +200,7 @@ impl<'a> Session<'a> {
 }
 
 /// A session that began under the Go release has a file with its turn count.
-fn inherited(user: &UserState, id: &SessionId) -> Option<State> {
-    let turns = String::from_utf8(user.read(id.as_str()).ok()??).ok()?.trim().parse().ok()?;
-    Some(State { is_briefed: true, submitted_prompts: turns, ..State::default() })
+fn inherited(user: &State, id: &SessionId) -> Option<Progress> {
+    let turns = user.session_file(id, SessionFile::GoReleaseTurns).read().ok()??;
+    Some(Progress { is_briefed: true, submitted_prompts: turns, ..Progress::default() })
 }

@@ -9,7 +9,8 @@ use std::time::Duration;
 use anyhow::Result;
 use runecho_exec::Deadline;
 use runecho_exec::git::{self, Listing};
-use runecho_workspace::{Durability, Project, SessionId, UserState, digest, layout};
+use runecho_workspace::state::{ProjectFile, SessionFile, StateFile};
+use runecho_workspace::{Durability, Project, SessionId, State, Workspace, digest, layout};
 use serde::{Deserialize, Serialize};
 
 use crate::OpenSession;
@@ -17,10 +18,11 @@ use crate::OpenSession;
 const REMEMBERED_TEXTS: usize = 32;
 const GIT_PATIENCE: Duration = Duration::from_millis(500);
 
+/// The task cores of one work tree.
 #[derive(Debug, Clone, Copy)]
 pub struct TaskCores<'a> {
-    pub project: &'a Project,
-    pub user: &'a UserState,
+    project: &'a Project,
+    user: &'a State,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -73,7 +75,11 @@ impl Authorship {
     }
 }
 
-impl TaskCores<'_> {
+impl<'a> TaskCores<'a> {
+    pub fn new(workspace: &'a Workspace) -> Self {
+        Self { project: workspace.project(), user: workspace.state() }
+    }
+
     /// Before a call of `author`'s that may write the core: `replacement` is the new text, if the call
     /// says. The present text is kept.
     pub fn before_call(self, author: &Author, replacement: Option<&str>) -> Result<()> {
@@ -121,13 +127,14 @@ impl TaskCores<'_> {
             author.session == reader.session
                 && (author.task.is_none() || author.task == reader.task)
         };
-        let authorship: Authorship = self.user.read_note(&self.note_name());
+        let authorship: Authorship = self.authorship_file().read_cache();
         let current = read(layout::TASK_CORE, Origin::Unknown)?
             .filter(|core| authorship.of(&core.text).is_some() || !self.is_tracked());
         let author = current
             .as_ref()
             .and_then(|core| authorship.of(&core.text).or(authorship.last_seen.as_ref()));
-        let note: SessionNote = self.user.read_note(&session_note_name(&reader.session));
+        let note: SessionNote =
+            self.user.session_file(&reader.session, SessionFile::TaskCore).read_cache();
         let with_origin = |origin| current.clone().map(|core| TaskCore { origin, ..core });
         if author.is_some_and(is_own) {
             return Ok(with_origin(Origin::ThisSession));
@@ -149,7 +156,7 @@ impl TaskCores<'_> {
     pub fn withdraw_if_private(self, session: &SessionId) -> Result<()> {
         let state = self.project.state();
         let Some(text) = state.read_text(layout::TASK_CORE)? else { return Ok(()) };
-        let authorship: Authorship = self.user.read_note(&self.note_name());
+        let authorship: Authorship = self.authorship_file().read_cache();
         if authorship.of(&text).is_some_and(|it| it.is_private && it.session == *session) {
             fs_err::remove_file(state.readable(layout::TASK_CORE)?)?;
         }
@@ -161,7 +168,7 @@ impl TaskCores<'_> {
         self.project.state().writable(layout::TASK_CORE)?;
         let _lock = self.project.state().lock(layout::TASK_CORE)?;
         let text = self.project.state().read_text(layout::TASK_CORE)?.unwrap_or_default();
-        self.user.update_note(&self.note_name(), |authorship| change(authorship, &text))?
+        self.authorship_file().update(|authorship| change(authorship, &text))?
     }
 
     fn update_session<T>(
@@ -169,7 +176,7 @@ impl TaskCores<'_> {
         author: &Author,
         change: impl FnOnce(&mut SessionNote) -> T,
     ) -> Result<T> {
-        self.user.update_note(&session_note_name(&author.session), change)
+        self.user.session_file(&author.session, SessionFile::TaskCore).update(change)
     }
 
     fn credit(self, authorship: &mut Authorship, text: &str, author: &Author) -> Result<()> {
@@ -193,8 +200,8 @@ impl TaskCores<'_> {
         self.project.is_in_git() && !files().is_ok_and(|files| files.is_empty())
     }
 
-    fn note_name(self) -> String {
-        UserState::project_file(self.project, "task-core.json")
+    fn authorship_file(self) -> StateFile {
+        self.user.project_file(self.project, ProjectFile::TaskCoreAuthors)
     }
 }
 
@@ -206,8 +213,4 @@ fn fingerprint(text: &str) -> u64 {
 fn archive_name(author: &Author) -> String {
     let name = format!("{}/{}.md", layout::TASK_CORE_ARCHIVE, author.session);
     if author.is_private { format!("{}/{name}", layout::PRIVATE) } else { name }
-}
-
-fn session_note_name(session: &SessionId) -> String {
-    UserState::session_file(session, "task-core.json")
 }

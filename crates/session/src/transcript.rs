@@ -1,50 +1,18 @@
-//! How a host's record of a session is read.
+//! Finds a session's transcript, and reads the model's replies from it.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 use fs_err::File;
 use jiff::Timestamp;
 use runecho_exec::Deadline;
 use runecho_model::{Tariff, Usage};
+use runecho_workspace::transcript::{Reading, ReadingKind, Transcript};
+use runecho_workspace::{Environment, SessionId, Workspace};
 
-use crate::facts::Step;
+use crate::OpenSession;
 use crate::lines::Cursor;
-use crate::meter::{Entry, Reading};
-
-/// A host's transcripts: JSONL, with one file for the session and one for each subagent.
-pub trait TranscriptFormat: Sync {
-    fn subagents(&self, transcript: &Path) -> Vec<Subagent>;
-
-    fn launch(&self, subagent: &Subagent) -> Option<Launch>;
-
-    /// What `line` means for cost and turns. Every line of a transcript passes through here.
-    fn reading(&self, line: &[u8]) -> Option<Reading>;
-
-    /// What `line` says that the user or the agent did.
-    fn steps(&self, line: &[u8]) -> Vec<Step>;
-}
-
-#[derive(Clone, Copy)]
-pub struct Transcript<'a> {
-    pub path: &'a Path,
-    pub format: &'a dyn TranscriptFormat,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Subagent {
-    pub id: String,
-    pub path: PathBuf,
-}
-
-/// How a subagent was started.
-#[derive(Debug)]
-pub struct Launch {
-    /// Such as `Explore`.
-    pub agent_type: String,
-    pub call_id: Option<String>,
-}
 
 /// One reply of the model.
 #[derive(Debug)]
@@ -54,17 +22,31 @@ pub struct Message {
     pub usage: Usage,
 }
 
-impl Transcript<'_> {
-    /// The main thread's, each once and with its final usage, in no order.
-    pub fn messages(self) -> Result<Vec<Message>> {
-        let mut messages = HashMap::new();
-        Cursor::default().advance(&File::open(self.path)?, Deadline::NEVER, |line| {
-            if let Some(Reading { at, entry: Entry::Message { id, tariff, usage, .. } }) =
-                self.format.reading(line)
-            {
-                messages.insert(id, Message { at, tariff, usage });
-            }
-        })?;
-        Ok(messages.into_values().collect())
+/// Returns where the transcript of `session` is: where its hooks were told, or else where a host keeps it.
+pub fn locate_transcript(env: &Environment, session: &SessionId) -> Option<PathBuf> {
+    if let Some(path) = OpenSession::find(&env.state, session).and_then(|open| open.transcript)
+        && path.is_file()
+    {
+        return Some(path);
     }
+    env.hosts.iter().find_map(|host| host.find_transcript(env, session))
+}
+
+/// Returns `workspace` for work on behalf of `session`, with that session's transcript.
+pub fn enter_session(workspace: Workspace, session: Option<SessionId>) -> Workspace {
+    let transcript = session.as_ref().and_then(|id| locate_transcript(workspace.env(), id));
+    workspace.with_session(session).with_transcript(transcript)
+}
+
+/// Returns the main thread's replies, each once and with its final usage, in no order.
+pub fn messages(transcript: Transcript<'_>) -> Result<Vec<Message>> {
+    let mut messages = HashMap::new();
+    Cursor::default().advance(&File::open(transcript.path)?, Deadline::NEVER, |line| {
+        if let Some(Reading { at, kind: ReadingKind::Message { id, tariff, usage, .. } }) =
+            transcript.format.reading(line)
+        {
+            messages.insert(id, Message { at, tariff, usage });
+        }
+    })?;
+    Ok(messages.into_values().collect())
 }

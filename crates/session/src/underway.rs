@@ -4,10 +4,12 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use runecho_privacy::excerpt;
-use runecho_workspace::{SessionId, UserState};
+use runecho_workspace::state::SessionFile;
+use runecho_workspace::transcript::TodoStatus;
+use runecho_workspace::{SessionId, State};
 use serde::{Deserialize, Serialize};
 
-use crate::facts::{Facts, MAX_PROMPTS, TodoStatus};
+use crate::facts::{Facts, MAX_PROMPTS};
 
 const MAX_PROMPT_BYTES: usize = 1500;
 
@@ -24,12 +26,12 @@ pub struct Underway {
 impl Underway {
     /// `facts` need only reach back to the last compaction: what that one saved is carried on.
     pub fn save(
-        user: &UserState,
+        user: &State,
         session: &SessionId,
         facts: &Facts,
         changed_files: BTreeSet<String>,
     ) -> Result<Self> {
-        user.update_note(&name(session), |saved: &mut Self| {
+        user.session_file(session, SessionFile::BeforeCompaction).update(|saved: &mut Self| {
             let latest: Vec<_> =
                 facts.requests.iter().map(|it| excerpt(it, MAX_PROMPT_BYTES)).collect();
             saved.prompts.retain(|earlier| !latest.contains(earlier));
@@ -47,12 +49,8 @@ impl Underway {
     }
 
     /// What was saved for the compaction that has just happened, if anything was.
-    pub fn take(user: &UserState, session: &SessionId) -> Option<Self> {
+    pub fn take(user: &State, session: &SessionId) -> Option<Self> {
         let take = |saved: &mut Self| std::mem::take(&mut saved.is_fresh).then(|| saved.clone());
-        user.update_note(&name(session), take).ok()?
+        user.session_file(session, SessionFile::BeforeCompaction).update(take).ok()?
     }
-}
-
-fn name(session: &SessionId) -> String {
-    UserState::session_file(session, "pre-compact.json")
 }

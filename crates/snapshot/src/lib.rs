@@ -7,6 +7,7 @@ mod history;
 mod lineage;
 mod schema;
 mod tree;
+mod work_tree;
 
 pub use churn::{Churn, Hotspot};
 pub use damage::news_of_damage;
@@ -14,3 +15,4 @@ pub use diff::{Diff, FileChange, FileDiff};
 pub use history::{History, SESSION_END, SESSION_START, Snapshot};
 pub use lineage::{SymbolChange, SymbolEvent};
 pub use tree::Tree;
+pub use work_tree::WorkTree;

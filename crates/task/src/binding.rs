@@ -2,7 +2,8 @@
 
 use anyhow::Result;
 use jiff::Timestamp;
-use runecho_workspace::{SessionId, UserState};
+use runecho_workspace::state::SessionFile;
+use runecho_workspace::{SessionId, State};
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -28,8 +29,8 @@ pub enum Tie {
 }
 
 impl Binding {
-    pub fn save(&self, user: &UserState, session: &SessionId) -> Result<()> {
-        user.log(&name(session), self)
+    pub fn save(&self, user: &State, session: &SessionId) -> Result<()> {
+        user.session_file(session, SessionFile::TaskBindings).append(self)
     }
 }
 
@@ -38,13 +39,14 @@ impl Binding {
 pub struct Bindings(Vec<Binding>);
 
 impl Bindings {
-    pub fn read(user: &UserState, session: &SessionId) -> Result<Self> {
+    pub fn read(user: &State, session: &SessionId) -> Result<Self> {
         Self::read_with(user, session, Vec::new())
     }
 
     /// The same, followed by `unsaved` ones.
-    pub fn read_with(user: &UserState, session: &SessionId, unsaved: Vec<Binding>) -> Result<Self> {
-        let mut all: Vec<Binding> = user.recent(&name(session))?;
+    pub fn read_with(user: &State, session: &SessionId, unsaved: Vec<Binding>) -> Result<Self> {
+        let mut all: Vec<Binding> =
+            user.session_file(session, SessionFile::TaskBindings).recent()?;
         all.extend(unsaved);
         // A contract that is left over does not claim a session that turns to other tasks only.
         let has_started_any = all.iter().any(|it| it.tie == Tie::Started);
@@ -104,8 +106,4 @@ impl Bindings {
             .filter(|binding| binding.tie == Tie::Started)
             .map(|binding| &*binding.task_id)
     }
-}
-
-fn name(session: &SessionId) -> String {
-    UserState::session_file(session, "tasks.jsonl")
 }

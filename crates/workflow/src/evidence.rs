@@ -1,14 +1,18 @@
 //! Turns verify runs and stated verdicts into artifacts.
 
-use anyhow::{Result, bail};
+use std::slice;
+
+use anyhow::{Result, bail, ensure};
+use runecho_contract::verify::{self, Run};
+use runecho_contract::{private_work, session_tasks, trust};
 use runecho_domain::{Binding, Evidence, Front, Rung, Verdict, Verifier};
 use runecho_exec::{Deadline, git};
-use runecho_privacy::{Class, Destination, redact};
-use runecho_task::{Event, Ledger, Task, Tie};
+use runecho_privacy::redact;
+use runecho_task::{Event, Ledger, Task, Tie, VerifyResult};
+use runecho_workspace::Workspace;
 use runecho_workspace::markdown::fence_for;
 
-use crate::verify::Run;
-use crate::{Judgement, Worker};
+use crate::{Judgement, items};
 
 /// What an artifact has besides its runs. With neither, it records a task's own verify command.
 #[derive(Clone, Copy, Default)]
@@ -17,84 +21,79 @@ pub(crate) struct Basis<'a> {
     pub(crate) judgement: Option<&'a Judgement>,
 }
 
-impl Worker<'_> {
-    /// Runs `commands` until one fails, and records that. Only passing evidence is returned.
-    pub(crate) fn gather(
-        &self,
-        task: &Task,
-        commands: &[&str],
-        basis: Basis<'_>,
-    ) -> Result<Evidence> {
-        let what = format!("task {}'s check", task.id);
-        commands.iter().try_for_each(|command| self.check_for(task, &what, command))?;
-        let mut runs = Vec::<Run>::new();
-        for command in commands {
-            if runs.iter().all(|run| run.result.passed) {
-                runs.push(self.run_and_record(&task.id, command)?);
-                self.bound(task.clone(), Tie::Verified)?;
-            }
+/// Runs `commands` until one fails, and records that. Only passing evidence is returned.
+pub(crate) fn gather(
+    workspace: &Workspace,
+    task: &Task,
+    commands: &[&str],
+    basis: Basis<'_>,
+) -> Result<Evidence> {
+    let what = format!("task {}'s check", task.id);
+    commands.iter().try_for_each(|command| trust::check_for(workspace, task, &what, command))?;
+    let mut runs = Vec::<Run>::new();
+    for command in commands {
+        if runs.iter().all(|run| run.result.passed) {
+            runs.push(verify::run_and_record(workspace, &task.id, command)?);
+            session_tasks::bound(workspace, task.clone(), Tie::Verified)?;
         }
-        let evidence = self.keep_evidence(task, &runs, basis)?;
-        if evidence.passed() {
-            return Ok(evidence);
-        }
-        self.mirror_rung(&task.id)?;
-        let why = match runs.iter().find(|run| !run.result.passed) {
-            Some(run) => self.describe_failure(&run.result),
-            None => "that is the stated verdict".to_owned(),
-        };
-        bail!(
-            "task {} failed the rung `{}`, as {} records: {why}",
-            task.id,
-            evidence.front.rung,
-            evidence.path
-        )
     }
+    let evidence = keep_evidence(workspace, task, &runs, basis)?;
+    if evidence.passed() {
+        return Ok(evidence);
+    }
+    items::mirror_rung(workspace, &task.id)?;
+    let why = match runs.iter().find(|run| !run.result.passed) {
+        Some(run) => verify::describe_failure(workspace, &run.result),
+        None => "that is the stated verdict".to_owned(),
+    };
+    bail!(
+        "task {} failed the rung `{}`, as {} records: {why}",
+        task.id,
+        evidence.front.rung,
+        evidence.path
+    )
+}
 
-    /// A failure reopens work that was finished.
-    pub(crate) fn keep_evidence(
-        &self,
-        task: &Task,
-        runs: &[Run],
-        basis: Basis<'_>,
-    ) -> Result<Evidence> {
-        let (ledger, root) = (Ledger::read(self.project)?, self.project.root());
-        let passed = runs.iter().all(|run| run.result.passed)
-            && basis.judgement.is_none_or(|it| it.verdict == Verdict::Pass);
-        let verifier = basis.rung.map_or(Verifier::ToolChecked, |(_, rung)| rung.verifier);
-        let head = git::run(root, &["rev-parse", "--verify", "--quiet", "HEAD"], Deadline::NEVER);
-        let front = Front {
-            issue: task.number(),
-            story: ledger.story_of(task).map(Task::number).unwrap_or_default(),
-            commit: head.unwrap_or_default().trim().to_owned(),
-            branch: runecho_workspace::current_branch(root).unwrap_or_default(),
-            run: runecho_workspace::now().to_string(),
-            verdict: if passed { Verdict::Pass } else { Verdict::Fail },
-            task: task.id.clone(),
-            domain: basis.rung.map(|(binding, _)| binding.id.clone()).unwrap_or_default(),
-            rung: basis.rung.map(|(_, rung)| rung.id.clone()).unwrap_or_default(),
-            verifier: Some(verifier),
-            sha256: None,
-        };
-        let mut sections: Vec<_> = runs.iter().map(describe_run).collect();
-        sections.extend(basis.judgement.map(|it| describe_judgement(it, verifier)));
-        let body = sections.join("\n");
-        let is_private = self.is_private(&task.id)?
-            || runs.iter().any(|run| run.is_private)
-            || basis.judgement.is_some_and(|it| self.must_stay_here(&redact(&it.notes)));
-        let evidence = Evidence::record(self.project, task, front, &body, is_private)?;
-        if !passed && task.is_done() {
-            Ledger::update(self.project, |ledger| {
-                ledger.advance(&task.id, Event::Reopen, Some("Its verification failed."))
-            })?;
-        }
-        Ok(evidence)
+/// A failure reopens work that was finished.
+pub(crate) fn keep_evidence(
+    workspace: &Workspace,
+    task: &Task,
+    runs: &[Run],
+    basis: Basis<'_>,
+) -> Result<Evidence> {
+    let (ledger, root) = (Ledger::read(workspace.project())?, workspace.project().root());
+    let passed = runs.iter().all(|run| run.result.passed)
+        && basis.judgement.is_none_or(|it| it.verdict == Verdict::Pass);
+    let verifier = basis.rung.map_or(Verifier::ToolChecked, |(_, rung)| rung.verifier);
+    let head = git::run(root, &["rev-parse", "--verify", "--quiet", "HEAD"], Deadline::NEVER);
+    let front = Front {
+        issue: task.number(),
+        story: ledger.story_of(task).map(Task::number).unwrap_or_default(),
+        commit: head.unwrap_or_default().trim().to_owned(),
+        branch: runecho_workspace::current_branch(root).unwrap_or_default(),
+        run: runecho_workspace::now().to_string(),
+        verdict: if passed { Verdict::Pass } else { Verdict::Fail },
+        task: task.id.clone(),
+        domain: basis.rung.map(|(binding, _)| binding.id.clone()).unwrap_or_default(),
+        rung: basis.rung.map(|(_, rung)| rung.id.clone()).unwrap_or_default(),
+        verifier: Some(verifier),
+        sha256: None,
+    };
+    let mut sections: Vec<_> = runs.iter().map(describe_run).collect();
+    sections.extend(basis.judgement.map(|it| describe_judgement(it, verifier)));
+    let body = sections.join("\n");
+    let is_private = private_work::is_private_task(workspace, &task.id)?
+        || runs.iter().any(|run| run.is_private)
+        || basis
+            .judgement
+            .is_some_and(|it| private_work::must_stay_here(workspace, &redact(&it.notes)));
+    let evidence = Evidence::record(workspace.project(), task, front, &body, is_private)?;
+    if !passed && task.is_done() {
+        Ledger::update(workspace.project(), |ledger| {
+            ledger.advance(&task.id, Event::Reopen, Some("Its verification failed."))
+        })?;
     }
-
-    /// Whether `text` is private by what it holds, whichever task it comes from.
-    pub(crate) fn must_stay_here(&self, text: &str) -> bool {
-        self.settings.domains.enabled && !Class::of_text(text).may_go(Destination::Elsewhere)
-    }
+    Ok(evidence)
 }
 
 fn describe_run(Run { result, output, .. }: &Run) -> String {
@@ -129,4 +128,29 @@ fn describe_judgement(judgement: &Judgement, verifier: Verifier) -> String {
 fn fenced(text: &str) -> String {
     let fence = fence_for(text, 3);
     format!("{fence}\n{}\n{fence}\n", text.strip_suffix('\n').unwrap_or(text))
+}
+
+/// As [`Self::run_verify`], with an artifact for a work item. Hooks make none: it is committed.
+pub(crate) fn verify_with_evidence(workspace: &Workspace, task: &Task) -> Result<VerifyResult> {
+    let run = verify::run_verify(workspace, task)?;
+    if task.item.is_some() {
+        keep_evidence(workspace, task, slice::from_ref(&run), Basis::default())?;
+    }
+    Ok(run.result)
+}
+
+/// Fails unless `task`'s verify command, if it has one, passes now.
+pub(crate) fn require_verify(workspace: &Workspace, task: &Task) -> Result<()> {
+    if task.verify_command().is_none() {
+        return Ok(());
+    }
+    trust::check_trust(workspace, task)?;
+    let result = verify_with_evidence(workspace, task)?;
+    ensure!(
+        result.passed,
+        "task {} is not done: {}",
+        task.id,
+        verify::describe_failure(workspace, &result)
+    );
+    Ok(())
 }

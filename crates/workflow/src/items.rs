@@ -1,12 +1,14 @@
 //! Placing a task in a story or a domain, and the moves that only work items have.
 
 use anyhow::{Result, ensure};
+use runecho_contract::private_work;
 use runecho_domain::Board;
 use runecho_task::{Event, Kind, Label, Ledger, State, Task};
+use runecho_workspace::Workspace;
 
-use crate::Worker;
-use crate::gates::Step;
+use crate::gates::{self, Step};
 use crate::goal::{Documents, Problem};
+use crate::tasks;
 
 /// Fails unless a person is there and agrees to what it is given.
 pub type AskPerson<'a> = &'a dyn Fn(&str) -> Result<()>;
@@ -21,106 +23,103 @@ pub struct Placement {
     pub is_private: Option<bool>,
 }
 
-impl Worker<'_> {
-    /// It needs a person to free work from its rules, or to bring in work that is done without them.
-    pub fn place(&self, id: &str, placement: &Placement, ask: AskPerson<'_>) -> Result<Task> {
-        let (before, mut after) = (Ledger::read(self.project)?, Ledger::read(self.project)?);
-        let id = &placement.apply(&mut after, id)?.id;
-        let (old, new) = (self.board(&before)?, self.board(&after)?);
-        new.domains.of(&after, after.get(id)?)?;
-        let mut moved = vec![(before.get(id)?, after.get(id)?)];
-        moved.extend(before.children(id).zip(after.children(id)));
-        let is_freed = |(was, is): &(&Task, &Task)| {
-            before.domain_of(was).is_some_and(|it| Some(it) != after.domain_of(is))
-                || is.is_done() && before.domain_of(was).is_none() && after.domain_of(is).is_some()
-                || old.is_private(was) && !new.is_private(is)
-                || was.parent() != is.parent()
-                    && was.parent().is_some()
-                    && old.check_holds(was).is_err()
-        };
-        if moved.iter().any(is_freed) {
-            ask(&format!(
-                "This exempts work from rules of a domain or a gate. Place task {id} so?"
-            ))?;
-        }
-        Ledger::update(self.project, |ledger| placement.apply(ledger, id))?;
-        self.secure_private_handoffs()?;
-        moved.iter().rev().try_for_each(|(task, _)| self.mirror_rung(&task.id).map(drop))?;
-        self.current(id)
+/// It needs a person to free work from its rules, or to bring in work that is done without them.
+pub fn place(
+    workspace: &Workspace,
+    id: &str,
+    placement: &Placement,
+    ask: AskPerson<'_>,
+) -> Result<Task> {
+    let (before, mut after) =
+        (Ledger::read(workspace.project())?, Ledger::read(workspace.project())?);
+    let id = &placement.apply(&mut after, id)?.id;
+    let (old, new) = (Board::open(workspace, &before)?, Board::open(workspace, &after)?);
+    new.domains.of(&after, after.get(id)?)?;
+    let mut moved = vec![(before.get(id)?, after.get(id)?)];
+    moved.extend(before.children(id).zip(after.children(id)));
+    let is_freed = |(was, is): &(&Task, &Task)| {
+        before.domain_of(was).is_some_and(|it| Some(it) != after.domain_of(is))
+            || is.is_done() && before.domain_of(was).is_none() && after.domain_of(is).is_some()
+            || old.is_private(was) && !new.is_private(is)
+            || was.parent() != is.parent()
+                && was.parent().is_some()
+                && old.check_holds(was).is_err()
+    };
+    if moved.iter().any(is_freed) {
+        ask(&format!("This exempts work from rules of a domain or a gate. Place task {id} so?"))?;
     }
+    Ledger::update(workspace.project(), |ledger| placement.apply(ledger, id))?;
+    private_work::secure_private_handoffs(workspace)?;
+    moved.iter().rev().try_for_each(|(task, _)| mirror_rung(workspace, &task.id).map(drop))?;
+    tasks::current(workspace, id)
+}
 
-    pub fn block(&self, id: &str, reason: &str) -> Result<Task> {
-        let (task, reason) = (self.current(id)?, self.shareable(id, reason)?);
-        let reason = Some(&*reason).filter(|it| !it.is_empty());
-        Ledger::update(self.project, |ledger| ledger.advance(&task.id, Event::Block, reason))
+pub fn block(workspace: &Workspace, id: &str, reason: &str) -> Result<Task> {
+    let (task, reason) = (tasks::current(workspace, id)?, gates::shareable(workspace, id, reason)?);
+    let reason = Some(&*reason).filter(|it| !it.is_empty());
+    Ledger::update(workspace.project(), |ledger| ledger.advance(&task.id, Event::Block, reason))
+}
+
+/// A story is closed by a person.
+pub fn close(workspace: &Workspace, id: &str, ask: AskPerson<'_>) -> Result<Task> {
+    let task = tasks::current(workspace, id)?;
+    ensure!(task.is_done(), "task {id} is {}; only resolved work is closed", task.state().name());
+    if task.state() == State::Closed {
+        return Ok(task);
     }
+    gates::gates_before(workspace, &task, Step::Close)?;
+    if task.kind() == Kind::Story {
+        check_test_plan(workspace, &task)?;
+        ask(&format!("Close story {}?", task.id))?;
+    }
+    gates::pass_gates(workspace, &task, Step::Close)?;
+    Ledger::update(workspace.project(), |ledger| ledger.advance(id, Event::Close, None))
+}
 
-    /// A story is closed by a person.
-    pub fn close(&self, id: &str, ask: AskPerson<'_>) -> Result<Task> {
-        let task = self.current(id)?;
+fn check_test_plan(workspace: &Workspace, story: &Task) -> Result<()> {
+    let documents = Documents::of(workspace.project(), workspace.settings())?;
+    let plan = documents.design_of(story)?.map(|design| documents.test_plan(&design));
+    if plan.transpose()?.flatten().is_none() {
+        return Ok(());
+    }
+    Problem::refuse(&documents.lint_results(&Ledger::read(workspace.project())?, story)?)
+}
+
+/// Resolves `task`, whose proof holds, and closes it unless that is for a person to allow.
+pub(crate) fn resolve(workspace: &Workspace, task: &Task) -> Result<Task> {
+    gates::pass_gates(workspace, task, Step::Resolve)?;
+    let task = Ledger::update(workspace.project(), |ledger| {
+        let now = ledger.get(&task.id)?;
         ensure!(
-            task.is_done(),
-            "task {id} is {}; only resolved work is closed",
-            task.state().name()
+            now.verify == task.verify,
+            "task {}'s verify command has just changed; try again",
+            task.id
         );
-        if task.state() == State::Closed {
-            return Ok(task);
+        if !now.is_done() {
+            ledger.advance(&task.id, Event::Start, None)?;
         }
-        self.gates_before(&task, Step::Close)?;
-        if task.kind() == Kind::Story {
-            self.check_test_plan(&task)?;
-            ask(&format!("Close story {}?", task.id))?;
+        ledger.advance(&task.id, Event::Resolve, None)
+    })?;
+    close_if_free(workspace, task)
+}
+
+pub(crate) fn close_if_free(workspace: &Workspace, task: Task) -> Result<Task> {
+    let is_free = task.item.is_some()
+        && task.kind() != Kind::Story
+        && gates::gates_before(workspace, &task, Step::Close).is_ok();
+    if is_free { close(workspace, &task.id, &|_| Ok(())) } else { Ok(task) }
+}
+
+/// Writes into the ledger where the evidence puts task `id`. A story is on its tasks' lowest rung.
+pub(crate) fn mirror_rung(workspace: &Workspace, id: &str) -> Result<Task> {
+    Ledger::update(workspace.project(), |ledger| {
+        let story = ledger.get(id)?.parent().filter(|it| ledger.get(it).is_ok()).map(str::to_owned);
+        for id in [id].into_iter().chain(story.as_deref()) {
+            let rung = rung_of(&Board::open(workspace, ledger)?, ledger, ledger.get(id)?)?;
+            ledger.edit_item(id, |item| item.rung = rung)?;
         }
-        self.pass_gates(&task, Step::Close)?;
-        Ledger::update(self.project, |ledger| ledger.advance(id, Event::Close, None))
-    }
-
-    fn check_test_plan(&self, story: &Task) -> Result<()> {
-        let documents = Documents::of(self.project, self.settings)?;
-        let plan = documents.design_of(story)?.map(|design| documents.test_plan(&design));
-        if plan.transpose()?.flatten().is_none() {
-            return Ok(());
-        }
-        Problem::refuse(&documents.lint_results(&Ledger::read(self.project)?, story)?)
-    }
-
-    /// Resolves `task`, whose proof holds, and closes it unless that is for a person to allow.
-    pub(crate) fn resolve(&self, task: &Task) -> Result<Task> {
-        self.pass_gates(task, Step::Resolve)?;
-        let task = Ledger::update(self.project, |ledger| {
-            let now = ledger.get(&task.id)?;
-            ensure!(
-                now.verify == task.verify,
-                "task {}'s verify command has just changed; try again",
-                task.id
-            );
-            if !now.is_done() {
-                ledger.advance(&task.id, Event::Start, None)?;
-            }
-            ledger.advance(&task.id, Event::Resolve, None)
-        })?;
-        self.close_if_free(task)
-    }
-
-    pub(crate) fn close_if_free(&self, task: Task) -> Result<Task> {
-        let is_free = task.item.is_some()
-            && task.kind() != Kind::Story
-            && self.gates_before(&task, Step::Close).is_ok();
-        if is_free { self.close(&task.id, &|_| Ok(())) } else { Ok(task) }
-    }
-
-    /// Writes into the ledger where the evidence puts task `id`. A story is on its tasks' lowest rung.
-    pub(crate) fn mirror_rung(&self, id: &str) -> Result<Task> {
-        Ledger::update(self.project, |ledger| {
-            let story =
-                ledger.get(id)?.parent().filter(|it| ledger.get(it).is_ok()).map(str::to_owned);
-            for id in [id].into_iter().chain(story.as_deref()) {
-                let rung = rung_of(&self.board(ledger)?, ledger, ledger.get(id)?)?;
-                ledger.edit_item(id, |item| item.rung = rung)?;
-            }
-            ledger.get(id).cloned()
-        })
-    }
+        ledger.get(id).cloned()
+    })
 }
 
 fn rung_of(board: &Board<'_>, ledger: &Ledger, task: &Task) -> Result<Option<String>> {

@@ -27,6 +27,7 @@ pub const HOOK_RUNS: &str = "hooks.jsonl";
 pub const INDEX: &str = "ir.json";
 pub const LOOP: &str = "loop";
 
+pub const LOOP_METRICS: &str = "loop/metrics";
 pub const LOOP_RUNS: &str = "loop-runs.jsonl";
 pub const LOOP_PATCHES: &str = "loop-patches";
 pub const ORCHESTRATION: &str = "orchestration";

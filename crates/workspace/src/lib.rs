@@ -1,41 +1,48 @@
-//! Where things are kept, and how they are written so that nothing is lost.
+//! The ground that every feature stands on: the project, its settings, the per-user state and the job queue.
 //!
-//! Other crates reach a project's `.ai/` folder only through [`StateDir`], which ignores generated
-//! files before it creates them and never follows a link that a repository ships.
+//! A [`Workspace`] holds all of that for one piece of work. Other crates reach a project's `.ai/`
+//! folder only through [`StateDir`], which ignores generated files before it creates them and never
+//! follows a link that a repository ships. They reach the per-user state only through [`State`].
 
 pub mod cache;
 pub mod config;
 pub mod digest;
+pub mod env;
 mod errands;
 pub mod file;
 mod git_layout;
 pub mod glob;
+mod host_facts;
 mod ignore_rules;
 pub mod keys;
 pub mod layout;
 mod log;
 pub mod markdown;
-mod permits;
+mod messages;
 mod project;
 mod records;
 pub mod regenerated;
 mod session_id;
+pub mod state;
 mod state_dir;
-mod sweep;
+mod stored_path;
 pub mod text;
-mod trust;
-mod user_state;
+pub mod tool_call;
+pub mod transcript;
+mod workspace;
 pub mod yaml;
 
+pub use env::Environment;
 pub use errands::Errands;
 pub use file::{Durability, Lock};
 pub use git_layout::{Branches, current_branch, git_exclude_file, head_mark};
+pub use host_facts::{HostFacts, HostProfile};
 pub use ignore_rules::exclude_from_git;
-pub use permits::{Permit, Permits};
+pub use messages::{FailedStep, Messages};
 pub use project::{Project, RootSearch};
 pub use records::{Fault, HookRun, Signal, now, rounded, today};
 pub use session_id::SessionId;
+pub use state::State;
 pub use state_dir::StateDir;
-pub use sweep::sweep;
-pub use trust::Trust;
-pub use user_state::UserState;
+pub use stored_path::StoredPath;
+pub use workspace::{AgentThread, Workspace};

@@ -64,8 +64,23 @@ impl Project {
     }
 
     /// The project that a person's command works in: failing all else, where they are.
-    pub fn find_or_start(search: RootSearch<'_>) -> Result<Self> {
+    pub(crate) fn find_or_start(search: RootSearch<'_>) -> Result<Self> {
         Self::find(search).map_or_else(|| Self::at(search.start), Ok)
+    }
+
+    /// Returns the project that a hook works in or, if there is none, a stand-in for one.
+    pub(crate) fn find_or_none(search: RootSearch<'_>) -> Self {
+        Self::find(search).unwrap_or_else(|| Self::none(search.cwd))
+    }
+
+    /// Returns a stand-in for a `folder` that is no project. Nothing can be saved in it.
+    pub fn none(folder: &Path) -> Self {
+        Self { root: folder.to_owned(), state: StateDir::refusing_writes(folder), shared: None }
+    }
+
+    /// Returns the project, unless it is a stand-in.
+    pub fn if_any(&self) -> Option<&Self> {
+        if self.state.refuses_writes() { None } else { Some(self) }
     }
 
     fn new(root: PathBuf) -> Self {

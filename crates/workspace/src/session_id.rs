@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::str::FromStr;
+use std::sync::LazyLock;
 
 use anyhow::{Error, ensure};
 use serde::{Deserialize, Serialize};
@@ -11,9 +12,10 @@ use serde::{Deserialize, Serialize};
 pub struct SessionId(String);
 
 impl SessionId {
-    /// Stands in where a caller names no session.
-    pub fn unknown() -> Self {
-        Self("unknown".to_owned())
+    /// Returns the id that stands in where a caller names no session.
+    pub fn unknown() -> &'static Self {
+        static UNKNOWN: LazyLock<SessionId> = LazyLock::new(|| SessionId("unknown".to_owned()));
+        &UNKNOWN
     }
 
     pub fn as_str(&self) -> &str {

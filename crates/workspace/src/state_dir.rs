@@ -21,11 +21,21 @@ use crate::{ignore_rules, layout, log, text};
 pub struct StateDir {
     dir: PathBuf,
     prepared: OnceLock<()>,
+    /// Whether the folder above is no project, so that nothing may be created here.
+    refuses_writes: bool,
 }
 
 impl StateDir {
     pub(crate) fn below(root: &Path) -> Self {
-        Self { dir: root.join(layout::STATE_DIR), prepared: OnceLock::new() }
+        Self { dir: root.join(layout::STATE_DIR), prepared: OnceLock::new(), refuses_writes: false }
+    }
+
+    pub(crate) fn refusing_writes(folder: &Path) -> Self {
+        Self { refuses_writes: true, ..Self::below(folder) }
+    }
+
+    pub(crate) fn refuses_writes(&self) -> bool {
+        self.refuses_writes
     }
 
     /// Where `name` is, for messages and comparisons. To open it, ask for it to be checked.
@@ -160,6 +170,7 @@ impl StateDir {
 
     /// The path of `name`, with its folder made and git told to ignore what is generated.
     pub fn writable(&self, name: &str) -> Result<PathBuf> {
+        ensure!(!self.refuses_writes, "{} is in no project", self.dir.display());
         let path = self.readable(name)?;
         if self.prepared.get().is_none() {
             let scratch = self.readable(layout::SCRATCH)?;

@@ -223,14 +223,15 @@ fn each_stored_name_is_in_a_release() {
     let releases = Frozen::releases();
     let stored: Vec<_> =
         releases.iter().flat_map(Frozen::names).map(|it| it.replace("/dot-", "/.") + "/").collect();
-    for (source, folders) in [
-        ("layout.rs", &["project", "project/.ai", "settings"][..]),
-        ("user_state.rs", &["user-state"]),
+    for (source, before_name, folders) in [
+        ("layout.rs", ": &str = \"", &["project", "project/.ai", "settings"][..]),
+        ("state/catalog.rs", " => \"", &["user-state"]),
+        ("state/catalog.rs", "Folder::Top.file(\"", &["user-state"]),
     ] {
         let source = fs::read_to_string(checkout("crates/workspace/src").join(source)).unwrap();
-        let names = source.split(": &str = \"").skip(1).filter_map(|it| it.split('"').next());
-        // That folder holds files only while they are being written.
-        let names = names.filter(|name| *name != "staging");
+        let names = source.split(before_name).skip(1).filter_map(|it| it.split('"').next());
+        // These folders hold files only while they are being written or worked on.
+        let names = names.filter(|name| !["", "staging", "jobs"].contains(name));
         let is_stored = |name: &&str| {
             let mut paths = folders.iter().map(|folder| format!("{folder}/{name}/"));
             paths.any(|path| stored.iter().any(|it| it.starts_with(&path)))

@@ -108,7 +108,7 @@ fn the_checkpoint_waits_for_the_user_and_for_a_change() {
     let refresh = || {
         rig.hub.state().calls.clear();
         let mut command = rig.command("ai-task");
-        command.args(["github", "sync", "--session", "s1", "--checkpoint"]).arg(&rig.project);
+        command.arg(rig.queue_job("post-checkpoint", "s1"));
         run(command.current_dir("/"), "").ok();
         rig.hub.state().calls.len()
     };

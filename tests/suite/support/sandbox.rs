@@ -150,6 +150,28 @@ impl Sandbox {
         self.config.join("hooks/.governor-state")
     }
 
+    /// Leaves a ticket for `job` in the queue, and returns the argument that has a worker serve it.
+    pub(crate) fn queue_job(&self, job: &str, session: &str) -> String {
+        let ticket =
+            serde_json::json!({"job": job, "root": self.project, "session": session, "input": ""});
+        self.write(self.user_state().join("jobs/by-test"), ticket.to_string());
+        "--job=by-test".to_owned()
+    }
+
+    /// Waits until no ticket whose name has `job` in it waits or is being worked on.
+    pub(crate) fn wait_for_job(&self, job: &str) {
+        let is_absent = || {
+            let entries = std::fs::read_dir(self.user_state().join("jobs")).into_iter().flatten();
+            let mut tickets = entries.flatten().map(|entry| entry.path());
+            !tickets.any(|path| {
+                path.to_string_lossy().contains(job)
+                    && path.extension().is_none_or(|it| it != "lock")
+            })
+        };
+        // A listing can miss a ticket that a worker renames at that moment.
+        Self::wait_until(job, || is_absent() && is_absent());
+    }
+
     /// Runs a program as a person does: its input is a terminal, on which nothing is typed.
     pub(crate) fn run(&self, argv: &[&str]) -> Ran {
         run_as_person(self.command(argv[0]).args(&argv[1..]))

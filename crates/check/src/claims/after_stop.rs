@@ -1,44 +1,77 @@
-//! The worker's job once the agent has stopped: index, compare, check the reply, and leave word.
+//! The review of a turn. A stop hands the reply to a worker, and the next prompt says what it found.
+
+use std::time::Duration;
 
 use anyhow::Result;
 use runecho_privacy::excerpt;
-use runecho_workspace::config::IndexSettings;
+use runecho_workspace::state::{Job, SessionFile};
 use runecho_workspace::text::counted;
-use runecho_workspace::{Durability, Fault, Project, Signal, digest, layout};
+use runecho_workspace::{Messages, Project, Signal, Workspace, digest, layout};
 
 use crate::claims::drift::{Change, Drift};
-use crate::claims::{Background, Checker, Mailbox, Mismatch, Report, Symbols};
+use crate::claims::{Background, Checker, Mismatch, Report, Symbols};
 
 /// Of the names that earlier replies proposed or denied.
 const MAX_REMEMBERED: usize = 500;
 const MAX_LINES: usize = 5;
 const MAX_LINE_BYTES: usize = 200;
 
-pub fn review_stop(mailbox: Mailbox<'_>, project: &Project, index: &IndexSettings) -> Result<()> {
-    mailbox.serve(|reply| {
-        if runecho_ir::update(project, index, &|_| ())?.files == 0 {
-            return Ok(());
-        }
-        let review = Review { mailbox, project };
-        let touched = review.structure()?.into_iter();
-        review.claims(reply, touched.flat_map(|it| [it.path, it.symbol]).collect())
-    })
+/// How long a prompt that follows a stop at once waits for the worker.
+const PATIENCE: Duration = Duration::from_secs(1);
+/// How much of a reply is checked, which bounds the hook's cost. Few replies are a tenth as long.
+const MAX_REPLY_BYTES: usize = 64 << 10;
+/// How many findings wait for a prompt. Older ones give way.
+const MAX_PARAGRAPHS: usize = 4;
+
+/// Has a worker review the turn that has ended with `reply`.
+pub fn start_review(workspace: &Workspace, reply: &str) -> Result<()> {
+    if !is_on(workspace) {
+        return Ok(());
+    }
+    let reply = runecho_privacy::redact(&reply[..reply.floor_char_boundary(MAX_REPLY_BYTES)]);
+    workspace.jobs().submit_with_input(Job::ReviewReply, &reply)
+}
+
+/// Tells the agent what the review of its last turn has found.
+pub fn tell_findings(workspace: &Workspace, messages: &mut Messages) {
+    if !is_on(workspace) {
+        return;
+    }
+    workspace.jobs().wait_for(Job::ReviewReply, PATIENCE);
+    let findings = workspace.session_file(SessionFile::ClaimFindings);
+    if findings.exists() {
+        let paragraphs = messages.attempt("claims", findings.update(std::mem::take::<Vec<String>>));
+        messages.for_agent.extend(paragraphs.into_iter().flatten());
+    }
+}
+
+/// Compares the code's structure with the session's start, and checks `reply` against the index.
+pub(crate) fn review_reply(workspace: &Workspace, reply: &str) -> Result<()> {
+    let review = Review { workspace, project: workspace.project() };
+    let touched = review.structure()?.into_iter();
+    review.claims(reply, touched.flat_map(|change| [change.path, change.symbol]).collect())
+}
+
+fn is_on(workspace: &Workspace) -> bool {
+    let settings = workspace.settings();
+    workspace.is_in_project() && settings.claims.enabled && settings.index.enabled
 }
 
 struct Review<'a> {
-    mailbox: Mailbox<'a>,
+    workspace: &'a Workspace,
     project: &'a Project,
 }
 
 impl Review<'_> {
     /// Reports what is new, and returns that with every other change of the session.
     fn structure(&self) -> Result<Vec<Change>> {
-        let Mailbox { user, session } = self.mailbox;
-        let Some(drift) = Drift::since_start(self.project, session)? else { return Ok(Vec::new()) };
+        let Some(drift) = Drift::since_start(self.project, self.workspace.session_id())? else {
+            return Ok(Vec::new());
+        };
         // A session may move between worktrees.
         let tree = digest::fingerprint(&*self.project.root().to_string_lossy());
-        let reported = self.mailbox.file(&format!("drift-{tree:x}"));
-        let news = drift.news_since(&user.read_note(&reported));
+        let reported = self.workspace.session_file(SessionFile::ReportedDrift(tree));
+        let news = drift.news_since(&reported.read_cache());
         if !news.is_empty() {
             let added = news.iter().filter(|it| it.is_added).count();
             let heading = format!(
@@ -50,13 +83,12 @@ impl Review<'_> {
                 format!("{} {symbol} ({path})", if *is_added { '+' } else { '-' })
             };
             self.report(Signal::IrDrift, &heading, &news.iter().map(line).collect::<Vec<_>>())?;
-            user.write_json(&reported, Durability::Rebuildable, &drift)?;
+            reported.replace(&drift)?;
         }
         Ok(drift.changes().cloned().chain(news).collect())
     }
 
     fn claims(&self, reply: &str, removed: Vec<String>) -> Result<()> {
-        let Mailbox { user, session } = self.mailbox;
         let symbols = Symbols::read(&self.project.state().readable(layout::INDEX)?)?;
         let checker = Checker::new(self.project.root(), symbols);
         let line = |Mismatch { name, nearest, .. }| match nearest {
@@ -66,16 +98,16 @@ impl Review<'_> {
                 format!("`{name}`; the nearest is `{real}`{}", home.unwrap_or_default())
             }
         };
-        let remembered = self.mailbox.file("disowned");
+        let remembered = self.workspace.session_file(SessionFile::DisownedNames);
         let background =
-            Background { removed, disowned: user.read_note(&remembered), ignores_git: false };
+            Background { removed, disowned: remembered.read_cache(), ignores_git: false };
         let Report { mismatches: mut found, mut disowned, .. } =
             checker.check(reply, &background)?;
         disowned.extend(background.disowned);
         disowned.truncate(MAX_REMEMBERED);
-        user.write_json(&remembered, Durability::Rebuildable, &disowned)?;
+        remembered.replace(&disowned)?;
 
-        found.retain(|it| user.is_first_mention(session, &format!("claim of {}", it.name)));
+        found.retain(|it| self.workspace.notices().is_new(&format!("claim of {}", it.name)));
         if found.is_empty() {
             return Ok(());
         }
@@ -94,13 +126,11 @@ impl Review<'_> {
         if lines.len() > MAX_LINES {
             shown.push(format!("and {} more", lines.len() - MAX_LINES));
         }
-        let session = self.mailbox.session.as_str();
-        self.project.log_fault(&Fault::new(
-            signal,
-            session,
-            lines.len() as u64,
-            &shown.join(", "),
-        ))?;
-        self.mailbox.deliver(format!("{}: {heading}.\n> {}", signal.name(), shown.join("\n> ")))
+        self.workspace.log_fault(signal, lines.len() as u64, &shown.join(", "))?;
+        let findings = self.workspace.session_file(SessionFile::ClaimFindings);
+        findings.update(|paragraphs: &mut Vec<String>| {
+            paragraphs.push(format!("{}: {heading}.\n> {}", signal.name(), shown.join("\n> ")));
+            paragraphs.drain(..paragraphs.len().saturating_sub(MAX_PARAGRAPHS));
+        })
     }
 }

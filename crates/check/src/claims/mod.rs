@@ -6,7 +6,6 @@
 mod after_stop;
 mod check;
 mod drift;
-mod mailbox;
 mod nearest;
 mod project_files;
 mod prose;
@@ -17,8 +16,8 @@ mod symbols;
 #[cfg(test)]
 mod tests;
 
-pub use after_stop::review_stop;
+pub(crate) use after_stop::review_reply;
+pub use after_stop::{start_review, tell_findings};
 pub use check::{Background, Checker, Mismatch, Report};
-pub use mailbox::Mailbox;
 pub use spelling::words;
 pub use symbols::Symbols;

@@ -10,7 +10,8 @@ use clap::{Args, Parser, Subcommand};
 use runecho_context::Request;
 use runecho_ir::rank::Query;
 use runecho_privacy::printable;
-use runecho_workspace::config::Environment;
+use runecho_workflow::goal::goals_for_brief;
+use runecho_workspace::Environment;
 
 use crate::flags;
 use crate::terminal::{self, note, say, say_json, warn};
@@ -82,7 +83,12 @@ struct Rank {
 }
 
 pub fn main() -> ExitCode {
-    let cli: Cli = flags::parse(2);
+    if let Some(exit_code) =
+        crate::worker::serve(|workspace, job, _| runecho_decision::do_job(workspace, job))
+    {
+        return exit_code;
+    }
+    let cli: Cli = flags::parse();
     terminal::run(|env| {
         match cli.command.unwrap_or(Command::Compile(cli.compile)) {
             Command::Compile(args) => compile(env, &args)?,
@@ -94,15 +100,18 @@ pub fn main() -> ExitCode {
 }
 
 fn compile(env: &Environment, args: &Compile) -> Result<()> {
-    let project = env.project(args.root.as_deref())?;
-    let mut settings = terminal::load_config(env, Some(&project)).settings;
-    settings.cache.enabled &= !args.no_cache;
-    settings.context.narrow(args.budget, &args.providers.join(","));
-    let session = args.session.as_deref().and_then(|id| id.parse().ok());
-    let request = Request::on_demand(&args.prompt, session.as_ref().or(env.session_id.as_ref()));
+    let session = args.session.as_deref().and_then(|id| id.parse().ok()).or(env.session_id.clone());
+    let workspace = terminal::open_workspace(env, args.root.as_deref())?.adjusted(|settings| {
+        settings.cache.enabled &= !args.no_cache;
+        settings.context.narrow(args.budget, &args.providers.join(","));
+    });
     // One byte is for the line break that ends the output.
-    let request = Request { reserved_bytes: 1, ..request };
-    let brief = runecho_context::compile(env, &project, &settings, request);
+    let request = Request {
+        reserved_bytes: 1,
+        goals: Some(goals_for_brief),
+        ..Request::for_prompt(&args.prompt)
+    };
+    let brief = runecho_context::compile(&workspace.with_session(session), request);
     brief.problems.iter().for_each(warn);
     if args.json {
         return say_json(&serde_json::json!({"context": brief.text, "cached": brief.is_cached}));
@@ -111,13 +120,11 @@ fn compile(env: &Environment, args: &Compile) -> Result<()> {
 }
 
 fn rank(env: &Environment, args: &Rank) -> Result<()> {
-    let project = env.project(args.root.as_deref())?;
-    let settings = terminal::load_config(env, Some(&project)).settings;
+    let workspace = &terminal::open_workspace(env, args.root.as_deref())?;
     let is_about_code = Query::new(&args.prompt).is_about_code();
     let mut paths = Vec::new();
     if is_about_code {
-        let request = Request::on_demand(&args.prompt, env.session_id.as_ref());
-        let found = runecho_context::search(env, &project, &settings, request, args.top)?;
+        let found = runecho_context::search(workspace, &args.prompt, args.top)?;
         found.problems.iter().for_each(warn);
         paths.extend(found.files.into_iter().map(|file| file.path));
     }

@@ -4,8 +4,8 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use runecho_privacy::excerpt;
-use runecho_workspace::config::Environment;
-use runecho_workspace::{Permit, Permits};
+use runecho_workspace::state::ApprovalRequest;
+use runecho_workspace::{Environment, Workspace};
 
 use crate::terminal::{self, note, say, say_json, table};
 
@@ -20,25 +20,26 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
-    let permits = Permits(&env.user_state()?);
+    let workspace = Workspace::around(env);
+    let approvals = workspace.approvals();
     let Some(id) = &args.id else {
-        return list(&permits.waiting(), args.json).map(|()| ExitCode::SUCCESS);
+        return list(&approvals.waiting_requests()?, args.json).map(|()| ExitCode::SUCCESS);
     };
     terminal::require_person(env, "ai-governor approve")?;
-    let permit = permits.get(id)?;
+    let request = approvals.request(id)?;
     // Shown whole and escaped, so that nothing in it can hide.
     let rows = [
-        ("What:", permit.action.escape_debug().to_string()),
-        ("In:", permit.folder.clone()),
-        ("Stopped:", permit.reason.clone()),
+        ("What:", request.action.escape_debug().to_string()),
+        ("In:", request.folder.clone()),
+        ("Stopped:", request.reason.clone()),
     ];
     say(table(rows.map(|(label, text)| [label.to_owned(), text])))?;
     terminal::confirm("Let this through, once?")?;
-    permits.approve(&permit)?;
+    approvals.approve_once(&request)?;
     say("Approved. Tell the agent to try it again.").map(|()| ExitCode::SUCCESS)
 }
 
-fn list(waiting: &[Permit], json: bool) -> Result<()> {
+fn list(waiting: &[ApprovalRequest], json: bool) -> Result<()> {
     if json {
         return say_json(&waiting);
     }

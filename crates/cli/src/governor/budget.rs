@@ -4,9 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use runecho_governor::Budget;
-use runecho_hook::Transcripts;
-use runecho_workspace::SessionId;
-use runecho_workspace::config::Environment;
+use runecho_workspace::{Environment, SessionId};
 
 use crate::locate;
 use crate::terminal::{self, note, say, say_json};
@@ -35,14 +33,13 @@ enum Command {
 }
 
 pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
-    let (project, user) = (&env.project(None)?, &env.user_state()?);
-    let config = terminal::load_config(env, Some(project));
-    let settings = &config.settings.budget;
-    let session = args.session.clone().or_else(|| locate::latest_session(env, project));
-    let session = &session.unwrap_or_else(SessionId::unknown);
-    let budget = Budget { user, settings, project: Some(project), session };
+    let workspace = terminal::open_workspace(env, None)?;
+    let session = args.session.clone().or_else(|| locate::latest_session(&workspace));
+    let workspace = &workspace.with_session(session);
+    let (budget, settings, session) =
+        (Budget::of(workspace), &workspace.settings().budget, workspace.session_id());
     if budget.allowances().is_err() {
-        budget.repair(&|id, since| Transcripts::cost_since(env, &config.settings, id, since))?;
+        budget.repair()?;
     }
     if let Some(Command::Raise { usd }) = args.command {
         terminal::require_person(env, "ai-governor budget raise")?;
@@ -58,7 +55,7 @@ pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
     if args.json {
         say_json(&allowances)?;
     } else {
-        if *session != SessionId::unknown() {
+        if workspace.session().is_some() {
             note(format_args!("Session {session}:"));
         }
         allowances.iter().try_for_each(|it| {

@@ -4,9 +4,8 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use runecho_exec::Deadline;
-use runecho_governor::route::Router;
-use runecho_workspace::Project;
-use runecho_workspace::config::Environment;
+use runecho_governor::route;
+use runecho_workspace::{Environment, Workspace};
 use serde_json::json;
 
 use crate::input;
@@ -26,10 +25,9 @@ pub(super) struct Args {
 pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
     let prompt =
         if args.prompt == ["-"] { input::lossy_text("-".as_ref())? } else { args.prompt.join(" ") };
-    let project = Project::find(env.root_search(&env.cwd));
-    let settings = &terminal::load_config(env, project.as_ref()).settings;
-    let router = Router { env, settings, user: &env.user_state()?, project: project.as_ref() };
-    let (decision, failure) = router.decide(&prompt, Deadline::NEVER);
+    let workspace = &Workspace::around(env);
+    terminal::warn_of_settings(workspace);
+    let (decision, failure) = route::decide(workspace, &prompt, Deadline::NEVER);
     if let Some(failure) = failure {
         warn(failure.error);
     }

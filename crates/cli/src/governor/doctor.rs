@@ -3,18 +3,18 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
-use runecho_host::install::doctor::{self, Check, Status};
+use runecho_host::doctor::{self, Check, Status};
 use runecho_privacy::printable;
-use runecho_workspace::config::Environment;
+use runecho_workspace::{Environment, Workspace};
 
 use crate::terminal::{BAD, GOOD, NOTABLE, say, say_json};
 
 pub(super) fn run(
     env: &Environment,
-    hosts: runecho_host::install::Hosts,
+    hosts: &[&dyn runecho_host::Host],
     json: bool,
 ) -> Result<ExitCode> {
-    let checks = doctor::examine(env, hosts)?;
+    let checks = doctor::examine(&Workspace::around(env), hosts)?;
     if json {
         say_json(&checks)?;
     } else {

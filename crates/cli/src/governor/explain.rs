@@ -4,10 +4,11 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use runecho_contract::permission::{self, Occasion};
 use runecho_guard::{Finding, Verdict};
-use runecho_hook::{explain_command, explain_write};
-use runecho_workspace::Project;
-use runecho_workspace::config::{Environment, GuardSettings, env};
+use runecho_workspace::config::GuardSettings;
+use runecho_workspace::tool_call::{Edit, ToolCall};
+use runecho_workspace::{Environment, Workspace, env};
 use serde_json::json;
 
 use crate::terminal::{self, say, say_json, table, warn};
@@ -31,8 +32,9 @@ pub(super) struct Args {
 
 pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
     // The hooks' project, so that the verdict is theirs.
-    let project = Project::find(env.root_search(&env.cwd));
-    let config = terminal::load_config(env, project.as_ref());
+    let workspace = &Workspace::around(env);
+    terminal::warn_of_settings(workspace);
+    let config = workspace.config();
     for entry in config.untrusted.iter().filter(|entry| entry.key.starts_with("guard.")) {
         warn(format_args!("the project's `{}` has no effect until `ai-governor trust`", entry.key));
     }
@@ -44,16 +46,19 @@ pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
         [command, last] if last == "--json" => (std::slice::from_ref(command), true),
         words => (words, args.json),
     };
-    let settings = &config.settings.guard;
-    match (&args.path, words) {
-        _ if args.rules => list_rules(settings, json),
-        (Some(path), _) => show(explain_write(env, path)?, json),
-        (None, [command]) => show(explain_command(env, command)?, json),
-        (None, words) => {
-            show(explain_command(env, &shlex::try_join(words.iter().map(String::as_str))?)?, json)
+    let call = match (&args.path, words) {
+        _ if args.rules => {
+            return list_rules(&config.settings.guard, json).map(|()| ExitCode::SUCCESS);
         }
-    }
-    .map(|()| ExitCode::SUCCESS)
+        (Some(path), _) => {
+            ToolCall::Write(vec![Edit { path: path.clone(), replacements: Vec::new() }])
+        }
+        (None, [command]) => ToolCall::Command(command.clone()),
+        (None, words) => ToolCall::Command(shlex::try_join(words.iter().map(String::as_str))?),
+    };
+    let judgement = permission::judge(workspace, &call, Occasion::Rehearsal)?;
+    show(judgement.finding.map(|(finding, _)| finding), json)?;
+    Ok(ExitCode::SUCCESS)
 }
 
 fn show(finding: Option<Finding>, json: bool) -> Result<()> {

@@ -3,9 +3,15 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
-use runecho_host::install::{Hosts, Plan};
+use clap::builder::PossibleValuesParser;
+use runecho_host::install::{Extras, Plan};
+use runecho_host::{HOSTS, Host};
+use runecho_workspace::Environment;
 
 use crate::terminal::{say, warn};
+
+/// What `--host` calls all hosts together.
+const EVERY_HOST: &str = "both";
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -13,34 +19,45 @@ pub(super) struct Args {
     #[arg(long)]
     apply: bool,
     #[command(flatten)]
-    pub(super) host: HostChoice,
+    host: HostChoice,
 }
 
 #[derive(clap::Args)]
 pub(super) struct HostChoice {
     /// The host [default: to install, claude, and opencode if it has RunEcho; to uninstall, both; for doctor, those that have it]
-    #[arg(long)]
-    host: Option<HostName>,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum HostName {
-    Claude,
-    Opencode,
-    Both,
+    #[arg(long, value_parser = PossibleValuesParser::new(host_names().chain([EVERY_HOST])))]
+    host: Option<String>,
 }
 
 impl HostChoice {
-    pub(super) fn or(&self, default: Hosts) -> Hosts {
-        self.host.map_or(default, |name| match name {
-            HostName::Claude => Hosts::Claude,
-            HostName::Opencode => Hosts::Opencode,
-            HostName::Both => Hosts::Both,
-        })
+    /// Returns the hosts that the user has named, if they have named any.
+    pub(super) fn hosts(&self) -> Option<Vec<&'static dyn Host>> {
+        let name = self.host.as_deref()?;
+        Some(
+            HOSTS
+                .into_iter()
+                .filter(|host| name == EVERY_HOST || name == host.profile().name)
+                .collect(),
+        )
     }
 }
 
-pub(super) fn run(plan: &Plan, args: &Args) -> Result<ExitCode> {
+pub(super) fn host_names() -> impl Iterator<Item = &'static str> {
+    HOSTS.into_iter().map(|host| host.profile().name)
+}
+
+pub(super) fn install(env: &Environment, args: &Args, extras: Extras) -> Result<ExitCode> {
+    let hosts = args.host.hosts().unwrap_or_else(|| runecho_host::hosts_to_install_in(env));
+    let mut plan = Plan::install(env, &hosts, extras)?;
+    plan.passed_over.extend(hosts.iter().filter_map(|host| host.incompatibility(env)));
+    run(&plan, args)
+}
+
+pub(super) fn uninstall(env: &Environment, args: &Args) -> Result<ExitCode> {
+    run(&Plan::uninstall(env, &args.host.hosts().unwrap_or(HOSTS.to_vec()))?, args)
+}
+
+fn run(plan: &Plan, args: &Args) -> Result<ExitCode> {
     if args.apply {
         plan.apply()?;
     }

@@ -16,9 +16,11 @@ mod trust;
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
+use clap::builder::PossibleValuesParser;
 use clap::{Parser, Subcommand};
-use runecho_hook::{Caller, Hook};
-use runecho_host::install::{Extras, Hosts, Plan};
+use runecho_hook::Caller;
+use runecho_host::install::Extras;
+use runecho_host::{HOSTS, Hook};
 
 use crate::{flags, terminal};
 
@@ -73,7 +75,7 @@ enum Command {
         /// The wrapper's name, such as session-governor
         name: String,
         /// Whose payload it is
-        #[arg(long, value_parser = ["claude", "opencode"], default_value = "claude")]
+        #[arg(long, value_parser = PossibleValuesParser::new(install::host_names()), default_value = HOSTS[0].profile().name)]
         host: String,
     },
 }
@@ -90,42 +92,32 @@ pub fn main() -> ExitCode {
     if args.is_empty() && !io::stdin().is_terminal() {
         return hook::answer(Hook::Prompt, Caller::Script);
     }
-    // Hooks run before every tool call, so theirs is the one line that clap is not built for.
-    if let [command, name, rest @ ..] = &args[..]
-        && command == "hook"
-        && (rest.is_empty() || rest == ["--host=opencode"])
-        && let Some(hook) = name.to_str().and_then(Hook::named)
-    {
-        return hook::answer(
-            hook,
-            if rest.is_empty() { Caller::ClaudeCode } else { Caller::Opencode },
-        );
+    if let Some((hook, caller)) = hook::recognise(&args) {
+        return hook::answer(hook, caller);
     }
     // A host reads exit code 2 as "block", so a hook's bad usage must not end with it.
-    let cli: Cli = flags::parse(if args.first().is_some_and(|it| it == "hook") { 1 } else { 2 });
-    match cli.command {
-        Command::Hook { name, host } => {
-            hook::run(&name, if host == "opencode" { Caller::Opencode } else { Caller::ClaudeCode })
-        }
+    if args.first().is_some_and(|first| first == "hook")
+        && let Err(error) = Cli::try_parse()
+        && error.use_stderr()
+    {
+        let _ = error.print();
+        return ExitCode::FAILURE;
+    }
+    match flags::parse::<Cli>().command {
+        Command::Hook { name, host } => hook::run(&name, &host),
         Command::Approve(args) => terminal::run(|env| approve::run(env, &args)),
-        Command::Install { args, statusline } => terminal::run(|env| {
-            let hosts = args.host.or(Hosts::install_default(env));
-            let mut plan = Plan::install(env, hosts, Extras { status_line: statusline })?;
-            if hosts != Hosts::Claude {
-                plan.passed_over.extend(runecho_host::install::unsupported_opencode(env));
-            }
-            install::run(&plan, &args)
-        }),
+        Command::Install { args, statusline } => {
+            terminal::run(|env| install::install(env, &args, Extras { status_line: statusline }))
+        }
         Command::Classify(args) => terminal::run(|env| classify::run(env, &args)),
         Command::Budget(args) => terminal::run(|env| budget::run(env, &args)),
         Command::Profile(command) => terminal::run(|env| profile::run(env, command)),
         Command::Statusline => terminal::run(statusline::run),
-        Command::Uninstall(args) => terminal::run(|env| {
-            install::run(&Plan::uninstall(env, args.host.or(Hosts::Both))?, &args)
+        Command::Uninstall(args) => terminal::run(|env| install::uninstall(env, &args)),
+        Command::Doctor { host, format } => terminal::run(|env| {
+            let hosts = host.hosts().unwrap_or_else(|| runecho_host::installed_hosts(env));
+            doctor::run(env, &hosts, format.json)
         }),
-        Command::Doctor { host, format } => {
-            terminal::run(|env| doctor::run(env, host.or(Hosts::installed(env)), format.json))
-        }
         Command::Status(format) => terminal::run(|env| status::run(env, format.json)),
         Command::Config(format) => terminal::run(|env| config::run(env, format.json)),
         Command::Explain(args) => terminal::run(|env| explain::run(env, &args)),

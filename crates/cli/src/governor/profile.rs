@@ -5,9 +5,10 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use clap::{Subcommand, ValueEnum};
-use runecho_host::install::profile::{Profile, Profiles, Shell};
+use runecho_host::claude::ClaudeCode;
+use runecho_host::claude::profiles::{Profile, Profiles, Shell};
 use runecho_host::install::{Extras, Plan};
-use runecho_workspace::config::Environment;
+use runecho_workspace::{Environment, HostFacts};
 
 use crate::terminal::{note, say, say_json, table, warn};
 
@@ -73,11 +74,7 @@ pub(super) fn run(env: &Environment, command: Command) -> Result<ExitCode> {
     match command {
         Command::Add { name, config_dir, key_command, base_url } => {
             let profile = profiles.add(&name, Profile::new(config_dir, key_command, base_url))?;
-            let plan = Plan::install(
-                &env.with_host_config(profile.config_dir.as_deref()),
-                runecho_host::install::Hosts::Claude,
-                Extras::default(),
-            )?;
+            let plan = Plan::install(&profile.environment(env), &[&ClaudeCode], Extras::default())?;
             plan.apply()?;
             plan.passed_over.iter().for_each(warn);
             say(format_args!(
@@ -104,9 +101,9 @@ fn list(env: &Environment, profiles: &Profiles<'_>, json: bool) -> Result<()> {
         return say_json(&all);
     }
     let row = |(name, profile): (&String, &Profile)| {
-        let folder = env.with_host_config(profile.config_dir.as_deref()).host_config_dir;
+        let folder = ClaudeCode.config_dir(&profile.environment(env));
         [
-            format!("{} {name}", if folder == env.host_config_dir { '*' } else { ' ' }),
+            format!("{} {name}", if folder == ClaudeCode.config_dir(env) { '*' } else { ' ' }),
             folder.unwrap_or_default().display().to_string(),
             profile.key_command.clone().unwrap_or_default(),
             profile.base_url.clone().unwrap_or_default(),

@@ -5,16 +5,13 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use runecho_exec::Deadline;
-use runecho_hook::Transcripts;
-use runecho_host::install::OffSwitch;
+use runecho_host::doctor::OffSwitch;
 use runecho_ir::Codebase;
-use runecho_model::PriceTable;
 use runecho_privacy::excerpt;
 use runecho_session::handoff::{HandoffFile, key};
-use runecho_session::{Cost, Session, Transcript, tokens};
-use runecho_workspace::config::{Config, Environment};
+use runecho_session::{Cost, Session, enter_session, tokens};
 use runecho_workspace::text::counted;
-use runecho_workspace::{Fault, Project, SessionId, digest};
+use runecho_workspace::{Environment, Fault, Project, SessionId, Workspace, digest};
 use serde::Serialize;
 
 use crate::locate;
@@ -66,14 +63,14 @@ struct HookStatus {
 }
 
 pub(super) fn run(env: &Environment, json: bool) -> Result<ExitCode> {
-    let status = Status::gather(env, &env.project(None)?);
+    let status = Status::gather(&terminal::open_workspace(env, None)?);
     if json { say_json(&status) } else { say(status.text()) }.map(|()| ExitCode::SUCCESS)
 }
 
 impl Status {
     /// A part that cannot be read gets a warning, and the rest is shown.
-    fn gather(env: &Environment, project: &Project) -> Self {
-        let config = terminal::load_config(env, Some(project));
+    fn gather(workspace: &Workspace) -> Self {
+        let (project, config) = (workspace.project(), workspace.config());
         let code =
             Codebase::survey(project, &config.settings.index, Deadline::NEVER).map_err(warn).ok();
         let code_hash = code.and_then(|code| code.root_hash(Deadline::NEVER));
@@ -83,14 +80,14 @@ impl Status {
 
         Self {
             project: project.root().display().to_string(),
-            switched_off_by: runecho_host::install::off_switches(env),
+            switched_off_by: runecho_host::doctor::off_switches(workspace),
             untrusted_settings: config.untrusted.len(),
             index: runecho_ir::stored_root_hash(project).map(|root_hash| IndexStatus {
                 current: code_hash.as_ref() == Some(&root_hash),
                 root_hash,
             }),
-            session: locate::session(env, project)
-                .and_then(|id| session(env, &config, id).map_err(warn).ok()),
+            session: locate::session(workspace)
+                .and_then(|id| session(workspace, id).map_err(warn).ok()),
             handoff: handoff.map(|handoff| HandoffStatus {
                 session_id: handoff.text(key::SESSION_ID).map(str::to_owned),
                 next_session_intent: handoff.text(key::INTENT).map(|intent| excerpt(intent, 200)),
@@ -160,14 +157,14 @@ impl Status {
     }
 }
 
-fn session(env: &Environment, config: &Config, session_id: SessionId) -> Result<SessionStatus> {
-    let user = env.user_state()?;
-    let mut session = Session::open(&user, &session_id)?;
-    if let Some(path) = &Transcripts::locate(env, &session_id) {
-        session.catch_up(Transcript { path, format: &Transcripts }, Deadline::NEVER)?;
+fn session(workspace: &Workspace, session_id: SessionId) -> Result<SessionStatus> {
+    let workspace = enter_session(workspace.clone(), Some(session_id.clone()));
+    let mut session = Session::open(workspace.state(), workspace.session_id())?;
+    if let Some(transcript) = workspace.transcript() {
+        session.catch_up(transcript, Deadline::NEVER)?;
     }
-    let (turns, cost) = (session.turns(), session.cost(PriceTable::new(&config.settings.prices)));
-    let level = runecho_governor::assess(&config.settings.governor, turns, &cost)
+    let (turns, cost) = (session.turns(), session.cost(workspace.prices()));
+    let level = runecho_governor::assess(&workspace.settings().governor, turns, &cost)
         .map_or(0, |it| it.level as u8);
     Ok(SessionStatus { session_id, turns, level, cost })
 }

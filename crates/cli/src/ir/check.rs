@@ -8,12 +8,11 @@ use clap::Args;
 use runecho_check::impact::git_hook::{self, OVER_LIMIT, Outcome};
 use runecho_check::impact::{Finding, Judgement, Rule};
 use runecho_privacy::printable;
-use runecho_workspace::Project;
-use runecho_workspace::config::Environment;
+use runecho_workspace::{Environment, Workspace};
 use serde_json::json;
 
 use super::impact::reference_lines;
-use crate::terminal::{load_config, note, say, say_json, warn};
+use crate::terminal::{note, say, say_json, warn, warn_of_settings};
 
 /// Of symbols for a rule, and of references for a symbol. `--json` has them all.
 const MAX_SHOWN: usize = 10;
@@ -34,22 +33,22 @@ pub(super) struct Check {
 }
 
 pub(super) fn run(env: &Environment, args: &Check, json: bool) -> Result<ExitCode> {
-    let project = env.project(args.root.as_deref());
+    let workspace = Workspace::for_command(env, args.root.as_deref());
     if args.hook {
         let passed = env.is_off
-            || project.and_then(|project| judge(env, &project, json)).unwrap_or_else(|error| {
+            || workspace.and_then(|workspace| judge(&workspace, json)).unwrap_or_else(|error| {
                 warn(error.context("RunEcho did not check this commit"));
                 true
             });
         return Ok(if passed { ExitCode::SUCCESS } else { OVER_LIMIT.into() });
     }
-    let project = project?;
+    let workspace = &workspace?;
     let (outcome, describe): (_, fn(&Outcome) -> String) = if args.install {
-        (git_hook::install(&project, &env.bin_dir.join("ai-ir"))?, installed)
+        (git_hook::install(workspace.project(), &env.bin_dir.join("ai-ir"))?, installed)
     } else if args.uninstall {
-        (git_hook::uninstall(&project)?, uninstalled)
+        (git_hook::uninstall(workspace.project())?, uninstalled)
     } else {
-        return Ok(if judge(env, &project, json)? { ExitCode::SUCCESS } else { ExitCode::FAILURE });
+        return Ok(if judge(workspace, json)? { ExitCode::SUCCESS } else { ExitCode::FAILURE });
     };
     if json { say_json(&outcome) } else { say(describe(&outcome)) }.map(|()| ExitCode::SUCCESS)
 }
@@ -70,9 +69,9 @@ fn uninstalled(Outcome { hook, was_installed, kept }: &Outcome) -> String {
 }
 
 /// Silent if the change passes.
-fn judge(env: &Environment, project: &Project, json: bool) -> Result<bool> {
-    let judgements =
-        runecho_check::impact::check(env, project, &load_config(env, Some(project)).settings)?;
+fn judge(workspace: &Workspace, json: bool) -> Result<bool> {
+    warn_of_settings(workspace);
+    let judgements = runecho_check::impact::check(workspace)?;
     let passed = judgements.iter().all(|it| it.passed);
     if json {
         say_json(&json!({"passed": passed, "rules": judgements}))?;

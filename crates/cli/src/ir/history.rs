@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use clap::Subcommand;
 use runecho_snapshot::{Churn, Diff, History, SESSION_START, Tree, news_of_damage};
-use runecho_workspace::config::{Config, Environment};
-use runecho_workspace::{Project, digest, layout};
+use runecho_workspace::{Environment, Workspace, digest, layout};
 
 use crate::terminal::{note, say, say_json, table, warn};
 
@@ -36,9 +35,6 @@ pub(super) enum Command {
         /// Compare the newest snapshot with this label to ir.json
         #[arg(long, value_name = "LABEL")]
         since: Option<String>,
-        /// Has no effect; the Go release's scripts pass it
-        #[arg(long, value_name = "ID")]
-        session: Option<String>,
         /// Print one line
         #[arg(long)]
         compact: bool,
@@ -78,38 +74,34 @@ pub(super) enum Command {
 }
 
 pub(super) fn run(env: &Environment, command: Command, json: bool) -> Result<()> {
-    let project = |root: Option<PathBuf>| env.project(root.as_deref());
+    let at = |root: Option<PathBuf>| Workspace::for_command(env, root.as_deref());
     match command {
         Command::Snapshot { label, session, root } => {
-            let project = project(root)?;
-            let tree = Tree::of_index(&project)?;
-            let mut history = open(env, &project)?;
+            let workspace = &at(root)?;
+            let tree = Tree::of_index(workspace.project())?;
+            let mut history = open(workspace)?;
             let id = history.take(&tree, &label, &session)?;
             if json { say_json(&history.get(id)?) } else { say(id) }
         }
-        Command::SymbolLineage { name, root } => {
-            super::lineage::run(env, &project(root)?, &name, json)
-        }
-        Command::Log { n, root } => log(env, &project(root)?, n, json),
+        Command::SymbolLineage { name, root } => super::lineage::run(&at(root)?, &name, json),
+        Command::Log { n, root } => log(&at(root)?, n, json),
         Command::Verify { session, root } => since(
-            env,
-            &project(root)?,
+            &at(root)?,
             SESSION_START,
             session.as_deref().filter(|id| !id.is_empty()),
             false,
             json,
         ),
-        Command::Diff { since: label, compact, operands, .. } => match (label, &operands[..]) {
+        Command::Diff { since: label, compact, operands } => match (label, &operands[..]) {
             (Some(label), [] | [_]) => since(
-                env,
-                &env.project(operands.first().map(Path::new))?,
+                &Workspace::for_command(env, operands.first().map(Path::new))?,
                 &label,
                 None,
                 compact,
                 json,
             ),
             (None, [a, b] | [a, b, _]) => {
-                let history = open(env, &env.project(operands.get(2).map(Path::new))?)?;
+                let history = open(&Workspace::for_command(env, operands.get(2).map(Path::new))?)?;
                 let snapshot = |id: &str| {
                     history.get(id.parse().with_context(|| format!("`{id}` is no snapshot id"))?)
                 };
@@ -118,7 +110,7 @@ pub(super) fn run(env: &Environment, command: Command, json: bool) -> Result<()>
             _ => bail!("give two snapshot ids, or `--since=LABEL`"),
         },
         Command::Churn { n, min_changes, compact, root } => {
-            let churn = Churn::of(&open(env, &project(root)?)?, n, min_changes)?;
+            let churn = Churn::of(&open(&at(root)?)?, n, min_changes)?;
             if json {
                 return say_json(&churn);
             }
@@ -133,25 +125,27 @@ pub(super) fn run(env: &Environment, command: Command, json: bool) -> Result<()>
 }
 
 /// Opens the history without its private paths, and tells if a damaged one had to make way.
-fn open(env: &Environment, project: &Project) -> Result<History> {
-    let old_news = news_of_damage(project);
-    let history = History::open(project)?;
-    if let Some(news) = news_of_damage(project).filter(|news| old_news.as_ref() != Some(news)) {
+fn open(workspace: &Workspace) -> Result<History> {
+    let old_news = news_of_damage(workspace.project());
+    let history = History::open(workspace.project())?;
+    if let Some(news) =
+        news_of_damage(workspace.project()).filter(|news| old_news.as_ref() != Some(news))
+    {
         warn(news);
     }
-    Ok(history.without(&Config::load(env, Some(project)).settings.domains.private_set()?))
+    Ok(history.without(&workspace.settings().domains.private_set()?))
 }
 
-pub(super) fn open_existing(env: &Environment, project: &Project) -> Result<Option<History>> {
-    if project.state().path(layout::HISTORY).exists() {
-        open(env, project).map(Some)
+pub(super) fn open_existing(workspace: &Workspace) -> Result<Option<History>> {
+    if workspace.project().state().path(layout::HISTORY).exists() {
+        open(workspace).map(Some)
     } else {
         Ok(None)
     }
 }
 
-fn log(env: &Environment, project: &Project, count: usize, json: bool) -> Result<()> {
-    let snapshots = open_existing(env, project)?
+fn log(workspace: &Workspace, count: usize, json: bool) -> Result<()> {
+    let snapshots = open_existing(workspace)?
         .map(|history| history.log(count))
         .transpose()?
         .unwrap_or_default();
@@ -170,17 +164,16 @@ fn log(env: &Environment, project: &Project, count: usize, json: bool) -> Result
 }
 
 fn since(
-    env: &Environment,
-    project: &Project,
+    workspace: &Workspace,
     label: &str,
     session: Option<&str>,
     compact: bool,
     json: bool,
 ) -> Result<()> {
-    if let Some(history) = open_existing(env, project)?
+    if let Some(history) = open_existing(workspace)?
         && let Some(snapshot) = history.latest(label, session)?
     {
-        return show(&history.diff_to_index(&snapshot, project)?, compact, json);
+        return show(&history.diff_to_index(&snapshot, workspace.project())?, compact, json);
     }
     note(format_args!("There is no `{label}` snapshot; `ai-ir log` lists those there are."));
     Ok(())

@@ -9,10 +9,10 @@ use runecho_exec::Deadline;
 use runecho_ir::{Codebase, Link, Reference};
 use runecho_privacy::printable;
 use runecho_snapshot::SESSION_START;
-use runecho_workspace::config::Environment;
+use runecho_workspace::Environment;
 use runecho_workspace::text::counted;
 
-use crate::terminal::{load_config, note, say, say_json, table};
+use crate::terminal::{note, open_workspace, say, say_json, table};
 
 const MAX_NEAREST: usize = 20;
 
@@ -36,9 +36,9 @@ pub(super) struct Reach {
 }
 
 pub(super) fn find(env: &Environment, Find { name, root }: Find, json: bool) -> Result<()> {
-    let project = env.project(root.as_deref())?;
-    let settings = load_config(env, Some(&project)).settings;
-    let mut found = Codebase::survey(&project, &settings.index, Deadline::NEVER)?.find(&name);
+    let workspace = open_workspace(env, root.as_deref())?;
+    let (project, settings) = (workspace.project(), workspace.settings());
+    let mut found = Codebase::survey(project, &settings.index, Deadline::NEVER)?.find(&name);
     if found.iter().any(|it| it.exact) {
         found.retain(|it| it.exact);
     } else if !found.is_empty() {
@@ -72,12 +72,12 @@ pub(super) fn impact(
         (Some(_), _) if since.is_some() => bail!("give a symbol or `--since=LABEL`, not both"),
         operands => operands,
     };
-    let project = env.project(root)?;
-    let settings = load_config(env, Some(&project)).settings.index;
+    let workspace = open_workspace(env, root)?;
+    let (project, settings) = (workspace.project(), &workspace.settings().index);
     let label = since.as_deref().unwrap_or(SESSION_START);
     let impacts = match symbol {
-        Some(name) => runecho_check::impact::of_symbol(&project, &settings, name)?,
-        None => runecho_check::impact::since(&project, &settings, label, env.session_id.as_ref())?,
+        Some(name) => runecho_check::impact::of_symbol(project, settings, name)?,
+        None => runecho_check::impact::since(project, settings, label, env.session_id.as_ref())?,
     };
     if json {
         return say_json(&impacts);

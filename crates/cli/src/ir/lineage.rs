@@ -2,15 +2,14 @@
 
 use anyhow::Result;
 use runecho_provenance::{LineageEntry, TaskOutcome};
-use runecho_workspace::Project;
-use runecho_workspace::config::Environment;
+use runecho_workspace::Workspace;
 use runecho_workspace::digest::abbreviate;
 
 use crate::terminal::{note, say, say_json, table};
 
-pub(super) fn run(env: &Environment, project: &Project, name: &str, json: bool) -> Result<()> {
-    let entries = match super::history::open_existing(env, project)? {
-        Some(history) => runecho_provenance::lineage(project, &history, name)?,
+pub(super) fn run(workspace: &Workspace, name: &str, json: bool) -> Result<()> {
+    let entries = match super::history::open_existing(workspace)? {
+        Some(history) => runecho_provenance::lineage(workspace.project(), &history, name)?,
         None => Vec::new(),
     };
     if json {

@@ -1,15 +1,11 @@
 //! `ai-pipeline loop`.
 
-use std::io;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
-use runecho_audit_loop::{Approvals, Auditor, Ceilings, Errand, Launch, LoopRun, NO_RUN};
-use runecho_hook::Transcripts;
-use runecho_session::Transcript;
-use runecho_workflow::Worker;
-use runecho_workspace::config::Environment;
-use runecho_workspace::{Errands, Project, SessionId, now};
+use runecho_audit_loop::{Auditor, AwaitingConsent, Ceilings, Errand, Launch, LoopRun, NO_RUN};
+use runecho_session::enter_session;
+use runecho_workspace::{Environment, Errands, Project, SessionId, Workspace, now};
 
 use crate::terminal::{self, note, say, say_json, warn};
 
@@ -88,26 +84,20 @@ pub(super) struct Drive {
 }
 
 pub(super) fn run(env: &Environment, command: Command, json: bool) -> Result<ExitCode> {
-    let user = &env.user_state()?;
+    let mut workspace = Workspace::for_command(env, None)?;
     // An agent may have changed folder since its run began.
-    let running_in =
-        env.session_id.as_ref().and_then(|session| runecho_audit_loop::project_of(user, session));
-    let project = &running_in.map_or_else(|| env.project(None), Ok)?;
+    if let Some(project) = workspace.audit_loop_project() {
+        workspace = Workspace::in_project(env, project);
+    }
+    terminal::warn_of_settings(&workspace);
+    let (user, project) = (&env.state, &workspace.project().clone());
     let session = match &command {
         Command::Start(start) => start.session.clone().or(env.session_id.clone()),
         Command::Checkpoint if env.session_id.is_some() => env.session_id.clone(),
         _ => runecho_audit_loop::owner_of(user, project),
     };
-    let path = session.as_ref().and_then(|session| Transcripts::locate(env, session));
-    let settings = &terminal::load_config(env, Some(project)).settings;
-    let auditor = &Auditor::new(Worker {
-        env,
-        project,
-        settings,
-        session: session.as_ref(),
-        transcript: path.as_deref().map(|path| Transcript { path, format: &Transcripts }),
-    })?;
-
+    let workspace = enter_session(workspace, session);
+    let auditor = &Auditor::new(&workspace);
     // Only a hook can write a run's state from there.
     let errands = env.session_id.as_ref().filter(|_| env.is_in_sandbox());
     let errands = errands.map(|session| Errand::of(project, session));
@@ -135,7 +125,7 @@ pub(super) fn run(env: &Environment, command: Command, json: bool) -> Result<Exi
                     .filter(|it| it.0)
                     .map(|it| it.1.to_owned()),
             );
-            runecho_hook::opencode::drive(env, session.as_ref(), &words.join(" "), &host_args)
+            runecho_host::opencode::drive(env, session.as_ref(), &words.join(" "), &host_args)
         }
         Command::Status => {
             let live = runecho_audit_loop::live_run(user, project, now())?;
@@ -231,7 +221,7 @@ fn report(auditor: &Auditor<'_>, project: &Project, id: Option<&str>) -> Result<
 
 fn approve(env: &Environment, auditor: &Auditor<'_>) -> Result<()> {
     let approvals = auditor.approvals()?;
-    let Approvals { change, commands } = &approvals;
+    let AwaitingConsent { change, commands } = &approvals;
     if change.is_none() && commands.is_empty() {
         return say("Nothing in the loop waits for approval.");
     }
@@ -250,10 +240,7 @@ fn approve(env: &Environment, auditor: &Auditor<'_>) -> Result<()> {
             .try_for_each(|command| say(format_args!("  {}", command.escape_debug())))?;
     }
     terminal::require_person(env, "ai-pipeline loop approve")?;
-    note("\nApprove this? [y/N]");
-    let mut answer = String::new();
-    io::stdin().read_line(&mut answer)?;
-    ensure!(matches!(&*answer.trim().to_lowercase(), "y" | "yes"), "nothing was approved");
+    terminal::confirm("Approve this?")?;
     auditor.approve(&approvals)?;
     say("Approved.")
 }

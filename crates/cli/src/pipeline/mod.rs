@@ -9,12 +9,10 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use runecho_governor::pipeline::{DEFAULT, Envelope, Pipeline, Status};
-use runecho_governor::route::{Approvals, Journal};
-use runecho_hook::Transcripts;
+use runecho_governor::route::{Journal, ModelRequests};
 use runecho_hook::closing::Closing;
-use runecho_session::Transcript;
-use runecho_workspace::config::Environment;
-use runecho_workspace::{Project, SessionId, Trust};
+use runecho_session::enter_session;
+use runecho_workspace::{Environment, SessionId, Workspace};
 
 use crate::flags;
 use crate::terminal::{self, say, say_json, warn};
@@ -56,9 +54,9 @@ enum Command {
 struct EnvelopeArgs {
     /// The project [default: the one around the working directory]
     root: Option<PathBuf>,
-    /// The session that ran it (required)
-    #[arg(long, value_name = "ID", default_value = "", hide_default_value = true)]
-    session: String,
+    /// The session that ran it
+    #[arg(long, value_name = "ID")]
+    session: SessionId,
     /// The index hash at its start [default: as recorded]
     #[arg(long, value_name = "HASH")]
     ir_start: Option<String>,
@@ -83,11 +81,11 @@ enum Outcome {
 }
 
 pub fn main() -> ExitCode {
-    let cli: Cli = flags::parse(2);
+    let cli: Cli = flags::parse();
     terminal::run(|env| {
         match cli.command {
             Command::Render { root } => {
-                render(env, &env.project(root.as_deref())?, &cli.pipeline, cli.json)?;
+                render(&Workspace::for_command(env, root.as_deref())?, &cli.pipeline, cli.json)?;
             }
             Command::Exec(args) => return orchestrate::exec(env, &cli.pipeline, &args, cli.json),
             Command::Orchestrate(command) => return orchestrate::run(env, command, cli.json),
@@ -103,43 +101,30 @@ pub fn main() -> ExitCode {
     })
 }
 
-fn render(env: &Environment, project: &Project, name: &str, json: bool) -> Result<()> {
-    let (pipeline, user) = (Pipeline::load(project, name)?, &env.user_state()?);
-    let mut approvals = Approvals::new(Trust::new(user, project));
+fn render(workspace: &Workspace, name: &str, json: bool) -> Result<()> {
+    let pipeline = Pipeline::load(workspace.project(), name)?;
+    let mut approvals = ModelRequests::new(workspace.approvals());
     let approved = pipeline.clone().within(&mut approvals);
     for request in &approvals.waiting {
         warn(format_args!("`{request}` runs on a cheaper model until `ai-governor trust`"));
     }
     // An agent that asks for the instructions is about to follow them.
-    if let Some(session) = &env.session_id {
-        let journal = Journal { user, session };
-        let mut routing = journal.routing();
-        routing.pipeline = Some(name.to_owned());
-        journal.set_routing(routing).unwrap_or_else(warn);
+    if workspace.session().is_some() {
+        Journal::of(workspace).follow_pipeline(name).unwrap_or_else(warn);
     }
-    let shown = if env.is_agent_session { approved } else { pipeline };
+    let shown = if workspace.env().is_agent_session { approved } else { pipeline };
     if json { say_json(&shown) } else { say(shown.instructions()) }
 }
 
 fn record(env: &Environment, args: EnvelopeArgs, name: &str) -> Result<Envelope> {
-    ensure!(!args.session.is_empty(), "name the session with `--session`");
     ensure!(
         args.cost.is_none_or(|usd| usd.is_finite() && usd >= 0.0),
         "`--cost` is a number of 0 or more"
     );
-    let (project, session_id) =
-        (&env.project(args.root.as_deref())?, &args.session.parse::<SessionId>()?);
-    let path = Transcripts::locate(env, session_id);
-    let closing = Closing {
-        env,
-        settings: &terminal::load_config(env, Some(project)).settings,
-        project,
-        session_id,
-        transcript: path.as_deref().map(|path| Transcript { path, format: &Transcripts }),
-        ended_at: runecho_workspace::now(),
-        out: None,
-        is_over: false,
-    };
+    let workspace = terminal::open_workspace(env, args.root.as_deref())?;
+    let workspace = &enter_session(workspace, Some(args.session.clone()));
+    let closing =
+        Closing { workspace, ended_at: runecho_workspace::now(), out: None, is_over: false };
     let known = closing.envelope(name)?;
     let envelope = Envelope {
         ir_hash_start: args.ir_start.unwrap_or(known.ir_hash_start),
@@ -152,5 +137,5 @@ fn record(env: &Environment, args: EnvelopeArgs, name: &str) -> Result<Envelope>
         },
         ..known
     };
-    envelope.save(project).map(|()| envelope)
+    envelope.save(workspace.project()).map(|()| envelope)
 }

@@ -6,13 +6,13 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use runecho_governor::pipeline::Pipeline;
-use runecho_hook::claude::Headless;
 use runecho_orchestrate::{Event, Options, Orchestrator, Outcome, Part, Plan, Report, Waiting};
 use runecho_privacy::{excerpt, printable};
 use runecho_session::dollars;
 use runecho_task::Task;
-use runecho_workflow::Worker;
-use runecho_workspace::config::{Environment, Settings};
+use runecho_workflow::tasks;
+use runecho_workspace::Environment;
+use runecho_workspace::config::Settings;
 use serde_json::json;
 
 use crate::terminal::{self, BAD, GOOD, NOTABLE, note, say, say_json, table, warn};
@@ -75,14 +75,14 @@ pub(super) fn run(env: &Environment, command: Command, json: bool) -> Result<Exi
         }
         Command::Run { task, jobs, run } => with_orchestrator(env, &run.host, |orchestrator| {
             let (options, task) = (run.options(env, jobs.get())?, &open_task(orchestrator, &task)?);
-            let path = Plan::path(orchestrator.project, task)?;
+            let path = Plan::path(orchestrator.workspace.project(), task)?;
             let how = format!("ai-pipeline orchestrate plan {}", task.id);
-            let plan = &Plan::load(orchestrator.project, task)?.with_context(|| {
+            let plan = &Plan::load(orchestrator.workspace.project(), task)?.with_context(|| {
                 format!("task {} has no plan; run `{how}`, or write {}", task.id, path.display())
             })?;
             let waiting = orchestrator.waiting_in_plan(task, plan)?;
             if !waiting.is_empty() {
-                note(describe(plan, orchestrator.settings));
+                note(describe(plan, orchestrator.workspace.settings()));
                 ask(orchestrator, &waiting, &how)?;
             }
             conclude(&orchestrator.run_task(task, plan, options)?, json)
@@ -93,7 +93,7 @@ pub(super) fn run(env: &Environment, command: Command, json: bool) -> Result<Exi
 pub(super) fn exec(env: &Environment, name: &str, args: &Exec, json: bool) -> Result<ExitCode> {
     with_orchestrator(env, &args.run.host, |orchestrator| {
         let (options, pipeline) =
-            (args.run.options(env, 1)?, &Pipeline::load(orchestrator.project, name)?);
+            (args.run.options(env, 1)?, &Pipeline::load(orchestrator.workspace.project(), name)?);
         let waiting = orchestrator.waiting_in_pipeline(pipeline)?;
         if !waiting.is_empty() {
             ask(orchestrator, &waiting, "ai-pipeline exec")?;
@@ -126,20 +126,14 @@ fn with_orchestrator(
         "an agent session or a script cannot pass flags to the host, since they could widen its permissions; \
          run this in your own terminal"
     );
-    let project = &env.project(None)?;
-    let settings = &terminal::load_config(env, Some(project)).settings;
-    command(&Orchestrator {
-        env,
-        project,
-        settings,
-        launcher: &Headless { env, args },
-        observer: &show,
-    })
+    let workspace = &terminal::open_workspace(env, None)?.with_session(None);
+    let launcher = runecho_host::HOSTS.into_iter().find_map(|host| host.launcher(env, args));
+    let launcher = launcher.context("no host can run headless sessions")?;
+    command(&Orchestrator { workspace, launcher: &*launcher, observer: &show })
 }
 
 fn open_task(orchestrator: &Orchestrator<'_>, id: &str) -> Result<Task> {
-    let Orchestrator { env, project, settings, .. } = *orchestrator;
-    let task = Worker { env, project, settings, session: None, transcript: None }.current(id)?;
+    let task = tasks::current(orchestrator.workspace, id)?;
     ensure!(
         !task.is_done(),
         "task {0} is done already; `ai-task update {0} pending` reopens it",
@@ -149,7 +143,7 @@ fn open_task(orchestrator: &Orchestrator<'_>, id: &str) -> Result<Task> {
 }
 
 fn plan(orchestrator: &Orchestrator<'_>, id: &str, again: bool, json: bool) -> Result<ExitCode> {
-    let (task, project) = (&open_task(orchestrator, id)?, orchestrator.project);
+    let (task, project) = (&open_task(orchestrator, id)?, orchestrator.workspace.project());
     let written = if again { None } else { Plan::load(project, task)? };
     let (plan, cost_usd) =
         written.map_or_else(|| orchestrator.draft_plan(task), |plan| Ok((plan, 0.0)))?;
@@ -157,7 +151,7 @@ fn plan(orchestrator: &Orchestrator<'_>, id: &str, again: bool, json: bool) -> R
     if !json {
         say(format_args!(
             "Plan for {task}, in {path}\n\n{}",
-            describe(&plan, orchestrator.settings)
+            describe(&plan, orchestrator.workspace.settings())
         ))?;
     }
     if cost_usd > 0.0 {
@@ -166,7 +160,7 @@ fn plan(orchestrator: &Orchestrator<'_>, id: &str, again: bool, json: bool) -> R
 
     let mut waiting = orchestrator.waiting_in_plan(task, &plan).context(path.clone())?;
     let how = format!("ai-pipeline orchestrate plan {}", task.id);
-    if !json && terminal::require_person(orchestrator.env, &how).is_ok() {
+    if !json && terminal::require_person(orchestrator.workspace.env(), &how).is_ok() {
         ask(orchestrator, &waiting, &how)?;
         waiting = orchestrator.waiting_in_plan(task, &plan)?;
     }
@@ -210,7 +204,7 @@ fn describe(plan: &Plan, settings: &Settings) -> String {
 /// `command` is the one that a person can approve with.
 fn ask(orchestrator: &Orchestrator<'_>, waiting: &Waiting, command: &str) -> Result<()> {
     list(waiting);
-    terminal::require_person(orchestrator.env, command)?;
+    terminal::require_person(orchestrator.workspace.env(), command)?;
     note("Approve this? [y/N]");
     let mut answer = String::new();
     io::stdin().read_line(&mut answer)?;

@@ -4,11 +4,10 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
-use runecho_hook::Transcripts;
-use runecho_model::{PriceTable, Usage};
+use runecho_model::Usage;
 use runecho_session::meter::Meter;
-use runecho_session::{Cost, CostSource, Transcript, tokens};
-use runecho_workspace::config::Environment;
+use runecho_session::{Cost, CostSource, locate_transcript, tokens};
+use runecho_workspace::Environment;
 
 use crate::locate;
 use crate::terminal::{self, say, say_json, table, warn};
@@ -23,9 +22,8 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
-    let project = env.project(None)?;
-    let settings = terminal::load_config(env, Some(&project)).settings;
-    let located = || Transcripts::locate(env, &locate::session(env, &project)?);
+    let workspace = &terminal::open_workspace(env, None)?;
+    let located = || locate_transcript(env, &locate::session(workspace)?);
     let path = args
         .transcript
         .clone()
@@ -33,8 +31,8 @@ pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
         .context("this project has no transcript; name one")?;
     ensure!(path.is_file(), "{} is not a file; name a session's .jsonl transcript", path.display());
 
-    let meter = Meter::read(Transcript { path: &path, format: &Transcripts })?;
-    let cost = meter.cost(PriceTable::new(&settings.prices));
+    let meter = Meter::read(env.transcript_at(&path).context("no host writes such a transcript")?)?;
+    let cost = meter.cost(workspace.prices());
     if args.json {
         say_json(&cost)?;
     } else {

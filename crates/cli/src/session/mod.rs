@@ -37,7 +37,7 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    let cli: Cli = flags::parse(2);
+    let cli: Cli = flags::parse();
     terminal::run(|env| match &cli.command {
         None => write::run(env, &cli.write),
         Some(Command::Cost(args)) => cost::run(env, args),

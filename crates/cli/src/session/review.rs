@@ -10,9 +10,9 @@ use runecho_privacy::printable;
 use runecho_provenance::{Progress, Review};
 use runecho_session::dollars;
 use runecho_task::Ledger;
-use runecho_workspace::config::Environment;
 use runecho_workspace::digest::abbreviate;
 use runecho_workspace::text::counted;
+use runecho_workspace::{Environment, Workspace};
 
 use crate::terminal::{say, say_json, table, warn};
 
@@ -35,10 +35,11 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
-    let project = env.project(args.root.as_deref())?;
-    let ledger = Ledger::read(&project).map_err(warn).unwrap_or_default();
-    let review = Review::of(&project, &ledger, args.n)?;
-    review.raise_alerts(&project).unwrap_or_else(warn);
+    let workspace = Workspace::for_command(env, args.root.as_deref())?;
+    let project = workspace.project();
+    let ledger = Ledger::read(project).map_err(warn).unwrap_or_default();
+    let review = Review::of(project, &ledger, args.n)?;
+    review.raise_alerts(project).unwrap_or_else(warn);
     if args.json {
         say_json(&review)?;
     } else if args.force || args.trace || !review.findings().is_empty() {

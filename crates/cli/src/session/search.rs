@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use runecho_privacy::printable;
 use runecho_provenance::search::{DEFAULT_LIMIT, Hit, Kind, TaskName};
-use runecho_workspace::config::Environment;
+use runecho_workspace::{Environment, Workspace};
 
 use crate::terminal::{note, say, say_json};
 
@@ -34,8 +34,8 @@ pub(super) struct Show {
 
 pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
     let hits = runecho_provenance::search::search(
-        &env.project(None)?,
-        &env.user_state()?,
+        &Workspace::for_command(env, None)?,
+        runecho_decision::SEARCHABLE,
         &args.query.join(" "),
         args.top,
     )?;
@@ -50,7 +50,8 @@ pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
 }
 
 pub(super) fn show(env: &Environment, args: &Show) -> Result<ExitCode> {
-    let (project, id) = (&env.project(None)?, args.id.trim());
+    let workspace = Workspace::for_command(env, None)?;
+    let (project, id) = (workspace.project(), args.id.trim());
     let replay = if env.is_person() {
         runecho_provenance::search::replay_with_private(project, id)?
     } else {

@@ -6,8 +6,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, anyhow, ensure};
 use runecho_session::handoff::{self, Handoff, HandoffFile};
 use runecho_task::Ledger;
-use runecho_workspace::config::Environment;
-use runecho_workspace::layout;
+use runecho_workspace::{Environment, Workspace, layout};
 
 use crate::terminal::{report, say, warn};
 
@@ -19,7 +18,8 @@ pub(super) struct Args {
 
 pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
     let owner = args.file.as_deref().and_then(owning_root);
-    let project = env.project(owner.as_deref())?;
+    let workspace = Workspace::for_command(env, owner.as_deref())?;
+    let project = workspace.project();
     let path = args.file.clone().unwrap_or_else(|| project.state().path(layout::HANDOFF));
     let handoff = match read(&path) {
         Ok(handoff) => handoff,
@@ -29,8 +29,8 @@ pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
         }
     };
 
-    let root_hash = runecho_ir::stored_root_hash(&project);
-    let ledger = Ledger::read(&project).map_err(warn).ok();
+    let root_hash = runecho_ir::stored_root_hash(project);
+    let ledger = Ledger::read(project).map_err(warn).ok();
     let task_ids: Option<Vec<_>> =
         ledger.map(|it| it.tasks().iter().map(|task| task.id.clone()).collect());
     let problems = handoff::validate(&handoff, root_hash.as_deref(), task_ids.as_deref());

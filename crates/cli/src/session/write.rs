@@ -4,13 +4,11 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
-use runecho_hook::Transcripts;
 use runecho_hook::closing::{Closed, Closing, Written};
 use runecho_session::handoff::{self, Saved};
-use runecho_session::{Transcript, dollars, tokens};
-use runecho_workspace::config::Environment;
+use runecho_session::{dollars, enter_session, tokens};
 use runecho_workspace::text::counted;
-use runecho_workspace::{SessionId, layout};
+use runecho_workspace::{Environment, layout};
 
 use crate::locate;
 use crate::terminal::{self, say, warn};
@@ -32,27 +30,17 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
-    let project = &env.project(args.root.as_deref())?;
-    let settings = &mut terminal::load_config(env, Some(project)).settings;
-    settings.cache.enabled &= !args.no_cache;
-    let session_id: &SessionId = &match args.session.as_deref().filter(|id| !id.is_empty()) {
+    let workspace = terminal::open_workspace(env, args.root.as_deref())?
+        .adjusted(|settings| settings.cache.enabled &= !args.no_cache);
+    let session_id = match args.session.as_deref().filter(|id| !id.is_empty()) {
         Some(id) => id.parse()?,
-        None => locate::session(env, project)
+        None => locate::session(&workspace)
             .context("this project has had no session; name one with `--session`")?,
     };
-    let path = Transcripts::locate(env, session_id);
-    let transcript = path.as_deref().map(|path| Transcript { path, format: &Transcripts });
-    let out = args.out.as_deref();
-    let closing = Closing {
-        env,
-        settings,
-        project,
-        session_id,
-        transcript,
-        ended_at: runecho_workspace::now(),
-        is_over: false,
-        out,
-    };
+    let workspace = &enter_session(workspace, Some(session_id));
+    let (project, session_id, out) =
+        (workspace.project(), workspace.session_id(), args.out.as_deref());
+    let closing = Closing { workspace, ended_at: runecho_workspace::now(), is_over: false, out };
     let Closed { written, problems } = closing.run(|| ())?;
     problems.iter().for_each(warn);
 
@@ -62,10 +50,8 @@ pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
         (None, Saved::Private) => project.records().path(&handoff::private_name(session_id)),
         (None, Saved::Archived) => project.state().path(&handoff::archive_name(session_id)),
     };
-    let missing = format!(
-        "no transcript of session {session_id} is in {}",
-        env.host_config_dir()?.join("projects").display()
-    );
+    let folder = env.host().and_then(|host| host.config_dir(env)).unwrap_or_default();
+    let missing = format!("no transcript of session {session_id} is in {}", folder.display());
     match written {
         Written::FromTranscript { saved, turns, cost } => say(format_args!(
             "Wrote {}: {}, ~{}{}, {} tokens",
@@ -81,7 +67,9 @@ pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
         Written::FromCheckpoint(saved) => {
             bail!("{missing}; {} was written from the checkpoint instead", place(saved).display())
         }
-        Written::NothingKnown => bail!("{missing}; check `--session` and CLAUDE_CONFIG_DIR"),
+        Written::NothingKnown => {
+            bail!("{missing}; check `--session`, and that this is the host's folder")
+        }
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -3,18 +3,18 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
+use runecho_check::affected_tasks;
 use runecho_snapshot::{Diff, History, SESSION_START};
 use runecho_task::{Affected, Ledger};
-use runecho_workflow::Worker;
-use runecho_workspace::Project;
 use runecho_workspace::digest::abbreviate;
+use runecho_workspace::{Project, Workspace};
 use serde_json::json;
 
 use crate::terminal::{note, say, say_json, table, warn};
 
 /// Scripts run it after every session, so it exits 0 whatever it meets.
-pub(super) fn check(worker: &Worker<'_>, json: bool) -> Result<ExitCode> {
-    let affected = worker.drift_check().map_err(warn).unwrap_or_default();
+pub(super) fn check(workspace: &Workspace, json: bool) -> Result<ExitCode> {
+    let affected = affected_tasks::flag_latest_change(workspace).map_err(warn).unwrap_or_default();
     if json {
         say_json(&affected)?;
     } else if !affected.is_empty() {

@@ -1,14 +1,12 @@
 //! `ai-task github`.
 
-use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::Result;
-use runecho_github::{GitHub, Options, ProblemKind, Report, Repository, Side, checkpoint};
+use runecho_github::{GitHub, Options, ProblemKind, Report, Repository, Side};
 use runecho_privacy::printable;
-use runecho_workflow::Worker;
-use runecho_workspace::Project;
+use runecho_workspace::Workspace;
 use serde_json::json;
 
 use crate::input;
@@ -33,9 +31,6 @@ pub(super) enum Command {
         /// Apply --prefer to these tasks only
         #[arg(long, value_name = "1,2", value_delimiter = ',', requires = "prefer")]
         only: Vec<String>,
-        /// Only refresh the checkpoint comment of the session's task in this project
-        #[arg(long, hide = true, value_name = "ROOT", conflicts_with = "dry_run")]
-        checkpoint: Option<PathBuf>,
     },
     /// Print the comment that counts for a sentinel on a task's issue; exit 1 if there is none
     Show {
@@ -73,14 +68,11 @@ pub(super) enum Winner {
     Github,
 }
 
-pub(super) fn run(worker: &Worker<'_>, command: Command, json: bool) -> Result<ExitCode> {
-    let open = || GitHub::open(worker, &announce_wait);
+pub(super) fn run(workspace: &Workspace, command: Command, json: bool) -> Result<ExitCode> {
+    let open = || GitHub::open(workspace, &announce_wait);
     match command {
-        Command::Setup { repo } => return set_up(worker, repo, json),
-        Command::Sync { checkpoint: Some(root), .. } => {
-            checkpoint::refresh(&Worker { project: &Project::at(&root)?, ..*worker })?;
-        }
-        Command::Sync { dry_run, prefer, only, .. } => {
+        Command::Setup { repo } => return set_up(workspace, repo, json),
+        Command::Sync { dry_run, prefer, only } => {
             let options = Options { prefer: prefer.map(Side::from), only };
             return sync(&open()?, &options, dry_run, json);
         }
@@ -103,9 +95,9 @@ pub(super) fn run(worker: &Worker<'_>, command: Command, json: bool) -> Result<E
     Ok(ExitCode::SUCCESS)
 }
 
-fn set_up(worker: &Worker<'_>, named: Option<Repository>, json: bool) -> Result<ExitCode> {
+fn set_up(workspace: &Workspace, named: Option<Repository>, json: bool) -> Result<ExitCode> {
     let mut report = Report::default();
-    let repository = GitHub::set_up(worker, named, &announce_wait, &mut report);
+    let repository = GitHub::set_up(workspace, named, &announce_wait, &mut report);
     show(&report, json)?;
     note(format_args!(
         "Sync is on for {}. `ai-task github sync --dry-run` shows what it would do.",

@@ -10,13 +10,12 @@ mod workflow;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use runecho_contract::{Contract, Synced, active_task};
-use runecho_hook::Transcripts;
+use runecho_contract::{Contract, Synced, active_task, session_tasks, verify};
 use runecho_privacy::{printable, redact};
-use runecho_session::Transcript;
+use runecho_session::enter_session;
 use runecho_task::{Ledger, Status};
-use runecho_workflow::{Proof, Worker};
-use runecho_workspace::layout;
+use runecho_workflow::{Proof, tasks};
+use runecho_workspace::{Workspace, layout};
 
 use self::args::Command;
 use crate::flags;
@@ -25,41 +24,46 @@ use crate::terminal::{self, note, say, say_json};
 pub(crate) use self::args::Cli;
 
 pub fn main() -> ExitCode {
-    let cli: Cli = flags::parse(2);
+    if let Some(exit_code) =
+        crate::worker::serve(|workspace, _, _| runecho_github::checkpoint::refresh(workspace))
+    {
+        return exit_code;
+    }
+    let cli: Cli = flags::parse();
     terminal::run(|env| {
-        let project = &env.project(cli.command.root())?;
-        let settings = &terminal::load_config(env, Some(project)).settings;
+        let workspace = terminal::open_workspace(env, cli.command.root())?;
         let named =
             cli.session.as_deref().filter(|id| !id.is_empty()).map(str::parse).transpose()?;
-        let session = named.as_ref().or(env.session_id.as_ref());
-        // Only the running session's own calls show what the host permits.
-        let path = env.session_id.as_ref().and_then(|id| Transcripts::locate(env, id));
-        let transcript = path.as_deref().map(|path| Transcript { path, format: &Transcripts });
-        run(&Worker { env, project, settings, session, transcript }, cli.command, cli.json)
+        // Only the running session's own calls show what the host permits, so the transcript is its.
+        let workspace = enter_session(workspace, env.session_id.clone());
+        run(&workspace.with_session(named.or(env.session_id.clone())), cli.command, cli.json)
     })
 }
 
-fn run(worker: &Worker<'_>, command: Command, json: bool) -> Result<ExitCode> {
-    let project = worker.project;
+fn run(workspace: &Workspace, command: Command, json: bool) -> Result<ExitCode> {
+    let project = workspace.project();
     let (verb, task) = match command {
         Command::Add { title, fields } => {
-            ("Added", worker.add(fields.into_change(Some(title.join(" "))))?)
+            ("Added", tasks::add(workspace, fields.into_change(Some(title.join(" "))))?)
         }
         Command::Edit { id, title, fields } => {
-            ("Edited", worker.edit(&id, fields.into_change(title))?)
+            ("Edited", tasks::edit(workspace, &id, fields.into_change(title))?)
         }
-        Command::Remove { id } => ("Removed", worker.remove(&id)?),
+        Command::Remove { id } => ("Removed", tasks::remove(workspace, &id)?),
         Command::Update { id, status, force } => {
             let status =
                 Status::named(&status).context("a status is `pending`, `in-progress` or `done`")?;
-            let task = worker.set_status(
+            let task = tasks::set_status(
+                workspace,
                 &id,
                 status,
                 if force { Proof::Waived } else { Proof::Required },
             )?;
             return show::one(Some(&task), json);
         }
-        Command::Claim { id } => return show::one(worker.claim(id.as_deref())?.as_ref(), json),
+        Command::Claim { id } => {
+            return show::one(tasks::claim(workspace, id.as_deref())?.as_ref(), json);
+        }
         Command::Next => return show::one(Ledger::read(project)?.ready().next(), json),
         Command::List { status } => {
             return show::list(&Ledger::read(project)?, status.as_deref(), json);
@@ -68,15 +72,15 @@ fn run(worker: &Worker<'_>, command: Command, json: bool) -> Result<ExitCode> {
             return show::details(project, Ledger::read(project)?.get(&id)?, json);
         }
         Command::Contract { task_id, .. } => {
-            return write_contract(worker, task_id.as_deref(), json);
+            return write_contract(workspace, task_id.as_deref(), json);
         }
-        Command::DriftCheck { .. } => return drift::check(worker, json),
+        Command::DriftCheck { .. } => return drift::check(workspace, json),
         Command::Replan { id, .. } => return drift::replan(project, &id, json),
-        Command::Planning(command) => return planning::run(worker, command, json),
-        Command::Workflow(command) => return workflow::run(worker, command, json),
-        Command::Github(command) => return github::run(worker, command, json),
-        Command::Sync { quiet } => return sync(worker, quiet, json),
-        Command::Verify { id, .. } => return verify(worker, &id, json),
+        Command::Planning(command) => return planning::run(workspace, command, json),
+        Command::Workflow(command) => return workflow::run(workspace, command, json),
+        Command::Github(command) => return github::run(workspace, command, json),
+        Command::Sync { quiet } => return sync(workspace, quiet, json),
+        Command::Verify { id, .. } => return verify(workspace, &id, json),
     };
     if json {
         say_json(&task)
@@ -86,29 +90,29 @@ fn run(worker: &Worker<'_>, command: Command, json: bool) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn write_contract(worker: &Worker<'_>, id: Option<&str>, json: bool) -> Result<ExitCode> {
-    let ledger = Ledger::read(worker.project)?;
+fn write_contract(workspace: &Workspace, id: Option<&str>, json: bool) -> Result<ExitCode> {
+    let ledger = Ledger::read(workspace.project())?;
 
     let task = match id.filter(|id| !id.is_empty()) {
         Some(id) => ledger.get(id)?,
-        None => active_task(&ledger, &worker.bindings()?, None)
+        None => active_task(&ledger, &session_tasks::bindings(workspace)?, None)
             .or_else(|| ledger.ready().next())
             .context("no task is open; add one with `ai-task add`")?,
     };
-    Contract::write(worker.project, task)?;
+    Contract::write(workspace.project(), task)?;
     if json {
         return show::one(Some(task), json);
     }
     say(format_args!(
         "Wrote {} for {task}",
-        worker.project.state().path(layout::CONTRACT).display()
+        workspace.project().state().path(layout::CONTRACT).display()
     ))?;
     Ok(ExitCode::SUCCESS)
 }
 
-fn sync(worker: &Worker<'_>, quiet: bool, json: bool) -> Result<ExitCode> {
-    let synced = Contract::read(worker.project)?
-        .map(|contract| contract.sync(worker.project))
+fn sync(workspace: &Workspace, quiet: bool, json: bool) -> Result<ExitCode> {
+    let synced = Contract::read(workspace.project())?
+        .map(|contract| contract.sync(workspace.project()))
         .transpose()?;
     match synced {
         _ if quiet => {}
@@ -124,8 +128,8 @@ fn sync(worker: &Worker<'_>, quiet: bool, json: bool) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn verify(worker: &Worker<'_>, id: &str, json: bool) -> Result<ExitCode> {
-    let task = worker.current(id)?;
+fn verify(workspace: &Workspace, id: &str, json: bool) -> Result<ExitCode> {
+    let task = tasks::current(workspace, id)?;
     let Some(command) = task.verify_command() else {
         note(format_args!(
             "Task {id} has no verify command; give it one with `ai-task edit {id} --verify`"
@@ -133,12 +137,12 @@ fn verify(worker: &Worker<'_>, id: &str, json: bool) -> Result<ExitCode> {
         return Ok(ExitCode::from(2));
     };
     note(format_args!("$ {}", printable(&redact(command))));
-    let result = worker.verify(&task)?;
+    let result = tasks::verify_on_request(workspace, &task)?;
     if json {
         say_json(&result)?;
     }
     if !result.passed {
-        anyhow::bail!("task {id}: {}", worker.describe_failure(&result));
+        anyhow::bail!("task {id}: {}", verify::describe_failure(workspace, &result));
     }
     note("Passed.");
     Ok(ExitCode::SUCCESS)

@@ -27,7 +27,8 @@ fn index(view: &View<'_>) -> Markup {
         let history = history.without(&view.settings().domains.private_set()?);
         Churn::of(&history, Churn::SNAPSHOTS, Churn::MIN_CHANGES)
     };
-    let hotspots = match History::open_read_only(view.project).and_then(|it| it.map(of).transpose())
+    let hotspots = match History::open_read_only(view.workspace.project())
+        .and_then(|it| it.map(of).transpose())
     {
         Ok(Some(churn)) if !churn.hotspots.is_empty() => html! {
             (view.panel(Width::Half, "Hot files", Ok(hottest(view, &churn, |it| it.symbol.is_none()))))

@@ -22,7 +22,7 @@ pub(super) const PAGE: Page = Page {
 const LISTED_PROBLEMS: usize = 5;
 
 fn index(view: &View<'_>) -> Markup {
-    let decisions = match Decisions::read(view.project) {
+    let decisions = match Decisions::read(view.workspace.project()) {
         Ok(it) if !it.valid.is_empty() || !it.invalid.is_empty() => it,
         none => {
             let how = "`ai-context decision init` starts the record. An agent is then reminded as it edits.";
@@ -101,7 +101,7 @@ fn tone(decision: &Decision) -> Tone {
 }
 
 fn detail(view: &View<'_>, id: &str) -> Option<Screen> {
-    let decisions = Decisions::read(view.project).ok()?;
+    let decisions = Decisions::read(view.workspace.project()).ok()?;
     let it = decisions.find(id)?;
     let text = |text: &str| prose(&view.text(text, 2000));
     let list = |items: &[String]| html! { @for item in items { p.line.item { (text(item)) } } };

@@ -21,7 +21,7 @@ pub(super) const PAGE: Page = Page {
 };
 
 fn tree(view: &View<'_>) -> Result<Markup> {
-    let documents = Documents::of(view.project, view.settings())?;
+    let documents = Documents::of(view.workspace.project(), view.settings())?;
     let tree = documents.tree(view.ledger()?, &view.board()?.domains)?;
     Ok(html! {
         @if tree.goals.is_empty() { (empty("No goals yet", "Write them in `.ai/goals.md`, each as `## G0: TITLE`.")) }

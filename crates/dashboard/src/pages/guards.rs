@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use maud::{Markup, Render, html};
 use runecho_workspace::Project;
 use runecho_workspace::config::Verdict;
+use runecho_workspace::state::UserFile;
 use serde::Deserialize;
 
 use super::Page;
@@ -63,10 +64,11 @@ fn index(view: &View<'_>) -> Markup {
 /// Newest first.
 fn objections(view: &View<'_>) -> Result<Vec<Objection>> {
     let mut objections: Vec<Objection> =
-        view.env.user_state()?.recent(runecho_workspace::UserState::AUDIT_LOG)?;
+        view.workspace.state().user_file(UserFile::AuditLog).recent()?;
     let mut known = HashMap::new();
-    objections
-        .retain(|it| *known.entry(it.cwd.clone()).or_insert_with(|| is_in(view.project, &it.cwd)));
+    objections.retain(|it| {
+        *known.entry(it.cwd.clone()).or_insert_with(|| is_in(view.workspace.project(), &it.cwd))
+    });
     objections.reverse();
     Ok(objections)
 }
@@ -132,7 +134,7 @@ fn list(view: &View<'_>, objections: &[Objection]) -> Markup {
 }
 
 fn latency(view: &View<'_>) -> Result<Markup> {
-    let mut runs = view.project.recent_hook_runs()?;
+    let mut runs = view.workspace.project().recent_hook_runs()?;
     runs.sort_by_key(|run| run.latency_ms);
     if runs.is_empty() {
         return Ok(empty(

@@ -21,10 +21,11 @@ pub(super) const PAGE: Page = Page {
 };
 
 fn index(view: &View<'_>) -> Markup {
-    let live = view
-        .env
-        .user_state()
-        .and_then(|user| runecho_audit_loop::live_run(&user, view.project, view.now.timestamp()));
+    let live = runecho_audit_loop::live_run(
+        view.workspace.state(),
+        view.workspace.project(),
+        view.now.timestamp(),
+    );
     html! {
         @if let Some(run) = live.transpose() {
             (view.panel(Width::Full, "Live run", run.map(|it| progress(view, &it))))
@@ -60,7 +61,7 @@ fn progress(view: &View<'_>, run: &LiveRun) -> Markup {
 }
 
 fn list(view: &View<'_>) -> Result<Markup> {
-    let mut runs = runecho_audit_loop::past_runs(view.project)?;
+    let mut runs = runecho_audit_loop::past_runs(view.workspace.project())?;
     if runs.is_empty() {
         return Ok(empty("No run has ended yet", "`/ai-loop` in a session starts one."));
     }
@@ -102,8 +103,10 @@ fn outcome(run: &LoopRun) -> Markup {
 }
 
 fn detail(view: &View<'_>, id: &str) -> Option<Screen> {
-    let run =
-        runecho_audit_loop::past_runs(view.project).ok()?.into_iter().rfind(|it| it.id == id)?;
+    let run = runecho_audit_loop::past_runs(view.workspace.project())
+        .ok()?
+        .into_iter()
+        .rfind(|it| it.id == id)?;
     let told = run.facts().into_iter().map(|[label, text]| (label, prose(&view.text(&text, 500))));
     let session = ("Session".to_owned(), view.session_link(&run.session_id));
     Some(Screen {

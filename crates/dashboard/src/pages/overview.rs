@@ -9,7 +9,6 @@ use runecho_governor::{Allowance, Budget, Scope};
 use runecho_provenance::Progress;
 use runecho_session::{Checkpoint, dollars, tokens};
 use runecho_task::Status;
-use runecho_workspace::SessionId;
 use runecho_workspace::config::Config;
 use runecho_workspace::text::counted;
 
@@ -182,11 +181,11 @@ impl<'a> Period<'a> {
 }
 
 fn budget(view: &View<'_>) -> Result<Markup> {
-    let Config { settings, problems, .. } = Config::load(view.env, Some(view.project));
-    let running = Checkpoint::read(view.project).ok().flatten().map(|it| it.session_id);
+    let Config { settings, problems, .. } = view.workspace.config();
+    let running = Checkpoint::read(view.workspace.project()).ok().flatten().map(|it| it.session_id);
     let latest = running.or_else(|| view.sessions().ok()?.last()?.session_id.parse().ok());
-    let (user, session) = (&view.env.user_state()?, &latest.unwrap_or_else(SessionId::unknown));
-    let budget = Budget { user, settings: &settings.budget, project: Some(view.project), session };
+    let workspace = view.workspace.clone().with_session(latest);
+    let budget = Budget::of(&workspace);
     Ok(html! {
         @for it in budget.allowances()? { (allowance(view, &it)) }
         @if !settings.budget.has_cap() {
@@ -235,7 +234,7 @@ fn open_tasks(view: &View<'_>) -> Result<Markup> {
 }
 
 fn recent_faults(view: &View<'_>) -> Result<Markup> {
-    let faults = view.project.recent_faults()?;
+    let faults = view.workspace.project().recent_faults()?;
     Ok(if faults.is_empty() {
         empty("No faults", "Scope drift, failed verify runs and slow hooks would show here.")
     } else {

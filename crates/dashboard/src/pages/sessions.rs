@@ -81,7 +81,9 @@ fn subject(view: &View<'_>, id: &str) -> Option<String> {
     let read = |state: &runecho_workspace::StateDir| {
         HandoffFile::read(&state.readable(&name).ok()?).ok()?
     };
-    let handoff = read(view.project.state()).or_else(|| read(view.project.records()))?.handoff;
+    let handoff = read(view.workspace.project().state())
+        .or_else(|| read(view.workspace.project().records()))?
+        .handoff;
     let first_of = |title| handoff.section(title).filter(|it| it.has_news())?.lines.first();
     let line = first_of(section::ACCOMPLISHED).or_else(|| first_of(section::LAST_PROMPTS));
     let line = line
@@ -95,8 +97,12 @@ fn cost(session: &Progress) -> String {
 }
 
 fn matches(view: &View<'_>, query: &str) -> Result<Markup> {
-    let mut hits =
-        runecho_provenance::search::search(view.project, &view.env.user_state()?, query, MAX_HITS)?;
+    let mut hits = runecho_provenance::search::search(
+        view.workspace,
+        runecho_decision::SEARCHABLE,
+        query,
+        MAX_HITS,
+    )?;
     hits.retain(|hit| hit.kind == Kind::Decision || !view.is_private_session(&hit.id));
     if hits.is_empty() {
         return Ok(empty("No match", "No handoff or decision of this project has these words."));
@@ -127,9 +133,10 @@ fn hit(
 
 fn detail(view: &View<'_>, id: &str) -> Option<Screen> {
     let words = [id.to_owned()];
-    let records = view.project.records().mentioning::<Progress>(layout::PROGRESS, &words);
+    let records =
+        view.workspace.project().records().mentioning::<Progress>(layout::PROGRESS, &words);
     let record = records.map(|all| all.into_iter().rfind(|it| it.session_id == id)).transpose();
-    let replay = runecho_provenance::search::replay(view.project, id);
+    let replay = runecho_provenance::search::replay(view.workspace.project(), id);
     if record.is_none() && replay.is_err() {
         return None;
     }
@@ -139,15 +146,17 @@ fn detail(view: &View<'_>, id: &str) -> Option<Screen> {
         replay.map(|it| account(view, &Handoff::parse(&it.text)))
     };
     let faults =
-        view.project.records().mentioning::<Fault>(layout::FAULTS, &words).map(|mut faults| {
-            faults.retain(|it| it.session_id() == Some(id));
-            let listed = view.faults(faults.iter().rev().take(LISTED_FAULTS));
-            if faults.is_empty() {
-                html! { p.quiet { "None." } }
-            } else {
-                listed
-            }
-        });
+        view.workspace.project().records().mentioning::<Fault>(layout::FAULTS, &words).map(
+            |mut faults| {
+                faults.retain(|it| it.session_id() == Some(id));
+                let listed = view.faults(faults.iter().rev().take(LISTED_FAULTS));
+                if faults.is_empty() {
+                    html! { p.quiet { "None." } }
+                } else {
+                    listed
+                }
+            },
+        );
     let id = view.text(id, 128);
     Some(Screen {
         title: format!("Session {}", digest::abbreviate(&id, 8)),

@@ -45,7 +45,7 @@ fn index(view: &View<'_>) -> Markup {
 
 fn list(view: &View<'_>, ledger: &Ledger) -> Result<Markup> {
     let chosen = view.param("show").unwrap_or("all");
-    let mut summaries = runecho_provenance::list(view.project)?;
+    let mut summaries = runecho_provenance::list(view.workspace.project())?;
     summaries.retain(|it| chosen != if it.task.is_done() { "open" } else { "done" });
     summaries.sort_by_key(|it| it.task.is_done());
     let ready = ready(ledger);
@@ -122,7 +122,7 @@ fn detail(view: &View<'_>, id: &str) -> Option<Screen> {
     };
     let task = ledger.get(id).ok()?;
     let (tone, label) = standing(task, ready(ledger).contains(&*task.id));
-    let provenance = match runecho_provenance::export(view.project, id) {
+    let provenance = match runecho_provenance::export(view.workspace.project(), id) {
         Ok(export) => html! {
             (view.panel(Width::Half, "Provenance", Ok(timeline(view, &export))))
             div.stack.half {
@@ -142,11 +142,11 @@ fn detail(view: &View<'_>, id: &str) -> Option<Screen> {
 
 /// A report has no page for a task, so the dearest unfold in place.
 fn timelines(view: &View<'_>) -> Result<Markup> {
-    let mut summaries = runecho_provenance::list(view.project)?;
+    let mut summaries = runecho_provenance::list(view.workspace.project())?;
     summaries.sort_by(|a, b| b.total_cost.total_cmp(&a.total_cost));
     Ok(html! {
         @for Summary { task, .. } in summaries.iter().take(TIMELINES_IN_REPORT) {
-            @let export = runecho_provenance::export(view.project, &task.id)?;
+            @let export = runecho_provenance::export(view.workspace.project(), &task.id)?;
             details { summary { (view.task_title(task)) } (summary(view, &export)) (timeline(view, &export)) }
         }
     })
@@ -209,6 +209,6 @@ fn runs(view: &View<'_>, runs: &[VerifyResult]) -> Markup {
     };
     html! {
         (table(["When", "Result", ">Took"], runs.iter().rev().take(LISTED_RUNS).map(row)))
-        @if !last.passed && !view.is_private_task(&last.task_id) { pre { (view.without_folders(&last.last_lines(view.project, 10).join("\n"))) } }
+        @if !last.passed && !view.is_private_task(&last.task_id) { pre { (view.without_folders(&last.last_lines(view.workspace.project(), 10).join("\n"))) } }
     }
 }

@@ -16,8 +16,8 @@ impl Run<'_> {
     /// Those that have no story yet. The rest come with their first issue, after any new title
     /// has been taken from GitHub.
     pub(super) fn create_planned_milestones(&mut self, ledger: &Ledger) -> Result<()> {
-        let worker = self.github.worker;
-        let planned = Documents::of(worker.project, worker.settings)?.milestones();
+        let workspace = self.github.workspace;
+        let planned = Documents::of(workspace.project(), workspace.settings())?.milestones();
         let planned = planned.unwrap_or_else(|error| {
             self.report.left(ProblemKind::Held, Subject::default(), format!("{error:#}"));
             Vec::new()

@@ -63,15 +63,15 @@ struct Pair {
 impl GitHub<'_> {
     /// With a `report` for a dry run, nothing is written on either side.
     pub fn sync(&self, options: &Options, report: &mut Report) -> Result<()> {
-        let project = self.worker.project;
+        let project = self.workspace.project();
         let _lock = link::lock(project)?;
-        let (link, work) = (Link::require(project)?, Work::read(self.worker)?);
+        let (link, work) = (Link::require(project)?, Work::read(self.workspace)?);
         let mut ledger = Ledger::read(project)?;
         options.only.iter().try_for_each(|id| ledger.get(id).map(drop))?;
         let stories = ledger.tasks().into_iter().filter(|task| task.kind() == Kind::Story);
         let remote = Remote::read(&self.client, &stories.filter_map(Task::issue).collect())?;
         if !report.is_dry_run {
-            link::note_consent(self.worker, &link.repository)?;
+            link::note_consent(self.workspace, &link.repository)?;
         }
         let (tracked, imported) = Default::default();
         Run { github: self, options, report, work, remote, link, tracked, imported }
@@ -105,7 +105,7 @@ impl Run<'_> {
         if self.report.is_dry_run {
             return change(self, ledger);
         }
-        let project = self.github.worker.project;
+        let project = self.github.workspace.project();
         Ledger::update(project, |ledger| change(self, ledger))?;
         *ledger = Ledger::read(project)?;
         self.save()
@@ -114,7 +114,11 @@ impl Run<'_> {
     /// Always after the change that it records. Cut off in between, the next sync finds the two
     /// sides equal.
     fn save(&self) -> Result<()> {
-        if self.report.is_dry_run { Ok(()) } else { self.link.save(self.github.worker.project) }
+        if self.report.is_dry_run {
+            Ok(())
+        } else {
+            self.link.save(self.github.workspace.project())
+        }
     }
 
     /// Absent if the task has no issue, or a corrupt one.

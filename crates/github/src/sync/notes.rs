@@ -69,12 +69,12 @@ impl Run<'_> {
     }
 
     fn documents(&self, about: &About<'_>) -> Result<Vec<Note>> {
-        let worker = self.github.worker;
-        let documents = Documents::of(worker.project, worker.settings)?;
+        let workspace = self.github.workspace;
+        let documents = Documents::of(workspace.project(), workspace.settings())?;
         let design = (about.task.kind() == Kind::Story).then(|| documents.design_of(about.task));
         let Some(design) = design.transpose()?.flatten() else { return Ok(Vec::new()) };
         let note = |name, file: &String, is_sound, cases| {
-            let text = file::read_text(&worker.project.root().join(file))?.unwrap_or_default();
+            let text = file::read_text(&workspace.project().root().join(file))?.unwrap_or_default();
             let verdict = if is_sound { "ready" } else { "draft" };
             let note = Note::new(Sentinel::new(name, "")?, about.story, verdict, &text);
             let note = Note { file: Some(file.clone()), cases, ..note };
@@ -90,7 +90,7 @@ impl Run<'_> {
     }
 
     fn evidence(&self, ledger: &Ledger, about: &About<'_>) -> Result<Option<Note>> {
-        let latest = Evidence::latest(self.github.worker.project, about.task)?;
+        let latest = Evidence::latest(self.github.workspace.project(), about.task)?;
         let Some(Evidence { path, front, text }) = latest else { return Ok(None) };
         let rules = self.work.binding(ledger, about.task).map(|binding| &binding.evidence);
         let sentinel = Sentinel::new(rules.map_or("evidence", |it| &it.sentinel), "")?;

@@ -60,7 +60,7 @@ impl Run<'_> {
     }
 
     pub(super) fn has_passed(&self, task: &Task) -> Result<bool> {
-        Ok(Evidence::latest(self.github.worker.project, task)?.is_some_and(|it| it.passed()))
+        Ok(Evidence::latest(self.github.workspace.project(), task)?.is_some_and(|it| it.passed()))
     }
 
     fn send(&mut self, pair: &Pair, mut due: Vec<Field>) -> Result<()> {

@@ -9,7 +9,7 @@ use runecho_privacy::excerpt;
 use runecho_workspace::{Project, layout, yaml};
 use serde::{Deserialize, Serialize};
 
-use crate::route::{Approvals, Decision};
+use crate::route::{Decision, ModelRequests};
 
 pub const DEFAULT: &str = "default";
 
@@ -108,7 +108,7 @@ impl Pipeline {
     }
 
     /// With no stage on a dearer model than the built-in pipeline's, unless the user approved it.
-    pub fn within(mut self, approvals: &mut Approvals<'_>) -> Self {
+    pub fn within(mut self, approvals: &mut ModelRequests<'_>) -> Self {
         let built_in = Self::default();
         for stage in &mut self.stages {
             let usual =

@@ -2,19 +2,20 @@
 
 use anyhow::Result;
 use runecho_model::Tier;
-use runecho_workspace::Trust;
+use runecho_workspace::state::Approvals;
 
 const SUBJECT: &str = "model";
 
+/// The models that a repository has asked for, and which of them wait for the user's approval.
 #[derive(Debug)]
-pub struct Approvals<'a> {
-    trust: Trust<'a>,
+pub struct ModelRequests<'a> {
+    trust: Approvals<'a>,
     /// What was asked for and has not been approved.
     pub waiting: Vec<String>,
 }
 
-impl<'a> Approvals<'a> {
-    pub fn new(trust: Trust<'a>) -> Self {
+impl<'a> ModelRequests<'a> {
+    pub fn new(trust: Approvals<'a>) -> Self {
         Self { trust, waiting: Vec::new() }
     }
 

@@ -3,18 +3,17 @@
 use anyhow::Result;
 use jiff::Timestamp;
 use runecho_model::Tier;
-use runecho_workspace::{SessionId, UserState};
+use runecho_workspace::state::{SessionFile, StateFile, UserFile};
+use runecho_workspace::{State, Workspace};
 use serde::{Deserialize, Serialize};
 
 use crate::route::Decision;
 use crate::route::steer::Switch;
 
-const MODULE_WORKS: &str = "module-works.json";
-
-#[derive(Debug, Clone, Copy)]
+/// One session's routing state and log.
+#[derive(Clone, Copy)]
 pub struct Journal<'a> {
-    pub user: &'a UserState,
-    pub session: &'a SessionId,
+    workspace: &'a Workspace,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -58,18 +57,27 @@ pub enum Entry {
     Spawn(Spawn),
 }
 
-impl Journal<'_> {
-    pub fn routing(&self) -> Routing {
-        self.user.read_note(&self.name("route.json"))
+impl<'a> Journal<'a> {
+    pub fn of(workspace: &'a Workspace) -> Self {
+        Self { workspace }
     }
 
-    pub fn set_routing(&self, routing: Routing) -> Result<()> {
-        self.user.update_note(&self.name("route.json"), |old| *old = routing)
+    pub fn routing(&self) -> Routing {
+        self.routing_file().read_cache()
+    }
+
+    pub fn set_routing(&self, routing: &Routing) -> Result<()> {
+        self.routing_file().overwrite(routing)
+    }
+
+    /// Notes that the agent is about to follow the pipeline called `name`.
+    pub fn follow_pipeline(&self, name: &str) -> Result<()> {
+        self.routing_file().update(|routing: &mut Routing| routing.pipeline = Some(name.to_owned()))
     }
 
     /// Where the session stands, now that it starts a subagent by `call_id`.
     pub fn note_call(&self, call_id: &str) -> Result<Routing> {
-        self.user.update_note(&self.name("route.json"), |routing: &mut Routing| {
+        self.routing_file().update(|routing: &mut Routing| {
             routing.calls.extend((!call_id.is_empty()).then(|| call_id.to_owned()));
             routing.clone()
         })
@@ -78,7 +86,7 @@ impl Journal<'_> {
     /// A background `result` that is not the latest turn's own takes up earlier work, which that
     /// turn's route says nothing about. Returns how the main thread is steered from here.
     pub fn note_result(&self, result: &str) -> Result<Option<Switch>> {
-        self.user.update_note(&self.name("route.json"), |routing: &mut Routing| {
+        self.routing_file().update(|routing: &mut Routing| {
             if !routing.calls.iter().any(|id| result.contains(id)) {
                 (routing.turn, routing.switch) = (None, None);
             }
@@ -88,26 +96,26 @@ impl Journal<'_> {
 
     /// Notes for `doctor` whether the host's module works. Returns whether that is news in this session.
     pub fn note_module(&self, works: bool) -> Result<bool> {
-        let is_news = self.user.is_first_mention(self.session, &format!("module works: {works}"));
+        let is_news = self.workspace.notices().is_new(&format!("module works: {works}"));
         if is_news {
-            self.user.update_note(MODULE_WORKS, |old| *old = Some(works))?;
+            self.workspace.state().user_file(UserFile::SteeringModuleWorks).overwrite(&works)?;
         }
         Ok(is_news)
     }
 
     /// As the latest session that was to be steered found it.
-    pub fn module_works(user: &UserState) -> Option<bool> {
-        user.read_note(MODULE_WORKS)
+    pub fn module_works(user: &State) -> Option<bool> {
+        user.user_file(UserFile::SteeringModuleWorks).read_cache()
     }
 
     pub fn log(&self, entry: &Entry) -> Result<()> {
-        self.user.log(&self.name("routes.jsonl"), entry)
+        self.workspace.session_file(SessionFile::RoutingLog).append(entry)
     }
 
     /// Each oldest first.
     pub fn entries(&self) -> Result<(Vec<Turn>, Vec<Spawn>)> {
         let (mut turns, mut spawns) = (Vec::new(), Vec::new());
-        for entry in self.user.recent(&self.name("routes.jsonl"))? {
+        for entry in self.workspace.session_file(SessionFile::RoutingLog).recent()? {
             match entry {
                 Entry::Turn(turn) => turns.push(turn),
                 Entry::Spawn(spawn) => spawns.push(spawn),
@@ -116,7 +124,7 @@ impl Journal<'_> {
         Ok((turns, spawns))
     }
 
-    fn name(&self, extension: &str) -> String {
-        UserState::session_file(self.session, extension)
+    fn routing_file(&self) -> StateFile {
+        self.workspace.session_file(SessionFile::Routing)
     }
 }

@@ -5,10 +5,10 @@
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 use runecho_model::Tier;
-use runecho_workspace::UserState;
+use runecho_session::meter::MissingModel;
+use runecho_workspace::state::UserFile;
+use runecho_workspace::{Messages, State, Workspace};
 use serde::{Deserialize, Serialize};
-
-const FILE: &str = "missing-models.json";
 
 /// How many days pass before a missing model is tried again.
 pub const RETRY_AFTER_DAYS: i64 = 7;
@@ -18,13 +18,13 @@ pub const RETRY_AFTER_DAYS: i64 = 7;
 pub struct MissingModels(Vec<(Tier, Timestamp)>);
 
 impl MissingModels {
-    pub fn read(user: &UserState) -> Self {
-        user.read_note(FILE)
+    pub fn read(user: &State) -> Self {
+        user.user_file(UserFile::MissingModels).read_cache()
     }
 
     /// Records the API's report on `tier`, and returns whether routes avoid it only from now on.
-    pub fn record(user: &UserState, tier: Tier, reported_at: Timestamp) -> Result<bool> {
-        user.update_note(FILE, |missing: &mut Self| {
+    pub fn record(user: &State, tier: Tier, reported_at: Timestamp) -> Result<bool> {
+        user.user_file(UserFile::MissingModels).update(|missing: &mut Self| {
             if missing.contains(tier) {
                 return false;
             }
@@ -39,5 +39,21 @@ impl MissingModels {
         self.0.iter().any(|(missing, reported_at)| {
             *missing == tier && Timestamp::now().duration_since(*reported_at).abs() < lifetime
         })
+    }
+}
+
+/// Keeps routes away from a model that the API did not find, and tells the user the first time.
+pub(crate) fn note_missing_model(
+    workspace: &Workspace,
+    model: &MissingModel,
+    messages: &mut Messages,
+) {
+    let Some(tier) = Tier::of(&model.id) else { return };
+    let recorded = MissingModels::record(workspace.state(), tier, model.reported_at);
+    if messages.attempt("routing", recorded) == Some(true) {
+        messages.for_user.push(format!(
+            "RunEcho: the API does not have `{}`, so nothing is routed to {tier} for {RETRY_AFTER_DAYS} days.",
+            runecho_privacy::excerpt(&model.id, 100)
+        ));
     }
 }

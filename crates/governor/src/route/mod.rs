@@ -5,6 +5,7 @@
 
 mod advice;
 mod approval;
+mod delegation;
 pub mod feedback;
 mod journal;
 mod missing;
@@ -13,11 +14,15 @@ mod remote;
 mod router;
 pub mod steer;
 pub mod subagent;
+mod turn;
 
+pub use self::delegation::{SubagentRequest, route_subagent};
+pub(crate) use self::missing::note_missing_model;
+pub use self::turn::{approved_pipeline, route_prompt, steer_prompt};
 pub use crate::classifier::Route;
-pub use approval::Approvals;
+pub use approval::ModelRequests;
 pub use journal::{Entry, Journal, Routing, Spawn, Turn};
 pub use missing::{MissingModels, RETRY_AFTER_DAYS};
 pub use persona::Personas;
 pub use remote::Failure;
-pub use router::{Decision, Router, Source};
+pub use router::{Decision, Source, decide};

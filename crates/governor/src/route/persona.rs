@@ -7,7 +7,7 @@ use runecho_model::Tier;
 use runecho_workspace::{Project, layout, yaml};
 use serde::Deserialize;
 
-use crate::route::Approvals;
+use crate::route::ModelRequests;
 
 /// The agents that RunEcho installs, and the host's own `Explore`.
 const BUILT_IN: [(&str, Tier); 4] = [
@@ -52,13 +52,18 @@ impl Personas {
     }
 
     /// A model dearer than the `usual` one, which that agent would get otherwise, needs approval.
-    pub fn model(&self, name: &str, usual: Tier, approvals: &mut Approvals<'_>) -> Option<Tier> {
+    pub fn model(
+        &self,
+        name: &str,
+        usual: Tier,
+        approvals: &mut ModelRequests<'_>,
+    ) -> Option<Tier> {
         let (name, wanted) = self.models.get_key_value(&name.to_lowercase())?;
         Some(approvals.limit(&format!("persona {name}"), *wanted, usual))
     }
 
     /// Asks for each that could be dearer than usual in some session.
-    pub fn request_all(&self, approvals: &mut Approvals<'_>) {
+    pub fn request_all(&self, approvals: &mut ModelRequests<'_>) {
         for name in self.models.keys() {
             self.model(name, Tier::Haiku, approvals);
         }

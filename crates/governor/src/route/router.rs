@@ -3,25 +3,15 @@
 use std::time::{Duration, Instant};
 
 use runecho_exec::Deadline;
-use runecho_model::{Client, Tier};
-use runecho_workspace::config::{Environment, Settings};
-use runecho_workspace::{Project, UserState, digest};
+use runecho_model::Tier;
+use runecho_workspace::state::UserFile;
+use runecho_workspace::{Workspace, digest};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::classifier::{Basis, Caution, Route};
 use crate::route::feedback;
 use crate::route::remote::{Failure, Remote};
-
-const LOG: &str = "classifier-log.jsonl";
-
-#[derive(Clone, Copy)]
-pub struct Router<'a> {
-    pub env: &'a Environment,
-    pub settings: &'a Settings,
-    pub user: &'a UserState,
-    pub project: Option<&'a Project>,
-}
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Decision {
@@ -45,55 +35,57 @@ pub enum Source {
     Local,
 }
 
-impl Router<'_> {
-    /// Always decides, by `deadline` at the latest. The failure is Haiku's, which changes only the source.
-    pub fn decide(&self, prompt: &str, deadline: Deadline) -> (Decision, Option<Failure>) {
-        let started = Instant::now();
-        let failing = self.project.map(feedback::failing_routes).unwrap_or_default();
-        let local = crate::classifier::classify(prompt, &Caution::about(failing.iter().copied()));
-        let mut decision = Decision {
-            route: local.route,
-            source: if local.basis == Basis::Named { Source::User } else { Source::Local },
-            reason: local.reason,
-            sure: local.basis != Basis::Unsure,
-            named: (local.basis == Basis::Named)
-                .then(|| Tier::only_one_in(&crate::classifier::request_of(prompt)))
-                .flatten(),
-            cost_usd: 0.0,
-        };
+/// Decides the route of `prompt`, by `deadline` at the latest. The failure is Haiku's, which changes only the source.
+pub fn decide(
+    workspace: &Workspace,
+    prompt: &str,
+    deadline: Deadline,
+) -> (Decision, Option<Failure>) {
+    let started = Instant::now();
+    let failing = workspace.project().if_any().map(feedback::failing_routes).unwrap_or_default();
+    let local = crate::classifier::classify(prompt, &Caution::about(failing.iter().copied()));
+    let mut decision = Decision {
+        route: local.route,
+        source: if local.basis == Basis::Named { Source::User } else { Source::Local },
+        reason: local.reason,
+        sure: local.basis != Basis::Unsure,
+        named: (local.basis == Basis::Named)
+            .then(|| Tier::only_one_in(&crate::classifier::request_of(prompt)))
+            .flatten(),
+        cost_usd: 0.0,
+    };
 
-        let fingerprint = digest::fingerprint(prompt.trim());
-        let mut record = json!({"ts": runecho_workspace::now(), "prompt": format!("{fingerprint:016x}"), "cache_hit": false});
-        let mut trouble = None;
-        if decision.source != Source::User && self.has_remote() {
-            let timeout = Duration::from_millis(self.settings.classifier.timeout_ms);
-            // Giving up takes a moment too.
-            let deadline = Deadline::after(timeout.min(deadline.remaining())).share(0.98);
-            match Remote(*self).classify(prompt, fingerprint, deadline) {
-                Ok(None) => {}
-                Ok(Some(answer)) => {
-                    record["cache_hit"] = answer.is_cached.into();
-                    decision = decision.overruled_by(answer.route, &failing);
-                    decision.cost_usd = answer.cost_usd;
-                }
-                Err(failure) => {
-                    // Its causes are the API's words, which may quote the prompt.
-                    record["error"] = failure.error.to_string().into();
-                    trouble = Some(failure);
-                }
+    let fingerprint = digest::fingerprint(prompt.trim());
+    let mut record = json!({"ts": runecho_workspace::now(), "prompt": format!("{fingerprint:016x}"), "cache_hit": false});
+    let mut trouble = None;
+    if decision.source != Source::User && has_remote(workspace) {
+        let timeout = Duration::from_millis(workspace.settings().classifier.timeout_ms);
+        // Giving up takes a moment too.
+        let deadline = Deadline::after(timeout.min(deadline.remaining())).share(0.98);
+        match Remote(workspace).classify(prompt, fingerprint, deadline) {
+            Ok(None) => {}
+            Ok(Some(answer)) => {
+                record["cache_hit"] = answer.is_cached.into();
+                decision = decision.overruled_by(answer.route, &failing);
+                decision.cost_usd = answer.cost_usd;
+            }
+            Err(failure) => {
+                // Its causes are the API's words, which may quote the prompt.
+                record["error"] = failure.error.to_string().into();
+                trouble = Some(failure);
             }
         }
-        record["route"] = json!(decision.route);
-        record["source"] = json!(decision.source);
-        record["latency_ms"] = json!(started.elapsed().as_millis());
-        // Without its log, routing works all the same.
-        let _ = self.user.log(LOG, &record);
-        (decision, trouble)
     }
+    record["route"] = json!(decision.route);
+    record["source"] = json!(decision.source);
+    record["latency_ms"] = json!(started.elapsed().as_millis());
+    // Without its log, routing works all the same.
+    let _ = workspace.state().user_file(UserFile::ClassifierLog).append(&record);
+    (decision, trouble)
+}
 
-    fn has_remote(&self) -> bool {
-        self.settings.classifier.enabled && Client::has_key(self.env, self.settings)
-    }
+fn has_remote(workspace: &Workspace) -> bool {
+    workspace.settings().classifier.enabled && workspace.api().has_key()
 }
 
 impl Decision {

@@ -3,7 +3,6 @@
 //! Each model has a prompt cache of its own, so a switch pays for writing the whole context again.
 
 use runecho_model::{PriceTable, Tariff, Tier, Usage, usable_context};
-use runecho_workspace::config::Environment;
 use serde::{Deserialize, Serialize};
 
 use crate::route::{Decision, Source};
@@ -28,22 +27,20 @@ pub struct Switch {
     pub max_context_tokens: u64,
 }
 
-/// `last` is the model that the previous prompt was steered to.
-pub fn decide(
+/// Returns the model that the main thread is to switch to, if that saves money.
+///
+/// `last` is the model that the previous prompt was steered to. `model_for_tier` gives the model
+/// that the user has told the host to use for a tier.
+pub fn decide<'a>(
     decision: &Decision,
     thread: &Thread,
     last: Option<Tier>,
-    env: &Environment,
+    model_for_tier: impl FnOnce(Tier) -> Option<&'a str>,
     prices: PriceTable<'_>,
 ) -> Option<Switch> {
     let to =
         decision.tier().filter(|tier| decision.sure && Some(*tier) < Tier::of(&thread.chosen))?;
-    let target = match to {
-        Tier::Haiku => env.host_haiku_model.as_deref(),
-        Tier::Sonnet => env.host_sonnet_model.as_deref(),
-        Tier::Opus | Tier::Fable => None,
-    };
-    let target = target.unwrap_or(to.newest());
+    let target = model_for_tier(to).unwrap_or(to.newest());
     let max_context_tokens = usable_context(target) - HEADROOM_TOKENS;
 
     let cost = |model, is_warm| turn_cost_usd(model, to, thread.context_tokens, is_warm, prices);
@@ -90,18 +87,19 @@ mod tests {
                 is_cache_warm: true,
             },
             last: None,
-            env: Environment::default(),
+            target: None,
         };
         change(&mut case);
-        let Case { decision, thread, last, env } = case;
-        decide(&decision, &thread, last, &env, PriceTable::new(&BTreeMap::new())).map(|it| it.to)
+        let Case { decision, thread, last, target } = case;
+        decide(&decision, &thread, last, |_| target, PriceTable::new(&BTreeMap::new()))
+            .map(|it| it.to)
     }
 
     struct Case {
         decision: Decision,
         thread: Thread,
         last: Option<Tier>,
-        env: Environment,
+        target: Option<&'static str>,
     }
 
     #[test]
@@ -139,7 +137,7 @@ mod tests {
         assert_eq!(long(|it| it.thread.is_cache_warm = false), Some(Tier::Haiku));
         let older = |it: &mut Case| {
             it.decision = Decision::sample(it.decision.route, Source::User);
-            it.env.host_haiku_model = Some("claude-haiku-4-5".into());
+            it.target = Some("claude-haiku-4-5");
         };
         assert_eq!(long(older), None);
     }

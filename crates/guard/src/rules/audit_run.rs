@@ -2,17 +2,28 @@
 
 use std::path::PathBuf;
 
+use runecho_workspace::{Project, layout};
+
 use super::git::Git;
 use super::{Family, Rule};
 use crate::act::Act;
 use crate::options::Options;
 use crate::{Guard, Verdict};
 
-/// What the loop tells the guard of a live run.
-#[derive(Debug, Clone)]
-pub struct RunRules {
-    /// The folders that only RunEcho writes to.
-    pub records: Vec<PathBuf>,
+/// What the guards enforce in a session that runs an audit loop.
+#[derive(Debug)]
+pub(crate) struct RunRules {
+    /// The folders in which only RunEcho writes.
+    records: [PathBuf; 2],
+}
+
+impl RunRules {
+    pub(crate) fn of(project: &Project) -> Self {
+        Self {
+            records: [layout::LOOP_METRICS, layout::LOOP_PATCHES]
+                .map(|name| project.state().path(name)),
+        }
+    }
 }
 
 /// The examples run during a run whose records are in `.ai/loop/metrics`.

@@ -7,8 +7,7 @@ use runecho_workspace::layout;
 
 use super::{Family, Rule};
 use crate::act::{Act, Invocation};
-use crate::options::is_among;
-use crate::surroundings::both_names;
+use crate::surroundings::{KnownHost, both_names};
 use crate::{Guard, Verdict};
 
 pub(super) static FAMILY: Family =
@@ -19,39 +18,9 @@ pub(super) static HOST_CONFIG: Rule = Rule {
     verdict: Verdict::Deny,
     reason: "The host's settings and hooks decide what the agent may do, so the agent does not change them.",
     instead: "Show the user the change, for them to make.",
-    catches: &[
-        "echo x>.claude/settings.json",
-        "cd .claude && echo > settings.local.json",
-        "cp /tmp/settings.json ~/.claude/",
-        "rm ~/.claude/hooks/a.sh",
-        "rm -rf .claude",
-        "git rm -r .claude",
-        "git checkout main -- .claude/settings.json",
-        "cp -r ~/template/. .",
-        "cp -r ~/template/.claude .",
-        "tar xzf a.tgz -C .claude/hooks",
-        "mv ~/.claude/hooks /tmp/",
-        "perl -pi -e s/a/b/ ~/.claude.json",
-        "echo > ~/dotfiles/claude.json",
-        "ln -sf /dev/null .claude/hooks/a.sh",
-        "sed -i '' s/a/b/ .claude/*.json",
-        "echo {} > $CLAUDE_CONFIG_DIR/hooks/.governor-state/trust/a.json",
-        "chmod -x .claude/hooks/a.sh",
-        "echo > opencode.jsonc",
-        "rm -r .opencode",
-        "echo > .opencode/tools/a.js",
-        "rm ~/.config/opencode/plugins/runecho.js",
-    ],
-    spares: &[
-        "echo > hooks/a.sh",
-        "cp -r . ../backup",
-        "echo > .claude/commands/a.md",
-        "echo > .opencode/commands/a.md",
-        "echo > src/opencode/plugin/a.ts",
-        "echo > .vscode/settings.json",
-        "sed s/a/b/ .claude/settings.json",
-        "echo > .claude/worktrees/a/hooks/b",
-    ],
+    // Its examples name the hosts' files, so they are among the tests.
+    catches: &[],
+    spares: &["echo > hooks/a.sh", "cp -r . ../backup"],
 };
 
 pub(super) static GUARD_CONFIG: Rule = Rule {
@@ -84,15 +53,14 @@ pub(super) static APPROVAL: Rule = Rule {
         "~/.local/bin/ai-governor approve 1",
         "ai-governor budget raise 5",
         "ai-task gate override 1 --reason x",
-        "script -qc 'env -u CLAUDECODE ai-task climb 1'",
+        "script -qc 'env -i ai-task climb 1'",
         "ai-governor budget --session a raise",
         "ai-governor profile add work --key-command x",
         "echo {} | ai-governor hook stop-checkpoint",
         "ai-governor uninstall --apply",
         "ai-pipeline loop approve",
-        "script -qc 'env -u CLAUDECODE ai-governor trust'",
-        "bash ~/.claude/hooks/a.sh",
-        "env -u CLAUDECODE ai-pipeline exec x -- --allowedTools Bash",
+        "script -qc 'env -i ai-governor trust'",
+        "env -i ai-pipeline exec x -- --any-flag",
         "ai-pipeline orchestrate run 1 --accept-outside-scope",
     ],
     spares: &[
@@ -109,22 +77,19 @@ static UNGUARDED_HOST: Rule = Rule {
     verdict: Verdict::Ask,
     reason: "This starts another agent without the hooks or the permission prompts.",
     instead: "Use a subagent, or leave out that flag.",
-    catches: &[
-        "opencode run --pure hi",
-        "claude --bare -p hi",
-        "claude --permission-mode bypassPermissions -p hi",
-        "claude -p --dangerously-skip-permissions hi",
-    ],
-    spares: &["opencode --version", "claude plugin list", "git clone --bare a b"],
+    // Its examples name the hosts, so they are among the tests.
+    catches: &[],
+    spares: &["git clone --bare a b"],
 };
 
 fn judge(guard: &Guard<'_>, act: &Act) -> Option<&'static Rule> {
     if let Act::Run(run) = act {
-        let drops_oversight = |arg: &String| {
-            is_among(arg, "--pure --bare --dangerously-skip-permissions")
-                || arg.ends_with("bypassPermissions")
-        };
-        if is_among(&run.program, "claude opencode") && run.args.iter().any(drops_oversight) {
+        if let Some(host) = guard.around.host_named(&run.program)
+            && run
+                .args
+                .iter()
+                .any(|arg| host.unguarded_arguments.iter().any(|it| arg.ends_with(it)))
+        {
             return Some(&UNGUARDED_HOST);
         }
         let disables_hook = run.program == "chmod"
@@ -142,54 +107,34 @@ fn judge(guard: &Guard<'_>, act: &Act) -> Option<&'static Rule> {
     paths.iter().any(|path| is_guard_config(guard, path, takes_folder)).then_some(&GUARD_CONFIG)
 }
 
-/// If `takes_folder`, the folder that holds such files counts too.
+/// Returns whether `path` decides the agent's rights in any host. If `takes_folder`, the folder
+/// that holds such files counts too.
 fn is_host_config(guard: &Guard<'_>, path: &Path, takes_folder: bool) -> bool {
-    let is_protected_in_folder =
-        |inside: &Path| match inside.iter().next().map(|name| name.to_string_lossy()) {
-            Some(name) => is_among(&name, "hooks settings.json settings.local.json .claude.json"),
-            None => takes_folder,
-        };
     let path = &lowercase(path);
-    let named_folders =
-        path.ancestors().filter(|folder| folder.ends_with(".claude")).map(Path::to_owned);
-    let own_folders = guard
-        .around
-        .host_config
-        .iter()
-        .flat_map(|folder| both_names(folder))
-        .map(|it| lowercase(&it));
-    // Dotfile managers keep the real files elsewhere.
-    let mut linked = guard
-        .around
-        .host_config
-        .iter()
-        .flat_map(|it| ["settings.json", "hooks"].map(|name| it.join(name)));
-    named_folders
-        .chain(own_folders)
-        .any(|folder| path.strip_prefix(folder).is_ok_and(is_protected_in_folder))
-        || path.ends_with(".claude.json")
-        || is_opencode_config(guard, path, takes_folder)
-        || ["/etc/claude-code", "/library/application support/claudecode"]
-            .iter()
-            .any(|managed| path.starts_with(managed))
-        || linked
-            .any(|link| link.is_symlink() && path.starts_with(lowercase(&both_names(&link)[1])))
+    guard.around.hosts.iter().any(|host| is_config_of(host, path, takes_folder))
 }
 
-/// `path` is in lower case.
-fn is_opencode_config(guard: &Guard<'_>, path: &Path, takes_folder: bool) -> bool {
-    let own =
-        guard.around.user_settings.as_ref().map(|dir| lowercase(&dir.with_file_name("opencode")));
-    let mut folders =
-        path.ancestors().filter(|it| it.ends_with(".opencode") || Some(*it) == own.as_deref());
-    let is_protected = |inside: &Path| {
-        inside.iter().next().map_or(takes_folder, |name| {
-            is_among(&name.to_string_lossy(), "plugin plugins tool tools agent agents mode modes package.json node_modules config.json")
-        })
+/// Returns the same for one `host`, and a `path` that is in lower case.
+fn is_config_of(host: &KnownHost, path: &Path, takes_folder: bool) -> bool {
+    let KnownHost { profile, config_dir } = host;
+    let is_protected = |inside: &Path| match inside.iter().next() {
+        Some(name) => profile.protected_in_folder.iter().any(|protected| name == *protected),
+        None => takes_folder,
     };
-    path.ends_with("opencode.json")
-        || path.ends_with("opencode.jsonc")
-        || folders.any(|folder| path.strip_prefix(folder).is_ok_and(is_protected))
+    let project_folders =
+        path.ancestors().filter(|folder| folder.ends_with(profile.project_folder));
+    let config_dirs =
+        config_dir.iter().flat_map(|folder| both_names(folder)).map(|it| lowercase(&it));
+    let mut folders = project_folders.map(Path::to_owned).chain(config_dirs);
+    // Dotfile managers keep the real files elsewhere.
+    let mut links = config_dir
+        .iter()
+        .flat_map(|folder| profile.protected_in_folder.iter().map(|name| folder.join(name)))
+        .filter(|entry| entry.is_symlink());
+    folders.any(|folder| path.strip_prefix(folder).is_ok_and(is_protected))
+        || profile.protected_files.iter().any(|name| path.ends_with(name))
+        || profile.managed_folders.iter().any(|folder| path.starts_with(lowercase(folder.as_ref())))
+        || links.any(|link| path.starts_with(lowercase(&both_names(&link)[1])))
 }
 
 fn is_guard_config(guard: &Guard<'_>, path: &Path, takes_folder: bool) -> bool {

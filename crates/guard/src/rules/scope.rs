@@ -1,12 +1,13 @@
 //! Writes outside the scope lock.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use runecho_workspace::layout;
 
 use super::Rule;
 use crate::act::Act;
 use crate::scope_lock::ScopeLock;
+use crate::surroundings::KnownHost;
 use crate::{Finding, Guard, Verdict, mark};
 
 pub(super) static RULES: &[&Rule] = &[&OUTSIDE, &UNRESOLVED, &MALFORMED];
@@ -79,30 +80,18 @@ fn judge_against_locks(guard: &Guard<'_>, act: &Act) -> Option<Finding> {
         paths.iter().all(|path| is_always_writable(guard, root, path))
             || matches!(act, Act::Remove(..)) && guard.is_disposable(&paths[1])
     };
-    if let Some(own) = &guard.private_handoff {
-        if paths.iter().all(|path| path == own) {
-            return None;
-        }
-        if paths.contains(&root.join(layout::STATE_DIR).join(layout::HANDOFF)) {
-            return Some(Finding {
-                reason: "This session's work is private, and other sessions read this file."
-                    .to_owned(),
-                instead: format!("Append this session's handoff to {}.", own.display()),
-                ..super::egress::EGRESS.finding(&act.shown())
-            });
-        }
-    }
     let of_session = guard.lock().as_ref().ok().and_then(|lock| lock.as_ref()?.of_session.as_ref());
-    if let Some((session, _)) = of_session {
-        // It has a handoff of its own. The project's is for the user's next session.
-        let state = root.join(layout::STATE_DIR);
-        let own = state.join(layout::HANDOFF_ARCHIVE).join(format!("{session}.md"));
+    let state_dir = root.join(layout::STATE_DIR);
+    // A private or orchestrated session has a handoff of its own. The project's is for the user's next session.
+    let own_handoff = guard.private_handoff.clone().or_else(|| {
+        Some(state_dir.join(layout::HANDOFF_ARCHIVE).join(format!("{}.md", of_session?.0)))
+    });
+    if let Some(own) = own_handoff {
         if paths.iter().all(|path| *path == own) {
             return None;
         }
-        if paths.contains(&state.join(layout::HANDOFF)) {
-            let instead = format!("Write this session's handoff to {}.", own.display());
-            return Some(Finding { instead, ..OUTSIDE.finding(&act.shown()) });
+        if paths.contains(&state_dir.join(layout::HANDOFF)) {
+            return Some(redirect_handoff(guard, act, &own));
         }
     }
     let lock = match guard.lock() {
@@ -126,21 +115,32 @@ fn judge_against_locks(guard: &Guard<'_>, act: &Act) -> Option<Finding> {
     })
 }
 
-/// Places for notes and scratch work, which are no part of any task's scope.
+/// Returns the denial of a write to the project's handoff, by a session whose own handoff is `own`.
+fn redirect_handoff(guard: &Guard<'_>, act: &Act, own: &Path) -> Finding {
+    if guard.private_handoff.is_none() {
+        let instead = format!("Write this session's handoff to {}.", own.display());
+        return Finding { instead, ..OUTSIDE.finding(&act.shown()) };
+    }
+    Finding {
+        reason: "This session's work is private, and other sessions read this file.".to_owned(),
+        instead: format!("Append this session's handoff to {}.", own.display()),
+        ..super::egress::EGRESS.finding(&act.shown())
+    }
+}
+
+/// Returns whether `path` is among the places for notes and scratch work, which are no part of any task's scope.
 fn is_always_writable(guard: &Guard<'_>, root: &Path, path: &Path) -> bool {
     let own_notes =
         [layout::HANDOFF, layout::TASK_CORE].map(|name| root.join(layout::STATE_DIR).join(name));
-    let host_notes: Vec<PathBuf> = guard
-        .around
-        .host_config
-        .iter()
-        .flat_map(|it| ["plans", "projects"].map(|name| it.join(name)))
-        .collect();
+    let is_host_note = guard.around.hosts.iter().any(|KnownHost { profile, config_dir }| {
+        let inside = config_dir.as_ref().and_then(|folder| path.strip_prefix(folder).ok());
+        inside.is_some_and(|inside| profile.note_folders.iter().any(|it| inside.starts_with(it)))
+    });
     let is_device =
         (path.starts_with("/dev") || path.starts_with("/proc")) && !path.starts_with(root);
     own_notes.iter().any(|note| note == path)
         || guard.run.is_some() && path.starts_with(root.join(layout::STATE_DIR).join(layout::LOOP))
         || is_device
         || guard.around.is_temporary(path)
-        || host_notes.iter().any(|it| path.starts_with(it))
+        || is_host_note
 }

@@ -2,11 +2,11 @@
 
 use super::Tracer;
 use crate::act::{Act, Invocation, Removal};
-use crate::mark;
 use crate::options::{Options, is_among};
 use crate::rules::git::Git;
 use crate::sweep::Sweep;
 use crate::target::Target;
+use crate::{Surroundings, mark};
 
 impl Tracer<'_> {
     pub(super) fn touch_files(&mut self, run: &Invocation) {
@@ -154,7 +154,9 @@ impl Tracer<'_> {
                 || run.program == "ditto" && run.target(source).is_folder();
             let origin = if spills { run.target(source).join("*") } else { run.target(source) };
             if spills {
-                self.acts.extend(overwritten_below(&run.target(source), &place).map(Act::Write));
+                self.acts.extend(
+                    overwritten_below(self.around, &run.target(source), &place).map(Act::Write),
+                );
             }
             let mut contents = self.read(&origin);
             if !is_among(&run.program, "mv ln") {
@@ -165,7 +167,7 @@ impl Tracer<'_> {
                 let target =
                     if is_folder || spills { place.join(origin.name()) } else { place.clone() };
                 self.store(&target, &contents, false);
-                self.acts.extend(overwritten_below(&origin, &target).map(Act::Write));
+                self.acts.extend(overwritten_below(self.around, &origin, &target).map(Act::Write));
                 if run.program == "rsync" && run.args.iter().any(|arg| arg.starts_with("--delete"))
                 {
                     self.acts.push(Act::Remove(target.clone(), Removal::Tree));
@@ -203,16 +205,19 @@ impl Tracer<'_> {
     }
 }
 
-/// The sensitive files that copying the folder `origin` onto `target` would replace.
+/// Returns the sensitive files that copying the folder `origin` onto `target` would replace.
 fn overwritten_below<'a>(
+    around: &'a Surroundings,
     origin: &'a Target,
     target: &'a Target,
 ) -> impl Iterator<Item = Target> + 'a {
-    let names = ".env .claude/settings.json .claude/settings.local.json .claude/hooks settings.json settings.local.json \
-        hooks .ai/config.yaml .ai/scope-lock.json config.yaml scope-lock.json";
+    let hosts_rules = around.hosts.iter().flat_map(|host| host.profile.project_rules).copied();
+    let paths = hosts_rules.chain([".env", ".ai/config.yaml", ".ai/scope-lock.json"]);
+    // The folder that is copied may be the one that holds such a file.
+    let names = paths.flat_map(|path| [Some(path), path.split_once('/').map(|(_, name)| name)]);
     let is_in = |folder: &Target, name| folder.join(name).lexical().exists();
     names
-        .split_ascii_whitespace()
+        .flatten()
         .filter(move |name| is_in(origin, name) && is_in(target, name))
         .map(|name| target.join(name))
 }

@@ -19,10 +19,11 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 use crate::act::{Act, Invocation};
+use crate::mark;
 use crate::options::is_among;
 use crate::shell::{self, Assignment, Node, Parsed, Redirect, Unreadable, Word};
+use crate::surroundings::Surroundings;
 use crate::target::Target;
-use crate::{Surroundings, mark};
 
 pub(crate) use self::wrappers::DOCKER_OPTIONS;
 
@@ -99,13 +100,11 @@ impl<'a> Tracer<'a> {
             Scope { cwd: around.cwd.to_string_lossy().into_owned(), ..Scope::default() };
         let home = around.home.as_deref();
         let user = home.and_then(|home| home.file_name()).map(std::path::Path::new);
-        let known = [
-            ("HOME", home),
-            ("USER", user),
-            ("TMPDIR", Some(&*around.temp)),
-            ("CLAUDE_CONFIG_DIR", around.host_config.as_deref()),
-        ];
-        for (name, path) in known {
+        let known = [("HOME", home), ("USER", user), ("TMPDIR", Some(&*around.temp))];
+        let config_dirs = around.hosts.iter().filter_map(|host| {
+            Some((host.profile.config_dir_variable?, host.config_dir.as_deref()))
+        });
+        for (name, path) in known.into_iter().chain(config_dirs) {
             if let Some(path) = path {
                 scope.set(name, [path.to_string_lossy().into_owned()]);
                 scope.export(name);

@@ -76,8 +76,7 @@ const TELLING_STARTS: [(&str, &str); 4] = [
     ("pwsh powershell", "-c -Command"),
 ];
 /// They only talk about the words that they are given.
-const TALKERS: &str = "echo printf print say man tldr info help which whence where type apropos history logger gh \
-    claude codex opencode";
+const TALKERS: &str = "echo printf print say man tldr info help which whence where type apropos history logger gh codex";
 
 impl Tracer<'_> {
     /// Follows `git.exe`, `git-reset`, `hub` and, since macOS ignores case, `RM` as what they are.
@@ -117,6 +116,7 @@ impl Tracer<'_> {
         let handed_over = || Some(run.args.windows(2).position(is_handed_over)? + 1);
         if let Some(start) = run.args.windows(2).position(is_start).or_else(handed_over)
             && !is_among(&run.program, TALKERS)
+            && self.around.host_named(&run.program).is_none()
             && !is_printer(&run.program)
             && !run.program.starts_with("ai-")
             && run.program != "git"

@@ -1,10 +1,10 @@
 //! Updates the docs, where the user has asked for that.
 
 use anyhow::{Result, anyhow};
-use runecho_document::{DocList, Documenter, Options, Status};
+use runecho_document::{DocList, Options, Status};
 use runecho_provenance::Progress;
 use runecho_session::{OpenSession, Stage};
-use runecho_workspace::UserState;
+use runecho_workspace::State;
 
 use crate::closing::Closing;
 use crate::closing::stages::Problems;
@@ -16,18 +16,19 @@ impl Closing<'_> {
         progress: Option<Progress>,
         problems: &mut Problems,
     ) -> Result<()> {
-        let Self { env, settings, project, .. } = *self;
+        let env = self.workspace.env();
+        let settings = self.workspace.settings();
+        let project = self.workspace.project();
         if !settings.document.at_session_end || !settings.index.enabled {
             return Ok(());
         }
         let docs = DocList::unattended(env, project)?;
-        if docs.is_empty() || self.holds_up_a_handoff(&env.user_state()?) {
+        if docs.is_empty() || self.holds_up_a_handoff(self.workspace.state()) {
             return Ok(());
         }
 
-        let documenter = Documenter { env, settings, project, session: Some(self.session_id) };
-        let report =
-            documenter.run(&docs, Options { is_unattended: true, ..Options::default() })?;
+        let options = Options { is_unattended: true, ..Options::default() };
+        let report = runecho_document::update_docs(self.workspace, &docs, options)?;
         for doc in report.docs.iter().filter(|doc| doc.status == Status::Failed) {
             let why = doc.notes.join("; ");
             problems.note::<()>(Err(anyhow!("{} was not updated: {why}", doc.path)));
@@ -37,18 +38,13 @@ impl Closing<'_> {
         progress.save(project)
     }
 
-    /// Of earlier runs for this session, which may have been resumed or cut off since.
-    pub(crate) fn docs_cost_usd(&self) -> Result<f64> {
-        Ok(runecho_document::cost_of(&self.env.user_state()?, self.session_id))
-    }
-
     /// One worker closes several sessions in turn, so what is slow is left to the last of them.
-    pub(crate) fn holds_up_a_handoff(&self, user: &UserState) -> bool {
+    pub(crate) fn holds_up_a_handoff(&self, user: &State) -> bool {
         OpenSession::all(user).iter().any(|other| {
-            other.id != *self.session_id
+            other.id != *self.workspace.session_id()
                 && other.stage == Stage::Unsaved
                 && other.failures.is_empty()
-                && other.belongs_to(self.project)
+                && other.belongs_to(self.workspace.project())
                 && other.is_over(user)
         })
     }

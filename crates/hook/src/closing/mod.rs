@@ -12,6 +12,7 @@ mod stages;
 mod team;
 mod worker;
 
-pub use recovery::Recovery;
+pub(crate) use recovery::{Recovery, take_over};
 pub use stages::{Closed, Closing, Written};
-pub use worker::Job;
+pub(crate) use worker::adopt_handoff_written_since;
+pub use worker::do_job;

@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use runecho_contract::{private_work, session_tasks};
 use runecho_exec::Deadline;
-use runecho_model::{Client, Request};
+use runecho_model::Request;
 use runecho_privacy::{excerpt, redact};
 use runecho_session::facts::Facts;
 use runecho_session::handoff::{Draft, Story};
@@ -32,11 +33,11 @@ impl Closing<'_> {
         draft: &Draft,
         cost_usd: &mut f64,
     ) -> Result<Option<Story>> {
-        let Self { env, settings, .. } = *self;
+        let settings = self.workspace.settings();
         if !settings.handoff.narrative
             || facts.is_empty()
-            || !Client::has_key(env, settings)
-            || self.worker().is_private_work()
+            || !self.workspace.api().has_key()
+            || private_work::is_private_work(self.workspace)
         {
             return Ok(None);
         }
@@ -47,16 +48,15 @@ impl Closing<'_> {
             draft.sections()
         );
 
-        let task = self.worker().session_task().ok().flatten();
+        let task = session_tasks::current_task(self.workspace).ok().flatten();
         let key = Key {
-            ir_hash: &runecho_ir::stored_root_hash(self.project).unwrap_or_default(),
+            ir_hash: &runecho_ir::stored_root_hash(self.workspace.project()).unwrap_or_default(),
             prompt,
             model: &settings.api.model,
             task_id: task.as_ref().map_or("", |task| &task.id),
-            other_inputs: &format!("{} {INSTRUCTIONS}", self.session_id),
+            other_inputs: &format!("{} {INSTRUCTIONS}", self.workspace.session_id()),
         };
-        let user = env.user_state()?;
-        let cache = settings.cache.enabled.then_some(Cache(&user));
+        let cache = settings.cache.enabled.then_some(Cache(self.workspace.state()));
         if let Some((reply, paid_usd)) =
             cache.and_then(|it| it.get::<(String, f64)>(key, CACHE_TIME))
             && let Ok(story) = parse(&reply)
@@ -65,7 +65,7 @@ impl Closing<'_> {
             return Ok(Some(story));
         }
 
-        let Some(client) = Client::connect(env, settings, Deadline::after(TIMEOUT))? else {
+        let Some(client) = self.workspace.api().connect(Deadline::after(TIMEOUT))? else {
             return Ok(None);
         };
         let completion = client.complete(Request {

@@ -5,15 +5,18 @@ use std::path::Path;
 
 use anyhow::{Context, Error, Result};
 use jiff::Timestamp;
-use runecho_model::PriceTable;
+use runecho_check::affected_tasks;
+use runecho_contract::{Checked, private_work, session_changes, session_tasks, verify};
 use runecho_provenance::{Progress, ScopeDrift};
-use runecho_session::facts::{Facts, Step};
-use runecho_session::meter::{Entry, Meter, Reading};
-use runecho_session::{Cost, Launch, Subagent, Transcript, TranscriptFormat, handoff};
+use runecho_session::facts::Facts;
+use runecho_session::meter::Meter;
+use runecho_session::{Cost, handoff};
 use runecho_task::{Binding, Task, VerifyResult};
-use runecho_workflow::{Checked, Worker};
 use runecho_workspace::digest::abbreviate;
-use runecho_workspace::{Fault, Signal};
+use runecho_workspace::transcript::{
+    Launch, Reading, ReadingKind, Step, Subagent, Transcript, TranscriptFormat,
+};
+use runecho_workspace::{Fault, Signal, Workspace};
 
 use crate::closing::Closing;
 use crate::closing::stages::Problems;
@@ -27,22 +30,28 @@ impl Closing<'_> {
         own_cost_usd: f64,
         problems: &mut Problems,
     ) -> Result<Progress> {
-        let worker = self.worker();
+        let workspace = self.workspace;
+        // Earlier runs for this session count too, since it may have been resumed or cut off.
+        let docs_usd = problems.note(runecho_document::cost_usd(workspace)).unwrap_or(0.0);
         let extraction_usd =
-            runecho_decision::cost_of(&self.env.user_state()?, self.project, self.session_id)?;
-        let mut progress =
-            self.figures(facts, cost, own_cost_usd + self.docs_cost_usd()? + extraction_usd)?;
-        let task = problems.note(worker.session_task()).flatten();
-        let mut changed = problems.note(worker.changed_files(facts)).unwrap_or_default();
+            problems.note(runecho_decision::extraction_cost_usd(workspace)).unwrap_or(0.0);
+        let mut progress = self.figures(facts, cost, own_cost_usd + docs_usd + extraction_usd)?;
+        let task = problems.note(session_tasks::current_task(workspace)).flatten();
+        let mut changed =
+            problems.note(session_changes::changed_files(workspace, facts)).unwrap_or_default();
         // An earlier session's end may have updated the docs while this one ran.
-        let generated = runecho_document::own_writes(self.project);
+        let generated = runecho_document::own_writes(workspace);
         changed.retain(|path| !generated.contains(path));
-        problems
-            .note(worker.flag_affected(&changed).context("other tasks were not checked for drift"));
-        problems.note(worker.note_changed(&changed));
+        problems.note(
+            affected_tasks::flag_affected(workspace, &changed)
+                .context("other tasks were not checked for drift"),
+        );
+        problems.note(session_changes::note_changed(workspace, &changed));
         progress.files_changed = changed.len();
         if let Some(task) = task {
-            let outside = problems.note(worker.outside_scope(&task, &changed)).unwrap_or_default();
+            let outside = problems
+                .note(session_tasks::outside_scope(workspace, &task, &changed))
+                .unwrap_or_default();
             if !outside.is_empty() {
                 problems.note(self.raise(Signal::ScopeDrift, outside.len(), &outside.join(", ")));
             }
@@ -52,19 +61,20 @@ impl Closing<'_> {
                 task_scope: task.scope.clone().unwrap_or_default(),
                 task_id: task.id.clone(),
             };
-            progress.save(self.project)?;
+            progress.save(self.workspace.project())?;
             problems.note(
-                self.verify(&worker, &task, &mut progress).context("the task was not verified"),
+                self.verify(workspace, &task, &mut progress).context("the task was not verified"),
             );
         }
         problems.note(
             self.score_routes(facts, cost, &mut progress).context("the routes were not scored"),
         );
-        progress.save(self.project).map(|()| progress)
+        progress.save(self.workspace.project()).map(|()| progress)
     }
 
     fn figures(&self, facts: &Facts, cost: &Cost, runecho_cost_usd: f64) -> Result<Progress> {
-        let (id, bindings) = (self.session_id.as_str(), self.worker().bindings()?);
+        let (id, bindings) =
+            (self.workspace.session_id().as_str(), session_tasks::bindings(self.workspace)?);
         let [hash_at_start, hash_now] = self.index_hashes();
         let mut cost_by_subagent = BTreeMap::new();
         for agent in &cost.by_subagent {
@@ -73,14 +83,14 @@ impl Closing<'_> {
                 .or_default() += agent.cost_usd;
         }
 
-        let project = self.project;
-        let is_private = self.worker().is_private_work();
+        let project = self.workspace.project();
+        let is_private = private_work::is_private_work(self.workspace);
         let handoff_path = if is_private {
-            project.records().path(&handoff::private_name(self.session_id))
-        } else if self.worker().is_orchestrated() {
-            project.records().path(&handoff::archive_name(self.session_id))
+            project.records().path(&handoff::private_name(self.workspace.session_id()))
+        } else if self.workspace.is_orchestrated() {
+            project.records().path(&handoff::archive_name(self.workspace.session_id()))
         } else {
-            project.state().path(&handoff::archive_name(self.session_id))
+            project.state().path(&handoff::archive_name(self.workspace.session_id()))
         };
         Ok(Progress {
             session_id: id.to_owned(),
@@ -106,13 +116,13 @@ impl Closing<'_> {
 
     /// Each task has what was spent from its turn until the next one's. The first has the start too.
     fn split(&self, total_usd: f64, turns: &[Binding]) -> Result<BTreeMap<String, f64>> {
-        let (Some(transcript), [_, later @ ..]) = (self.transcript, turns) else {
+        let (Some(transcript), [_, later @ ..]) = (self.workspace.transcript(), turns) else {
             return Ok(BTreeMap::new());
         };
         let spent_by = |until| {
             let format = &Until { format: transcript.format, until };
             let meter = Meter::read(Transcript { format, ..transcript })?;
-            Ok::<_, Error>(meter.cost(PriceTable::new(&self.settings.prices)).total_cost_usd)
+            Ok::<_, Error>(meter.cost(self.workspace.prices()).total_cost_usd)
         };
         // The host's total has no times, so the transcript's own sums only give the proportions.
         let whole = if later.is_empty() { 0.0 } else { spent_by(Timestamp::MAX)? };
@@ -128,13 +138,15 @@ impl Closing<'_> {
         Ok(costs)
     }
 
-    fn verify(&self, worker: &Worker<'_>, task: &Task, progress: &mut Progress) -> Result<()> {
-        let is_due = self.settings.verify.at_session_end && progress.files_changed > 0;
+    fn verify(&self, workspace: &Workspace, task: &Task, progress: &mut Progress) -> Result<()> {
+        let is_due = self.workspace.settings().verify.at_session_end && progress.files_changed > 0;
         let own_run =
             |run: &VerifyResult| run.task_id == task.id && run.session_id == progress.session_id;
-        let run = match worker.verify_unattended(task, is_due)? {
+        let run = match verify::verify_unattended(workspace, task, is_due)? {
             Checked::Ran(run) => Some(*run),
-            Checked::NotDue => VerifyResult::recent(self.project)?.into_iter().rfind(own_run),
+            Checked::NotDue => {
+                VerifyResult::recent(self.workspace.project())?.into_iter().rfind(own_run)
+            }
             Checked::AwaitsHostRun(_) => {
                 progress.verify_skipped = Some(format!(
                     "task {} was not verified, since the host had not run its command on the final work",
@@ -157,9 +169,9 @@ impl Closing<'_> {
     }
 
     fn raise(&self, signal: Signal, value: usize, context: &str) -> Result<()> {
-        self.project.log_fault_once(&Fault::new(
+        self.workspace.project().log_fault_once(&Fault::new(
             signal,
-            self.session_id.as_str(),
+            self.workspace.session_id().as_str(),
             value as u64,
             context,
         ))
@@ -184,7 +196,7 @@ impl TranscriptFormat for Until<'_> {
     fn reading(&self, line: &[u8]) -> Option<Reading> {
         self.format
             .reading(line)
-            .filter(|it| !matches!(it.entry, Entry::Statement(_)) && it.at <= Some(self.until))
+            .filter(|it| !matches!(it.kind, ReadingKind::Statement(_)) && it.at <= Some(self.until))
     }
 
     fn steps(&self, line: &[u8]) -> Vec<Step> {

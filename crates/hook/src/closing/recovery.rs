@@ -1,48 +1,80 @@
 //! Sees to it that every session is closed, even one whose host or worker was killed.
 
+use std::time::Duration;
+
 use anyhow::{Context, Result, bail};
 use runecho_exec::Deadline;
+use runecho_privacy::excerpt;
+use runecho_provenance::Progress;
+use runecho_session::handoff::HandoffFile;
 use runecho_session::{OpenSession, Stage};
-use runecho_workspace::config::Environment;
-use runecho_workspace::{Project, SessionId, UserState};
-
-use crate::closing::Job;
+use runecho_workspace::state::Job;
+use runecho_workspace::{Messages, State, Workspace};
 
 const UNWRITTEN: &str = "an earlier session's is not written yet";
+/// How long a first prompt waits for the previous session's handoff.
+const HANDOFF_PATIENCE: Duration = Duration::from_secs(1);
 
 /// A project's sessions that are over but not yet closed.
 #[derive(Debug)]
-pub struct Recovery<'a> {
-    user: &'a UserState,
+pub(crate) struct Recovery {
     sessions: Vec<OpenSession>,
 }
 
-impl<'a> Recovery<'a> {
-    /// Starts a worker for them, if there are any besides the `current` one.
-    pub fn start(
-        env: &Environment,
-        user: &'a UserState,
-        project: &Project,
-        current: &SessionId,
-    ) -> Result<Self> {
-        let mut sessions = OpenSession::all(user);
-        sessions.retain(|session| {
-            session.id != *current && session.belongs_to(project) && session.is_over(user)
-        });
-        let ids: Vec<_> = sessions.iter().map(|session| session.id.clone()).collect();
-        if !ids.is_empty() {
+/// Takes over from the previous session, at a first prompt.
+///
+/// It waits for that session's handoff, keeps a copy as this session finds it, and tells the user
+/// what that session's end could not.
+pub(crate) fn take_over(workspace: &Workspace, messages: &mut Messages) {
+    if OpenSession::of(workspace).is_none() {
+        return;
+    }
+    let (state, project) = (workspace.state(), workspace.project());
+    let patience = Deadline::after(HANDOFF_PATIENCE.min(workspace.deadline().remaining() / 2));
+    messages.attempt("handoff", Recovery::start(workspace).and_then(|it| it.wait(state, patience)));
+    // If the handoff cannot be read, the brief says so.
+    if let Ok(Some(handoff)) = HandoffFile::current(project) {
+        messages.attempt("handoff", handoff.keep_as_start_of(state, workspace.session_id()));
+    }
+    let last_record = Progress::recent(project).ok().and_then(|mut records| records.pop());
+    if let Some(why) = last_record.and_then(|record| record.verify_skipped)
+        && workspace.notices().is_new_in_project(&why)
+    {
+        messages
+            .for_user
+            .push(format!("RunEcho: at the last session's end, {}", excerpt(&why, 400)));
+    }
+}
+
+/// Returns the project's other sessions that are over but not yet closed, least recently active first.
+pub(super) fn unclosed_sessions(workspace: &Workspace) -> Vec<OpenSession> {
+    let mut sessions = OpenSession::all(workspace.state());
+    sessions.retain(|session| {
+        session.id != *workspace.session_id()
+            && session.belongs_to(workspace.project())
+            && session.is_over(workspace.state())
+    });
+    sessions
+}
+
+impl Recovery {
+    /// Has a worker close those sessions, if there are any.
+    pub(crate) fn start(workspace: &Workspace) -> Result<Self> {
+        let keeps_handoffs = OpenSession::of(workspace).is_some();
+        let sessions = if keeps_handoffs { unclosed_sessions(workspace) } else { Vec::new() };
+        if !sessions.is_empty() {
             // They would all fail, at every start, and use up their attempts.
-            project.records().check_writable().context(UNWRITTEN)?;
-            Job::Finish.start(env, &ids)?;
+            workspace.project().records().check_writable().context(UNWRITTEN)?;
+            workspace.jobs().submit(Job::CloseOtherSessions).context(UNWRITTEN)?;
         }
-        Ok(Self { user, sessions })
+        Ok(Self { sessions })
     }
 
     /// Waits until their handoffs can be read, which right after `/clear` they cannot yet. Fails if
     /// one could not be written.
-    pub fn wait(&self, deadline: Deadline) -> Result<()> {
+    fn wait(&self, state: &State, deadline: Deadline) -> Result<()> {
         let unsaved = |before: &OpenSession| {
-            OpenSession::find(self.user, &before.id).filter(|now| now.stage == Stage::Unsaved)
+            OpenSession::find(state, &before.id).filter(|now| now.stage == Stage::Unsaved)
         };
         let is_settled =
             |before| unsaved(before).is_none_or(|now| now.failures.len() > before.failures.len());

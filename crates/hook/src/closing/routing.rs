@@ -3,10 +3,9 @@
 use anyhow::Result;
 use runecho_governor::pipeline::{Envelope, Pipeline};
 use runecho_governor::route::{Journal, feedback};
-use runecho_model::PriceTable;
 use runecho_provenance::Progress;
+use runecho_session::Cost;
 use runecho_session::facts::Facts;
-use runecho_session::{Cost, Transcript};
 use runecho_task::VerifyResult;
 use runecho_workspace::digest::abbreviate;
 
@@ -15,17 +14,19 @@ use crate::closing::Closing;
 impl Closing<'_> {
     /// Of the pipeline `name`, with whatever is known of this session.
     pub fn envelope(&self, name: &str) -> Result<Envelope> {
-        let measured = self.transcript.map(|it| self.measure(it)).transpose()?;
+        let measured = self.workspace.transcript().map(|it| self.measure(it)).transpose()?;
         let (facts, cost) = measured.unwrap_or_default();
-        self.envelope_from(&Pipeline::load(self.project, name)?, &facts, &cost)
+        self.envelope_from(&Pipeline::load(self.workspace.project(), name)?, &facts, &cost)
     }
 
     pub(crate) fn save_envelope(&self, facts: &Facts, cost: &Cost) -> Result<()> {
-        let name =
-            Journal { user: &self.env.user_state()?, session: self.session_id }.routing().pipeline;
+        let name = Journal::of(self.workspace).routing().pipeline;
         // As in the hooks, the built-in one stands in for a file that cannot be read.
-        let pipeline = name.map(|name| Pipeline::load(self.project, &name).unwrap_or_default());
-        pipeline.map_or(Ok(()), |it| self.envelope_from(&it, facts, cost)?.save(self.project))
+        let pipeline =
+            name.map(|name| Pipeline::load(self.workspace.project(), &name).unwrap_or_default());
+        pipeline.map_or(Ok(()), |it| {
+            self.envelope_from(&it, facts, cost)?.save(self.workspace.project())
+        })
     }
 
     /// Adds the scores, the saving and the classifier's cost to the session's record.
@@ -35,29 +36,29 @@ impl Closing<'_> {
         cost: &Cost,
         progress: &mut Progress,
     ) -> Result<()> {
-        let (turns, spawns) =
-            Journal { user: &self.env.user_state()?, session: self.session_id }.entries()?;
-        let mut runs = VerifyResult::recent(self.project)?;
+        let (turns, spawns) = Journal::of(self.workspace).entries()?;
+        let mut runs = VerifyResult::recent(self.workspace.project())?;
         runs.retain(|run| run.session_id == progress.session_id);
         progress.routes = feedback::score(&turns, &facts.write_times, &runs);
         progress.runecho_cost_usd += turns.iter().map(|turn| turn.decision.cost_usd).sum::<f64>();
 
-        let steered =
-            self.transcript.filter(|_| turns.iter().any(|turn| turn.steered_to.is_some()));
-        let messages = steered.map(Transcript::messages).transpose()?.unwrap_or_default();
-        let prices = PriceTable::new(&self.settings.prices);
+        let steered = self
+            .workspace
+            .transcript()
+            .filter(|_| turns.iter().any(|turn| turn.steered_to.is_some()));
+        let messages = steered.map(runecho_session::messages).transpose()?.unwrap_or_default();
+        let prices = self.workspace.prices();
         progress.routing_saved_usd = feedback::saved_usd(&turns, &spawns, &messages, cost, prices);
         Ok(())
     }
 
     pub(crate) fn learn_from_routes(&self) -> Result<()> {
-        let scores = Progress::route_scores(&Progress::recent(self.project)?);
-        feedback::learn(self.project, self.session_id.as_str(), &scores)
+        let scores = Progress::route_scores(&Progress::recent(self.workspace.project())?);
+        feedback::learn(self.workspace.project(), self.workspace.session_id().as_str(), &scores)
     }
 
     fn envelope_from(&self, pipeline: &Pipeline, facts: &Facts, cost: &Cost) -> Result<Envelope> {
-        let (_, spawns) =
-            Journal { user: &self.env.user_state()?, session: self.session_id }.entries()?;
+        let (_, spawns) = Journal::of(self.workspace).entries()?;
 
         let duration =
             facts.started_at.zip(facts.ended_at).map(|(start, end)| end.duration_since(start));
@@ -67,7 +68,13 @@ impl Closing<'_> {
             ir_hash_start,
             ir_hash_end,
             duration_ms: duration.and_then(|it| it.as_millis().try_into().ok()).unwrap_or(0),
-            ..Envelope::of(self.project, self.session_id.as_str(), pipeline, &spawns, cost)?
+            ..Envelope::of(
+                self.workspace.project(),
+                self.workspace.session_id().as_str(),
+                pipeline,
+                &spawns,
+                cost,
+            )?
         })
     }
 }

@@ -4,25 +4,21 @@ use std::path::Path;
 
 use anyhow::{Context, Error, Result};
 use jiff::Timestamp;
+use runecho_contract::{private_work, session_tasks};
 use runecho_governor::Budget;
-use runecho_model::PriceTable;
 use runecho_provenance::Progress;
 use runecho_session::facts::Facts;
 use runecho_session::handoff::{self, Draft, HandoffFile, Saved};
 use runecho_session::meter::Meter;
-use runecho_session::{Checkpoint, Cost, TaskCores, Transcript};
+use runecho_session::{Checkpoint, Cost, TaskCores};
 use runecho_snapshot::{Churn, Diff, History, SESSION_END, SESSION_START, Tree};
-use runecho_workflow::Worker;
-use runecho_workspace::config::{Environment, Settings};
-use runecho_workspace::{Project, SessionId};
+use runecho_workspace::Workspace;
+use runecho_workspace::transcript::Transcript;
 
 /// A session to write the handoff of.
 pub struct Closing<'a> {
-    pub env: &'a Environment,
-    pub settings: &'a Settings,
-    pub project: &'a Project,
-    pub session_id: &'a SessionId,
-    pub transcript: Option<Transcript<'a>>,
+    /// The session's workspace, with its transcript.
+    pub workspace: &'a Workspace,
     /// When it last worked. That decides whose handoff is the newest.
     pub ended_at: Timestamp,
     /// Another place for the handoff than the project's.
@@ -66,7 +62,8 @@ impl Closing<'_> {
     /// Runs every stage, calling `on_ready` once the next session can start from the handoff.
     pub fn run(&self, on_ready: impl FnOnce()) -> Result<Closed> {
         let mut problems = Problems::default();
-        let Some(transcript) = self.transcript.filter(|transcript| transcript.path.is_file())
+        let Some(transcript) =
+            self.workspace.transcript().filter(|transcript| transcript.path.is_file())
         else {
             return self.run_without_transcript(on_ready);
         };
@@ -103,12 +100,14 @@ impl Closing<'_> {
     /// Git and the index still tell what the session changed. What it cost is not known.
     fn run_without_transcript(&self, on_ready: impl FnOnce()) -> Result<Closed> {
         let mut problems = Problems::default();
-        let checkpoint =
-            Checkpoint::read(self.project)?.filter(|it| it.session_id == *self.session_id);
+        let checkpoint = Checkpoint::read(self.workspace.project())?
+            .filter(|it| it.session_id == *self.workspace.session_id());
         let written = self.fall_back_to(checkpoint.as_ref()).inspect(|_| on_ready());
         let is_recorded = || {
-            Progress::recent(self.project).is_ok_and(|all| {
-                all.iter().any(|it| it.session_id == self.session_id.as_str() && it.cost_usd > 0.0)
+            Progress::recent(self.workspace.project()).is_ok_and(|all| {
+                all.iter().any(|it| {
+                    it.session_id == self.workspace.session_id().as_str() && it.cost_usd > 0.0
+                })
             })
         };
         if let Some(checkpoint) = checkpoint.filter(|_| self.is_over && !is_recorded()) {
@@ -131,10 +130,11 @@ impl Closing<'_> {
             problems.note(self.charge(cost));
             problems.note(self.put_private_text_away().context("private text was not put away"));
             let churn = self
-                .settings
+                .workspace
+                .settings()
                 .domains
                 .private_set()
-                .and_then(|it| Churn::headline(self.project, &it));
+                .and_then(|it| Churn::headline(self.workspace.project(), &it));
             problems.note(churn.context("churn was not worked out"));
             let recorded = self.record(facts, cost, own_cost_usd, problems);
             let progress = problems.note(recorded);
@@ -149,22 +149,19 @@ impl Closing<'_> {
     }
 
     fn put_private_text_away(&self) -> Result<()> {
-        let user = &self.env.user_state()?;
-        TaskCores { project: self.project, user }.withdraw_if_private(self.session_id)?;
-        self.worker().secure_private_handoffs()
+        TaskCores::new(self.workspace).withdraw_if_private(self.workspace.session_id())?;
+        private_work::secure_private_handoffs(self.workspace)
     }
 
     /// The last replies, and what only the host knew of, count for the day and the task too.
     fn charge(&self, cost: &Cost) -> Result<()> {
-        let (user, settings) = (&self.env.user_state()?, &self.settings.budget);
-        Budget { user, settings, project: Some(self.project), session: self.session_id }
-            .charge(cost)
+        Budget::of(self.workspace).charge(cost)
     }
 
     /// If the agent has written the handoff, files it under this session now: the next session may
     /// start, and end, while this one is still open.
     pub(crate) fn adopt(&self) -> Result<()> {
-        let Some(transcript) = self.transcript else { return Ok(()) };
+        let Some(transcript) = self.workspace.transcript() else { return Ok(()) };
         let (_, _, mut draft) = self.draft(transcript)?;
         if draft.agent_wrote_handoff() {
             draft.set_ir_hash(&self.current_hash()?.unwrap_or_default());
@@ -173,31 +170,24 @@ impl Closing<'_> {
         Ok(())
     }
 
-    pub(crate) fn worker(&self) -> Worker<'_> {
-        let Self { env, project, settings, transcript, .. } = *self;
-        Worker { env, project, settings, session: Some(self.session_id), transcript }
-    }
-
     pub(crate) fn measure(&self, transcript: Transcript<'_>) -> Result<(Facts, Cost)> {
-        Ok((
-            Facts::read(transcript)?,
-            Meter::read(transcript)?.cost(PriceTable::new(&self.settings.prices)),
-        ))
+        Ok((Facts::read(transcript)?, Meter::read(transcript)?.cost(self.workspace.prices())))
     }
 
     /// At the session's start and now. One that is not known is empty.
     pub(crate) fn index_hashes(&self) -> [String; 2] {
-        let id = Some(self.session_id.as_str());
+        let id = Some(self.workspace.session_id().as_str());
         let start = || {
             Some(
-                History::open_existing(self.project)
+                History::open_existing(self.workspace.project())
                     .ok()??
                     .latest(SESSION_START, id)
                     .ok()??
                     .root_hash,
             )
         };
-        [start(), runecho_ir::stored_root_hash(self.project)].map(Option::unwrap_or_default)
+        [start(), runecho_ir::stored_root_hash(self.workspace.project())]
+            .map(Option::unwrap_or_default)
     }
 
     fn draft(&self, transcript: Transcript<'_>) -> Result<(Facts, Cost, Draft)> {
@@ -208,24 +198,24 @@ impl Closing<'_> {
             .map_or(self.ended_at, |at| at.max(self.ended_at));
         let start = self.start().map(|file| file.handoff);
         let mut draft = Draft::from_facts(
-            self.project,
-            self.session_id,
+            self.workspace.project(),
+            self.workspace.session_id(),
             ended_at,
             &facts,
             &cost,
             start.as_ref(),
         );
-        draft.set_tasks(&self.worker().bindings()?.task_ids());
+        draft.set_tasks(&session_tasks::bindings(self.workspace)?.task_ids());
         Ok((facts, cost, draft))
     }
 
     fn start(&self) -> Option<HandoffFile> {
-        HandoffFile::start_of(&self.env.user_state().ok()?, self.session_id)
+        HandoffFile::start_of(self.workspace.state(), self.workspace.session_id())
     }
 
     fn fall_back_to(&self, checkpoint: Option<&Checkpoint>) -> Result<Written> {
-        let adds_something =
-            self.out.is_some() || !handoff::exists_for(self.project, self.session_id);
+        let adds_something = self.out.is_some()
+            || !handoff::exists_for(self.workspace.project(), self.workspace.session_id());
         match checkpoint.filter(|_| adds_something) {
             Some(it) => {
                 self.save(&Draft::from_checkpoint(it, self.ended_at)).map(Written::FromCheckpoint)
@@ -235,26 +225,36 @@ impl Closing<'_> {
     }
 
     fn take_snapshot(&self) -> Result<Option<Diff>> {
-        let (mut history, id) = (History::open(self.project)?, self.session_id.as_str());
-        history.take_automatic(&Tree::of_index(self.project)?, SESSION_END, id)?;
+        let (mut history, id) =
+            (History::open(self.workspace.project())?, self.workspace.session_id().as_str());
+        history.take_automatic(&Tree::of_index(self.workspace.project())?, SESSION_END, id)?;
         history.changes_of(id)
     }
 
     fn current_hash(&self) -> Result<Option<String>> {
-        let update = || runecho_ir::update(self.project, &self.settings.index, &|_| ());
-        Ok(self.settings.index.enabled.then(update).transpose()?.map(|report| report.root_hash))
+        let update = || {
+            runecho_ir::update(self.workspace.project(), &self.workspace.settings().index, &|_| ())
+        };
+        Ok(self
+            .workspace
+            .settings()
+            .index
+            .enabled
+            .then(update)
+            .transpose()?
+            .map(|report| report.root_hash))
     }
 
     fn save(&self, draft: &Draft) -> Result<Saved> {
         match self.out {
             Some(path) => handoff::save_as(path, draft).map(|()| Saved::Current),
-            None if self.worker().is_private_work() => {
-                handoff::save_private(self.project, draft, self.start().as_ref())
+            None if private_work::is_private_work(self.workspace) => {
+                handoff::save_private(self.workspace.project(), draft, self.start().as_ref())
             }
-            None if self.worker().is_orchestrated() => {
-                handoff::save_apart(self.project, draft).map(|()| Saved::Archived)
+            None if self.workspace.is_orchestrated() => {
+                handoff::save_apart(self.workspace.project(), draft).map(|()| Saved::Archived)
             }
-            None => handoff::save(self.project, draft, self.start().as_ref()),
+            None => handoff::save(self.workspace.project(), draft, self.start().as_ref()),
         }
     }
 }

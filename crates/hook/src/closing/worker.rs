@@ -1,109 +1,120 @@
-//! The detached `ai-session-end` process. Nobody reads its output, so failures become faults.
+//! The jobs of the `ai-session-end` worker. Nobody reads its output, so failures become faults.
 
-use std::process::Command;
+use anyhow::{Error, Result, bail};
+use jiff::Timestamp;
+use runecho_session::{OpenSession, Session, Stage};
+use runecho_workspace::state::{self, Job, SessionFile};
+use runecho_workspace::{Environment, SessionId, Signal, Workspace, file, layout};
 
-use anyhow::{Error, Result};
-use runecho_session::{OpenSession, Session, Stage, Transcript, TranscriptFormat, headless};
-use runecho_workspace::config::{Config, Environment};
-use runecho_workspace::{Fault, SessionId, Signal, UserState, file};
+use super::{Closing, recovery};
 
-use crate::closing::Closing;
-
-/// Each later start tries twice. A full or read-only disk is waited out, however long it takes.
+/// How often closing a session is tried. Each later start tries twice, and a full or read-only disk
+/// is waited out however long it takes.
 const MAX_ATTEMPTS: usize = 6;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Job {
-    /// Close a session that is over.
-    Finish,
-    /// File the handoff that a running session's agent has written.
-    Adopt,
-    /// Write the handoff of a running session that may spend no more.
-    Save,
+/// Does one of the worker's jobs.
+pub fn do_job(workspace: &Workspace, job: Job) -> Result<()> {
+    if job != Job::CloseOtherSessions {
+        return work_on_session(workspace.env(), workspace.session_id(), job);
+    }
+    // A session that fails does not hold up the next.
+    let mut result = Ok(());
+    for session in recovery::unclosed_sessions(workspace) {
+        result = result.and(work_on_session(workspace.env(), &session.id, Job::CloseSession));
+    }
+    result
 }
 
-impl Job {
-    /// Has a worker do this for `sessions`, in order, even after the caller and its host have gone.
-    pub fn start(self, env: &Environment, sessions: &[SessionId]) -> Result<()> {
-        let flag = match self {
-            Self::Finish => "--finish",
-            Self::Adopt => "--adopt",
-            Self::Save => "--save",
-        };
-        let flags = sessions.iter().map(|id| format!("{flag}={id}"));
-        runecho_exec::detach(Command::new(env.bin_dir.join("ai-session-end")).args(flags))
+/// Has a worker file the project's handoff under this session, if it was written after `time`.
+pub(crate) fn adopt_handoff_written_since(
+    workspace: &Workspace,
+    time: Option<Timestamp>,
+) -> Result<()> {
+    let Some(time) = time else { return Ok(()) };
+    let written_at = workspace.project().state().modified(layout::HANDOFF);
+    if written_at.is_some_and(|at| at > time) && OpenSession::of(workspace).is_some() {
+        workspace.jobs().submit(Job::AdoptHandoff)?;
     }
+    Ok(())
+}
 
-    /// Does it here, unless another worker has closed the session.
-    pub fn run(
-        self,
-        env: &Environment,
-        format: &dyn TranscriptFormat,
-        id: &SessionId,
-    ) -> Result<()> {
-        let user = &env.user_state()?;
-        let _lock = user.lock(&UserState::session_file(id, "closing"))?;
-        let is_due = |session: &OpenSession| self != Self::Finish || session.is_over(user);
-        let Some(mut session) = OpenSession::find(user, id).filter(is_due) else { return Ok(()) };
-        let Some(project) = &session.project() else { return session.advance(user, None) };
-
-        let path = session.transcript.clone();
-        let mut settings = Config::load(env, Some(project)).settings;
-        settings.handoff.narrative &= self != Self::Save;
-        if headless::is_orchestrated(user, id) {
-            // Both would spend beyond its budget, and the docs lie outside its scope.
-            (settings.handoff.narrative, settings.document.at_session_end) = (false, false);
-        }
-        let closing = Closing {
-            env,
-            settings: &settings,
-            project,
-            session_id: id,
-            transcript: path.as_deref().map(|path| Transcript { path, format }),
-            ended_at: Session::open(user, id)?
-                .last_active()
-                .unwrap_or_else(|| session.last_active(user)),
-            out: None,
-            is_over: self == Self::Finish,
-        };
-        let log = |problem: &Error| {
-            let context = format!("session-end: {problem:#}");
-            let _ = project.log_fault(&Fault::new(Signal::HookFailure, id.as_str(), 1, &context));
-        };
-        match self {
-            Self::Adopt => return closing.adopt().inspect_err(log),
-            Self::Save => {
-                return closing
-                    .run(|| ())
-                    .inspect_err(log)
-                    .map(|it| it.problems.iter().for_each(log));
-            }
-            Self::Finish => {}
-        }
-
-        let length = || Some(path.as_deref()?.metadata().ok()?.len());
-        let (as_found, length_before) = (session.clone(), length());
-        let mut next = session.clone();
-        let closed = closing.run(|| {
-            next.stage = Stage::Saved;
-            if session.advance(user, Some(&next)).is_ok() {
-                session = next.clone();
-            }
-        });
-        let failure = match closed.inspect_err(log) {
-            Ok(closed) => {
-                closed.problems.iter().for_each(log);
-                closed.problems.into_iter().find(file::is_disk_failure)
-            }
-            Err(error) => Some(error),
-        };
-        let retry = failure.and_then(|error| {
-            next.failures.push(format!("{error:#}"));
-            (next.failures.len() < MAX_ATTEMPTS || file::is_disk_failure(&error)).then_some(next)
-        });
-        // One that only looked idle, as after a jump of the clock, may have gone on meanwhile.
-        let has_gone_on = as_found.ended_at.is_none() && length() != length_before;
-        let advanced = session.advance(user, retry.or(has_gone_on.then_some(as_found)).as_ref());
-        advanced.and(runecho_workspace::sweep(user, Some(project)))
+/// Does `job` for the session `id`, in the project of its marker, unless another worker has closed it.
+fn work_on_session(env: &Environment, id: &SessionId, job: Job) -> Result<()> {
+    let state = &env.state;
+    let _lock = state.session_file(id, SessionFile::Closing).lock()?;
+    let Some(marker) = OpenSession::find(state, id) else { return Ok(()) };
+    if job == Job::CloseSession && !marker.is_over(state) {
+        return Ok(());
     }
+    let Some(project) = marker.project() else { return marker.advance(state, None) };
+    let workspace = Workspace::in_project(env, project)
+        .with_session(Some(id.clone()))
+        .with_transcript(marker.transcript.clone());
+    let is_orchestrated = workspace.is_orchestrated();
+    let workspace = &workspace.adjusted(|settings| {
+        // These would spend beyond a budget, and the docs lie outside an orchestrated session's scope.
+        settings.handoff.narrative &= job != Job::SaveHandoff && !is_orchestrated;
+        settings.document.at_session_end &= !is_orchestrated;
+    });
+    let last_active = Session::open(state, id)?.last_active();
+    let closing = Closing {
+        workspace,
+        ended_at: last_active.unwrap_or_else(|| marker.last_active(state)),
+        out: None,
+        is_over: job == Job::CloseSession,
+    };
+    match job {
+        Job::CloseSession => close(&closing, marker),
+        Job::AdoptHandoff => closing.adopt(),
+        Job::SaveHandoff => {
+            for problem in closing.run(|| ())?.problems {
+                log_problem(workspace, &problem);
+            }
+            Ok(())
+        }
+        _ => bail!("{job:?} is not a job of this worker"),
+    }
+}
+
+/// Runs the last stages, and then removes the session's marker or leaves it for another attempt.
+fn close(closing: &Closing<'_>, mut marker: OpenSession) -> Result<()> {
+    let (workspace, state) = (closing.workspace, closing.workspace.state());
+    let transcript_length = || Some(workspace.transcript()?.path.metadata().ok()?.len());
+    let (as_found, length_before) = (marker.clone(), transcript_length());
+    let mut next = marker.clone();
+    let closed = closing.run(|| {
+        next.stage = Stage::Saved;
+        if marker.advance(state, Some(&next)).is_ok() {
+            marker = next.clone();
+        }
+    });
+    let failure = match closed {
+        Ok(closed) => {
+            for problem in &closed.problems {
+                log_problem(workspace, problem);
+            }
+            closed.problems.into_iter().find(file::is_disk_failure)
+        }
+        Err(error) => {
+            log_problem(workspace, &error);
+            Some(error)
+        }
+    };
+    let mut remaining = None;
+    // One that only looked idle, as after a jump of the clock, may have gone on meanwhile.
+    if as_found.ended_at.is_none() && transcript_length() != length_before {
+        remaining = Some(as_found);
+    }
+    if let Some(error) = failure {
+        next.failures.push(format!("{error:#}"));
+        if next.failures.len() < MAX_ATTEMPTS || file::is_disk_failure(&error) {
+            remaining = Some(next);
+        }
+    }
+    let advanced = marker.advance(state, remaining.as_ref());
+    advanced.and(state::sweep(state, Some(workspace.project())))
+}
+
+fn log_problem(workspace: &Workspace, problem: &Error) {
+    let _ = workspace.log_fault(Signal::HookFailure, 1, &format!("session-end: {problem:#}"));
 }

@@ -9,11 +9,13 @@ use runecho_exec::platform::PermissionsExt;
 use runecho_workspace::Durability;
 use runecho_workspace::file::{PRIVATE_MODE, Replacement};
 
-use crate::install::mcp_entry;
+/// The name under which a host knows the MCP server.
+pub(crate) const MCP_SERVER_NAME: &str = "runecho";
 
 const SCRIPT_MODE: u32 = 0o755;
 const TEXT_MODE: u32 = 0o644;
 
+/// One change to one file.
 #[derive(Debug)]
 pub enum Action {
     WriteWrapper {
@@ -43,6 +45,8 @@ pub enum Action {
     SetMcpServer {
         path: PathBuf,
         command: Option<PathBuf>,
+        /// Returns the new text of the host's file, or none if nothing is left of it.
+        edit: fn(&Path, Option<&Path>) -> Result<Option<String>>,
     },
 }
 
@@ -73,12 +77,10 @@ impl Action {
                 Ok(())
             }
             // A running host rewrites this file often, so it is read only now.
-            Self::SetMcpServer { path, command } => {
-                match mcp_entry::edited(path, command.as_deref())? {
-                    Some(text) => write(path, &text, present_mode(path)),
-                    None => Ok(fs_err::remove_file(path)?),
-                }
-            }
+            Self::SetMcpServer { path, command, edit } => match edit(path, command.as_deref())? {
+                Some(text) => write(path, &text, present_mode(path)),
+                None => Ok(fs_err::remove_file(path)?),
+            },
         }
     }
 }
@@ -93,13 +95,13 @@ impl fmt::Display for Action {
             Self::Remove(path) | Self::RemoveShipped { path, .. } => {
                 write!(f, "remove   {}", path.display())
             }
-            Self::SetMcpServer { path, command } => {
+            Self::SetMcpServer { path, command, .. } => {
                 let sign = if command.is_some() { '+' } else { '-' };
                 write!(
                     f,
                     "edit     {}\n           {sign} MCP server: {}",
                     path.display(),
-                    mcp_entry::NAME
+                    MCP_SERVER_NAME
                 )
             }
             Self::WriteSettings { path, changes, .. } => {

@@ -1,23 +1,12 @@
-//! Puts RunEcho into the hosts' configuration, takes it out again, and checks that it works.
+//! Puts RunEcho into the hosts' configuration, and takes it out again.
 //!
 //! Installing and uninstalling first make a [`Plan`], so a preview is exactly what would be done.
+//! Each host adds its own part to the plan.
 
 mod action;
-mod backup;
-pub mod doctor;
-mod host;
-mod mcp_entry;
-mod opencode;
-mod plan;
-pub mod profile;
-pub mod project;
-mod settings_file;
-mod shipped;
-mod switches;
-mod wrappers;
+pub(crate) mod plan;
+pub(crate) mod shipped;
 
 pub use action::Action;
-pub use host::Hosts;
-pub use opencode::unsupported_opencode;
+pub(crate) use action::MCP_SERVER_NAME;
 pub use plan::{Extras, Plan};
-pub use switches::{OffSwitch, off_switches};

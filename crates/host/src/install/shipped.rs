@@ -5,10 +5,10 @@
 
 use std::path::{Path, PathBuf};
 
-use runecho_workspace::config::{Config, Environment, RoutingMode};
-use runecho_workspace::digest;
+use anyhow::Result;
+use runecho_workspace::config::Config;
+use runecho_workspace::{Environment, digest};
 
-use crate::install::host::HostConfig;
 use crate::install::{Action, Plan};
 
 const SEAL: &str = "RunEcho checksum ";
@@ -17,11 +17,13 @@ const BLANK: &str = "000000000000";
 /// Files of the folder `$from` in this repository, by their path below `$to` in the host's folder.
 macro_rules! embedded {
     ($from:literal => $to:literal: $($path:literal),+ $(,)?) => {
-        &[$((concat!($to, "/", $path), include_str!(concat!("../../../../", $from, "/", $path)))),+]
+        &[$((concat!($to, "/", $path), include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/../../", $from, "/", $path)))),+]
     };
 }
+pub(crate) use embedded;
 
-type Files = &'static [(&'static str, &'static str)];
+/// Files by their path in the host's folder, each with its text.
+pub(crate) type Files = &'static [(&'static str, &'static str)];
 
 const SKILLS: Files = embedded!("skills" => "skills":
     "ai-classify/SKILL.md",
@@ -46,17 +48,7 @@ pub(crate) const DOMAIN_SKILLS: Files = embedded!("skills" => "skills":
     "ai-work/SKILL.md",
     "ai-work/reference.md",
 );
-const AGENTS: Files = embedded!("agents" => "agents": "architect.md", "explorer.md", "implementer.md", "loop-evaluator.md");
-/// The host loads a plugin that lies among the skills. The manifest, which makes it one, comes last.
-const MODULE: Files = embedded!("hooks/module" => "skills/runecho":
-    "hooks/steer.js",
-    "hooks/hooks.json",
-    ".claude-plugin/plugin.json",
-);
-
-pub(crate) fn agents() -> Files {
-    AGENTS
-}
+pub(crate) const AGENTS: Files = embedded!("agents" => "agents": "architect.md", "explorer.md", "implementer.md", "loop-evaluator.md");
 
 pub(crate) fn skills() -> Vec<(&'static str, &'static str)> {
     [SKILLS, DECISION_SKILLS].concat()
@@ -71,26 +63,16 @@ pub(crate) fn wanted_skills(env: &Environment) -> Vec<(&'static str, &'static st
         .collect()
 }
 
-pub(crate) fn plan_skills(host: &HostConfig<'_>, plan: &mut Plan) {
-    let wanted = wanted_skills(host.env);
-    plan_removal(host.dir, skills().into_iter().filter(|it| !wanted.contains(it)), plan);
-    plan_files(host.dir, wanted, plan);
+/// Returns the folder whose `skills` all hosts read.
+pub(crate) fn skills_home(env: &Environment) -> Result<PathBuf> {
+    crate::claude::config_dir(env)
 }
 
-/// What Claude Code alone gets.
-pub(crate) fn plan_install(host: &HostConfig<'_>, plan: &mut Plan) {
-    // The module sees every request, so only those who steer get it.
-    let module =
-        if host.routing_mode() == RoutingMode::Steer || has_module(host) { MODULE } else { &[] };
-    let files = AGENTS
-        .iter()
-        .chain(module)
-        .map(|(name, text)| (name, with_path(text, "@BIN_DIR@", &host.env.bin_dir)));
-    plan_files(host.dir, files, plan);
-}
-
-pub(crate) fn plan_uninstall(host: &HostConfig<'_>, plan: &mut Plan) {
-    plan_removal(host.dir, [AGENTS, MODULE].concat(), plan);
+pub(crate) fn plan_skills(env: &Environment, plan: &mut Plan) -> Result<()> {
+    let (folder, wanted) = (&skills_home(env)?, wanted_skills(env));
+    plan_removal(folder, skills().into_iter().filter(|skill| !wanted.contains(skill)), plan);
+    plan_files(folder, wanted, plan);
+    Ok(())
 }
 
 pub(crate) fn plan_files(
@@ -127,12 +109,8 @@ pub(crate) fn with_path(template: &str, placeholder: &str, path: &Path) -> Strin
     template.replace(placeholder, &quoted[1..quoted.len() - 1])
 }
 
-pub(crate) fn has_module(host: &HostConfig<'_>) -> bool {
-    MODULE.iter().any(|(name, _)| installed(&host.dir.join(name)).is_some())
-}
-
 /// The text at `path`, if some release of RunEcho wrote it and nobody has changed it.
-fn installed(path: &Path) -> Option<String> {
+pub(crate) fn installed(path: &Path) -> Option<String> {
     let text = fs_err::read_to_string(path).ok()?;
     let checksum = text.split_once(SEAL)?.1.get(..BLANK.len())?;
     (sealed(&text.replacen(checksum, BLANK, 1)) == text).then_some(text)
@@ -158,7 +136,7 @@ mod tests {
 
     #[test]
     fn every_file_has_a_place_for_its_checksum() {
-        for (name, template) in [&skills(), DOMAIN_SKILLS, AGENTS, MODULE].concat() {
+        for (name, template) in [&skills(), DOMAIN_SKILLS, AGENTS, crate::claude::MODULE].concat() {
             assert!(template.contains(&format!("{SEAL}{BLANK}")), "{name}");
         }
     }

@@ -4,14 +4,13 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use anyhow::Result;
-use runecho_workspace::{Project, UserState};
+use runecho_workspace::state::ProjectFile;
+use runecho_workspace::{Project, State};
 use rusqlite::{Connection, ErrorCode, OptionalExtension, Row, TransactionBehavior};
 
-use crate::search::sources::{Entry, Kind, Listing};
+use crate::search::sources::{Document, Kind, Listing};
 use crate::search::{Hit, TaskName, query};
 
-/// A release that changes the tables or what goes into them takes another name.
-const FILE: &str = "search-1.db";
 const PATIENCE: Duration = Duration::from_secs(30);
 const SET_UP: &str = "
     PRAGMA synchronous = OFF;
@@ -28,12 +27,14 @@ impl Index {
     /// A damaged index is removed, and `work` gets a new one.
     pub(crate) fn with<T>(
         project: &Project,
-        user: &UserState,
+        user: &State,
         work: impl Fn(&mut Self) -> Result<T>,
     ) -> Result<T> {
-        let name = UserState::project_file(project, FILE);
+        let file = user.project_file(project, ProjectFile::SearchIndex);
         let attempt = || {
-            let db = Connection::open(user.private_file(&name)?)?;
+            // SQLite would create the file for all to read.
+            file.create()?;
+            let db = Connection::open(file.path())?;
             db.busy_timeout(PATIENCE)?;
             db.execute_batch(SET_UP)?;
             work(&mut Self(db))
@@ -42,7 +43,7 @@ impl Index {
             let code = error.downcast_ref().and_then(rusqlite::Error::sqlite_error_code);
             let is_damaged =
                 matches!(code, Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt));
-            if is_damaged { user.remove(&name).and_then(|()| attempt()) } else { Err(error) }
+            if is_damaged { file.remove().and_then(|()| attempt()) } else { Err(error) }
         })
     }
 
@@ -60,7 +61,7 @@ impl Index {
             .query_map([], |row| Ok((row.get(0)?, (row.get(1)?, row.get(2)?))))?
             .collect::<Result<_, _>>()?;
         let mut changed = Vec::new();
-        for source in &listing.0 {
+        for source in &listing.sources {
             if stale.get(source.key()).is_some_and(|(_, stamp)| *stamp == source.stamp()) {
                 stale.remove(source.key());
             } else {
@@ -73,7 +74,8 @@ impl Index {
         }
         for source in changed {
             // A file that cannot be read is noted all the same, so that it is not read every time.
-            let Entry { id, date, title, body, tasks, outcome } = source.read().unwrap_or_default();
+            let Document { id, date, title, body, tasks, outcome } =
+                source.read(listing.decisions).unwrap_or_default();
             let row = (
                 source.key(),
                 source.stamp(),

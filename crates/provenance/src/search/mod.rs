@@ -9,12 +9,14 @@ mod sources;
 
 use anyhow::Result;
 use runecho_task::Ledger;
-use runecho_workspace::{Project, UserState, layout};
+use runecho_workspace::{Project, Workspace, layout};
 use serde::Serialize;
 
 use crate::Progress;
 use crate::search::index::Index;
-pub use crate::search::sources::{Kind, Replay, replay, replay_with_private};
+pub use crate::search::sources::{
+    DecisionSource, Document, Kind, Replay, replay, replay_with_private,
+};
 
 pub const DEFAULT_LIMIT: usize = 10;
 
@@ -40,12 +42,18 @@ pub struct TaskName {
     pub title: Option<String>,
 }
 
-/// Best first. Any text is a query.
-pub fn search(project: &Project, user: &UserState, query: &str, limit: usize) -> Result<Vec<Hit>> {
-    let mut hits = Index::with(project, user, |index| {
+/// Returns the handoffs and decisions that match `query`, best first. Any text is a query.
+pub fn search(
+    workspace: &Workspace,
+    decisions: DecisionSource,
+    query: &str,
+    limit: usize,
+) -> Result<Vec<Hit>> {
+    let project = workspace.project();
+    let mut hits = Index::with(project, workspace.state(), |index| {
         // Looking at every file takes as long as the search, and seldom finds a change.
         let (hits, listing) = std::thread::scope(|scope| {
-            let listing = scope.spawn(|| sources::list(project));
+            let listing = scope.spawn(|| sources::list(project, decisions));
             (index.find(query, limit), listing.join())
         });
         let listing = listing.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;

@@ -4,7 +4,6 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use runecho_decision::{Decision, Decisions};
 use runecho_exec::platform::MetadataExt;
 use runecho_privacy::{excerpt, redact};
 use runecho_session::handoff::{HandoffFile, key};
@@ -28,7 +27,11 @@ pub struct Replay {
     pub text: String,
 }
 
-pub(crate) struct Listing(pub(crate) Vec<Source>);
+/// The files that are searched, as they are now.
+pub(crate) struct Listing {
+    pub(crate) sources: Vec<Source>,
+    pub(crate) decisions: DecisionSource,
+}
 
 pub(crate) struct Source {
     pub(crate) kind: Kind,
@@ -37,14 +40,22 @@ pub(crate) struct Source {
     stamp: (u64, i64, i64),
 }
 
-#[derive(Default)]
-pub(crate) struct Entry {
-    pub(crate) id: String,
-    pub(crate) date: String,
-    pub(crate) title: String,
-    pub(crate) body: String,
-    pub(crate) tasks: Vec<String>,
-    pub(crate) outcome: String,
+/// A handoff or a decision, as it is indexed.
+#[derive(Debug, Default)]
+pub struct Document {
+    pub id: String,
+    pub date: String,
+    pub title: String,
+    pub body: String,
+    pub tasks: Vec<String>,
+    pub outcome: String,
+}
+
+/// The way to a project's decisions. They are optional, so the caller supplies it.
+#[derive(Debug, Clone, Copy)]
+pub struct DecisionSource {
+    pub files: fn(&Project) -> Result<Vec<PathBuf>>,
+    pub read: fn(&Path) -> Option<Document>,
 }
 
 /// The handoff of the session whose id is, or starts with, `id`.
@@ -63,7 +74,7 @@ fn replay_among(sources: Vec<Source>, id: &str) -> Result<Replay> {
     let mut found = Vec::new();
     for source in sources {
         let own_id = if stem(&source.path) == CURRENT {
-            source.read().unwrap_or_default().id
+            source.handoff().unwrap_or_default().id
         } else {
             stem(&source.path)
         };
@@ -87,11 +98,14 @@ fn replay_among(sources: Vec<Source>, id: &str) -> Result<Replay> {
     Ok(Replay { id, path: path.display().to_string(), text: redact(&text).into_owned() })
 }
 
-pub(crate) fn list(project: &Project) -> Result<Listing> {
-    let decisions = Decisions::files(project)?.into_iter();
-    let decisions = decisions
+pub(crate) fn list(project: &Project, decisions: DecisionSource) -> Result<Listing> {
+    let decision_files = (decisions.files)(project)?
+        .into_iter()
         .filter_map(|path| Source::new(Kind::Decision, &path.symlink_metadata().ok()?, path));
-    Ok(Listing(handoffs(project)?.into_iter().chain(decisions).collect()))
+    Ok(Listing {
+        sources: handoffs(project)?.into_iter().chain(decision_files).collect(),
+        decisions,
+    })
 }
 
 /// A worktree finds the main checkout's too. The current one comes first, as it may have been edited.
@@ -125,7 +139,7 @@ impl Listing {
             (source.key(), source.stamp).hash(&mut hasher);
             hasher.finish()
         };
-        self.0.iter().map(hash).fold(0, u64::wrapping_add).to_string()
+        self.sources.iter().map(hash).fold(0, u64::wrapping_add).to_string()
     }
 }
 
@@ -147,19 +161,19 @@ impl Source {
         format!("{:?}", self.stamp)
     }
 
-    pub(crate) fn read(&self) -> Option<Entry> {
+    pub(crate) fn read(&self, decisions: DecisionSource) -> Option<Document> {
         let entry = match self.kind {
             Kind::Handoff => self.handoff()?,
-            Kind::Decision => decision(Decision::read(&self.path).ok()?),
+            Kind::Decision => (decisions.read)(&self.path)?,
         };
-        Some(Entry {
+        Some(Document {
             title: excerpt(&entry.title, MAX_TITLE_BYTES),
             body: redact(&entry.body).into_owned(),
             ..entry
         })
     }
 
-    fn handoff(&self) -> Option<Entry> {
+    fn handoff(&self) -> Option<Document> {
         let HandoffFile { handoff, modified, .. } = HandoffFile::read(&self.path).ok()??;
         let name = stem(&self.path);
         let id = handoff
@@ -173,7 +187,7 @@ impl Source {
             handoff.sections.iter().filter(|it| it.has_news()).map(|it| it.lines.join("\n"));
         // A long intent is cut in the title, and must still be found.
         let long_intent = (intent.len() > MAX_TITLE_BYTES).then(|| intent.to_owned());
-        Some(Entry {
+        Some(Document {
             id,
             date: ended_at.strftime("%Y-%m-%d").to_string(),
             title: intent.to_owned(),
@@ -184,25 +198,6 @@ impl Source {
                 40,
             ),
         })
-    }
-}
-
-fn decision(it: Decision) -> Entry {
-    let lists = [
-        it.alternatives,
-        it.constraints,
-        it.failures,
-        it.expiry_conditions,
-        it.affected_files,
-        it.affected_modules,
-    ];
-    Entry {
-        id: it.id,
-        date: it.created_at.to_string(),
-        body: format!("{}\n{}\n{}", it.problem, it.decision, lists.concat().join("\n")),
-        title: it.decision,
-        tasks: Vec::new(),
-        outcome: it.status.name().to_owned(),
     }
 }
 

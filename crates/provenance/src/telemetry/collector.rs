@@ -12,7 +12,8 @@ use prost::Message;
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{StatusCode, blocking};
 use runecho_privacy::excerpt;
-use runecho_workspace::config::{Config, Environment, env, host_settings};
+use runecho_workspace::config::Config;
+use runecho_workspace::{Environment, env};
 use url::Url;
 
 const METRICS_PATH: &str = "/v1/metrics";
@@ -52,9 +53,12 @@ impl Collector {
     fn new(env: &Environment, endpoint: &str, is_users_own: bool) -> Result<Self> {
         let url = metrics_url(endpoint)?;
         let own_headers = credentials(env).filter(|_| is_users_own);
-        let http = runecho_model::http::builder(env, url.as_str())?
-            .default_headers(headers(&own_headers.unwrap_or_default())?)
-            .timeout(PATIENCE);
+        let http = runecho_model::http::builder(
+            url.as_str(),
+            env.variables.path(env::NODE_EXTRA_CA_CERTS).as_deref(),
+        )?
+        .default_headers(headers(&own_headers.unwrap_or_default())?)
+        .timeout(PATIENCE);
         let address = url.origin().ascii_serialization() + url.path();
         Ok(Self { http: http.build().context("cannot set up HTTPS")?, url, address, is_users_own })
     }
@@ -104,10 +108,14 @@ impl Collector {
     }
 }
 
-/// The host sets the variables of its settings for itself, and then keeps this one from hooks.
+/// Returns the user's credentials for their collector. A host may set the standard variable for
+/// itself and then keep it from hooks, so its settings are asked too.
 fn credentials(env: &Environment) -> Option<String> {
-    let given = env.otlp_headers.as_ref().or(env.otel_headers.as_ref()).cloned();
-    given.or_else(|| host_settings::variable(env, env::OTEL_EXPORTER_OTLP_HEADERS))
+    let names = [env::OTLP_HEADERS, env::OTEL_EXPORTER_OTLP_HEADERS];
+    if let Some(given) = names.into_iter().find_map(|name| env.variables.text(name)) {
+        return Some(given.to_owned());
+    }
+    env.hosts.iter().find_map(|host| host.configured_variable(env, env::OTEL_EXPORTER_OTLP_HEADERS))
 }
 
 fn metrics_url(endpoint: &str) -> Result<Url> {

@@ -4,12 +4,13 @@ use std::path::Path;
 
 use jiff::{SignedDuration, Timestamp};
 use runecho_privacy::{excerpt, printable};
+use runecho_workspace::transcript::CallOutcome;
 use runecho_workspace::{Project, SessionId, digest, layout};
 use serde_json::Value;
 
 use super::Story;
 use super::document::{Handoff, PLACEHOLDER, key, section};
-use crate::facts::{Command, Facts, Outcome};
+use crate::facts::{Command, Facts};
 use crate::{Checkpoint, Cost, tokens};
 
 const MAX_LISTED: usize = 40;
@@ -208,10 +209,10 @@ fn summary(ended_at: Timestamp, facts: &Facts, cost: &Cost) -> Vec<String> {
 
 fn command_line(command: &Command) -> String {
     let outcome = match &command.outcome {
-        Outcome::Succeeded | Outcome::Created(_) => None,
-        Outcome::Failed(how) => Some(format!("failed: {how}")),
-        Outcome::NotRun => Some("failed: did not complete".to_owned()),
-        Outcome::Unknown => Some("result unknown".to_owned()),
+        CallOutcome::Succeeded | CallOutcome::Created(_) => None,
+        CallOutcome::Failed(how) => Some(format!("failed: {how}")),
+        CallOutcome::NotRun => Some("failed: did not complete".to_owned()),
+        CallOutcome::Unknown => Some("result unknown".to_owned()),
     };
     let text = excerpt(&command.text, MAX_COMMAND_BYTES);
     match (command.runs, outcome) {

@@ -4,7 +4,8 @@ use std::path::Path;
 
 use anyhow::Result;
 use jiff::Timestamp;
-use runecho_workspace::{Durability, Project, SessionId, UserState, file, layout};
+use runecho_workspace::state::SessionFile;
+use runecho_workspace::{Project, SessionId, State, file, layout};
 
 use super::Handoff;
 
@@ -39,17 +40,11 @@ impl HandoffFile {
     }
 
     /// Keeps a copy of the handoff that a session starts from, since its agent may write over it.
-    pub fn keep_as_start_of(&self, user: &UserState, session: &SessionId) -> Result<()> {
-        user.stream(&start_name(session), Durability::Rebuildable, |out| {
-            out.write_all(self.text.as_bytes())
-        })
+    pub fn keep_as_start_of(&self, user: &State, session: &SessionId) -> Result<()> {
+        user.session_file(session, SessionFile::HandoffAtStart).replace_bytes(self.text.as_bytes())
     }
 
-    pub fn start_of(user: &UserState, session: &SessionId) -> Option<Self> {
-        Self::read(&user.path(&start_name(session))).ok()?
+    pub fn start_of(user: &State, session: &SessionId) -> Option<Self> {
+        Self::read(user.session_file(session, SessionFile::HandoffAtStart).path()).ok()?
     }
-}
-
-fn start_name(session: &SessionId) -> String {
-    UserState::session_file(session, "handoff.md")
 }

@@ -1,10 +1,11 @@
 //! The prose of a handoff, and how it is told from the transcript when there is no model to ask.
 
 use runecho_privacy::excerpt;
+use runecho_workspace::transcript::{CallOutcome, TodoStatus};
 use serde::Deserialize;
 
 use super::document::{Handoff, Section, key, list_item, section};
-use crate::facts::{Facts, Outcome, TodoStatus};
+use crate::facts::Facts;
 
 const MAX_REPLY_ITEMS: usize = 8;
 
@@ -151,7 +152,7 @@ fn failing_check(facts: &Facts) -> Option<String> {
         .commands
         .iter()
         .rfind(|command| command.text.split(['&', ';', '\n']).any(is_check))?;
-    matches!(last.outcome, Outcome::Failed(_))
+    matches!(last.outcome, CallOutcome::Failed(_))
         .then(|| format!("Fix the failing `{}`", excerpt(&last.text, 150)))
 }
 

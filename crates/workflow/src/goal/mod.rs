@@ -7,6 +7,7 @@ mod breakdown;
 mod design;
 mod documents;
 mod facts;
+mod for_brief;
 mod goals;
 mod markdown;
 mod memory;
@@ -19,6 +20,7 @@ pub mod tree;
 #[cfg(test)]
 mod fuzz;
 
+pub use self::for_brief::goals_for_brief;
 pub use breakdown::{Breakdown, Planned, story};
 pub use design::{Claim, Design};
 pub use documents::{Created, Documents};

@@ -6,14 +6,17 @@ use std::fmt;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use runecho_model::PriceSettings;
+use runecho_model::http::is_loopback;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::config::last_good::{self, LastGood};
 use crate::config::policy::{Permit, permit};
 use crate::config::sections::Sections;
-use crate::config::{CustomRule, Environment, PriceSettings, Settings, env};
-use crate::{Project, Trust, UserState, file, layout, yaml};
+use crate::config::{CustomRule, Settings};
+use crate::state::{Approvals, ProjectFile};
+use crate::{Environment, Project, State, env, file, layout, yaml};
 
 /// A section whose keys are the user's own, with what a new key starts as.
 type OpenSection = (&'static [&'static str], fn() -> Value);
@@ -76,7 +79,7 @@ struct File<'a> {
     path: &'a Path,
     source: Source,
     /// Where the approvals of a project's file are.
-    trust: Option<Trust<'a>>,
+    trust: Option<Approvals<'a>>,
 }
 
 impl File<'_> {
@@ -91,27 +94,27 @@ impl File<'_> {
 impl Config {
     pub fn load(env: &Environment, project: Option<&Project>) -> Self {
         let mut config = Self::default();
-        let user = env.user_state().ok();
+        let state = &env.state;
         if let Some(path) = env.user_config_dir.as_ref().map(|dir| dir.join(layout::CONFIG))
             && let Some(text) = file::read_text(&path).transpose()
         {
             let file = File { path: &path, source: Source::User, trust: None };
-            config.load_file(&file, text, &LastGood::of(user.as_ref(), &path));
+            config.load_file(&file, text, &LastGood::of(state, &path));
         }
         if let Some(project) = project
-            && let Some(text) = read_project_file(project, user.as_ref()).transpose()
+            && let Some(text) = read_project_file(project, state).transpose()
         {
             let path = project.state().path(layout::CONFIG);
-            let trust = user.as_ref().map(|user| Trust::new(user, project));
+            let trust = Some(Approvals::new(state, project));
             config.project_text = text.as_ref().ok().cloned();
             let file = File { path: &path, source: Source::Project, trust };
-            config.load_file(&file, text, &LastGood::of(user.as_ref(), &path));
+            config.load_file(&file, text, &LastGood::of(state, &path));
         }
         config.settings.domains.enabled |= project.is_some_and(|it| has_domains(env, it));
         // What is not indexed is in no brief, search result or doc.
         let Settings { index, domains, .. } = &mut config.settings;
         index.exclude.extend(domains.private_paths().map(str::to_owned));
-        if let Some(url) = &env.api_url {
+        if let Some(url) = env.variables.text(env::API_URL) {
             let applied = config.apply_api_url(url);
             config.note(applied);
         }
@@ -119,7 +122,7 @@ impl Config {
     }
 
     /// Approves the project's file as it was when it was loaded.
-    pub fn approve(&self, trust: &Trust<'_>) -> Result<()> {
+    pub fn approve(&self, trust: Approvals<'_>) -> Result<()> {
         self.project_text.as_ref().map_or(Ok(()), |text| trust.grant(layout::CONFIG, text))
     }
 
@@ -134,7 +137,7 @@ impl Config {
     }
 
     /// Applies `text`. Where an edit has broken the file, its last good text fills the gaps.
-    fn load_file(&mut self, file: &File<'_>, text: Result<String>, last_good: &LastGood<'_>) {
+    fn load_file(&mut self, file: &File<'_>, text: Result<String>, last_good: &LastGood) {
         let text = text.map_err(|error| format!("{error:#}"));
         let is_trusted =
             text.as_ref().is_ok_and(|text| self.note(file.is_trusted(text)).unwrap_or(false));
@@ -270,6 +273,24 @@ impl Config {
     }
 }
 
+impl Entry {
+    /// Returns the value as it would be written in the settings, with secrets redacted.
+    pub fn shown_value(&self) -> String {
+        fn as_yaml(value: &Value) -> String {
+            match value {
+                Value::Array(items) => {
+                    format!("[{}]", items.iter().map(as_yaml).collect::<Vec<_>>().join(", "))
+                }
+                Value::String(text) => text.clone(),
+                other => {
+                    other.as_f64().map_or_else(|| other.to_string(), |number| number.to_string())
+                }
+            }
+        }
+        runecho_privacy::redact(&as_yaml(&self.value)).into_owned()
+    }
+}
+
 impl Leaf {
     fn name(&self) -> String {
         self.keys.join(".")
@@ -292,10 +313,10 @@ impl fmt::Display for Source {
 }
 
 /// A file that one of the agent's git commands has taken away counts as broken, not as removed.
-fn read_project_file(project: &Project, user: Option<&UserState>) -> Result<Option<String>> {
+fn read_project_file(project: &Project, state: &State) -> Result<Option<String>> {
     let text = project.state().read_text(layout::CONFIG)?;
     ensure!(
-        text.is_some() || !user.is_some_and(|user| last_good::is_held(user, project)),
+        text.is_some() || !state.project_file(project, ProjectFile::HeldSettings).exists(),
         "a git command has taken {} away (an empty file there lifts its settings)",
         project.state().path(layout::CONFIG).display()
     );
@@ -316,7 +337,7 @@ fn with_line(problem: String, text: &str) -> String {
 
 fn has_domains(env: &Environment, project: &Project) -> bool {
     project.records().path(layout::DOMAINS).is_dir()
-        || env.user_state().is_ok_and(|it| it.path(&UserState::domains_marker(project)).exists())
+        || env.state.project_file(project, ProjectFile::DomainsOn).exists()
 }
 
 fn parse(text: &str) -> Result<Sections> {
@@ -397,16 +418,6 @@ fn unknown_key(document: &Value, leaf: &Leaf) -> anyhow::Error {
     let distance = |known: &String| strsim::damerau_levenshtein(&name.to_lowercase(), known);
     let nearest = names("", document).into_iter().min_by_key(distance).unwrap_or_default();
     anyhow!("unknown setting `{name}`; the nearest known one is `{nearest}`")
-}
-
-/// Whether `url` names this machine.
-pub fn is_loopback(url: &str) -> bool {
-    url::Url::parse(url).is_ok_and(|url| match url.host() {
-        Some(url::Host::Domain(name)) => name == "localhost",
-        Some(url::Host::Ipv4(address)) => address.is_loopback(),
-        Some(url::Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
-    })
 }
 
 #[cfg(test)]

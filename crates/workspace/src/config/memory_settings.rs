@@ -1,8 +1,7 @@
 //! The settings for what outlasts a context window: the task core, decisions and docs.
 
+use runecho_model::Amount;
 use serde::{Deserialize, Serialize};
-
-use crate::config::Amount;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct CompactionSettings {

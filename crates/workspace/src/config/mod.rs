@@ -1,10 +1,8 @@
-//! Settings and the environment, resolved once into plain values.
+//! The settings, resolved once into plain values.
 
 mod check_settings;
 mod domain_settings;
-pub mod env;
 mod guard_settings;
-pub mod host_settings;
 mod last_good;
 mod layers;
 mod memory_settings;
@@ -16,10 +14,8 @@ mod unattended_settings;
 
 pub use check_settings::CheckSettings;
 pub use domain_settings::DomainSettings;
-pub use env::Environment;
 pub use guard_settings::{CustomRule, GuardSettings, Verdict};
-pub use last_good::{hold_project_settings, settle_project_settings};
-pub use layers::{Config, Entry, Source, is_loopback};
+pub use layers::{Config, Entry, Source};
 pub use memory_settings::{Backend, CompactionSettings, DecisionSettings, DocumentSettings};
 pub use settings::*;
 pub use spending_settings::{

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use runecho_model::PriceSettings;
 use serde::{Deserialize, Serialize};
 
 use crate::config::{
@@ -17,7 +18,7 @@ pub struct Settings {
     pub governor: GovernorSettings,
     pub budget: BudgetSettings,
     pub routing: RoutingSettings,
-    /// By opencode's name for the provider.
+    /// Each provider's models, by the host's name for the provider.
     pub models: BTreeMap<String, crate::config::ProviderModels>,
     pub classifier: ClassifierSettings,
     pub guard: GuardSettings,
@@ -254,30 +255,5 @@ pub struct ApiSettings {
 impl Default for ApiSettings {
     fn default() -> Self {
         Self { url: "https://api.anthropic.com".to_owned(), model: "claude-haiku-5-5".to_owned() }
-    }
-}
-
-/// USD per million tokens. What is left out keeps its built-in value, or follows from `input`.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct PriceSettings {
-    pub input: Option<Amount>,
-    pub output: Option<Amount>,
-    pub cache_read: Option<Amount>,
-    pub cache_write_5m: Option<Amount>,
-    pub cache_write_1h: Option<Amount>,
-    pub fast_multiplier: Option<Amount>,
-    pub long_prompt_multiplier: Option<Amount>,
-}
-
-/// A number that is not negative.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "f64")]
-pub struct Amount(pub f64);
-
-impl TryFrom<f64> for Amount {
-    type Error = &'static str;
-
-    fn try_from(amount: f64) -> Result<Self, Self::Error> {
-        (amount >= 0.0).then_some(Self(amount)).ok_or("expected a number of 0 or more")
     }
 }

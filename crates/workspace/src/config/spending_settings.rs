@@ -1,8 +1,7 @@
 //! The settings for routing and hard caps.
 
+use runecho_model::Amount;
 use serde::{Deserialize, Serialize};
-
-use crate::config::Amount;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RoutingSettings {

@@ -1,8 +1,7 @@
 //! The settings for the audit loop and orchestration.
 
+use runecho_model::Amount;
 use serde::{Deserialize, Serialize};
-
-use crate::config::Amount;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct LoopSettings {

@@ -9,9 +9,8 @@ use runecho_contract::Contract;
 use runecho_exec::staging::Staging;
 use runecho_ir::{Link, Reference, Target, references};
 use runecho_task::{Bindings, Ledger, Status, Task};
-use runecho_workspace::Project;
-use runecho_workspace::config::{Environment, Settings};
 use runecho_workspace::glob::PathSet;
+use runecho_workspace::{Environment, Project, Workspace, env};
 use serde::Serialize;
 
 use self::staged::StagedCode;
@@ -45,14 +44,16 @@ pub struct Finding {
     pub references: Vec<Reference>,
 }
 
-pub fn check(env: &Environment, project: &Project, settings: &Settings) -> Result<[Judgement; 3]> {
+pub fn check(workspace: &Workspace) -> Result<[Judgement; 3]> {
+    let (env, project, settings) = (workspace.env(), workspace.project(), workspace.settings());
     let root = project.root();
     ensure!(
         project.is_in_git(),
         "{} is not in a git repository, so nothing is staged",
         root.display()
     );
-    let staging = Staging { dir: root, index_file: env.git_index_file.as_deref() };
+    let index_file = env.variables.path(env::GIT_INDEX_FILE);
+    let staging = Staging { dir: root, index_file: index_file.as_deref() };
     let code = StagedCode::new(staging, &settings.index)?;
     let StagedSymbols { mut exported, mut deleted, gone } = StagedSymbols::of(&code.changes()?);
 
@@ -160,7 +161,7 @@ fn scopes_under_way(
     staging: Staging<'_>,
 ) -> Result<Vec<PathSet>> {
     let ledger = Ledger::read(project)?;
-    let session = env.session_id.as_ref().map(|id| Bindings::read(&env.user_state()?, id));
+    let session = env.session_id.as_ref().map(|id| Bindings::read(&env.state, id));
     let own = session.transpose()?.unwrap_or_default().turns_at_work();
     let last_commit = staging.last_commit_second();
     let contract = Contract::read(project)?;

@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Subcommand, ValueEnum};
 use runecho_decision::Status;
-use runecho_workspace::SessionId;
 use runecho_workspace::config::Backend;
 
 #[derive(clap::Args)]
@@ -45,9 +44,6 @@ pub(super) enum Command {
     Check {
         /// A unified diff [default: stdin]
         diff: Option<PathBuf>,
-        /// Only bring the write hook's index up to date; the prompt hook passes this
-        #[arg(long, hide = true)]
-        refresh_index: bool,
     },
     /// List the decisions
     List {
@@ -126,9 +122,6 @@ pub(super) struct Extract {
     /// Read it even if it has been read before
     #[arg(long)]
     pub(super) force: bool,
-    /// Be the worker that a session's stop starts
-    #[arg(long, hide = true, value_name = "SESSION")]
-    pub(super) commits_of: Option<SessionId>,
 }
 
 #[derive(clap::Args)]

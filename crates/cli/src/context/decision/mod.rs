@@ -9,9 +9,9 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
-use runecho_decision::{Decisions, Extractor};
-use runecho_workspace::config::Environment;
+use runecho_decision::Decisions;
 use runecho_workspace::text::counted;
+use runecho_workspace::{Environment, Workspace};
 use serde::Serialize;
 use serde_json::json;
 
@@ -23,45 +23,44 @@ pub(super) use self::args::Args;
 
 /// What every subcommand works with.
 #[derive(Clone, Copy)]
-struct Job<'a> {
-    place: Extractor<'a>,
+struct Invocation<'a> {
+    workspace: &'a Workspace,
     wants_json: bool,
 }
 
 pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
-    let project = &env.project(args.root.as_deref())?;
-    let settings = &terminal::load_config(env, Some(project)).settings;
-    let job = Job { place: Extractor { env, project, settings }, wants_json: args.wants_json() };
+    let workspace = &terminal::open_workspace(env, args.root.as_deref())?;
+    let (project, invocation) =
+        (workspace.project(), Invocation { workspace, wants_json: args.wants_json() });
     match &args.command {
-        Command::Init { purge: false } => job.init(),
-        Command::Init { purge: true } => job.purge(),
-        Command::Add { reference, .. } => job.add(reference),
-        Command::Recall(recall) => job.recall(recall),
-        Command::Extract(extract) => job.extract(extract),
-        Command::Check { refresh_index: true, .. } => runecho_decision::refresh_index(job.place),
-        Command::Check { diff, .. } => return job.check(diff.as_deref()),
-        Command::List { status, .. } => job.list(*status),
-        Command::Show { id, .. } => job.show(id),
+        Command::Init { purge: false } => invocation.init(),
+        Command::Init { purge: true } => invocation.purge(),
+        Command::Add { reference, .. } => invocation.add(reference),
+        Command::Recall(recall) => invocation.recall(recall),
+        Command::Extract(extract) => invocation.extract(extract),
+        Command::Check { diff } => return invocation.check(diff.as_deref()),
+        Command::List { status, .. } => invocation.list(*status),
+        Command::Show { id, .. } => invocation.show(id),
         Command::Graph { .. } => {
-            let decisions = job.read_with_warnings()?;
+            let decisions = invocation.read_with_warnings()?;
             let graph = decisions.graph();
-            job.report(&graph, &graph.to_string())
+            invocation.report(&graph, &graph.to_string())
         }
         Command::Supersede { old, new } => {
             runecho_decision::supersede(project, old, new)?;
-            job.report(
+            invocation.report(
                 Decisions::read(project)?.get(old)?,
                 &format!("{old} is superseded by {new}."),
             )
         }
         Command::Expire { id } => {
             runecho_decision::expire(project, id)?;
-            job.report(Decisions::read(project)?.get(id)?, &format!("{id} has expired."))
+            invocation.report(Decisions::read(project)?.get(id)?, &format!("{id} has expired."))
         }
         Command::Migrate => {
-            job.read_with_warnings()?;
+            invocation.read_with_warnings()?;
             let ids = runecho_decision::migrate(project)?;
-            job.report(
+            invocation.report(
                 &json!({"migrated": ids}),
                 &format!("Migrated {}.", counted(ids.len(), "decision")),
             )
@@ -70,7 +69,7 @@ pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
     .map(|()| ExitCode::SUCCESS)
 }
 
-impl Job<'_> {
+impl Invocation<'_> {
     fn report(self, value: &impl Serialize, text: &str) -> Result<()> {
         if !self.wants_json {
             return say(text);
@@ -81,7 +80,7 @@ impl Job<'_> {
     }
 
     fn read_with_warnings(self) -> Result<Decisions> {
-        let decisions = Decisions::read(self.place.project)?;
+        let decisions = Decisions::read(self.workspace.project())?;
         decisions.invalid.iter().map(|it| &it.error).for_each(warn);
         Ok(decisions)
     }

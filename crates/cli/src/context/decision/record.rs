@@ -3,30 +3,29 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use runecho_decision::{Added, Background, Change, Extraction, Extractor, PaidExtraction};
+use runecho_decision::{Added, Change, Extraction};
 use runecho_privacy::printable;
-use runecho_workspace::{Fault, SessionId, Signal, layout};
+use runecho_workspace::layout;
 use serde_json::{Value, json};
 
 use super::args::{Extract, Kind};
-use super::{Job, read_input};
+use super::{Invocation, read_input};
 use crate::terminal::{self, note, warn};
 
-impl Job<'_> {
+impl Invocation<'_> {
     pub(super) fn init(self) -> Result<()> {
-        let Extractor { env, project, .. } = self.place;
+        let (env, project) = (self.workspace.env(), self.workspace.project());
         runecho_decision::enable(project)?;
         let folder = project.state().path(layout::DECISIONS).display().to_string();
         self.report(
             &json!({"folder": folder}),
             &format!("Decisions are kept in {folder}. Commit that folder."),
         )?;
-        let paid = PaidExtraction(self.place);
-        if !paid.is_waiting()? {
+        if !runecho_decision::is_consent_missing(self.workspace)? {
             return Ok(());
         }
-        if terminal::require_person(env, "").is_ok() {
-            paid.approve()?;
+        if env.is_person() {
+            runecho_decision::give_consent(self.workspace)?;
             note(
                 "From now on, a model reads each session's commits in the background, with your key.",
             );
@@ -39,7 +38,7 @@ impl Job<'_> {
     }
 
     pub(super) fn purge(self) -> Result<()> {
-        let Extractor { env, project, .. } = self.place;
+        let (env, project) = (self.workspace.env(), self.workspace.project());
         terminal::require_person(env, "ai-context decision init --purge")?;
         let folder = project.state().path(layout::DECISIONS).display().to_string();
         terminal::confirm(&format!("Delete {folder} and every decision in it?"))
@@ -56,18 +55,15 @@ impl Job<'_> {
     pub(super) fn add(self, reference: &str) -> Result<()> {
         let drafts = read_input(None, "a JSON array of drafts")?;
         self.report_added(
-            &runecho_decision::add(self.place.project, &drafts, reference)?,
+            &runecho_decision::add(self.workspace.project(), &drafts, reference)?,
             json!({}),
         )
     }
 
     pub(super) fn extract(self, args: &Extract) -> Result<()> {
-        if let Some(session) = &args.commits_of {
-            return self.extract_in_background(session);
-        }
-        let Extractor { env, settings, .. } = self.place;
+        let settings = self.workspace.settings();
         let backend = args.llm.map_or(settings.decisions.llm, Into::into);
-        match self.place.extract(&self.change(args)?, backend, args.force)? {
+        match runecho_decision::extract(self.workspace, &self.change(args)?, backend, args.force)? {
             Extraction::AlreadyFinished => Ok(()),
             Extraction::DryRun(change) => {
                 note("This is a dry run. A model would be given:");
@@ -75,7 +71,11 @@ impl Job<'_> {
                 self.report(&json!({"outcome": "dry_run", "change": change}), &text)
             }
             Extraction::Requested { reference, path } => {
-                Background::announce(self.place, &reference, env.session_id.as_ref())?;
+                runecho_decision::announce_request(
+                    self.workspace,
+                    &reference,
+                    self.workspace.session(),
+                )?;
                 let path = path.display().to_string();
                 self.report(
                     &json!({"outcome": "requested", "ref": reference, "request": path}),
@@ -89,7 +89,7 @@ impl Job<'_> {
     }
 
     fn change(self, args: &Extract) -> Result<Change> {
-        let (project, given) = (self.place.project, args.reference.as_deref());
+        let (project, given) = (self.workspace.project(), args.reference.as_deref());
         ensure!(
             given.is_none_or(|it| !it.starts_with('-')),
             "REF cannot start with `-`; leave it out to read a diff or text from stdin"
@@ -110,21 +110,6 @@ impl Job<'_> {
                 given.map_or_else(|| read_input(None, "the text"), |it| Ok(it.to_owned()))?,
             ),
         }
-    }
-
-    /// Nobody reads the worker's output, so a failure becomes a fault.
-    fn extract_in_background(self, session: &SessionId) -> Result<()> {
-        runecho_exec::platform::lower_priority();
-        let user = &self.place.env.user_state()?;
-        Background { extractor: self.place, user, session }.work().or_else(|error| {
-            let context = format!("decisions: {error:#}");
-            self.place.project.log_fault_once(&Fault::new(
-                Signal::HookFailure,
-                session.as_str(),
-                1,
-                &context,
-            ))
-        })
     }
 
     fn report_added(

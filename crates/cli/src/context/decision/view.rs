@@ -4,16 +4,17 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use runecho_decision::{Decisions, Extractor, Hit, Limits, Query, Signals, Status, Tripped};
+use runecho_decision::{Decisions, Hit, Limits, Query, Signals, Status, Tripped};
 use runecho_privacy::{excerpt, printable, redact};
 
 use super::args::Recall;
-use super::{Job, read_input};
+use super::{Invocation, read_input};
 use crate::terminal::{note, say, table};
 
-impl Job<'_> {
+impl Invocation<'_> {
     pub(super) fn recall(self, args: &Recall) -> Result<()> {
-        let Extractor { env, project, settings } = self.place;
+        let (env, project, settings) =
+            (self.workspace.env(), self.workspace.project(), self.workspace.settings());
         let query =
             Query::new(project.root(), &env.cwd, &args.paths, &args.modules, &args.keywords);
         let limits = Limits::of(&settings.decisions).unless(args.top, args.min_score);
@@ -71,7 +72,7 @@ impl Job<'_> {
     }
 
     pub(super) fn show(self, id: &str) -> Result<()> {
-        let decisions = Decisions::read(self.place.project)?;
+        let decisions = Decisions::read(self.workspace.project())?;
         let it = decisions.get(id)?;
         let related = it.relations.all().filter(|(_, id)| decisions.find(id).is_some());
         let one = |text: &str| vec![text.to_owned()];

@@ -44,7 +44,7 @@ pub(in crate::task) enum Command {
 }
 
 pub(super) fn run(planner: &Planner<'_>, command: Command) -> Result<ExitCode> {
-    let (documents, ledger) = (&planner.documents, &Ledger::read(planner.worker.project)?);
+    let (documents, ledger) = (&planner.documents, &Ledger::read(planner.workspace.project())?);
     // Designs may have come without a ledger, and then go by their own numbers.
     let number_of = |id: &str| match story(ledger, id) {
         Ok(story) => documents.required_design(story).map(|design| design.number),
@@ -52,7 +52,7 @@ pub(super) fn run(planner: &Planner<'_>, command: Command) -> Result<ExitCode> {
     };
     match command {
         Command::New { story } => {
-            planner.show_created(&planner.for_writing()?.start_design(&story, &planner.domains()?)?)
+            planner.show_created(&planner.for_writing()?.start_design(&story, &planner.domains())?)
         }
         Command::Plan { story: id } => {
             planner.show_created(&planner.for_writing()?.create_test_plan(story(ledger, &id)?)?)

@@ -58,7 +58,7 @@ pub(super) fn run(planner: &Planner<'_>, command: Command) -> Result<ExitCode> {
         }
         Command::Tree => {
             let tree =
-                documents.tree(&Ledger::read(planner.worker.project)?, &planner.domains()?)?;
+                documents.tree(&Ledger::read(planner.workspace.project())?, &planner.domains())?;
             tree.problems.iter().for_each(warn);
             planner.show(&tree, &tree.to_string(), NO_GOALS)
         }
@@ -69,7 +69,7 @@ pub(super) fn run(planner: &Planner<'_>, command: Command) -> Result<ExitCode> {
             let stories = planner.for_writing()?.create_stories(
                 &goal,
                 domain.as_deref(),
-                &planner.domains()?,
+                &planner.domains(),
             )?;
             planner.show_breakdown(&stories, "story")
         }

@@ -7,9 +7,8 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use runecho_domain::Domains;
-use runecho_workflow::Worker;
 use runecho_workflow::goal::{Breakdown, Created, Documents, Problem};
-use runecho_workspace::Trust;
+use runecho_workspace::Workspace;
 use runecho_workspace::text::counted;
 use serde::Serialize;
 
@@ -26,14 +25,17 @@ pub(super) enum Command {
 }
 
 struct Planner<'a> {
-    worker: &'a Worker<'a>,
+    workspace: &'a Workspace,
     documents: Documents<'a>,
     json: bool,
 }
 
-pub(super) fn run(worker: &Worker<'_>, command: Command, json: bool) -> Result<ExitCode> {
-    let planner =
-        Planner { worker, documents: Documents::of(worker.project, worker.settings)?, json };
+pub(super) fn run(workspace: &Workspace, command: Command, json: bool) -> Result<ExitCode> {
+    let planner = Planner {
+        workspace,
+        documents: Documents::of(workspace.project(), workspace.settings())?,
+        json,
+    };
     match command {
         Command::Goal(command) => goal::run(&planner, command),
         Command::Design(command) => design::run(&planner, command),
@@ -44,15 +46,14 @@ impl Planner<'_> {
     /// For the steps that write: their work must not start without its gates and guards.
     fn for_writing(&self) -> Result<&Documents<'_>> {
         ensure!(
-            self.worker.settings.domains.enabled,
+            self.workspace.settings().domains.enabled,
             "domains are off in this project; `ai-task domain enable` turns them on"
         );
         Ok(&self.documents)
     }
 
-    fn domains(&self) -> Result<Domains> {
-        let Worker { env, project, .. } = self.worker;
-        Ok(Domains::load(project, &Trust::new(&env.user_state()?, project)))
+    fn domains(&self) -> Domains {
+        Domains::load(self.workspace.project(), self.workspace.approvals())
     }
 
     /// Prints `value` as JSON or else as `text`. With no text, `if_empty` says why.

@@ -2,19 +2,15 @@
 
 use std::process::ExitCode;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use runecho_domain::binding::Pattern;
 use runecho_domain::{Binding, Domains};
 use runecho_task::Ledger;
-use runecho_workflow::Worker;
-use runecho_workspace::{Durability, Trust, UserState, file, layout};
+use runecho_workspace::Workspace;
 use serde_json::json;
 
 use super::ask_person;
 use crate::terminal::{report, say, say_json, table, warn};
-
-/// Git keeps no empty folder.
-const KEEP: &str = ".gitkeep";
 
 #[derive(clap::Subcommand)]
 pub(in crate::task) enum Command {
@@ -33,9 +29,8 @@ pub(in crate::task) enum Command {
     Check,
 }
 
-pub(super) fn run(worker: &Worker<'_>, command: Command, json: bool) -> Result<ExitCode> {
-    let domains =
-        Domains::load(worker.project, &Trust::new(&worker.env.user_state()?, worker.project));
+pub(super) fn run(workspace: &Workspace, command: Command, json: bool) -> Result<ExitCode> {
+    let domains = Domains::load(workspace.project(), workspace.approvals());
     for waiting in &domains.waiting {
         warn(format_args!(
             "this project's `{}` waits for `ai-governor trust`; until then the built-in one holds",
@@ -46,13 +41,15 @@ pub(super) fn run(worker: &Worker<'_>, command: Command, json: bool) -> Result<E
         domains.problems.iter().for_each(warn);
     }
     match command {
-        Command::Enable => enable(worker)
-            .and_then(|()| register(worker, true))
+        Command::Enable => runecho_workflow::domains::enable(workspace)
+            .and_then(|()| register(workspace, true))
             .and_then(|()| say_switch(true, json)),
-        Command::Disable => disable(worker)
-            .and_then(|()| register(worker, false))
-            .and_then(|()| say_switch(false, json)),
-        Command::Check => return check(worker, domains, json),
+        Command::Disable => runecho_workflow::domains::disable(workspace, &|question| {
+            ask_person(workspace, question)
+        })
+        .and_then(|()| register(workspace, false))
+        .and_then(|()| say_switch(false, json)),
+        Command::Check => return check(workspace, domains, json),
         Command::List if json => say_json(&domains.all()),
         Command::List => {
             let heading = ["DOMAIN", "ONE TASK IS A", "RUNGS"].map(str::to_owned);
@@ -64,36 +61,9 @@ pub(super) fn run(worker: &Worker<'_>, command: Command, json: bool) -> Result<E
     .map(|()| ExitCode::SUCCESS)
 }
 
-fn register(worker: &Worker<'_>, is_wanted: bool) -> Result<()> {
-    runecho_host::install::project::set_up(worker.env, worker.project, is_wanted)
+fn register(workspace: &Workspace, is_wanted: bool) -> Result<()> {
+    runecho_host::claude::set_up_domains(workspace, is_wanted)
         .map(|passed_over| passed_over.iter().for_each(warn))
-}
-
-fn enable(worker: &Worker<'_>) -> Result<()> {
-    let marker = UserState::domains_marker(worker.project);
-    worker.env.user_state()?.write_json(&marker, Durability::Synced, &true)?;
-    worker.project.records().write(&format!("{}/{KEEP}", layout::DOMAINS), Durability::Synced, b"")
-}
-
-fn disable(worker: &Worker<'_>) -> Result<()> {
-    let folder = worker.project.records().readable(layout::DOMAINS)?;
-    let mut entries = file::if_present(folder.read_dir())?.into_iter().flatten().flatten();
-    ensure!(
-        entries.all(|entry| entry.file_name() == KEEP),
-        "{} has files of yours, and domains are on while it exists; move them out first",
-        folder.display()
-    );
-    ask_person(worker, "Turn off the domains' guards for this project?")?;
-    file::if_present(fs_err::remove_file(folder.join(KEEP)))?;
-    file::if_present(fs_err::remove_dir(folder))?;
-    worker.env.user_state()?.remove(&UserState::domains_marker(worker.project))?;
-    let settings =
-        runecho_workspace::config::Config::load(worker.env, Some(worker.project)).settings;
-    ensure!(
-        !settings.domains.enabled,
-        "domains are still on by the setting `domains.enabled`; remove it"
-    );
-    Ok(())
 }
 
 fn say_switch(is_on: bool, json: bool) -> Result<()> {
@@ -104,8 +74,8 @@ fn say_switch(is_on: bool, json: bool) -> Result<()> {
     }
 }
 
-fn check(worker: &Worker<'_>, mut domains: Domains, json: bool) -> Result<ExitCode> {
-    let ledger = Ledger::read(worker.project)?;
+fn check(workspace: &Workspace, mut domains: Domains, json: bool) -> Result<ExitCode> {
+    let ledger = Ledger::read(workspace.project())?;
     let mut problems = std::mem::take(&mut domains.problems);
     for task in ledger.open() {
         let height = domains

@@ -3,7 +3,8 @@
 use anyhow::Result;
 use runecho_domain::{Gate, GateKind, Gates};
 use runecho_privacy::printable;
-use runecho_workflow::Worker;
+use runecho_workflow::gates;
+use runecho_workspace::Workspace;
 use serde_json::json;
 
 use super::{ask_person, one_of, require_domains};
@@ -41,27 +42,28 @@ pub(in crate::task) struct Reasoned {
     reason: String,
 }
 
-pub(super) fn run(worker: &Worker<'_>, command: Command, json: bool) -> Result<()> {
-    require_domains(worker)?;
+pub(super) fn run(workspace: &Workspace, command: Command, json: bool) -> Result<()> {
+    require_domains(workspace)?;
     let (value, text) = match command {
-        Command::List => return list(worker, json),
+        Command::List => return list(workspace, json),
         Command::Open { id, kind, reason } => {
-            let gate = worker.open_gate(&id, kind, &reason)?;
+            let gate = gates::open_gate(workspace, &id, kind, &reason)?;
             (json!(gate), format!("Task {id}'s {} gate is {}.", kind.name(), state(&gate)))
         }
-        Command::Refuse(Reasoned { id, reason }) => {
-            (json!(worker.refuse_gates(&id, &reason)?), format!("Refused task {id}'s gates."))
-        }
+        Command::Refuse(Reasoned { id, reason }) => (
+            json!(gates::refuse_gates(workspace, &id, &reason)?),
+            format!("Refused task {id}'s gates."),
+        ),
         Command::Veto(Reasoned { id, reason }) => {
-            let (task, notice) = worker.veto(&id, &reason)?;
+            let (task, notice) = gates::veto(workspace, &id, &reason)?;
             (
                 json!({"task": task, "notice": notice}),
                 format!("Vetoed task {id}. {}", notice.unwrap_or_default()),
             )
         }
         Command::Override(Reasoned { id, reason }) => {
-            ask_person(worker, &format!("Lift the veto on task {id}?"))?;
-            worker.override_veto(&id, &reason)?;
+            ask_person(workspace, &format!("Lift the veto on task {id}?"))?;
+            gates::override_veto(workspace, &id, &reason)?;
             (
                 json!({"task": id}),
                 format!(
@@ -73,13 +75,12 @@ pub(super) fn run(worker: &Worker<'_>, command: Command, json: bool) -> Result<(
     if json { say_json(&value) } else { say(printable(text.trim_end())) }
 }
 
-fn list(worker: &Worker<'_>, json: bool) -> Result<()> {
-    worker.refresh_gates()?;
-    let user = worker.env.user_state()?;
-    let record = Gates::new(&user, worker.project);
+fn list(workspace: &Workspace, json: bool) -> Result<()> {
+    gates::refresh_gates(workspace)?;
+    let record = Gates::of(workspace);
     let (gates, vetoes, mut overrides) = (record.list()?, record.vetoes()?, record.overrides()?);
     for lifted in &mut overrides {
-        lifted.reason = worker.shareable(&lifted.task, &lifted.reason)?;
+        lifted.reason = gates::shareable(workspace, &lifted.task, &lifted.reason)?;
     }
     if json {
         return say_json(&json!({"gates": gates, "vetoes": vetoes, "overrides": overrides}));

@@ -8,9 +8,10 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use runecho_domain::{Evidence, Verdict, branch_name};
+use runecho_domain::{Board, Evidence, Verdict, branch_name};
 use runecho_task::{Kind, Ledger};
-use runecho_workflow::{Climbed, Judgement, Placement, Worker};
+use runecho_workflow::{Climbed, Judgement, Placement, items, rungs};
+use runecho_workspace::Workspace;
 
 use super::show;
 use crate::terminal::{self, note, say, say_json, table};
@@ -81,38 +82,39 @@ pub(super) enum Command {
     Status,
 }
 
-pub(super) fn run(worker: &Worker<'_>, command: Command, json: bool) -> Result<ExitCode> {
-    let ask = |question: &str| ask_person(worker, question);
+pub(super) fn run(workspace: &Workspace, command: Command, json: bool) -> Result<ExitCode> {
+    let ask = |question: &str| ask_person(workspace, question);
     let task = match command {
-        Command::Domain(command) => return domain::run(worker, command, json),
+        Command::Domain(command) => return domain::run(workspace, command, json),
         Command::Gate(command) => {
-            return gate::run(worker, command, json).map(|()| ExitCode::SUCCESS);
+            return gate::run(workspace, command, json).map(|()| ExitCode::SUCCESS);
         }
-        Command::Status => return status::run(worker, json).map(|()| ExitCode::SUCCESS),
+        Command::Status => return status::run(workspace, json).map(|()| ExitCode::SUCCESS),
         Command::Evidence { id } => {
-            return list_evidence(worker, &id, json).map(|()| ExitCode::SUCCESS);
+            return list_evidence(workspace, &id, json).map(|()| ExitCode::SUCCESS);
         }
-        Command::Branch { id } => return branch(worker, &id, json).map(|()| ExitCode::SUCCESS),
+        Command::Branch { id } => return branch(workspace, &id, json).map(|()| ExitCode::SUCCESS),
         Command::Climb { id, verdict, notes } => {
             let judgement = verdict.zip(notes).map(|(verdict, notes)| Judgement { verdict, notes });
-            let climbed = worker.climb(&id, judgement.as_ref(), &ask)?;
+            let climbed = rungs::climb(workspace, &id, judgement.as_ref(), &ask)?;
             return if json { say_json(&climbed) } else { say(describe(&climbed)) }
                 .map(|()| ExitCode::SUCCESS);
         }
         Command::Place { id, kind, parent, milestone, domain, private } => {
             if domain.as_ref().is_some_and(|it| !it.is_empty()) {
-                require_domains(worker)?;
+                require_domains(workspace)?;
             }
-            worker.place(
+            items::place(
+                workspace,
                 &id,
                 &Placement { kind, parent, milestone, domain, is_private: private },
                 &ask,
             )?
         }
-        Command::Block { id, reason } => worker.block(&id, &reason)?,
-        Command::Close { id } => worker.close(&id, &ask)?,
+        Command::Block { id, reason } => items::block(workspace, &id, &reason)?,
+        Command::Close { id } => items::close(workspace, &id, &ask)?,
     };
-    show::details(worker.project, &task, json)
+    show::details(workspace.project(), &task, json)
 }
 
 fn describe(Climbed { task, evidence }: &Climbed) -> String {
@@ -129,8 +131,8 @@ fn describe(Climbed { task, evidence }: &Climbed) -> String {
     runecho_privacy::printable(&format!("Task {} {text}", task.id)).into_owned()
 }
 
-fn list_evidence(worker: &Worker<'_>, id: &str, json: bool) -> Result<()> {
-    let all = Evidence::of(worker.project, Ledger::read(worker.project)?.get(id)?)?;
+fn list_evidence(workspace: &Workspace, id: &str, json: bool) -> Result<()> {
+    let all = Evidence::of(workspace.project(), Ledger::read(workspace.project())?.get(id)?)?;
     if json {
         return say_json(&all);
     }
@@ -144,26 +146,26 @@ fn list_evidence(worker: &Worker<'_>, id: &str, json: bool) -> Result<()> {
     })))
 }
 
-fn branch(worker: &Worker<'_>, id: &str, json: bool) -> Result<()> {
-    let ledger = Ledger::read(worker.project)?;
+fn branch(workspace: &Workspace, id: &str, json: bool) -> Result<()> {
+    let ledger = Ledger::read(workspace.project())?;
     let task = ledger.get(id)?;
-    let name = branch_name(task, worker.board(&ledger)?.is_private(task));
+    let name = branch_name(task, Board::open(workspace, &ledger)?.is_private(task));
     if json { say_json(&name) } else { say(name) }
 }
 
-fn require_domains(worker: &Worker<'_>) -> Result<()> {
+fn require_domains(workspace: &Workspace) -> Result<()> {
     ensure!(
-        worker.settings.domains.enabled,
+        workspace.settings().domains.enabled,
         "domains are off in this project; `ai-task domain enable` turns them on"
     );
     Ok(())
 }
 
-fn ask_person(worker: &Worker<'_>, question: &str) -> Result<()> {
+fn ask_person(workspace: &Workspace, question: &str) -> Result<()> {
     let args: Vec<_> =
         std::env::args_os().skip(1).map(|arg| arg.to_string_lossy().into_owned()).collect();
     let args = shlex::try_join(args.iter().map(String::as_str))?;
-    terminal::require_person(worker.env, &format!("ai-task {args}"))?;
+    terminal::require_person(workspace.env(), &format!("ai-task {args}"))?;
     terminal::confirm(&runecho_privacy::printable(question))
 }
 

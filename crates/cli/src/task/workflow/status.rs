@@ -1,21 +1,21 @@
 //! `ai-task status`.
 
 use anyhow::Result;
-use runecho_domain::{DomainWork, ItemView};
+use runecho_domain::{Board, DomainWork, ItemView};
 use runecho_privacy::printable;
 use runecho_task::{Ledger, State};
-use runecho_workflow::Worker;
 use runecho_workflow::goal::Documents;
+use runecho_workspace::Workspace;
 use serde_json::json;
 
 use crate::terminal::{note, say, say_json, table, warn};
 
-pub(super) fn run(worker: &Worker<'_>, json: bool) -> Result<()> {
-    let ledger = Ledger::read(worker.project)?;
-    let board = worker.board(&ledger)?;
+pub(super) fn run(workspace: &Workspace, json: bool) -> Result<()> {
+    let ledger = Ledger::read(workspace.project())?;
+    let board = Board::open(workspace, &ledger)?;
     board.domains.problems.iter().for_each(warn);
     let overview = board.overview();
-    let tree = Documents::of(worker.project, worker.settings)
+    let tree = Documents::of(workspace.project(), workspace.settings())
         .and_then(|it| it.tree(&ledger, &board.domains));
     let tree = tree.ok().filter(|tree| !tree.goals.is_empty());
     if json {

@@ -1,0 +1,156 @@
+//! Reads what a session has cost so far, and says what follows from that.
+
+use anyhow::{Context, Result, ensure};
+use runecho_contract::private_work;
+use runecho_ir::Codebase;
+use runecho_session::{Circle, Cost, Session, handoff};
+use runecho_workspace::tool_call::CommandRun;
+use runecho_workspace::{Messages, Signal, Workspace, digest, layout};
+
+use crate::route::note_missing_model;
+use crate::{Level, Reached};
+
+/// A session with all that its transcript has so far. Its state stays locked until it is saved.
+pub struct Metered<'a> {
+    workspace: &'a Workspace,
+    pub session: Session<'a>,
+    pub cost: Cost,
+    /// The level that the session has newly reached, and the loop that it has newly fallen into.
+    has_new_level: bool,
+    circle: Option<Circle>,
+}
+
+/// How far a session has come, as of its last metering.
+#[derive(Debug, Clone)]
+pub struct BudgetStatus {
+    pub turns: u32,
+    pub cost: Cost,
+    /// The model that the user chose for the session, if that is known.
+    pub model: Option<String>,
+    pub is_at_last_level: bool,
+}
+
+impl<'a> Metered<'a> {
+    /// Opens the session, and reads what is new in its transcript.
+    pub fn open(workspace: &'a Workspace, messages: &mut Messages) -> Result<Self> {
+        let mut session = Session::open(workspace.state(), workspace.session_id())?;
+        if let Some(transcript) = workspace.transcript() {
+            let deadline = workspace.deadline().share(0.5);
+            let caught_up = session.catch_up(transcript, deadline);
+            if workspace.settings().budget.has_cap() {
+                caught_up.context("the session's transcript cannot be read")?;
+                // The next hook goes on where this one stops, but only if the place can be saved.
+                ensure!(
+                    !deadline.has_passed() || session.is_writable(),
+                    "the per-user state cannot be written"
+                );
+            } else {
+                messages.attempt("cost", caught_up);
+            }
+        }
+        for model in session.take_missing_models() {
+            note_missing_model(workspace, &model, messages);
+        }
+        if !workspace.is_subagent() {
+            session.set_model(workspace.thread().model.as_deref());
+        }
+        let cost = session.cost(workspace.prices());
+        Ok(Self { workspace, session, cost, has_new_level: false, circle: None })
+    }
+
+    /// Looks whether the session has reached a level that has not been announced.
+    pub fn watch_levels(&mut self) {
+        if let Some(reached) = level_to_mention(self.workspace, self.session.turns(), &self.cost) {
+            self.has_new_level = self.session.mark_level_announced(reached.level as usize);
+        }
+    }
+
+    /// Looks whether the user keeps asking the same.
+    pub fn watch_prompt(&mut self, prompt: &str) {
+        if self.workspace.settings().governor.enabled {
+            self.circle = self.session.circles().note_prompt(prompt);
+        }
+    }
+
+    /// Looks whether a command keeps failing in the same way.
+    pub fn watch_commands(&mut self, runs: &[CommandRun]) {
+        if !self.workspace.settings().governor.enabled {
+            return;
+        }
+        for CommandRun { command, failure } in runs {
+            let circle = self.session.circles().note_command(command, failure.as_deref());
+            self.circle = self.circle.take().or(circle);
+        }
+    }
+
+    /// Saves and unlocks the session, and then announces what has been found.
+    ///
+    /// Saving comes first, so that an announcement which runs out of time is not tried at every prompt.
+    pub fn finish(self, messages: &mut Messages) -> Result<BudgetStatus> {
+        let Self { workspace, session, cost, has_new_level, circle } = self;
+        let (turns, model) = (session.turns(), session.model().map(str::to_owned));
+        session.save()?;
+        let reached = crate::assess(&workspace.settings().governor, turns, &cost);
+        if has_new_level && let Some(reached) = &reached {
+            announce_level(workspace, reached, messages);
+        }
+        if let Some(circle) = circle {
+            announce_circle(workspace, &circle, messages);
+        }
+        let is_at_last_level = reached.is_some_and(|reached| reached.level == Level::HandOffNow);
+        Ok(BudgetStatus { turns, cost, model, is_at_last_level })
+    }
+}
+
+/// Returns the level to speak of. An audit loop has a budget of its own, so the advice waits for its end.
+pub fn level_to_mention<'a>(
+    workspace: &Workspace,
+    turns: u32,
+    cost: &'a Cost,
+) -> Option<Reached<'a>> {
+    let reached = crate::assess(&workspace.settings().governor, turns, cost)?;
+    if workspace.audit_loop_project().is_some() { None } else { Some(reached) }
+}
+
+fn announce_level(workspace: &Workspace, reached: &Reached<'_>, messages: &mut Messages) {
+    let root_hash =
+        if reached.level == Level::HandOffNow { current_root_hash(workspace) } else { None };
+    let ir_hash = root_hash.as_deref().map(|hash| digest::abbreviate(hash, 12));
+    messages.for_agent.push(reached.directive(&handoff_path(workspace), ir_hash));
+    messages.for_user.push(reached.notice());
+    let (signal, value, context) = reached.fault();
+    messages.attempt("records", workspace.log_fault(signal, value, &context));
+}
+
+fn announce_circle(workspace: &Workspace, circle: &Circle, messages: &mut Messages) {
+    let (signal, what) =
+        (Signal::PromptAnomaly, format!("{} {} times", circle.what, circle.rounds));
+    messages.for_agent.push(format!(
+        "{}: {what}. Do not try the same again: question an assumption, take another way, or ask the user.",
+        signal.name()
+    ));
+    messages.for_user.push(format!("RunEcho: {what}; the agent is asked to take another way."));
+    messages.attempt("records", workspace.log_fault(signal, circle.rounds as u64, &what));
+}
+
+/// Returns the hash of the code as it is now or, if that takes too long, as it was last indexed.
+fn current_root_hash(workspace: &Workspace) -> Option<String> {
+    let (project, deadline) = (workspace.project().if_any()?, workspace.deadline().share(0.5));
+    let code = Codebase::survey(project, &workspace.settings().index, deadline).ok();
+    code.and_then(|code| code.root_hash(deadline)).or_else(|| runecho_ir::stored_root_hash(project))
+}
+
+/// Returns where the agent is to write this session's handoff.
+fn handoff_path(workspace: &Workspace) -> String {
+    if !workspace.is_in_project() {
+        return layout::HANDOFF.to_owned();
+    }
+    let path = if let Some(path) = private_work::private_handoff(workspace) {
+        path
+    } else if workspace.is_orchestrated() {
+        workspace.project().state().path(&handoff::archive_name(workspace.session_id()))
+    } else {
+        workspace.project().state().path(layout::HANDOFF)
+    };
+    path.to_string_lossy().into_owned()
+}

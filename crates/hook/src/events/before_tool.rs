@@ -1,0 +1,86 @@
+//! A tool call is about to happen: judge it, and prepare for it only if it may happen.
+
+use anyhow::{Error, Result};
+use runecho_context::task_core;
+use runecho_contract::permission::{self, Judgement, Occasion};
+use runecho_decision::Reminder;
+use runecho_guard::audit_log::{self, Judged};
+use runecho_guard::{Verdict, held_rules};
+use runecho_host::{Hook, Outcome};
+use runecho_workspace::config::Settings;
+use runecho_workspace::tool_call::ToolCall;
+use runecho_workspace::{Messages, Workspace};
+
+pub(super) fn handle(
+    workspace: &Workspace,
+    hook: Hook,
+    call: &ToolCall,
+    outcome: &mut Outcome,
+) -> Result<()> {
+    let messages = &mut outcome.messages;
+    let mut judgement = permission::judge(workspace, call, Occasion::Real)?;
+    if judgement.verdict() != Verdict::Deny {
+        judgement = recall_decisions(workspace, call, messages).unwrap_or(judgement);
+    }
+    if judgement.verdict() != Verdict::Deny {
+        messages.attempt("task core", task_core::before_call(workspace, call));
+        messages.attempt("audit loop", runecho_audit_loop::hooks::before_call(workspace, call));
+        if let ToolCall::Command(command) = call {
+            messages.attempt("rules", held_rules::hold_before(workspace, command));
+        }
+    }
+    pass_on(workspace, hook, judgement, outcome);
+    Ok(())
+}
+
+/// Answers for a guard that has failed. The host would take its silence for consent.
+pub(super) fn after_failure(
+    workspace: &Workspace,
+    hook: Hook,
+    error: &Error,
+    outcome: &mut Outcome,
+) {
+    let Settings { guard, domains, .. } = workspace.settings();
+    let verdict = match hook {
+        // The check for private data has not answered, and what has left the device cannot be called back.
+        Hook::DataGuard => Verdict::Deny,
+        Hook::CommandGuard if domains.enabled => Verdict::Deny,
+        Hook::CommandGuard if guard.commands => Verdict::Ask,
+        Hook::WriteGuard if guard.writes => Verdict::Ask,
+        _ => Verdict::Pass,
+    };
+    pass_on(workspace, hook, Judgement::undecided(error, verdict), outcome);
+}
+
+/// Shows the decisions that govern the files of a write. Returns a denial if it goes against one.
+fn recall_decisions(
+    workspace: &Workspace,
+    call: &ToolCall,
+    messages: &mut Messages,
+) -> Option<Judgement> {
+    let ToolCall::Write(edits) = call else { return None };
+    for edit in edits {
+        match runecho_decision::recall_at_edit(workspace, edit) {
+            Some(Reminder::Show(paragraph)) => messages.for_agent.push(paragraph),
+            Some(Reminder::Block(finding)) => {
+                let judged = Judged::FilePath(finding.subject.clone());
+                return Some(Judgement::of(Some(finding), judged));
+            }
+            None => {}
+        }
+    }
+    None
+}
+
+/// Logs an objection, and hands it to the host.
+fn pass_on(workspace: &Workspace, hook: Hook, judgement: Judgement, outcome: &mut Outcome) {
+    outcome.is_approved = judgement.is_approved;
+    if let Some((finding, judged)) = judgement.finding
+        && finding.verdict > Verdict::Pass
+    {
+        outcome
+            .messages
+            .attempt("audit log", audit_log::record(workspace, hook.name(), &finding, &judged));
+        outcome.objection = Some(finding);
+    }
+}

@@ -1,0 +1,95 @@
+//! One file for each event, which lists that event's steps in order.
+
+mod after_tools;
+mod before_subagent;
+mod before_tool;
+mod follow_up;
+mod prompt;
+mod session_end;
+mod session_start;
+mod stop;
+
+use anyhow::{Error, Result};
+use runecho_context::compaction;
+use runecho_governor::enforcement::CapCheck;
+use runecho_governor::route::{self, Journal};
+use runecho_host::{Event, Hook, Host, Outcome};
+use runecho_workspace::Workspace;
+
+use self::follow_up::FollowUp;
+
+/// What an event's steps have come to.
+#[derive(Debug, Default)]
+pub(crate) struct Answer {
+    pub(crate) outcome: Outcome,
+    pub(crate) follow_up: Option<FollowUp>,
+}
+
+/// Runs the steps of `event`.
+pub(crate) fn handle(
+    workspace: &Workspace,
+    host: &dyn Host,
+    hook: Hook,
+    event: Event,
+    caps: &CapCheck,
+) -> Result<Answer> {
+    let mut answer = Answer::default();
+    let Answer { outcome, follow_up } = &mut answer;
+    match event {
+        Event::SessionStart(start) => {
+            session_start::handle(workspace, host, start, &mut outcome.messages)?
+        }
+        Event::ModelChanged => session_start::note_model(workspace)?,
+        Event::BeforePrompt(prompt, thread) => {
+            outcome.switch =
+                route::steer_prompt(workspace, &prompt, &thread, &mut outcome.messages)?;
+        }
+        Event::Prompt(prompt) => prompt::handle(workspace, host, &prompt, caps, outcome)?,
+        Event::BeforeBackgroundResult(result) => {
+            outcome.switch = Journal::of(workspace).note_result(&result)?
+        }
+        Event::BackgroundResult(result) => {
+            prompt::handle_background_result(workspace, &result, caps, outcome)?
+        }
+        Event::BeforeTool(call) => before_tool::handle(workspace, hook, &call, outcome)?,
+        Event::BeforeSubagent(request) => {
+            before_subagent::handle(workspace, &request, caps, outcome)?
+        }
+        Event::AfterTools(batch) => {
+            *follow_up = after_tools::handle(workspace, &batch, caps, outcome)?
+        }
+        Event::BeforeCompaction => compaction::prepare(workspace, &mut outcome.messages),
+        Event::Stop(stop) => {
+            *follow_up = stop::handle(workspace, stop, caps, &mut outcome.messages)?
+        }
+        Event::SessionEnd => session_end::handle(workspace)?,
+        Event::HandledElsewhere => {}
+    }
+    // The run's report needs the session's cost, so it waits until the steps have let go of the session.
+    if caps.is_cap_reached() && workspace.audit_loop_project().is_some() {
+        *follow_up = Some(FollowUp::EndLoopAtCap);
+    }
+    Ok(answer)
+}
+
+/// Returns what `hook` answers when its steps have failed. A guard or a cap holds, and all else goes on.
+pub(crate) fn after_failure(
+    workspace: &Workspace,
+    hook: Hook,
+    caps: &CapCheck,
+    error: &Error,
+) -> Outcome {
+    let mut outcome = Outcome::default();
+    match hook {
+        Hook::CommandGuard | Hook::WriteGuard | Hook::DataGuard => {
+            before_tool::after_failure(workspace, hook, error, &mut outcome);
+        }
+        Hook::Prompt => outcome.block = caps.refusal_after_failure(workspace, error),
+        Hook::ToolBatch | Hook::ModelEnforcer => {
+            outcome.halt = caps.refusal_after_failure(workspace, error)
+        }
+        Hook::Stop => outcome.messages.for_user.extend(caps.refusal()),
+        Hook::SessionStart | Hook::PreCompact | Hook::SessionEnd => {}
+    }
+    outcome
+}

@@ -1,0 +1,58 @@
+//! A session starts, is resumed, or goes on after a compaction.
+
+use anyhow::Result;
+use runecho_context::compaction;
+use runecho_contract::session_changes;
+use runecho_host::{Host, Start};
+use runecho_session::Session;
+use runecho_workspace::{Messages, Workspace};
+
+use crate::closing::Recovery;
+
+pub(super) fn handle(
+    workspace: &Workspace,
+    host: &dyn Host,
+    start: Start,
+    messages: &mut Messages,
+) -> Result<()> {
+    messages.attempt("PATH", host.extend_agents_path(workspace.env()));
+    note_start(workspace, start)?;
+    if matches!(start, Start::Compacted | Start::Resumed) {
+        runecho_audit_loop::hooks::remind(workspace, messages);
+    }
+    if start == Start::Compacted {
+        messages.attempt("decisions", runecho_decision::forget_shown(workspace));
+        let restored = compaction::restore(workspace, messages);
+        messages.attempt("compaction", restored);
+        return Ok(());
+    }
+    if start == Start::Resumed {
+        messages.attempt(
+            "records",
+            session_changes::resume(workspace, workspace.deadline().share(0.5)),
+        );
+    }
+    messages.attempt("handoff", Recovery::start(workspace));
+    Ok(())
+}
+
+/// Notes the model that the user has switched to.
+pub(super) fn note_model(workspace: &Workspace) -> Result<()> {
+    let mut session = Session::open(workspace.state(), workspace.session_id())?;
+    session.set_model(workspace.thread().model.as_deref());
+    session.save()
+}
+
+fn note_start(workspace: &Workspace, start: Start) -> Result<()> {
+    let mut session = Session::open(workspace.state(), workspace.session_id())?;
+    session.set_model(workspace.thread().model.as_deref());
+    session.pressure().rearm();
+    if matches!(start, Start::Resumed | Start::Forked) {
+        // The conversation holds its brief already.
+        session.mark_briefed();
+    }
+    if start == Start::Forked {
+        session.exclude_inherited_cost();
+    }
+    session.save()
+}

@@ -1,0 +1,71 @@
+//! Calls of the `Agent` tool, and which model Claude Code would give each.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use runecho_governor::route::SubagentRequest;
+use runecho_model::Tier;
+use runecho_workspace::{Workspace, file};
+use serde::Deserialize;
+use serde_json::Value;
+
+/// These follow the parent's model whatever `CLAUDE_CODE_SUBAGENT_MODEL` says.
+const INHERITING: [&str; 2] = ["Explore", "Plan"];
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Input {
+    subagent_type: Option<String>,
+    description: Option<String>,
+    model: Option<String>,
+}
+
+pub(super) fn request(
+    workspace: &Workspace,
+    tool_input: &Value,
+    call_id: String,
+) -> Result<SubagentRequest> {
+    let input = Input::deserialize(tool_input).context("the payload has no `tool_input`")?;
+    let (env, config_dir) = (workspace.env(), super::config_dir(workspace.env()).ok());
+    let kind = input.subagent_type.unwrap_or_else(|| "general-purpose".to_owned());
+    let project = env.host_project_dir.as_deref().unwrap_or(&env.cwd).join(".claude");
+    // In the home folder, the project's definitions are the user's.
+    let by_project =
+        if config_dir.as_ref() == Some(&project) { None } else { defined_model(&project, &kind) };
+    let is_defined_by_project = by_project.is_some();
+    let defined = by_project.or_else(|| defined_model(config_dir.as_ref()?, &kind));
+    let defined = defined.filter(|model| !model.is_empty());
+    let by_default = if INHERITING.contains(&&*kind) {
+        None
+    } else {
+        env.variables.parsed(super::variables::SUBAGENT_MODEL)
+    };
+    let named =
+        input.model.clone().or(defined.clone()).or(by_default).filter(|model| model != "inherit");
+    Ok(SubagentRequest {
+        call_id,
+        is_defined_by_project,
+        is_model_fixed: kind == "fork",
+        kind,
+        description: input.description.unwrap_or_default(),
+        requested: input.model.as_deref().and_then(Tier::of),
+        defined: defined.as_deref().and_then(Tier::of),
+        natural: named.or(workspace.thread().model.clone()),
+    })
+}
+
+/// The `model` of the agent called `name` below `folder`, if there is such an agent. It may be empty.
+fn defined_model(folder: &Path, name: &str) -> Option<String> {
+    let files = std::fs::read_dir(folder.join("agents")).ok()?.flatten().map(|entry| entry.path());
+    let mut definitions =
+        files.filter(|path| path.is_file()).filter_map(|path| file::read_text(&path).ok()?);
+    definitions.find_map(|text| {
+        // The host takes descriptions that are not valid YAML, so the lines are read one by one.
+        let (front_matter, _) = runecho_workspace::markdown::split_front_matter(&text)?;
+        let field = |key| {
+            let value = front_matter.lines().find_map(|line| line.strip_prefix(key))?;
+            Some(value.trim().trim_matches(['"', '\'']))
+        };
+        (field("name:")? == name).then(|| field("model:").unwrap_or_default().to_owned())
+    })
+}

@@ -1,0 +1,73 @@
+//! Claude Code's configuration folder, and how its settings name a wrapper.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use runecho_workspace::config::RoutingMode;
+use runecho_workspace::{Environment, Workspace};
+
+/// The host's configuration folder.
+pub(crate) struct HostConfig<'a> {
+    pub(crate) dir: PathBuf,
+    pub(crate) env: &'a Environment,
+}
+
+impl<'a> HostConfig<'a> {
+    pub(crate) fn of(env: &'a Environment) -> Result<Self> {
+        Ok(Self { dir: crate::claude::config_dir(env)?, env })
+    }
+
+    /// As it is in the working directory.
+    pub(crate) fn routing_mode(&self) -> RoutingMode {
+        Workspace::around(self.env).settings().routing.mode
+    }
+
+    pub(crate) fn settings_path(&self) -> PathBuf {
+        self.dir.join("settings.json")
+    }
+
+    pub(crate) fn hooks_dir(&self) -> PathBuf {
+        self.dir.join("hooks")
+    }
+
+    /// The shell command that runs `wrapper`. In the usual place it is written with `~`, so that
+    /// settings kept with one's dotfiles work on each machine.
+    pub(crate) fn command_for(&self, wrapper: &Path) -> Result<String> {
+        let usual = self.env.home.as_ref().filter(|home| home.join(".claude") == self.dir);
+        match usual.and_then(|home| wrapper.strip_prefix(home).ok()) {
+            Some(below_home) => Ok(format!("bash ~/{}", quote(below_home)?)),
+            None => Ok(format!("bash {}", quote(wrapper)?)),
+        }
+    }
+
+    /// The script that `command` runs, if that is all it does and it is in a user's `hooks` folder.
+    pub(crate) fn script_of(&self, command: &str) -> Option<PathBuf> {
+        let words = shlex::split(command)?;
+        let script = match &words[..] {
+            [script] => script,
+            [shell, script] if Path::new(shell).ends_with("bash") => script,
+            _ => return None,
+        };
+        let below_home =
+            ["~/", "$HOME/", "${HOME}/"].iter().find_map(|home| script.strip_prefix(home));
+        let script = match below_home {
+            Some(rest) => self.env.home.as_ref()?.join(rest),
+            None => PathBuf::from(script),
+        };
+        // The Go release wrote `~/.claude` whatever the configuration folder was.
+        let folders =
+            [Some(self.hooks_dir()), self.env.home.as_ref().map(|it| it.join(".claude/hooks"))];
+        let is_same = |a: &Path, b: &Path| {
+            a == b || a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
+        };
+        let folder = script.parent().filter(|folder| folder.is_absolute())?;
+        folders.iter().flatten().any(|known| is_same(known, folder)).then_some(script)
+    }
+}
+
+pub(crate) fn quote(path: &Path) -> Result<String> {
+    let text = path
+        .to_str()
+        .with_context(|| format!("{} is not UTF-8; choose another folder", path.display()))?;
+    Ok(shlex::try_quote(text)?.into_owned())
+}

@@ -1,0 +1,222 @@
+//! Installs RunEcho in Claude Code: the wrappers, their entries in `settings.json`, the agents and the MCP server.
+
+mod backup;
+mod checks;
+mod config_folder;
+mod mcp_entry;
+mod project;
+mod settings_file;
+mod switches;
+mod trial;
+mod wrappers;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use runecho_workspace::Environment;
+use runecho_workspace::config::RoutingMode;
+
+pub(super) use self::checks::examine;
+use self::config_folder::{HostConfig, quote};
+pub(super) use self::project::has_data_guard;
+pub use self::project::set_up_domains;
+use self::settings_file::{Entry, SettingsFile};
+pub(super) use self::switches::off_switches;
+use self::wrappers::Owner;
+use super::registration::{Registration, registrations};
+use crate::Hook;
+use crate::install::shipped::{self, Files, embedded};
+use crate::install::{Action, Extras, Plan, plan};
+
+/// The steering module. The host loads a plugin that lies among the skills. The manifest, which makes it one, comes last.
+pub(crate) const MODULE: Files = embedded!("hooks/module" => "skills/runecho":
+    "hooks/steer.js",
+    "hooks/hooks.json",
+    ".claude-plugin/plugin.json",
+);
+
+/// A settings file as it was found, with its contents open for editing.
+struct FoundSettings {
+    path: PathBuf,
+    text: Option<String>,
+    contents: SettingsFile,
+}
+
+pub(super) fn is_installed(env: &Environment) -> bool {
+    HostConfig::of(env).is_ok_and(|host| !wrappers::installed(&host).is_empty())
+}
+
+pub(super) fn plan_install(env: &Environment, extras: Extras, plan: &mut Plan) -> Result<()> {
+    let host = HostConfig::of(env)?;
+    let found = FoundSettings::open(&host)?;
+    plan.depend_on(&found.path, found.text.as_deref());
+    let settings = &found.contents;
+    // A copy of the Go release's script may have been edited. A link loses nothing.
+    for path in wrappers::installed(&host) {
+        if wrappers::owner(&path) == Owner::GoRelease && !path.is_symlink() {
+            let text = fs_err::read_to_string(&path)?;
+            plan.actions
+                .push(Action::BackUp { path: path.with_added_extension("go-release"), text });
+        }
+    }
+    for hook in Hook::ALL {
+        let (path, text) = (wrappers::path(&host, hook), wrappers::text(hook, &env.bin_dir)?);
+        ensure!(
+            wrappers::owner(&path) != Owner::User,
+            "{} is in the way; rename it",
+            path.display()
+        );
+        if fs_err::read(&path).ok().is_none_or(|found| found != text.as_bytes()) {
+            plan.actions.push(Action::WriteWrapper { path, text });
+        }
+    }
+    let before = settings.entries();
+    let mut wanted = wanted_entries(&host)?;
+    match before.iter().find(|entry| entry.is_status_line()).map(|entry| is_ours(&host, entry)) {
+        Some(false) if extras.status_line => {
+            plan.passed_over.push("the status line is your own and stays as it is".to_owned());
+        }
+        Some(false) => {}
+        None if !extras.status_line => {}
+        _ => wanted.push(Entry::status_line(format!(
+            "{} statusline",
+            quote(&env.bin_dir.join("ai-governor"))?
+        ))),
+    }
+    settings.replace(|entry| is_ours(&host, entry), &wanted);
+    found.back_up_and_write(&host.dir, &before, plan);
+
+    let current = Hook::ALL.map(|hook| wrappers::path(&host, hook));
+    let leftovers = wrappers::installed(&host).into_iter().filter(|path| !current.contains(path));
+    plan.actions.extend(leftovers.map(Action::Remove));
+    plan_agents_and_module(&host, plan);
+    mcp_entry::plan(env, Some(env.bin_dir.join(mcp_entry::BINARY)), plan);
+    Ok(())
+}
+
+pub(super) fn plan_uninstall(env: &Environment, plan: &mut Plan) -> Result<()> {
+    let host = HostConfig::of(env)?;
+    let found = FoundSettings::open(&host)?;
+    plan.depend_on(&found.path, found.text.as_deref());
+    let settings = &found.contents;
+    let (before, installed_text) = (settings.entries(), settings.text());
+    let is_this_release = |script: &PathBuf| wrappers::owner(script) != Owner::GoRelease;
+    let was_added = |entry: &&Entry| {
+        is_ours(&host, entry) && host.script_of(&entry.command).as_ref().is_none_or(is_this_release)
+    };
+    let ours: Vec<_> = before.iter().filter(was_added).cloned().collect();
+    settings.replace(|entry| ours.contains(entry), &[]);
+
+    // Adding an entry can reflow its neighbours. If installing into a backup gives today's
+    // file, nothing else has changed since, and that backup is the exact way back.
+    let is_way_back = |text: &str| {
+        SettingsFile::parse(text).is_ok_and(|earlier| {
+            let was_clean = !earlier.entries().iter().any(|entry| is_ours(&host, entry));
+            earlier.replace(|_| false, &ours);
+            !ours.is_empty() && was_clean && earlier.text() == installed_text
+        })
+    };
+    let path = found.path.clone();
+    if let Some((backup, text)) = backup::all(&host.dir).into_iter().find(|it| is_way_back(&it.1)) {
+        let changes = describe(&before, &settings.entries());
+        plan.actions
+            .extend([Action::WriteSettings { path, text, changes }, Action::Remove(backup)]);
+    } else if is_way_back("") && !host.settings_path().is_symlink() {
+        plan.actions.push(Action::Remove(path));
+    } else {
+        found.back_up_and_write(&host.dir, &before, plan);
+    }
+    plan.actions
+        .extend(wrappers::installed(&host).into_iter().filter(is_this_release).map(Action::Remove));
+    shipped::plan_removal(&host.dir, [shipped::AGENTS, MODULE].concat(), plan);
+    mcp_entry::plan(env, None, plan);
+    Ok(())
+}
+
+impl FoundSettings {
+    /// Opens the real file behind the user's `settings.json`.
+    fn open(host: &HostConfig<'_>) -> Result<Self> {
+        let link = host.settings_path();
+        Self::open_at(match fs_err::read_link(&link) {
+            Ok(target) => link.canonicalize().unwrap_or_else(|_| host.dir.join(target)),
+            Err(_) => link,
+        })
+    }
+
+    fn open_at(path: PathBuf) -> Result<Self> {
+        let untouched = || format!("{} was left untouched; fix it and try again", path.display());
+        let text = plan::read(&path).with_context(untouched)?;
+        let contents =
+            SettingsFile::parse(text.as_deref().unwrap_or_default()).with_context(untouched)?;
+        Ok(Self { path, text, contents })
+    }
+
+    /// Plans to save the edited contents, if they differ from `before`, after a backup in `folder`.
+    fn back_up_and_write(&self, folder: &Path, before: &[Entry], plan: &mut Plan) {
+        if let Some(text) = self.text.clone()
+            && !describe(before, &self.contents.entries()).is_empty()
+        {
+            plan.actions.push(Action::BackUp { path: backup::next_path(folder), text });
+        }
+        self.write(before, plan);
+    }
+
+    /// Plans to save the edited contents, if they differ from `before`.
+    fn write(&self, before: &[Entry], plan: &mut Plan) {
+        let changes = describe(before, &self.contents.entries());
+        if !changes.is_empty() {
+            let (path, text) = (self.path.clone(), self.contents.text());
+            plan.actions.push(Action::WriteSettings { path, text, changes });
+        }
+    }
+}
+
+fn plan_agents_and_module(host: &HostConfig<'_>, plan: &mut Plan) {
+    // The module sees every request, so only those who steer get it.
+    let wants_module = host.routing_mode() == RoutingMode::Steer || has_module(host);
+    let files = shipped::AGENTS.iter().chain(if wants_module { MODULE } else { &[] });
+    let files =
+        files.map(|(name, text)| (name, shipped::with_path(text, "@BIN_DIR@", &host.env.bin_dir)));
+    shipped::plan_files(&host.dir, files, plan);
+}
+
+fn has_module(host: &HostConfig<'_>) -> bool {
+    MODULE.iter().any(|(name, _)| shipped::installed(&host.dir.join(name)).is_some())
+}
+
+fn entries_for(host: &HostConfig<'_>, hook: Hook) -> Result<Vec<Entry>> {
+    let command = host.command_for(&wrappers::path(host, hook))?;
+    let entry = |registration: Registration| Entry {
+        event: registration.event.to_owned(),
+        matcher: registration.matcher.map(str::to_owned),
+        command: command.clone(),
+        timeout: Some(registration.timeout_seconds.into()),
+    };
+    Ok(registrations(hook).into_iter().map(entry).collect())
+}
+
+fn is_ours(host: &HostConfig<'_>, entry: &Entry) -> bool {
+    if entry.is_status_line() {
+        let words = shlex::split(&entry.command).unwrap_or_default();
+        return matches!(&words[..], [program, command] if Path::new(program).ends_with("ai-governor") && command == "statusline");
+    }
+    host.script_of(&entry.command).is_some_and(|script| wrappers::is_ours(&script))
+}
+
+fn wanted_entries(host: &HostConfig<'_>) -> Result<Vec<Entry>> {
+    let entries: Result<Vec<_>> = Hook::everywhere().map(|hook| entries_for(host, hook)).collect();
+    Ok(entries?.concat())
+}
+
+fn describe(before: &[Entry], after: &[Entry]) -> Vec<String> {
+    let surplus = |sign, these: &[Entry], those: &[Entry]| {
+        let mut those = those.to_vec();
+        let unmatched = these.iter().filter(|entry| {
+            those.iter().position(|other| other == *entry).map(|at| those.remove(at)).is_none()
+        });
+        unmatched
+            .map(|entry| format!("{sign} {}: {}", entry.event, entry.command))
+            .collect::<Vec<_>>()
+    };
+    [surplus('-', before, after), surplus('+', after, before)].concat()
+}

@@ -1,0 +1,168 @@
+//! The transcript lines that bear on cost and turns.
+//!
+//! Most of a transcript's bytes are tool output. Searching a line for a few words is several times
+//! faster than parsing it, so only lines that may matter are parsed.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use jiff::Timestamp;
+use memchr::memmem::Finder;
+use runecho_model::{ApiUsage, Usage};
+use runecho_workspace::digest;
+use runecho_workspace::transcript::{Reading, ReadingKind, StatedModel, Statement};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::activity;
+
+/// The words are quoted, and inside a JSON string a quote is escaped, so content cannot match.
+struct Cues {
+    assistant: Finder<'static>,
+    tool_result: Finder<'static>,
+    user: Finder<'static>,
+    statement: Finder<'static>,
+    compaction: Finder<'static>,
+    missing_model: Finder<'static>,
+}
+
+static CUES: LazyLock<Cues> = LazyLock::new(|| Cues {
+    assistant: Finder::new(r#""assistant""#),
+    tool_result: Finder::new(r#""tool_result""#),
+    user: Finder::new(r#""user""#),
+    statement: Finder::new(r#""cost-state""#),
+    compaction: Finder::new(r#""compact_boundary""#),
+    missing_model: Finder::new(r#""model_not_found""#),
+});
+
+/// The host writes a line's message first, so its kind shows this early.
+const HEAD_BYTES: usize = 512;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Line<'a> {
+    #[serde(rename = "type")]
+    kind: &'a str,
+    timestamp: Option<&'a str>,
+    #[serde(borrow)]
+    message: Option<Message<'a>>,
+    uuid: Option<&'a str>,
+    compact_metadata: Option<Compaction>,
+    #[serde(rename = "totalCostUSD")]
+    total_cost_usd: Option<f64>,
+    model_usage: Option<BTreeMap<String, ModelUsage>>,
+    has_unknown_model_cost: Option<bool>,
+}
+
+#[derive(Deserialize)]
+struct Message<'a> {
+    id: Option<&'a str>,
+    #[serde(borrow, default)]
+    model: Cow<'a, str>,
+    #[serde(borrow)]
+    usage: Option<ApiUsage<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Compaction {
+    pre_tokens: u64,
+    post_tokens: u64,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ModelUsage {
+    input_tokens: u64,
+    output_tokens: u64,
+    cache_read_input_tokens: u64,
+    cache_creation_input_tokens: u64,
+    #[serde(rename = "cacheCreationEphemeral1hInputTokens")]
+    cache_creation_1h_tokens: u64,
+    web_search_requests: u64,
+    #[serde(rename = "costUSD")]
+    cost_usd: f64,
+}
+
+pub(super) fn reading(bytes: &[u8]) -> Option<Reading> {
+    let has = |cue: &Finder<'_>, bytes| cue.find(bytes).is_some();
+    let head = &bytes[..bytes.len().min(HEAD_BYTES)];
+    if has(&CUES.tool_result, head) && !has(&CUES.assistant, head) {
+        return None;
+    }
+    if has(&CUES.missing_model, bytes)
+        && let Some(reading) = missing_model(bytes)
+    {
+        return Some(reading);
+    }
+    let may_bill =
+        [&CUES.assistant, &CUES.statement, &CUES.compaction].iter().any(|cue| has(cue, bytes));
+    let billed = may_bill.then(|| billing(bytes)).flatten();
+    billed.or_else(|| has(&CUES.user, bytes).then(|| activity::prompt_reading(bytes))?)
+}
+
+fn billing(bytes: &[u8]) -> Option<Reading> {
+    // Checked once here, the encoding need not be checked again for each string.
+    let text = str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::from);
+    let line: Line<'_> = serde_json::from_str(&text).ok()?;
+    let kind = match line.kind {
+        "assistant" => {
+            let message = line.message?;
+            let reported = message.usage?;
+            let (tariff, usage) = reported.billed_as(&message.model);
+            if usage == Usage::default() {
+                // The host's own error messages use nothing.
+                return None;
+            }
+            ReadingKind::Message {
+                id: digest::fingerprint(message.id.or(line.uuid).map_or(bytes, str::as_bytes)),
+                tariff,
+                usage,
+                advisor_calls: reported.advisor_calls(&message.model),
+                context_tokens: reported.context_tokens(),
+            }
+        }
+        "system" => {
+            let Compaction { pre_tokens, post_tokens } = line.compact_metadata?;
+            ReadingKind::Compaction { tokens_before: pre_tokens, tokens_after: post_tokens }
+        }
+        "cost-state" => ReadingKind::Statement(Statement {
+            total_usd: line.total_cost_usd?,
+            models: line.model_usage.into_iter().flatten().map(stated_model).collect(),
+            has_unknown_model: line.has_unknown_model_cost.unwrap_or(false),
+        }),
+        _ => return None,
+    };
+    Some(Reading { at: line.timestamp.and_then(|time| time.parse::<Timestamp>().ok()), kind })
+}
+
+/// Reads the host's note that it fell back to another model, or that a turn failed for want of one.
+fn missing_model(bytes: &[u8]) -> Option<Reading> {
+    let line: Value = serde_json::from_slice(bytes).ok()?;
+    let id = if line["trigger"] == "model_not_found" {
+        line["originalModel"].as_str()?
+    } else if line["error"] == "model_not_found" {
+        // Only the text names it: "There's an issue with the selected model (ID)."
+        let text = line["message"]["content"][0]["text"].as_str()?;
+        text.split_once('(')?.1.split_once(')')?.0
+    } else {
+        return None;
+    };
+    let at = line["timestamp"].as_str().and_then(|time| time.parse().ok());
+    Some(Reading { at, kind: ReadingKind::ModelNotFound(id.to_owned()) })
+}
+
+fn stated_model((model, used): (String, ModelUsage)) -> StatedModel {
+    let usage = Usage {
+        input_tokens: used.input_tokens,
+        output_tokens: used.output_tokens,
+        cache_read_tokens: used.cache_read_input_tokens,
+        cache_write_5m_tokens: used
+            .cache_creation_input_tokens
+            .saturating_sub(used.cache_creation_1h_tokens),
+        cache_write_1h_tokens: used.cache_creation_1h_tokens,
+        web_searches: used.web_search_requests,
+    };
+    StatedModel { model, cost_usd: used.cost_usd, usage }
+}

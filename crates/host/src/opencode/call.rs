@@ -1,0 +1,238 @@
+//! A hook call from the plugin: its payload, and the event that it stands for.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use runecho_governor::route::SubagentRequest;
+use runecho_governor::route::steer::Thread;
+use runecho_model::Tier;
+use runecho_workspace::tool_call::{CommandRun, Edit, Reach, ToolBatch, ToolCall, ToolUse};
+use runecho_workspace::{AgentThread, Environment, SessionId, Workspace, text};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::models::{Model, ModelName, Models};
+use super::patch;
+use super::transcript::{self, Message, Recorder};
+use crate::event::replacements_in;
+use crate::{Event, Hook, HookCall, Origin, Outcome, Start, Stop};
+
+/// One call of a hook. The payload is absent if it could not be read.
+pub(super) struct Call {
+    pub(super) hook: Hook,
+    pub(super) payload: Option<Payload>,
+}
+
+/// The fields of all events. Those that an event lacks are absent.
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Payload {
+    pub(super) event: String,
+    #[serde(rename = "sessionID")]
+    pub(super) session_id: SessionId,
+    directory: PathBuf,
+    /// Its own session, if the event is a sub-agent's.
+    pub(super) subagent: Option<String>,
+    /// Under `opencode run`, which ends with the turn.
+    #[serde(default)]
+    pub(super) is_one_run: bool,
+    /// By the user, an error or a cap.
+    #[serde(default)]
+    was_cut_off: bool,
+    /// Those that have ended since the last workspace.
+    #[serde(default)]
+    pub(super) messages: Vec<Message>,
+    model: Option<ModelName>,
+    parent_model: Option<ModelName>,
+    /// All that the model's provider offers.
+    #[serde(default)]
+    models: Vec<Model>,
+    #[serde(default)]
+    agent: String,
+    #[serde(default)]
+    pub(super) tool: String,
+    #[serde(default, rename = "callID")]
+    pub(super) call_id: String,
+    #[serde(default)]
+    pub(super) args: Value,
+    /// The prompt, the reply or the tool's output.
+    #[serde(default)]
+    pub(super) text: String,
+    pub(super) exit: Option<i64>,
+}
+
+impl HookCall for Call {
+    fn origin(&self, env: &Environment) -> Origin {
+        let Some(payload) = &self.payload else {
+            let session = env.session_id.as_ref().unwrap_or(SessionId::unknown()).clone();
+            return Origin { session, cwd: env.cwd.clone(), transcript: None };
+        };
+        Origin {
+            session: payload.session_id.clone(),
+            cwd: payload.cwd(),
+            transcript: Some(transcript::path(env, &payload.session_id)),
+        }
+    }
+
+    /// The other crates know models by their families, so the thread's is the newest of its family.
+    fn thread(&self, workspace: &Workspace) -> AgentThread {
+        let Some(payload) = &self.payload else { return AgentThread::default() };
+        let model = payload.models(workspace).map(|models| {
+            let chosen = &*models.chosen.id;
+            models.tier_of(chosen).map_or(chosen, |tier| tier.newest()).to_owned()
+        });
+        AgentThread { model, subagent: payload.subagent.clone() }
+    }
+
+    fn event(&self, workspace: &Workspace) -> Result<Event> {
+        self.payload.as_ref().context("there is no payload")?.event(self.hook, workspace)
+    }
+
+    fn is_prompt(&self) -> bool {
+        self.hook == Hook::Prompt
+    }
+
+    fn reply(&self, workspace: &Workspace, outcome: &Outcome) -> String {
+        super::reply::reply(workspace, self.payload.as_ref(), outcome)
+    }
+}
+
+impl Payload {
+    pub(super) fn parse(bytes: &[u8]) -> Result<Self> {
+        text::from_json(bytes).context("the payload is not understood")
+    }
+
+    /// Adds what has happened to the session's transcript, and says what is to be handled.
+    fn event(&self, hook: Hook, workspace: &Workspace) -> Result<Event> {
+        let recorded = Recorder::record(workspace.state(), self);
+        Ok(match hook {
+            // A guard's answer must not depend on a writable disk.
+            Hook::CommandGuard => {
+                Event::BeforeTool(ToolCall::Command(self.argument("command")?.to_owned()))
+            }
+            Hook::WriteGuard => Event::BeforeTool(ToolCall::Write(self.edits()?)),
+            Hook::DataGuard => Event::BeforeTool(ToolCall::Other(self.tool_use(workspace))),
+            Hook::SessionStart => Event::SessionStart(match &*self.event {
+                "session.compacted" => Start::Compacted,
+                "resume" => Start::Resumed,
+                _ => Start::Fresh,
+            }),
+            Hook::Prompt => self.prompt(workspace, &recorded?),
+            Hook::ModelEnforcer => Event::BeforeSubagent(self.subagent(workspace)),
+            Hook::ToolBatch => recorded.map(|_| Event::AfterTools(self.batch(workspace)))?,
+            Hook::PreCompact => Event::BeforeCompaction,
+            Hook::Stop if self.was_cut_off => {
+                Event::Stop(Stop { was_interrupted: true, ..Stop::default() })
+            }
+            Hook::Stop => Event::Stop(Stop { last_reply: self.text.clone(), ..Stop::default() }),
+            Hook::SessionEnd => Event::SessionEnd,
+        })
+    }
+
+    pub(super) fn models<'a>(&'a self, workspace: &'a Workspace) -> Option<Models<'a>> {
+        Some(Models {
+            chosen: self.model.as_ref()?,
+            offered: &self.models,
+            table: &workspace.settings().models,
+        })
+    }
+
+    pub(super) fn cwd(&self) -> PathBuf {
+        match self.args["workdir"].as_str() {
+            Some(folder) if self.tool == "bash" => self.directory.join(folder),
+            _ => self.directory.clone(),
+        }
+    }
+
+    pub(super) fn argument(&self, name: &str) -> Result<&str> {
+        self.args[name].as_str().with_context(|| format!("the call has no `{name}`"))
+    }
+
+    pub(super) fn edits(&self) -> Result<Vec<Edit>> {
+        let mut edits = if self.tool == "apply_patch" {
+            patch::edits(self.argument("patchText")?)
+        } else {
+            let replacements = replacements_in(&self.args, "oldString", &["newString", "content"]);
+            vec![Edit { path: self.argument("filePath")?.into(), replacements }]
+        };
+        ensure!(!edits.is_empty(), "the patch names no file");
+        for edit in &mut edits {
+            edit.path = self.directory.join(&edit.path);
+        }
+        Ok(edits)
+    }
+
+    fn tool_use(&self, workspace: &Workspace) -> ToolUse {
+        let path = workspace
+            .env()
+            .with_home(self.argument("filePath").or_else(|_| self.argument("path")).unwrap_or("."));
+        let reach = match &*self.tool {
+            "grep" => Reach::Contents(path, self.argument("include").ok().map(str::to_owned)),
+            "read" => Reach::File(path),
+            "glob" | "list" | "lsp" | "skill" | "task" | "todowrite" | "question" => {
+                Reach::Path(path)
+            }
+            _ => Reach::Outside,
+        };
+        let tool = self
+            .tool
+            .split_once('_')
+            .map_or_else(|| self.tool.clone(), |(server, name)| format!("mcp__{server}__{name}"));
+        ToolUse { tool, input: self.args.clone(), reach }
+    }
+
+    fn prompt(&self, workspace: &Workspace, recorder: &Recorder) -> Event {
+        let text = self.text.clone();
+        match (self.event == "steer", recorder.is_refeed(&text)) {
+            (true, true) => Event::BeforeBackgroundResult(text),
+            (true, false) => Event::BeforePrompt(
+                text,
+                Thread {
+                    chosen: workspace.thread().model.clone().unwrap_or_default(),
+                    context_tokens: recorder.context_tokens,
+                    is_cache_warm: recorder.is_cache_warm(),
+                },
+            ),
+            (false, true) => Event::BackgroundResult(text),
+            (false, false) => Event::Prompt(text),
+        }
+    }
+
+    fn subagent(&self, workspace: &Workspace) -> SubagentRequest {
+        let natural = workspace.thread().model.clone();
+        // A model other than the parent's is one that the agent's own definition names.
+        let is_defined = self.parent_model != self.model;
+        SubagentRequest {
+            call_id: self.subagent.clone().unwrap_or_default(),
+            kind: self.agent.clone(),
+            description: String::new(),
+            requested: None,
+            defined: natural.as_deref().and_then(Tier::of).filter(|_| is_defined),
+            is_defined_by_project: false,
+            is_model_fixed: is_defined,
+            natural,
+        }
+    }
+
+    fn batch(&self, workspace: &Workspace) -> ToolBatch {
+        let failure = self.exit.filter(|exit| *exit != 0).map(|_| self.text.clone());
+        let command = self.argument("command").ok().filter(|_| self.tool == "bash");
+        ToolBatch {
+            commands: Vec::from_iter(
+                command.map(|it| CommandRun { command: it.to_owned(), failure }),
+            ),
+            written: self.written(),
+            result_bytes: self.text.len(),
+            is_read_only: self.agent == "plan",
+            compacts_at: self
+                .models(workspace)
+                .and_then(|models| models.compacts_at(&models.chosen.id)),
+        }
+    }
+
+    pub(super) fn written(&self) -> Vec<PathBuf> {
+        let is_write = matches!(&*self.tool, "edit" | "write" | "multiedit" | "apply_patch");
+        let edits = is_write.then(|| self.edits().ok()).flatten();
+        edits.into_iter().flatten().map(|edit| edit.path).collect()
+    }
+}

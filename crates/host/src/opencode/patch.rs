@@ -1,0 +1,56 @@
+//! The files that an `apply_patch` call would change.
+
+use runecho_workspace::tool_call::{Edit, Replacement};
+
+const HEADERS: [&str; 4] = ["Add File:", "Update File:", "Delete File:", "Move to:"];
+
+/// A header counts however it is indented: to miss one would be to miss a write.
+pub(crate) fn edits(patch: &str) -> Vec<Edit> {
+    let mut edits: Vec<Edit> = Vec::new();
+    for line in patch.lines() {
+        let header = line
+            .trim_start_matches(is_space)
+            .strip_prefix("***")
+            .map(|it| it.trim_start_matches(is_space));
+        if let Some(path) =
+            header.and_then(|rest| HEADERS.iter().find_map(|it| rest.strip_prefix(it)))
+        {
+            edits.push(Edit {
+                path: path.trim_matches(is_space).into(),
+                replacements: vec![Replacement { old: Some(String::new()), new: String::new() }],
+            });
+        } else if let Some(Replacement { old: Some(old), new }) =
+            edits.last_mut().and_then(|it| it.replacements.last_mut())
+        {
+            match line.split_at_checked(1) {
+                Some(("+", added)) => new.extend([added, "\n"]),
+                Some(("-", removed)) => old.extend([removed, "\n"]),
+                _ => {}
+            }
+        }
+    }
+    edits
+}
+
+/// As JavaScript has it, so that a path is the one that the host will write.
+fn is_space(character: char) -> bool {
+    character == '\u{feff}' || character.is_whitespace() && character != '\u{85}'
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_named_file_is_found_and_content_is_no_header() {
+        let patch = "*** Begin Patch\r\n*** Add File: a b.txt\r\n+*** Delete File: no\n  *** Update File:src/a\n\
+                     *** Move to: .env\n@@\n-old\n+new\n*** Delete File: \u{feff}/etc/x \n*** End Patch";
+        let edits = edits(patch);
+        let paths: Vec<_> = edits.iter().map(|it| it.path.to_str().unwrap()).collect();
+        assert_eq!(paths, ["a b.txt", "src/a", ".env", "/etc/x"]);
+        assert_eq!(
+            edits[2].replacements,
+            [Replacement { old: Some("old\n".to_owned()), new: "new\n".to_owned() }]
+        );
+    }
+}

@@ -1,0 +1,75 @@
+//! What the crates below `host` may know of a host. The `host` crate supplies it.
+
+use std::path::{Path, PathBuf};
+
+use runecho_model::Tier;
+
+use crate::transcript::TranscriptFormat;
+use crate::{Environment, Project, SessionId};
+
+/// The questions about a host that only read. The `Host` trait adds answering hooks and installing.
+pub trait HostFacts: Sync {
+    fn profile(&self) -> &'static HostProfile;
+
+    /// Returns the folder of the user's settings for this host.
+    fn config_dir(&self, env: &Environment) -> Option<PathBuf>;
+
+    fn transcript_format(&self) -> &'static dyn TranscriptFormat;
+
+    /// Returns whether the transcript at `path` is in this host's format.
+    fn writes_transcript_at(&self, path: &Path) -> bool;
+
+    /// Returns the transcript of `session`, if this host has one.
+    fn find_transcript(&self, env: &Environment, session: &SessionId) -> Option<PathBuf>;
+
+    /// Returns the session that was last active in `project`, if the host keeps track of that.
+    fn latest_session(&self, _env: &Environment, _project: &Project) -> Option<SessionId> {
+        None
+    }
+
+    /// Returns whether the settings of a host that is started in `folder` turn its sandbox on.
+    fn is_sandbox_configured(&self, _env: &Environment, _folder: &Path) -> bool {
+        false
+    }
+
+    /// Returns what the user or their organisation has the host set the variable `name` to.
+    fn configured_variable(&self, _env: &Environment, _name: &str) -> Option<String> {
+        None
+    }
+
+    /// Returns the model that the user has told the host to use for `tier`.
+    fn model_for_tier<'a>(&self, _env: &'a Environment, _tier: Tier) -> Option<&'a str> {
+        None
+    }
+}
+
+/// A host's names and limits, as plain data.
+#[derive(Debug)]
+pub struct HostProfile {
+    /// What `--host` calls it, which is also the name of its program.
+    pub name: &'static str,
+    /// The arguments that start it without hooks or permission prompts, or the ends of such arguments.
+    pub unguarded_arguments: &'static [&'static str],
+    /// The name of its folder in a project.
+    pub project_folder: &'static str,
+    /// The variable that moves its configuration folder.
+    pub config_dir_variable: Option<&'static str>,
+    /// What decides the agent's rights, inside the project's folder or the configuration folder.
+    pub protected_in_folder: &'static [&'static str],
+    /// The names of files that decide the agent's rights wherever they are.
+    pub protected_files: &'static [&'static str],
+    /// The folders in which an organisation puts its settings.
+    pub managed_folders: &'static [&'static str],
+    /// The folders in the configuration folder where the agent keeps plans and notes.
+    pub note_folders: &'static [&'static str],
+    /// The files and folders of a project that hold its rules for the agent, relative to the root.
+    pub project_rules: &'static [&'static str],
+    /// The Markdown files that it reads as instructions, without their extension.
+    pub instruction_files: &'static [&'static str],
+    /// The files by which other tools mark a running loop, relative to the root.
+    pub other_loop_markers: &'static [&'static str],
+    /// Whether it can run commands in a sandbox.
+    pub has_sandbox: bool,
+    /// How many bytes of a hook's text reach the model whole.
+    pub max_context_bytes: usize,
+}

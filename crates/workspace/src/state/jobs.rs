@@ -1,0 +1,236 @@
+//! The job queue, by which a hook hands slow work to a detached worker.
+//!
+//! Submitting a job saves a ticket in the per-user state and starts the binary that does such jobs.
+//! A job has one ticket for each session and work tree, so a newer request replaces one that still
+//! waits. One worker works on it and a second waits for its turn. A third leaves at once.
+//!
+//! Every job can be repeated. So a ticket whose worker was killed needs no repair.
+
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use jiff::{SignedDuration, Timestamp};
+use runecho_exec::Deadline;
+use serde::{Deserialize, Serialize};
+
+use super::{StateFile, UserFile};
+use crate::file::if_present;
+use crate::{Environment, Fault, Project, SessionId, Signal, StoredPath, Workspace, digest};
+
+/// The start of the only argument that a worker gets. The ticket's name follows it.
+pub const JOB_FLAG: &str = "--job=";
+
+/// A job that is older than this has a worker that died, or one that is not about to finish.
+const WORTH_WAITING: SignedDuration = SignedDuration::from_secs(5);
+
+/// A piece of work that is too slow for a hook.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Job {
+    /// Run the last stages of the session, which is over.
+    CloseSession,
+    /// Close the project's other sessions that are over, such as those whose host was killed.
+    CloseOtherSessions,
+    /// File the handoff that the agent of a running session has written.
+    AdoptHandoff,
+    /// Write the handoff of a running session that may spend no more.
+    SaveHandoff,
+    /// Bring the index of the code up to date.
+    UpdateIndex,
+    /// Bring the index up to date, and store it as the session's start.
+    StoreSessionStart,
+    /// Check the reply with which the agent has stopped. The reply is the job's input.
+    ReviewReply,
+    /// Read the session's commits for decisions.
+    ExtractDecisions,
+    /// Bring the index of decisions up to date.
+    UpdateDecisionIndex,
+    /// Post to GitHub where the session's task stands.
+    PostCheckpoint,
+}
+
+/// The queue as one session in one work tree uses it.
+#[derive(Clone, Copy)]
+pub struct Jobs<'a> {
+    workspace: &'a Workspace,
+}
+
+/// A request for a job, as it is stored.
+#[derive(Serialize, Deserialize)]
+struct Ticket {
+    job: Job,
+    root: StoredPath,
+    session: Option<SessionId>,
+    input: String,
+}
+
+impl<'a> Jobs<'a> {
+    pub(crate) fn new(workspace: &'a Workspace) -> Self {
+        Self { workspace }
+    }
+
+    /// Has a worker do `job`, even after this process and its host have gone.
+    pub fn submit(self, job: Job) -> Result<()> {
+        self.submit_with_input(job, "")
+    }
+
+    /// Submits a job that works on `input`, which must hold no secret.
+    pub fn submit_with_input(self, job: Job, input: &str) -> Result<()> {
+        runecho_exec::detach(&mut self.enqueue(job, input)?)
+    }
+
+    /// Has a worker do `job`, and waits until it has ended.
+    pub fn run_to_end(self, job: Job) -> Result<()> {
+        let output = runecho_exec::run(&mut self.enqueue(job, "")?, b"", Deadline::NEVER)?;
+        ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr).trim());
+        Ok(())
+    }
+
+    /// Returns whether `job` has been submitted just now and has not ended.
+    pub fn is_underway(self, job: Job) -> bool {
+        let waiting = self.workspace.state().user_file(UserFile::Job(&self.ticket_name(job)));
+        let is_recent = |ticket: &StateFile| {
+            ticket.modified().is_some_and(|at| Timestamp::now().duration_since(at) < WORTH_WAITING)
+        };
+        is_recent(&waiting) || is_recent(&taken_ticket(&waiting))
+    }
+
+    /// Waits while `job` is underway, but for no longer than `patience` and a third of the hook's time.
+    pub fn wait_for(self, job: Job, patience: Duration) {
+        let patience = patience.min(self.workspace.deadline().remaining() / 3);
+        Deadline::after(patience).wait_until(|| !self.is_underway(job));
+    }
+
+    /// Saves a ticket, and returns the command that serves it.
+    fn enqueue(self, job: Job, input: &str) -> Result<Command> {
+        let name = self.ticket_name(job);
+        self.workspace.state().user_file(UserFile::Job(&name)).replace(&Ticket {
+            job,
+            root: StoredPath::new(self.workspace.project().root()),
+            session: self.workspace.session().cloned(),
+            input: input.to_owned(),
+        })?;
+        let mut worker = Command::new(self.workspace.env().bin_dir.join(job.worker()));
+        worker.arg(format!("{JOB_FLAG}{name}"));
+        Ok(worker)
+    }
+
+    fn ticket_name(self, job: Job) -> String {
+        let root = self.workspace.project().root().as_os_str().as_encoded_bytes();
+        format!("{}.{job:?}-{:016x}", self.workspace.session_id(), digest::fingerprint(root))
+    }
+}
+
+impl Job {
+    /// Returns the binary that does this job.
+    fn worker(self) -> &'static str {
+        match self {
+            Self::CloseSession
+            | Self::CloseOtherSessions
+            | Self::AdoptHandoff
+            | Self::SaveHandoff => "ai-session-end",
+            Self::UpdateIndex | Self::StoreSessionStart | Self::ReviewReply => "ai-ir",
+            Self::ExtractDecisions | Self::UpdateDecisionIndex => "ai-context",
+            Self::PostCheckpoint => "ai-task",
+        }
+    }
+
+    /// Returns the word by which a fault names this job.
+    fn topic(self) -> &'static str {
+        match self.worker() {
+            "ai-session-end" => "session-end",
+            "ai-ir" => "index",
+            "ai-context" => "decisions",
+            _ => "GitHub",
+        }
+    }
+}
+
+/// Serves the ticket called `name`, as a worker. `work` gets the job's workspace, the job and its input.
+///
+/// Nobody reads a worker's output, so a failure is also logged as a fault.
+pub fn serve_job(
+    env: &Environment,
+    name: &str,
+    work: impl FnOnce(&Workspace, Job, &str) -> Result<()>,
+) -> Result<()> {
+    ensure!(!name.contains('/'), "`{name}` is not the name of a job");
+    let waiting = env.state.user_file(UserFile::Job(name));
+    let taken = taken_ticket(&waiting);
+    // The worker that waits has yet to take the ticket, so it will see this request too.
+    let Some(place_in_line) = waiting.try_lock()? else { return Ok(()) };
+    let _turn = taken.lock()?;
+    drop(place_in_line);
+    if if_present(fs_err::rename(waiting.path(), taken.path()))?.is_none() {
+        return Ok(());
+    }
+    let result = match taken.read()? {
+        Some(ticket) => do_job(env, ticket, work),
+        None => Ok(()),
+    };
+    taken.remove().and(result)
+}
+
+fn do_job(
+    env: &Environment,
+    Ticket { job, root, session, input }: Ticket,
+    work: impl FnOnce(&Workspace, Job, &str) -> Result<()>,
+) -> Result<()> {
+    // The next session waits for a handoff. All other work gives way to the agent's own builds.
+    if job.topic() != Job::CloseSession.topic() {
+        runecho_exec::platform::lower_priority();
+    }
+    // A worktree may be removed as its session ends, and that session still has to be closed.
+    let project = Project::at(root.get()).unwrap_or_else(|_| Project::none(root.get()));
+    let workspace = Workspace::in_project(env, project).with_session(session);
+    let result = work(&workspace, job, &input);
+    if let Err(error) = &result
+        && workspace.is_in_project()
+    {
+        let context = format!("{}: {error:#}", job.topic());
+        let fault = Fault::new(Signal::HookFailure, workspace.session_id().as_str(), 1, &context);
+        let _ = workspace.project().log_fault_once(&fault);
+    }
+    result
+}
+
+/// Returns where a ticket is while a worker works on it.
+fn taken_ticket(waiting: &StateFile) -> StateFile {
+    waiting.companion("taken")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::State;
+
+    #[test]
+    fn the_newest_request_is_served_once_and_a_third_worker_leaves() {
+        let dir = tempfile::tempdir().unwrap();
+        let env = Environment { state: State::at(dir.path().join("state")), ..Default::default() };
+        let workspace = Workspace::in_project(&env, Project::at(dir.path()).unwrap());
+        let (jobs, job) = (workspace.jobs(), Job::SaveHandoff);
+        jobs.enqueue(job, "older").unwrap();
+        jobs.enqueue(job, "newer").unwrap();
+        let name = jobs.ticket_name(job);
+        let serve = || {
+            let mut served = None;
+            let work = |_: &Workspace, _, input: &str| {
+                served = Some(input.to_owned());
+                Ok(())
+            };
+            serve_job(&env, &name, work).unwrap();
+            served
+        };
+
+        let second_worker = env.state.user_file(UserFile::Job(&name)).lock().unwrap();
+        assert_eq!(serve(), None);
+        drop(second_worker);
+        // Another test's child may hold the lock between its fork and its exec.
+        let is_served = || serve().as_deref() == Some("newer");
+        assert!(Deadline::after(Duration::from_secs(30)).wait_until(is_served));
+        assert!(!jobs.is_underway(job));
+        assert_eq!(serve(), None);
+    }
+}
