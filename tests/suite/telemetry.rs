@@ -254,8 +254,8 @@ fn csv_holds_no_formula() {
     sandbox.fail_in("s1", 40);
     insta::assert_snapshot!(sandbox.run(&["ai-provenance", "list", "--csv"]).ok(), @r#"
     id,status,sessions,cost_usd,title
-    "1","in-progress",1,0.4000,"Private title"
-    "2","pending",0,0.0000,"'=SUM(1,""2"")"
+    1,"in-progress",1,0.4000,"Private title"
+    2,"pending",0,0.0000,"'=SUM(1,""2"")"
     "#);
 }
 

@@ -154,12 +154,12 @@ fn odd_name() -> &'static OsStr {
     OsStr::from_bytes(b"l'\xc3\xa9t\xc3\xa9 caf\xe9")
 }
 
-/// Absent where the file system takes only UTF-8, as on macOS.
-fn in_odd_folder(mut sandbox: Sandbox) -> Option<Sandbox> {
+/// Moves the project to a folder with that name.
+fn in_odd_folder(mut sandbox: Sandbox) -> Sandbox {
     let project = sandbox.home.join(odd_name());
-    fs::rename(&sandbox.project, &project).ok()?;
+    fs::rename(&sandbox.project, &project).unwrap();
     sandbox.project = project;
-    Some(sandbox)
+    sandbox
 }
 
 /// JSON cannot name the folder, so the hook goes by its working directory.
@@ -172,8 +172,9 @@ fn hook(sandbox: &Sandbox, name: &str, session: &str, mut fields: Value) -> Stri
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs file names that are not UTF-8")]
 fn a_session_works_in_a_folder_with_any_name() {
-    let Some(sandbox) = in_odd_folder(with_binaries(Sandbox::shop())) else { return };
+    let sandbox = in_odd_folder(with_binaries(Sandbox::shop()));
     sandbox.write("src/crème brûlée.py", "def caramelise(): pass\n");
     sandbox.write(OsStr::from_bytes(b"src/th\xe9.py"), "def steep(): pass\n");
     sandbox.write(".ai/scope-lock.json", r#"{"allowed_paths": ["src/"]}"#);
@@ -200,8 +201,9 @@ fn a_session_works_in_a_folder_with_any_name() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs file names that are not UTF-8")]
 fn the_loop_commits_and_reverts_in_a_folder_with_any_name() {
-    let Some(mut sandbox) = in_odd_folder(Sandbox::new()) else { return };
+    let mut sandbox = in_odd_folder(Sandbox::new());
     sandbox.set_env("PATH", format!("{}:/usr/bin:/bin", Sandbox::bin_dir().display()));
     sandbox.set_env("CLAUDE_CODE_SESSION_ID", "s");
     plant_bug(&sandbox);
@@ -223,10 +225,11 @@ fn the_loop_commits_and_reverts_in_a_folder_with_any_name() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs file names that are not UTF-8")]
 fn the_installer_works_in_a_home_with_any_name() {
     let mut sandbox = with_binaries(Sandbox::shop());
     let home = sandbox.home.join(odd_name());
-    let Ok(()) = fs::create_dir(&home) else { return };
+    fs::create_dir(&home).unwrap();
     sandbox.set_env("HOME", &home);
     sandbox.set_env("CLAUDE_CONFIG_DIR", home.join(".claude"));
     sandbox.run(&["ai-governor", "install", "--apply"]).ok();

@@ -38,7 +38,7 @@ impl Server {
         listener.set_nonblocking(true)?;
         let mut random = [0; 16];
         getrandom::fill(&mut random).context("the system gave no random numbers")?;
-        Ok(Self { listener, token: format!("{:032x}", u128::from_le_bytes(random)) })
+        Ok(Self { listener, token: hex::encode(random) })
     }
 
     pub fn url(&self) -> Result<String> {

@@ -42,13 +42,10 @@ impl DocFile {
         Ok(Self { bytes: Some(fs_err::read(&location)?), path, location })
     }
 
-    /// With its own line ends, and without a byte-order mark.
+    /// The doc's text, with its own line ends and without a byte-order mark.
     pub(crate) fn text(&self) -> Result<Option<String>> {
         let Some(bytes) = &self.bytes else { return Ok(None) };
-        text::decode(bytes)?;
-        let text = String::from_utf8(text::to_utf8(bytes).into_owned())?;
-        ensure!(self.encode(&text) == *bytes, "it is not valid UTF-16; save the file as UTF-8");
-        Ok(Some(text))
+        Ok(Some(text::decode_keeping_line_ends(bytes)?.into_owned()))
     }
 
     /// The doc under another spelling or in another format, which a new file would hide.
@@ -66,14 +63,9 @@ impl DocFile {
         self.permissions().is_some_and(|it| it.readonly())
     }
 
+    /// The bytes of `text` in the doc's own encoding.
     pub(crate) fn encode(&self, text: &str) -> Vec<u8> {
-        let marked = || [text::UTF8_BOM, text].concat();
-        match self.bytes.as_deref().unwrap_or_default() {
-            [0xff, 0xfe, ..] => marked().encode_utf16().flat_map(u16::to_le_bytes).collect(),
-            [0xfe, 0xff, ..] => marked().encode_utf16().flat_map(u16::to_be_bytes).collect(),
-            [0xef, 0xbb, 0xbf, ..] => marked().into(),
-            _ => text.into(),
-        }
+        text::encode_like(self.bytes.as_deref().unwrap_or_default(), text)
     }
 
     pub(crate) fn replace(&self, project: &Project, bytes: &[u8]) -> Result<()> {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use jiff::civil::Date;
-use runecho_workspace::file;
+use runecho_workspace::{file, keys};
 
 use crate::Rung;
 use crate::binding::RequiredFile;
@@ -43,10 +43,11 @@ impl RequiredFile {
     }
 }
 
-/// In front matter or in Markdown, as in `- **Signed:** A`. A blank or a refusal is no value.
+/// The value of a field in front matter or Markdown, as in `- **Signed:** A`.
+/// A blank or a refusal is no value.
 fn field<'a>(text: &'a str, name: &str) -> Option<&'a str> {
     let bare = |text: &'a str| text.trim_matches([' ', '\t', '-', '*', '_', '"', '\'']);
     let mut pairs = text.lines().filter_map(|line| line.split_once(':'));
-    let value = bare(pairs.find(|(key, _)| bare(key).eq_ignore_ascii_case(name))?.1);
+    let value = bare(pairs.find(|(key, _)| keys::is_same_name(bare(key), name))?.1);
     (!["", "no", "false", "null", "todo", "tbd"].contains(&&*value.to_lowercase())).then_some(value)
 }

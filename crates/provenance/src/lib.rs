@@ -1,6 +1,5 @@
 //! Joins tasks, sessions, scope drift, verify results and cost into one record for each task.
 
-mod csv;
 mod export;
 mod lineage;
 mod loop_run;
@@ -8,13 +7,14 @@ mod progress;
 mod render;
 mod review;
 pub mod search;
+mod spreadsheet;
 pub mod telemetry;
 mod trend;
 
-pub use csv::csv;
 pub use export::{Export, SessionEntry, Summary, export, list};
 pub use lineage::{LineageEntry, TaskOutcome, lineage};
 pub use loop_run::{Diffstat, Ending, Finding, LoopRun, Rows, duration, loop_runs};
 pub use progress::{Progress, ScopeDrift};
 pub use review::{Review, TaskHistory};
+pub use spreadsheet::csv;
 pub use trend::{Alert, Metric, Trend};

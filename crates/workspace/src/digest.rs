@@ -2,14 +2,12 @@
 
 use sha2::{Digest, Sha256};
 
-/// All 64 lowercase hex digits.
+/// The hash of `bytes`, as 64 lowercase hex digits.
 pub fn hex(bytes: impl AsRef<[u8]>) -> String {
-    const DIGITS: &[u8; 16] = b"0123456789abcdef";
-    let nibbles = Sha256::digest(bytes).into_iter().flat_map(|byte| [byte >> 4, byte & 0xf]);
-    nibbles.map(|nibble| char::from(DIGITS[usize::from(nibble)])).collect()
+    hex::encode(Sha256::digest(bytes))
 }
 
-/// The first 64 bits, for recognising text without keeping it.
+/// The first 64 bits of the hash of `bytes`, for recognising text without keeping it.
 pub fn fingerprint(bytes: impl AsRef<[u8]>) -> u64 {
     Sha256::digest(bytes).iter().take(8).fold(0, |bits, &byte| bits << 8 | u64::from(byte))
 }

@@ -150,16 +150,7 @@ pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 /// Reads a file that people edit, however their editor saved it.
 pub fn read_text(path: &Path) -> Result<Option<String>> {
     let Some(bytes) = read_bytes(path, MAX_TEXT_BYTES)? else { return Ok(None) };
-    // Most files need no decoding, and so no copy.
-    let is_plain = |text: &str| {
-        !text.starts_with(text::UTF8_BOM) && memchr::memchr2(b'\r', 0, text.as_bytes()).is_none()
-    };
-    let decoded = match String::from_utf8(bytes) {
-        Ok(text) if is_plain(&text) => Ok(text),
-        Ok(text) => text::decode(text.as_bytes()),
-        Err(other) => text::decode(other.as_bytes()),
-    };
-    decoded.map(Some).with_context(|| path.display().to_string())
+    text::decode(&bytes).map(Some).with_context(|| path.display().to_string())
 }
 
 /// Reads a regular file of up to `limit` bytes. Opening a FIFO would wait for its writer.

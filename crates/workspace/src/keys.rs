@@ -1,16 +1,19 @@
-//! Keys that people spell in another way: `Scope`, `blocked_by` for `blockedBy`.
+//! Recognises keys that people spell in another way, such as `blocked_by` for `blockedBy`.
+//!
+//! [`is_same_name`] is the one rule for which spellings are the same key.
 
 use anyhow::{Result, bail};
 use serde_json::{Map, Value};
 
-/// The way to each kind of object in a file, such as `tasks/*`, and its keys. Outer ones come first.
+/// The known keys of each kind of object in a file, after its path, such as `tasks/*`.
+/// Outer objects come first.
 pub type Schema<'a> = [(&'a str, &'a [&'a str])];
 
 /// Gives each key its usual spelling, unless that is there too. Returns whether any changed.
 pub fn respell(document: &mut Value, schema: &Schema<'_>) -> bool {
     let mut is_changed = false;
-    for (way, known) in schema {
-        let steps = way.split_terminator('/');
+    for (path, known) in schema {
+        let steps = path.split_terminator('/');
         for object in steps.fold(vec![&mut *document], descend) {
             let Value::Object(fields) = object else { continue };
             while let Some((key, usual)) = first_respelt(fields, known) {
@@ -23,7 +26,7 @@ pub fn respell(document: &mut Value, schema: &Schema<'_>) -> bool {
     is_changed
 }
 
-/// For a file that is edited in place, and so has to be spelt as usual.
+/// Fails if a known key has another spelling. A file that is edited in place needs the usual one.
 pub fn refuse_respelt(unknown: &Map<String, Value>, known: &[&str]) -> Result<()> {
     match first_respelt(unknown, known) {
         Some((key, usual)) => bail!("unknown key `{key}`; did you mean `{usual}`?"),
@@ -31,7 +34,7 @@ pub fn refuse_respelt(unknown: &Map<String, Value>, known: &[&str]) -> Result<()
     }
 }
 
-/// A key that stands in for one of `known`, and that one.
+/// The first key that is another spelling of one of `known`, and its usual spelling.
 pub fn first_respelt<'f, 'k>(
     fields: &'f Map<String, Value>,
     known: &[&'k str],
@@ -43,7 +46,7 @@ pub fn first_respelt<'f, 'k>(
     })
 }
 
-/// Whether they differ at most in case and in how words are joined: `blockedBy`, `Blocked_by`.
+/// Whether two names differ at most in case and in how words are joined: `blockedBy`, `Blocked_by`.
 pub fn is_same_name(one: &str, other: &str) -> bool {
     fn letters(name: &str) -> impl Iterator<Item = char> {
         let is_joint = |c: &char| matches!(c, '_' | '-') || c.is_whitespace();

@@ -5,6 +5,7 @@ use std::io::{BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use fs_err::{File, OpenOptions};
 use memchr::memmem::Finder;
 use runecho_exec::platform::FileExt;
@@ -62,47 +63,53 @@ pub(crate) fn recent<T: DeserializeOwned>(path: &Path) -> Result<Vec<T>> {
 pub(crate) fn tail(path: &Path, bytes: u64) -> Result<Vec<u8>> {
     let mut tail = Vec::new();
     if let Some(mut log) = if_present(File::open(path))? {
-        log.seek(SeekFrom::Start(log.metadata()?.len().saturating_sub(bytes)))?;
-        log.read_to_end(&mut tail)?;
+        let length = log.metadata()?.len();
+        tail.reserve(length.min(bytes).try_into()?);
+        log.seek(SeekFrom::Start(length.saturating_sub(bytes)))?;
+        as_utf8(log).read_to_end(&mut tail)?;
     }
     Ok(tail)
 }
 
+/// Every record, oldest first.
 pub(crate) fn all<T: DeserializeOwned>(path: &Path) -> Result<Vec<T>> {
-    Ok(parse(&if_present(fs_err::read(path))?.unwrap_or_default()))
+    Ok(parse(&whole(path)?))
+}
+
+/// All of a log, unparsed.
+pub(crate) fn whole(path: &Path) -> Result<Vec<u8>> {
+    tail(path, u64::MAX)
 }
 
 /// The records whose lines have one of `words`, oldest first. Searching is far cheaper than parsing.
 pub(crate) fn mentioning<T: DeserializeOwned>(path: &Path, words: &[String]) -> Result<Vec<T>> {
-    let Some(log) = if_present(File::open(path))?.filter(|_| !words.is_empty()) else {
+    if words.is_empty() {
         return Ok(Vec::new());
-    };
+    }
+    let Some(log) = if_present(File::open(path))? else { return Ok(Vec::new()) };
     let finders: Vec<_> = BTreeSet::from_iter(words).into_iter().map(Finder::new).collect();
-    let (mut log, mut chunk, mut found) =
-        (BufReader::new(log), Vec::with_capacity(2 * CHUNK_BYTES), Vec::new());
-    let is_utf16 = matches!(log.fill_buf()?, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);
-    while log
-        .by_ref()
-        .take(if is_utf16 { u64::MAX } else { CHUNK_BYTES as u64 })
-        .read_to_end(&mut chunk)?
-        > 0
-    {
+    let mut log = BufReader::new(as_utf8(log));
+    let (mut chunk, mut found) = (Vec::with_capacity(2 * CHUNK_BYTES), Vec::new());
+    while log.by_ref().take(CHUNK_BYTES as u64).read_to_end(&mut chunk)? > 0 {
         log.read_until(b'\n', &mut chunk)?;
-        let text = crate::text::to_utf8(&chunk);
-        let line_start = |at| memchr::memrchr(b'\n', &text[..at]).map_or(0, |end| end + 1);
+        let line_start = |at| memchr::memrchr(b'\n', &chunk[..at]).map_or(0, |end| end + 1);
         let starts: BTreeSet<_> =
-            finders.iter().flat_map(|it| it.find_iter(&text)).map(line_start).collect();
+            finders.iter().flat_map(|it| it.find_iter(&chunk)).map(line_start).collect();
         let lines = starts
             .into_iter()
-            .filter_map(|start| text[start..].split(|&byte| byte == b'\n').next());
+            .filter_map(|start| chunk[start..].split(|&byte| byte == b'\n').next());
         found.extend(lines.filter_map(|line| serde_json::from_slice(line).ok()));
         chunk.clear();
     }
     Ok(found)
 }
 
+/// A reader of a log that an editor may have saved. A damaged line of UTF-8 keeps its bytes.
+fn as_utf8(log: File) -> impl Read {
+    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(log)
+}
+
 fn parse<T: DeserializeOwned>(log: &[u8]) -> Vec<T> {
-    let log = crate::text::to_utf8(log);
     log.split(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()).collect()
 }
 
@@ -127,6 +134,20 @@ mod tests {
         fs_err::write(&path, "[1]\n[2,").unwrap();
         append(&path, SHARED_MODE, None, &[3]).unwrap();
         assert_eq!(recent::<[u8; 1]>(&path).unwrap(), [[1], [3]]);
+    }
+
+    #[test]
+    fn a_log_is_read_however_it_was_saved_and_keeps_its_damaged_bytes() {
+        let dir = tempfile::tempdir().unwrap();
+        let path = dir.path().join("log.jsonl");
+        let marked = "\u{feff}\"é\"\r\n\"b\"\r\n";
+        for bytes in [marked.into(), crate::text::encode_like(b"\xff\xfe", &marked[3..])] {
+            fs_err::write(&path, bytes).unwrap();
+            assert_eq!(all::<String>(&path).unwrap(), ["é", "b"]);
+            assert_eq!(mentioning::<String>(&path, &["é".into()]).unwrap(), ["é"]);
+        }
+        fs_err::write(&path, b"\xef\xbb\xbf\"caf\xe9").unwrap();
+        assert_eq!(whole(&path).unwrap(), b"\"caf\xe9");
     }
 
     #[test]

@@ -14,7 +14,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::file::{self, Durability, Lock, PRIVATE_MODE, Replacement, SHARED_MODE};
-use crate::{ignore_rules, layout, log, text};
+use crate::{ignore_rules, layout, log};
 
 /// Names are relative to the folder and come from [`layout`].
 #[derive(Debug, Clone)]
@@ -100,8 +100,7 @@ impl StateDir {
         record: &impl Serialize,
     ) -> Result<()> {
         let _lock = self.lock(name)?;
-        let old = file::if_present(fs_err::read(self.readable(name)?))?.unwrap_or_default();
-        let (old, own) = (text::to_utf8(&old), serde_json::to_vec(record)?);
+        let (old, own) = (log::whole(&self.readable(name)?)?, serde_json::to_vec(record)?);
         let id = Finder::new(session_id);
         let is_own = |line: &[u8]| {
             id.find(line).is_some()

@@ -1,39 +1,57 @@
-//! Text as editors save it: with a byte-order mark, in UTF-16, with CRLF.
+//! Turns bytes into text, and shapes text for names and messages.
+//!
+//! Bytes are UTF-8 unless a byte-order mark says that they are UTF-16.
 
 use std::borrow::Cow;
 
 use anyhow::{Result, bail};
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use serde::de::DeserializeOwned;
 
 pub const UTF8_BOM: &str = "\u{feff}";
 
-/// Decodes a file that people edit, with LF line ends. An error names the line at fault.
+/// The text of a file that people edit, with LF line ends. An error names the line at fault.
 pub fn decode(bytes: &[u8]) -> Result<String> {
-    let bytes = to_utf8(bytes);
-    let before_nul = &bytes[..memchr::memchr(0, &bytes).unwrap_or(bytes.len())];
-    let readable = match str::from_utf8(before_nul) {
-        Ok(text) if text.len() == bytes.len() => return Ok(with_line_feeds(text)),
-        text => text.map_or_else(|error| error.valid_up_to(), str::len),
-    };
-    let line = bytes[..readable].split(|&byte| byte == b'\n').count();
-    bail!("line {line} is not UTF-8 text; save the file as UTF-8")
+    let text = decode_keeping_line_ends(bytes)?;
+    if !text.contains('\r') {
+        return Ok(text.into_owned());
+    }
+    // A lone CR ends a line only in a file that has no other line ends. Elsewhere it is pasted output.
+    let line_end = if text.contains('\n') { "\r\n" } else { "\r" };
+    Ok(text.replace(line_end, "\n"))
 }
 
-/// A lone CR ends a line only in a file that has no other line ends. Elsewhere it is pasted output.
-fn with_line_feeds(text: &str) -> String {
-    text.replace(if text.contains('\n') { "\r\n" } else { "\r" }, "\n")
+/// The text of a file that will be written back with [`encode_like`]. No text holds a NUL.
+pub fn decode_keeping_line_ends(bytes: &[u8]) -> Result<Cow<'_, str>> {
+    let (text, encoding, is_malformed) = UTF_8.decode(bytes);
+    let fault =
+        if is_malformed { text.find(['\0', char::REPLACEMENT_CHARACTER]) } else { text.find('\0') };
+    if let Some(offset) = fault {
+        let line = text[..offset].split('\n').count();
+        bail!("line {line} is not {} text; save the file as UTF-8", encoding.name());
+    }
+    Ok(text)
 }
 
-/// Drops a byte-order mark and converts what it announces as UTF-16. Nothing is validated.
+/// The UTF-8 bytes of text that is only searched or parsed. Malformed bytes become U+FFFD.
 pub fn to_utf8(bytes: &[u8]) -> Cow<'_, [u8]> {
-    let from_utf16 = |units: &[u8], unit: fn([u8; 2]) -> u16| {
-        let units: Vec<u16> = units.as_chunks().0.iter().copied().map(unit).collect();
-        String::from_utf16_lossy(&units).into_bytes().into()
-    };
-    match bytes {
-        [0xff, 0xfe, units @ ..] => from_utf16(units, u16::from_le_bytes),
-        [0xfe, 0xff, units @ ..] => from_utf16(units, u16::from_be_bytes),
-        _ => bytes.strip_prefix(UTF8_BOM.as_bytes()).unwrap_or(bytes).into(),
+    match UTF_8.decode(bytes).0 {
+        Cow::Borrowed(text) => Cow::Borrowed(text.as_bytes()),
+        Cow::Owned(text) => Cow::Owned(text.into_bytes()),
+    }
+}
+
+/// The bytes of `text` in the encoding of the file `original`, with its byte-order mark.
+pub fn encode_like(original: &[u8], text: &str) -> Vec<u8> {
+    let Some((encoding, _)) = Encoding::for_bom(original) else { return text.into() };
+    let marked = [UTF8_BOM, text].concat();
+    // `encoding_rs` reads UTF-16 but does not write it.
+    if encoding == UTF_16LE {
+        marked.encode_utf16().flat_map(u16::to_le_bytes).collect()
+    } else if encoding == UTF_16BE {
+        marked.encode_utf16().flat_map(u16::to_be_bytes).collect()
+    } else {
+        marked.into()
     }
 }
 
@@ -88,6 +106,7 @@ mod tests {
         let big: Vec<u8> = windows.encode_utf16().flat_map(u16::to_be_bytes).collect();
         for bytes in [windows.as_bytes(), &little, &big] {
             assert_eq!(decode(bytes).unwrap(), "é: 1\n");
+            assert_eq!(encode_like(bytes, &decode_keeping_line_ends(bytes).unwrap()), bytes);
         }
     }
 
@@ -101,5 +120,7 @@ mod tests {
     fn other_encodings_are_named_by_line() {
         assert!(decode(b"a\ncaf\xe9").unwrap_err().to_string().starts_with("line 2 "));
         assert!(decode(b"a\0b\0").unwrap_err().to_string().starts_with("line 1 "));
+        let half_an_emoji = decode(b"\xff\xfe\n\0\x3d\xd8").unwrap_err().to_string();
+        assert!(half_an_emoji.starts_with("line 2 is not UTF-16LE"), "{half_an_emoji}");
     }
 }
