@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Result, ensure};
+use runecho_privacy::identifier::word_ranges;
 use runecho_privacy::{excerpt, printable, redact};
 use runecho_workspace::glob;
 use serde::Serialize;
@@ -81,11 +82,13 @@ fn words(condition: &str) -> BTreeSet<String> {
     words.filter(is_telling).map(str::to_owned).collect()
 }
 
-/// A word must start a name or one of its parts: `rate` is in `maxRates` but not in `generate`.
+/// How many of `words` start a name in `line`, or one of its parts.
+/// `rate` is in `maxRates` but not in `generate`.
 fn count_in(line: &str, words: &BTreeSet<String>) -> usize {
     let (bytes, lowercase) = (line.as_bytes(), line.to_ascii_lowercase());
+    let part_starts: Vec<_> = word_ranges(bytes).map(|part| part.start).collect();
     let starts_part = |at: usize| {
-        at == 0 || !bytes[at - 1].is_ascii_alphabetic() || bytes[at].is_ascii_uppercase()
+        at == 0 || !bytes[at - 1].is_ascii_alphabetic() || part_starts.binary_search(&at).is_ok()
     };
     words
         .iter()

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use runecho_privacy::redact;
-use runecho_workspace::{Project, glob, keys, layout};
+use runecho_workspace::{Project, glob, keys, layout, markdown};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -50,12 +50,9 @@ pub(crate) struct Draft {
 
 /// The drafts in a JSON array, which may be in a code fence. Their secrets are redacted.
 pub(crate) fn parse(text: &str) -> Result<Vec<Draft>> {
-    let fenced = text.split_once("```").filter(|_| !text.trim_start().starts_with('['));
-    let json = fenced.map_or(text, |(_, rest)| {
-        rest.rsplit_once("```")
-            .map_or(rest, |(inside, _)| inside)
-            .trim_start_matches(char::is_alphabetic)
-    });
+    let blocks = markdown::fenced_blocks(text);
+    // A model may put the closing fence on the array's last line.
+    let json = blocks.first().map_or(text, |block| block.content.trim_end().trim_end_matches('`'));
     let drafts: Vec<Value> = serde_json::from_str(json).context(
         r#"expected a JSON array of drafts, such as [{"slug": "…", "problem": "…", "decision": "…"}]"#,
     )?;

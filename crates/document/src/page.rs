@@ -4,7 +4,8 @@ use std::fmt::Write;
 use std::ops::Range;
 
 use anyhow::{Context, Result, bail, ensure};
-use pulldown_cmark::{Event, HeadingLevel, Parser, Tag};
+use pulldown_cmark::{Event, HeadingLevel, Tag};
+use runecho_workspace::markdown;
 use serde::{Deserialize, Serialize};
 
 use crate::outline::short_hash;
@@ -253,8 +254,7 @@ fn ranges_of(
     text: &str,
     select: impl Fn(&Event<'_>) -> bool,
 ) -> impl Iterator<Item = Range<usize>> {
-    let events = Parser::new(text).into_offset_iter();
-    events.filter(move |(event, _)| select(event)).map(|(_, range)| range)
+    markdown::events(text).filter(move |(event, _)| select(event)).map(|(_, range)| range)
 }
 
 #[cfg(test)]

@@ -25,9 +25,9 @@ impl Body {
             match parts.last_mut() {
                 // A command of several lines is a block below its name.
                 Some(last) if value_of(last, VERIFY) == Some("") && part.starts_with("```") => {
-                    last.push_str(part);
+                    last.push_str(&part);
                 }
-                _ => parts.push(part.to_owned()),
+                _ => parts.push(part),
             }
         }
         Self { parts }
@@ -54,7 +54,7 @@ impl Body {
         self.parts.retain(|part| is_ours(part));
         self.parts.push("\n".to_owned());
         for part in lines_and_blocks(&text.replace("\r\n", "\n")) {
-            self.parts.push(format!("{}{part}", if is_ours(part) { " " } else { "" }));
+            self.parts.push(format!("{}{part}", if is_ours(&part) { " " } else { "" }));
         }
     }
 

@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde_json::Value;
 
+use crate::identifier;
 use crate::redact::has_secret_shape;
 
 const SECRET_KEYS: &str = "api_key apikey password passwd passphrase secret client_secret secret_key private_key access_token \
@@ -65,7 +66,7 @@ impl Class {
 
     fn of_keys(value: &Value) -> Self {
         let of_field = |(key, value): (&String, &Value)| {
-            let key = snake_case(key);
+            let key = identifier::words(key).join("_");
             let is_among =
                 |keys: &str| !value.is_null() && value != "" && keys.split(' ').any(|it| it == key);
             let own = if is_among(SECRET_KEYS) {
@@ -89,18 +90,6 @@ impl fmt::Display for Class {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&format!("{self:?}").to_uppercase())
     }
-}
-
-fn snake_case(key: &str) -> String {
-    let (mut snake, mut follows_lower_case) = (String::new(), false);
-    for character in key.chars() {
-        if character.is_uppercase() && follows_lower_case {
-            snake.push('_');
-        }
-        snake.push(if character.is_alphanumeric() { character.to_ascii_lowercase() } else { '_' });
-        follows_lower_case = character.is_lowercase();
-    }
-    snake
 }
 
 #[cfg(test)]

@@ -2,6 +2,7 @@
 
 mod class;
 mod excerpt;
+pub mod identifier;
 mod redact;
 mod secrets;
 

@@ -14,8 +14,10 @@ mod fuzz;
 #[cfg(test)]
 mod tests;
 
+use std::collections::HashSet;
 use std::fmt;
 
+use runecho_workspace::markdown::{self, RawKind};
 use serde::Serialize;
 
 pub(crate) use self::artifact::Artifact;
@@ -79,7 +81,10 @@ pub(crate) struct Item {
 impl Item {
     /// The mark between the brackets, and what follows them.
     fn checkbox(&self) -> Option<(char, &str)> {
-        let mut rest = self.text.strip_prefix('[').filter(|_| self.is_listed)?.chars();
+        if !self.is_listed {
+            return None;
+        }
+        let mut rest = self.text.strip_prefix('[')?.chars();
         let mark = rest.next()?.to_ascii_lowercase();
         Some((mark, rest.as_str().strip_prefix(']')?.trim()))
     }
@@ -103,17 +108,19 @@ struct Part {
 /// Splits the Markdown file `name`, leaving out comments and fenced code.
 fn parts(name: &str, text: &str, problems: &mut Vec<Problem>) -> Vec<Part> {
     let (mut parts, mut part) = (Vec::new(), Part::default());
-    let mut hidden_until: Option<(usize, &str)> = None;
-    for (line, raw) in numbered(text) {
+    let mut hidden_lines = HashSet::new();
+    for block in markdown::raw_blocks(text) {
+        if !block.is_closed {
+            let end = if block.kind == RawKind::Comment { "`-->`" } else { "a matching fence" };
+            let message = format!("this hides the lines that follow; close it with {end}");
+            problems.push(Problem::at(name, block.lines.start + 1, message));
+        }
+        hidden_lines.extend(block.lines.map(|index| index + 1));
+    }
+    for (line, raw) in numbered(text).filter(|(line, _)| !hidden_lines.contains(line)) {
         let text = raw.trim();
         let listed = ["- ", "* ", "+ "].iter().find_map(|marker| text.strip_prefix(marker));
-        if let Some((_, end)) = hidden_until {
-            hidden_until = hidden_until.filter(|_| !text.contains(end));
-        } else if let Some(comment) = text.strip_prefix("<!--") {
-            hidden_until = (!comment.contains("-->")).then_some((line, "-->"));
-        } else if text.strip_prefix("```").is_some_and(|rest| !rest.contains("```")) {
-            hidden_until = Some((line, "```"));
-        } else if let Some(title) = raw.strip_prefix("## ") {
+        if let Some(title) = raw.strip_prefix("## ") {
             let next = Part { line, title: title.trim().to_lowercase(), items: Vec::new() };
             parts.push(std::mem::replace(&mut part, next));
         } else if let Some(item) = part.items.last_mut().filter(|item| item.is_listed)
@@ -129,9 +136,6 @@ fn parts(name: &str, text: &str, problems: &mut Vec<Problem>) -> Vec<Part> {
             part.items.push(Item { line, text, is_listed: listed.is_some() });
         }
     }
-    problems.extend(hidden_until.map(|(line, end)| {
-        Problem::at(name, line, format!("this hides the rest of the file; close it with {end}"))
-    }));
     parts.push(part);
     parts
 }
@@ -143,7 +147,10 @@ fn numbered(text: &str) -> impl Iterator<Item = (usize, &str)> {
 /// The value of a line `Name: value`, which may be a list item or have its name in bold.
 fn field<'a>(line: &'a str, name: &str) -> Option<&'a str> {
     let line = line.trim_start_matches(['-', '*', ' ']);
-    let rest = line.get(name.len()..).filter(|_| line[..name.len()].eq_ignore_ascii_case(name))?;
+    let (start, rest) = line.split_at_checked(name.len())?;
+    if !start.eq_ignore_ascii_case(name) {
+        return None;
+    }
     let value = rest.trim_start_matches('*').strip_prefix(':')?;
     Some(value.strip_prefix("**").unwrap_or(value).trim())
 }

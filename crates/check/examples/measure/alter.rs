@@ -7,7 +7,7 @@ use anyhow::Result;
 use fastrand::Rng;
 use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 use regex_lite::Regex;
-use runecho_check::claims::words;
+use runecho_privacy::identifier::words;
 
 use crate::docs::Package;
 

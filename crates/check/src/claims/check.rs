@@ -5,6 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use runecho_exec::{Deadline, git};
+use runecho_privacy::identifier::words;
 use runecho_privacy::{excerpt, redact};
 use serde::Serialize;
 
@@ -13,7 +14,7 @@ use crate::claims::nearest::{Likeness, Spelling};
 use crate::claims::project_files::ProjectFiles;
 use crate::claims::prose::{Mention, Prose, Setting};
 use crate::claims::reference::Reference;
-use crate::claims::spelling::{identifiers, is_among, words};
+use crate::claims::spelling::{identifiers, is_among};
 use crate::claims::stance::Stance;
 
 const WELL_KNOWN: &str = include_str!("../../data/well-known.txt");

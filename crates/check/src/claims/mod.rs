@@ -20,5 +20,4 @@ mod tests;
 pub use after_stop::review_stop;
 pub use check::{Background, Checker, Mismatch, Report};
 pub use mailbox::Mailbox;
-pub use spelling::words;
 pub use symbols::Symbols;

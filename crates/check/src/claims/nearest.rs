@@ -3,8 +3,7 @@
 use std::collections::BTreeSet;
 
 use runecho_ir::Role;
-
-use crate::claims::spelling::words;
+use runecho_privacy::identifier::words;
 
 /// From the least alike to the most.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+use pulldown_cmark::{Event, Tag, TagEnd};
+use runecho_workspace::markdown::events;
 
 use crate::claims::reference::Reference;
 use crate::claims::spelling::{identifiers, is_among, is_name_char};
@@ -52,7 +53,7 @@ impl Prose {
     pub(crate) fn read(markdown: &str) -> Self {
         let (mut prose, mut block) = (Self::default(), Block::default());
         let (mut lead, mut list_depth, mut is_in_code_block) = (String::new(), 0, false);
-        for event in Parser::new_ext(markdown, Options::ENABLE_TABLES) {
+        for (event, _) in events(markdown) {
             match event {
                 Event::Text(code) if is_in_code_block => {
                     prose.shown.extend(identifiers(&code).map(str::to_owned));

@@ -1,6 +1,8 @@
 //! Which pieces of text name a symbol or a file.
 
-use crate::claims::spelling::{is_among, is_identifier, words};
+use runecho_privacy::identifier::words;
+
+use crate::claims::spelling::{is_among, is_identifier};
 
 /// Endings that make `a.b` a file and not a member.
 const EXTENSIONS: &str = "c cc cfg cjs cpp cs css cts go gradle gs h hpp html ini java js json \

@@ -36,6 +36,8 @@ pub fn request_of(prompt: &str) -> String {
     }
 }
 
+/// What people put around a paste. A prompt is not read as Markdown, since they also put it in the
+/// middle of a line, and the tail of a long prompt may start inside a paste.
 const FENCE: &str = "```";
 
 /// The first and last `size` bytes, if something lies between them.

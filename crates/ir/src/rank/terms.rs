@@ -4,7 +4,9 @@
 
 use std::ops::Range;
 
-/// Equal for `bulk_create`, `bulkCreate` and `BULKCREATE`.
+use runecho_privacy::identifier::word_ranges;
+
+/// The hash of a term. It is equal for `bulk_create`, `bulkCreate` and `BULKCREATE`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct TermId(u64);
 
@@ -32,43 +34,23 @@ impl TermId {
 
 /// Calls `found` with each term of `text` and its place.
 pub(super) fn split(text: &[u8], mut found: impl FnMut(TermId, Range<usize>)) {
-    let byte_at = |at: usize| text.get(at).copied().unwrap_or(b' ');
-    let mut at = 0;
-    while at < text.len() {
-        if !is_letter(text[at]) {
-            at += 1;
-            continue;
+    let mut words = word_ranges(text).peekable();
+    while let Some(first) = words.next() {
+        let id_of = |start, word: &Range<usize>| {
+            text[word.clone()].iter().copied().fold(start, TermId::and)
+        };
+        let (mut whole, mut end) = (id_of(TermId::EMPTY, &first), first.end);
+        found(whole, first.clone());
+        let is_joined = |gap: &[u8]| gap.iter().all(|&byte| byte == b'_');
+        while let Some(word) = words.next_if(|word| is_joined(&text[end..word.start])) {
+            (whole, end) = (id_of(whole, &word), word.end);
+            found(id_of(TermId::EMPTY, &word), word);
         }
-        let (start, mut whole, mut words) = (at, TermId::EMPTY, 0);
-        while is_letter(byte_at(at)) {
-            let (word_start, mut word) = (at, TermId::EMPTY);
-            let mut take = |at: &mut usize| {
-                (word, whole) = (word.and(text[*at]), whole.and(text[*at]));
-                *at += 1;
-            };
-            // In `HTTPServer`, the last capital starts the next word.
-            while byte_at(at).is_ascii_uppercase()
-                && (at == word_start || !byte_at(at + 1).is_ascii_lowercase())
-            {
-                take(&mut at);
-            }
-            while is_letter(byte_at(at)) && !byte_at(at).is_ascii_uppercase() {
-                take(&mut at);
-            }
-            found(word, word_start..at);
-            words += 1;
-            while byte_at(at) == b'_' {
-                at += 1;
-            }
-        }
-        if words > 1 {
-            found(whole, start..at);
+        if end > first.end {
+            let underscores = text[end..].iter().take_while(|&&byte| byte == b'_').count();
+            found(whole, first.start..end + underscores);
         }
     }
-}
-
-fn is_letter(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || !byte.is_ascii()
 }
 
 #[cfg(test)]

@@ -2,10 +2,11 @@
 //!
 //! Any text parses. Agents write this file by hand, and a slip must not cost their notes.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fmt;
 
 use jiff::Timestamp;
+use runecho_workspace::markdown::{self, RawBlock};
 use runecho_workspace::{SessionId, keys, yaml};
 use serde_json::{Map, Value};
 
@@ -80,13 +81,11 @@ pub(super) struct Marks {
 impl Handoff {
     pub fn parse(text: &str) -> Self {
         let mut handoff = Self::default();
-        let lines: Vec<&str> = text.trim_start().lines().collect();
-        let is_rule = |line: &&str| line.trim_end() == "---";
-        let end = lines.iter().skip(1).position(is_rule).filter(|_| is_rule(&lines[0]));
-        let body = end.map_or(&lines[..], |end| {
-            handoff.parse_front_matter(&lines[1..=end]);
-            &lines[end + 2..]
-        });
+        let mut body = text.trim_start();
+        if let Some((front_matter, rest)) = markdown::split_front_matter(body) {
+            handoff.parse_front_matter(front_matter);
+            body = rest;
+        }
         handoff.parse_body(body);
         handoff
     }
@@ -128,7 +127,7 @@ impl Handoff {
     /// The session that RunEcho wrote this for. A handoff written by hand has none.
     pub(super) fn generated_for(&self) -> Option<SessionId> {
         let is_generated = self.marks.is_some() || self.is_from_go_release();
-        self.text(key::SESSION_ID).filter(|_| is_generated)?.parse().ok()
+        if is_generated { self.text(key::SESSION_ID)?.parse().ok() } else { None }
     }
 
     pub(super) fn is_from_go_release(&self) -> bool {
@@ -145,8 +144,29 @@ impl Handoff {
         &mut self.sections[at].lines
     }
 
-    fn parse_front_matter(&mut self, lines: &[&str]) {
-        let lines: Vec<_> = lines.iter().map(|line| with_usual_key(line)).collect();
+    /// Writes the sections that have lines, so that no note is read back as a heading.
+    fn write_sections(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (mut body, mut heading_offsets) = (String::new(), HashSet::new());
+        for Section { title, lines } in self.sections.iter().filter(|it| !it.lines.is_empty()) {
+            body.push('\n');
+            heading_offsets.insert(body.len());
+            body.extend(["## ", title, "\n", &lines.join("\n"), "\n"]);
+        }
+        let (code, mut offset) = (code_lines(&body), 0);
+        for (index, line) in body.split_inclusive('\n').enumerate() {
+            let is_own_heading = heading_offsets.contains(&offset);
+            let reads_as_heading = line.starts_with("## ") && !code.contains(&index);
+            // Indented, it will be read back as the note that it is.
+            let is_misleading =
+                reads_as_heading && !is_own_heading || line.starts_with(MARKS_START);
+            write!(f, "{}{line}", if is_misleading { " " } else { "" })?;
+            offset += line.len();
+        }
+        Ok(())
+    }
+
+    fn parse_front_matter(&mut self, text: &str) {
+        let lines: Vec<_> = text.lines().map(with_usual_key).collect();
         // The empty line in front makes an error's line number the file's.
         let parsed = yaml::parse::<Option<Map<_, _>>>(&format!("\n{}", lines.join("\n")));
         self.yaml_error = parsed.as_ref().err().map(ToString::to_string);
@@ -169,16 +189,17 @@ impl Handoff {
         self.front_matter = Some(values);
     }
 
-    fn parse_body(&mut self, lines: &[&str]) {
+    fn parse_body(&mut self, body: &str) {
         // Text outside any section is somebody's note.
         let mut title = None;
-        let mut is_code = code_tracker(lines.iter());
-        for line in lines {
-            let in_code = is_code(line);
+        let code = code_lines(body);
+        for (index, line) in body.lines().enumerate() {
             if let Some(marks) = line.strip_prefix(MARKS_START) {
                 self.marks = Some(Marks::parse(marks));
                 title = None;
-            } else if let Some(heading) = line.strip_prefix("## ").filter(|_| !in_code) {
+            } else if let Some(heading) = line.strip_prefix("## ")
+                && !code.contains(&index)
+            {
                 title = Some(heading.trim());
                 self.lines_mut(heading.trim());
             } else if title.is_none() && line.trim_end().eq_ignore_ascii_case(TITLE) {
@@ -186,12 +207,12 @@ impl Handoff {
             } else if title.is_none()
                 && ["**Date:**", "**Model:**"].iter().any(|it| line.starts_with(it))
             {
-                self.summary.push((*line).to_owned());
+                self.summary.push(line.to_owned());
             } else if title.is_some()
                 || !line.trim().is_empty()
                 || self.section(section::NOTES).is_some()
             {
-                self.lines_mut(title.unwrap_or(section::NOTES)).push((*line).to_owned());
+                self.lines_mut(title.unwrap_or(section::NOTES)).push(line.to_owned());
             }
         }
         for section in &mut self.sections {
@@ -237,16 +258,7 @@ impl fmt::Display for Handoff {
             }
         }
         writeln!(f, "---\n\n{TITLE}\n{}", self.summary.join("\n"))?;
-        let mut is_code = code_tracker(self.sections.iter().flat_map(|it| &it.lines));
-        for Section { title, lines } in self.sections.iter().filter(|it| !it.lines.is_empty()) {
-            writeln!(f, "\n## {title}")?;
-            for line in lines {
-                // Indented, it will be read back as the note that it is.
-                let is_misleading =
-                    !is_code(line) && line.starts_with("## ") || line.starts_with(MARKS_START);
-                writeln!(f, "{}{line}", if is_misleading { " " } else { "" })?;
-            }
-        }
+        self.write_sections(f)?;
         let Some(Marks { generated, merged }) = &self.marks else { return Ok(()) };
         let list = |marks: &BTreeSet<String>| {
             marks.iter().flat_map(|mark| [" ", mark]).collect::<String>()
@@ -263,22 +275,18 @@ pub(super) fn list_item(line: &str) -> Option<&str> {
 
 /// The lines one by one, but a fenced block as a whole.
 pub(super) fn paragraphs(lines: &[String]) -> Vec<&[String]> {
-    let mut in_code = false;
-    let ends_paragraph = |line: &String| {
-        in_code ^= is_fence(line);
-        !in_code
-    };
-    lines.split_inclusive(ends_paragraph).collect()
+    markdown::group_fenced_lines(lines, &lines.join("\n"))
 }
 
 /// A line of front matter, with a key such as `Next_Session_Intent` as it is usually spelt.
 fn with_usual_key(line: &str) -> String {
-    let parts = line.split_once(':').filter(|_| line.starts_with(char::is_alphabetic));
-    let usual = parts.and_then(|(name, value)| {
-        let name = key::ALL.into_iter().find(|it| keys::is_same_name(it, name))?;
-        Some(format!("{name}:{value}"))
-    });
-    usual.unwrap_or_else(|| line.to_owned())
+    if line.starts_with(char::is_alphabetic)
+        && let Some((name, value)) = line.split_once(':')
+        && let Some(usual) = key::ALL.into_iter().find(|it| keys::is_same_name(it, name))
+    {
+        return format!("{usual}:{value}");
+    }
+    line.to_owned()
 }
 
 /// JSON leaves no doubt that text is text. It is YAML, but for characters that only YAML escapes.
@@ -292,19 +300,18 @@ fn as_yaml(value: &Value) -> String {
     value.to_string().chars().map(escaped).collect()
 }
 
-/// Says of each of `lines`, given in turn, whether it is code. With one fence left open, no line
-/// can be trusted to be.
-fn code_tracker(lines: impl Iterator<Item = impl AsRef<str>>) -> impl FnMut(&str) -> bool {
-    let is_paired = lines.filter(|line| is_fence(line.as_ref())).count() % 2 == 0;
-    let mut in_code = false;
-    move |line| {
-        in_code ^= is_paired && is_fence(line);
-        in_code
+/// The lines of `body` that are surely fenced code, counted from 0.
+///
+/// A fence that a writer left open must not swallow the sections below it. It shows as a block that
+/// never ends, after which no pairing can be trusted, or as a block that holds the next one's start.
+fn code_lines(body: &str) -> HashSet<usize> {
+    let is_left_open = |block: &RawBlock| !block.is_closed && !block.is_nested;
+    let mut blocks = markdown::fenced_blocks(body);
+    if blocks.iter().any(is_left_open) {
+        return HashSet::new();
     }
-}
-
-fn is_fence(line: &str) -> bool {
-    ["```", "~~~"].iter().any(|fence| line.trim_start().starts_with(fence))
+    blocks.retain(|block| !markdown::fenced_blocks(&block.content).iter().any(is_left_open));
+    blocks.into_iter().flat_map(|block| block.lines).collect()
 }
 
 /// A comment on a line of YAML. It is one if the line means the same without it.
@@ -341,6 +348,14 @@ mod tests {
     fn a_heading_in_a_code_block_is_code() {
         let handoff = Handoff::parse("## Notes\n```\n## Next Steps\n```\n");
         assert_eq!(handoff.sections.len(), 1);
+    }
+
+    #[test]
+    fn a_fence_left_open_does_not_swallow_the_next_section() {
+        for later in ["", "```\nmake\n```\n", "```sh\nmake\n```\n"] {
+            let handoff = Handoff::parse(&format!("## Notes\n```\nopen\n## Next Steps\n{later}"));
+            assert!(handoff.section(section::NEXT_STEPS).is_some(), "{later}");
+        }
     }
 
     #[test]

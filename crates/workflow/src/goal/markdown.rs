@@ -3,9 +3,8 @@
 //! The parser only finds the structure. Text is taken as it was typed, since the stars of a glob
 //! or a command are no emphasis.
 
-use std::ops::Range;
-
-use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+use pulldown_cmark::{Event, Tag, TagEnd};
+use runecho_workspace::markdown::{events, inside_backticks};
 
 #[derive(Debug)]
 pub(crate) struct Block {
@@ -53,7 +52,7 @@ pub(crate) struct Section<'a> {
     pub(crate) blocks: &'a [Block],
 }
 
-/// In the order of their lines. Front matter and comments are left out.
+/// The blocks of `source`, in the order of their lines. Front matter and comments are left out.
 pub(crate) fn parse(source: &str) -> Vec<Block> {
     let source = &without_comments(source);
     let breaks: Vec<_> = source.match_indices('\n').map(|(at, _)| at).collect();
@@ -123,7 +122,7 @@ pub(crate) fn tables(blocks: &[Block]) -> impl Iterator<Item = &Table> {
     })
 }
 
-/// A document need not have any.
+/// The front matter of `source`, which is empty if there is none, and what follows it.
 pub(crate) fn split_front_matter(source: &str) -> (&str, &str) {
     runecho_workspace::markdown::split_front_matter(source).unwrap_or(("", source))
 }
@@ -150,9 +149,7 @@ pub(crate) fn folded(name: &str) -> String {
 
 /// What is inside the backticks, if `text` is one span of code and nothing else.
 pub(crate) fn code(text: &str) -> Option<&str> {
-    let fence = &text[..text.len() - text.trim_start_matches('`').len()];
-    let inside = text.strip_prefix(fence)?.strip_suffix(fence)?;
-    (!fence.is_empty() && !inside.contains(fence)).then(|| inside.trim())
+    inside_backticks(text).map(str::trim)
 }
 
 impl Table {
@@ -182,11 +179,7 @@ impl Row {
     }
 }
 
-fn events(source: &str) -> impl Iterator<Item = (Event<'_>, Range<usize>)> {
-    Parser::new_ext(source, Options::ENABLE_TABLES).into_offset_iter()
-}
-
-/// Only the line breaks of comments and front matter are kept.
+/// `source` with only the line breaks left of its comments and front matter.
 fn without_comments(source: &str) -> String {
     let breaks = |text: &str| "\n".repeat(text.matches('\n').count());
     let (_, body) = split_front_matter(source);
