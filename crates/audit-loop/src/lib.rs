@@ -74,7 +74,7 @@ impl<'a> Auditor<'a> {
     /// Fails if a commit would run one of the project's programs outside the host's sandbox.
     fn check_git_drivers(&self) -> Result<()> {
         if self.repo.is_some() && self.worker.is_outside_hosts_sandbox() {
-            runecho_exec::git_drivers::refuse_any_in_use(self.worker.project.root())?;
+            runecho_exec::git::drivers::refuse_any_in_use(self.worker.project.root())?;
         }
         Ok(())
     }

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use runecho_exec::Deadline;
+use runecho_exec::{Deadline, git};
 use runecho_privacy::excerpt;
 use runecho_workspace::file::read_text;
 use serde_json::Value;
@@ -80,7 +80,7 @@ impl Packer {
         let own = manifest.get("package")?.get("publish");
         let inherited = || manifest.get("workspace")?.get("package")?.get("publish");
         let publish = if own.is_some_and(toml::Value::is_table) { inherited() } else { own };
-        let top = root.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(root);
+        let top = git::top_of(root).unwrap_or(root);
         let mut folders = root.ancestors().take_while(|folder| folder.starts_with(top));
         let settings =
             [".cargo/config", ".cargo/config.toml", "rust-toolchain", "rust-toolchain.toml"];

@@ -1,7 +1,6 @@
 //! The loop's use of git. The product is everything below the project's root but `.ai/`.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::ffi::OsStr;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -9,6 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use runecho_exec::Deadline;
+use runecho_exec::git::runner::Runner;
 use runecho_exec::git::{self, Change, Untracked};
 use runecho_exec::platform::OsStrExt;
 use runecho_provenance::Diffstat;
@@ -23,10 +23,10 @@ const PATHS_PER_CALL: usize = 200;
 /// Enough for commit hooks that lint, and an end for one that waits for a passphrase.
 const COMMIT_TIME: Duration = Duration::from_mins(5);
 
+/// The repository of the project that the loop works on.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Repo<'a> {
-    root: &'a Path,
-    deadline: Deadline,
+    git: Runner<'a>,
 }
 
 /// Which of git's hooks a commit runs.
@@ -49,20 +49,20 @@ pub(crate) struct Commit {
 
 impl<'a> Repo<'a> {
     pub(crate) fn of(project: &'a Project) -> Option<Self> {
-        project.is_in_git().then_some(Self { root: project.root(), deadline: Deadline::NEVER })
+        if project.is_in_git() { Some(Self { git: Runner::new(project.root()) }) } else { None }
     }
 
     pub(crate) fn until(self, deadline: Deadline) -> Self {
-        Self { deadline, ..self }
+        Self { git: self.git.until(deadline) }
     }
 
-    /// Absent before the first commit.
+    /// The hash of the last commit, if there is one.
     pub(crate) fn head(self) -> Option<String> {
-        self.line(&["rev-parse", "--quiet", "--verify", "HEAD"]).ok()
+        self.git.head().ok()
     }
 
     pub(crate) fn uncommitted(self) -> Result<Vec<Change>> {
-        Ok(git::status(self.root, Untracked::Files, self.deadline)?.changes)
+        Ok(git::status(self.git.dir, Untracked::Files, self.git.deadline)?.changes)
     }
 
     /// The commits that those of `names` that are hashes resolve to. However many there are, this
@@ -77,7 +77,7 @@ impl<'a> Repo<'a> {
         let questions: Vec<_> =
             names.iter().map(|name| format!("{name}^{{commit}}\n{name}^{{tree}}\n")).collect();
         let answers =
-            self.feed(&["cat-file", "--batch-check=%(objectname)"], questions.concat())?;
+            self.git.feed(&["cat-file", "--batch-check=%(objectname)"], questions.concat())?;
         let answers: Vec<_> = answers.lines().collect();
         let found =
             names.into_iter().zip(answers.as_chunks().0).filter(|(_, [hash, _])| is_hash(hash));
@@ -110,12 +110,12 @@ impl<'a> Repo<'a> {
         if hashes.is_empty() {
             return Ok(HashMap::new());
         }
-        let sorted = self.feed(&["rev-list", "--no-walk=sorted", "--stdin"], &hashes)?;
+        let sorted = self.git.feed(&["rev-list", "--no-walk=sorted", "--stdin"], &hashes)?;
         let newer = [head].into_iter().chain(sorted.lines());
         let pairs: String =
             sorted.lines().zip(newer).flat_map(|(it, newer)| [it, " ", newer, "\n"]).collect();
         let args = ["diff-tree", "--stdin", "--always", "-r", "-z", "--raw", "--relative"];
-        let answers = self.feed(&[&args[..], &PRODUCT].concat(), &pairs)?;
+        let answers = self.git.feed(&[&args[..], &PRODUCT].concat(), &pairs)?;
 
         let mut answers = answers.split_terminator('\0').peekable();
         // Each path that differs so far, with its mode and contents in `head`.
@@ -140,19 +140,19 @@ impl<'a> Repo<'a> {
     }
 
     pub(crate) fn is_ancestor(self, old: &str, new: &str) -> bool {
-        self.run(&["merge-base", "--is-ancestor", old, new]).is_ok()
+        self.git.is_ancestor(old, new)
     }
 
     /// The commits after `since` that changed `path`.
     pub(crate) fn changes_to(self, path: &str, since: Option<&str>) -> Vec<String> {
         let range = since.map_or("HEAD".to_owned(), |since| format!("{since}..HEAD"));
-        let commits = self.run(&["rev-list", &range, "--", path]).unwrap_or_default();
+        let commits = self.git.text(&["rev-list", &range, "--", path]).unwrap_or_default();
         commits.lines().map(str::to_owned).collect()
     }
 
     /// The tracked files below `folder` that differ from `commit`.
     pub(crate) fn changed_below(self, folder: &str, commit: &str) -> Result<Vec<String>> {
-        self.paths(&[
+        self.git.entries(&[
             "diff-tree",
             "-r",
             "-z",
@@ -167,13 +167,13 @@ impl<'a> Repo<'a> {
 
     /// Stages the product, and returns a fingerprint of it.
     pub(crate) fn stage_product(self) -> Result<String> {
-        self.run(&[&["add", "--all"], &PRODUCT[..]].concat())?;
-        self.product_in(&self.line(&["write-tree"])?)
+        self.git.text(&[&["add", "--all"], &PRODUCT[..]].concat())?;
+        self.product_in(&self.git.line(&["write-tree"])?)
     }
 
     /// A fingerprint of the product in a commit or tree.
     pub(crate) fn product_in(self, tree: &str) -> Result<String> {
-        let entries = self.paths(&["ls-tree", "-z", tree])?;
+        let entries = self.git.entries(&["ls-tree", "-z", tree])?;
         let product = entries
             .iter()
             .filter(|it| it.split_once('\t').is_some_and(|(_, name)| is_product(name)));
@@ -182,7 +182,7 @@ impl<'a> Repo<'a> {
 
     /// The product's staged paths that differ from `commit`.
     pub(crate) fn staged_since(self, commit: &str) -> Result<Vec<PathBuf>> {
-        self.exact_paths(
+        self.git.exact_paths(
             &[&["diff-index", "--cached", "-z", "--name-only", "--relative", commit], &PRODUCT[..]]
                 .concat(),
         )
@@ -192,9 +192,9 @@ impl<'a> Repo<'a> {
     pub(crate) fn commit(self, message: &str, hooks: CommitHooks) -> Result<String> {
         // The memory is committed even in a project that ignores all of `.ai/`.
         let is_ignored =
-            self.run(&["check-ignore", "--no-index", &format!("{FOLDER}/{PLAN}")]).is_ok();
-        if self.root.join(FOLDER).exists() {
-            self.run(&[
+            self.git.text(&["check-ignore", "--no-index", &format!("{FOLDER}/{PLAN}")]).is_ok();
+        if self.git.dir.join(FOLDER).exists() {
+            self.git.text(&[
                 "add",
                 "--all",
                 if is_ignored { "--force" } else { "--no-force" },
@@ -203,27 +203,26 @@ impl<'a> Repo<'a> {
             ])?;
         }
         let staged = |scope| {
-            self.exact_paths(&["diff", "--cached", "-z", "--name-only", "--no-renames", scope])
+            self.git.exact_paths(&["diff", "--cached", "-z", "--name-only", "--no-renames", scope])
         };
         let mut own = staged("--relative")?;
         own.retain(|path| is_product(path) || path.starts_with(FOLDER));
         if !own.is_empty() {
             let mut args = vec!["commit", "--quiet", "--message", message];
-            args.extend((hooks == CommitHooks::NoChecks).then_some("--no-verify"));
+            if hooks == CommitHooks::NoChecks {
+                args.push("--no-verify");
+            }
             // What the user has staged elsewhere stays out.
             let mut paths = Vec::new();
             if staged("--no-relative")?.len() > own.len() {
                 args.extend(["--only", "--pathspec-from-file=-", "--pathspec-file-nul"]);
                 paths = pathspecs(&own);
             }
-            let mut command = if hooks == CommitHooks::None {
-                git::command(self.root, &args)
-            } else {
-                git::command_with_hooks(self.root, &args)
-            };
+            let deadline = Deadline::after(COMMIT_TIME.min(self.git.deadline.remaining()));
+            let git = Runner { runs_hooks: hooks != CommitHooks::None, deadline, ..self.git };
+            let mut command = git.command(&args);
             self.lend_identity(&mut command);
-            let deadline = Deadline::after(COMMIT_TIME.min(self.deadline.remaining()));
-            output(&mut command, &paths, deadline)?;
+            git.execute(&mut command, &paths)?;
         }
         self.head().context("there is nothing to commit")
     }
@@ -236,14 +235,11 @@ impl<'a> Repo<'a> {
         let mut saved = fs_err::File::create(patch)?;
         for paths in paths.chunks(PATHS_PER_CALL) {
             let args = ["--literal-pathspecs", "diff-index", "--cached", "--patch", "--binary"];
-            let mut diff = git::command(self.root, &args);
+            let mut diff = self.git.command(&args);
             // Through a file, since what a process prints is kept only up to a limit.
             let part = patch.with_extension("part");
-            output(
-                diff.arg("--output").arg(&part).args([commit, "--"]).args(paths),
-                b"",
-                self.deadline,
-            )?;
+            self.git
+                .execute(diff.arg("--output").arg(&part).args([commit, "--"]).args(paths), b"")?;
             io::copy(&mut fs_err::File::open(&part)?, &mut saved)?;
             fs_err::remove_file(part)?;
         }
@@ -259,10 +255,10 @@ impl<'a> Repo<'a> {
                 return Ok(());
             }
             let args = ["restore", "--staged", "--worktree", "--source", commit];
-            self.feed(&[&args[..], &FROM_STDIN].concat(), pathspecs(paths)).map(drop)
+            self.git.feed(&[&args[..], &FROM_STDIN].concat(), pathspecs(paths)).map(drop)
         };
         // To put a file back where a folder is now, git would delete whatever is left in the folder.
-        let is_folder = |path: &&PathBuf| self.root.join(path).is_dir();
+        let is_folder = |path: &&PathBuf| self.git.dir.join(path).is_dir();
         let (mut folders, files): (Vec<_>, Vec<_>) = paths.into_iter().partition(is_folder);
         restore(files)?;
         folders.retain(|path| !is_folder(path));
@@ -276,15 +272,15 @@ impl<'a> Repo<'a> {
         if !rules.is_empty() {
             // The index keeps the new rules for the patch.
             let restore = ["restore", "--worktree", "--source", commit];
-            self.feed(&[&restore[..], &FROM_STDIN].concat(), pathspecs(rules))?;
+            self.git.feed(&[&restore[..], &FROM_STDIN].concat(), pathspecs(rules))?;
         }
-        let listed = |args: &[&str]| self.exact_paths(args).map(BTreeSet::from_iter);
+        let listed = |args: &[&str]| self.git.exact_paths(args).map(BTreeSet::from_iter);
         let tracked = listed(&["ls-tree", "-r", "-z", "--name-only", commit])?;
         let ignored = ["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"];
         let own = &listed(&[&ignored[..], &PRODUCT].concat())? - &tracked;
         if !own.is_empty() {
             let unstage = ["rm", "--quiet", "--cached", "--force"];
-            self.feed(&[&unstage[..], &FROM_STDIN].concat(), pathspecs(&own))?;
+            self.git.feed(&[&unstage[..], &FROM_STDIN].concat(), pathspecs(&own))?;
         }
         Ok(())
     }
@@ -292,7 +288,7 @@ impl<'a> Repo<'a> {
     pub(crate) fn diffstat(self, since: &str) -> Result<Diffstat> {
         let args = ["diff-tree", "-r", "--numstat", "--find-renames", since, "HEAD"];
         let mut total = Diffstat::default();
-        for line in self.run(&[&args[..], &PRODUCT].concat())?.lines() {
+        for line in self.git.text(&[&args[..], &PRODUCT].concat())?.lines() {
             // A binary file has dashes for numbers.
             let mut numbers =
                 line.split('\t').map(|number| number.parse::<u64>().unwrap_or_default());
@@ -303,38 +299,14 @@ impl<'a> Repo<'a> {
         Ok(total)
     }
 
-    /// A container or a fresh machine has none, and git would refuse.
+    /// Gives `commit` RunEcho's identity if git has none, as in a container or on a fresh machine.
     fn lend_identity(self, commit: &mut Command) {
         for role in ["AUTHOR", "COMMITTER"] {
-            if self.run(&["var", &format!("GIT_{role}_IDENT")]).is_err() {
+            if self.git.text(&["var", &format!("GIT_{role}_IDENT")]).is_err() {
                 commit.env(format!("GIT_{role}_NAME"), "RunEcho");
                 commit.env(format!("GIT_{role}_EMAIL"), "runecho@localhost");
             }
         }
-    }
-
-    fn run(self, args: &[&str]) -> Result<String> {
-        git::run(self.root, args, self.deadline)
-    }
-
-    fn line(self, args: &[&str]) -> Result<String> {
-        Ok(self.run(args)?.trim_end().to_owned())
-    }
-
-    fn paths(self, args: &[&str]) -> Result<Vec<String>> {
-        Ok(self.run(args)?.split_terminator('\0').map(str::to_owned).collect())
-    }
-
-    /// For handing back to git, since a name need not be UTF-8.
-    fn exact_paths(self, args: &[&str]) -> Result<Vec<PathBuf>> {
-        let listed = output(&mut git::command(self.root, args), b"", self.deadline)?;
-        let names = listed.split(|&byte| byte == 0).filter(|name| !name.is_empty());
-        Ok(names.map(|name| OsStr::from_bytes(name).into()).collect())
-    }
-
-    fn feed(self, args: &[&str], input: impl AsRef<[u8]>) -> Result<String> {
-        let answer = output(&mut git::command(self.root, args), input.as_ref(), self.deadline)?;
-        Ok(String::from_utf8_lossy(&answer).into_owned())
     }
 }
 
@@ -345,11 +317,4 @@ pub(crate) fn is_product(path: impl AsRef<Path>) -> bool {
 fn pathspecs<'p>(paths: impl IntoIterator<Item = &'p PathBuf>) -> Vec<u8> {
     let pathspec = |path: &PathBuf| [b":(literal)", path.as_os_str().as_bytes(), b"\0"].concat();
     paths.into_iter().flat_map(pathspec).collect()
-}
-
-fn output(git: &mut Command, input: &[u8], deadline: Deadline) -> Result<Vec<u8>> {
-    let output = runecho_exec::run(git, input, deadline)?;
-    let complaint = String::from_utf8_lossy(&output.stderr);
-    ensure!(output.status.success(), "git ended with {}: {}", output.status, complaint.trim());
-    Ok(output.stdout)
 }

@@ -8,10 +8,12 @@ use std::time::Duration;
 
 use anyhow::Result;
 use jiff::Timestamp;
-use runecho_exec::{Deadline, commits};
+use runecho_exec::Deadline;
+use runecho_exec::git::commits;
+use runecho_exec::git::layout::head_mark;
 use runecho_privacy::excerpt;
 use runecho_workspace::config::Backend;
-use runecho_workspace::{Lock, Project, SessionId, Trust, UserState, head_mark};
+use runecho_workspace::{Lock, Project, SessionId, Trust, UserState};
 use serde::{Deserialize, Serialize};
 
 use crate::change::{Change, PATIENCE};

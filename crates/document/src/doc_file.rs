@@ -4,6 +4,7 @@ use std::fs::Permissions;
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
+use runecho_exec::git;
 use runecho_exec::platform::PermissionsExt;
 use runecho_workspace::file::{Replacement, SHARED_MODE, if_present};
 use runecho_workspace::{Durability, Project, layout, text};
@@ -32,7 +33,7 @@ impl DocFile {
         for step in location.ancestors().take_while(|step| *step != project.root()) {
             let shown = step.display();
             ensure!(!step.is_symlink(), "{shown} is a symbolic link; list the real file");
-            ensure!(!step.join(".git").exists(), "{shown} is another repository; run this there");
+            ensure!(!git::is_repository(step), "{shown} is another repository; run this there");
         }
         let Some(found) = if_present(fs_err::metadata(&location))? else {
             return Ok(Self { path, location, bytes: None });

@@ -1,6 +1,6 @@
 //! A tool call, and whether a binding's pattern describes it.
 
-use runecho_workspace::Branches;
+use runecho_exec::git::layout::Branches;
 use runecho_workspace::glob::matches_whole;
 use serde_json::Value;
 

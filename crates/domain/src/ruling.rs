@@ -3,8 +3,8 @@
 //! Every binding's patterns hold whichever task is active, or putting a task down would lift them.
 
 use anyhow::{Result, anyhow, bail};
+use runecho_exec::git::layout::Branches;
 use runecho_task::Task;
-use runecho_workspace::Branches;
 
 use crate::{Binding, Board, Call};
 

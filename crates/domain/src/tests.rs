@@ -1,7 +1,8 @@
 use std::path::Path;
 
+use runecho_exec::git::layout::Branches;
 use runecho_task::{Item, Kind, Ledger, Task};
-use runecho_workspace::{Branches, Durability, Permits, Project, UserState};
+use runecho_workspace::{Durability, Permits, Project, UserState};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 

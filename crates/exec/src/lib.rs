@@ -1,14 +1,11 @@
 //! Everything that can hang: child processes, git, and work that must answer in time.
 
 mod cancellation;
-pub mod commits;
 mod deadline;
 pub mod gh;
 pub mod git;
-pub mod git_drivers;
 pub mod platform;
 mod process;
-pub mod staging;
 
 pub use cancellation::Cancellation;
 pub use deadline::{Deadline, Unfinished};

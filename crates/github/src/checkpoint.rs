@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::process::Command;
 
 use anyhow::Result;
+use runecho_exec::git::layout::{current_branch, head_mark};
 use runecho_task::{Ledger, Task};
 use runecho_workflow::Worker;
-use runecho_workspace::{UserState, current_branch, head_mark};
+use runecho_workspace::UserState;
 
 use crate::GitHub;
 use crate::link::{self, Link};

@@ -4,7 +4,9 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 
 use anyhow::{Context, Result, ensure};
-use runecho_exec::{Deadline, git};
+use runecho_exec::Deadline;
+use runecho_exec::git::drivers;
+use runecho_exec::git::runner::Runner;
 use runecho_task::Ledger;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
@@ -105,22 +107,18 @@ impl GitHub<'_> {
         Ok(self.client.repository.permalink(&commit, &path))
     }
 
-    /// With its path from the top of the work tree. Absent if it has changed since.
+    /// The last commit of `file`, and its path from the top of the work tree.
+    /// Absent if the file has changed since.
     fn last_commit_of(&self, file: &str) -> Option<(String, String)> {
-        let git = |args: &[&str]| {
-            let said = git::run(self.worker.project.root(), args, Deadline::after(GIT_PATIENCE));
-            said.ok().map(|it| it.trim_end_matches('\n').to_owned())
-        };
-        let commit = git(&["rev-list", "-1", "HEAD", "--", &format!(":(literal){file}")])?;
-        let committed = git(&["rev-parse", "--verify", &format!("{commit}:./{file}")])?;
-        let hash = ["hash-object", "--", file];
-        let present = runecho_exec::git_drivers::run_without(
-            self.worker.project.root(),
-            &hash,
-            Deadline::after(GIT_PATIENCE),
-        )
-        .ok()?;
-        let is_same = !commit.is_empty() && committed == present.trim_end();
-        is_same.then_some((commit, git(&["rev-parse", "--show-prefix"])? + file))
+        let git = Runner::new(self.worker.project.root()).until(Deadline::after(GIT_PATIENCE));
+        let commit =
+            git.line(&["rev-list", "-1", "HEAD", "--", &format!(":(literal){file}")]).ok()?;
+        let committed = git.line(&["rev-parse", "--verify", &format!("{commit}:./{file}")]).ok()?;
+        let present =
+            drivers::run_without(git.dir, &["hash-object", "--", file], git.deadline).ok()?;
+        if commit.is_empty() || committed != present.trim_end() {
+            return None;
+        }
+        Some((commit, git.prefix().ok()? + file))
     }
 }

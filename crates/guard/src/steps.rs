@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use runecho_workspace::Branches;
+use runecho_exec::git::layout::Branches;
 
 use crate::act::{Act, Invocation};
 use crate::mark;

@@ -14,7 +14,7 @@ use std::time::SystemTime;
 use anyhow::{Context, Result};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use rayon::prelude::*;
-use runecho_exec::Deadline;
+use runecho_exec::{Deadline, git};
 use runecho_workspace::config::IndexSettings;
 use unicode_normalization::UnicodeNormalization;
 
@@ -65,7 +65,7 @@ impl Sources {
         let walk = Walk {
             excluded: exclusions(root, settings)?,
             max_file_bytes: settings.max_file_kb.saturating_mul(1024),
-            root_is_repository: root.join(".git").exists(),
+            root_is_repository: git::is_repository(root),
             deadline,
             is_complete: AtomicBool::new(true),
             found,
@@ -132,7 +132,7 @@ impl Walk {
             return;
         }
         if kind_of(".git").is_some() {
-            folder.obey(runecho_workspace::git_exclude_file(&folder.location));
+            folder.obey(git::layout::git_exclude_file(&folder.location));
         }
         if kind_of(".gitignore").is_some_and(|kind| kind.is_file()) {
             folder.obey(Some(folder.location.join(".gitignore")));

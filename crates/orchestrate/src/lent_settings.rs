@@ -6,7 +6,8 @@
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use runecho_exec::{Deadline, git};
+use runecho_exec::git;
+use runecho_exec::git::runner::Runner;
 use runecho_workspace::file;
 
 use crate::attempts::list;
@@ -89,7 +90,7 @@ fn is_ours_to_change(worktree: &Path, path: &str) -> bool {
 }
 
 fn is_committed(root: &Path, path: &str) -> bool {
-    git::run(root, &["cat-file", "-e", &format!("HEAD:{path}")], Deadline::NEVER).is_ok()
+    Runner::new(root).has_object(&format!("HEAD:{path}"))
 }
 
 fn content(path: &Path) -> Result<Option<Vec<u8>>> {

@@ -4,8 +4,9 @@
 use std::fs::File;
 use std::path::Path;
 
-use anyhow::{Result, ensure};
-use runecho_exec::{Deadline, git};
+use anyhow::Result;
+use runecho_exec::git;
+use runecho_exec::git::runner::Runner;
 use runecho_workspace::{Project, file, layout};
 
 pub(crate) fn take(project: &Project) -> Result<String> {
@@ -15,41 +16,25 @@ pub(crate) fn take(project: &Project) -> Result<String> {
 fn take_of(root: &Path) -> Result<String> {
     let scratch = tempfile::tempdir()?;
     let index = scratch.path().join("index");
-    let real = git::run(root, &["rev-parse", "--git-path", "index"], Deadline::NEVER)?;
-    let real = root.join(real.trim_end_matches('\n'));
+    let real = root.join(Runner::new(root).line(&["rev-parse", "--git-path", "index"])?);
     // A copy saves reading every file. Git judges its entries by the copy's own time.
     if let Some(found) = file::if_present(fs_err::metadata(&real))? {
         fs_err::copy(&real, &index)?;
         File::options().write(true).open(&index)?.set_modified(found.modified()?)?;
     }
-    let run = |args: &[&str]| {
-        let mut command = git::command(root, args);
-        let output =
-            runecho_exec::run(command.env("GIT_INDEX_FILE", &index), b"", Deadline::NEVER)?;
-        let complaint = String::from_utf8_lossy(&output.stderr);
-        ensure!(
-            output.status.success(),
-            "git cannot read {}: {}",
-            root.display(),
-            complaint.trim()
-        );
-        Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
-    };
-    run(&["add", "--all", "--", "."])?;
+    let git = Runner { index_file: Some(&index), ..Runner::new(root) };
+    git.text(&["add", "--all", "--", "."])?;
     // A submodule stands as its own snapshot, since its commit says nothing of its edits.
-    for path in git::gitlinks(&run(&["ls-files", "-z", "--stage"])?) {
-        if git::is_repository(&root.join(path)) {
-            let prefix = run(&["rev-parse", "--show-prefix"])?;
-            let link = format!("160000,{},{prefix}{path}", take_of(&root.join(path))?);
-            run(&["update-index", "--cacheinfo", &link])?;
-        }
+    for path in git.nested_repositories()? {
+        let link = format!("160000,{},{}{path}", take_of(&root.join(&path))?, git.prefix()?);
+        git.text(&["update-index", "--cacheinfo", &link])?;
     }
-    run(&["write-tree"])
+    git.line(&["write-tree"])
 }
 
-/// Nothing refers to a snapshot, so git prunes it after some weeks.
+/// Whether git still has `snapshot`. Nothing refers to one, so git prunes it after some weeks.
 pub(crate) fn exists(project: &Project, snapshot: &str) -> bool {
-    git::run(project.root(), &["cat-file", "-e", snapshot], Deadline::NEVER).is_ok()
+    Runner::new(project.root()).has_object(snapshot)
 }
 
 /// What differs between two snapshots, other than RunEcho's own files.

@@ -56,7 +56,7 @@ impl Orchestrator<'_> {
             return Ok(None);
         }
         if self.is_confined(session) {
-            runecho_exec::git_drivers::refuse_any_in_use(self.project.root())?;
+            runecho_exec::git::drivers::refuse_any_in_use(self.project.root())?;
         }
         crate::snapshot::take(self.project).map(Some)
     }

@@ -9,10 +9,12 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result, bail, ensure};
+use runecho_exec::git::layout::current_branch;
+use runecho_exec::git::runner::Runner;
 use runecho_exec::{Deadline, git};
 use runecho_privacy::{clip, redact};
 use runecho_workspace::glob::PathSet;
-use runecho_workspace::{Project, current_branch, layout};
+use runecho_workspace::{Project, layout};
 
 use crate::attempts::{Setback, list};
 use crate::step::Step;
@@ -29,7 +31,7 @@ pub(crate) enum Hooks {
 }
 
 impl Hooks {
-    /// They may be scripts that an agent has edited, so they must not leave the host's sandbox.
+    /// Skips hooks where the host confines commands, since an agent may have edited them.
     pub(crate) fn unless_confined(is_confined: bool) -> Self {
         if is_confined { Self::Skip } else { Self::Run }
     }
@@ -37,10 +39,10 @@ impl Hooks {
     /// Runs a git command that has hooks, which may take long. Returns why it failed.
     fn git(self, folder: &Path, args: &[&str]) -> Result<Option<String>> {
         let mut git = match self {
-            Self::Run => git::command_with_hooks(folder, args),
+            Self::Run => Runner::new(folder).with_hooks().command(args),
             Self::Skip => {
-                runecho_exec::git_drivers::refuse_any_in_use(folder)?;
-                git::command(folder, args)
+                git::drivers::refuse_any_in_use(folder)?;
+                Runner::new(folder).command(args)
             }
         };
         let ignore = |_: &[u8]| ControlFlow::Continue(());
@@ -51,7 +53,7 @@ impl Hooks {
     }
 }
 
-/// Those of one task.
+/// The worktrees of one task.
 #[derive(Debug)]
 pub(crate) struct Worktrees<'a> {
     main: &'a Project,
@@ -61,6 +63,7 @@ pub(crate) struct Worktrees<'a> {
     turn: Mutex<()>,
 }
 
+/// The worktree and branch of one subtask.
 #[derive(Debug)]
 pub(crate) struct Worktree<'a> {
     all: &'a Worktrees<'a>,
@@ -77,10 +80,11 @@ impl<'a> Worktrees<'a> {
     pub(crate) fn check(&self, steps: &[&Step]) -> Result<()> {
         let root = self.main.root();
         ensure!(
-            root.join(".git").exists(),
+            git::is_repository(root),
             "`--jobs` needs the project to be the top of a git repository"
         );
-        ask(root, &["var", "GIT_COMMITTER_IDENT"])
+        Runner::new(root)
+            .line(&["var", "GIT_COMMITTER_IDENT"])
             .context("`--jobs` makes commits; set git's `user.name` and `user.email`")?;
         let status = git::status(root, git::Untracked::Files, Deadline::NEVER)?;
         ensure!(status.head.is_some(), "`--jobs` starts from the last commit; make one");
@@ -98,16 +102,16 @@ impl<'a> Worktrees<'a> {
 
     pub(crate) fn has_branch(&self, step: &str) -> bool {
         let name = format!("refs/heads/{}", self.branch(step));
-        ask(self.main.root(), &["rev-parse", "--verify", &name]).is_ok()
+        Runner::new(self.main.root()).has_object(&name)
     }
 
-    /// The one that an earlier run has left, or else a new one from the user's last commit.
+    /// Opens the worktree that an earlier run has left, or else makes one from the user's last commit.
     pub(crate) fn open(&'a self, step: &str, hooks: Hooks) -> Result<Worktree<'a>> {
         let _turn = self.wait_for_turn();
         let (branch, name) =
             (self.branch(step), format!("{}/{}-{step}", layout::ORCHESTRATION, self.task_id));
         let folder = self.main.state().writable(&name)?;
-        if !folder.join(".git").exists() {
+        if !git::is_repository(&folder) {
             let relative = format!("{}/{name}", layout::STATE_DIR);
             // `--force` takes up a branch whose folder has been deleted.
             let what: &[&str] = if self.has_branch(step) {
@@ -127,7 +131,7 @@ impl<'a> Worktrees<'a> {
             folder.display()
         );
         ensure!(
-            !is_merging(&folder),
+            !Runner::new(&folder).is_merging(),
             "a merge is under way in {}; finish or abort it",
             folder.display()
         );
@@ -153,7 +157,7 @@ impl Worktree<'_> {
         lent_settings::take_back(self.all.main.root(), self.project.root())
     }
 
-    /// Leaves out what is not permitted, such as the litter of a verify command.
+    /// Commits the changes that are permitted, which leaves out the litter of a verify command.
     pub(crate) fn commit(
         &self,
         subject: &str,
@@ -166,10 +170,11 @@ impl Worktree<'_> {
         if paths.is_empty() {
             return Ok(());
         }
-        ask(root, &["reset", "--quiet"])?;
+        Runner::new(root).line(&["reset", "--quiet"])?;
         for paths in paths.chunks(PATHS_PER_CALL) {
             let stage = ["--literal-pathspecs", "reset", "--quiet", &now, "--"].into_iter();
-            ask(root, &stage.chain(paths.iter().map(String::as_str)).collect::<Vec<_>>())?;
+            Runner::new(root)
+                .line(&stage.chain(paths.iter().map(String::as_str)).collect::<Vec<_>>())?;
         }
         let refusal = hooks.git(root, &["commit", "--quiet", "--message", subject])?;
         refusal.map_or(Ok(()), |why| Err(Setback::Retry(format!("git refused its commit:\n{why}"))))
@@ -184,8 +189,8 @@ impl Worktree<'_> {
     pub(crate) fn catch_up(&self, hooks: Hooks) -> Result<bool, Setback> {
         let (root, branch) = (self.project.root(), &self.branch);
         ensure_same_branch(self.all)?;
-        let theirs = head(self.all.main)?;
-        if ask(root, &["merge-base", "--is-ancestor", &theirs, "HEAD"]).is_ok() {
+        let theirs = Runner::new(self.all.main.root()).head()?;
+        if Runner::new(root).is_ancestor(&theirs, "HEAD") {
             return Ok(false);
         }
         let message = format!("Merge {branch}");
@@ -199,8 +204,8 @@ impl Worktree<'_> {
         let changes = git::status(root, git::Untracked::Folders, Deadline::NEVER)?.changes;
         let conflicts = changes.iter().filter(|it| it.kind == git::ChangeKind::Conflicted);
         let conflicts = list(conflicts.map(|it| &it.path));
-        if is_merging(root) {
-            ask(root, &["merge", "--abort"])?;
+        if Runner::new(root).is_merging() {
+            Runner::new(root).line(&["merge", "--abort"])?;
         }
         let cause =
             if conflicts.is_empty() { why } else { format!("there is a conflict in {conflicts}") };
@@ -216,9 +221,10 @@ impl Worktree<'_> {
         hooks: Hooks,
         permits: impl Fn(&str) -> bool,
     ) -> Result<(), Setback> {
-        let (main, branch, ours) = (self.all.main.root(), &self.branch, head(&self.project)?);
+        let (main, branch) = (self.all.main.root(), &self.branch);
+        let ours = Runner::new(self.project.root()).head()?;
         ensure_same_branch(self.all)?;
-        let base = ask(main, &["merge-base", "HEAD", &ours])?;
+        let base = Runner::new(main).line(&["merge-base", "HEAD", &ours])?;
         let mut strays = git::changed_between(main, Some(&base), &ours)?;
         strays.retain(|path| !permits(path) || is_ledger(path));
         if !strays.is_empty() {
@@ -240,14 +246,12 @@ impl Worktree<'_> {
     /// What no commit holds: edits, untracked files, ignored or not, and repositories inside this one.
     pub(crate) fn unmerged(&self) -> Result<Vec<String>> {
         let root = self.project.root();
-        let files = |which| git::run(root, &["ls-files", "-z", which], Deadline::NEVER);
-        let (untracked, tracked) = (files("--others")?, files("--stage")?);
+        let untracked = Runner::new(root).entries(&["ls-files", "-z", "--others"])?;
+        let repositories = Runner::new(root).nested_repositories()?;
         let changes = git::status(root, git::Untracked::Folders, Deadline::NEVER)?.changes;
-        let mut repositories = git::gitlinks(&tracked);
-        repositories.retain(|path| git::is_repository(&root.join(path)));
         let edited = changes.iter().filter(|it| it.kind != git::ChangeKind::Untracked);
         let edited = edited.map(|it| it.path.as_str()).filter(|path| root.join(path).is_file());
-        let paths = untracked.split_terminator('\0').chain(repositories).chain(edited);
+        let paths = untracked.iter().chain(&repositories).map(String::as_str).chain(edited);
         let paths = paths.filter(|path| snapshot::is_work(path));
         Ok(paths.map(|path| path.trim_end_matches('/').to_owned()).collect())
     }
@@ -255,8 +259,7 @@ impl Worktree<'_> {
     /// The untracked files that git ignores.
     pub(crate) fn ignored(&self) -> Result<HashSet<String>> {
         let args = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard"];
-        let listed = git::run(self.project.root(), &args, Deadline::NEVER)?;
-        Ok(listed.split_terminator('\0').map(str::to_owned).collect())
+        Ok(Runner::new(self.project.root()).entries(&args)?.into_iter().collect())
     }
 
     /// Moves `paths` to a new folder that outlasts the worktree, and returns it.
@@ -279,12 +282,12 @@ impl Worktree<'_> {
         Ok(folder)
     }
 
-    /// Only after the merge, when all that is left in it is litter.
+    /// Deletes the worktree and its branch. This is for after the merge, when only litter is left.
     pub(crate) fn remove(&self) -> Result<()> {
         let (_turn, main) = (self.wait_for_turn(), self.all.main.root());
         let folder = self.project.root().strip_prefix(main)?.to_string_lossy();
-        ask(main, &["worktree", "remove", "--force", &folder])?;
-        ask(main, &["branch", "--delete", &self.branch]).map(drop)
+        Runner::new(main).line(&["worktree", "remove", "--force", &folder])?;
+        Runner::new(main).line(&["branch", "--delete", &self.branch]).map(drop)
     }
 }
 
@@ -296,20 +299,7 @@ fn ensure_same_branch(all: &Worktrees<'_>) -> Result<()> {
     Ok(())
 }
 
-/// A worktree's copy is not the one in use.
+/// Whether `path` is the ledger. A worktree's copy of it is not the one in use.
 fn is_ledger(path: &str) -> bool {
     Path::new(path) == Path::new(layout::STATE_DIR).join(layout::TASKS)
-}
-
-fn is_merging(folder: &Path) -> bool {
-    runecho_exec::staging::Staging { dir: folder, index_file: None }.is_merging()
-}
-
-fn head(project: &Project) -> Result<String> {
-    ask(project.root(), &["rev-parse", "HEAD"])
-}
-
-/// These are brief, and safer finished than cut off, so they are not tethered.
-fn ask(folder: &Path, args: &[&str]) -> Result<String> {
-    Ok(git::run(folder, args, Deadline::NEVER)?.trim().to_owned())
 }

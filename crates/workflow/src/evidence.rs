@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 use runecho_domain::{Binding, Evidence, Front, Rung, Verdict, Verifier};
-use runecho_exec::{Deadline, git};
+use runecho_exec::git::runner::Runner;
 use runecho_privacy::{Class, Destination, redact};
 use runecho_task::{Event, Ledger, Task, Tie};
 use runecho_workspace::markdown::fence_for;
@@ -62,12 +62,11 @@ impl Worker<'_> {
         let passed = runs.iter().all(|run| run.result.passed)
             && basis.judgement.is_none_or(|it| it.verdict == Verdict::Pass);
         let verifier = basis.rung.map_or(Verifier::ToolChecked, |(_, rung)| rung.verifier);
-        let head = git::run(root, &["rev-parse", "--verify", "--quiet", "HEAD"], Deadline::NEVER);
         let front = Front {
             issue: task.number(),
             story: ledger.story_of(task).map(Task::number).unwrap_or_default(),
-            commit: head.unwrap_or_default().trim().to_owned(),
-            branch: runecho_workspace::current_branch(root).unwrap_or_default(),
+            commit: Runner::new(root).head().unwrap_or_default(),
+            branch: runecho_exec::git::layout::current_branch(root).unwrap_or_default(),
             run: runecho_workspace::now().to_string(),
             verdict: if passed { Verdict::Pass } else { Verdict::Fail },
             task: task.id.clone(),

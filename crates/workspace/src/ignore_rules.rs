@@ -5,9 +5,9 @@ use std::path::Path;
 
 use anyhow::Result;
 use fs_err::OpenOptions;
+use runecho_exec::git::layout::WorkTree;
 
 use crate::file::{self, Durability, Lock, Replacement, SHARED_MODE};
-use crate::git_layout::WorkTree;
 use crate::layout::{GENERATED, SCRATCH, STATE_DIR};
 
 const GITIGNORE: &str = ".gitignore";

@@ -8,7 +8,6 @@ pub mod config;
 pub mod digest;
 mod errands;
 pub mod file;
-mod git_layout;
 pub mod glob;
 mod ignore_rules;
 pub mod keys;
@@ -29,7 +28,6 @@ pub mod yaml;
 
 pub use errands::Errands;
 pub use file::{Durability, Lock};
-pub use git_layout::{Branches, current_branch, git_exclude_file, head_mark};
 pub use ignore_rules::exclude_from_git;
 pub use permits::{Permit, Permits};
 pub use project::{Project, RootSearch};

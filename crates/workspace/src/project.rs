@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
+use runecho_exec::git;
+use runecho_exec::git::layout::WorkTree;
 
-use crate::git_layout::WorkTree;
 use crate::{StateDir, layout};
 
 const MANIFESTS: &[&str] = &[
@@ -58,7 +59,7 @@ impl Project {
         let is_too_wide = |dir: &Path| dir.parent().is_none() || Some(dir) == home.as_deref();
         let mut candidates = start.ancestors().take_while(|dir| !is_too_wide(dir));
         let root = candidates
-            .find(|dir| dir.join(".git").exists() || has_state(dir))
+            .find(|dir| git::is_repository(dir) || has_state(dir))
             .or_else(|| (!is_too_wide(&start) && has_manifest(&start)).then_some(&start))?;
         Some(Self::new(linked_worktree(root, search.cwd).unwrap_or_else(|| root.to_owned())))
     }
@@ -98,8 +99,7 @@ impl Project {
     /// This project or the worktree of it that `folder` is in, unless `folder` is another project's.
     pub fn work_tree_of(&self, folder: &Path) -> Option<Self> {
         let folder = folder.canonicalize().ok()?;
-        let is_root =
-            |dir: &&Path| *dir == self.root || dir.join(".git").exists() || has_state(dir);
+        let is_root = |dir: &&Path| *dir == self.root || git::is_repository(dir) || has_state(dir);
         let found = Self::new(folder.ancestors().find(is_root)?.to_owned());
         (found.main_root() == self.main_root()).then_some(found)
     }

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use runecho_exec::Deadline;
+use runecho_exec::git::staging::Staging;
 use runecho_exec::git::{self, Listing};
-use runecho_exec::staging::Staging;
 use runecho_workspace::Project;
 use runecho_workspace::file::{Durability, Lock, Replacement, if_present};
 use serde::Serialize;

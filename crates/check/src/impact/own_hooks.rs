@@ -7,7 +7,8 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use runecho_exec::{Deadline, git};
+use runecho_exec::Deadline;
+use runecho_exec::git::runner::Runner;
 use runecho_workspace::file::{Durability, Replacement, if_present};
 
 const FOLDER: &str = "runecho-hooks";
@@ -33,12 +34,12 @@ pub(crate) struct OwnHooks {
 
 impl OwnHooks {
     pub(crate) fn of(root: &Path) -> Result<Self> {
-        let ask = |args: &[&str]| git::run(root, args, Deadline::NEVER);
-        let git_dir = ask(&["rev-parse", "--git-common-dir"])?;
-        let git_dir = fs_err::canonicalize(root.join(git_dir.trim_end_matches('\n')))?;
-        let trees = ask(&["worktree", "list", "--porcelain"])?;
+        let git = Runner::new(root);
+        let git_dir = git.line(&["rev-parse", "--git-common-dir"])?;
+        let git_dir = fs_err::canonicalize(root.join(git_dir))?;
+        let trees = git.line(&["worktree", "list", "--porcelain"])?;
         let trees = trees.lines().filter_map(|line| line.strip_prefix("worktree "));
-        let top = root.join(ask(&["rev-parse", "--show-cdup"])?.trim_end_matches('\n'));
+        let top = root.join(git.line(&["rev-parse", "--show-cdup"])?);
         let places = trees.map(PathBuf::from).chain([top, git_dir.clone()]);
         let repository = places.filter_map(|place| place.canonicalize().ok()).collect();
         Ok(Self { root: root.to_owned(), repository, folder: git_dir.join(FOLDER) })
@@ -47,7 +48,7 @@ impl OwnHooks {
     /// Whether other repositories may use the folder `hooks` too.
     pub(crate) fn is_shared(&self, hooks: &Path) -> Result<bool> {
         let question = ["config", "--show-scope", "--type=path", "core.hooksPath"];
-        let mut ask = git::command_with_hooks(&self.root, &question);
+        let mut ask = Runner::new(&self.root).with_hooks().command(&question);
         let setting = runecho_exec::run(&mut ask, b"", Deadline::NEVER)?.stdout;
         let real = hooks.ancestors().find_map(|it| it.canonicalize().ok()).unwrap_or_default();
         let is_outside = !self.repository.iter().any(|place| real.starts_with(place));
@@ -92,6 +93,6 @@ impl OwnHooks {
     }
 
     fn configure(&self, args: &[&str]) -> Result<()> {
-        git::run(&self.root, &[&["config"], args].concat(), Deadline::NEVER).map(drop)
+        Runner::new(&self.root).text(&[&["config"], args].concat()).map(drop)
     }
 }

@@ -265,7 +265,7 @@ fn judge_push(
             "HEAD" | "@" => run
                 .branch
                 .clone()
-                .or_else(|| runecho_workspace::current_branch(&git.folder.resolved()))
+                .or_else(|| runecho_exec::git::layout::current_branch(&git.folder.resolved()))
                 .unwrap_or_default(),
             branch => branch.to_owned(),
         };

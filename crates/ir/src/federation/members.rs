@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 
+use runecho_exec::git;
 use runecho_workspace::glob::{self, NamePattern};
 
 use super::manifests::{self, Workspace};
@@ -15,7 +16,7 @@ const MAX_DEPTH: usize = 4;
 pub(super) fn out_of_reach(code: &Codebase) -> BTreeSet<PathBuf> {
     let root = code.project.root();
     // A repository is not trusted to point out of itself. A folder above it is the user's own.
-    let repository = root.ancestors().find(|dir| dir.join(".git").exists()).unwrap_or(root);
+    let repository = git::top_of(root).unwrap_or(root);
     let bound = |top: &Path| {
         let above = root.ancestors().find(|dir| Some(*dir) == top.parent());
         above.filter(|_| !top.starts_with(repository)).unwrap_or(repository)
@@ -36,8 +37,7 @@ pub(super) fn out_of_reach(code: &Codebase) -> BTreeSet<PathBuf> {
                 it.matched_path_or_any_parents(inner, true).is_ignore()
             };
             let mut way = member.ancestors().take_while(|folder| *folder != root);
-            way.any(|folder| folder.join(".git").exists())
-                && !excluded.as_ref().is_some_and(is_excluded)
+            way.any(git::is_repository) && !excluded.as_ref().is_some_and(is_excluded)
         }
         Err(_) => true,
     };

@@ -6,7 +6,7 @@ mod symbols;
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use runecho_contract::Contract;
-use runecho_exec::staging::Staging;
+use runecho_exec::git::staging::Staging;
 use runecho_ir::{Link, Reference, Target, references};
 use runecho_task::{Bindings, Ledger, Status, Task};
 use runecho_workspace::Project;

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
-use runecho_exec::staging::Staging;
+use runecho_exec::git::staging::Staging;
 use runecho_ir::{Texts, source_filter, source_text};
 use runecho_workspace::config::IndexSettings;
 

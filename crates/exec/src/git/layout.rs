@@ -3,17 +3,18 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use runecho_exec::platform::OsStrExt;
-use runecho_exec::{Deadline, git};
+use crate::git::runner::Runner;
+use crate::platform::OsStrExt;
 
+/// A work tree and the git folders that belong to it.
 #[derive(Debug, PartialEq, Eq)]
-pub(crate) struct WorkTree {
-    pub(crate) top: PathBuf,
+pub struct WorkTree {
+    pub top: PathBuf,
     git_dir: PathBuf,
     /// The git folder that all of a repository's work trees share.
-    pub(crate) common_dir: PathBuf,
-    /// Made by `git worktree add`.
-    pub(crate) is_linked: bool,
+    pub common_dir: PathBuf,
+    /// Whether `git worktree add` made it.
+    pub is_linked: bool,
 }
 
 /// The branch that is checked out around `dir`.
@@ -72,11 +73,12 @@ pub fn git_exclude_file(top: &Path) -> Option<PathBuf> {
 
 impl WorkTree {
     /// The work tree that holds `dir`.
-    pub(crate) fn around(dir: &Path) -> Option<Self> {
+    pub fn around(dir: &Path) -> Option<Self> {
         dir.ancestors().find_map(Self::at)
     }
 
-    pub(crate) fn at(top: &Path) -> Option<Self> {
+    /// The work tree whose top is exactly `top`.
+    pub fn at(top: &Path) -> Option<Self> {
         let dot_git = top.join(".git");
         if dot_git.metadata().ok()?.is_dir() {
             return Some(Self {
@@ -91,6 +93,8 @@ impl WorkTree {
             .join(OsStr::from_bytes(pointer.strip_prefix(b"gitdir:")?.trim_ascii()))
             .canonicalize()
             .ok()?;
+        // The place decides, and not what `commondir` says: any folder could ship that file, and
+        // so claim the records and approvals of another repository.
         let is_linked =
             git_dir.parent()?.ends_with("worktrees") && git_dir.join("commondir").is_file();
         let common_dir =
@@ -101,15 +105,14 @@ impl WorkTree {
     /// What the ref `name` points to. Only git reads a reftable; otherwise it is a file in `folder`.
     fn symbolic_ref(&self, folder: &Path, name: &str) -> Option<String> {
         if self.common_dir.join("reftable").is_dir() {
-            let args = ["symbolic-ref", "--quiet", name];
-            return Some(git::run(&self.top, &args, Deadline::NEVER).ok()?.trim().to_owned());
+            return Runner::new(&self.top).line(&["symbolic-ref", "--quiet", name]).ok();
         }
         let text = fs_err::read_to_string(folder.join(name)).ok()?;
         Some(text.trim().strip_prefix("ref: ")?.to_owned())
     }
 
     /// The main checkout, unless the repository is bare.
-    pub(crate) fn main_checkout(&self) -> Option<&Path> {
-        self.common_dir.parent().filter(|_| self.common_dir.ends_with(".git"))
+    pub fn main_checkout(&self) -> Option<&Path> {
+        if self.common_dir.ends_with(".git") { self.common_dir.parent() } else { None }
     }
 }

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
+use crate::git::runner::Runner;
 use crate::process::MAX_OUTPUT_BYTES;
-use crate::{Deadline, git};
 
 /// Git's staging area. Paths are relative to `dir`, and only files below it are seen.
 #[derive(Debug, Clone, Copy)]
@@ -31,8 +31,8 @@ pub struct StagedFile {
     pub is_same_on_disk: bool,
 }
 
-impl Staging<'_> {
-    /// Against the last commit, if there is one. A rename is a removal and an addition.
+impl<'a> Staging<'a> {
+    /// What differs from the last commit, if there is one. A rename is a removal and an addition.
     pub fn changes(self) -> Result<Vec<StagedChange>> {
         let raw = self.text(&[
             "diff",
@@ -126,10 +126,10 @@ impl Staging<'_> {
     }
 
     pub fn is_merging(self) -> bool {
-        self.text(&["rev-parse", "--quiet", "--verify", "MERGE_HEAD"]).is_ok()
+        self.runner().is_merging()
     }
 
-    /// In Unix time. Absent before the first commit.
+    /// When the last commit was made, in Unix time. Absent before the first commit.
     pub fn last_commit_second(self) -> Option<i64> {
         self.text(&["rev-list", "--max-count=1", "--timestamp", "HEAD", "--"])
             .ok()?
@@ -141,14 +141,16 @@ impl Staging<'_> {
 
     /// Where git looks for hooks, by `core.hooksPath` or else in the folder that worktrees share.
     pub fn hooks_folder(self) -> Result<PathBuf> {
-        let mut ask = git::command_with_hooks(self.dir, &["rev-parse", "--git-path", "hooks"]);
-        let answer = git::stdout_of(&mut ask, b"", Deadline::NEVER)?;
-        Ok(self.dir.join(String::from_utf8_lossy(&answer).trim_end_matches('\n')))
+        Ok(self.dir.join(self.runner().with_hooks().line(&["rev-parse", "--git-path", "hooks"])?))
     }
 
     /// The way from the top of the work tree to `dir`.
     pub fn prefix(self) -> Result<String> {
-        Ok(self.text(&["rev-parse", "--show-prefix"])?.trim_end_matches('\n').to_owned())
+        self.runner().prefix()
+    }
+
+    fn runner(self) -> Runner<'a> {
+        Runner { index_file: self.index_file, ..Runner::new(self.dir) }
     }
 
     fn text(self, args: &[&str]) -> Result<String> {
@@ -156,8 +158,7 @@ impl Staging<'_> {
     }
 
     fn bytes(self, args: &[&str], input: &str) -> Result<Vec<u8>> {
-        let output =
-            git::output(self.dir, args, self.index_file, input.as_bytes(), Deadline::NEVER)?;
+        let output = self.runner().bytes(args, input.as_bytes())?;
         let is_whole = (output.len() as u64) < MAX_OUTPUT_BYTES;
         ensure!(
             is_whole,
@@ -168,7 +169,7 @@ impl Staging<'_> {
     }
 }
 
-/// Not a link or a submodule.
+/// Whether `mode` is that of a file, and not of a link or a submodule.
 fn is_plain(mode: &str) -> bool {
     mode.starts_with("100")
 }

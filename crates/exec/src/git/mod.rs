@@ -1,11 +1,20 @@
-//! Read-only questions to git, asked so that it takes no lock and starts no helper.
+//! Everything that RunEcho asks of git.
+//!
+//! This file has the read-only questions about a work tree's files. Every git process is started
+//! by a [`Runner`], and [`layout`] answers from disk, where a hook has no time for a process.
+
+pub mod commits;
+pub mod drivers;
+pub mod layout;
+pub mod runner;
+pub mod staging;
 
 use std::path::Path;
-use std::process::Command;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
-use crate::{Deadline, git_drivers};
+use crate::Deadline;
+use crate::git::runner::Runner;
 
 /// What is not committed yet, below one folder.
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -16,6 +25,7 @@ pub struct Status {
     pub changes: Vec<Change>,
 }
 
+/// One path that differs from the last commit.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Change {
     pub kind: ChangeKind,
@@ -55,15 +65,15 @@ pub enum Untracked {
 
 /// What is not committed in the repository around `dir`. Edits inside its submodules are left out.
 pub fn status(dir: &Path, untracked: Untracked, deadline: Deadline) -> Result<Status> {
-    let prefix = run(dir, &["rev-parse", "--show-prefix"], deadline)?;
+    let prefix = Runner::new(dir).until(deadline).prefix()?;
     let flags = ["--porcelain=v2", "--branch", "--no-ahead-behind", "--no-renames", "-z"];
     let untracked = if untracked == Untracked::Files { "-uall" } else { "-unormal" };
     let args = [&["status"], &flags[..], &[untracked, "--ignore-submodules=dirty", "--", "."]];
-    let porcelain = git_drivers::run_without(dir, &args.concat(), deadline)?;
-    Ok(parse_status(&porcelain, prefix.trim_end_matches('\n')))
+    let porcelain = drivers::run_without(dir, &args.concat(), deadline)?;
+    Ok(parse_status(&porcelain, &prefix))
 }
 
-/// The same, with the files that differ inside each submodule in place of the submodule.
+/// What is not committed, with the files that differ inside each submodule in place of the submodule.
 pub fn status_with_submodules(
     dir: &Path,
     untracked: Untracked,
@@ -99,20 +109,16 @@ pub fn status_with_submodules(
 }
 
 /// The submodules below `dir` that are checked out.
-pub(crate) fn submodules(dir: &Path, deadline: Deadline) -> Result<Vec<String>> {
-    let top = dir.ancestors().find(|folder| is_repository(folder));
-    if !top.is_some_and(|top| top.join(".gitmodules").exists()) {
+fn submodules(dir: &Path, deadline: Deadline) -> Result<Vec<String>> {
+    if !top_of(dir).is_some_and(|top| top.join(".gitmodules").exists()) {
         return Ok(Vec::new());
     }
-    let entries = run(dir, &["ls-files", "-z", "--stage"], deadline)?;
-    let checked_out = gitlinks(&entries).into_iter().filter(|path| is_repository(&dir.join(path)));
-    Ok(checked_out.map(str::to_owned).collect())
+    Runner::new(dir).until(deadline).nested_repositories()
 }
 
-/// The repositories inside this one, among what `git ls-files -z --stage` has printed.
-pub fn gitlinks(entries: &str) -> Vec<&str> {
-    let links = entries.split_terminator('\0').filter_map(|entry| entry.strip_prefix("160000 "));
-    links.filter_map(|entry| Some(entry.split_once('\t')?.1)).collect()
+/// The top of the repository around `dir`.
+pub fn top_of(dir: &Path) -> Option<&Path> {
+    dir.ancestors().find(|folder| is_repository(folder))
 }
 
 /// Whether `folder` is the top of a repository, such as a submodule that is checked out.
@@ -124,8 +130,7 @@ pub fn is_repository(folder: &Path) -> bool {
 /// all of `new`'s do.
 pub fn changed_between(dir: &Path, old: Option<&str>, new: &str) -> Result<Vec<String>> {
     let Some(old) = old else {
-        let listed = run(dir, &["ls-tree", "-r", "-z", "--name-only", new], Deadline::NEVER)?;
-        return Ok(listed.split_terminator('\0').map(str::to_owned).collect());
+        return Runner::new(dir).entries(&["ls-tree", "-r", "-z", "--name-only", new]);
     };
     let args = ["diff-tree", "-r", "-z", "--ignore-submodules=none", "--relative", old, new];
     let listed = run(dir, &args, Deadline::NEVER)?;
@@ -147,7 +152,7 @@ pub fn changed_between(dir: &Path, old: Option<&str>, new: &str) -> Result<Vec<S
 /// The lines below `dir` that the last commit has and the work tree lacks, and their files' names.
 pub fn removed_lines(dir: &Path, deadline: Deadline) -> Result<String> {
     let args = ["diff-index", "-U0", "--relative", "--ignore-submodules", "HEAD", "--"];
-    let patch = git_drivers::run_without(dir, &args, deadline)?;
+    let patch = drivers::run_without(dir, &args, deadline)?;
     Ok(patch.split_inclusive('\n').filter(|line| line.starts_with('-')).collect())
 }
 
@@ -168,9 +173,10 @@ pub fn recent_commits(dir: &Path, count: usize, deadline: Deadline) -> Result<Ve
 /// The files below `dir` that are tracked although an ignore rule names them.
 pub fn tracked_but_ignored(dir: &Path, deadline: Deadline) -> Result<Vec<String>> {
     let args = ["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"];
-    Ok(run(dir, &args, deadline)?.split_terminator('\0').map(str::to_owned).collect())
+    Runner::new(dir).until(deadline).entries(&args)
 }
 
+/// Which files a listing has.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Listing {
     Tracked,
@@ -189,51 +195,12 @@ pub fn files_below(
         if listing == Listing::Tracked { &[] } else { &["--others", "--exclude-standard"] };
     let paths = ["--", &format!(":(glob){pattern}"), &format!(":(glob){pattern}/**")];
     let args = [&["ls-files", "-z", "--cached"], others, &paths].concat();
-    Ok(run(dir, &args, deadline)?.split_terminator('\0').map(str::to_owned).collect())
+    Runner::new(dir).until(deadline).entries(&args)
 }
 
-/// Git in `dir`, set up as for every call here, for a workflow that has to change a repository.
-///
-/// It runs no hooks, since they may be scripts in the work tree that an agent has edited.
-pub fn command(dir: &Path, args: &[&str]) -> Command {
-    command_with_hooks(dir, &[&["-c", "core.hooksPath=/dev/null"], args].concat())
-}
-
-/// The same with the repository's hooks.
-pub fn command_with_hooks(dir: &Path, args: &[&str]) -> Command {
-    let mut command = Command::new("git");
-    command.current_dir(dir).args(["-c", "core.fsmonitor=false"]).args(args);
-    command.env("GIT_OPTIONAL_LOCKS", "0").env("GIT_NO_LAZY_FETCH", "1");
-    // Inside a git hook these point at another repository's files.
-    for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_EXTERNAL_DIFF"] {
-        command.env_remove(name);
-    }
-    command
-}
-
-/// What such a command prints. A failure is an error with git's own words.
+/// The text that git prints for a single question in `dir`.
 pub fn run(dir: &Path, args: &[&str], deadline: Deadline) -> Result<String> {
-    Ok(String::from_utf8_lossy(&output(dir, args, None, b"", deadline)?).into_owned())
-}
-
-pub(crate) fn output(
-    dir: &Path,
-    args: &[&str],
-    index_file: Option<&Path>,
-    input: &[u8],
-    deadline: Deadline,
-) -> Result<Vec<u8>> {
-    let mut command = command(dir, args);
-    command.envs(index_file.map(|path| ("GIT_INDEX_FILE", path)));
-    stdout_of(&mut command, input, deadline)
-}
-
-pub(crate) fn stdout_of(git: &mut Command, input: &[u8], deadline: Deadline) -> Result<Vec<u8>> {
-    let output = crate::run(git, input, deadline)?;
-    let dir = git.get_current_dir().unwrap_or(Path::new("."));
-    let complaint = String::from_utf8_lossy(&output.stderr);
-    ensure!(output.status.success(), "git failed in {}: {}", dir.display(), complaint.trim());
-    Ok(output.stdout)
+    Runner::new(dir).until(deadline).text(args)
 }
 
 fn parse_status(porcelain: &str, prefix: &str) -> Status {

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 
+use crate::git::runner::Runner;
 use crate::{Deadline, git};
 
 const SETTINGS: &str = r"^(filter\..*\.(clean|smudge|process)|merge\..*\.driver)$";
@@ -28,10 +29,9 @@ pub fn refuse_any_in_use(dir: &Path) -> Result<()> {
     let keys = configured(dir, Deadline::NEVER)?;
     if !keys.is_empty() {
         let listing = ["ls-files", "-z", "--cached", "--others", "--exclude-standard"];
-        let files = git::output(dir, &listing, None, b"", Deadline::NEVER)?;
-        let question = ["check-attr", "-z", "--stdin", "filter", "merge"];
-        let answer = git::output(dir, &question, None, &files, Deadline::NEVER)?;
-        let answer = String::from_utf8_lossy(&answer);
+        let files = Runner::new(dir).bytes(&listing, b"")?;
+        let answer =
+            Runner::new(dir).feed(&["check-attr", "-z", "--stdin", "filter", "merge"], files)?;
         let fields: Vec<_> = answer.split_terminator('\0').collect();
         for [path, kind, name] in fields.as_chunks().0 {
             let section = format!("{kind}.{name}.");
@@ -51,7 +51,7 @@ pub fn refuse_any_in_use(dir: &Path) -> Result<()> {
 /// The keys of the settings that name such a driver.
 fn configured(dir: &Path, deadline: Deadline) -> Result<Vec<String>> {
     // Git's status is 1 if there is none.
-    let mut ask = git::command(dir, &["config", "-z", "--get-regexp", SETTINGS]);
+    let mut ask = Runner::new(dir).command(&["config", "-z", "--get-regexp", SETTINGS]);
     let listed = crate::run(&mut ask, b"", deadline)?.stdout;
     let mut keys = Vec::new();
     for entry in String::from_utf8_lossy(&listed).split_terminator('\0') {
