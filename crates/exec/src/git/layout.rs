@@ -1,10 +1,8 @@
 //! Where a work tree's repository is, read from disk: starting git would cost a hook its budget.
 
-use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use crate::git::runner::Runner;
-use crate::platform::OsStrExt;
 
 /// A work tree and the git folders that belong to it.
 #[derive(Debug, PartialEq, Eq)]
@@ -88,11 +86,7 @@ impl WorkTree {
                 is_linked: false,
             });
         }
-        let pointer = fs_err::read(dot_git).ok()?;
-        let git_dir = top
-            .join(OsStr::from_bytes(pointer.strip_prefix(b"gitdir:")?.trim_ascii()))
-            .canonicalize()
-            .ok()?;
+        let git_dir = gix_discover::path::from_gitdir_file(&dot_git).ok()?.canonicalize().ok()?;
         // The place decides, and not what `commondir` says: any folder could ship that file, and
         // so claim the records and approvals of another repository.
         let is_linked =
