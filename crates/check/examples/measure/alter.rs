@@ -5,9 +5,10 @@ use std::ops::Range;
 
 use anyhow::Result;
 use fastrand::Rng;
-use pulldown_cmark::{Event, Parser, Tag, TagEnd};
+use pulldown_cmark::{Event, Tag, TagEnd};
 use regex_lite::Regex;
 use runecho_privacy::identifier::words;
+use runecho_workspace::markdown;
 
 use crate::docs::Package;
 
@@ -91,7 +92,7 @@ impl<'a> Alterer<'a> {
     fn mentions<'p>(&self, page: &'p str) -> BTreeMap<&'p str, Vec<(Range<usize>, &'static str)>> {
         let mut found = BTreeMap::<_, Vec<_>>::new();
         let mut is_in_code_block = false;
-        for (event, range) in Parser::new(page).into_offset_iter() {
+        for (event, range) in markdown::events(page) {
             let is_code = match event {
                 Event::Start(Tag::CodeBlock(_)) | Event::End(TagEnd::CodeBlock) => {
                     is_in_code_block = matches!(event, Event::Start(_));

@@ -110,3 +110,42 @@ impl WorkTree {
         if self.common_dir.ends_with(".git") { self.common_dir.parent() } else { None }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn git(dir: &Path, args: &str) {
+        let args = format!("-c user.name=test -c user.email=test@example.com {args}");
+        let runner = Runner::new(dir);
+        let mut command = runner.command(&args.split(' ').collect::<Vec<_>>());
+        command.env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1");
+        runner.execute(&mut command, b"").unwrap();
+    }
+
+    #[test]
+    fn the_disk_says_what_git_says_of_a_worktree_and_a_submodule() {
+        let scratch = tempfile::tempdir().unwrap();
+        let top = scratch.path().canonicalize().unwrap();
+        let (main, linked, inner) = (top.join("main"), top.join("linked"), top.join("main/inner"));
+        git(&top, "init -q -b trunk main");
+        assert_eq!((head_mark(&main), Runner::new(&main).head().ok()), (None, None));
+        git(&main, "commit -q --allow-empty -m first");
+        git(&main, "worktree add -q -b side ../linked");
+        git(&main, "-c protocol.file.allow=always submodule add -q ./ inner");
+
+        let worktree = WorkTree::around(&linked.join("src")).unwrap();
+        assert!(worktree.is_linked);
+        assert_eq!(worktree.main_checkout(), Some(&*main));
+        assert_eq!(current_branch(&linked).as_deref(), Some("side"));
+        assert_eq!(head_mark(&linked), Some(Runner::new(&linked).head().unwrap()));
+
+        let submodule = WorkTree::at(&inner).unwrap();
+        assert!(!submodule.is_linked);
+        assert_eq!(submodule.common_dir, main.join(".git/modules/inner"));
+
+        let runner = Runner::new(&main);
+        assert_eq!(runner.nested_repositories().unwrap(), ["inner"]);
+        assert!(runner.has_object("refs/heads/side") && !runner.has_object("refs/heads/gone"));
+    }
+}
