@@ -7,13 +7,15 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
-use runecho_exec::{Deadline, commits};
+use runecho_exec::Deadline;
+use runecho_exec::git::commits;
+use runecho_exec::git::layout::head_mark;
 use runecho_privacy::excerpt;
 use runecho_session::OpenSession;
 use runecho_snapshot::WorkTree;
 use runecho_workspace::config::Backend;
 use runecho_workspace::state::{Job, ProjectFile, SessionFile, SessionMark, StateFile};
-use runecho_workspace::{Lock, Messages, SessionId, Workspace, head_mark};
+use runecho_workspace::{Lock, Messages, SessionId, Workspace};
 use serde::{Deserialize, Serialize};
 
 use crate::change::{Change, PATIENCE};

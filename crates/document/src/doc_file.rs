@@ -4,6 +4,7 @@ use std::fs::Permissions;
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
+use runecho_exec::git;
 use runecho_exec::platform::PermissionsExt;
 use runecho_workspace::file::{Replacement, SHARED_MODE, if_present};
 use runecho_workspace::{Durability, Workspace, layout, text};
@@ -32,7 +33,7 @@ impl DocFile {
         for step in location.ancestors().take_while(|step| *step != project.root()) {
             let shown = step.display();
             ensure!(!step.is_symlink(), "{shown} is a symbolic link; list the real file");
-            ensure!(!step.join(".git").exists(), "{shown} is another repository; run this there");
+            ensure!(!git::is_repository(step), "{shown} is another repository; run this there");
         }
         let Some(found) = if_present(fs_err::metadata(&location))? else {
             return Ok(Self { path, location, bytes: None });
@@ -42,13 +43,10 @@ impl DocFile {
         Ok(Self { bytes: Some(fs_err::read(&location)?), path, location })
     }
 
-    /// With its own line ends, and without a byte-order mark.
+    /// The doc's text, with its own line ends and without a byte-order mark.
     pub(crate) fn text(&self) -> Result<Option<String>> {
         let Some(bytes) = &self.bytes else { return Ok(None) };
-        text::decode(bytes)?;
-        let text = String::from_utf8(text::to_utf8(bytes).into_owned())?;
-        ensure!(self.encode(&text) == *bytes, "it is not valid UTF-16; save the file as UTF-8");
-        Ok(Some(text))
+        Ok(Some(text::decode_keeping_line_ends(bytes)?.into_owned()))
     }
 
     /// The doc under another spelling or in another format, which a new file would hide.
@@ -66,14 +64,9 @@ impl DocFile {
         self.permissions().is_some_and(|it| it.readonly())
     }
 
+    /// The bytes of `text` in the doc's own encoding.
     pub(crate) fn encode(&self, text: &str) -> Vec<u8> {
-        let marked = || [text::UTF8_BOM, text].concat();
-        match self.bytes.as_deref().unwrap_or_default() {
-            [0xff, 0xfe, ..] => marked().encode_utf16().flat_map(u16::to_le_bytes).collect(),
-            [0xfe, 0xff, ..] => marked().encode_utf16().flat_map(u16::to_be_bytes).collect(),
-            [0xef, 0xbb, 0xbf, ..] => marked().into(),
-            _ => text.into(),
-        }
+        text::encode_like(self.bytes.as_deref().unwrap_or_default(), text)
     }
 
     pub(crate) fn replace(&self, workspace: &Workspace, bytes: &[u8]) -> Result<()> {

@@ -1,14 +1,12 @@
 use std::path::Path;
 
+use runecho_exec::git::layout::Branches;
 use runecho_task::{Item, Kind, Ledger, Task};
-use runecho_workspace::{Branches, Durability, Environment, Project, State, Workspace};
+use runecho_workspace::{Durability, Environment, Project, State, Workspace};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::{
-    Binding, Board, Call, Domains, Evidence, Front, GateKind, Gates, Invocation, Mark, Ruling,
-    Verdict, branch_name, commit_prefix_problem, spend,
-};
+use crate::{Binding, Board, Call, Domains, Evidence, Front, GateKind, Gates, Invocation, Mark, Ruling, Verdict, branch_name, commit_prefix_problem, spend};
 
 const DEV: &str = include_str!("../packs/dev.yaml");
 const ORDER: &str = "mcp__broker__place_stock_order";

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use runecho_contract::session_tasks;
+use runecho_exec::git::layout::{current_branch, head_mark};
 use runecho_task::{Ledger, Task};
+use runecho_workspace::Workspace;
 use runecho_workspace::state::{Job, ProjectFile, StateFile};
-use runecho_workspace::{Workspace, current_branch, head_mark};
 
 use crate::GitHub;
 use crate::link::{self, Link};

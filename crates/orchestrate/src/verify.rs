@@ -55,7 +55,7 @@ impl Orchestrator<'_> {
             return Ok(None);
         }
         if self.is_confined(session) {
-            runecho_exec::git_drivers::refuse_any_in_use(self.workspace.project().root())?;
+            runecho_exec::git::drivers::refuse_any_in_use(self.workspace.project().root())?;
         }
         crate::snapshot::take(self.workspace.project()).map(Some)
     }

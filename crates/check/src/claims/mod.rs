@@ -19,5 +19,4 @@ mod tests;
 pub(crate) use after_stop::review_reply;
 pub use after_stop::{start_review, tell_findings};
 pub use check::{Background, Checker, Mismatch, Report};
-pub use spelling::words;
 pub use symbols::Symbols;

@@ -1,19 +1,18 @@
 //! Where a work tree's repository is, read from disk: starting git would cost a hook its budget.
 
-use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use runecho_exec::platform::OsStrExt;
-use runecho_exec::{Deadline, git};
+use crate::git::runner::Runner;
 
+/// A work tree and the git folders that belong to it.
 #[derive(Debug, PartialEq, Eq)]
-pub(crate) struct WorkTree {
-    pub(crate) top: PathBuf,
+pub struct WorkTree {
+    pub top: PathBuf,
     git_dir: PathBuf,
     /// The git folder that all of a repository's work trees share.
-    pub(crate) common_dir: PathBuf,
-    /// Made by `git worktree add`.
-    pub(crate) is_linked: bool,
+    pub common_dir: PathBuf,
+    /// Whether `git worktree add` made it.
+    pub is_linked: bool,
 }
 
 /// The branch that is checked out around `dir`.
@@ -72,11 +71,12 @@ pub fn git_exclude_file(top: &Path) -> Option<PathBuf> {
 
 impl WorkTree {
     /// The work tree that holds `dir`.
-    pub(crate) fn around(dir: &Path) -> Option<Self> {
+    pub fn around(dir: &Path) -> Option<Self> {
         dir.ancestors().find_map(Self::at)
     }
 
-    pub(crate) fn at(top: &Path) -> Option<Self> {
+    /// The work tree whose top is exactly `top`.
+    pub fn at(top: &Path) -> Option<Self> {
         let dot_git = top.join(".git");
         if dot_git.metadata().ok()?.is_dir() {
             return Some(Self {
@@ -86,11 +86,9 @@ impl WorkTree {
                 is_linked: false,
             });
         }
-        let pointer = fs_err::read(dot_git).ok()?;
-        let git_dir = top
-            .join(OsStr::from_bytes(pointer.strip_prefix(b"gitdir:")?.trim_ascii()))
-            .canonicalize()
-            .ok()?;
+        let git_dir = gix_discover::path::from_gitdir_file(&dot_git).ok()?.canonicalize().ok()?;
+        // The place decides, and not what `commondir` says: any folder could ship that file, and
+        // so claim the records and approvals of another repository.
         let is_linked =
             git_dir.parent()?.ends_with("worktrees") && git_dir.join("commondir").is_file();
         let common_dir =
@@ -101,15 +99,53 @@ impl WorkTree {
     /// What the ref `name` points to. Only git reads a reftable; otherwise it is a file in `folder`.
     fn symbolic_ref(&self, folder: &Path, name: &str) -> Option<String> {
         if self.common_dir.join("reftable").is_dir() {
-            let args = ["symbolic-ref", "--quiet", name];
-            return Some(git::run(&self.top, &args, Deadline::NEVER).ok()?.trim().to_owned());
+            return Runner::new(&self.top).line(&["symbolic-ref", "--quiet", name]).ok();
         }
         let text = fs_err::read_to_string(folder.join(name)).ok()?;
         Some(text.trim().strip_prefix("ref: ")?.to_owned())
     }
 
     /// The main checkout, unless the repository is bare.
-    pub(crate) fn main_checkout(&self) -> Option<&Path> {
-        self.common_dir.parent().filter(|_| self.common_dir.ends_with(".git"))
+    pub fn main_checkout(&self) -> Option<&Path> {
+        if self.common_dir.ends_with(".git") { self.common_dir.parent() } else { None }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn git(dir: &Path, args: &str) {
+        let args = format!("-c user.name=test -c user.email=test@example.com {args}");
+        let runner = Runner::new(dir);
+        let mut command = runner.command(&args.split(' ').collect::<Vec<_>>());
+        command.env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1");
+        runner.execute(&mut command, b"").unwrap();
+    }
+
+    #[test]
+    fn the_disk_says_what_git_says_of_a_worktree_and_a_submodule() {
+        let scratch = tempfile::tempdir().unwrap();
+        let top = scratch.path().canonicalize().unwrap();
+        let (main, linked, inner) = (top.join("main"), top.join("linked"), top.join("main/inner"));
+        git(&top, "init -q -b trunk main");
+        assert_eq!((head_mark(&main), Runner::new(&main).head().ok()), (None, None));
+        git(&main, "commit -q --allow-empty -m first");
+        git(&main, "worktree add -q -b side ../linked");
+        git(&main, "-c protocol.file.allow=always submodule add -q ./ inner");
+
+        let worktree = WorkTree::around(&linked.join("src")).unwrap();
+        assert!(worktree.is_linked);
+        assert_eq!(worktree.main_checkout(), Some(&*main));
+        assert_eq!(current_branch(&linked).as_deref(), Some("side"));
+        assert_eq!(head_mark(&linked), Some(Runner::new(&linked).head().unwrap()));
+
+        let submodule = WorkTree::at(&inner).unwrap();
+        assert!(!submodule.is_linked);
+        assert_eq!(submodule.common_dir, main.join(".git/modules/inner"));
+
+        let runner = Runner::new(&main);
+        assert_eq!(runner.nested_repositories().unwrap(), ["inner"]);
+        assert!(runner.has_object("refs/heads/side") && !runner.has_object("refs/heads/gone"));
     }
 }
