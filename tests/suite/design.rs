@@ -99,7 +99,10 @@ fn the_platform_the_environment_and_the_terminal_each_have_one_place() {
     let platform = ["os::unix", "rustix::", "libc::", "target_os", "cfg(unix)", "cfg(windows)"];
     assert_eq!(files_with(&platform), ["exec/src/platform.rs"]);
     // The time zone is the clock's, and no setting.
-    assert_eq!(files_with(&["env::var"]), ["workspace/src/config/env.rs", "workspace/src/records.rs"]);
+    assert_eq!(
+        files_with(&["env::var"]),
+        ["workspace/src/config/env.rs", "workspace/src/records.rs"]
+    );
     let printing = files_with(&["io::stdout(", "io::stderr(", "anstream::"]);
     assert!(printing.iter().all(|path| path.starts_with("cli/")), "{printing:?}");
 }

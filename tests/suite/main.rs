@@ -57,5 +57,6 @@ mod snapshots;
 mod soak;
 mod submodules;
 mod tasks;
+mod team_ledger;
 mod telemetry;
 mod variants;

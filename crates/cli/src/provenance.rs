@@ -102,14 +102,20 @@ pub fn main() -> ExitCode {
                 match runecho_provenance::loop_runs(project)?.iter().rfind(|run| run.id == id) {
                     Some(run) if cli.json => say_json(run),
                     Some(run) => say(if markdown { run.markdown() } else { run.to_string() }),
-                    None => show(&runecho_provenance::export(project, &id)?, cli.json, markdown),
+                    None => {
+                        let export = runecho_provenance::export(project, &id);
+                        terminal::tell_ledger_news(env, project);
+                        show(&export?, cli.json, markdown)
+                    }
                 }
             }
             Command::Runs { root } => {
                 list_runs(&runecho_provenance::loop_runs(&env.project(root.as_deref())?)?, cli.json)
             }
             Command::List { root, csv } => {
-                let summaries = runecho_provenance::list(&env.project(root.as_deref())?)?;
+                let project = &env.project(root.as_deref())?;
+                let summaries = runecho_provenance::list(project)?;
+                terminal::tell_ledger_news(env, project);
                 if csv {
                     say(runecho_provenance::csv(&summaries))
                 } else {

@@ -8,6 +8,7 @@ use anstyle::{AnsiColor, Style};
 use anyhow::{Error, Result, ensure};
 use comfy_table::{Table, presets};
 use runecho_privacy::printable;
+use runecho_task::Listener;
 use runecho_workspace::Project;
 use runecho_workspace::config::{Config, Environment};
 use serde::Serialize;
@@ -55,6 +56,14 @@ pub(crate) fn warn(text: impl Display) {
 
 pub(crate) fn note(text: impl Display) {
     let _ = writeln!(anstream::stderr(), "{text}");
+}
+
+/// Says what a merge did to the ledger, unless whoever runs the command has heard of it.
+pub(crate) fn tell_ledger_news(env: &Environment, project: &Project) {
+    let listener = if env.is_agent_session { Listener::Agent } else { Listener::User };
+    for news in runecho_task::take_news(project, listener) {
+        note(printable(&news));
+    }
 }
 
 /// Rows in aligned columns, without borders.

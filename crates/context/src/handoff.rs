@@ -30,9 +30,11 @@ pub(crate) fn blocks(inputs: &Inputs<'_>) -> Result<Vec<Block>> {
         files.extend(HandoffFile::latest_private(inputs.project)?);
     }
     let latest = files.into_iter().filter(is_recent).max_by_key(|file| file.modified);
-    let Some(HandoffFile { handoff, .. }) = latest else { return Ok(Vec::new()) };
+    let Some(HandoffFile { handoff, modified, .. }) = latest else { return Ok(Vec::new()) };
     // Its task may have been made private since it was written.
-    let task = |id: &String| inputs.ledger().ok()?.get(id).ok();
+    let numbering = runecho_task::Numbering::read(inputs.project);
+    let task =
+        |id: &String| inputs.ledger().ok()?.get(&numbering.today(id, "", Some(modified))).ok();
     if handoff.task_ids().iter().filter_map(task).any(|task| inputs.withholds(task)) {
         return Ok(Vec::new());
     }

@@ -199,9 +199,9 @@ impl<'a> Inputs<'a> {
     }
 
     fn bindings(&self) -> Result<Bindings> {
-        self.request
-            .session
-            .map_or(Ok(Bindings::default()), |id| Bindings::read(&self.env.user_state()?, id))
+        self.request.session.map_or(Ok(Bindings::default()), |id| {
+            Bindings::read(&self.env.user_state()?, self.project, id)
+        })
     }
 
     fn git_status(&self) -> &Result<git::Status> {

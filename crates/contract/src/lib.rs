@@ -65,7 +65,7 @@ impl Contract {
             state.write(&kept, Durability::Synced, text.as_bytes())?;
             if let Some(earlier) = Self::parse(&text)
                 .ok()
-                .filter(|it| it.title == contract.title || it.title == task.title)
+                .filter(|it| it.numbered_title().1 == task.title || it.title == task.title)
             {
                 contract = Self {
                     title: contract.title,
@@ -125,12 +125,18 @@ impl Contract {
         Ok(task)
     }
 
-    /// With the scope and the verify command that its task is really held to.
-    pub fn in_force(self, ledger: &Ledger) -> Self {
-        match self.task(ledger).filter(|task| !self.overrules(task, ledger)).map(Self::of) {
-            Some(Self { scope, verify, .. }) => Self { scope, verify, ..self },
-            None => self,
+    /// With its task's number as it is today, and the scope and verify command that the task is held to.
+    pub fn in_force(mut self, ledger: &Ledger) -> Self {
+        let Some(task) = self.task(ledger) else { return self };
+        if !self.overrules(task, ledger) {
+            Self { scope: self.scope, verify: self.verify, .. } = Self::of(task);
         }
+        if let (Some(number), title) = self.numbered_title()
+            && task.all_ids().any(|id| id.parse() == Ok(number))
+        {
+            self.title = format!("Task #{}: {title}", task.id);
+        }
+        self
     }
 
     /// Whether it has news for `task`. What it leaves out, it leaves as it is.

@@ -31,7 +31,8 @@ impl View<'_> {
                 return true;
             }
         }
-        let bindings = || Bindings::read(&self.env.user_state().ok()?, &id.parse().ok()?).ok();
+        let bindings =
+            || Bindings::read(&self.env.user_state().ok()?, self.project, &id.parse().ok()?).ok();
         bindings().is_some_and(|it| {
             it.has_private() || it.task_ids().iter().any(|task| private.contains(*task))
         })

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use maud::{Markup, Render, html};
 use runecho_session::dollars;
-use runecho_task::{Status, Task};
+use runecho_task::{Numbering, Status, Task};
 use runecho_workspace::{Fault, digest};
 
 use crate::charts::{self, Bar, COLOURS};
@@ -140,7 +140,11 @@ impl View<'_> {
 
 /// Drift in one task's scope is logged by the session of another, with that task's title.
 fn description<'a>(view: &View<'_>, fault: &'a Fault) -> &'a str {
-    let is_private = fault.task_id().is_some_and(|id| view.is_private_task(id));
+    let is_private = fault.task_id().is_some_and(|id| {
+        let (uid, time) =
+            (fault.task_uid().unwrap_or_default(), fault.time().and_then(|it| it.parse().ok()));
+        view.is_private_task(&Numbering::read(view.project).today(id, uid, time))
+    });
     if is_private { crate::private::WITHHELD } else { fault.description().unwrap_or_default() }
 }
 

@@ -75,13 +75,14 @@ impl Evidence {
                 else {
                     continue;
                 };
-                if owner != number && owner != task.id || !entry.file_type()?.is_file() {
+                let Some(id) = task.id_in_file(&format!("{}/{name}", layout::EVIDENCE)) else {
+                    continue;
+                };
+                if owner != number && owner != id || !entry.file_type()?.is_file() {
                     continue;
                 }
                 let evidence = Self::read(&entry.path(), format!("{shown}/{name}"))?;
-                if evidence.front.task == task.id
-                    || evidence.front.task.is_empty() && owner == number
-                {
+                if evidence.front.task == id || evidence.front.task.is_empty() && owner == number {
                     found.insert(stamp.to_owned(), evidence);
                 }
             }

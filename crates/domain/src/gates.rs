@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
-use runecho_task::Task;
+use runecho_task::{Ledger, Numbering, RefersToTasks, Task};
 use runecho_workspace::{Durability, Permits, Project, UserState};
 use serde::{Deserialize, Serialize};
 
@@ -21,6 +21,12 @@ pub struct Gates<'a> {
 pub struct Gate {
     /// The ledger's id.
     pub task: String,
+    /// The task's lasting identity. Earlier releases did not record it.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    task_uid: String,
+    /// The id in the request for approval, if the task has been renumbered since.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    requested_as: Option<String>,
     pub kind: GateKind,
     /// Empty for private work.
     pub reason: String,
@@ -51,6 +57,9 @@ pub enum GateKind {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Veto {
     pub task: String,
+    /// The task's lasting identity. Earlier releases did not record it.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    task_uid: String,
     pub domain: Option<String>,
     /// Empty for private work.
     pub reason: String,
@@ -159,7 +168,14 @@ impl<'a> Gates<'a> {
             if record.vetoes.iter().all(|veto| veto.task != task) {
                 let (task, domain, reason) =
                     (task.to_owned(), domain.map(str::to_owned), reason.to_owned());
-                record.vetoes.push(Veto { task, domain, reason, at: runecho_workspace::now() });
+                let task_uid = self.uid_of(&task)?;
+                record.vetoes.push(Veto {
+                    task,
+                    task_uid,
+                    domain,
+                    reason,
+                    at: runecho_workspace::now(),
+                });
             }
             Ok(())
         })
@@ -216,6 +232,8 @@ impl<'a> Gates<'a> {
     fn request(self, task: &str, kind: GateKind, reason: &str) -> Result<Gate> {
         let (task, reason) = (task.to_owned(), reason.to_owned());
         let gate = Gate {
+            task_uid: self.uid_of(&task)?,
+            requested_as: None,
             task,
             kind,
             reason,
@@ -232,7 +250,7 @@ impl<'a> Gates<'a> {
         let action = format!(
             "Pass the {} gate of task {}, opened at {}",
             gate.kind.name(),
-            gate.task,
+            gate.requested_as.as_ref().unwrap_or(&gate.task),
             gate.opened_at
         );
         Permits(self.user).redeem_or_request(self.project.main_root(), &action, &gate.reason)
@@ -248,16 +266,37 @@ impl<'a> Gates<'a> {
     fn read(self) -> Result<Record> {
         let name = self.name("json");
         let Some(bytes) = self.user.read(&name)? else { return Ok(Record::default()) };
-        serde_json::from_slice(&bytes).with_context(|| {
+        let mut record: Record = serde_json::from_slice(&bytes).with_context(|| {
             format!(
                 "{} is damaged; correct it, or remove it to drop its gates",
                 self.user.path(&name).display()
             )
-        })
+        })?;
+        record.renumber(&Numbering::read(self.project));
+        Ok(record)
+    }
+
+    fn uid_of(self, task: &str) -> Result<String> {
+        Ok(Ledger::read(self.project)?.get(task).map_or(String::new(), Task::uid))
     }
 
     fn name(self, extension: &str) -> String {
         UserState::repository_file("gates", self.project, extension)
+    }
+}
+
+impl RefersToTasks for Record {
+    fn renumber(&mut self, numbering: &Numbering) {
+        for gate in &mut self.gates {
+            let today = numbering.today(&gate.task, &gate.task_uid, Some(gate.opened_at));
+            if today != gate.task {
+                let stored = std::mem::replace(&mut gate.task, today);
+                gate.requested_as.get_or_insert(stored);
+            }
+        }
+        for veto in self.vetoes.iter_mut().chain(&mut self.overrides) {
+            veto.task = numbering.today(&veto.task, &veto.task_uid, Some(veto.at));
+        }
     }
 }
 
@@ -278,7 +317,7 @@ impl Gate {
 impl Mark {
     /// The time of adding tells a task from one that had its id in an earlier ledger.
     pub(crate) fn key(self, task: &Task, binding: &Binding, rung: &Rung) -> String {
-        format!("{self:?} {} {} {} {}", task.id, task.added, binding.id, rung.id)
+        format!("{self:?} {} {} {} {}", task.first_id(), task.added, binding.id, rung.id)
     }
 }
 

@@ -106,7 +106,7 @@ impl Work {
 
 /// What marks the issue of `task`. Another ledger's task of the same id was added at another time.
 pub(crate) fn mark(task: &Task) -> String {
-    fingerprint(&format!("{} {}", task.id, task.added))
+    fingerprint(&format!("{} {}", task.first_id(), task.added))
 }
 
 pub(crate) fn issue_of(task: &Task) -> Result<u64> {

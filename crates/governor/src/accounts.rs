@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use runecho_session::Cost;
-use runecho_task::Bindings;
+use runecho_task::{Bindings, Numbering};
 use runecho_workspace::{Lock, Project, SessionId, UserState, digest};
 use serde::{Deserialize, Serialize};
 
@@ -133,8 +133,8 @@ impl Budget<'_> {
     /// Today, and the task that the session is working on.
     pub(crate) fn wider_scopes(&self) -> Result<Vec<Scope>> {
         let mut scopes = vec![Scope::Day(runecho_workspace::today().0)];
-        if self.project.is_some() {
-            let turn = Bindings::read(self.user, self.session)?.turns_at_work().pop();
+        if let Some(project) = self.project {
+            let turn = Bindings::read(self.user, project, self.session)?.turns_at_work().pop();
             scopes.extend(turn.map(|turn| Scope::Task(turn.task_id)));
         }
         Ok(scopes)
@@ -169,8 +169,8 @@ impl Budget<'_> {
         if let Some(account) = account.as_ref().filter(|it| !it.booked_usd.is_empty()) {
             return Ok(account.booked_usd.get(&self.name(scope)).copied().unwrap_or(0.0));
         }
-        let (has_share, since) = if let Scope::Task(id) = scope {
-            let turns = Bindings::read(self.user, self.session)?.turns_at_work();
+        let (has_share, since) = if let (Scope::Task(id), Some(project)) = (scope, self.project) {
+            let turns = Bindings::read(self.user, project, self.session)?.turns_at_work();
             (turns.iter().any(|turn| turn.task_id == *id), Timestamp::MIN)
         } else {
             let midnight = runecho_workspace::today().1;
@@ -195,6 +195,7 @@ impl Budget<'_> {
             Scope::Session => UserState::session_file(self.session, SESSION_ACCOUNT),
             Scope::Day(date) => format!("{}/{date}.json", UserState::SPENDING),
             Scope::Task(id) => {
+                let id = self.project.map_or(id.clone(), |it| Numbering::read(it).storage_name(id));
                 let task = format!("{:?} {id}", self.project.map(Project::main_root));
                 format!("{}/task-{:x}.json", UserState::SPENDING, digest::fingerprint(task))
             }

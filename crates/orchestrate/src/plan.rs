@@ -46,18 +46,18 @@ pub(crate) fn usual_model() -> Tier {
 
 impl Plan {
     pub fn load(project: &Project, task: &Task) -> Result<Option<Self>> {
-        let Some(text) = project.state().read_text(&name(task)?)? else { return Ok(None) };
+        let Some(text) = project.state().read_text(&name(project, task)?)? else { return Ok(None) };
         let path = Self::path(project, task)?;
         Self::parse(&text).map(Some).with_context(|| path.display().to_string())
     }
 
     pub fn path(project: &Project, task: &Task) -> Result<PathBuf> {
-        Ok(project.state().path(&name(task)?))
+        Ok(project.state().path(&name(project, task)?))
     }
 
     /// A plan that is replaced is kept, since a person may have written it.
     pub(crate) fn save(&self, project: &Project, task: &Task) -> Result<()> {
-        let (state, name) = (project.state(), name(task)?);
+        let (state, name) = (project.state(), name(project, task)?);
         if let Some(old) = state.read_text(&name)? {
             let hash = digest::fingerprint(&old);
             let kept = format!("{}/plan-{}-{hash:016x}.yaml", layout::ORCHESTRATION, task.id);
@@ -128,10 +128,25 @@ fn in_order(mut left: Vec<Part>) -> Result<Vec<Part>> {
     Ok(ordered)
 }
 
-/// The id comes from a ledger, which may have come with the repository.
-fn name(task: &Task) -> Result<String> {
-    ensure!(is_plain(&task.id), "`{}` cannot name a plan; add the task anew", task.id);
-    Ok(format!("{}/{}.yaml", layout::PLANS, task.id))
+/// The file of `task`'s plan. One that was renumbered keeps the file that it had.
+fn name(project: &Project, task: &Task) -> Result<String> {
+    let file = |stem: &str| {
+        // The id comes from a ledger, which may have come with the repository.
+        ensure!(is_plain(stem), "`{stem}` cannot name a plan; add the task anew");
+        Ok(format!("{}/{stem}.yaml", layout::PLANS))
+    };
+    for id in task.all_ids() {
+        let name = file(id)?;
+        if task.id_in_file(&name) == Some(id) && project.state().path(&name).exists() {
+            return Ok(name);
+        }
+    }
+    let usual = file(&task.id)?;
+    if task.id_in_file(&usual).is_some() {
+        Ok(usual)
+    } else {
+        file(&format!("{}-{}", task.id, task.uid()))
+    }
 }
 
 fn is_plain(id: &str) -> bool {

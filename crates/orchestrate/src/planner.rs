@@ -78,7 +78,7 @@ impl Orchestrator<'_> {
         if total_usd <= 0.0 {
             return Ok(());
         }
-        Progress::of_planning(account, &task.id, total_usd).save(self.project)
+        Progress::of_planning(account, task, total_usd).save(self.project)
     }
 
     fn ask_host(&self, task: &Task, prompt: &str, attempt: u32) -> Result<(String, f64)> {

@@ -1,7 +1,7 @@
 //! A plan's subtasks: in the ledger, and as the steps of a run.
 
 use anyhow::{Context, Result, bail, ensure};
-use runecho_task::{Change, Ledger, Status, Subtask, Task};
+use runecho_task::{Change, Ledger, Numbering, Status, Subtask, Task};
 use runecho_workspace::SessionId;
 
 use crate::journal::{Journal, Phase, Record};
@@ -61,7 +61,8 @@ impl Orchestrator<'_> {
 
     fn journal_of(&self, task: &Task) -> Result<Journal> {
         Plan::path(self.project, task)?;
-        Journal::open(self.env.user_state()?, self.project, &format!("task-{}", task.id))
+        let name = Numbering::read(self.project).storage_name(&task.id);
+        Journal::open(self.env.user_state()?, self.project, &format!("task-{name}"))
     }
 
     fn enter(&self, task: &Task, plan: &Plan) -> Result<Vec<Task>> {

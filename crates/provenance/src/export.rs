@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::panic::resume_unwind;
 
 use anyhow::Result;
-use runecho_task::{Ledger, Task, VerifyResult};
+use runecho_task::{Ledger, Numbering, Task, VerifyResult};
 use runecho_workspace::{Fault, Project, layout};
 use serde::Serialize;
 use serde_json::Value;
@@ -117,7 +117,7 @@ pub fn export(project: &Project, task_id: &str) -> Result<Export> {
 /// Every task, with how many sessions worked on it and what they spent on it.
 pub fn list(project: &Project) -> Result<Vec<Summary>> {
     let (all, ledger) = (Progress::all(project)?, Ledger::read(project)?);
-    let runs: Vec<VerifyResult> = project.records().all(layout::RESULTS)?;
+    let runs = VerifyResult::all(project)?;
     let by_id: HashMap<_, _> =
         all.iter().map(|progress| (&progress.session_id, progress)).collect();
     let touched = all.iter().flat_map(|progress| progress.task_ids().map(move |id| (id, progress)));
@@ -148,14 +148,16 @@ struct Records {
 impl Records {
     fn of(project: &Project, task_id: &str) -> Result<Self> {
         let (records, quoted) = (project.records(), |id: &str| Value::from(id).to_string());
-        let as_number = format!(":{task_id},");
-        let mut verify_runs: Vec<VerifyResult> =
-            records.mentioning(layout::RESULTS, &[quoted(task_id), as_number])?;
+        let numbering = Numbering::read(project);
+        let numbers = numbering.numbers_of(task_id);
+        let spellings: Vec<_> =
+            numbers.iter().flat_map(|id| [quoted(id), format!(":{id},")]).collect();
+        let mut verify_runs = VerifyResult::mentioning(project, &spellings)?;
         verify_runs.retain(|run| run.task_id == task_id);
 
         let ids: Vec<_> =
-            verify_runs.iter().map(|run| &*run.session_id).chain([task_id]).map(quoted).collect();
-        let mut worked: Vec<Progress> = records.mentioning(layout::PROGRESS, &ids)?;
+            verify_runs.iter().map(|run| &*run.session_id).chain(numbers).map(quoted).collect();
+        let mut worked = Progress::mentioning(project, &ids)?;
         worked.retain(|it| {
             it.task_ids().any(|id| id == task_id)
                 || verify_runs.iter().any(|run| run.session_id == it.session_id)

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use runecho_snapshot::{History, SymbolEvent};
 use runecho_task::{Ledger, VerifyResult};
-use runecho_workspace::{Project, layout};
+use runecho_workspace::Project;
 use serde::Serialize;
 
 use crate::Progress;
@@ -32,8 +32,8 @@ pub fn lineage(project: &Project, history: &History, name: &str) -> Result<Vec<L
     let ids = Vec::from_iter(
         events.iter().filter_map(|it| it.session_id.clone()).collect::<BTreeSet<_>>(),
     );
-    let sessions: Vec<Progress> = project.records().mentioning(layout::PROGRESS, &ids)?;
-    let runs: Vec<VerifyResult> = project.records().mentioning(layout::RESULTS, &ids)?;
+    let sessions = Progress::mentioning(project, &ids)?;
+    let runs = VerifyResult::mentioning(project, &ids)?;
     let ledger = Ledger::read(project)?;
 
     let outcome = |session: &Progress, id: &String| {

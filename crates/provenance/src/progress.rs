@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use runecho_governor::route::feedback::Scores;
 use runecho_model::Usage;
+use runecho_task::{Numbering, RefersToTasks, Task};
 use runecho_workspace::{Project, layout};
 use serde::{Deserialize, Serialize};
 
@@ -25,6 +26,9 @@ pub struct Progress {
     pub ir_hash_end: String,
     pub files_changed: usize,
     pub tasks_touched: Option<Vec<String>>,
+    /// The lasting identity of each task that the record names. Earlier releases recorded none.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub task_uids: BTreeMap<String, String>,
     pub handoff_path: String,
     /// Whether it had to do with a task that was private then.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -66,15 +70,21 @@ pub struct ScopeDrift {
 
 impl Progress {
     pub fn all(project: &Project) -> Result<Vec<Self>> {
-        project.records().all(layout::PROGRESS)
+        Ok(Numbering::correct(project, project.records().all(layout::PROGRESS)?))
     }
 
-    /// What the model calls cost that planned `task_id` outside any session.
-    pub fn of_planning(id: &str, task_id: &str, cost_usd: f64) -> Self {
+    /// The records whose lines have one of `words`, oldest first.
+    pub fn mentioning(project: &Project, words: &[String]) -> Result<Vec<Self>> {
+        Ok(Numbering::correct(project, project.records().mentioning(layout::PROGRESS, words)?))
+    }
+
+    /// What the model calls cost that planned `task` outside any session.
+    pub fn of_planning(id: &str, task: &Task, cost_usd: f64) -> Self {
         Self {
             session_id: id.to_owned(),
             timestamp: runecho_workspace::now().to_string(),
-            tasks_touched: Some(vec![task_id.to_owned()]),
+            tasks_touched: Some(vec![task.id.clone()]),
+            task_uids: BTreeMap::from([(task.id.clone(), task.uid())]),
             status: PLANNING.to_owned(),
             runecho_cost_usd: cost_usd,
             ..Self::default()
@@ -85,7 +95,7 @@ impl Progress {
     pub fn recent(project: &Project) -> Result<Vec<Self>> {
         let mut records: Vec<Self> = project.records().recent(layout::PROGRESS)?;
         records.retain(|it| it.status != PLANNING);
-        Ok(records)
+        Ok(Numbering::correct(project, records))
     }
 
     /// Added up over the last of `sessions`, so that old misses are forgiven.
@@ -153,5 +163,20 @@ impl Progress {
             }
             _ => 0.0,
         }
+    }
+}
+
+impl RefersToTasks for Progress {
+    fn renumber(&mut self, numbering: &Numbering) {
+        let (uids, written_at) = (std::mem::take(&mut self.task_uids), self.timestamp.parse().ok());
+        let today =
+            |id: &str| numbering.today(id, uids.get(id).map_or("", String::as_str), written_at);
+        for id in self.tasks_touched.iter_mut().flatten().chain([&mut self.scope_drift.task_id]) {
+            *id = today(id);
+        }
+        for (id, usd) in std::mem::take(&mut self.cost_by_task) {
+            *self.cost_by_task.entry(today(&id)).or_default() += usd;
+        }
+        self.task_uids = uids.iter().map(|(id, uid)| (today(id), uid.clone())).collect();
     }
 }

@@ -1,13 +1,21 @@
 //! Which tasks a session has had to do with, and when.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 use jiff::Timestamp;
-use runecho_workspace::{SessionId, UserState};
+use runecho_workspace::{Project, SessionId, UserState};
 use serde::{Deserialize, Serialize};
 
+use crate::{Numbering, RefersToTasks};
+
+/// One thing that a session did with a task.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Binding {
     pub task_id: String,
+    /// The task's lasting identity. Earlier releases did not record it.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub task_uid: String,
     pub tie: Tie,
     pub at: Timestamp,
     /// Whether the task was private then. The ledger may lose it, or give its id to another.
@@ -15,6 +23,7 @@ pub struct Binding {
     pub is_private: bool,
 }
 
+/// What the session did with the task.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Tie {
@@ -33,19 +42,31 @@ impl Binding {
     }
 }
 
+impl RefersToTasks for Binding {
+    fn renumber(&mut self, numbering: &Numbering) {
+        self.task_id = numbering.today(&self.task_id, &self.task_uid, Some(self.at));
+    }
+}
+
 /// A session's bindings, oldest first.
 #[derive(Debug, Default)]
 pub struct Bindings(Vec<Binding>);
 
 impl Bindings {
-    pub fn read(user: &UserState, session: &SessionId) -> Result<Self> {
-        Self::read_with(user, session, Vec::new())
+    pub fn read(user: &UserState, project: &Project, session: &SessionId) -> Result<Self> {
+        Self::read_with(user, project, session, Vec::new())
     }
 
-    /// The same, followed by `unsaved` ones.
-    pub fn read_with(user: &UserState, session: &SessionId, unsaved: Vec<Binding>) -> Result<Self> {
+    /// Reads the stored bindings, and puts `unsaved` ones after them.
+    pub fn read_with(
+        user: &UserState,
+        project: &Project,
+        session: &SessionId,
+        unsaved: Vec<Binding>,
+    ) -> Result<Self> {
         let mut all: Vec<Binding> = user.recent(&name(session))?;
         all.extend(unsaved);
+        let all = Numbering::correct(project, all);
         // A contract that is left over does not claim a session that turns to other tasks only.
         let has_started_any = all.iter().any(|it| it.tie == Tie::Started);
         let is_taken_up = |id| all.iter().any(|it| it.tie != Tie::Contracted && it.task_id == id);
@@ -53,7 +74,7 @@ impl Bindings {
         Ok(Self(kept.cloned().collect()))
     }
 
-    /// Whether any of its tasks was private when it came to it.
+    /// Whether any task was private when the session came to it.
     pub fn has_private(&self) -> bool {
         self.0.iter().any(|binding| binding.is_private)
     }
@@ -62,13 +83,23 @@ impl Bindings {
     pub fn task_ids(&self) -> Vec<&str> {
         let mut ids = Vec::new();
         for binding in &self.0 {
-            ids.extend((!ids.contains(&&*binding.task_id)).then_some(&*binding.task_id));
+            if !ids.contains(&&*binding.task_id) {
+                ids.push(&*binding.task_id);
+            }
         }
         ids
     }
 
-    /// Each time that it turned to another task. One that it finished without having started it was
-    /// its work since it last had none. With neither, a task that it verified or touched serves.
+    /// The lasting identity of each task that has one on record, by the task's id.
+    pub fn task_uids(&self) -> BTreeMap<String, String> {
+        let known = self.0.iter().filter(|binding| !binding.task_uid.is_empty());
+        known.map(|binding| (binding.task_id.clone(), binding.task_uid.clone())).collect()
+    }
+
+    /// One binding for each time that the session turned to another task.
+    ///
+    /// A task that it finished without starting counts as its work since it last had no task. If it
+    /// started and finished nothing, a task that it verified or touched counts.
     pub fn turns_at_work(&self) -> Vec<Binding> {
         let (mut turns, mut idle_since) = (Vec::<Binding>::new(), Some(Timestamp::MIN));
         for binding in &self.0 {
@@ -96,7 +127,7 @@ impl Bindings {
         turns
     }
 
-    /// The tasks that it started, the latest first.
+    /// The tasks that the session started, the latest first.
     pub fn started(&self) -> impl Iterator<Item = &str> {
         self.0
             .iter()

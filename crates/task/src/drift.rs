@@ -8,9 +8,9 @@ use anyhow::Result;
 use runecho_workspace::{Project, Signal, layout};
 use serde::{Deserialize, Serialize};
 
-use crate::Task;
+use crate::{Numbering, RefersToTasks, Task};
 
-/// A checkout of another branch can change thousands.
+/// The most files that a fault names. A checkout of another branch can change thousands.
 const MAX_FILES: usize = 50;
 const MAX_SYMBOLS: usize = 20;
 const MAX_USES: usize = 3;
@@ -22,6 +22,9 @@ pub struct Affected {
     signal: String,
     #[serde(deserialize_with = "crate::ids::one")]
     pub task_id: String,
+    /// The task's lasting identity. Earlier releases did not record it.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub task_uid: String,
     pub task_title: String,
     pub scope: String,
     pub files: Vec<String>,
@@ -30,6 +33,7 @@ pub struct Affected {
     pub timestamp: String,
 }
 
+/// A symbol that has changed in a task's scope, or that the scope uses.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ChangedSymbol {
@@ -68,6 +72,7 @@ impl Affected {
         Self {
             signal: Signal::DriftAffected.name().to_owned(),
             task_id: task.id.clone(),
+            task_uid: task.uid(),
             task_title: runecho_privacy::excerpt(&task.title, 200),
             scope: task.scope.clone().unwrap_or_default(),
             files,
@@ -90,14 +95,14 @@ impl Affected {
         parts.join("; ")
     }
 
-    /// Oldest first.
+    /// The latest faults of this kind, oldest first.
     pub fn recent(project: &Project) -> Result<Vec<Self>> {
         let mut faults: Vec<Self> = project.records().recent(layout::FAULTS)?;
         faults.retain(|fault| fault.signal == Signal::DriftAffected.name());
-        Ok(faults)
+        Ok(Numbering::correct(project, faults))
     }
 
-    /// Logs those that the log does not have yet.
+    /// Logs those of `found` that the log does not have yet.
     pub fn log_new(project: &Project, found: &[Self]) -> Result<()> {
         let known = Self::recent(project)?;
         let is_new = |new: &&Self| !known.iter().any(|old| old.identity() == new.identity());
@@ -106,5 +111,11 @@ impl Affected {
 
     fn identity(&self) -> (&str, &str, &[String]) {
         (&self.task_id, &self.session_id, &self.files)
+    }
+}
+
+impl RefersToTasks for Affected {
+    fn renumber(&mut self, numbering: &Numbering) {
+        self.task_id = numbering.today(&self.task_id, &self.task_uid, self.timestamp.parse().ok());
     }
 }

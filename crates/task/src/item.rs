@@ -11,6 +11,7 @@ use crate::State;
 pub(crate) const KEYS: [&str; 10] =
     ["type", "parent", "milestone", "domain", "rung", "state", "reason", "labels", "issue", "body"];
 
+/// The fields that a story, or a task in a story or a domain, has beyond those of any task.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Item {
@@ -19,16 +20,16 @@ pub struct Item {
     /// The ledger's id of its story.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub parent: Option<String>,
-    /// A milestone's title.
+    /// The title of its milestone.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub milestone: Option<String>,
-    /// A story's tasks have none of their own: see [`crate::Ledger::domain_of`].
+    /// Its domain. A story's tasks have none of their own: see [`crate::Ledger::domain_of`].
     #[serde(skip_serializing_if = "Option::is_none")]
     pub domain: Option<String>,
-    /// The rung that it has to prove next. None is the first.
+    /// The rung that it has to prove next. If absent, that is the first.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rung: Option<String>,
-    /// Read it through [`crate::Task::state`].
+    /// The stored state. Read it through [`crate::Task::state`].
     pub state: State,
     /// Why it is blocked or reopened.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -61,7 +62,7 @@ impl TryFrom<String> for Kind {
     }
 }
 
-/// The labels that add to a state. One may hold work back, but none approves anything.
+/// A label that adds to a state. A label may hold work back, but never approves anything.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Label {
     #[serde(rename = "gate:pending")]

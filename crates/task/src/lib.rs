@@ -2,9 +2,11 @@
 
 mod binding;
 mod drift;
+mod identity;
 mod ids;
 mod item;
 mod ledger;
+mod numbering;
 mod result;
 mod state;
 mod task;
@@ -13,6 +15,7 @@ pub use binding::{Binding, Bindings, Tie};
 pub use drift::{Affected, ChangedSymbol};
 pub use item::{Item, Kind, Label};
 pub use ledger::{Change, Ledger, Pin};
+pub use numbering::{Listener, Numbering, RefersToTasks, take_news};
 pub use result::VerifyResult;
 pub use state::{Event, State};
 pub use task::{Status, Subtask, Task, split_globs};

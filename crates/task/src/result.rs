@@ -4,11 +4,17 @@ use anyhow::Result;
 use runecho_workspace::{Project, layout};
 use serde::{Deserialize, Serialize};
 
+use crate::{Numbering, RefersToTasks};
+
+/// One run of a verify command.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct VerifyResult {
     #[serde(deserialize_with = "crate::ids::one")]
     pub task_id: String,
+    /// The task's lasting identity. Earlier releases did not record it.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub task_uid: String,
     pub session_id: String,
     pub timestamp: String,
     pub cmd: String,
@@ -20,11 +26,11 @@ pub struct VerifyResult {
     pub stdout: String,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub stderr: String,
-    /// Of the file at `output_path`, which is relative to the main checkout.
+    /// The hash of the file at `output_path`, which is relative to the main checkout.
     pub output_hash: String,
     pub output_path: String,
     pub duration_ms: u64,
-    /// Names the state of the work tree before the run. It is empty outside git.
+    /// A name for the state of the work tree before the run. It is empty outside git.
     pub tree: String,
     /// For a failure, the first of the files that the session had changed, or that were uncommitted.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -38,9 +44,19 @@ impl VerifyResult {
         project.records().append(layout::RESULTS, self)
     }
 
-    /// Oldest first.
+    /// The latest runs, oldest first.
     pub fn recent(project: &Project) -> Result<Vec<Self>> {
-        project.records().recent(layout::RESULTS)
+        Ok(Numbering::correct(project, project.records().recent(layout::RESULTS)?))
+    }
+
+    /// The runs whose lines have one of `words`, oldest first.
+    pub fn mentioning(project: &Project, words: &[String]) -> Result<Vec<Self>> {
+        Ok(Numbering::correct(project, project.records().mentioning(layout::RESULTS, words)?))
+    }
+
+    /// Every run, oldest first.
+    pub fn all(project: &Project) -> Result<Vec<Self>> {
+        Ok(Numbering::correct(project, project.records().all(layout::RESULTS)?))
     }
 
     /// The last `count` lines of the output, where test runners put their verdict.
@@ -62,5 +78,11 @@ impl VerifyResult {
             .iter()
             .map(|line| runecho_privacy::excerpt(line, 300))
             .collect()
+    }
+}
+
+impl RefersToTasks for VerifyResult {
+    fn renumber(&mut self, numbering: &Numbering) {
+        self.task_id = numbering.today(&self.task_id, &self.task_uid, self.timestamp.parse().ok());
     }
 }

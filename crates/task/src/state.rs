@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Status;
 
+/// Where a work item is in its life.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case", try_from = "String")]
 pub enum State {
@@ -35,6 +36,7 @@ impl TryFrom<String> for State {
     }
 }
 
+/// What moves a work item from one state to another.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Event {
     /// Design or work starts, or the blocker clears.
@@ -81,7 +83,7 @@ impl State {
         }
     }
 
-    /// What it is to those who know only three statuses.
+    /// The plain status that this state counts as.
     pub fn status(self) -> Status {
         match self {
             Self::Open | Self::Blocked | Self::Reopened => Status::Pending,

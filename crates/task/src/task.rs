@@ -6,10 +6,13 @@ use runecho_workspace::keys;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::identity::FormerNumber;
 use crate::{Item, Kind, Label, State};
 
-pub(crate) const KEYS: [&str; 12] = [
+pub(crate) const KEYS: [&str; 14] = [
     "id",
+    "uid",
+    "formerly",
     "status",
     "title",
     "added",
@@ -23,10 +26,25 @@ pub(crate) const KEYS: [&str; 12] = [
     "item",
 ];
 
+/// One piece of work in the ledger.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Task {
+    /// The short number that people use. A merge can change it.
     #[serde(deserialize_with = "crate::ids::one")]
     pub id: String,
+    /// The stored identity, which may be empty. Read it through [`Self::uid`].
+    #[serde(
+        default,
+        deserialize_with = "crate::ids::one",
+        skip_serializing_if = "String::is_empty"
+    )]
+    pub(crate) uid: String,
+    /// The numbers that it has had, oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) formerly: Vec<FormerNumber>,
+    /// The files under its number that belong to a task which had the number before.
+    #[serde(skip)]
+    pub(crate) files_of_others: Vec<String>,
     #[serde(default)]
     pub status: Status,
     #[serde(default)]
@@ -42,7 +60,7 @@ pub struct Task {
         skip_serializing_if = "Vec::is_empty"
     )]
     pub blocked_by: Vec<String>,
-    /// Globs, separated by commas.
+    /// The files that it may change, as globs separated by commas.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub scope: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -51,10 +69,10 @@ pub struct Task {
     pub claimed_by: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub subtask: Option<Subtask>,
-    /// It was marked done without its verify command passing.
+    /// Whether it was marked done without its verify command passing.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub unverified: bool,
-    /// Boxed, since most tasks have none.
+    /// What makes it a work item. It is boxed, since most tasks have none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub item: Option<Box<Item>>,
     #[serde(flatten)]
@@ -78,7 +96,7 @@ pub enum Status {
     Pending,
     InProgress,
     Done,
-    /// Such as `todo` and `blocked`, which the Go release's MCP tool stored.
+    /// Any other word, such as `todo` and `blocked`, which the Go release's MCP tool stored.
     #[serde(untagged)]
     Other(String),
 }
@@ -100,7 +118,8 @@ impl Task {
         WORDS.split(' ').any(|word| keys::is_same_name(word, self.status.name()))
     }
 
-    /// The status decides where the two disagree, as after an edit by hand.
+    /// The task's state as a work item. If an edit by hand makes it contradict the status, the
+    /// status decides.
     pub fn state(&self) -> State {
         self.item.as_ref().map_or(State::Open, |item| item.state).agreeing_with(&self.status)
     }
@@ -110,7 +129,16 @@ impl Task {
     }
 
     pub fn parent(&self) -> Option<&str> {
-        self.item.as_ref()?.parent.as_deref()
+        self.parent_id().map(String::as_str)
+    }
+
+    pub(crate) fn parent_id(&self) -> Option<&String> {
+        self.item.as_ref()?.parent.as_ref()
+    }
+
+    /// Whether it has been changed since the second in which it was added.
+    pub(crate) fn was_edited(&self) -> bool {
+        self.updated != self.added
     }
 
     pub fn rung(&self) -> Option<&str> {
@@ -125,7 +153,7 @@ impl Task {
         self.item.as_ref().is_some_and(|item| item.labels.contains(&label))
     }
 
-    /// What names its files and its branch: its issue's number, or without one its id.
+    /// The number in the names of its files and its branch: its issue's, or else its id.
     pub fn number(&self) -> String {
         // An id comes from a ledger, which may have come with the repository.
         let plain_id = || self.id.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
@@ -145,13 +173,13 @@ impl Task {
             || self.item.as_deref().is_some_and(Item::has_respelt_key)
     }
 
-    /// Numbers in their order, then whatever else people have used for ids.
+    /// The key that sorts tasks by number, with ids that are no numbers last.
     pub(crate) fn order(&self) -> (u64, &str) {
         (self.id.parse().unwrap_or(u64::MAX), &self.id)
     }
 }
 
-/// A comma inside braces, as in `*.{rs,toml}`, separates nothing.
+/// Splits a list of globs at its commas. A comma inside braces, as in `*.{rs,toml}`, is kept.
 pub fn split_globs(globs: &str) -> Vec<&str> {
     let mut depth = 0;
     let separates = |c| {
@@ -171,7 +199,7 @@ impl Status {
         }
     }
 
-    /// One of the three that can be set.
+    /// The status called `name`, if it is one of the three that can be set.
     pub fn named(name: &str) -> Option<Self> {
         [Self::Pending, Self::InProgress, Self::Done]
             .into_iter()

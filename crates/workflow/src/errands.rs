@@ -34,7 +34,7 @@ impl Worker<'_> {
                 unsaved.push(binding);
             }
         }
-        Bindings::read_with(&self.env.user_state()?, session, unsaved)
+        Bindings::read_with(&self.env.user_state()?, self.project, session, unsaved)
     }
 
     pub(crate) fn carry_out_or_leave(&self, errand: &Errand) -> Result<()> {

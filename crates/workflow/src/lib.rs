@@ -202,7 +202,13 @@ impl Worker<'_> {
             return Ok(());
         }
         let is_private = self.is_private(&task.id)?;
-        let binding = Binding { task_id: task.id.clone(), tie, at: Timestamp::now(), is_private };
+        let binding = Binding {
+            task_id: task.id.clone(),
+            task_uid: task.uid(),
+            tie,
+            at: Timestamp::now(),
+            is_private,
+        };
         self.carry_out_or_leave(&Errand::Bind(binding))
     }
 

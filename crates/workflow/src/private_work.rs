@@ -1,7 +1,7 @@
 //! Whether a task, or a session's work, is private.
 
 use anyhow::Result;
-use runecho_task::Ledger;
+use runecho_task::{Ledger, Numbering};
 
 use crate::Worker;
 
@@ -27,7 +27,10 @@ impl Worker<'_> {
         if ids.is_empty() {
             return Ok(());
         }
-        runecho_session::handoff::move_to_private(self.project, &ids)
+        let numbering = Numbering::read(self.project);
+        runecho_session::handoff::move_to_private(self.project, |id, written_at| {
+            ids.contains(&numbering.today(id, "", Some(written_at)).as_str())
+        })
     }
 
     /// `id` need not be a task's.

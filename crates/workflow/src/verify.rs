@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use runecho_exec::Deadline;
 use runecho_privacy::{clip, redact};
-use runecho_task::{Task, Tie, VerifyResult};
+use runecho_task::{Ledger, Task, Tie, VerifyResult};
 use runecho_workspace::{Durability, SessionId, digest, layout};
 
 use crate::evidence::Basis;
@@ -65,6 +65,8 @@ impl Worker<'_> {
 
     pub(crate) fn run_and_record(&self, id: &str, command: &str) -> Result<Run> {
         let is_private_task = self.is_private(id)?;
+        // A pipeline's stage is no task, and must not fail because the ledger is damaged.
+        let task_uid = Ledger::read(self.project).and_then(|ledger| ledger.get(id).map(Task::uid));
         // Taken first: what changes during the run has not been verified.
         let tree = self.work_tree();
         let deadline = Deadline::after(Duration::from_secs(self.settings.verify.timeout_seconds));
@@ -89,6 +91,7 @@ impl Worker<'_> {
 
         let result = VerifyResult {
             task_id: id.to_owned(),
+            task_uid: task_uid.unwrap_or_default(),
             session_id,
             timestamp: runecho_workspace::now().to_string(),
             cmd: redact(command).into_owned(),

@@ -151,6 +151,10 @@ impl Fault {
         self.text("task_id")
     }
 
+    pub fn task_uid(&self) -> Option<&str> {
+        self.text("task_uid")
+    }
+
     pub fn time(&self) -> Option<&str> {
         self.text("ts").or_else(|| self.text("timestamp"))
     }

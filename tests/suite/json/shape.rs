@@ -7,7 +7,7 @@ use serde_json::Value;
 const LINE_WIDTH: usize = 100;
 
 /// The objects whose keys are data, such as models or signals. Those are shown as `*`.
-const MAPS: [&str; 11] = [
+const MAPS: [&str; 12] = [
     "cost_by_model",
     "cost_by_subagent",
     "cost_by_task",
@@ -18,6 +18,7 @@ const MAPS: [&str; 11] = [
     "milestones",
     "routes",
     "skipped",
+    "task_uids",
     "usage_by_model",
 ];
 

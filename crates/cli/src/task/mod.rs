@@ -35,7 +35,17 @@ pub fn main() -> ExitCode {
         // Only the running session's own calls show what the host permits.
         let path = env.session_id.as_ref().and_then(|id| Transcripts::locate(env, id));
         let transcript = path.as_deref().map(|path| Transcript { path, format: &Transcripts });
-        run(&Worker { env, project, settings, session, transcript }, cli.command, cli.json)
+        let worker = Worker { env, project, settings, session, transcript };
+        // Nobody reads what a detached job prints.
+        let is_detached = matches!(
+            cli.command,
+            Command::Github(github::Command::Sync { checkpoint: Some(_), .. })
+        );
+        let outcome = run(&worker, cli.command, cli.json);
+        if !is_detached {
+            terminal::tell_ledger_news(env, project);
+        }
+        outcome
     })
 }
 
@@ -107,6 +117,7 @@ fn write_contract(worker: &Worker<'_>, id: Option<&str>, json: bool) -> Result<E
 }
 
 fn sync(worker: &Worker<'_>, quiet: bool, json: bool) -> Result<ExitCode> {
+    Ledger::save_if_merged(worker.project)?;
     let synced = Contract::read(worker.project)?
         .map(|contract| contract.sync(worker.project))
         .transpose()?;

@@ -127,7 +127,7 @@ fn hit(
 
 fn detail(view: &View<'_>, id: &str) -> Option<Screen> {
     let words = [id.to_owned()];
-    let records = view.project.records().mentioning::<Progress>(layout::PROGRESS, &words);
+    let records = Progress::mentioning(view.project, &words);
     let record = records.map(|all| all.into_iter().rfind(|it| it.session_id == id)).transpose();
     let replay = runecho_provenance::search::replay(view.project, id);
     if record.is_none() && replay.is_err() {

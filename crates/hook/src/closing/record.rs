@@ -90,6 +90,7 @@ impl Closing<'_> {
             ir_hash_start: abbreviate(&hash_at_start, 12).to_owned(),
             ir_hash_end: abbreviate(&hash_now, 8).to_owned(),
             tasks_touched: Some(bindings.task_ids().into_iter().map(str::to_owned).collect()),
+            task_uids: bindings.task_uids(),
             handoff_path: handoff_path.display().to_string(),
             is_private,
             status: "clean".to_owned(),

@@ -9,7 +9,7 @@ use runecho_exec::Deadline;
 use runecho_provenance::Progress;
 use runecho_session::Session;
 use runecho_session::handoff::HandoffFile;
-use runecho_task::Tie;
+use runecho_task::{Listener, Numbering, Tie, take_news};
 use runecho_workflow::WorkTree;
 use runecho_workspace::config::Provider;
 use runecho_workspace::{Project, UserState, layout};
@@ -95,7 +95,25 @@ pub(super) fn handle(call: &Call, prompt: Option<&str>) -> Result<Outcome> {
     if let Some(project) = call.project.as_ref().filter(|_| first_prompt.is_some()) {
         mention_damaged_history(call, &user, project, &mut outcome);
     }
+    if let Some(project) = &call.project {
+        mention_merged_ledger(project, first_prompt.is_some(), &mut outcome);
+    }
     Ok(outcome)
+}
+
+/// Says what a merge did to the ledger. A session that is only starting knows no old numbers.
+fn mention_merged_ledger(project: &Project, is_first_prompt: bool, outcome: &mut Outcome) {
+    if !Numbering::read(project).has_news() {
+        return;
+    }
+    let (for_user, for_agent) =
+        (take_news(project, Listener::User), take_news(project, Listener::Agent));
+    if !for_user.is_empty() {
+        outcome.notices.push(format!("RunEcho: {}", for_user.join(" ")));
+    }
+    if !for_agent.is_empty() && !is_first_prompt {
+        outcome.context.push(for_agent.join(" "));
+    }
 }
 
 /// Ties the session to the contract's task, if the contract is new to it.

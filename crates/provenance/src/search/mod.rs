@@ -8,8 +8,8 @@ mod query;
 mod sources;
 
 use anyhow::Result;
-use runecho_task::Ledger;
-use runecho_workspace::{Project, UserState, layout};
+use runecho_task::{Ledger, Numbering};
+use runecho_workspace::{Project, UserState};
 use serde::Serialize;
 
 use crate::Progress;
@@ -59,14 +59,16 @@ pub fn search(project: &Project, user: &UserState, query: &str, limit: usize) ->
 fn add_records(project: &Project, hits: &mut [Hit]) -> Result<()> {
     let sessions: Vec<_> =
         hits.iter().filter(|it| it.kind == Kind::Handoff).map(|it| it.id.clone()).collect();
-    let records: Vec<Progress> = project.records().mentioning(layout::PROGRESS, &sessions)?;
+    let records = Progress::mentioning(project, &sessions)?;
+    // A handoff has only numbers, so after a renumbering the record knows better.
+    let may_be_outdated = Numbering::read(project).has_disputes();
     for hit in hits.iter_mut() {
         let Some(record) = records.iter().rfind(|it| it.session_id == hit.id) else { continue };
         let verdict = record
             .verify_passed
             .map(|passed| if passed { "verify passed" } else { "verify failed" });
         verdict.unwrap_or(&hit.outcome.clone()).clone_into(&mut hit.outcome);
-        if hit.tasks.is_empty() {
+        if hit.tasks.is_empty() || may_be_outdated && record.task_ids().next().is_some() {
             hit.tasks =
                 record.task_ids().map(|id| TaskName { id: id.clone(), title: None }).collect();
         }

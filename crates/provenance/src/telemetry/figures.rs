@@ -6,7 +6,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 use runecho_privacy::redact;
 use runecho_task::VerifyResult;
-use runecho_workspace::{Fault, Project, SessionId, digest, layout, rounded};
+use runecho_workspace::{Fault, Project, SessionId, digest, rounded};
 use serde::{Deserialize, Serialize};
 
 use crate::Progress;
@@ -51,7 +51,7 @@ pub(crate) fn of(project: &Project, name: &str) -> Result<Figures> {
     for session in sessions.values() {
         tally.session(session);
     }
-    project.records().all(layout::RESULTS)?.iter().for_each(|run| tally.verify_run(run));
+    VerifyResult::all(project)?.iter().for_each(|run| tally.verify_run(run));
     project.all_faults()?.iter().for_each(|fault| tally.fault(fault));
     Ok(tally.figures)
 }

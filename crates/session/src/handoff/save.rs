@@ -127,15 +127,20 @@ pub fn save_private(
     Ok(Saved::Private)
 }
 
-/// Moves the handoffs that name one of `private_tasks` among the private files.
-pub fn move_to_private(project: &Project, private_tasks: &[&str]) -> Result<()> {
+/// Moves the handoffs that name a private task among the private files.
+///
+/// `is_private` is asked about a task's id as it was meant at a time.
+pub fn move_to_private(
+    project: &Project,
+    is_private: impl Fn(&str, jiff::Timestamp) -> bool,
+) -> Result<()> {
     let state = project.state();
     let _lock = state.lock(layout::HANDOFF)?;
     let archive = if_present(fs_err::read_dir(state.readable(layout::HANDOFF_ARCHIVE)?))?;
     let archived = archive.into_iter().flatten().flatten().map(|entry| entry.path());
     for path in [state.readable(layout::HANDOFF)?].into_iter().chain(archived) {
         let Ok(Some(file)) = HandoffFile::read(&path) else { continue };
-        if !file.handoff.task_ids().iter().any(|id| private_tasks.contains(&id.as_str())) {
+        if !file.handoff.task_ids().iter().any(|id| is_private(id, file.modified)) {
             continue;
         }
         let usual = file.handoff.generated_for().map(|session| private_name(&session));

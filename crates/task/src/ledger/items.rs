@@ -12,8 +12,10 @@ impl Ledger {
         self.edit_item(&id, |new| *new = item)
     }
 
-    /// Changes `id`'s item, which it has from now on. Any state can be set and no story follows,
-    /// as a mirror needs; work goes through [`Self::advance`]. No change leaves the file alone.
+    /// Changes the item of task `id`, which gets one if it has none.
+    ///
+    /// Any state can be set and the story does not follow, which is what the GitHub mirror needs.
+    /// Work goes through [`Self::advance`]. If nothing changes, the file is left alone.
     pub fn edit_item(&mut self, id: &str, change: impl FnOnce(&mut Item)) -> Result<Task> {
         let task = self.get(id)?;
         let mut item =
@@ -41,7 +43,9 @@ impl Ledger {
         );
         let task = self.touch(id)?;
         task.status = item.state.status();
-        task.claimed_by.take_if(|_| item.state != State::InProgress);
+        if item.state != State::InProgress {
+            task.claimed_by = None;
+        }
         task.unverified &= task.is_done();
         task.item = Some(item.into());
         Ok(task.clone())
@@ -73,7 +77,7 @@ impl Ledger {
         self.tasks.iter().find(|task| task.issue() == Some(number))
     }
 
-    /// Its story's domain, or else its own.
+    /// The domain of `task`'s story, or else the task's own.
     pub fn domain_of<'a>(&'a self, task: &'a Task) -> Option<&'a str> {
         let own = |task: &'a Task| task.item.as_ref()?.domain.as_deref();
         self.story_of(task).and_then(own).or_else(|| own(task))
@@ -90,7 +94,8 @@ impl Ledger {
         stories.into_iter().map(|(title, states)| (title, State::of_milestone(&states))).collect()
     }
 
-    /// A story starts with its first task, resolves with its last, and reopens with any.
+    /// Brings story `id` in step with its tasks. It starts with the first, resolves with the last,
+    /// and reopens with any.
     pub fn update_story(&mut self, id: Option<&str>) -> Result<()> {
         let Some(story) = id.and_then(|id| self.get(id).ok()) else { return Ok(()) };
         let tasks: Vec<_> = self.children(&story.id).map(|task| &task.status).collect();

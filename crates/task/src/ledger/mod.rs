@@ -1,24 +1,26 @@
-//! The ledger: read whole, and changed only under its lock.
+//! The ledger: its tasks, and the changes that can be made to them.
 
+mod conflict;
+mod file;
+#[cfg(test)]
+mod git_tests;
 mod items;
+mod merge;
+#[cfg(test)]
+mod tests;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::OnceLock;
 
 use anyhow::{Context, Result, bail, ensure};
-use runecho_workspace::file::MAX_TEXT_BYTES;
 use runecho_workspace::glob::PathSet;
-use runecho_workspace::{Durability, Project, keys, layout};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 
+use self::merge::MergeReport;
 use crate::{State, Status, Subtask, Task};
 
-const KEYS: [&str; 4] = ["updated", "last_id", "tasks", "contracts"];
-const SCHEMA: &keys::Schema<'_> =
-    &[("", &KEYS), ("tasks/*", &crate::task::KEYS), ("tasks/*/item", &crate::item::KEYS)];
-const LAST_ID: &str = ".runecho/last-task-id";
-
+/// A project's tasks. The ledger is read whole, and is changed only under its lock.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Ledger {
     #[serde(default)]
@@ -28,14 +30,16 @@ pub struct Ledger {
     last_id: u64,
     #[serde(default, deserialize_with = "list_or_null")]
     tasks: Vec<Task>,
-    /// By the contract's title.
+    /// The task that each contract is for, by the contract's title.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     contracts: BTreeMap<String, Pin>,
     #[serde(flatten)]
     unknown: Map<String, Value>,
     #[serde(skip)]
     is_changed: bool,
-    /// Where each id first is in `tasks`. It is made when one is looked up.
+    #[serde(skip)]
+    pub(crate) report: MergeReport,
+    /// The index in `tasks` of each id. It is made when the first id is looked up.
     #[serde(skip)]
     places: OnceLock<HashMap<String, usize>>,
 }
@@ -58,58 +62,14 @@ pub struct Change {
 }
 
 impl Ledger {
-    pub fn read(project: &Project) -> Result<Self> {
-        let records = project.records();
-        let text = records.read_text(layout::TASKS)?.filter(|text| !text.trim().is_empty());
-        text.map_or(Ok(Self::default()), |text| Self::parse(&text)).with_context(|| {
-            let path = records.path(layout::TASKS);
-            format!(
-                "{} is damaged and was left alone; correct it or restore it from git",
-                path.display()
-            )
-        })
-    }
-
-    /// Applies `change` to the ledger as it is now, and saves it only if that worked and changed it.
-    pub fn update<T>(project: &Project, change: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        let _lock = project.records().lock(layout::TASKS)?;
-        let mut ledger = Self::read(project)?;
-        // Records are not committed, so an id that another branch's ledger has used is taken too.
-        let used =
-            project.records().read_text(LAST_ID).ok().flatten().and_then(|id| id.parse().ok());
-        let used = used.unwrap_or(0);
-        ledger.last_id = ledger.highest_id().max(used);
-        let value = change(&mut ledger)?;
-        if ledger.is_changed {
-            ledger.updated = runecho_workspace::now().to_string();
-            let text = serde_json::to_string_pretty(&ledger)? + "\n";
-            ensure!(
-                text.len() as u64 <= MAX_TEXT_BYTES,
-                "{} would be over {} MiB, so nothing was changed; remove finished tasks",
-                project.records().path(layout::TASKS).display(),
-                MAX_TEXT_BYTES >> 20
-            );
-            project.records().write(layout::TASKS, Durability::Synced, text.as_bytes())?;
-            if ledger.last_id > used {
-                // The change is stored. A caller who heard of a failure would make it again.
-                let _ = project.records().write(
-                    LAST_ID,
-                    Durability::Rebuildable,
-                    ledger.last_id.to_string().as_bytes(),
-                );
-            }
-        }
-        Ok(value)
-    }
-
-    /// In the order of their ids.
+    /// All tasks, in the order of their ids.
     pub fn tasks(&self) -> Vec<&Task> {
         let mut tasks: Vec<_> = self.tasks.iter().collect();
         tasks.sort_by_cached_key(|task| task.order());
         tasks
     }
 
-    /// Those that are not done, in the order of their ids.
+    /// The tasks that are not done, in the order of their ids.
     pub fn open(&self) -> impl Iterator<Item = &Task> + Clone {
         self.tasks().into_iter().filter(|task| !task.is_done())
     }
@@ -154,9 +114,10 @@ impl Ledger {
     }
 
     pub fn add(&mut self, fields: Change) -> Result<Task> {
-        self.last_id = self.last_id.checked_add(1).context("the ledger has run out of ids")?;
         let mut task = Task::default();
-        (task.id, task.added) = (self.last_id.to_string(), runecho_workspace::now().to_string());
+        task.id = self.next_id()?;
+        task.uid = crate::identity::new_uid()?;
+        task.added = runecho_workspace::now().to_string();
         if let Some(places) = self.places.get_mut() {
             places.entry(task.id.clone()).or_insert(self.tasks.len());
         }
@@ -189,7 +150,7 @@ impl Ledger {
         self.touch(id).map(|task| task.subtask = Some(subtask))
     }
 
-    /// `worker` is the session that starts it, if that is what happens.
+    /// Sets the status of task `id`. A task that is started is claimed by the session `worker`.
     pub fn set_status(
         &mut self,
         id: &str,
@@ -202,7 +163,8 @@ impl Ledger {
             "task {id} is in a domain, so its rungs have to be passed; `ai-task update {id} done` finishes it"
         );
         let task = self.touch(id)?;
-        task.claimed_by = worker.filter(|_| status == Status::InProgress).map(str::to_owned);
+        task.claimed_by =
+            if status == Status::InProgress { worker.map(str::to_owned) } else { None };
         (task.status, task.unverified) = (status, unverified);
         if let Some(item) = &mut task.item {
             let unblocked = if item.state == State::Blocked { State::Open } else { item.state };
@@ -212,13 +174,14 @@ impl Ledger {
         self.update_story(task.parent()).map(|()| task)
     }
 
-    /// For one that was finished elsewhere, with no proof here.
+    /// Marks a task that was finished elsewhere, and so has no proof here.
     pub fn mark_unverified(&mut self, id: &str) -> Result<()> {
         self.touch(id).map(|task| task.unverified = true)
     }
 
-    /// Starts task `id` or else the first free one that is not `held`. A claim holds until its session
-    /// `has_ended`.
+    /// Starts task `id`, or else the first free task that is not `held`.
+    ///
+    /// A claim holds until its session `has_ended`.
     pub fn claim(
         &mut self,
         id: Option<&str>,
@@ -245,8 +208,9 @@ impl Ledger {
                 it.id
             );
         }
-        if let Some(story) =
-            self.story_of(task).filter(|_| is_free(task) && task.blocked_by.is_empty())
+        if let Some(story) = self.story_of(task)
+            && is_free(task)
+            && task.blocked_by.is_empty()
         {
             bail!("task {id}'s story still waits for {}", story.blocked_by.join(", "));
         }
@@ -285,58 +249,66 @@ impl Ledger {
         Ok(removed)
     }
 
-    fn parse(text: &str) -> Result<Self> {
-        let ledger: Self = serde_json::from_str(text)?;
-        if keys::first_respelt(&ledger.unknown, &KEYS).is_none()
-            && !ledger.tasks.iter().any(Task::has_respelt_key)
-        {
-            return Ok(ledger);
-        }
-        let mut document = serde_json::from_str(text)?;
-        keys::respell(&mut document, SCHEMA);
-        // A value of another type shows that the key is somebody's own.
-        Ok(serde_json::from_value(document).unwrap_or(ledger))
+    pub(crate) fn tasks_in_file_order(&self) -> &[Task] {
+        &self.tasks
     }
 
+    fn next_id(&mut self) -> Result<String> {
+        self.last_id = self.last_id.checked_add(1).context("the ledger has run out of ids")?;
+        Ok(self.last_id.to_string())
+    }
+
+    /// Returns the ids of `blockers`, each once, if task `id` can wait for them all.
     fn checked_blockers(&self, id: &str, blockers: &[String]) -> Result<Vec<String>> {
-        let waits_for: HashMap<_, _> =
-            self.tasks.iter().map(|task| (task.id.as_str(), &task.blocked_by)).collect();
         let mut checked = Vec::new();
         for blocker in blockers.iter().filter(|blocker| !blocker.trim().is_empty()) {
             let blocker = &self.get(blocker)?.id;
             ensure!(blocker != id, "task {id} cannot be blocked by itself");
-            let (mut seen, mut pending) = (HashSet::new(), vec![blocker.as_str()]);
-            while let Some(next) = pending.pop() {
-                ensure!(
-                    next != id,
-                    "task {id} cannot be blocked by task {blocker}, which already waits for it"
-                );
-                let further =
-                    waits_for.get(next).into_iter().copied().flatten().map(String::as_str);
-                pending.extend(further.filter(|further| seen.insert(*further)));
+            ensure!(
+                !self.waits_for(blocker, id),
+                "task {id} cannot be blocked by task {blocker}, which already waits for it"
+            );
+            if !checked.contains(blocker) {
+                checked.push(blocker.clone());
             }
-            checked.extend((!checked.contains(blocker)).then(|| blocker.clone()));
         }
         Ok(checked)
     }
 
+    /// Whether task `waiting` is blocked by task `awaited`, directly or through others.
+    fn waits_for(&self, waiting: &str, awaited: &str) -> bool {
+        let (mut seen, mut pending) = (HashSet::new(), vec![waiting]);
+        while let Some(next) = pending.pop() {
+            for blocker in self.get(next).into_iter().flat_map(|task| &task.blocked_by) {
+                if blocker == awaited {
+                    return true;
+                }
+                if seen.insert(blocker) {
+                    pending.push(blocker);
+                }
+            }
+        }
+        false
+    }
+
+    /// Returns task `id` to be changed, and marks it and the ledger as updated.
     fn touch(&mut self, id: &str) -> Result<&mut Task> {
         let at = self.position(id)?;
         self.is_changed = true;
+        self.tasks[at].store_uid();
         self.tasks[at].updated = runecho_workspace::now().to_string();
         Ok(&mut self.tasks[at])
     }
 
     fn position(&self, id: &str) -> Result<usize> {
         let id = id.trim().trim_start_matches('#');
-        let places =
-            || self.tasks.iter().enumerate().rev().map(|(at, it)| (it.id.clone(), at)).collect();
+        let places = || self.tasks.iter().enumerate().map(|(at, it)| (it.id.clone(), at)).collect();
         let at = self.places.get_or_init(places).get(id).copied();
         at.with_context(|| format!("there is no task {id}; `ai-task list --status=all` shows them"))
     }
 }
 
-/// Go writes an empty list as `null`.
+/// Reads a list, which the Go release wrote as `null` if it was empty.
 fn list_or_null<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<Task>, D::Error> {
     Ok(Option::deserialize(from)?.unwrap_or_default())
 }

@@ -61,9 +61,13 @@ impl Documents<'_> {
     /// A design that was written before its story had an issue keeps the ledger's id as its name,
     /// and that may since have become the number of another story's issue.
     pub fn design_of(&self, story: &Task) -> Result<Option<Design>> {
-        for number in [&story.number(), &story.id] {
+        for number in [story.number().as_str()].into_iter().chain(story.all_ids()) {
+            let Some(id) = story.id_in_file(&own_name(number)) else { continue };
+            let is_named_for_it = number == story.number() || id != story.id;
             let is_own = |design: &Design| {
-                design.task.as_ref().map_or(*number == story.number(), |id| *id == story.id)
+                // Under a former number, only a file that the story has kept is its own.
+                (is_named_for_it || number == id)
+                    && design.task.as_ref().map_or(is_named_for_it, |task| task == id)
             };
             if let Some(design) = self.design(number)?.filter(is_own) {
                 return Ok(Some(design));

@@ -160,7 +160,7 @@ fn scopes_under_way(
     staging: Staging<'_>,
 ) -> Result<Vec<PathSet>> {
     let ledger = Ledger::read(project)?;
-    let session = env.session_id.as_ref().map(|id| Bindings::read(&env.user_state()?, id));
+    let session = env.session_id.as_ref().map(|id| Bindings::read(&env.user_state()?, project, id));
     let own = session.transpose()?.unwrap_or_default().turns_at_work();
     let last_commit = staging.last_commit_second();
     let contract = Contract::read(project)?;
