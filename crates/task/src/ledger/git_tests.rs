@@ -221,9 +221,12 @@ fn a_pull_of_committed_markers_can_conflict_again() {
     let (_origin, theirs, mine) = Origin::colliding();
     mine.pull_into_conflict();
     mine.push();
+    let retitle = Change { title: Some("Retitled".to_owned()), ..Change::default() };
+    Ledger::update(&theirs.0, |ledger| ledger.edit("2", retitle)).unwrap();
     theirs.add("Theirs too", &["2"]);
     theirs.pull_into_conflict();
-    assert_eq!(theirs.listed(), ["1 Shared", "2 Theirs", "3 Mine", "4 Theirs too <2"]);
+    assert!(theirs.text().matches(">>>>>>>").count() > 1);
+    assert_eq!(theirs.listed(), ["1 Shared", "2 Retitled", "3 Mine", "4 Theirs too <2"]);
 }
 
 #[test]
