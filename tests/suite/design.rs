@@ -8,7 +8,7 @@ use toml::{Table, Value};
 
 use crate::support::checkout;
 
-const FLOORS: [&str; 5] = ["Ground", "Subjects", "Workflows", "Host", "Doors"];
+const FLOORS: [&str; 6] = ["Ground", "Core", "Optional", "Hosts", "Events", "Doors"];
 
 /// The crates of the page's table, each after all that it may use.
 fn documented_order() -> Vec<String> {
@@ -26,12 +26,12 @@ fn manifest(folder: &Path) -> Table {
     fs::read_to_string(folder.join("Cargo.toml")).unwrap().parse().unwrap()
 }
 
-fn dependencies(folder: &Path) -> Vec<String> {
+fn dependencies(folder: &Path, kinds: &[&str]) -> Vec<String> {
     let manifest = manifest(folder);
     let targets =
         manifest.get("target").and_then(Value::as_table).into_iter().flat_map(Table::values);
     let tables = targets.filter_map(Value::as_table).chain([&manifest]);
-    let kinds = tables.flat_map(|it| [it.get("dependencies"), it.get("dev-dependencies")]);
+    let kinds = tables.flat_map(|it| kinds.iter().map(|kind| it.get(*kind)));
     kinds.filter_map(|it| it?.as_table()).flat_map(Table::keys).cloned().collect()
 }
 
@@ -61,10 +61,8 @@ fn a_crate_uses_only_those_before_it_in_the_table() {
     let folders: BTreeSet<_> = folders.map(|it| it.file_name().into_string().unwrap()).collect();
     assert_eq!(folders, order.iter().cloned().collect());
     for (position, name) in order.iter().enumerate() {
-        for dependency in dependencies(&checkout("crates").join(name)) {
-            // The fuzzing harness is for tests alone.
-            let used = dependency.strip_prefix("runecho-").filter(|it| *it != "fuzz");
-            let Some(used) = used else { continue };
+        for dependency in dependencies(&checkout("crates").join(name), &["dependencies"]) {
+            let Some(used) = dependency.strip_prefix("runecho-") else { continue };
             assert!(order[..position].iter().any(|it| it == used), "{name} uses {used}");
         }
     }
@@ -82,7 +80,7 @@ fn no_dependency_is_unused() {
     let mut used = BTreeSet::new();
     for (package, folders) in packages {
         let code: String = folders.iter().flat_map(|it| sources(it)).map(|it| it.1).collect();
-        for dependency in dependencies(&package) {
+        for dependency in dependencies(&package, &["dependencies", "dev-dependencies"]) {
             let path = format!("{}::", dependency.replace('-', "_"));
             assert!(code.contains(&path), "{} does not use {dependency}", package.display());
             used.insert(dependency);

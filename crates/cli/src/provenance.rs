@@ -96,7 +96,9 @@ pub fn main() -> ExitCode {
     let cli: Cli = flags::parse();
     terminal::run(|env| {
         let workspace = Workspace::for_command(env, cli.command.root())?;
-        run(&workspace, cli.command, cli.json).map(|()| ExitCode::SUCCESS)
+        let result = run(&workspace, cli.command, cli.json);
+        terminal::tell_ledger_news(&workspace);
+        result.map(|()| ExitCode::SUCCESS)
     })
 }
 

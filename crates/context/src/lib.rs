@@ -190,9 +190,9 @@ impl<'a> Inputs<'a> {
     }
 
     fn bindings(&self) -> Result<Bindings> {
-        self.workspace
-            .session()
-            .map_or(Ok(Bindings::default()), |id| Bindings::read(self.workspace.state(), id))
+        self.workspace.session().map_or(Ok(Bindings::default()), |id| {
+            Bindings::read(self.workspace.state(), self.workspace.project(), id)
+        })
     }
 
     fn git_status(&self) -> &Result<git::Status> {

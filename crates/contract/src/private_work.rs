@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use runecho_domain::Board;
 use runecho_privacy::{Class, Destination};
-use runecho_task::Ledger;
+use runecho_task::{Ledger, Numbering};
 use runecho_workspace::Workspace;
 
 use crate::session_tasks;
@@ -34,7 +34,10 @@ pub fn secure_private_handoffs(workspace: &Workspace) -> Result<()> {
     if ids.is_empty() {
         return Ok(());
     }
-    runecho_session::handoff::move_to_private(workspace.project(), &ids)
+    let numbering = Numbering::read(workspace.project());
+    runecho_session::handoff::move_to_private(workspace.project(), |id, written_at| {
+        ids.contains(&numbering.today(id, "", Some(written_at)).as_str())
+    })
 }
 
 /// `id` need not be a task's.

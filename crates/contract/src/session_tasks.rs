@@ -9,10 +9,10 @@ use anyhow::Result;
 use jiff::Timestamp;
 use runecho_domain::{Gate, Gates};
 use runecho_session::OpenSession;
-use runecho_task::{Binding, Bindings, Ledger, Task, Tie};
+use runecho_task::{Binding, Bindings, Ledger, Listener, Numbering, Task, Tie, take_news};
 use runecho_workspace::glob::PathSet;
 use runecho_workspace::state::SessionMark;
-use runecho_workspace::{Errands, SessionId, Workspace, layout};
+use runecho_workspace::{Errands, Messages, SessionId, Workspace, layout};
 use serde::{Deserialize, Serialize};
 
 use crate::{Contract, Synced, active_task, private_work};
@@ -42,7 +42,7 @@ pub fn bindings(workspace: &Workspace) -> Result<Bindings> {
             unsaved.push(binding);
         }
     }
-    Bindings::read_with(workspace.state(), session, unsaved)
+    Bindings::read_with(workspace.state(), workspace.project(), session, unsaved)
 }
 
 pub fn carry_out_or_leave(workspace: &Workspace, errand: &Errand) -> Result<()> {
@@ -102,7 +102,13 @@ pub fn bind(workspace: &Workspace, task: &Task, tie: Tie) -> Result<()> {
         return Ok(());
     }
     let is_private = private_work::is_private_task(workspace, &task.id)?;
-    let binding = Binding { task_id: task.id.clone(), tie, at: Timestamp::now(), is_private };
+    let binding = Binding {
+        task_id: task.id.clone(),
+        task_uid: task.uid(),
+        tie,
+        at: Timestamp::now(),
+        is_private,
+    };
     carry_out_or_leave(workspace, &Errand::Bind(binding))
 }
 
@@ -136,5 +142,25 @@ pub fn sync_contract(workspace: &Workspace) -> Result<()> {
             bind(workspace, &task, Tie::Contracted)
         }
         _ => Ok(()),
+    }
+}
+
+/// Says what a merge has done to the ledger. A session that is only starting knows no old numbers.
+pub fn mention_merged_ledger(
+    workspace: &Workspace,
+    is_first_prompt: bool,
+    messages: &mut Messages,
+) {
+    let Some(project) = workspace.project().if_any() else { return };
+    if !Numbering::read(project).has_news() {
+        return;
+    }
+    let (for_user, for_agent) =
+        (take_news(project, Listener::User), take_news(project, Listener::Agent));
+    if !for_user.is_empty() {
+        messages.for_user.push(format!("RunEcho: {}", for_user.join(" ")));
+    }
+    if !for_agent.is_empty() && !is_first_prompt {
+        messages.for_agent.push(for_agent.join(" "));
     }
 }

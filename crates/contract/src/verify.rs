@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use runecho_exec::Deadline;
 use runecho_privacy::{clip, redact};
 use runecho_snapshot::WorkTree;
-use runecho_task::{Task, Tie, VerifyResult};
+use runecho_task::{Ledger, Task, Tie, VerifyResult};
 use runecho_workspace::{Durability, Workspace, digest, layout};
 
 use crate::{
@@ -68,8 +68,12 @@ pub fn run_and_record(workspace: &Workspace, id: &str, command: &str) -> Result<
         |text| if is_private { String::new() } else { clip(text, LOGGED_BYTES).into_owned() };
     let passed = ran.exit_code == Some(0);
 
+    // A pipeline's stage is no task, and must not fail because the ledger is damaged.
+    let task_uid =
+        Ledger::read(workspace.project()).and_then(|ledger| ledger.get(id).map(Task::uid));
     let result = VerifyResult {
         task_id: id.to_owned(),
+        task_uid: task_uid.unwrap_or_default(),
         session_id,
         timestamp: runecho_workspace::now().to_string(),
         cmd: redact(command).into_owned(),

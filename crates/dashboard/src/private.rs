@@ -31,7 +31,9 @@ impl View<'_> {
                 return true;
             }
         }
-        let bindings = || Bindings::read(self.workspace.state(), &id.parse().ok()?).ok();
+        let bindings = || {
+            Bindings::read(self.workspace.state(), self.workspace.project(), &id.parse().ok()?).ok()
+        };
         bindings().is_some_and(|it| {
             it.has_private() || it.task_ids().iter().any(|task| private.contains(*task))
         })

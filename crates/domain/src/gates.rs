@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
-use runecho_task::Task;
+use runecho_task::{Ledger, Numbering, RefersToTasks, Task};
 use runecho_workspace::state::{Approvals, ProjectFile, StateFile};
 use runecho_workspace::{Project, State, Workspace};
 use serde::{Deserialize, Serialize};
@@ -22,6 +22,12 @@ pub struct Gates<'a> {
 pub struct Gate {
     /// The ledger's id.
     pub task: String,
+    /// The task's lasting identity. Earlier releases did not record it.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    task_uid: String,
+    /// The id in the request for approval, if the task has been renumbered since.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    requested_as: Option<String>,
     pub kind: GateKind,
     /// Empty for private work.
     pub reason: String,
@@ -52,6 +58,9 @@ pub enum GateKind {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Veto {
     pub task: String,
+    /// The task's lasting identity. Earlier releases did not record it.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    task_uid: String,
     pub domain: Option<String>,
     /// Empty for private work.
     pub reason: String,
@@ -161,7 +170,14 @@ impl<'a> Gates<'a> {
             if record.vetoes.iter().all(|veto| veto.task != task) {
                 let (task, domain, reason) =
                     (task.to_owned(), domain.map(str::to_owned), reason.to_owned());
-                record.vetoes.push(Veto { task, domain, reason, at: runecho_workspace::now() });
+                let task_uid = self.uid_of(&task)?;
+                record.vetoes.push(Veto {
+                    task,
+                    task_uid,
+                    domain,
+                    reason,
+                    at: runecho_workspace::now(),
+                });
             }
             Ok(())
         })
@@ -219,6 +235,8 @@ impl<'a> Gates<'a> {
     fn request(self, task: &str, kind: GateKind, reason: &str) -> Result<Gate> {
         let (task, reason) = (task.to_owned(), reason.to_owned());
         let gate = Gate {
+            task_uid: self.uid_of(&task)?,
+            requested_as: None,
             task,
             kind,
             reason,
@@ -235,7 +253,7 @@ impl<'a> Gates<'a> {
         let action = format!(
             "Pass the {} gate of task {}, opened at {}",
             gate.kind.name(),
-            gate.task,
+            gate.requested_as.as_ref().unwrap_or(&gate.task),
             gate.opened_at
         );
         self.approvals().redeem_or_request(self.project.main_root(), &action, &gate.reason)
@@ -252,7 +270,13 @@ impl<'a> Gates<'a> {
     fn read(self) -> Result<Record> {
         let stored =
             self.file().read().context("correct the record of gates, or remove it to drop them")?;
-        Ok(stored.unwrap_or_default())
+        let Some(mut record): Option<Record> = stored else { return Ok(Record::default()) };
+        record.renumber(&Numbering::read(self.project));
+        Ok(record)
+    }
+
+    fn uid_of(self, task: &str) -> Result<String> {
+        Ok(Ledger::read(self.project)?.get(task).map_or(String::new(), Task::uid))
     }
 
     fn file(self) -> StateFile {
@@ -261,6 +285,21 @@ impl<'a> Gates<'a> {
 
     fn approvals(self) -> Approvals<'a> {
         Approvals::new(self.user, self.project)
+    }
+}
+
+impl RefersToTasks for Record {
+    fn renumber(&mut self, numbering: &Numbering) {
+        for gate in &mut self.gates {
+            let today = numbering.today(&gate.task, &gate.task_uid, Some(gate.opened_at));
+            if today != gate.task {
+                let stored = std::mem::replace(&mut gate.task, today);
+                gate.requested_as.get_or_insert(stored);
+            }
+        }
+        for veto in self.vetoes.iter_mut().chain(&mut self.overrides) {
+            veto.task = numbering.today(&veto.task, &veto.task_uid, Some(veto.at));
+        }
     }
 }
 
@@ -281,7 +320,7 @@ impl Gate {
 impl Mark {
     /// The time of adding tells a task from one that had its id in an earlier ledger.
     pub(crate) fn key(self, task: &Task, binding: &Binding, rung: &Rung) -> String {
-        format!("{self:?} {} {} {} {}", task.id, task.added, binding.id, rung.id)
+        format!("{self:?} {} {} {} {}", task.first_id(), task.added, binding.id, rung.id)
     }
 }
 

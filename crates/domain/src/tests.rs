@@ -6,7 +6,10 @@ use runecho_workspace::{Durability, Environment, Project, State, Workspace};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::{Binding, Board, Call, Domains, Evidence, Front, GateKind, Gates, Invocation, Mark, Ruling, Verdict, branch_name, commit_prefix_problem, spend};
+use crate::{
+    Binding, Board, Call, Domains, Evidence, Front, GateKind, Gates, Invocation, Mark, Ruling,
+    Verdict, branch_name, commit_prefix_problem, spend,
+};
 
 const DEV: &str = include_str!("../packs/dev.yaml");
 const ORDER: &str = "mcp__broker__place_stock_order";

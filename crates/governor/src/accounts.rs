@@ -10,7 +10,7 @@ use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use runecho_session::meter::Meter;
 use runecho_session::{Cost, locate_transcript};
-use runecho_task::Bindings;
+use runecho_task::{Bindings, Numbering};
 use runecho_workspace::Lock;
 use runecho_workspace::state::{ProjectFile, SessionFile, StateFile, UserFile};
 use serde::{Deserialize, Serialize};
@@ -130,7 +130,10 @@ impl Budget<'_> {
     pub(crate) fn wider_scopes(&self) -> Result<Vec<Scope>> {
         let mut scopes = vec![Scope::Day(runecho_workspace::today().0)];
         if self.workspace.is_in_project() {
-            let turn = Bindings::read(self.workspace.state(), self.session)?.turns_at_work().pop();
+            let turn =
+                Bindings::read(self.workspace.state(), self.workspace.project(), self.session)?
+                    .turns_at_work()
+                    .pop();
             scopes.extend(turn.map(|turn| Scope::Task(turn.task_id)));
         }
         Ok(scopes)
@@ -165,7 +168,9 @@ impl Budget<'_> {
             return Ok(account.booked_usd.get(&self.name(scope)).copied().unwrap_or(0.0));
         }
         let (has_share, since) = if let Scope::Task(id) = scope {
-            let turns = Bindings::read(self.workspace.state(), self.session)?.turns_at_work();
+            let turns =
+                Bindings::read(self.workspace.state(), self.workspace.project(), self.session)?
+                    .turns_at_work();
             (turns.iter().any(|turn| turn.task_id == *id), Timestamp::MIN)
         } else {
             let midnight = runecho_workspace::today().1;
@@ -203,7 +208,11 @@ impl Budget<'_> {
             Scope::Session => state.session_file(self.session, SessionFile::Account),
             Scope::Day(date) => state.user_file(UserFile::DayAccount(date)),
             Scope::Task(id) => {
-                state.project_file(self.workspace.project(), ProjectFile::TaskAccount(id))
+                let project = self.workspace.project();
+                state.project_file(
+                    project,
+                    ProjectFile::TaskAccount(&Numbering::read(project).storage_name(id)),
+                )
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use runecho_contract::{permission, session_tasks, verify};
-use runecho_task::{Change, Ledger, Status, Subtask, Task};
+use runecho_task::{Change, Ledger, Numbering, Status, Subtask, Task};
 use runecho_workspace::SessionId;
 
 use crate::journal::{Journal, Phase, Record};
@@ -62,7 +62,8 @@ impl Orchestrator<'_> {
 
     fn journal_of(&self, task: &Task) -> Result<Journal> {
         Plan::path(self.workspace.project(), task)?;
-        Journal::open(self.workspace, &format!("task-{}", task.id))
+        let name = Numbering::read(self.workspace.project()).storage_name(&task.id);
+        Journal::open(self.workspace, &format!("task-{name}"))
     }
 
     fn enter(&self, task: &Task, plan: &Plan) -> Result<Vec<Task>> {

@@ -36,7 +36,10 @@ pub fn main() -> ExitCode {
             cli.session.as_deref().filter(|id| !id.is_empty()).map(str::parse).transpose()?;
         // Only the running session's own calls show what the host permits, so the transcript is its.
         let workspace = enter_session(workspace, env.session_id.clone());
-        run(&workspace.with_session(named.or(env.session_id.clone())), cli.command, cli.json)
+        let workspace = &workspace.with_session(named.or(env.session_id.clone()));
+        let result = run(workspace, cli.command, cli.json);
+        terminal::tell_ledger_news(workspace);
+        result
     })
 }
 
@@ -111,6 +114,7 @@ fn write_contract(workspace: &Workspace, id: Option<&str>, json: bool) -> Result
 }
 
 fn sync(workspace: &Workspace, quiet: bool, json: bool) -> Result<ExitCode> {
+    Ledger::save_if_merged(workspace.project())?;
     let synced = Contract::read(workspace.project())?
         .map(|contract| contract.sync(workspace.project()))
         .transpose()?;

@@ -45,15 +45,18 @@ pub(super) fn handle(
     messages.attempt("routing", routed);
     tell_what_workers_found(workspace, messages);
 
-    let Some(briefing) = briefing else { return Ok(()) };
-    if briefing == Briefing::Whole {
+    let is_first = briefing == Some(Briefing::Whole);
+    if is_first {
         health::mention_setup_problems(workspace, host, messages);
         closing::take_over(workspace, messages);
     }
-    first_prompt::brief(workspace, prompt, briefing, goals_for_brief, messages);
-    if briefing == Briefing::Whole {
+    if let Some(briefing) = briefing {
+        first_prompt::brief(workspace, prompt, briefing, goals_for_brief, messages);
+    }
+    if is_first {
         health::mention_damaged_history(workspace, messages);
     }
+    session_tasks::mention_merged_ledger(workspace, is_first, messages);
     Ok(())
 }
 
