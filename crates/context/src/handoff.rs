@@ -32,7 +32,7 @@ pub(crate) fn blocks(inputs: &Inputs<'_>) -> Result<Vec<Block>> {
     let latest = files.into_iter().filter(is_recent).max_by_key(|file| file.modified);
     let Some(HandoffFile { handoff, modified, .. }) = latest else { return Ok(Vec::new()) };
     // Its task may have been made private since it was written.
-    let numbering = runecho_task::Numbering::read(inputs.project);
+    let numbering = runecho_task::Numbering::read(inputs.workspace.project());
     let task =
         |id: &String| inputs.ledger().ok()?.get(&numbering.today(id, "", Some(modified))).ok();
     if handoff.task_ids().iter().filter_map(task).any(|task| inputs.withholds(task)) {

@@ -143,7 +143,7 @@ fn description<'a>(view: &View<'_>, fault: &'a Fault) -> &'a str {
     let is_private = fault.task_id().is_some_and(|id| {
         let (uid, time) =
             (fault.task_uid().unwrap_or_default(), fault.time().and_then(|it| it.parse().ok()));
-        view.is_private_task(&Numbering::read(view.project).today(id, uid, time))
+        view.is_private_task(&Numbering::read(view.workspace.project()).today(id, uid, time))
     });
     if is_private { crate::private::WITHHELD } else { fault.description().unwrap_or_default() }
 }

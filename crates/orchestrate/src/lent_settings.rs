@@ -6,8 +6,8 @@
 use std::path::Path;
 
 use anyhow::{Result, ensure};
+use runecho_exec::git;
 use runecho_exec::git::runner::Runner;
-use runecho_exec::{Deadline, git};
 use runecho_workspace::{Workspace, file, layout};
 
 use crate::attempts::list;

@@ -7,7 +7,6 @@ use runecho_contract::verify::{self, Run};
 use runecho_contract::{private_work, session_tasks, trust};
 use runecho_domain::{Binding, Evidence, Front, Rung, Verdict, Verifier};
 use runecho_exec::git::runner::Runner;
-use runecho_exec::{Deadline, git};
 use runecho_privacy::redact;
 use runecho_task::{Event, Ledger, Task, Tie, VerifyResult};
 use runecho_workspace::Workspace;
