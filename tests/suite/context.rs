@@ -86,7 +86,7 @@ fn an_index_that_is_behind_shows_nothing_stale() {
     let sandbox = Sandbox::shop();
     sandbox.run(&["ai-ir"]).ok();
     sandbox.write("src/login.py", "\ndef reset_password(): pass\n");
-    let brief = context(&sandbox, &["compile", "--providers=ir,churn", "-prompt", "password"]);
+    let brief = context(&sandbox, &["compile", "--providers=ir,churn", "--prompt", "password"]);
     let hash =
         sandbox.run(&["ai-ir", "--json"]).json()["root_hash"].as_str().unwrap()[..12].to_owned();
     assert_has!(brief, "src/login.py: reset_password:2", &hash);

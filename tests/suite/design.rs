@@ -101,3 +101,35 @@ fn the_platform_the_environment_and_the_terminal_each_have_one_place() {
     let printing = files_with(&["io::stdout(", "io::stderr(", "anstream::"]);
     assert!(printing.iter().all(|path| path.starts_with("cli/")), "{printing:?}");
 }
+
+#[test]
+fn there_are_few_crates_and_none_below_the_optional_ones_uses_them() {
+    // The order is held by another test, so this one holds what is optional to its floor.
+    let order = documented_order();
+    assert!(order.len() <= 27, "{order:?}");
+    let position = |name| order.iter().position(|it| it == name).unwrap();
+    for optional in ["audit-loop", "orchestrate", "workflow", "github", "decision", "document"] {
+        for core in ["governor", "guard", "context", "session", "task", "contract", "provenance"] {
+            assert!(position(core) < position(optional), "{core} may use {optional}");
+        }
+    }
+}
+
+#[test]
+fn only_the_host_crate_names_a_hosts_variables_files_and_tools() {
+    let variables = ["\"CLAUDE", "\"ANTHROPIC_", "\"OPENCODE_C"];
+    let files = ["\".claude", "\".opencode", "CLAUDE.md", "settings.local.json", ".mcp.json"];
+    let tools = ["\"MultiEdit", "\"NotebookEdit", "\"TodoWrite", "\"WebFetch", "apply_patch"];
+    let mut naming = files_with(&[&variables[..], &files, &tools].concat());
+    naming.retain(|path| !path.starts_with("host/") && !path.ends_with("tests.rs"));
+    assert_eq!(naming, [""; 0]);
+}
+
+#[test]
+fn the_files_that_the_page_traces_exist() {
+    let page = fs::read_to_string(checkout("docs/architecture.md")).unwrap();
+    let paths = page.split('`').filter(|code| code.contains("/src/") && !code.contains(' '));
+    let (found, missing): (Vec<_>, Vec<_>) =
+        paths.partition(|path| checkout("crates").join(path).exists());
+    assert!(!found.is_empty() && missing.is_empty(), "{missing:?}");
+}

@@ -242,7 +242,7 @@ fn a_dry_run_shows_the_diff_that_a_real_run_then_makes() {
     sandbox.commit();
     say(&api, &["Overview.", "How to."]);
     let docs = "--docs=README.md, docs/guide.md,./README.md";
-    let diff = sandbox.run(&["ai-document", "-dry-run", docs]).ok();
+    let diff = sandbox.run(&["ai-document", "--dry-run", docs]).ok();
     assert_has!(diff, "--- a/README.md\n+++ b/README.md\n", "--- /dev/null\n", "+How to.\n");
     assert!(!sandbox.exists(".ai") && sandbox.git_status().is_empty());
 

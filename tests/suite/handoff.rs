@@ -32,7 +32,7 @@ fn a_captured_session_gives_its_facts() {
         "tests/fixtures/claude-code/transcripts/basic/c622430f-0c62-42d0-b5b3-f71da7d82e89.jsonl",
     );
     sandbox.write(sandbox.transcript("a").path, sandbox.read(captured));
-    assert_has!(sandbox.run(&["ai-session", "-session=a"]).ok(), "2 turns, ~$0.09, 113k tokens");
+    assert_has!(sandbox.run(&["ai-session", "--session=a"]).ok(), "2 turns, ~$0.09, 113k tokens");
     let handoff = sandbox.read(HANDOFF);
     assert_eq!(handoff, sandbox.read(".ai/handoffs/a.md"));
 

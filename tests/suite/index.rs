@@ -148,13 +148,14 @@ fn an_explicit_root_is_indexed_even_where_it_is_ignored() {
 }
 
 #[test]
-fn exit_codes_are_the_go_releases() {
+fn bad_usage_exits_2_except_in_a_hook() {
     let sandbox = Sandbox::new();
     assert_has!(sandbox.run(&["ai-ir", "--help"]).ok(), "Usage: ai-ir");
-    assert_has!(sandbox.run(&["ai-ir", "-version"]).ok(), env!("CARGO_PKG_VERSION"));
-    assert_has!(sandbox.run(&["ai-ir", "--nope"]).failed(1), "--nope");
+    assert_has!(sandbox.run(&["ai-ir", "--version"]).ok(), env!("CARGO_PKG_VERSION"));
+    assert_has!(sandbox.run(&["ai-ir", "--nope"]).failed(2), "--nope");
+    assert_has!(sandbox.run(&["ai-ir", "-json"]).failed(2), "unexpected argument");
     assert_has!(sandbox.run(&["ai-ir", "missing"]).failed(1), "missing is not a folder");
-    assert_has!(sandbox.run(&["ai-session", "cots"]).failed(1), "did you mean `cost`");
+    assert_has!(sandbox.run(&["ai-session", "cots"]).failed(2), "did you mean `cost`");
     assert_has!(sandbox.run(&["ai-context", "--nope"]).failed(2), "--nope");
     assert_has!(sandbox.run(&["ai-governor", "hook", "--nope"]).failed(1), "--nope");
     assert_has!(sandbox.run(&["ai-governor", "hook", "nope"]).failed(1), "no hook `nope`");

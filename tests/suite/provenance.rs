@@ -79,7 +79,7 @@ fn a_shared_session_is_split_by_when_each_task_was_active() {
 #[test]
 fn the_go_releases_records_open_whole() {
     let sandbox = Sandbox::new();
-    assert_eq!(sandbox.run(&["ai-provenance", "list", "-json"]).ok(), "null\n");
+    assert_eq!(sandbox.run(&["ai-provenance", "list", "--json"]).ok(), "[]\n");
     sandbox.add_go_release_state();
     sandbox.append(".ai/progress.jsonl", "{\"torn");
     let first = export(&sandbox, "1");

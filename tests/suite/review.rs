@@ -51,7 +51,7 @@ fn a_task_that_keeps_failing_is_stuck_and_its_code_churns() {
     assert_lacks!(brief, "CHURN");
     assert_has!(sandbox.run(&["ai-context", "--providers=churn"]).ok(), "rate (3×)");
     assert_has!(
-        sandbox.run(&["ai-session", "review", "-trace"]).ok(),
+        sandbox.run(&["ai-session", "review", "--trace"]).ok(),
         "3 VERIFY_FAIL",
         "\n#1: Tax [in-progress]: 3 sessions"
     );

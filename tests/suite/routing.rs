@@ -174,7 +174,7 @@ fn pipelines_render_and_are_recorded_as_the_go_release_did() {
     let old = sandbox.read(".ai/executions.jsonl");
     pipeline(&[
         "envelope",
-        "-session=s",
+        "--session=s",
         "--cost",
         "1.5",
         "--ir-start=abc",

@@ -17,7 +17,7 @@ fn a_diff_names_the_files_and_symbols_that_changed() {
     assert_has!(sandbox.run(&["ai-ir", "snapshot"]).failed(1), "`ai-ir` writes it");
     assert_eq!(ir(&sandbox, &["diff", "--since=manual"]) + &ir(&sandbox, &["verify"]), "");
     assert_eq!(snapshot(&sandbox), "1\n");
-    assert_eq!(ir(&sandbox, &["diff", "-since", "manual", "--compact"]), "");
+    assert_eq!(ir(&sandbox, &["diff", "--since", "manual", "--compact"]), "");
 
     sandbox.write("src/login.py", "def check_password(user):\n    return 1\ndef log_out(): pass\n");
     sandbox.write("src/tax.py", "RATE = 1\n");

@@ -35,7 +35,7 @@ fn a_task_goes_from_added_to_done() {
     let sandbox = Sandbox::new();
     assert_eq!(task(&sandbox, &["next"]).failed(1), "");
     assert_eq!(
-        task(&sandbox, &["add", "Parse", "it", "-scope=src/*.{rs,toml},docs"]).ok(),
+        task(&sandbox, &["add", "Parse", "it", "--scope=src/*.{rs,toml},docs"]).ok(),
         "Added task #1: Parse it\n"
     );
     task(&sandbox, &["add", "--blocked-by", "1", "Ship"]).ok();
@@ -45,7 +45,7 @@ fn a_task_goes_from_added_to_done() {
     assert_eq!(task(&sandbox, &["list"]).ok(), "ID  STATUS   TITLE\n2   pending  Ship\n");
     assert_has!(task(&sandbox, &["list", "--status=dne"]).stderr, "`dne` is no status");
     assert_eq!(
-        task(&sandbox, &["list", "--status=all", "-json"]).json().as_array().unwrap().len(),
+        task(&sandbox, &["list", "--status=all", "--json"]).json().as_array().unwrap().len(),
         2
     );
 

@@ -61,7 +61,7 @@ impl Auditor<'_> {
                 let is_agents = |time| calls.has_changed(&path, time, run.checkpointed_at, verify);
                 last <= verify_began_at && earlier.chain([last]).all(is_agents)
             });
-            (own.len() == changed.len()).then_some(())
+            if own.len() == changed.len() { Some(()) } else { None }
         });
         Ok(own)
     }

@@ -93,7 +93,9 @@ impl Auditor<'_> {
             checkpoint.report_left_alone(&changed, &culprits);
         }
         let is_broken = !culprits.is_empty();
-        if let Some(last) = run.checkpoint.clone().filter(|_| is_broken) {
+        if let Some(last) = run.checkpoint.clone()
+            && is_broken
+        {
             self.revert(repo, run, &memory, (&last, &culprits), &mut checkpoint)?;
         } else {
             let verify = memory.plan.verify.as_ref();
@@ -156,7 +158,7 @@ impl Auditor<'_> {
             };
             still_holds && subject.is_some() && known.subject == subject
         });
-        self.ask_for_host_runs(run, occasion, command.filter(|_| known.is_none()))?;
+        self.ask_for_host_runs(run, occasion, if known.is_none() { command } else { None })?;
         let Some(command) = command else { return Ok(None) };
         let usual = Verify::default();
         let verify = (command, memory.plan.verify.as_ref().unwrap_or(&usual));

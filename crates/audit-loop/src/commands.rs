@@ -58,7 +58,7 @@ impl fmt::Display for AwaitedRuns {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(
             "The checkpoint needs the host's own run of each command below. Run exactly that \
-             yourself, from the project's root and in a Bash call of its own, and change nothing after it:",
+             yourself, from the project's root and in a shell call of its own, and change nothing after it:",
         )?;
         self.0.iter().try_for_each(|command| write!(f, "\n  {}", redact(command)))
     }

@@ -91,8 +91,8 @@ impl Auditor<'_> {
 
     pub(crate) fn spending(&self, run: &Run, deadline: Deadline) -> Result<Spending> {
         let mut session = Session::open(&self.slot.user, &run.session)?;
-        if let Some(transcript) =
-            self.workspace.transcript().filter(|_| self.workspace.session() == Some(&run.session))
+        if let Some(transcript) = self.workspace.transcript()
+            && self.workspace.session() == Some(&run.session)
         {
             session.catch_up(transcript, deadline)?;
         }

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use runecho_exec::Deadline;
+use runecho_workspace::layout::is_work;
 use runecho_workspace::state::Approvals;
 
 use crate::Auditor;
@@ -14,7 +15,7 @@ use crate::grammar::{
 };
 use crate::memory::Memory;
 use crate::package::Packages;
-use crate::repo::{Commit, Repo, is_product};
+use crate::repo::{Commit, Repo};
 use crate::run::Run;
 
 /// The subject under which the trust record has the commits whose declaration was accepted.
@@ -118,7 +119,7 @@ impl Auditor<'_> {
             .uncommitted()?
             .into_iter()
             .map(|change| change.path)
-            .partition(|path| is_product(path));
+            .partition(|path| is_work(path));
         let commits = repo.commits(&names, &product)?;
 
         let certified = last.and_then(|it| commits.get(&it.commit)).map(|commit| &*commit.hash);

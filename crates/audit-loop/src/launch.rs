@@ -6,6 +6,7 @@ use runecho_contract::{execution, session_tasks};
 use runecho_exec::Deadline;
 use runecho_exec::git::ChangeKind;
 use runecho_provenance::Ending;
+use runecho_workspace::layout::is_work;
 use runecho_workspace::text::counted;
 use serde::{Deserialize, Serialize};
 
@@ -13,7 +14,6 @@ use crate::evidence::shell_error;
 use crate::grammar::{ARCHIVE, BACKLOG, FOLDER, JOURNAL, Kind, Mode, PLAN, Plan, Status, quoted};
 use crate::pace::Pace;
 use crate::refusals::{self, Case};
-use crate::repo::is_product;
 use crate::run::Run;
 use crate::{Auditor, Ceilings, LiveRun, import, prompt};
 
@@ -64,7 +64,7 @@ impl Auditor<'_> {
             .context("a run is live here; `ai-pipeline loop status` shows it")?;
 
         let own_plan = self.folder.read(PLAN)?;
-        let imported = import::plan(root).filter(|_| own_plan.is_none());
+        let imported = if own_plan.is_none() { import::plan(root) } else { None };
         let plan = own_plan
             .as_ref()
             .or(imported.as_ref())
@@ -106,7 +106,9 @@ impl Auditor<'_> {
 
         let mut run = self.fresh_run(session, launch, now)?;
         notes.extend(self.salvage(&mut run, &dirty_files)?);
-        if let Some(repo) = self.repo.filter(|_| imported.is_some()) {
+        if let Some(repo) = self.repo
+            && imported.is_some()
+        {
             // Before the run's start, so that the copied batteries do not count as its work.
             run.start_commit =
                 Some(repo.commit("runecho: import Jeffy's files", self.commit_hooks(&run))?);
@@ -150,7 +152,7 @@ impl Auditor<'_> {
         {
             bail!("{} has a merge conflict; resolve it first", quoted(&conflict.path));
         }
-        Ok(changes.into_iter().map(|change| change.path).filter(|path| is_product(path)).collect())
+        Ok(changes.into_iter().map(|change| change.path).filter(|path| is_work(path)).collect())
     }
 
     fn write_templates(&self, is_hunt: bool) -> Result<()> {
@@ -170,7 +172,7 @@ impl Auditor<'_> {
     fn salvage(&self, run: &mut Run, dirty_files: &[String]) -> Result<Option<String>> {
         let Some(repo) = self.repo else { return Ok(None) };
         let files = counted(dirty_files.len(), "uncommitted file");
-        run.start_commit = repo.head().filter(|_| dirty_files.is_empty());
+        run.start_commit = if dirty_files.is_empty() { repo.head() } else { None };
         if run.start_commit.is_some() {
             return Ok(None);
         }
@@ -203,7 +205,8 @@ impl Auditor<'_> {
             refusals::ratchet_obstacle(Case { run: &run, memory: &memory, evidence: &evidence })
                 .is_none();
         // A ratchet has no audit after which the command would be fixed.
-        run.pinned = memory.plan.stated_command().filter(|_| is_ratchet).map(str::to_owned);
+        run.pinned =
+            if is_ratchet { memory.plan.stated_command().map(str::to_owned) } else { None };
         self.slot.create(&run)?;
         let live = LiveRun::of(&self.slot, &run, &memory, now);
         Ok(Launched {

@@ -86,7 +86,9 @@ impl Folder<'_> {
     /// Copies in a file whose folder may not exist yet.
     pub(crate) fn copy_in(self, from: &std::path::Path, name: &str) -> Result<()> {
         let to = self.0.state().readable(&below_state(name))?;
-        if let Some(folder) = to.parent().filter(|_| !to.exists()) {
+        if let Some(folder) = to.parent()
+            && !to.exists()
+        {
             fs_err::create_dir_all(folder)?;
             fs_err::copy(from, &to)?;
         }

@@ -142,11 +142,9 @@ impl Pace {
         let taken = u64::try_from(turn.now.duration_since(began).as_secs()).unwrap_or_default();
         let is_over = turn.ceilings.iteration_seconds.is_some_and(|limit| taken > limit);
         self.overruns = if is_over { self.overruns + 1 } else { 0 };
-        notes.extend(
-            is_over.then_some(
-                "That iteration ran over its time limit. A second in a row ends the run.",
-            ),
-        );
+        if is_over {
+            notes.push("That iteration ran over its time limit. A second in a row ends the run.");
+        }
         let why = if turn.ceilings.total_seconds.is_some_and(|limit| turn.elapsed_seconds >= limit)
         {
             "its total time is used up"
@@ -191,9 +189,9 @@ impl Pace {
             return None;
         }
         self.strikes = if has_moved { 0 } else { self.strikes + 1 };
-        notes.extend((!has_moved).then_some(
-            "That iteration changed no product file, task or inventory row. A second like it ends the run.",
-        ));
+        if !has_moved {
+            notes.push("That iteration changed no product file, task or inventory row. A second like it ends the run.");
+        }
         (self.strikes >= 2)
             .then(|| (Ending::Stall, "two iterations in a row made no progress".to_owned()))
     }
@@ -205,10 +203,12 @@ impl Pace {
         let has_swung = self.products.last() != Some(product) && self.products.contains(product);
         push_bounded(&mut self.products, product.clone(), 3);
         self.swings = if has_swung { self.swings + 1 } else { 0 };
-        notes.extend(has_swung.then_some(
+        if has_swung {
+            notes.push(
             "The product is back where it was a few tasks ago. Find the cause that those tasks share; \
              a second swing ends the run.",
-        ));
+        );
+        }
         (self.swings >= 2)
             .then(|| (Ending::Stall, "the product swings between the same states".to_owned()))
     }

@@ -12,7 +12,8 @@ use runecho_exec::git::runner::Runner;
 use runecho_exec::git::{self, Change, Untracked};
 use runecho_exec::platform::OsStrExt;
 use runecho_provenance::Diffstat;
-use runecho_workspace::{Project, digest, layout};
+use runecho_workspace::layout::is_work;
+use runecho_workspace::{Project, digest};
 
 use crate::grammar::{FOLDER, PLAN, is_hash};
 
@@ -174,9 +175,8 @@ impl<'a> Repo<'a> {
     /// A fingerprint of the product in a commit or tree.
     pub(crate) fn product_in(self, tree: &str) -> Result<String> {
         let entries = self.git.entries(&["ls-tree", "-z", tree])?;
-        let product = entries
-            .iter()
-            .filter(|it| it.split_once('\t').is_some_and(|(_, name)| is_product(name)));
+        let product =
+            entries.iter().filter(|it| it.split_once('\t').is_some_and(|(_, name)| is_work(name)));
         Ok(format!("{:016x}", digest::fingerprint(product.map(String::as_str).collect::<String>())))
     }
 
@@ -206,7 +206,7 @@ impl<'a> Repo<'a> {
             self.git.exact_paths(&["diff", "--cached", "-z", "--name-only", "--no-renames", scope])
         };
         let mut own = staged("--relative")?;
-        own.retain(|path| is_product(path) || path.starts_with(FOLDER));
+        own.retain(|path| is_work(path) || path.starts_with(FOLDER));
         if !own.is_empty() {
             let mut args = vec!["commit", "--quiet", "--message", message];
             if hooks == CommitHooks::NoChecks {
@@ -308,10 +308,6 @@ impl<'a> Repo<'a> {
             }
         }
     }
-}
-
-pub(crate) fn is_product(path: impl AsRef<Path>) -> bool {
-    !path.as_ref().starts_with(layout::STATE_DIR)
 }
 
 fn pathspecs<'p>(paths: impl IntoIterator<Item = &'p PathBuf>) -> Vec<u8> {

@@ -124,7 +124,13 @@ impl Auditor<'_> {
             }
             None => run.pace.advance(&turn),
         };
-        self.log_turn(&run, &turn, &checkpoint, has_declared.then_some(&refusals), &next)?;
+        self.log_turn(
+            &run,
+            &turn,
+            &checkpoint,
+            if has_declared { Some(&refusals) } else { None },
+            &next,
+        )?;
 
         let mut notices = evidence.packages.warnings;
         notices.extend(checkpoint.commit_failure.clone());
@@ -166,8 +172,8 @@ impl Auditor<'_> {
         if run.is_hunt {
             return Ok(Next::End(Ending::Hunted, "an audit found no High".to_owned()));
         }
-        if let Some(certificate) =
-            memory.backlog.certificates(false).last().filter(|_| self.repo.is_some())
+        if let Some(certificate) = memory.backlog.certificates(false).last()
+            && self.repo.is_some()
         {
             Approvals::new(&self.slot.user, self.workspace.project())
                 .grant(CERTIFICATE, &certificate.commit)?;
@@ -190,7 +196,10 @@ impl Auditor<'_> {
         deadline: Deadline,
     ) -> Result<TurnEnd> {
         // The last metric and the last entry's checkpoint would leave the tree dirty.
-        if let Some(repo) = self.repo.filter(|_| run.pace.has_committed() && self.slot.holds(run)) {
+        if let Some(repo) = self.repo
+            && run.pace.has_committed()
+            && self.slot.holds(run)
+        {
             let message = format!("runecho: run {} {}", run.id, ending.0);
             let failure = repo.until(deadline).commit(&message, self.commit_hooks(run)).err();
             notices.extend(failure.map(|error| {
@@ -292,7 +301,7 @@ fn observe(
         ceilings: run.ceilings,
         is_hunt: run.is_hunt,
         entry: entry.map(|entry| (entry.kind.clone(), entry.status)),
-        verdict: entry.and_then(Entry::verdict).filter(|_| !run.is_hunt),
+        verdict: if run.is_hunt { None } else { entry.and_then(Entry::verdict) },
         marks: memory.marks(checkpoint.product.clone()),
         has_open_high: backlog.has_open(Severity::High),
         has_open_medium: backlog.has_open(Severity::Medium),

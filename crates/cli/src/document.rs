@@ -71,7 +71,9 @@ fn show(report: &Report) -> Result<()> {
             env::CLASSIFIER_KEY
         ));
     }
-    if let Some(model) = report.model.as_ref().filter(|_| report.cost_usd > 0.0) {
+    if let Some(model) = report.model.as_ref()
+        && report.cost_usd > 0.0
+    {
         note(format_args!("{model} cost ${:.4}.", report.cost_usd));
     }
     Ok(())

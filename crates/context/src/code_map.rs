@@ -108,7 +108,9 @@ fn folder_lines(code: &Codebase) -> Vec<String> {
         let mut entries: Vec<_> = entries.chunk_by(|a, b| a == b).collect();
         entries.sort_by_key(|same| Reverse(same.len()));
         let mut examples: Vec<_> = entries.iter().take(MAX_EXAMPLES).map(|same| same[0]).collect();
-        examples.extend((entries.len() > MAX_EXAMPLES).then_some("…"));
+        if entries.len() > MAX_EXAMPLES {
+            examples.push("…");
+        }
         let folder = if folder.is_empty() { "./" } else { folder };
         format!("{folder} ({}): {}", counted(files.len(), "file"), examples.join(", "))
     };

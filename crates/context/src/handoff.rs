@@ -52,7 +52,7 @@ pub(crate) fn blocks(inputs: &Inputs<'_>) -> Result<Vec<Block>> {
     let body = body(&handoff);
     let lines: Vec<_> = redact(&clip(&body, MAX_QUOTED_BYTES)).lines().map(quote).collect();
     let heading = format!("PREVIOUS SESSION HANDOFF{flag} (quoted from .ai/handoff.md):");
-    let previous = (!lines.is_empty()).then_some(Block { heading, lines });
+    let previous = if lines.is_empty() { None } else { Some(Block { heading, lines }) };
     Ok(directive.into_iter().chain(previous).collect())
 }
 

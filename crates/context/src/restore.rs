@@ -91,7 +91,7 @@ fn core_block(TaskCore { text, path, origin }: &TaskCore) -> Block {
 fn stand_in(underway: &Underway) -> Vec<Block> {
     let lines: Vec<_> = underway.prompts.iter().rev().map(|prompt| quote(prompt)).collect();
     let heading = "THE USER'S RECENT PROMPTS (quoted, newest first):".to_owned();
-    let prompts = (!lines.is_empty()).then_some(Block { heading, lines });
+    let prompts = if lines.is_empty() { None } else { Some(Block { heading, lines }) };
     prompts
         .into_iter()
         .chain(Block::quoting("YOUR OPEN TO-DOS:", underway.open_todos.clone()))
@@ -113,8 +113,10 @@ fn changed_files(underway: &Underway) -> Option<Block> {
 }
 
 fn short_map(inputs: &Inputs<'_>) -> Option<Block> {
-    let mut map =
-        code_map::block(inputs).filter(|_| inputs.workspace.settings().context.enabled)?;
+    if !inputs.workspace.settings().context.enabled {
+        return None;
+    }
+    let mut map = code_map::block(inputs)?;
     map.lines.truncate(MAX_MAP_LINES);
     Some(map)
 }

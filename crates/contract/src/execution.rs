@@ -137,7 +137,7 @@ fn has_changed_after(workspace: &Workspace, run: &HostRun) -> bool {
     let Ok(paths) = git::files_below(root, "**", git::Listing::NotIgnored, Deadline::NEVER) else {
         return true;
     };
-    let work = paths.iter().filter(|path| !path.starts_with(&format!("{}/", layout::STATE_DIR)));
+    let work = paths.iter().filter(|path| layout::is_work(path));
     // A folder's time shows a deletion in it. The root's counts only for a file that is missing.
     let mut places = BTreeSet::new();
     for path in work.map(|path| root.join(path)) {
@@ -166,7 +166,7 @@ impl fmt::Display for AwaitsHostRun {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(
             f,
-            "{}; run exactly this yourself, from the project's root and in a Bash call of its own, \
+            "{}; run exactly this yourself, from the project's root and in a shell call of its own, \
              and then try again: {}",
             self.reason,
             redact(&self.command)

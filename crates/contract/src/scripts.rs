@@ -63,8 +63,9 @@ fn other_names(word: &str) -> Vec<String> {
 
 /// A pattern stands for every file in the folder that it starts in.
 fn expand(folder: &Path, word: &str) -> Vec<PathBuf> {
-    let Some((start, _)) = word.split_once(['*', '?', '[']).filter(|_| word.len() > 1) else {
-        return vec![folder.join(word)];
+    let start = match word.split_once(['*', '?', '[']) {
+        Some((start, _)) if word.len() > 1 => start,
+        _ => return vec![folder.join(word)],
     };
     let below = start.rsplit_once('/').map_or("", |(below, _)| below);
     let entries = folder.join(below).read_dir().into_iter().flatten().flatten();

@@ -26,7 +26,7 @@ pub fn edited_files(workspace: &Workspace, facts: &Facts) -> BTreeSet<String> {
         .files
         .keys()
         .filter_map(|path| Path::new(path).strip_prefix(workspace.project().root()).ok());
-    let edited = edited.filter(|path| !path.starts_with(layout::STATE_DIR));
+    let edited = edited.filter(|path| layout::is_work(path));
     edited.map(|path| path.display().to_string()).collect()
 }
 
@@ -72,7 +72,8 @@ pub fn resume(workspace: &Workspace, deadline: Deadline) -> Result<()> {
     }
     let (user, Some(session)) = (workspace.state(), workspace.session()) else { return Ok(()) };
     let is_closed = OpenSession::find(user, session).is_none();
-    if let Some(start) = tree_at_start(workspace).filter(|_| is_closed)
+    if let Some(start) = tree_at_start(workspace)
+        && is_closed
         && let Ok(Some(mut now)) = WorkTree::capture(workspace.project(), deadline)
     {
         now.changed_earlier = start.changed_earlier;

@@ -83,7 +83,7 @@ pub fn check_command(workspace: &Workspace, what: &str, command: &str) -> Result
     let trusted = execution::wait_for_host(workspace, command, |calls| {
         let run = calls.last_run(command, root)?;
         changed_script = scripts::changed_after(command, root, run.ended_at);
-        changed_script.is_none().then_some(())
+        if changed_script.is_none() { Some(()) } else { None }
     });
     if trusted.is_some() {
         return Ok(());
@@ -94,7 +94,7 @@ pub fn check_command(workspace: &Workspace, what: &str, command: &str) -> Result
         bail!(AwaitsHostRun { reason, command: command.to_owned() });
     }
     let way = if workspace.transcript().is_some() {
-        "run exactly this yourself, from the project's root and in a Bash call of its own, or \
+        "run exactly this yourself, from the project's root and in a shell call of its own, or \
          have the user approve it with `ai-governor trust`, and then try again"
     } else {
         "approve it with `ai-governor trust`"

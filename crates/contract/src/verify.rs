@@ -86,10 +86,10 @@ pub fn run_and_record(workspace: &Workspace, id: &str, command: &str) -> Result<
         output_path: format!("{}/{name}", layout::STATE_DIR),
         duration_ms: ran.duration.as_millis().try_into().unwrap_or(u64::MAX),
         tree: tree.as_ref().map(WorkTree::id).unwrap_or_default(),
-        changed: tree
-            .filter(|_| !passed && !is_private)
-            .map(|tree| suspects(workspace, &tree))
-            .unwrap_or_default(),
+        changed: match tree {
+            Some(tree) if !passed && !is_private => suspects(workspace, &tree),
+            _ => Vec::new(),
+        },
         timed_out: ran.exit_code.is_none(),
     };
     result.log(workspace.project()).map(|()| Run { result, output, is_private })
@@ -154,9 +154,10 @@ pub enum Checked {
 }
 
 pub fn verify_unattended(workspace: &Workspace, task: &Task, has_changes: bool) -> Result<Checked> {
-    let Some(command) = task.verify_command().filter(|_| has_changes && !task.is_done()) else {
+    let Some(command) = task.verify_command() else { return Ok(Checked::NotDue) };
+    if !has_changes || task.is_done() {
         return Ok(Checked::NotDue);
-    };
+    }
     if workspace.is_orchestrated() {
         return Ok(Checked::NotDue);
     }

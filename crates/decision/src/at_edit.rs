@@ -156,5 +156,5 @@ fn paragraph<'a>(
         text.push_str(&quoted);
         shown.insert(hit.decision.id.clone());
     }
-    (text.len() > HEADING.len()).then_some(text)
+    if text.len() > HEADING.len() { Some(text) } else { None }
 }

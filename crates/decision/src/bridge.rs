@@ -56,7 +56,7 @@ pub(crate) fn waiting(project: &Project) -> Result<Vec<Origin>> {
     let read = |entry: fs_err::DirEntry| {
         entry.file_type().ok().filter(std::fs::FileType::is_file)?;
         let request: Request = serde_json::from_str(&file::read_text(&entry.path()).ok()??).ok()?;
-        entry.path().ends_with(name(&request.origin).ok()?).then_some(request)
+        if entry.path().ends_with(name(&request.origin).ok()?) { Some(request) } else { None }
     };
     let mut requests: Vec<_> = entries.into_iter().flatten().flatten().filter_map(read).collect();
     requests.sort_by_key(|it| it.requested_at);

@@ -108,8 +108,8 @@ impl Change {
     /// Without the files that no model is to see. Decisions are among them: they are committed with the
     /// code, and would sort first and fill the excerpt.
     pub(crate) fn screened(&self, domains: &DomainSettings) -> Result<Self> {
-        let private =
-            PathSet::new(domains.private_paths().chain(domains.enabled.then_some(".env*")))?;
+        let env_files = if domains.enabled { Some(".env*") } else { None };
+        let private = PathSet::new(domains.private_paths().chain(env_files))?;
         let is_shown = |path: &str| !folder::is_record(path) && !private.contains(path.as_ref());
         let mut is_kept = true;
         let is_shown_line = |line: &&str| {

@@ -24,7 +24,8 @@ fn diffs() {
         let changes = TextDiff::from_lines(old, new);
         let added = changes.iter_all_changes().filter(|it| it.tag() == ChangeTag::Insert);
         let added: Vec<_> = added.map(|it| it.value().trim_end_matches('\n')).collect();
-        for context in [0, 3].into_iter().filter(|_| old != new) {
+        let contexts: &[usize] = if old == new { &[] } else { &[0, 3] };
+        for &context in contexts {
             let one =
                 changes.unified_diff().context_radius(context).header("a/f", "b/f").to_string();
             let twice = one.repeat(2);

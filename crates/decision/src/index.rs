@@ -84,7 +84,7 @@ impl Index<'_> {
             .take_while(|(place, (_, why))| limits.shows(*place, why));
         let read = |(at, why): (usize, Why)| {
             let decision = folder::read_one(project, self.outlines[at].id)?;
-            (Outline::of(&decision) == self.outlines[at]).then_some((decision, why))
+            if Outline::of(&decision) == self.outlines[at] { Some((decision, why)) } else { None }
         };
         shown.map(|(_, candidate)| read(candidate)).collect()
     }

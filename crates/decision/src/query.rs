@@ -25,7 +25,10 @@ impl Query {
             let path = path.replace('\\', "/");
             let (here, at_root) = (cwd.join(&path), root.join(&path));
             let is_at_root = !here.exists() && at_root.exists();
-            below(root, &here).filter(|_| !is_at_root).or_else(|| below(root, &at_root))
+            if is_at_root {
+                return below(root, &at_root);
+            }
+            below(root, &here).or_else(|| below(root, &at_root))
         };
         let words = |list: &[String]| -> BTreeSet<_> {
             list.iter().map(|it| it.trim().to_owned()).filter(|it| !it.is_empty()).collect()

@@ -149,10 +149,10 @@ pub(crate) fn rank(
 /// The decision itself, or the one that has taken its place.
 fn active_heir(outlines: &[Outline<'_>], at: usize) -> Option<usize> {
     let next = |&at: &usize| {
-        place_of(
-            outlines,
-            outlines[at].successor.filter(|_| outlines[at].status == Status::Superseded)?,
-        )
+        if outlines[at].status != Status::Superseded {
+            return None;
+        }
+        place_of(outlines, outlines[at].successor?)
     };
     // Files that were merged or edited by hand can form a ring.
     let mut line = std::iter::successors(Some(at), next).take(outlines.len());

@@ -58,7 +58,10 @@ impl Page {
             let start = end;
             end += line.len();
             let is_example = || examples.iter().any(|it| it.start < end && start < it.end);
-            let Some(marker) = Marker::on(line).filter(|_| !is_example()) else { continue };
+            let Some(marker) = Marker::on(line) else { continue };
+            if is_example() {
+                continue;
+            }
             match (marker, &open) {
                 (Marker::Closing(part), Some((section, _))) if part == section.part => {
                     sections.push(Section { body: section.body.start..start, ..*section });
@@ -223,7 +226,10 @@ impl Marker {
     fn on(line: &str) -> Option<Self> {
         let comment = line.trim().strip_prefix("<!--")?.strip_suffix("-->")?;
         // Two comments with text between them are a person's line.
-        let first = comment.split_whitespace().next().filter(|_| !comment.contains("-->"))?;
+        if comment.contains("-->") {
+            return None;
+        }
+        let first = comment.split_whitespace().next()?;
         let (prefix, name) = first.split_once(':')?;
         let parts = [Part::Prose, Part::Reference, Part::Changes];
         let part = parts.into_iter().find(|part| part.name() == name)?;

@@ -73,8 +73,9 @@ impl<'a> Writer<'a> {
             task_id: "",
             other_inputs: &assignment.instructions(),
         };
-        let cache = settings.cache.enabled.then_some(Cache(self.workspace.state()));
-        if let Some(text) = cache.filter(|_| self.may_reuse).and_then(|it| it.get(key, CACHE_TIME))
+        let cache = if settings.cache.enabled { Some(Cache(self.workspace.state())) } else { None };
+        if self.may_reuse
+            && let Some(text) = cache.and_then(|it| it.get(key, CACHE_TIME))
         {
             return Ok(text);
         }

@@ -136,7 +136,7 @@ impl<'a> Standing<'a> {
 
     /// The highest rung that it has entered.
     pub fn rung(&self) -> &'a Rung {
-        let entered = self.next().filter(|_| !self.is_at_gate);
+        let entered = if self.is_at_gate { None } else { self.next() };
         entered.unwrap_or_else(|| &self.binding.verify.rungs[self.passed - 1])
     }
 }

@@ -53,7 +53,8 @@ impl Call<'_> {
         };
         let invocations = self.invocations.iter().enumerate().filter(|(_, it)| is_described(it));
         let invocations = invocations.map(|(at, _)| Match::Invocation(at));
-        is_tool.then_some(Match::Tool).into_iter().chain(invocations).collect()
+        let by_tool = if is_tool { Some(Match::Tool) } else { None };
+        by_tool.into_iter().chain(invocations).collect()
     }
 
     pub(crate) fn is_repeated(&self, found: Match) -> bool {
@@ -71,7 +72,8 @@ impl Call<'_> {
             let joined = || word.strip_prefix(name)?.strip_prefix('=');
             if word == name { words.get(at + 1).map(String::as_str) } else { joined() }
         });
-        values.next().filter(|_| values.next().is_none())?.parse().ok()
+        let (Some(only), None) = (values.next(), values.next()) else { return None };
+        only.parse().ok()
     }
 }
 

@@ -26,6 +26,9 @@ pub fn commit_prefix_problem(message: &str) -> Option<&'static str> {
         },
     );
     let is_exempt = EXEMPT_SUBJECTS.iter().any(|start| subject.starts_with(start));
-    (!names_issue && !is_exempt)
-        .then_some("With GitHub sync on, a commit's subject is `#<issue>: <text>`.")
+    if !names_issue && !is_exempt {
+        Some("With GitHub sync on, a commit's subject is `#<issue>: <text>`.")
+    } else {
+        None
+    }
 }

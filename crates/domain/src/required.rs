@@ -49,5 +49,9 @@ fn field<'a>(text: &'a str, name: &str) -> Option<&'a str> {
     let bare = |text: &'a str| text.trim_matches([' ', '\t', '-', '*', '_', '"', '\'']);
     let mut pairs = text.lines().filter_map(|line| line.split_once(':'));
     let value = bare(pairs.find(|(key, _)| keys::is_same_name(bare(key), name))?.1);
-    (!["", "no", "false", "null", "todo", "tbd"].contains(&&*value.to_lowercase())).then_some(value)
+    if ["", "no", "false", "null", "todo", "tbd"].contains(&&*value.to_lowercase()) {
+        None
+    } else {
+        Some(value)
+    }
 }

@@ -29,8 +29,9 @@ impl Board<'_> {
         let mut rulings = Vec::new();
         // The parts of the call that need an approval, whichever binding says so.
         let mut gated = Vec::new();
-        if let Some(Err(why)) =
-            task.filter(|_| call.is_unattended).map(|it| self.check_unattended(it))
+        if call.is_unattended
+            && let Some(task) = task
+            && let Err(why) = self.check_unattended(task)
         {
             rulings.push(Ruling::Deny(format!("Unattended work has to stop: {why:#}.")));
         }
@@ -54,7 +55,9 @@ impl Board<'_> {
                         spend(amounts.as_deref(), spend_threshold)
                     };
                     // What is spent is approved as one sum.
-                    gated.extend(matches!(ruling, Ruling::Gated(_)).then_some(*first));
+                    if matches!(ruling, Ruling::Gated(_)) {
+                        gated.push(*first);
+                    }
                     rulings.push(ruling);
                     let held = task.and_then(|it| self.check_holds(it).err());
                     rulings.extend(
@@ -90,7 +93,9 @@ impl Board<'_> {
         let task = task.filter(|it| self.ledger.domain_of(it) == Some(&binding.id));
         let vetoed =
             self.record.vetoes.iter().find(|veto| veto.domain.as_ref() == Some(&binding.id));
-        if let Some(veto) = vetoed.filter(|_| task.is_none()) {
+        if let Some(veto) = vetoed
+            && task.is_none()
+        {
             bail!("task {} is vetoed, and no other task of its domain is active", veto.task);
         }
         let Some(id) = &binding.gate.only_on_rung else { return Ok(()) };

@@ -137,7 +137,9 @@ fn start(command: &mut Command, input: &[u8], group: Option<u32>) -> Result<Chil
         .spawn()
         .with_context(|| format!("cannot start `{name}`"))?;
 
-    if let Some(mut stdin) = child.stdin.take().filter(|_| !input.is_empty()) {
+    if let Some(mut stdin) = child.stdin.take()
+        && !input.is_empty()
+    {
         let input = input.to_vec();
         // A child may exit without reading its input.
         thread::spawn(move || drop(stdin.write_all(&input)));

@@ -59,7 +59,7 @@ fn due(workspace: &Workspace) -> Result<Option<(Task, String)>> {
     let posted: Posted = posted_file(workspace).read_cache();
     let is_due = posted.get(&task.id) != Some(&state)
         && link::has_consent(workspace, &Link::require(workspace.project())?.repository)?;
-    Ok(is_due.then_some((task, state)))
+    Ok(if is_due { Some((task, state)) } else { None })
 }
 
 fn describe(workspace: &Workspace, ledger: &Ledger, task: &Task, is_private: bool) -> String {
@@ -68,10 +68,11 @@ fn describe(workspace: &Workspace, ledger: &Ledger, task: &Task, is_private: boo
         let tasks = ledger.children(&story.id);
         format!("{} of {}", tasks.clone().filter(|it| it.is_done()).count(), tasks.count())
     });
+    let branch = if is_private { None } else { current_branch(root) };
     let facts = [
         ("State", Some(task.state().name().to_owned())),
         ("Rung", task.rung().map(code)),
-        ("Branch", current_branch(root).filter(|_| !is_private).as_deref().map(code)),
+        ("Branch", branch.as_deref().map(code)),
         ("Commit", head_mark(root).filter(|it| it.bytes().all(|byte| byte.is_ascii_hexdigit()))),
         ("Tasks done in the story", progress),
     ];

@@ -47,7 +47,10 @@ impl Remote {
 
     /// What it would be in the ledger. An issue that is no part of the workflow is nothing.
     pub(crate) fn kind(&self, issue: &Issue) -> Option<Kind> {
-        kind_of(issue).or(self.parents.contains_key(&issue.number).then_some(Kind::Task))
+        match kind_of(issue) {
+            None if self.parents.contains_key(&issue.number) => Some(Kind::Task),
+            kind => kind,
+        }
     }
 }
 

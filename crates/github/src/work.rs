@@ -66,7 +66,7 @@ impl Work {
     pub(crate) fn fields(&self, ledger: &Ledger, task: &Task, tracked: &BTreeSet<u64>) -> Fields {
         let mut fields = Fields::default();
         let issue_of = |id: &str| ledger.get(id).ok()?.issue().filter(|it| tracked.contains(it));
-        let first_rung = self.binding(ledger, task).filter(|_| task.kind() == Kind::Story);
+        let first_rung = if task.kind() == Kind::Story { self.binding(ledger, task) } else { None };
         let item = task.item.as_deref();
         for (field, value) in [
             (Field::Type, Some(task.kind().name())),

@@ -46,7 +46,11 @@ pub fn assess<'a>(settings: &GovernorSettings, turns: u32, cost: &'a Cost) -> Op
         _ => Level::HandOffNow,
     };
     let measure = if by_spending >= by_turns { Measure::Spending } else { Measure::Turns };
-    settings.enabled.then_some(Reached { level, measure, turns, cost, counts_tokens })
+    if settings.enabled {
+        Some(Reached { level, measure, turns, cost, counts_tokens })
+    } else {
+        None
+    }
 }
 
 impl Reached<'_> {

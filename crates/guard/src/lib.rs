@@ -127,8 +127,11 @@ impl<'a> Guard<'a> {
 
     /// The strictest finding on a write to `path`.
     pub fn write(&self, path: &Path) -> Option<Finding> {
+        if !self.settings.writes {
+            return None;
+        }
         let act = Act::Write(Target::at(self.around.cwd.join(path)));
-        self.strictest(self.findings(&act).into_iter().filter(|_| self.settings.writes))
+        self.strictest(self.findings(&act).into_iter())
     }
 
     fn findings(&self, act: &Act) -> Vec<Finding> {

@@ -60,7 +60,9 @@ impl<'a> Options<'a> {
             }
             args = rest;
             let mut next = || args.split_off_first().map(String::as_str);
-            if let Some((name, value)) = arg.split_once('=').filter(|_| arg.starts_with("--")) {
+            if let Some((name, value)) = arg.split_once('=')
+                && arg.starts_with("--")
+            {
                 self.given.push((name.to_owned(), Some(value)));
             } else if arg.starts_with("--") || is_among(arg, with_value) {
                 self.given.push((arg.clone(), is_among(arg, with_value).then(next).flatten()));

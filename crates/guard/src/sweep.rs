@@ -49,15 +49,20 @@ impl Sweep {
             let is_recursive = options.has("-r -R --recursive --dereference-recursive");
             return is_recursive.then(|| Self::of_grep(&options));
         }
-        let of_ripgrep =
-            |names| options.values(names).filter(|_| run.program == "rg").map(str::to_owned);
+        let of_ripgrep = |names| {
+            if run.program == "rg" {
+                options.values(names).map(str::to_owned).collect()
+            } else {
+                Vec::new()
+            }
+        };
         is_among(&run.program, "rg ag").then(|| Self {
             skips_ignored: !options.has("-u --no-ignore --no-ignore-vcs --unrestricted"),
             skips_hidden: !options.has("-u -. --hidden --unrestricted"),
             follows_links: options.has("-L --follow"),
-            globs: of_ripgrep("-g --glob").collect(),
-            caseless_globs: of_ripgrep("--iglob").collect(),
-            types: of_ripgrep("-t --type").filter(|_| !options.has("--type-add")).collect(),
+            globs: of_ripgrep("-g --glob"),
+            caseless_globs: of_ripgrep("--iglob"),
+            types: if options.has("--type-add") { Vec::new() } else { of_ripgrep("-t --type") },
             ..Self::default()
         })
     }

@@ -7,6 +7,7 @@ use runecho_contract::verify;
 use runecho_privacy::{clip, excerpt, redact};
 use runecho_session::headless::{Assignment, Ending, Finished, Limits, budgeted_tokens};
 use runecho_session::{Cost, dollars};
+use runecho_snapshot::work_tree::contents;
 use runecho_task::{Change, Ledger, Status};
 use runecho_workflow::{Proof, tasks};
 use runecho_workspace::glob::PathSet;
@@ -16,7 +17,7 @@ use crate::journal::{Pass, Phase, Record, Used};
 use crate::schedule::Run;
 use crate::step::Step;
 use crate::worktree::{Hooks, Worktree};
-use crate::{Event, Orchestrator, snapshot};
+use crate::{Event, Orchestrator};
 
 const MAX_REPLY_BYTES: usize = 32 << 10;
 const MAX_NAMED_FILES: usize = 10;
@@ -77,7 +78,7 @@ pub(crate) fn recover(run: Run<'_>, step: &Step) -> Result<()> {
     let worktrees = run.worktrees.filter(|all| all.has_branch(&step.id));
     let worktree = worktrees.map(|all| all.open(&step.id, run.hooks())).transpose()?;
     let mut attempts = Attempts::new(run, step, worktree.as_ref())?;
-    if snapshot.as_ref().is_some_and(|it| !snapshot::exists(attempts.here.workspace.project(), it))
+    if snapshot.as_ref().is_some_and(|it| !contents::exists(attempts.here.workspace.project(), it))
     {
         let warning =
             "git has pruned what its interrupted session began with, so look over its changes";
@@ -192,7 +193,7 @@ impl<'a> Attempts<'a> {
         if let Phase::InSession { snapshot: Some(before) } = &self.record.phase
             && let Some(now) = self.here.snapshot(self.record.sessions.last())?
         {
-            let changed = snapshot::changed(self.here.workspace.project(), before, &now)?;
+            let changed = contents::changed(self.here.workspace.project(), before, &now)?;
             self.has_changed_files = !changed.is_empty();
             for path in changed {
                 if !self.permits(&path) {
@@ -286,7 +287,7 @@ impl<'a> Attempts<'a> {
         snapshots.dedup();
         for before in snapshots {
             // Once git has pruned a snapshot, the files stay in doubt.
-            let Ok(changed) = snapshot::changed(project, &before, &now) else { continue };
+            let Ok(changed) = contents::changed(project, &before, &now) else { continue };
             strays.retain(|path, since| *since != before || changed.contains(path));
         }
         strays.retain(|path, _| !self.permits(path));
@@ -316,7 +317,10 @@ impl<'a> Attempts<'a> {
 
     /// The journal comes last: if the run is cut off before, the checks are merely repeated.
     fn conclude(&mut self, is_done: bool) -> Result<()> {
-        if let Some(Err(error)) = self.worktree.filter(|_| is_done).map(|it| self.clear_away(it)) {
+        if is_done
+            && let Some(worktree) = self.worktree
+            && let Err(error) = self.clear_away(worktree)
+        {
             self.tell(Event::Warning(&format!("its worktree was not removed: {error:#}")));
         }
         if let Some(id) = &self.step.task_id {

@@ -13,7 +13,6 @@ mod recheck;
 mod report;
 mod schedule;
 mod sessions;
-mod snapshot;
 mod stages;
 mod step;
 mod subtasks;

@@ -4,13 +4,14 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 use runecho_contract::verify;
+use runecho_snapshot::work_tree::contents;
 use runecho_task::{Ledger, Status};
 use runecho_workspace::SessionId;
 
 use crate::journal::{Pass, Phase};
 use crate::schedule::Run;
 use crate::worktree::Hooks;
-use crate::{Event, Report, snapshot};
+use crate::{Event, Report};
 
 impl Run<'_> {
     /// A session of this run, which shows whether the host confines their commands.
@@ -30,7 +31,7 @@ impl Run<'_> {
         let now = self.orchestrator.snapshot(self.any_session().as_ref())?;
         let is_current = |pass: &Pass| {
             pass.snapshot.as_ref().zip(now.as_ref()).is_some_and(|(then, now)| {
-                snapshot::changed(project, then, now).is_ok_and(|paths| paths.is_empty())
+                contents::changed(project, then, now).is_ok_and(|paths| paths.is_empty())
             })
         };
         let mut failures = HashMap::new();

@@ -47,7 +47,7 @@ impl Orchestrator<'_> {
         if is_isolated {
             worktrees.check(&open)?;
         }
-        let worktrees = is_isolated.then_some(&worktrees);
+        let worktrees = if is_isolated { Some(&worktrees) } else { None };
         let run = Run { orchestrator: *self, journal, steps: &steps, worktrees, options };
         let mut report = run.to_the_end()?;
         if report.complete {

@@ -5,12 +5,13 @@ use runecho_contract::{AwaitsHostRun, execution, verify};
 use runecho_model::Tier;
 use runecho_session::headless::{Assignment, Limits};
 use runecho_session::locate_transcript;
+use runecho_snapshot::work_tree::contents;
 use runecho_task::VerifyResult;
 use runecho_workspace::{SessionId, Workspace, layout};
 
 use crate::Orchestrator;
 
-const INSTRUCTIONS: &str = "Run exactly the command in the prompt, in one Bash call in the \
+const INSTRUCTIONS: &str = "Run exactly the command in the prompt, in one shell call in the \
     foreground with the longest timeout. Then stop, whatever its result. Change nothing.";
 
 impl Orchestrator<'_> {
@@ -57,7 +58,7 @@ impl Orchestrator<'_> {
         if self.is_confined(session) {
             runecho_exec::git::drivers::refuse_any_in_use(self.workspace.project().root())?;
         }
-        crate::snapshot::take(self.workspace.project()).map(Some)
+        contents::take(self.workspace.project()).map(Some)
     }
 
     /// Returns the workspace of `session`, with the calls of `witness` as what the host has done.

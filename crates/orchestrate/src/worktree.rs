@@ -13,12 +13,13 @@ use runecho_exec::git::layout::current_branch;
 use runecho_exec::git::runner::Runner;
 use runecho_exec::{Deadline, git};
 use runecho_privacy::{clip, redact};
+use runecho_snapshot::work_tree::contents;
 use runecho_workspace::glob::PathSet;
 use runecho_workspace::{Project, Workspace, layout};
 
 use crate::attempts::{Setback, list};
+use crate::lent_settings;
 use crate::step::Step;
-use crate::{lent_settings, snapshot};
 
 const PATHS_PER_CALL: usize = 200;
 const MAX_COMPLAINT_BYTES: usize = 4000;
@@ -97,7 +98,7 @@ impl<'a> Worktrees<'a> {
         lent_settings::check(self.workspace, &status.changes)?;
         let scope = PathSet::new(steps.iter().flat_map(|step| &step.scope))?;
         let mut paths: Vec<_> = status.changes.into_iter().map(|change| change.path).collect();
-        paths.retain(|path| snapshot::is_work(path) && scope.contains(path.as_ref()));
+        paths.retain(|path| layout::is_work(path) && scope.contains(path.as_ref()));
         ensure!(
             paths.is_empty(),
             "subtasks in worktrees would not see your changes to {}; commit or stash them",
@@ -171,7 +172,7 @@ impl Worktree<'_> {
         permits: impl Fn(&str) -> bool,
     ) -> Result<(), Setback> {
         let (root, now) =
-            (self.workspace.project().root(), snapshot::take(&self.workspace.project())?);
+            (self.workspace.project().root(), contents::take(&self.workspace.project())?);
         let mut paths = git::changed_between(root, Some("HEAD"), &now)?;
         paths.retain(|path| permits(path) && !is_ledger(path));
         if paths.is_empty() {
@@ -259,7 +260,7 @@ impl Worktree<'_> {
         let edited = changes.iter().filter(|it| it.kind != git::ChangeKind::Untracked);
         let edited = edited.map(|it| it.path.as_str()).filter(|path| root.join(path).is_file());
         let paths = untracked.iter().chain(&repositories).map(String::as_str).chain(edited);
-        let paths = paths.filter(|path| snapshot::is_work(path));
+        let paths = paths.filter(|path| layout::is_work(path));
         Ok(paths.map(|path| path.trim_end_matches('/').to_owned()).collect())
     }
 

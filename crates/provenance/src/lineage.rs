@@ -40,7 +40,7 @@ pub fn lineage(project: &Project, history: &History, name: &str) -> Result<Vec<L
         let run =
             runs.iter().rfind(|run| run.session_id == session.session_id && run.task_id == *id);
         // A session's end takes over a result that someone else got for the same tree.
-        let at_end = session.verify_passed.filter(|_| session.scope_drift.task_id == *id);
+        let at_end = if session.scope_drift.task_id == *id { session.verify_passed } else { None };
         TaskOutcome {
             id: id.clone(),
             title: ledger.get(id).map(|task| task.title.clone()).unwrap_or_default(),

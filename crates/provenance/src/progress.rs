@@ -129,7 +129,8 @@ impl Progress {
     pub fn model_costs(&self) -> impl Iterator<Item = (&str, f64)> {
         let rest = self.cost_usd - self.cost_by_model.values().sum::<f64>();
         let known = self.cost_by_model.iter().map(|(model, usd)| (model.as_str(), *usd));
-        known.chain((rest > ROUNDING_USD).then_some((UNKNOWN_MODEL, rest)))
+        let unknown = if rest > ROUNDING_USD { Some((UNKNOWN_MODEL, rest)) } else { None };
+        known.chain(unknown)
     }
 
     /// The part of its cost that counts in a total. What a fork began with is its origin's.

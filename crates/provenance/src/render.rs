@@ -102,7 +102,9 @@ fn outcome(passed: bool) -> &'static str {
 pub(crate) fn escape(text: &str) -> String {
     let mut escaped = String::new();
     for character in runecho_privacy::printable(text).chars() {
-        escaped.extend("\\`*_[]<>|&~#@$!".contains(character).then_some('\\'));
+        if "\\`*_[]<>|&~#@$!".contains(character) {
+            escaped.push('\\');
+        }
         escaped.push(character);
     }
     escaped

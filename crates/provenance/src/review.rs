@@ -84,7 +84,11 @@ impl Review {
     /// What an agent can do something about.
     pub fn advice(&self) -> Vec<String> {
         let is_fresh = self.sessions.last().is_some_and(|latest| latest.scope_drift.drifted);
-        self.stuck().chain(self.drift(2).filter(|_| is_fresh)).collect()
+        let mut found: Vec<_> = self.stuck().collect();
+        if is_fresh {
+            found.extend(self.drift(2));
+        }
+        found
     }
 
     /// Raises `TREND_ALERT`, once for each session and metric.

@@ -85,7 +85,13 @@ impl Trend {
             let mut recent = values[..WINDOW].to_vec();
             recent.sort_by(f64::total_cmp);
             let is_broad = Alert { to: recent[WINDOW / 2], ..shift }.is_due();
-            is_broad.then_some(shift).into_iter().chain([jump]).find(Alert::is_due)
+            if is_broad && shift.is_due() {
+                Some(shift)
+            } else if jump.is_due() {
+                Some(jump)
+            } else {
+                None
+            }
         });
         Some(Self { metric, latest, average, alert: alert.flatten() })
     }

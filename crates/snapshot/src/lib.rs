@@ -7,7 +7,7 @@ mod history;
 mod lineage;
 mod schema;
 mod tree;
-mod work_tree;
+pub mod work_tree;
 
 pub use churn::{Churn, Hotspot};
 pub use damage::news_of_damage;

@@ -81,7 +81,9 @@ pub(crate) fn finish_in_domain(workspace: &Workspace, task: &Task, proof: Proof)
     let is_checked = rung.verifier == Verifier::ToolChecked;
     let is_in_reach =
         height < standing.passed || height == standing.passed && is_checked && !standing.is_at_gate;
-    if let Some(next) = standing.next().filter(|_| !is_in_reach) {
+    if let Some(next) = standing.next()
+        && !is_in_reach
+    {
         bail!(
             "task {id} is not done: it has to pass the rung `{}`, and `ai-task climb {id}` tries `{}`",
             rung.id,

@@ -74,7 +74,9 @@ pub fn claim(workspace: &Workspace, id: Option<&str>) -> Result<Option<Task>> {
             session_tasks::holder_has_ended(workspace, holder)
         })
     })?;
-    if let Some(task) = claimed.as_ref().filter(|_| has_gates) {
+    if let Some(task) = claimed.as_ref()
+        && has_gates
+    {
         gates::pass_gates(workspace, task, Step::Start)?;
     }
     claimed.map(|task| session_tasks::bound(workspace, task, Tie::Started)).transpose()
@@ -169,8 +171,9 @@ fn change_task(
 
 /// A contract that cannot be read is the prompt hook's to report.
 fn contract_of(workspace: &Workspace, id: &str, ledger: &Ledger) -> Option<Contract> {
-    let contract = Contract::read(workspace.project())
-        .ok()?
-        .filter(|_| workspace.settings().contract.enabled)?;
-    (contract.task(ledger)?.id == ledger.get(id).ok()?.id).then_some(contract)
+    if !workspace.settings().contract.enabled {
+        return None;
+    }
+    let contract = Contract::read(workspace.project()).ok()??;
+    if contract.task(ledger)?.id == ledger.get(id).ok()?.id { Some(contract) } else { None }
 }

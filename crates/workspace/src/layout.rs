@@ -98,3 +98,8 @@ pub(crate) const OWNERS_ONLY: &[&str] = &[
 /// Other tools use `.ai/` too, so only these mark a folder as a RunEcho project.
 pub(crate) const LANDMARKS: &[&str] =
     &[SCRATCH, INDEX, TASKS, CONFIG, CONTRACT, SCOPE_LOCK, HANDOFF, CHECKPOINT];
+
+/// Returns whether `path`, which is relative to the root, is the user's work and not a file of RunEcho's.
+pub fn is_work(path: impl AsRef<std::path::Path>) -> bool {
+    !path.as_ref().starts_with(STATE_DIR)
+}

@@ -24,7 +24,7 @@ fn in_each_release(check: impl Fn(&Sandbox, &[PathBuf])) {
         let files = release.thaw(&sandbox);
         let faults = sandbox.faults();
         check(&sandbox, &files);
-        assert_eq!(sandbox.faults(), faults);
+        assert_eq!(sandbox.faults(), faults, "{}", sandbox.read(".ai/faults.jsonl"));
     }
 }
 
@@ -232,6 +232,10 @@ fn each_stored_name_is_in_a_release() {
         let names = source.split(before_name).skip(1).filter_map(|it| it.split('"').next());
         // These folders hold files only while they are being written or worked on.
         let names = names.filter(|name| !["", "staging", "jobs"].contains(name));
+        // A cache that cannot be read is made again.
+        let caches =
+            ["classifier-cache.json", "missing-models.json", "module-works.json", "results.db"];
+        let names = names.filter(|name| !caches.contains(name));
         let is_stored = |name: &&str| {
             let mut paths = folders.iter().map(|folder| format!("{folder}/{name}/"));
             paths.any(|path| stored.iter().any(|it| it.starts_with(&path)))

@@ -28,7 +28,7 @@ impl Artifact {
         let (first, &(last_line, last)) = (lines.first()?.1.to_lowercase(), lines.last()?);
         let iteration = first.rsplit_once("iter").and_then(|(_, rest)| first_number(rest));
         Some(Self {
-            iteration: iteration.filter(|_| first.contains(run_id)),
+            iteration: if first.contains(run_id) { iteration } else { None },
             last_line,
             ends_on_pass: last.trim() == "Verdict: PASS",
             dissent: lines.iter().find(|(_, line)| dissents(line)).map(|(line, _)| *line),

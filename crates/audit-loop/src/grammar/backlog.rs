@@ -190,7 +190,10 @@ impl Task {
     pub(super) fn parse(line: usize, text: &str) -> Result<Self, Unreadable<'_>> {
         let (id, rest) = text.split_once('(').ok_or(Unreadable::Severity)?;
         let id = id.trim().trim_matches(['*', '`']);
-        let tags = rest.split_once(')').filter(|_| is_id(id)).ok_or(Unreadable::Severity)?.0;
+        if !is_id(id) {
+            return Err(Unreadable::Severity);
+        }
+        let (tags, _) = rest.split_once(')').ok_or(Unreadable::Severity)?;
         let tags: Vec<_> = tags.split(',').map(str::trim).collect();
         let severity = match &*tags[0].to_lowercase() {
             "high" => Severity::High,

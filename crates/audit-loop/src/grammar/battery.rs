@@ -61,7 +61,11 @@ impl Claim {
     fn parse(text: &str) -> Option<Self> {
         let (expected, command) = text.strip_prefix("expect ")?.split_once(" :: ")?;
         let (expected, command) = (expected.trim().to_owned(), unticked(command.trim()).to_owned());
-        (!expected.is_empty() && !command.is_empty()).then_some(Self { expected, command })
+        if !expected.is_empty() && !command.is_empty() {
+            Some(Self { expected, command })
+        } else {
+            None
+        }
     }
 
     /// The value is the last line, so that a probe may explain itself before it.

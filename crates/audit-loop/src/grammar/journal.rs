@@ -61,7 +61,9 @@ impl Journal {
         let mut is_own = false;
         for (line, text) in numbered(text) {
             let Some(heading) = after_heading(text) else {
-                if let Some(entry) = journal.entries.last_mut().filter(|_| is_own) {
+                if let Some(entry) = journal.entries.last_mut()
+                    && is_own
+                {
                     entry.body.extend([text, "\n"]);
                 }
                 continue;
@@ -143,7 +145,7 @@ impl Entry {
         let fields: Vec<_> = heading.split('|').map(str::trim).collect();
         let [position, run, date, kind, status] = fields[..] else { return Err(form()) };
         let iteration = position.split_once('/').and_then(|(it, _)| it.parse().ok());
-        let iteration = iteration.filter(|_| date.parse::<jiff::civil::Date>().is_ok());
+        let iteration = if date.parse::<jiff::civil::Date>().is_ok() { iteration } else { None };
         let entry = Self {
             line,
             iteration: iteration.ok_or_else(form)?,
@@ -202,7 +204,7 @@ impl Entry {
         let mut counts = self.fields("Result").last()?.split(',');
         counts.find_map(|count| {
             let (number, name) = count.trim().split_once(' ')?;
-            number.parse().ok().filter(|_| first_word(name).eq_ignore_ascii_case(severity))
+            if first_word(name).eq_ignore_ascii_case(severity) { number.parse().ok() } else { None }
         })
     }
 
@@ -258,7 +260,7 @@ impl fmt::Display for Status {
 
 fn after_heading(line: &str) -> Option<&str> {
     let (start, rest) = line.split_at_checked(HEADING.len())?;
-    start.eq_ignore_ascii_case(HEADING).then_some(rest)
+    if start.eq_ignore_ascii_case(HEADING) { Some(rest) } else { None }
 }
 
 /// `text` after a `change` to the lines of `entry`, of which the heading is the first.

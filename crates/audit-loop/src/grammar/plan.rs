@@ -233,7 +233,7 @@ impl Verify {
 pub(super) fn count_row(line: &str) -> Option<u64> {
     let mut cells = line.trim().trim_start_matches('|').splitn(3, '|').map(str::trim);
     let (label, number, command) = (cells.next()?, cells.next()?, cells.next()?);
-    number.parse().ok().filter(|_| !label.is_empty() && !command.is_empty())
+    if !label.is_empty() && !command.is_empty() { number.parse().ok() } else { None }
 }
 
 fn is_filled(value: &str) -> bool {

@@ -85,7 +85,8 @@ pub(crate) fn all(case: Case<'_>) -> Vec<Refusal> {
 pub(crate) fn early_warnings(case: Case<'_>) -> Vec<Problem> {
     let is_stated = case.memory.plan.stated_command().is_some() || case.run.pinned.is_some();
     let verify = if is_stated { unsound_verify(case) } else { Vec::new() };
-    let stale_rows = case.git().filter(|_| !case.run.is_hunt).map(|git| git.stale_rows.clone());
+    let stale_rows =
+        if case.run.is_hunt { None } else { case.git().map(|git| git.stale_rows.clone()) };
     [
         broken_memory(case),
         unrated_tasks(case),
@@ -297,7 +298,9 @@ fn no_clean_audit(case: Case<'_>) -> Vec<Problem> {
     let (journal, run) = (&case.memory.journal, case.run);
     let message = if journal.primary().next().is_none() {
         format!("run {} has no entry", run.id)
-    } else if let Some(entry) = case.closing().filter(|_| case.is_ratchet()) {
+    } else if let Some(entry) = case.closing()
+        && case.is_ratchet()
+    {
         let why =
             ratchet_obstacle(case).map(|why| format!("this is no ratchet: {why}; audit instead"));
         return Vec::from_iter(why.map(|why| Problem::at(JOURNAL, entry.line, why)));
@@ -387,15 +390,13 @@ fn bad_artifact(case: Case<'_>) -> Vec<Problem> {
         "a PASS holds only in the declaring iteration; the first line must name run {} and iteration {}",
         run.id, run.iteration
     );
+    let contradiction = if artifact.ends_on_pass { artifact.dissent } else { None };
     let problems = [
         filing.map(|message| Problem::in_file(name, message)),
         (!is_current).then(|| Problem::at(name, 1, outdated)),
         (!artifact.ends_on_pass)
             .then(|| Problem::at(name, artifact.last_line, "it does not end on `Verdict: PASS`")),
-        artifact
-            .dissent
-            .filter(|_| artifact.ends_on_pass)
-            .map(|line| Problem::at(name, line, "this contradicts the PASS")),
+        contradiction.map(|line| Problem::at(name, line, "this contradicts the PASS")),
     ];
     problems.into_iter().flatten().collect()
 }

@@ -122,7 +122,7 @@ impl Declaration {
         for adjust in &self.adjustments {
             adjust(&mut evidence, &mut git);
         }
-        evidence.git = is_in_git.then_some(git);
+        evidence.git = if is_in_git { Some(git) } else { None };
         all(Case { run: &self.run, memory, evidence: &evidence })
     }
 

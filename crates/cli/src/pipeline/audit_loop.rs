@@ -99,7 +99,7 @@ pub(super) fn run(env: &Environment, command: Command, json: bool) -> Result<Exi
     let workspace = enter_session(workspace, session);
     let auditor = &Auditor::new(&workspace);
     // Only a hook can write a run's state from there.
-    let errands = env.session_id.as_ref().filter(|_| env.is_in_sandbox());
+    let errands = if env.is_in_sandbox() { env.session_id.as_ref() } else { None };
     let errands = errands.map(|session| Errand::of(project, session));
     match command {
         Command::Start(start) if let Some(errands) = &errands => {

@@ -99,7 +99,10 @@ pub(super) fn exec(env: &Environment, name: &str, args: &Exec, json: bool) -> Re
             ask(orchestrator, &waiting, "ai-pipeline exec")?;
         }
         let report = orchestrator.run_pipeline(pipeline, &args.prompt, options, args.restart)?;
-        if let Some(last) = report.steps.last().filter(|_| report.complete && !json) {
+        if let Some(last) = report.steps.last()
+            && report.complete
+            && !json
+        {
             say(format_args!("{}\n", indented(&last.reply, "")))?;
         }
         conclude(&report, json)
@@ -249,7 +252,7 @@ fn conclude(report: &Report, json: bool) -> Result<ExitCode> {
         say_json(report)?;
     } else {
         say(table(report.steps.iter().map(|step| {
-            let waits = step.reason.as_ref().filter(|_| step.outcome == Outcome::Blocked);
+            let waits = if step.outcome == Outcome::Blocked { step.reason.as_ref() } else { None };
             let outcome = step.outcome.label();
             let outcome = waits.map_or(outcome.to_owned(), |why| format!("{outcome}: {why}"));
             [step.id.clone(), step.model.to_string(), dollars(step.cost_usd), outcome]

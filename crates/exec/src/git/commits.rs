@@ -90,7 +90,7 @@ fn commit_entry(entry: &str, second: i64) -> Option<(&str, &str)> {
         return None;
     };
     let at: i64 = selector.split_once('{')?.1.strip_suffix('}')?.parse().ok()?;
-    (at >= second && action.starts_with("commit")).then_some((hash, identity))
+    if at >= second && action.starts_with("commit") { Some((hash, identity)) } else { None }
 }
 
 fn log(dir: &Path, args: &[&str], deadline: Deadline) -> Result<String> {

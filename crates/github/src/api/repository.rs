@@ -48,7 +48,7 @@ impl Repository {
         let host = settings.lines().find_map(|line| line.strip_prefix("hostname "))?;
         let real = Self::of_remote(&format!("{host}:{}", self.path))?;
         // A server's own name may stand for an address that only SSH can use.
-        (real.host == DEFAULT_HOST || !self.host.contains('.')).then_some(real)
+        if real.host == DEFAULT_HOST || !self.host.contains('.') { Some(real) } else { None }
     }
 
     fn new(host: &str, path: &str) -> Option<Self> {

@@ -45,7 +45,7 @@ impl Response {
         let until_reset = || {
             let reset = number("x-ratelimit-reset")?;
             let left = reset.saturating_sub(now.as_second().unsigned_abs()).saturating_add(1);
-            (number("x-ratelimit-remaining")? == 0).then_some(left)
+            if number("x-ratelimit-remaining")? == 0 { Some(left) } else { None }
         };
         let stated = number("retry-after").or_else(until_reset).map(Duration::from_secs);
         let complaint = self.complaint().to_lowercase();

@@ -138,7 +138,7 @@ impl Run<'_> {
     fn preference(&self, id: Option<&str>) -> Option<Side> {
         let only = &self.options.only;
         let is_named = only.iter().any(|it| Some(it.trim().trim_start_matches('#')) == id);
-        self.options.prefer.filter(|_| only.is_empty() || is_named)
+        if only.is_empty() || is_named { self.options.prefer } else { None }
     }
 }
 

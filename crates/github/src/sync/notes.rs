@@ -110,7 +110,7 @@ impl Run<'_> {
         let mut notes = Vec::new();
         let mut add = |name, value, now: Option<(&str, &str)>, afterwards: Option<&str>| {
             let sentinel = Sentinel::new(name, value)?;
-            let over = afterwards.filter(|_| posted.contains_key(&sentinel.key()));
+            let over = if posted.contains_key(&sentinel.key()) { afterwards } else { None };
             if let Some((verdict, reason)) = now.or(over.map(|verdict| (verdict, ""))) {
                 let is_told = !about.is_private && !reason.is_empty();
                 let text = if is_told { code(reason) } else { String::new() };
@@ -119,12 +119,13 @@ impl Run<'_> {
             anyhow::Ok(())
         };
         // While its label is on, a gate or veto that is unknown here is another machine's.
-        let if_off = |field: Field, verdict| pair.here[field].is_empty().then_some(verdict);
+        let if_off =
+            |field: Field, verdict| if pair.here[field].is_empty() { Some(verdict) } else { None };
         let (state, reason) =
             (task.state(), task.item.as_ref().and_then(|it| it.reason.as_deref()));
         let is_set_back = matches!(state, State::Blocked | State::Reopened);
-        let set_back = reason.filter(|_| is_set_back).map(|reason| (state.name(), reason));
-        add("verdict", "", set_back, (!is_set_back).then_some("cleared"))?;
+        let set_back = if is_set_back { reason.map(|reason| (state.name(), reason)) } else { None };
+        add("verdict", "", set_back, if is_set_back { None } else { Some("cleared") })?;
         for kind in GateKind::ALL {
             let gate = self.work.gates(task).filter(|gate| gate.kind == kind).last();
             let now =
@@ -132,11 +133,10 @@ impl Run<'_> {
             add(GATE, kind.name(), now, if_off(Field::GatePending, "closed"))?;
         }
         // One that came from GitHub has its reason there, and not here.
-        let veto = self
-            .work
-            .veto(task)
-            .filter(|_| pair.there[Field::Vetoed].is_empty())
-            .map(|veto| ("vetoed", &*veto.reason));
+        let veto = match self.work.veto(task) {
+            Some(veto) if pair.there[Field::Vetoed].is_empty() => Some(("vetoed", &*veto.reason)),
+            _ => None,
+        };
         add("risk", "", veto, if_off(Field::Vetoed, "lifted"))?;
         Ok(notes)
     }

@@ -80,7 +80,7 @@ impl Run<'_> {
         if due.contains(&Field::Parent) {
             let story = pair.here.numbers(Field::Parent).next();
             let is_linked = self.link_parent(&issue, story)?;
-            body.set_numbers(body::PARENT, story.filter(|_| !is_linked));
+            body.set_numbers(body::PARENT, if is_linked { None } else { story });
         }
         if due.contains(&Field::Milestone) {
             let title = pair.here.get(Field::Milestone);

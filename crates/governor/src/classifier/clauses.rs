@@ -27,7 +27,9 @@ pub(crate) fn clauses_of(request: &str) -> Vec<Clause> {
         } else if is_letter(first) {
             length = token_length(rest);
             push_token(&rest[..length], rest[length..].starts_with("()"), &mut words);
-        } else if let Some(ending) = ending_at(rest).filter(|_| !words.is_empty()) {
+        } else if let Some(ending) = ending_at(rest)
+            && !words.is_empty()
+        {
             clauses.push(Clause { words: std::mem::take(&mut words), ending });
         }
         rest = &rest[length..];
@@ -75,7 +77,7 @@ fn quotation_length(text: &str) -> Option<usize> {
     let (end, _) = inside.char_indices().take(80).find(|&(_, letter)| letter == closing)?;
     let after = &inside[end + closing.len_utf8()..];
     // An apostrophe inside a later word closes nothing.
-    (!after.starts_with(is_letter)).then_some(text.len() - after.len())
+    if after.starts_with(is_letter) { None } else { Some(text.len() - after.len()) }
 }
 
 /// A token runs on through punctuation that has a letter after it, as in `src/main.rs` or "don't".

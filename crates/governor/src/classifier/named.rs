@@ -107,7 +107,7 @@ fn requested_at(words: &[String], at: usize) -> Option<Route> {
         || (follows(CHOOSING) && name_is_complete)
         || (before.is_empty() && opening_phrase(after, VOLUNTEERING).is_some())
         || opening_phrase(after, CHOOSING_AFTER).is_some();
-    is_requested.then_some(route)
+    if is_requested { Some(route) } else { None }
 }
 
 fn is_discussion(before: &[String]) -> bool {

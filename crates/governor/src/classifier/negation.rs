@@ -56,7 +56,9 @@ pub(crate) fn stretches_of(words: &[String]) -> Vec<Stretch<'_>> {
             at += length;
             stretches.push(Stretch { words: &words[start..at], is_refused: true });
             (start, is_refused) = (at, false);
-        } else if let Some(length) = refusal_at(words, at).filter(|_| !is_refused) {
+        } else if let Some(length) = refusal_at(words, at)
+            && !is_refused
+        {
             stretches.push(Stretch { words: &words[start..at], is_refused });
             (start, is_refused) = (at, true);
             // The word after is refused even if it is a turn, as in "don't just patch it".
@@ -82,7 +84,9 @@ fn is_turn(refused: &[String]) -> bool {
 
 fn refusal_at(words: &[String], at: usize) -> Option<usize> {
     let rest = &words[at..];
-    let length = opening_phrase(rest, REFUSALS_BEFORE)
-        .or_else(|| opening_phrase(rest, OPENING_REFUSALS).filter(|_| at == 0))?;
-    opening_phrase(&rest[length..], DOUBTS).is_none().then_some(length)
+    let length = match opening_phrase(rest, REFUSALS_BEFORE) {
+        None if at == 0 => opening_phrase(rest, OPENING_REFUSALS)?,
+        length => length?,
+    };
+    if opening_phrase(&rest[length..], DOUBTS).is_none() { Some(length) } else { None }
 }

@@ -70,7 +70,7 @@ pub fn score(turns: &[Turn], write_times: &[Timestamp], runs: &[VerifyResult]) -
     for (at, turn) in turns.iter().enumerate() {
         if turn.decision.sure && turn.decision.source != Source::User {
             let overridden = turns.get(at + 1).is_some_and(|next| overrides(next, turn));
-            let verdict = verdicts.get(&at).copied().filter(|_| !overridden);
+            let verdict = if overridden { None } else { verdicts.get(&at).copied() };
             *scores.entry(turn.decision.route).or_default() += Score {
                 prompts: 1,
                 passed: (verdict == Some(true)).into(),
@@ -99,10 +99,10 @@ pub fn saved_usd(
     });
     let by_steering = messages.iter().filter_map(|Message { at, tariff, usage }| {
         let turn = &turns[turn_at(turns, (*at)?)?];
-        let chosen = turn
-            .chosen
-            .as_ref()
-            .filter(|_| turn.steered_to.is_some() && turn.steered_to == Tier::of(&tariff.model))?;
+        if turn.steered_to? != Tier::of(&tariff.model)? {
+            return None;
+        }
+        let chosen = turn.chosen.as_ref()?;
         Some(at_price_of(chosen, *usage) - prices.cost_usd(tariff, *usage))
     });
     by_subagents.chain(by_steering).fold(0.0, |sum, usd| sum + usd)

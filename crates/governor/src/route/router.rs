@@ -122,7 +122,7 @@ impl Decision {
 #[cfg(test)]
 impl Decision {
     pub(crate) fn sample(route: Route, source: Source) -> Self {
-        let named = Tier::of(route.name()).filter(|_| source == Source::User);
+        let named = if source == Source::User { Tier::of(route.name()) } else { None };
         Self { route, source, reason: String::new(), sure: true, named, cost_usd: 0.0 }
     }
 }

@@ -47,7 +47,11 @@ pub fn decide<'a>(
     let switching = cost(target, thread.is_cache_warm && last == Some(to));
     let pays = switching < cost(&thread.chosen, thread.is_cache_warm);
     let fits = thread.context_tokens <= max_context_tokens;
-    (fits && (pays || decision.source == Source::User)).then_some(Switch { to, max_context_tokens })
+    if fits && (pays || decision.source == Source::User) {
+        Some(Switch { to, max_context_tokens })
+    } else {
+        None
+    }
 }
 
 /// A typical turn of the kind that `work` is given. What the turn adds to the context is left out:

@@ -37,7 +37,7 @@ pub fn rewrite(situation: Situation<'_>) -> Option<(Tier, Why)> {
     let wanted = match decision {
         Some(it) if it.source == Source::User => {
             // Asking for Opus's thoughts is not asking it to run the searches.
-            let named = it.named.filter(|_| persona != Some(Tier::Haiku));
+            let named = if persona == Some(Tier::Haiku) { None } else { it.named };
             requested.or(named).map(because(Why::Named)).or(usual)
         }
         Some(it) if it.route == Route::Haiku && stage.is_none() => {

@@ -112,11 +112,14 @@ fn judge(guard: &Guard<'_>, act: &Act) -> Option<&'static Rule> {
                 .iter()
                 .any(|it| path.starts_with(it) || act.takes_folder() && it.starts_with(path))
         };
-        return act.changed_paths()?.iter().any(is_record).then_some(&RECORDS);
+        return if act.changed_paths()?.iter().any(is_record) { Some(&RECORDS) } else { None };
     };
     if run.program == "gh" {
-        return matches!(run.options("-R --repo").operands[..], ["pr", "create" | "merge", ..])
-            .then_some(&PUSH);
+        return if matches!(run.options("-R --repo").operands[..], ["pr", "create" | "merge", ..]) {
+            Some(&PUSH)
+        } else {
+            None
+        };
     }
     let git = Git::parse(run)?;
     let with_value = if git.subcommand == "commit" { "-m --message -F" } else { "--sort --format" };
@@ -148,5 +151,5 @@ fn judge(guard: &Guard<'_>, act: &Act) -> Option<&'static Rule> {
         }
         _ => return None,
     };
-    applies.then_some(rule)
+    if applies { Some(rule) } else { None }
 }

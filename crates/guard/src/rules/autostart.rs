@@ -45,7 +45,7 @@ fn judge(guard: &Guard<'_>, act: &Act) -> Option<&'static Rule> {
         Act::Run(run) => registers(run),
         _ => false,
     };
-    applies.then_some(&AUTOSTART)
+    if applies { Some(&AUTOSTART) } else { None }
 }
 
 fn is_started_from(guard: &Guard<'_>, path: &Path) -> bool {

@@ -127,7 +127,7 @@ fn judge(_: &Guard<'_>, act: &Act) -> Option<&'static Rule> {
         }
         _ => return None,
     };
-    applies.then_some(rule)
+    if applies { Some(rule) } else { None }
 }
 
 /// The arguments that are neither an option nor, as far as one can tell, an option's value.

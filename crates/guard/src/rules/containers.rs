@@ -57,12 +57,21 @@ fn judge(_: &Guard<'_>, act: &Act) -> Option<&'static Rule> {
     let Act::Run(run) = act else { return None };
     match &*run.program {
         "docker" | "podman" | "nerdctl" | "docker-compose" | "podman-compose" => {
-            deletes_volumes(run).then_some(&VOLUMES)
+            if deletes_volumes(run) { Some(&VOLUMES) } else { None }
         }
-        "kubectl" | "oc" => deletes_resources(run).then_some(&CLUSTER),
+        "kubectl" | "oc" => {
+            if deletes_resources(run) {
+                Some(&CLUSTER)
+            } else {
+                None
+            }
+        }
         "helm" => {
-            is_among(run.options(KUBECTL_OPTIONS).operands.first()?, "uninstall delete del un")
-                .then_some(&CLUSTER)
+            if is_among(run.options(KUBECTL_OPTIONS).operands.first()?, "uninstall delete del un") {
+                Some(&CLUSTER)
+            } else {
+                None
+            }
         }
         _ => None,
     }

@@ -61,8 +61,20 @@ const DEVICES: [&str; 12] =
 fn judge(_: &Guard<'_>, act: &Act) -> Option<&'static Rule> {
     match act {
         Act::ForkBomb(_) => Some(&FORK_BOMB),
-        Act::Write(_) => act.changed_paths()?.iter().any(|path| is_disk(path)).then_some(&DISK),
-        Act::Run(run) => destroys_disk(run).then_some(&DISK),
+        Act::Write(_) => {
+            if act.changed_paths()?.iter().any(|path| is_disk(path)) {
+                Some(&DISK)
+            } else {
+                None
+            }
+        }
+        Act::Run(run) => {
+            if destroys_disk(run) {
+                Some(&DISK)
+            } else {
+                None
+            }
+        }
         _ => None,
     }
 }

@@ -4,8 +4,10 @@ use super::{Family, Rule};
 use crate::Verdict;
 use crate::act::Act;
 
-pub(super) static FAMILY: Family =
-    Family { rules: &[&RUN], judge: |_, act| matches!(act, Act::RunDownload(_)).then_some(&RUN) };
+pub(super) static FAMILY: Family = Family {
+    rules: &[&RUN],
+    judge: |_, act| if matches!(act, Act::RunDownload(_)) { Some(&RUN) } else { None },
+};
 
 static RUN: Rule = Rule {
     id: "run-download",

@@ -141,9 +141,15 @@ impl Guard<'_> {
                 // A host may take a glob as relative to either folder.
                 let bases = [Target::at(self.around.cwd.clone()), target.clone()];
                 let bases = &bases[usize::from(bases[0] == bases[1])..];
-                let below = sweep.filter(|_| target.is_folder()).map(|sweep| {
-                    bases.iter().filter_map(|base| sensitive.below(&target, base, sweep)).collect()
-                });
+                let below = match sweep {
+                    Some(sweep) if target.is_folder() => Some(
+                        bases
+                            .iter()
+                            .filter_map(|base| sensitive.below(&target, base, sweep))
+                            .collect(),
+                    ),
+                    _ => None,
+                };
                 let below: Vec<_> = below.unwrap_or_default();
                 [target]
                     .iter()

@@ -239,7 +239,7 @@ fn judge_permissions(run: &Invocation) -> Option<&'static Rule> {
             && !folder.ends_with("local")
             && folder.parent().is_none_or(|it| !it.ends_with("home") && !it.ends_with("Users"))
     };
-    (options.has("-R --recursive") && folders.any(is_hit)).then_some(&PERMISSIONS)
+    if options.has("-R --recursive") && folders.any(is_hit) { Some(&PERMISSIONS) } else { None }
 }
 
 fn is_vital(guard: &Guard<'_>, folder: &Path) -> bool {

@@ -153,7 +153,10 @@ impl<'a> Git<'a> {
     pub(crate) fn parse(run: &'a Invocation) -> Option<Self> {
         let (options, rest) =
             Options::leading(&run.args, "-C -c --git-dir --work-tree --namespace");
-        let (subcommand, args) = rest.split_first().filter(|_| run.program == "git")?;
+        if run.program != "git" {
+            return None;
+        }
+        let (subcommand, args) = rest.split_first()?;
         let folder = options.values("-C").fold(run.target("."), |folder, next| folder.join(next));
         Some(Self {
             subcommand,
@@ -225,7 +228,7 @@ fn judge(guard: &Guard<'_>, act: &Act) -> Option<&'static Rule> {
         ("update-ref", _) => (&DROP, options.has("-d")),
         _ => return None,
     };
-    applies.then_some(rule)
+    if applies { Some(rule) } else { None }
 }
 
 pub(crate) fn checks_out_paths(git: &Git<'_>, options: &Options<'_>) -> bool {
@@ -276,7 +279,7 @@ fn judge_push(
         if guard.settings.protected_branches.iter().any(is_protected) {
             Some(&OVERWRITE_PROTECTED)
         } else {
-            is_forced.then_some(&FORCE_PUSH)
+            if is_forced { Some(&FORCE_PUSH) } else { None }
         }
     };
     refspecs.iter().filter_map(judge_refspec).max_by_key(|rule| rule.verdict)

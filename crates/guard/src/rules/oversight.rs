@@ -95,16 +95,27 @@ fn judge(guard: &Guard<'_>, act: &Act) -> Option<&'static Rule> {
         let disables_hook = run.program == "chmod"
             && run.args.iter().any(|arg| is_host_config(guard, &run.target(arg).lexical(), false))
             && run.args.iter().any(|arg| arg.ends_with("-x") || arg.starts_with("000"));
-        return if disables_hook { Some(&HOST_CONFIG) } else { approves(run).then_some(&APPROVAL) };
+        return if disables_hook {
+            Some(&HOST_CONFIG)
+        } else {
+            if approves(run) { Some(&APPROVAL) } else { None }
+        };
     }
     let paths = act.changed_paths()?;
     let takes_folder = act.takes_folder();
     if paths.iter().any(|path| is_host_config(guard, path, takes_folder)) {
         // A scratch copy may be cleared away.
-        return (!matches!(act, Act::Remove(..)) || !guard.around.is_temporary(&paths[1]))
-            .then_some(&HOST_CONFIG);
+        return if !matches!(act, Act::Remove(..)) || !guard.around.is_temporary(&paths[1]) {
+            Some(&HOST_CONFIG)
+        } else {
+            None
+        };
     }
-    paths.iter().any(|path| is_guard_config(guard, path, takes_folder)).then_some(&GUARD_CONFIG)
+    if paths.iter().any(|path| is_guard_config(guard, path, takes_folder)) {
+        Some(&GUARD_CONFIG)
+    } else {
+        None
+    }
 }
 
 /// Returns whether `path` decides the agent's rights in any host. If `takes_folder`, the folder

@@ -113,16 +113,20 @@ fn judge(guard: &Guard<'_>, act: &Act) -> Option<&'static Rule> {
                 is_keychain(&path) && (!arg.contains(char::is_whitespace) || path.exists())
             };
             let mut named = run.args.iter().filter(|arg| arg.contains("eychain"));
-            named.any(names_keychain).then_some(&PRINT)
+            if named.any(names_keychain) { Some(&PRINT) } else { None }
         }
         Act::Write(_) => {
-            act.changed_paths()?.iter().any(|path| is_env_or_key(path)).then_some(&WRITE)
+            if act.changed_paths()?.iter().any(|path| is_env_or_key(path)) {
+                Some(&WRITE)
+            } else {
+                None
+            }
         }
         Act::Remove(_, removal) if *removal != Removal::Match => {
             let [_, path] = act.changed_paths()?;
             let is_key_folder = guard.around.homes().any(|home| path == home.join(".ssh"));
             let is_secret = is_env_or_key(&path) && !guard.is_disposable(&path);
-            (is_key_folder || is_secret).then_some(&WRITE)
+            if is_key_folder || is_secret { Some(&WRITE) } else { None }
         }
         _ => None,
     }

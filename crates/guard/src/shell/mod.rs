@@ -147,9 +147,10 @@ impl Lowering<'_> {
     }
 
     fn deeper(self) -> Parsed<Self> {
-        (self.depth < Self::MAX_DEPTH)
-            .then_some(Self { depth: self.depth + 1, ..self })
-            .ok_or(Unreadable::TooDeep)
+        if self.depth >= Self::MAX_DEPTH {
+            return Err(Unreadable::TooDeep);
+        }
+        Ok(Self { depth: self.depth + 1, ..self })
     }
 }
 

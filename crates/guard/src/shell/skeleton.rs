@@ -133,10 +133,10 @@ impl Scanner<'_> {
         let mut quote = None;
         let ends_word = |c: char| {
             if let Some(open) = quote {
-                quote = quote.filter(|_| c != open);
+                quote = if c == open { None } else { quote };
                 false
             } else {
-                quote = matches!(c, '\'' | '"').then_some(c);
+                quote = if matches!(c, '\'' | '"') { Some(c) } else { None };
                 " \t\n;&|<>()".contains(c)
             }
         };

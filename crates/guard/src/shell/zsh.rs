@@ -55,7 +55,7 @@ pub(super) fn as_bash(source: &str) -> Option<String> {
         }
         text = respelt + &text[copied..];
     }
-    (text != source).then_some(text)
+    if text == source { None } else { Some(text) }
 }
 
 fn alternatives<'t>(group: &dyn Fn(usize) -> &'t str) -> String {

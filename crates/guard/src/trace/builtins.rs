@@ -34,8 +34,10 @@ impl Tracer<'_> {
                 let line = Some(run.stdin.trim_end())
                     .filter(|line| !line.is_empty() && !line.contains('\n'));
                 let names = run.options("-d -n -N -p -t -u").operands;
-                let value =
-                    line.filter(|_| names.len() == 1).map_or_else(mark::unknown, str::to_owned);
+                let value = match line {
+                    Some(line) if names.len() == 1 => line.to_owned(),
+                    _ => mark::unknown(),
+                };
                 for name in names {
                     self.scope.set(name, [value.clone()]);
                 }

@@ -46,7 +46,9 @@ impl Tracer<'_> {
                             .take(2)
                             .eq(["-prune", "-o"]);
                     is_filtered |= is_excluded;
-                    names.extend((!is_excluded).then_some(pattern));
+                    if !is_excluded {
+                        names.push(pattern);
+                    }
                 }
                 "-delete" => deletes = true,
                 "-empty" => only_empty |= !is_negated,

@@ -75,7 +75,7 @@ impl Tracer<'_> {
         self.hand_over_text(run);
         let mut previous = "";
         for arg in &run.args {
-            let joined = arg.split_once('=').filter(|_| arg.starts_with("--"));
+            let joined = if arg.starts_with("--") { arg.split_once('=') } else { None };
             let option = joined.map_or(previous, |(option, _)| option);
             previous = arg;
             let is_not_read =
@@ -144,7 +144,7 @@ fn is_local(run: &Invocation) -> bool {
 /// The paths that `arg` could name, as in `a`, `--file=a`, `-Fa`, `body=@a;type=b` and `file://a`.
 fn paths_in(arg: &str) -> impl Iterator<Item = &str> {
     let arg = if arg.len() > MAX_PATH_BYTES { "" } else { arg };
-    let attached = arg.get(2..).filter(|_| arg.starts_with('-') && !arg.starts_with("--"));
+    let attached = if arg.starts_with('-') && !arg.starts_with("--") { arg.get(2..) } else { None };
     let marked = ["=", "@", "<", "file://", "fileb://"]
         .into_iter()
         .filter_map(move |marker| arg.split_once(marker)?.1.split(';').next());

@@ -193,9 +193,12 @@ impl Tracer<'_> {
             .map(|it| (it, false))
             .chain(options.values("-T --upload-file --post-file").map(|it| (it, true)))
         {
-            if let Some(path) =
-                value.split_once('@').map(|(_, path)| path).or(is_file.then_some(value))
-            {
+            let path = match value.split_once('@') {
+                Some((_, path)) => Some(path),
+                None if is_file => Some(value),
+                None => None,
+            };
+            if let Some(path) = path {
                 let sent =
                     if path == "-" { run.stdin.clone() } else { self.read(&run.target(path)) };
                 self.disclose(&sent);
@@ -237,7 +240,10 @@ impl Tracer<'_> {
 
     /// What the most sensitive file below `folder` holds, in a project that has domains.
     pub(super) fn read_below(&mut self, folder: &Target, base: &Target, sweep: &Sweep) -> String {
-        let sensitive = self.around.sensitive.as_ref().filter(|_| folder.is_folder());
+        let sensitive = match &self.around.sensitive {
+            Some(sensitive) if folder.is_folder() => Some(sensitive),
+            _ => None,
+        };
         let file = sensitive.and_then(|sensitive| sensitive.below(folder, base, sweep));
         file.map(|file| self.read(&file)).unwrap_or_default()
     }

@@ -314,8 +314,10 @@ impl Parameters {
             // Shorter ones, such as `-f` and `-r`, are far more often switches.
             let takes_value =
                 WITH_VALUE.split(' ').any(|it| it.starts_with(&name)) && name.len() > 2;
-            let value = attached
-                .or_else(|| args.as_slice().first().filter(|_| takes_value).map(String::as_str));
+            let value = match attached {
+                None if takes_value => args.as_slice().first().map(String::as_str),
+                attached => attached,
+            };
             if attached.is_none() && takes_value {
                 args.next();
             }

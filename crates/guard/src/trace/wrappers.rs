@@ -227,7 +227,7 @@ impl Tracer<'_> {
         };
         let placeholder = options
             .value("-I -J --replace")
-            .or_else(|| argv.iter().any(|arg| arg.contains("{}")).then_some("{}"));
+            .or_else(|| if argv.iter().any(|arg| arg.contains("{}")) { Some("{}") } else { None });
         match placeholder {
             _ if argv.is_empty() => listed,
             Some(placeholder) => {

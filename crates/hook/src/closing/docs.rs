@@ -33,7 +33,10 @@ impl Closing<'_> {
             let why = doc.notes.join("; ");
             problems.note::<()>(Err(anyhow!("{} was not updated: {why}", doc.path)));
         }
-        let Some(mut progress) = progress.filter(|_| report.cost_usd > 0.0) else { return Ok(()) };
+        let Some(mut progress) = progress else { return Ok(()) };
+        if report.cost_usd <= 0.0 {
+            return Ok(());
+        }
         progress.runecho_cost_usd += report.cost_usd;
         progress.save(project)
     }

@@ -56,7 +56,7 @@ impl Closing<'_> {
             task_id: task.as_ref().map_or("", |task| &task.id),
             other_inputs: &format!("{} {INSTRUCTIONS}", self.workspace.session_id()),
         };
-        let cache = settings.cache.enabled.then_some(Cache(self.workspace.state()));
+        let cache = if settings.cache.enabled { Some(Cache(self.workspace.state())) } else { None };
         if let Some((reply, paid_usd)) =
             cache.and_then(|it| it.get::<(String, f64)>(key, CACHE_TIME))
             && let Ok(story) = parse(&reply)

@@ -42,10 +42,11 @@ impl Closing<'_> {
         progress.routes = feedback::score(&turns, &facts.write_times, &runs);
         progress.runecho_cost_usd += turns.iter().map(|turn| turn.decision.cost_usd).sum::<f64>();
 
-        let steered = self
-            .workspace
-            .transcript()
-            .filter(|_| turns.iter().any(|turn| turn.steered_to.is_some()));
+        let steered = if turns.iter().any(|turn| turn.steered_to.is_some()) {
+            self.workspace.transcript()
+        } else {
+            None
+        };
         let messages = steered.map(runecho_session::messages).transpose()?.unwrap_or_default();
         let prices = self.workspace.prices();
         progress.routing_saved_usd = feedback::saved_usd(&turns, &spawns, &messages, cost, prices);

@@ -110,7 +110,10 @@ impl Closing<'_> {
                 })
             })
         };
-        if let Some(checkpoint) = checkpoint.filter(|_| self.is_over && !is_recorded()) {
+        if let Some(checkpoint) = checkpoint
+            && self.is_over
+            && !is_recorded()
+        {
             self.survey(&mut problems);
             let facts = Facts { turns: checkpoint.turn, ..Facts::default() };
             self.conclude(&facts, &Cost { estimated: true, ..Cost::default() }, 0.0, &mut problems);
@@ -216,11 +219,11 @@ impl Closing<'_> {
     fn fall_back_to(&self, checkpoint: Option<&Checkpoint>) -> Result<Written> {
         let adds_something = self.out.is_some()
             || !handoff::exists_for(self.workspace.project(), self.workspace.session_id());
-        match checkpoint.filter(|_| adds_something) {
-            Some(it) => {
+        match checkpoint {
+            Some(it) if adds_something => {
                 self.save(&Draft::from_checkpoint(it, self.ended_at)).map(Written::FromCheckpoint)
             }
-            None => Ok(Written::NothingKnown),
+            _ => Ok(Written::NothingKnown),
         }
     }
 

@@ -87,7 +87,7 @@ impl UserLine {
             || self.is_compact_summary
             || self.is_sidechain
             || self.prompt_source.as_deref() == Some("system");
-        prompt_text(&self.message["content"]).filter(|_| !is_the_hosts)
+        if is_the_hosts { None } else { prompt_text(&self.message["content"]) }
     }
 }
 
@@ -108,9 +108,11 @@ fn prompt_text(content: &Value) -> Option<String> {
     }
     let tag =
         |name| Some(text.split_once(&format!("<{name}>"))?.1.split_once(&format!("</{name}>"))?.0);
-    Some(match tag("command-name").filter(|_| text.starts_with("<command-message>")) {
-        Some(skill) => format!("{skill} {}", tag("command-args").unwrap_or_default()),
-        None => text.to_owned(),
+    Some(match tag("command-name") {
+        Some(skill) if text.starts_with("<command-message>") => {
+            format!("{skill} {}", tag("command-args").unwrap_or_default())
+        }
+        _ => text.to_owned(),
     })
 }
 

@@ -81,7 +81,10 @@ pub(super) fn project(workspace: &Workspace) -> Vec<Check> {
 
 /// Without git's answers, the scope check, verify and the guards' knowledge of tracked files are gone.
 fn repository(project: &Project) -> Option<Check> {
-    let root = Some(project.root()).filter(|_| project.is_in_git())?;
+    if !project.is_in_git() {
+        return None;
+    }
+    let root = project.root();
     let error = git::run(root, &["rev-parse", "--git-dir"], Deadline::after(GIT_PATIENCE)).err()?;
     let complaint = format!("{error:#}");
     if let Some(advice) = complaint.lines().find(|line| line.contains("safe.directory")) {

@@ -113,12 +113,12 @@ pub(crate) fn with_path(template: &str, placeholder: &str, path: &Path) -> Strin
 pub(crate) fn installed(path: &Path) -> Option<String> {
     let text = fs_err::read_to_string(path).ok()?;
     let checksum = text.split_once(SEAL)?.1.get(..BLANK.len())?;
-    (sealed(&text.replacen(checksum, BLANK, 1)) == text).then_some(text)
+    if sealed(&text.replacen(checksum, BLANK, 1)) == text { Some(text) } else { None }
 }
 
 /// A skill may also be a linked folder, or a command of the same name.
 fn is_taken(dir: &Path, path: &Path) -> bool {
-    let skill = path.parent().filter(|_| path.ends_with("SKILL.md"));
+    let skill = if path.ends_with("SKILL.md") { path.parent() } else { None };
     let command =
         |skill: &Path| Some(dir.join("commands").join(skill.file_name()?).with_extension("md"));
     let rivals: [Option<PathBuf>; 2] = [Some(path.to_owned()), skill.and_then(command)];

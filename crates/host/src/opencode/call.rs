@@ -207,7 +207,7 @@ impl Payload {
             kind: self.agent.clone(),
             description: String::new(),
             requested: None,
-            defined: natural.as_deref().and_then(Tier::of).filter(|_| is_defined),
+            defined: if is_defined { natural.as_deref().and_then(Tier::of) } else { None },
             is_defined_by_project: false,
             is_model_fixed: is_defined,
             natural,
@@ -216,7 +216,7 @@ impl Payload {
 
     fn batch(&self, workspace: &Workspace) -> ToolBatch {
         let failure = self.exit.filter(|exit| *exit != 0).map(|_| self.text.clone());
-        let command = self.argument("command").ok().filter(|_| self.tool == "bash");
+        let command = if self.tool == "bash" { self.argument("command").ok() } else { None };
         ToolBatch {
             commands: Vec::from_iter(
                 command.map(|it| CommandRun { command: it.to_owned(), failure }),

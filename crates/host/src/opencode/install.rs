@@ -105,5 +105,5 @@ fn agent(source: &Source<'_>) -> Option<(String, String)> {
 fn command(source: &Source<'_>) -> Option<(String, String)> {
     let is_typed = source.fields["disable-model-invocation"] == true
         || source.fields["argument-hint"].is_string();
-    source.render("commands", "").filter(|_| is_typed)
+    if is_typed { source.render("commands", "") } else { None }
 }

@@ -95,7 +95,7 @@ impl Models<'_> {
         let usable = input.map_or(context.saturating_sub(reply), |it| {
             it.saturating_sub(reply.min(INPUT_MARGIN_TOKENS))
         });
-        (usable > 0).then_some(usable)
+        if usable > 0 { Some(usable) } else { None }
     }
 
     fn own(&self, tier: Tier) -> Vec<&str> {

@@ -100,7 +100,7 @@ fn complete(
 
 /// No hook of this host can ask. So the call is refused, unless the user has approved exactly it.
 fn ask(workspace: &Workspace, payload: &Payload, finding: &Finding) -> Result<Option<String>> {
-    let command = payload.argument("command").ok().filter(|_| payload.tool == "bash");
+    let command = if payload.tool == "bash" { payload.argument("command").ok() } else { None };
     let by_content = || {
         let hash = digest::hex(payload.args.to_string());
         format!(

@@ -176,10 +176,10 @@ impl Source {
     fn handoff(&self) -> Option<Document> {
         let HandoffFile { handoff, modified, .. } = HandoffFile::read(&self.path).ok()??;
         let name = stem(&self.path);
-        let id = handoff
-            .text(key::SESSION_ID)
-            .filter(|_| name == CURRENT)
-            .map_or(name.clone(), |id| excerpt(id, 128));
+        let id = match handoff.text(key::SESSION_ID) {
+            Some(id) if name == CURRENT => excerpt(id, 128),
+            _ => name.clone(),
+        };
         let ended_at =
             handoff.text(key::ENDED_AT).and_then(|it| it.parse().ok()).unwrap_or(modified);
         let intent = handoff.text(key::INTENT).unwrap_or_default();

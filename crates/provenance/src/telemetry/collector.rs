@@ -52,7 +52,7 @@ impl Collector {
 
     fn new(env: &Environment, endpoint: &str, is_users_own: bool) -> Result<Self> {
         let url = metrics_url(endpoint)?;
-        let own_headers = credentials(env).filter(|_| is_users_own);
+        let own_headers = if is_users_own { credentials(env) } else { None };
         let http = runecho_model::http::builder(
             url.as_str(),
             env.variables.path(env::NODE_EXTRA_CA_CERTS).as_deref(),

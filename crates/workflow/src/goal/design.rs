@@ -275,7 +275,7 @@ impl Claim {
 pub(crate) fn story_of(id: &str) -> Option<&str> {
     let (story, number) =
         CLAIM_PREFIXES.iter().find_map(|it| id.strip_prefix(it))?.split_once('.')?;
-    (is_number(story) && is_number(number)).then_some(story)
+    if is_number(story) && is_number(number) { Some(story) } else { None }
 }
 
 fn own_name(number: &str) -> String {

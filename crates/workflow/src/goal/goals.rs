@@ -189,10 +189,9 @@ impl Entry {
         let kind = EntryKind::of(&id)?;
         // In `**G0: Title** and more`, the title ends with the bold.
         let opener = &label[..label.len() - label.trim_start_matches(['*', '_']).len()];
-        let title = match rest
-            .split_once(opener)
-            .filter(|_| !opener.is_empty() && !label.ends_with(opener))
-        {
+        let is_open = !opener.is_empty() && !label.ends_with(opener);
+        let split = if is_open { rest.split_once(opener) } else { None };
+        let title = match split {
             Some((inside, after)) if inside.trim().is_empty() => after,
             Some((inside, _)) => inside,
             None => rest,
@@ -261,7 +260,11 @@ impl EntryKind {
             "S" => Self::Strategy,
             _ => return None,
         };
-        (!number.is_empty() && number.bytes().all(|it| it.is_ascii_digit())).then_some(kind)
+        if !number.is_empty() && number.bytes().all(|it| it.is_ascii_digit()) {
+            Some(kind)
+        } else {
+            None
+        }
     }
 }
 

@@ -163,7 +163,7 @@ impl Row {
     /// A lone dash is how tables say "nothing".
     pub(crate) fn cell(&self, column: Option<usize>) -> Option<&str> {
         let cell = self.cells.get(column?)?.as_str();
-        (!matches!(cell, "" | "-" | "–" | "—")).then_some(cell)
+        if matches!(cell, "" | "-" | "–" | "—") { None } else { Some(cell) }
     }
 
     pub(crate) fn plain(&self, column: Option<usize>) -> Option<String> {

@@ -93,7 +93,8 @@ impl Milestone {
         for table in markdown::tables(&blocks) {
             let [name, about, domain] =
                 ["Feature", "Description", "Domain"].map(|it| table.column(&[it]));
-            for row in table.rows.iter().filter(|_| name.is_some() && about.is_some()) {
+            let rows = if name.is_some() && about.is_some() { &table.rows[..] } else { &[] };
+            for row in rows {
                 let mut report =
                     |message: String| problems.push(Problem::new(file, row.line, message));
                 let Some(title) = row.plain(name) else {

@@ -145,15 +145,15 @@ impl GoalNode {
     ) -> Self {
         let work = stories.iter().flat_map(|story| story.tasks.iter().chain([&story.work]));
         let is_private = work.map(|it| &it.title).any(Option::is_none);
-        let gap = entry.gap().filter(|_| !is_private);
+        let gap = if is_private { None } else { entry.gap() };
         let state =
             State::of_milestone(&stories.iter().map(|it| it.work.state).collect::<Vec<_>>());
         let file = milestone.map(|it| it.file.clone());
-        let milestone = (file.is_some() || !stories.is_empty()).then_some(MilestoneNode {
-            file,
-            state,
-            stories,
-        });
+        let milestone = if file.is_some() || !stories.is_empty() {
+            Some(MilestoneNode { file, state, stories })
+        } else {
+            None
+        };
         let Entry { id, kind, title, serves, .. } = entry.clone();
         Self { id, kind, title, depth, serves, gap, milestone }
     }

@@ -61,7 +61,11 @@ impl<'a> HostConfig<'a> {
             a == b || a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
         };
         let folder = script.parent().filter(|folder| folder.is_absolute())?;
-        folders.iter().flatten().any(|known| is_same(known, folder)).then_some(script)
+        if folders.iter().flatten().any(|known| is_same(known, folder)) {
+            Some(script)
+        } else {
+            None
+        }
     }
 }
 

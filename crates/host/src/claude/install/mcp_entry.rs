@@ -45,7 +45,9 @@ fn edited(path: &Path, command: Option<&Path>) -> Result<Option<String>> {
     } else if let Some(entry) = servers.get(NAME) {
         entry.remove();
     }
-    if let Some(empty) = file.get(SERVERS).filter(|_| servers.properties().is_empty()) {
+    if let Some(empty) = file.get(SERVERS)
+        && servers.properties().is_empty()
+    {
         empty.remove();
     }
     Ok((!file.properties().is_empty()).then(|| root.to_string()))

@@ -112,10 +112,14 @@ impl SettingsFile {
         group.remove();
         let settings = self.root.object_value_or_set();
         let events = settings.object_value_or_set("hooks");
-        if let Some(property) = events.get(&event).filter(|_| groups.elements().is_empty()) {
+        if let Some(property) = events.get(&event)
+            && groups.elements().is_empty()
+        {
             property.remove();
         }
-        if let Some(property) = settings.get("hooks").filter(|_| events.properties().is_empty()) {
+        if let Some(property) = settings.get("hooks")
+            && events.properties().is_empty()
+        {
             property.remove();
         }
     }

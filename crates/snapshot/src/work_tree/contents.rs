@@ -7,9 +7,11 @@ use std::path::Path;
 use anyhow::Result;
 use runecho_exec::git;
 use runecho_exec::git::runner::Runner;
-use runecho_workspace::{Project, file, layout};
+use runecho_workspace::layout::is_work;
+use runecho_workspace::{Project, file};
 
-pub(crate) fn take(project: &Project) -> Result<String> {
+/// Stores the files as they are now, and returns the id of their git tree.
+pub fn take(project: &Project) -> Result<String> {
     take_of(project.root())
 }
 
@@ -32,18 +34,14 @@ fn take_of(root: &Path) -> Result<String> {
     git.line(&["write-tree"])
 }
 
-/// Whether git still has `snapshot`. Nothing refers to one, so git prunes it after some weeks.
-pub(crate) fn exists(project: &Project, snapshot: &str) -> bool {
+/// Returns whether git still has `snapshot`. Nothing refers to one, so git prunes it after some weeks.
+pub fn exists(project: &Project, snapshot: &str) -> bool {
     Runner::new(project.root()).has_object(snapshot)
 }
 
-/// What differs between two snapshots, other than RunEcho's own files.
-pub(crate) fn changed(project: &Project, old: &str, new: &str) -> Result<Vec<String>> {
+/// Returns the paths that differ between two snapshots, other than RunEcho's own files.
+pub fn changed(project: &Project, old: &str, new: &str) -> Result<Vec<String>> {
     let mut paths = git::changed_between(project.root(), Some(old), new)?;
     paths.retain(|path| is_work(path));
     Ok(paths)
-}
-
-pub(crate) fn is_work(path: &str) -> bool {
-    !Path::new(path).starts_with(layout::STATE_DIR)
 }

@@ -1,4 +1,9 @@
-//! The state of a work tree, for telling later what a session has changed in it.
+//! The state of a work tree, for telling later what has changed in it.
+//!
+//! [`WorkTree`] notes sizes and times, which is all that a hook may do: it runs none of the
+//! repository's filters and writes nothing to it. [`contents`] also sees that an edit was undone.
+
+pub mod contents;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::UNIX_EPOCH;
@@ -6,26 +11,28 @@ use std::time::UNIX_EPOCH;
 use anyhow::Result;
 use jiff::Timestamp;
 use runecho_exec::{Deadline, git};
+use runecho_workspace::layout::is_work;
 use runecho_workspace::state::SessionFile;
-use runecho_workspace::{Project, SessionId, State, digest, layout};
+use runecho_workspace::{Project, SessionId, State, digest};
 use serde::{Deserialize, Serialize};
 
+/// A work tree at one moment: its commit, and a stamp of each file that differs from that.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct WorkTree {
     root: String,
-    /// Absent before the first commit.
+    /// The last commit, if there is one.
     pub head: Option<String>,
     /// Each uncommitted file's size and time.
     uncommitted: BTreeMap<String, String>,
     #[serde(default)]
     pub at: Timestamp,
-    /// By the same session, before it was closed and resumed.
+    /// The files that the same session changed before it was closed and resumed.
     #[serde(default)]
     pub changed_earlier: BTreeSet<String>,
 }
 
 impl WorkTree {
-    /// Absent outside git.
+    /// Returns the work tree as it is now. Outside git there is none.
     pub fn capture(project: &Project, deadline: Deadline) -> Result<Option<Self>> {
         if !project.is_in_git() {
             return Ok(None);
@@ -55,7 +62,7 @@ impl WorkTree {
         self.uncommitted.keys()
     }
 
-    /// Equal as long as nothing has changed.
+    /// Returns an id that stays the same as long as nothing changes.
     pub fn id(&self) -> String {
         format!(
             "{:016x}",
@@ -72,7 +79,6 @@ impl WorkTree {
             }
             _ => Vec::new(),
         };
-        let was_uncommitted = start.uncommitted.iter().filter(|_| start.root == self.root);
         let mut changed: BTreeSet<_> = self
             .uncommitted
             .keys()
@@ -80,20 +86,18 @@ impl WorkTree {
             .chain(committed)
             .filter(|path| is_work(path))
             .collect();
-        for (path, then) in was_uncommitted {
-            if *then == stamp(project, path) {
-                changed.remove(path)
-            } else {
-                changed.insert(path.clone())
-            };
+        if start.root == self.root {
+            for (path, then) in &start.uncommitted {
+                if *then == stamp(project, path) {
+                    changed.remove(path);
+                } else {
+                    changed.insert(path.clone());
+                }
+            }
         }
         changed.extend(start.changed_earlier.iter().cloned());
         Ok(changed)
     }
-}
-
-fn is_work(path: &str) -> bool {
-    !std::path::Path::new(path).starts_with(layout::STATE_DIR)
 }
 
 fn stamp(project: &Project, path: &str) -> String {
