@@ -101,7 +101,7 @@ fn any_text_is_validated_with_its_secrets_masked() {
     let mismatch = json!({"ref": "checkPassword", "context": context, "nearest": "check_password"});
     assert_eq!(validate("--text=notes.md").json(), json!({"checked": 2, "mismatches": [mismatch]}));
     assert_has!(validate("--text=absent.md").failed(1), "absent.md");
-    assert_has!(validate("--json").failed(1), "--text=FILE");
+    assert_has!(validate("--json").failed(2), "--text <FILE>");
     validate("--nonsense").failed(2);
 }
 

@@ -128,7 +128,8 @@ fn only_the_host_crate_names_a_hosts_variables_files_and_tools() {
 #[test]
 fn the_files_that_the_page_traces_exist() {
     let page = fs::read_to_string(checkout("docs/architecture.md")).unwrap();
-    let paths = page.split('`').filter(|code| code.contains("/src/") && !code.contains(' '));
+    let paths =
+        page.split('`').filter(|code| code.contains("/src/") && !code.starts_with("crates"));
     let (found, missing): (Vec<_>, Vec<_>) =
         paths.partition(|path| checkout("crates").join(path).exists());
     assert!(!found.is_empty() && missing.is_empty(), "{missing:?}");

@@ -26,7 +26,7 @@ pub fn refresh_later(workspace: &Workspace) -> Result<()> {
     Ok(())
 }
 
-/// One that fails is still due at the end of the next turn.
+/// Posts where the session's task stands, if that has changed since it was last posted.
 pub fn refresh(workspace: &Workspace) -> Result<()> {
     // While one waits out a rate limit, other sessions' workers do not queue up behind it.
     let Some(_only_one) = posted_file(workspace).try_lock()? else { return Ok(()) };
@@ -36,9 +36,15 @@ pub fn refresh(workspace: &Workspace) -> Result<()> {
     let text = describe(workspace, &ledger, &task, is_private);
     let (story, sentinel) = (story_issue(&ledger, &task)?, Sentinel::new("checkpoint", "")?);
     let note = Note::new(sentinel, story, task.state().name(), &text);
-    let github = GitHub::open(workspace, &|_| {})?;
-    let _lock = link::lock(workspace.project())?;
-    github.post(issue_of(&task)?, &note.sentinel, &github.render(&note)?)?;
+    let post = || -> Result<()> {
+        let github = GitHub::open(workspace, &|_| {})?;
+        let _lock = link::lock(workspace.project())?;
+        github.post(issue_of(&task)?, &note.sentinel, &github.render(&note)?).map(drop)
+    };
+    // Being offline is no fault. The comment is still due at the end of the next turn.
+    if post().is_err() {
+        return Ok(());
+    }
     posted_file(workspace).update(|posted: &mut Posted| posted.insert(task.id, state)).map(drop)
 }
 
