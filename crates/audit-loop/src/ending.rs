@@ -90,7 +90,7 @@ impl Auditor<'_> {
     }
 
     pub(crate) fn spending(&self, run: &Run, deadline: Deadline) -> Result<Spending> {
-        let mut session = Session::open(&self.slot.user, &run.session)?;
+        let mut session = Session::open(self.slot.user, &run.session)?;
         if let Some(transcript) = self.workspace.transcript()
             && self.workspace.session() == Some(&run.session)
         {

@@ -99,7 +99,7 @@ impl Auditor<'_> {
     ) -> Result<GitFacts> {
         let certificates = memory.backlog.certificates(run.is_hunt);
         let certified: Vec<_> = certificates.iter().map(|it| it.commit.clone()).collect();
-        let unaccepted = Approvals::new(&self.slot.user, self.workspace.project())
+        let unaccepted = Approvals::new(self.slot.user, self.workspace.project())
             .uncovered(CERTIFICATE, certified.clone())?;
         let accepted: Vec<_> =
             certified.into_iter().filter(|name| !unaccepted.contains(name)).collect();

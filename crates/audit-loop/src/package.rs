@@ -45,7 +45,7 @@ impl Auditor<'_> {
             let listing = if needs_trust {
                 self.shell(command, deadline)
             } else {
-                runecho_contract::execution::run_shell(&self.workspace, command, deadline)
+                runecho_contract::execution::run_shell(self.workspace, command, deadline)
                     .map(|it| Ran::new(&it))
             };
             match listing.and_then(|listing| would_ship(&listing)) {

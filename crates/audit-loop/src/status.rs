@@ -80,7 +80,7 @@ impl LiveRun {
             id: run.id.clone(),
             session_id: run.session.clone(),
             is_hunt: run.is_hunt,
-            is_orphaned: OpenSession::has_ended(&slot.user, &run.session),
+            is_orphaned: OpenSession::has_ended(slot.user, &run.session),
             focus: run.focus.clone(),
             iteration: run.iteration,
             budget: run.pace.budget(),

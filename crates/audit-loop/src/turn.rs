@@ -175,7 +175,7 @@ impl Auditor<'_> {
         if let Some(certificate) = memory.backlog.certificates(false).last()
             && self.repo.is_some()
         {
-            Approvals::new(&self.slot.user, self.workspace.project())
+            Approvals::new(self.slot.user, self.workspace.project())
                 .grant(CERTIFICATE, &certificate.commit)?;
         }
         let why = if is_ratchet {

@@ -140,7 +140,7 @@ pub(crate) fn check_allowed(workspace: &Workspace, repository: &Repository) -> R
 /// Whether the user has run `setup` or `sync` themselves, which background calls wait for.
 pub(crate) fn has_consent(workspace: &Workspace, repository: &Repository) -> Result<bool> {
     let user = workspace.state();
-    Approvals::new(&user, workspace.project()).covers(TRUST_SUBJECT, &repository.to_string())
+    Approvals::new(user, workspace.project()).covers(TRUST_SUBJECT, &repository.to_string())
 }
 
 pub(crate) fn note_consent(workspace: &Workspace, repository: &Repository) -> Result<()> {
@@ -148,7 +148,7 @@ pub(crate) fn note_consent(workspace: &Workspace, repository: &Repository) -> Re
         return Ok(());
     }
     let user = workspace.state();
-    Approvals::new(&user, workspace.project()).grant(TRUST_SUBJECT, &repository.to_string())
+    Approvals::new(user, workspace.project()).grant(TRUST_SUBJECT, &repository.to_string())
 }
 
 /// `origin` is first.

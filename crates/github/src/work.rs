@@ -23,7 +23,7 @@ impl Work {
         let user = workspace.state();
         let gates = Gates::of(workspace);
         Ok(Self {
-            domains: Domains::load(workspace.project(), Approvals::new(&user, workspace.project())),
+            domains: Domains::load(workspace.project(), Approvals::new(user, workspace.project())),
             gates: gates.list()?,
             vetoes: gates.vetoes()?,
         })

@@ -62,7 +62,7 @@ fn opencode_transcripts() {
         );
     }
     fuzz(&[lines.concat(), lines[..2].concat(), lines[1..4].concat()], &JSON_WORDS, |text| {
-        check_transcript(&Opencode, text)
+        check_transcript(&Opencode, text);
     });
 }
 

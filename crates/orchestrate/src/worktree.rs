@@ -172,7 +172,7 @@ impl Worktree<'_> {
         permits: impl Fn(&str) -> bool,
     ) -> Result<(), Setback> {
         let (root, now) =
-            (self.workspace.project().root(), contents::take(&self.workspace.project())?);
+            (self.workspace.project().root(), contents::take(self.workspace.project())?);
         let mut paths = git::changed_between(root, Some("HEAD"), &now)?;
         paths.retain(|path| permits(path) && !is_ledger(path));
         if paths.is_empty() {

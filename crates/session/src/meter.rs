@@ -189,7 +189,12 @@ impl Meter {
                 self.resumed_at = None;
             }
             kind => {
-                self.main.record(kind, &mut self.counted, true, at.is_some() && at < self.own_since)
+                self.main.record(
+                    kind,
+                    &mut self.counted,
+                    true,
+                    at.is_some() && at < self.own_since,
+                );
             }
         }
     }

@@ -124,7 +124,7 @@ impl<'a> Journal<'a> {
         Ok((turns, spawns))
     }
 
-    fn routing_file(&self) -> StateFile {
+    fn routing_file(self) -> StateFile {
         self.workspace.session_file(SessionFile::Routing)
     }
 }

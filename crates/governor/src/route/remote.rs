@@ -117,7 +117,7 @@ impl Memory {
     fn note_failure(&mut self, asked_for: Option<Duration>) -> bool {
         self.failures = self.failures.saturating_add(1);
         let is_repeated = self.failures >= FAILURES_BEFORE_PAUSE;
-        let shortest = if is_repeated { PAUSE } else { Default::default() };
+        let shortest = if is_repeated { PAUSE } else { Duration::ZERO };
         let pause = asked_for.unwrap_or_default().max(shortest);
         self.paused_until = Timestamp::now() + pause.min(MAX_PAUSE);
         is_repeated

@@ -278,8 +278,10 @@ fn judge_push(
         };
         if guard.settings.protected_branches.iter().any(is_protected) {
             Some(&OVERWRITE_PROTECTED)
+        } else if is_forced {
+            Some(&FORCE_PUSH)
         } else {
-            if is_forced { Some(&FORCE_PUSH) } else { None }
+            None
         }
     };
     refspecs.iter().filter_map(judge_refspec).max_by_key(|rule| rule.verdict)

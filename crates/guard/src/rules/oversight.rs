@@ -97,8 +97,10 @@ fn judge(guard: &Guard<'_>, act: &Act) -> Option<&'static Rule> {
             && run.args.iter().any(|arg| arg.ends_with("-x") || arg.starts_with("000"));
         return if disables_hook {
             Some(&HOST_CONFIG)
+        } else if approves(run) {
+            Some(&APPROVAL)
         } else {
-            if approves(run) { Some(&APPROVAL) } else { None }
+            None
         };
     }
     let paths = act.changed_paths()?;

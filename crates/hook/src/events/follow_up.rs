@@ -35,7 +35,7 @@ impl FollowUp {
         match self {
             Self::VerifyTask => *block = runecho_contract::stop::verify_task(workspace, messages)?,
             Self::EndLoopTurn(last_reply) => {
-                *block = audit_loop::end_turn(workspace, &last_reply, messages)?
+                *block = audit_loop::end_turn(workspace, &last_reply, messages)?;
             }
             Self::RunLoopErrands => audit_loop::run_errands(workspace, messages)?,
             Self::EndLoopAtCap => audit_loop::end_at_cap(workspace, messages),

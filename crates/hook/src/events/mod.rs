@@ -37,7 +37,7 @@ pub(crate) fn handle(
     let Answer { outcome, follow_up } = &mut answer;
     match event {
         Event::SessionStart(start) => {
-            session_start::handle(workspace, host, start, &mut outcome.messages)?
+            session_start::handle(workspace, host, start, &mut outcome.messages)?;
         }
         Event::ModelChanged => session_start::note_model(workspace)?,
         Event::BeforePrompt(prompt, thread) => {
@@ -46,21 +46,21 @@ pub(crate) fn handle(
         }
         Event::Prompt(prompt) => prompt::handle(workspace, host, &prompt, caps, outcome)?,
         Event::BeforeBackgroundResult(result) => {
-            outcome.switch = Journal::of(workspace).note_result(&result)?
+            outcome.switch = Journal::of(workspace).note_result(&result)?;
         }
         Event::BackgroundResult(result) => {
-            prompt::handle_background_result(workspace, &result, caps, outcome)?
+            prompt::handle_background_result(workspace, &result, caps, outcome)?;
         }
         Event::BeforeTool(call) => before_tool::handle(workspace, hook, &call, outcome)?,
         Event::BeforeSubagent(request) => {
-            before_subagent::handle(workspace, &request, caps, outcome)?
+            before_subagent::handle(workspace, &request, caps, outcome)?;
         }
         Event::AfterTools(batch) => {
-            *follow_up = after_tools::handle(workspace, &batch, caps, outcome)?
+            *follow_up = after_tools::handle(workspace, &batch, caps, outcome)?;
         }
         Event::BeforeCompaction => compaction::prepare(workspace, &mut outcome.messages),
         Event::Stop(stop) => {
-            *follow_up = stop::handle(workspace, stop, caps, &mut outcome.messages)?
+            *follow_up = stop::handle(workspace, stop, caps, &mut outcome.messages)?;
         }
         Event::SessionEnd => session_end::handle(workspace)?,
         Event::HandledElsewhere => {}
@@ -86,7 +86,7 @@ pub(crate) fn after_failure(
         }
         Hook::Prompt => outcome.block = caps.refusal_after_failure(workspace, error),
         Hook::ToolBatch | Hook::ModelEnforcer => {
-            outcome.halt = caps.refusal_after_failure(workspace, error)
+            outcome.halt = caps.refusal_after_failure(workspace, error);
         }
         Hook::Stop => outcome.messages.for_user.extend(caps.refusal()),
         Hook::SessionStart | Hook::PreCompact | Hook::SessionEnd => {}
