@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::Auditor;
 use crate::run::Run;
 
-/// When a file had last changed, before one of the agent's calls that names it.
+/// The time at which a file had last changed, as seen before one of the agent's calls that names it.
 #[derive(Serialize, Deserialize)]
 struct Sighting {
     path: PathBuf,
@@ -37,8 +37,8 @@ pub(crate) fn note_files_before_call(
 }
 
 impl Auditor<'_> {
-    /// Those of the `changed` paths that nobody but the agent has changed since the last checkpoint,
-    /// and that have stayed the same since the `verify` command began at `verify_began_at`.
+    /// Returns those of the `changed` paths that only the agent has changed since the last checkpoint. A
+    /// path that has changed since the `verify` command began, at `verify_began_at`, is left out.
     pub(crate) fn agents_changes(
         &self,
         run: &Run,

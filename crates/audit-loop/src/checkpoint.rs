@@ -19,12 +19,12 @@ use crate::run::Run;
 
 #[derive(Debug, Default, Serialize)]
 pub struct Checkpoint {
-    /// Absent outside git, and if git refused.
+    /// The commit that was made. There is none outside git, or if git refused.
     pub commit: Option<String>,
     /// How the verify command ended. Absent if it was not run.
     pub verify: Option<String>,
     pub batteries_passed: usize,
-    /// Where reverted work is, from the project's root.
+    /// The file that holds reverted work, relative to the project's root.
     pub patch: Option<String>,
     /// All that went wrong.
     pub problems: Vec<String>,
@@ -42,7 +42,7 @@ pub struct Checkpoint {
 pub(crate) enum Occasion {
     Asked,
     TurnEnd,
-    /// No earlier result will do.
+    /// The agent has declared the run finished, so no earlier result will do.
     Declaration,
 }
 

@@ -26,7 +26,7 @@ const PROBE: &str = "run.sh";
 pub struct AwaitingConsent {
     /// The verify command as it was fixed for the run, and as the plan has it now.
     pub change: Option<(String, String)>,
-    /// Those that would not run unattended.
+    /// The commands that would not run unattended.
     pub commands: Vec<String>,
 }
 

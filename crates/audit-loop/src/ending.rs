@@ -104,7 +104,7 @@ impl Auditor<'_> {
         })
     }
 
-    /// It cannot fail, since a run that went wrong is reported too.
+    /// Returns the record of `run`. This cannot fail, since a run that went wrong is reported too.
     fn describe(&self, run: &Run, now: Timestamp, deadline: Deadline) -> LoopRun {
         let memory = self.folder.memory(run);
         let (backlog, journal) = (&memory.backlog, &memory.journal);

@@ -16,7 +16,7 @@ pub enum Errand {
 }
 
 impl Errand {
-    /// Where those of `session` wait.
+    /// Returns the place where the errands of `session` wait.
     pub fn of<'a>(project: &'a Project, session: &SessionId) -> Errands<'a> {
         Errands::new(project, session, "loop")
     }

@@ -23,30 +23,31 @@ pub(crate) const CERTIFICATE: &str = "certificate";
 
 #[derive(Debug)]
 pub(crate) struct Evidence {
-    /// Absent outside git.
+    /// What git says, if the project is in git.
     pub(crate) git: Option<GitFacts>,
     /// The run's highest-numbered artifact, or what is wrong with the file.
     pub(crate) artifact: Result<Artifact, String>,
     pub(crate) artifact_name: String,
     /// Why the shell cannot parse the verify command.
     pub(crate) shell_error: Option<String>,
-    /// These two take long, and so are looked into only for a verdict.
+    /// The state of the project's packages. This and the next field take long, so they are filled in only
+    /// for a verdict.
     pub(crate) packages: Packages,
     pub(crate) verify_failure: Option<String>,
 }
 
 #[derive(Debug, Default)]
 pub(crate) struct GitFacts {
-    /// By the names that the memory uses. A name that is no commit's hash is absent.
+    /// The commits that the memory names, by those names. A name that is no commit's hash has no entry.
     pub(crate) commits: HashMap<String, Commit>,
-    /// Of the last certificate.
+    /// Whether the commit of the last certificate is in the history.
     pub(crate) is_certificate_reachable: bool,
     pub(crate) is_certificate_new: bool,
     /// The names on the certificates that RunEcho has accepted on this machine.
     pub(crate) accepted: Vec<String>,
     pub(crate) artifact: Filed,
     pub(crate) stale_rows: Vec<Problem>,
-    /// Of the batteries that the run has touched.
+    /// The false claims of the batteries that the run has touched.
     pub(crate) bad_claims: Vec<Problem>,
 }
 

@@ -19,7 +19,7 @@ use crate::{Auditor, Ceilings, LiveRun, import, prompt};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Launch {
-    /// In iterations.
+    /// The most iterations that the run may take.
     pub budget: Option<u32>,
     pub is_hunt: bool,
     pub focus: Option<String>,
@@ -36,7 +36,7 @@ pub struct Launched {
     pub is_ratchet: bool,
     /// What the launch did or found that the user should know.
     pub notes: Vec<String>,
-    /// For the first iteration.
+    /// The prompt of the first iteration.
     pub prompt: String,
 }
 
@@ -116,7 +116,7 @@ impl Auditor<'_> {
         self.begin(run, notes, now)
     }
 
-    /// Its id is new, even within a second of the last run's.
+    /// Returns a new run. Its id is new, even within a second of the last run's.
     fn fresh_run(
         &self,
         session: &runecho_workspace::SessionId,

@@ -55,7 +55,7 @@ pub struct Auditor<'a> {
     workspace: &'a Workspace,
     slot: Slot<'a>,
     folder: Folder<'a>,
-    /// Absent outside git.
+    /// The project's repository, if it is in git.
     repo: Option<Repo<'a>>,
 }
 

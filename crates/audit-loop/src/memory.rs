@@ -25,7 +25,7 @@ pub(crate) struct Memory {
     pub(crate) plan: Plan,
     pub(crate) backlog: Backlog,
     pub(crate) journal: Journal,
-    /// Those that are missing or unreadable, and so count as empty.
+    /// The files that are missing or unreadable, and so count as empty.
     pub(crate) absent: Vec<Problem>,
 }
 

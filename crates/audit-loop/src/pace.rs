@@ -37,7 +37,7 @@ pub(crate) struct Pace {
 /// Fingerprints of the things whose change is progress.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Marks {
-    /// Absent outside git.
+    /// A fingerprint of the product, if the project is in git.
     pub(crate) product: Option<String>,
     pub(crate) tasks: u64,
     pub(crate) rows: u64,
@@ -69,7 +69,7 @@ pub(crate) struct Turn {
 
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) enum Next {
-    /// With notes for the agent.
+    /// The run goes on, with these notes for the agent.
     Iterate(Vec<&'static str>),
     LastWord,
     End(Ending, String),

@@ -88,7 +88,7 @@ fn outlook(run: &Run, is_closing: bool) -> Option<&'static str> {
     })
 }
 
-/// At most `most` for each rule.
+/// Lists the reasons for `refusals`, with at most `most` for each rule.
 fn reasons(refusals: &[Refusal], most: usize) -> String {
     if refusals.is_empty() {
         return String::new();

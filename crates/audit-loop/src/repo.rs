@@ -21,7 +21,8 @@ use crate::grammar::{FOLDER, PLAN, is_hash};
 const PRODUCT: [&str; 3] = ["--", ".", ":(exclude,glob)[.]ai/**"];
 const FROM_STDIN: [&str; 2] = ["--pathspec-from-file=-", "--pathspec-file-nul"];
 const PATHS_PER_CALL: usize = 200;
-/// Enough for commit hooks that lint, and an end for one that waits for a passphrase.
+/// The time that a commit may take. It is enough for commit hooks that lint, and ends one that waits for a
+/// passphrase.
 const COMMIT_TIME: Duration = Duration::from_mins(5);
 
 /// The repository of the project that the loop works on.
@@ -98,10 +99,10 @@ impl<'a> Repo<'a> {
         Ok(found.iter().map(commit).collect())
     }
 
-    /// For each of `hashes`, the product's paths that differ in `head`.
+    /// Returns, for each of `hashes`, the product's paths that differ in `head`.
     ///
-    /// Comparing each with `head` would go over the same changes again and again. So each is
-    /// compared with the next newer one, and the differences are added up.
+    /// Comparing each with `head` would go over the same changes again and again. So each is compared with
+    /// the next newer one, and the differences are added up.
     fn changes_since<'h>(
         self,
         head: &str,

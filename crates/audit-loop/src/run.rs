@@ -31,7 +31,7 @@ const MAX_FOCUS_BYTES: usize = 1000;
 pub struct Ceilings {
     pub total_seconds: Option<u64>,
     pub iteration_seconds: Option<u64>,
-    /// Of the context, since the launch. Passing it brings only advice.
+    /// The number of tokens by which the context may grow after the launch. Passing it brings only advice.
     pub growth_tokens: Option<u64>,
 }
 
@@ -45,7 +45,7 @@ pub(crate) struct Run {
     pub(crate) ceilings: Ceilings,
     pub(crate) skips_commit_hooks: bool,
     pub(crate) started_at: Timestamp,
-    /// After any salvage. Absent outside git.
+    /// The commit at which the run began, after any salvage. There is none outside git.
     pub(crate) start_commit: Option<String>,
     pub(crate) start_cost_usd: f64,
     pub(crate) start_tokens: u64,
@@ -83,7 +83,7 @@ pub(crate) struct Evaluations {
     /// The iteration and the checkpoint at which it started the last.
     pub(crate) last_in: Option<u32>,
     pub(crate) last_at: Option<String>,
-    /// No turn has ended since.
+    /// Whether an evaluation has started and no turn has ended since.
     pub(crate) is_awaited: bool,
 }
 
@@ -94,7 +94,7 @@ pub(crate) struct Verified {
     /// The product and the command that it was about. Absent outside git.
     pub(crate) subject: Option<String>,
     pub(crate) seconds: u64,
-    /// Such as `exited with 1`.
+    /// How the command failed, such as `exited with 1`.
     pub(crate) failure: Option<String>,
     /// The end of a failure's output.
     pub(crate) output: Vec<String>,
@@ -102,7 +102,7 @@ pub(crate) struct Verified {
 }
 
 impl Run {
-    /// Before anything is known of the project.
+    /// Returns a run that knows nothing of the project yet.
     pub(crate) fn new(session: &SessionId, launch: &Launch, now: Timestamp) -> Self {
         let time = TimeZone::system().to_datetime(now).strftime("%H%M%S");
         let usual = if launch.is_hunt { HUNT_BUDGET } else { BUDGET };
@@ -173,7 +173,7 @@ impl Run {
         self.evaluations.count < self.evaluation_cap()
     }
 
-    /// There have been at least `count` evaluations. Deleting their traces takes none back.
+    /// Notes that there have been at least `count` evaluations. Deleting their traces takes none back.
     pub(crate) fn count_evaluations(&mut self, count: u32) {
         if count > self.evaluations.count {
             self.evaluations.count = count;
@@ -199,7 +199,7 @@ impl Verified {
     }
 }
 
-/// Where one project's live run is kept.
+/// The place where one project's live run is kept.
 #[derive(Debug)]
 pub(crate) struct Slot<'a> {
     pub(crate) user: &'a State,

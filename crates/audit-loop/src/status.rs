@@ -19,7 +19,7 @@ pub struct LiveRun {
     pub id: String,
     pub session_id: SessionId,
     pub is_hunt: bool,
-    /// Its session has ended. Resuming that session goes on with it.
+    /// Whether the run's session has ended. Resuming that session goes on with the run.
     pub is_orphaned: bool,
     pub focus: Option<String>,
     pub iteration: u32,
@@ -58,7 +58,7 @@ pub fn live_run(user: &State, project: &Project, now: Timestamp) -> Result<Optio
 }
 
 impl Auditor<'_> {
-    /// Absent if no run is live.
+    /// Checks the memory of the live run. Returns `None` if no run is live.
     pub fn lint(&self) -> Result<Option<Lint>> {
         let Some(mut run) = self.slot.read()? else { return Ok(None) };
         let memory = self.folder.memory(&run);

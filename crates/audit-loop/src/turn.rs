@@ -70,7 +70,7 @@ impl Auditor<'_> {
         self.slot.save(&run)
     }
 
-    /// For an agent that has lost its context: where this session's run stands, and what to do.
+    /// Returns where this session's run stands and what to do, for an agent that has lost its context.
     pub fn reminder(&self, now: Timestamp) -> Result<Option<String>> {
         Ok(self.own()?.map(|run| {
             prompt::reminder(&run, &LiveRun::of(&self.slot, &run, &self.folder.memory(&run), now))

@@ -46,7 +46,8 @@ pub(crate) fn fit(blocks: &[Block], budget: usize) -> String {
 }
 
 impl Block {
-    /// Each of `lines` shortened, redacted and quoted. With none, there is no block.
+    /// Returns a block with each of `lines` shortened, redacted and quoted. With no lines, there is no
+    /// block.
     pub(crate) fn quoting(heading: &str, lines: impl IntoIterator<Item = String>) -> Option<Self> {
         let lines: Vec<_> =
             lines.into_iter().map(|line| quote(&excerpt(&line, MAX_QUOTE_BYTES))).collect();
@@ -57,7 +58,7 @@ impl Block {
         self.lines.iter().map(|line| line.len() + 1).sum()
     }
 
-    /// As much of the lines as fits in `room`, each after a line break.
+    /// Returns as much of the lines as fits in `room`, each after a line break.
     fn body(&self, room: usize) -> String {
         let needs_mark = self.body_length() > room;
         let room = room.saturating_sub(if needs_mark { TRIMMED.len() } else { 0 });

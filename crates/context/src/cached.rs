@@ -16,7 +16,7 @@ const MAX_AGE: Duration = Duration::from_mins(30);
 
 /// An edit can leave a file's size and time as they were, so these count by their text.
 const EDITED: [&str; 3] = [layout::CONTRACT, layout::HANDOFF, layout::TASK_CORE];
-/// These count by their size and time.
+/// The files that count towards the cache's key by their size and time.
 const STAMPED: [&str; 7] = [
     layout::HANDOFF,
     layout::PRIVATE_HANDOFFS,

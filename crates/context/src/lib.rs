@@ -58,7 +58,7 @@ impl<'a> Request<'a> {
 /// The text for the agent, and what went wrong in making it.
 #[derive(Debug, Default)]
 pub struct Brief {
-    /// Empty if there is nothing to say.
+    /// The brief's text, which is empty if there is nothing to say.
     pub text: String,
     pub problems: Vec<Error>,
     pub is_cached: bool,

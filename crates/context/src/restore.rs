@@ -60,7 +60,7 @@ pub(crate) fn restore(workspace: &Workspace, reserved_bytes: usize, kept: &Resto
     Brief { text, problems, ..Brief::default() }
 }
 
-/// For a first prompt: the core that an earlier session left on this session's task.
+/// Returns the core that an earlier session left on this session's task, for a first prompt.
 pub(crate) fn inherited_core(inputs: &Inputs<'_>) -> Option<Block> {
     inputs.workspace.project().state().modified(runecho_workspace::layout::TASK_CORE)?;
     let reader = Author {

@@ -125,7 +125,8 @@ impl Contract {
         Ok(task)
     }
 
-    /// With its task's number as it is today, and the scope and verify command that the task is held to.
+    /// Returns the contract with its task's number as it is today, and with the scope and verify command
+    /// that the task is held to.
     pub fn in_force(mut self, ledger: &Ledger) -> Self {
         let Some(task) = self.task(ledger) else { return self };
         if !self.overrules(task, ledger) {

@@ -23,13 +23,13 @@ const TRANSCRIPT_LAG: Duration = Duration::from_secs(1);
 const DELETING_WORDS: [&str; 9] =
     ["rm", "mv", "unlink", "delete", "clean", "stash", "checkout", "switch", "reset"];
 
-/// As shells report it.
+/// The exit code of a killed command, as shells report it.
 const KILLED: i32 = 128;
 
 /// A command's result, whoever ran it.
 #[derive(Debug)]
 pub struct Executed {
-    /// Absent if it ran out of time.
+    /// The command's exit code. There is none if it ran out of time.
     pub exit_code: Option<i32>,
     pub stdout: Vec<u8>,
     pub stderr: Vec<u8>,
@@ -128,7 +128,8 @@ fn deletes_nothing(workspace: &Workspace, command: &str) -> bool {
         || command.starts_with("ai-") && !command.contains([';', '&', '|', '\n', '$', '`', '>'])
 }
 
-/// Outside git the project's files are not known, and only later commands count.
+/// Returns whether the project has changed since the host made `run`. Outside git the project's files are
+/// not known, and only later commands count.
 fn has_changed_after(workspace: &Workspace, run: &HostRun) -> bool {
     if !workspace.project().is_in_git() {
         return false;

@@ -15,12 +15,13 @@ use runecho_workspace::{Workspace, layout};
 
 use crate::session_tasks;
 
-/// Relative to the root. Outside git, only the edit tools' files are known.
+/// Returns the files that the session has changed, relative to the root. Outside git, only the edit tools'
+/// files are known.
 pub fn changed_files(workspace: &Workspace, facts: &Facts) -> Result<BTreeSet<String>> {
     changed_files_by(workspace, facts, Deadline::NEVER)
 }
 
-/// Those that the edit tools wrote.
+/// Returns the files that the edit tools wrote.
 pub fn edited_files(workspace: &Workspace, facts: &Facts) -> BTreeSet<String> {
     let edited = facts
         .files

@@ -78,7 +78,7 @@ pub fn current_task(workspace: &Workspace) -> Result<Option<Task>> {
     Ok(active.or_else(last).cloned())
 }
 
-/// Those of `changed` that no task of this session has in its scope.
+/// Returns those of `changed` that no task of this session has in its scope.
 pub fn outside_scope(
     workspace: &Workspace,
     task: &Task,

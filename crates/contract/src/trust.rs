@@ -29,7 +29,7 @@ pub fn untrusted_commands(workspace: &Workspace) -> Result<Vec<String>> {
     untrusted_among(workspace, commands)
 }
 
-/// Those of `commands` that would not, each once.
+/// Returns those of `commands` that are not trusted, each once.
 pub fn untrusted_among(workspace: &Workspace, mut commands: Vec<String>) -> Result<Vec<String>> {
     commands.sort();
     commands.dedup();

@@ -15,12 +15,12 @@ use crate::{
 };
 
 const LOGGED_BYTES: usize = 500;
-/// Of each stream. The end is kept, since that is where the verdict is.
+/// The most bytes that are saved of each stream. The end is kept, since that is where the verdict is.
 const SAVED_BYTES: usize = 1 << 20;
 const SHOWN_LINES: usize = 20;
 const LOGGED_FILES: usize = 10;
 
-/// As `timeout` reports it.
+/// The exit code of a command that ran out of time, as `timeout` reports it.
 const TIMED_OUT: i32 = 124;
 
 /// The result has no output that is private, by its task or by what it holds.
@@ -143,7 +143,8 @@ fn save_output(
 
 #[derive(Debug)]
 pub enum Checked {
-    /// Nothing changed, there is no open task with a command, or the orchestrator runs it.
+    /// No check was due. Either nothing changed, there is no open task with a command, or the orchestrator
+    /// runs it.
     NotDue,
     /// Why the command may not run.
     Skipped(String),

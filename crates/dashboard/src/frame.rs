@@ -11,7 +11,8 @@ const REPORT: &str = "Report";
 const STYLE: &str = include_str!("style.css");
 const LOGO: &str = include_str!("logo.svg");
 
-/// Nothing may be loaded or run. The one style sheet is known by its hash.
+/// Returns the content security policy. Nothing may be loaded or run. The one style sheet is known by its
+/// hash.
 pub(crate) fn policy() -> String {
     let hash = BASE64_STANDARD.encode(Sha256::digest(STYLE));
     format!(

@@ -22,7 +22,7 @@ use crate::view::View;
 pub enum Contents {
     /// Numbers, verdicts, and the titles of tasks, goals and decisions.
     Figures,
-    /// Also what sessions said and ran.
+    /// All records, with what sessions said and ran.
     Everything,
 }
 

@@ -15,7 +15,7 @@ impl View<'_> {
         Board::open(self.workspace, self.ledger()?)
     }
 
-    /// In doubt it is.
+    /// Returns whether the task is private. In doubt, it is.
     pub(crate) fn is_private_task(&self, id: &str) -> bool {
         self.private_tasks().is_none_or(|private| private.contains(id))
     }
@@ -65,7 +65,8 @@ impl View<'_> {
         }
     }
 
-    /// Absent if the project has domains, and it cannot be told which tasks are private.
+    /// Returns the ids of the private tasks. Returns `None` if the project has domains and that cannot be
+    /// told.
     fn private_tasks(&self) -> Option<&HashSet<String>> {
         let find = || match (self.ledger(), self.has_domains()) {
             (Ok(ledger), _) if ledger.tasks().iter().any(|task| task.item.is_some()) => {

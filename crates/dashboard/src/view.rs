@@ -17,7 +17,7 @@ use crate::Contents;
 
 pub(crate) struct View<'a> {
     pub(crate) workspace: &'a Workspace,
-    /// Empty in a report.
+    /// The path of the page that is shown. It is empty in a report.
     pub(crate) path: &'a str,
     pub(crate) now: ZonedDateTime,
     contents: Contents,
@@ -61,14 +61,15 @@ impl<'a> View<'a> {
         self.contents == Contents::Figures
     }
 
-    /// This page with one parameter changed. Any change but that of `page` leads to the first.
+    /// Returns the address of this page with one parameter changed. Any change but that of `page` leads to
+    /// the first page.
     pub(crate) fn url_with(&self, name: &str, value: &str) -> String {
         let kept = self.query.iter().filter(|(key, _)| *key != name && *key != "page");
         let mut query = form_urlencoded::Serializer::new(String::new());
         format!(".{}?{}", self.path, query.extend_pairs(kept).append_pair(name, value).finish())
     }
 
-    /// Where the thing `id` on the page at `path` is shown.
+    /// Returns the address at which the page at `path` shows the thing `id`.
     pub(crate) fn url_of(&self, path: &str, id: &str) -> Option<String> {
         let id: String = form_urlencoded::byte_serialize(id.as_bytes()).collect();
         (!self.is_report()).then(|| format!(".{path}?id={id}"))
@@ -78,7 +79,7 @@ impl<'a> View<'a> {
         html! { @if let Some(url) = self.url_of(path, id) { a href=(url) { (label) } } @else { (label) } }
     }
 
-    /// Oldest first.
+    /// Returns the project's sessions, oldest first.
     pub(crate) fn sessions(&self) -> Result<&[Progress]> {
         shared(&self.sessions, || Progress::all(self.workspace.project())).map(Vec::as_slice)
     }

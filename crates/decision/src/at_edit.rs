@@ -62,7 +62,7 @@ pub(crate) fn refresh_index(workspace: &Workspace) -> Result<()> {
     index::recall(workspace.state(), workspace.project(), "", limits, Scrutiny::Files).map(drop)
 }
 
-/// Has the next recall notice decisions that were edited in place.
+/// Makes the next recall notice decisions that were edited in place.
 ///
 /// A large set is left to a worker, which is done long before the model's first edit.
 pub(crate) fn recheck_files(workspace: &Workspace) -> Result<()> {
@@ -139,7 +139,7 @@ fn denial(Tripped { id, condition, file, line }: Tripped) -> Finding {
     }
 }
 
-/// Those of `hits` that are news and fit, which are added to `shown`.
+/// Returns a paragraph with those of `hits` that are news and fit, and adds them to `shown`.
 fn paragraph<'a>(
     hits: impl Iterator<Item = Hit<'a>>,
     shown: &mut BTreeSet<String>,

@@ -35,14 +35,14 @@ const REQUEST_HEADING: &str = "RunEcho: these changes wait to be read for design
     JSON array of drafts on stdin. `[]` is the right answer unless it made a real design choice. \
     `.ai/bridge/REF.json` has the change and the format.";
 
-/// When a session began, and where `HEAD` was.
+/// The time at which a session began, and the commit that `HEAD` was at.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 struct Start {
     at: Timestamp,
     head: Option<String>,
 }
 
-/// Where a session stands in having its commits read.
+/// A note of how far a session's commits have been read.
 #[derive(Default, Serialize, Deserialize)]
 struct SessionNote {
     start: Option<Start>,
@@ -77,7 +77,7 @@ pub fn begin_turn(workspace: &Workspace, messages: &mut Messages) {
     messages.for_agent.extend(requests.flatten());
 }
 
-/// Has a worker read the session's commits, if `HEAD` has moved in the turn that has ended.
+/// Starts a worker that reads the session's commits, if `HEAD` has moved in the turn that has ended.
 pub fn end_turn(workspace: &Workspace) -> Result<()> {
     if !at_edit::is_on(workspace) || !is_extraction_on(workspace) {
         return Ok(());
@@ -126,7 +126,7 @@ fn extract_commits(workspace: &Workspace) -> Result<()> {
     result
 }
 
-/// Has the next prompt mention the request with this `reference`, which is about a change by `session`.
+/// Makes the next prompt mention the request with this `reference`, which is about a change by `session`.
 pub fn announce_request(
     workspace: &Workspace,
     reference: &str,

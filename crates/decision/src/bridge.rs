@@ -12,7 +12,7 @@ use crate::change::{Change, Origin};
 use crate::extract::INSTRUCTIONS;
 
 const MAX_REQUESTS: usize = 10;
-/// As git abbreviates a hash.
+/// The shortest prefix of a hash that names a commit, as git abbreviates one.
 const MIN_PREFIX: usize = 7;
 
 #[derive(Serialize, Deserialize)]
@@ -50,7 +50,7 @@ pub(crate) fn withdraw(project: &Project, origin: &Origin) -> Result<()> {
     Ok(if_present(fs_err::remove_file(project.state().readable(&name(origin)?)?)).map(drop)?)
 }
 
-/// Oldest first.
+/// Returns the requests that wait for an answer, oldest first.
 pub(crate) fn waiting(project: &Project) -> Result<Vec<Origin>> {
     let entries = if_present(fs_err::read_dir(project.state().readable(layout::BRIDGE)?))?;
     let read = |entry: fs_err::DirEntry| {

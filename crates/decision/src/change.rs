@@ -105,8 +105,8 @@ impl Change {
         Ok(Self { origin: Origin::manual("manual", text.trim()), body: text, diff: String::new() })
     }
 
-    /// Without the files that no model is to see. Decisions are among them: they are committed with the
-    /// code, and would sort first and fill the excerpt.
+    /// Returns the change without the files that no model is to see. Decisions are among them: they are
+    /// committed with the code, and would sort first and fill the excerpt.
     pub(crate) fn screened(&self, domains: &DomainSettings) -> Result<Self> {
         let env_files = if domains.enabled { Some(".env*") } else { None };
         let private = PathSet::new(domains.private_paths().chain(env_files))?;

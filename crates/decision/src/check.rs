@@ -28,7 +28,7 @@ pub struct Tripped {
     pub id: String,
     pub condition: String,
     pub file: String,
-    /// Its start, redacted.
+    /// The start of the line, redacted.
     pub line: String,
 }
 
@@ -57,7 +57,7 @@ impl Decisions {
     }
 }
 
-/// For each condition, the first of `lines` that trips it.
+/// Returns, for each condition, the first of `lines` that trips it.
 pub(crate) fn tripped(decision: &Decision, file: &str, lines: &[&str]) -> Vec<Tripped> {
     let first = |condition: &String| {
         let words = words(condition);

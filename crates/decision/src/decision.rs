@@ -182,7 +182,7 @@ impl Status {
 }
 
 impl Relations {
-    /// Each as its kind and the other decision's id.
+    /// Returns each relation as its kind and the other decision's id.
     pub fn all(&self) -> impl Iterator<Item = (&'static str, &str)> {
         let lists = [
             ("inherits", &self.inherits[..]),

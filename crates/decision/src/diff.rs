@@ -2,9 +2,9 @@
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub(crate) struct FileDiff<'a> {
-    /// Absent for a new file.
+    /// The path before the change. A new file has none.
     pub(crate) old_path: Option<String>,
-    /// Absent for a deleted one.
+    /// The path after the change. A deleted file has none.
     pub(crate) new_path: Option<String>,
     pub(crate) added: Vec<&'a str>,
 }

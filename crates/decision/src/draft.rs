@@ -71,7 +71,8 @@ pub(crate) fn parse(text: &str) -> Result<Vec<Draft>> {
 }
 
 impl Draft {
-    /// With the first id that `is_free`, and defaults for what is missing.
+    /// Turns the draft into a decision, with the first id that `is_free` and with defaults for what is
+    /// missing.
     pub(crate) fn complete(
         mut self,
         project: &Project,

@@ -31,7 +31,7 @@ pub enum Extraction {
     AlreadyFinished,
     /// What a model would have been given.
     DryRun(String),
-    /// It waits for an answer through `add`, with this reference.
+    /// The change waits for an answer through `add`, with this reference.
     Requested {
         reference: String,
         path: PathBuf,

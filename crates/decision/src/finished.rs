@@ -17,10 +17,10 @@ pub(crate) struct Record {
     #[serde(rename = "ref")]
     key: String,
     source: Source,
-    /// False for a reply that was paid for and of no use.
+    /// Whether the change has been dealt with. This is false for a reply that was paid for and of no use.
     finished: bool,
     decisions: Vec<String>,
-    /// Absent if the agent or a person answered.
+    /// The model that answered. There is none if the agent or a person answered.
     #[serde(skip_serializing_if = "Option::is_none")]
     model: Option<String>,
     cost_usd: f64,

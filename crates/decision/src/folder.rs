@@ -17,7 +17,7 @@ pub(crate) const ECHODEV: &str = ".echodev";
 /// Everything in a project's decision folders.
 #[derive(Debug, Default)]
 pub struct Decisions {
-    /// Sorted by id.
+    /// The decisions that could be read, sorted by id.
     pub valid: Vec<Decision>,
     pub invalid: Vec<Invalid>,
 }
@@ -25,7 +25,7 @@ pub struct Decisions {
 #[derive(Debug)]
 pub struct Invalid {
     pub path: PathBuf,
-    /// It names the file.
+    /// What is wrong. The error names the file.
     pub error: anyhow::Error,
 }
 
@@ -62,7 +62,7 @@ impl Decisions {
         self.valid.binary_search_by(|it| it.id.as_str().cmp(id)).ok().map(|at| &self.valid[at])
     }
 
-    /// The same, with an error that says why there is none.
+    /// Returns the decision with this `id`, or an error that says why there is none.
     pub fn get(&self, id: &str) -> Result<&Decision> {
         ensure!(is_id(id), "`{id}` is no decision's id; `ai-context decision list` shows them");
         self.find(id).with_context(|| match self.invalid_file_of(id) {

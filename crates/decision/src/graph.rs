@@ -11,7 +11,7 @@ use crate::folder::Decisions;
 
 const LABEL_CHARS: usize = 60;
 
-/// It is displayed as Mermaid.
+/// A graph of decisions, which is displayed as Mermaid.
 #[derive(Debug, Serialize)]
 pub struct Graph<'a> {
     nodes: &'a [Decision],

@@ -18,7 +18,8 @@ use crate::decision::Decision;
 use crate::folder::{self, Decisions};
 use crate::recall::{self, Limits, Outline, Why};
 
-/// About 300 decisions. To stat more files than that costs a hook more than to start a worker.
+/// The size from which an index counts as large, which is about 300 decisions. To stat more files than that
+/// costs a hook more than to start a worker.
 const LARGE_BYTES: u64 = 32 << 10;
 
 /// How far the index is compared with the files.
@@ -75,7 +76,7 @@ pub(crate) fn is_large(user: &State, project: &Project) -> bool {
 }
 
 impl Index<'_> {
-    /// Absent if a hit is no longer as the index has it.
+    /// Returns the decisions that govern `path`. Returns `None` if one is no longer as the index has it.
     fn hits(&self, project: &Project, path: &str, limits: Limits) -> Option<Vec<(Decision, Why)>> {
         let ranked = recall::rank(&self.outlines, recall::by_path(&self.outlines, [path]), limits);
         let shown = ranked

@@ -5,10 +5,10 @@ use std::path::{Component, Path, PathBuf};
 
 #[derive(Debug, Default)]
 pub struct Query {
-    /// Relative to the root.
+    /// The paths that are asked about, relative to the root.
     pub(crate) paths: BTreeSet<String>,
     pub(crate) modules: BTreeSet<String>,
-    /// In lower case.
+    /// The words that are asked about, in lower case.
     pub(crate) keywords: BTreeSet<String>,
 }
 

@@ -31,7 +31,7 @@ pub struct Limits {
 pub struct Hit<'a> {
     pub decision: &'a Decision,
     pub why: Why,
-    /// False only for what `explain` adds.
+    /// Whether the hit is shown. This is false only for what `explain` adds.
     pub is_shown: bool,
 }
 
@@ -66,7 +66,7 @@ pub(crate) struct Outline<'a> {
     related: Vec<&'a str>,
 }
 
-/// Candidates, by their place among the outlines.
+/// The decisions that may be recalled, by their place among the outlines.
 pub(crate) type Candidates = BTreeMap<usize, Why>;
 
 impl Decisions {
@@ -184,7 +184,7 @@ impl Limits {
         Self { top: settings.top, min_score: settings.min_score.0 }
     }
 
-    /// These, unless others are given.
+    /// Returns these limits, with any that are given in their place.
     pub fn unless(self, top: Option<usize>, min_score: Option<f64>) -> Self {
         Self { top: top.unwrap_or(self.top), min_score: min_score.unwrap_or(self.min_score) }
     }

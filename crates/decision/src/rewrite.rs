@@ -43,7 +43,7 @@ pub fn migrate(project: &Project) -> Result<Vec<String>> {
     Ok(stamped)
 }
 
-/// The caller holds the lock.
+/// Marks `old` as superseded by `new`. The caller holds the lock.
 pub(crate) fn mark_superseded(project: &Project, old: &Decision, new: &str) -> Result<()> {
     let mut fields = fields_of(old)?;
     fields.insert("status".to_owned(), Status::Superseded.name().into());

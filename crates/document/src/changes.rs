@@ -28,7 +28,8 @@ impl Changes {
         changes
     }
 
-    /// Since `session` started, or else the latest one. None, if no start was stored.
+    /// Returns the changes since `session` started, or else since the latest one did. There are none if no
+    /// start was stored.
     pub(crate) fn of_session(
         project: &Project,
         session: Option<&SessionId>,
@@ -52,7 +53,7 @@ impl Changes {
         Ok(changes)
     }
 
-    /// From `--ir-diff`, which may be any text.
+    /// Returns the changes that `--ir-diff` gives, which may be any text.
     pub(crate) fn told(text: &str) -> Self {
         let text = text.trim();
         // The two ways in which `ai-ir diff` says that there are none.

@@ -19,10 +19,10 @@ const MAX_BYTES: u64 = 16 << 20;
 
 #[derive(Debug)]
 pub(crate) struct DocFile {
-    /// Relative to the root, without `./`.
+    /// The doc's path, relative to the root and without `./`.
     pub(crate) path: String,
     location: PathBuf,
-    /// Absent if there is no such file yet.
+    /// The doc's contents, if the file exists.
     pub(crate) bytes: Option<Vec<u8>>,
 }
 

@@ -14,7 +14,7 @@ use crate::page::Basis;
 #[serde(default)]
 pub(crate) struct Memory {
     pub(crate) docs: BTreeMap<String, DocMemory>,
-    /// By hash, the structures that the docs describe, so that later ones can be compared to them.
+    /// The structures that the docs describe, by hash, so that later ones can be compared with them.
     pub(crate) structures: BTreeMap<String, Names>,
 }
 

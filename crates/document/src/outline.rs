@@ -16,9 +16,9 @@ pub(crate) type Names = BTreeMap<String, BTreeSet<String>>;
 
 pub(crate) struct Outline {
     pub(crate) code: Codebase,
-    /// Those of each of the code's files.
+    /// The symbols of each of the code's files.
     symbols: Vec<Vec<Symbol>>,
-    /// In the order of their paths, without tests and examples.
+    /// The modules in the order of their paths, without tests and examples.
     pub(crate) modules: Vec<Module>,
     /// Bodies, comments, line ends and the order of declarations have no part in it.
     pub(crate) hash: String,
@@ -89,7 +89,8 @@ impl Module {
         Self { path: path.to_owned(), symbols }
     }
 
-    /// Its most visible symbols: the public ones, unless it is a script or a program's inside.
+    /// Returns the module's most visible symbols. These are the public ones, unless it is a script or a
+    /// program's inside.
     pub(crate) fn offers(&self) -> impl Iterator<Item = &Symbol> {
         let widest = self.symbols.iter().map(|it| it.visibility).min();
         self.symbols.iter().filter(move |it| Some(it.visibility) == widest)

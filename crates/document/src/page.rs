@@ -29,7 +29,7 @@ pub(crate) enum Part {
 #[derive(Debug, Clone)]
 struct Section {
     part: Part,
-    /// Where the line of the opening marker starts.
+    /// The offset at which the line of the opening marker starts.
     start: usize,
     /// The lines between the markers.
     body: Range<usize>,
@@ -98,7 +98,8 @@ impl Page {
         !self.sections.is_empty()
     }
 
-    /// With LF line ends, and no blank lines around it. Empty if there is no such section.
+    /// Returns a section's text, with LF line ends and no blank lines around it. It is empty if there is no
+    /// such section.
     pub(crate) fn body(&self, part: Part) -> String {
         self.raw_body(part).trim().replace("\r\n", "\n")
     }
@@ -122,13 +123,13 @@ impl Page {
         !body.trim().is_empty() && self.field(part, "text") != Some(&text_hash(body))
     }
 
-    /// The same page with `text` as that section.
+    /// Returns the page with `text` as the section `part`.
     pub(crate) fn with(&self, part: Part, basis: &Basis, text: &str) -> Result<Self> {
         let body = self.with_own_line_ends(&format!("\n{text}\n\n"));
         self.splice(part, &format!("{} text={}", basis.fields(), text_hash(text)), &body)
     }
 
-    /// The same page with `items` first under `heading`, at the top of its changes.
+    /// Returns the page with `items` first under `heading`, at the top of its changes.
     pub(crate) fn with_entry(&self, basis: &Basis, heading: &str, items: &str) -> Result<Self> {
         let old = self.raw_body(Part::Changes);
         let top = self.with_own_line_ends(&format!("\n{heading}\n\n"));
@@ -251,7 +252,7 @@ pub(crate) fn is_marker(line: &str) -> bool {
     Marker::on(line).is_some()
 }
 
-/// Without white space, which git and formatters change.
+/// Returns a hash of `text` without its white space, which git and formatters change.
 pub(crate) fn text_hash(text: &str) -> String {
     short_hash(text.split_whitespace().collect::<String>())
 }

@@ -23,7 +23,8 @@ impl Purpose {
         }
     }
 
-    /// Of a new doc. The project's folder has no part in it, since clones name that as they like.
+    /// Returns the title of a new doc. The project's folder has no part in it, since clones name that as
+    /// they like.
     pub(crate) fn title(self, path: &str) -> &str {
         match self {
             _ if stem(path).contains(char::is_lowercase) => stem(path),

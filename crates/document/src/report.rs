@@ -7,9 +7,9 @@ pub struct Report {
     pub dry_run: bool,
     /// The hash that markers hold.
     pub structure: String,
-    /// Absent without a key.
+    /// The model that was asked. There is none without a key.
     pub model: Option<String>,
-    /// With the replies that were not used.
+    /// The cost of the run, with the replies that were not used.
     pub cost_usd: f64,
     pub docs: Vec<DocReport>,
 }

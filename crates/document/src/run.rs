@@ -84,7 +84,8 @@ impl Run<'_> {
             || self.basis.diff.is_some() && self.basis.diff != known.diff
     }
 
-    /// The caller's, else those since `known` if this work tree saw that, else the session's.
+    /// Returns the changes to describe: the caller's, else those since `known` if this work tree saw that,
+    /// else the session's.
     pub(crate) fn changes_since(&self, known: Option<&Basis>) -> Result<Changes> {
         let (project, session) = (self.workspace.project(), self.workspace.session());
         match known.map(|it| (&it.structure, self.memory.structures.get(&it.structure))) {

@@ -51,7 +51,7 @@ impl Revision<'_, '_> {
         Ok(())
     }
 
-    /// True unless the prose is still behind.
+    /// Brings the prose up to date. Returns false if it is still behind.
     fn describe(&mut self, purpose: Purpose, is_stale: bool, changes: &Changes) -> Result<bool> {
         let Run { outline, options, basis, writer, .. } = self.run;
         // Finds a page that cannot take a section before the model is paid for one.
@@ -102,7 +102,7 @@ impl Revision<'_, '_> {
         Ok(true)
     }
 
-    /// True unless an entry is still owed.
+    /// Adds an entry for `changes`. Returns false if one is still owed.
     fn add_entry(&mut self, changes: &Changes) -> Result<bool> {
         let Run { basis, writer, .. } = self.run;
         let marked = self.page.with_entry(basis, "", "")?;

@@ -46,7 +46,7 @@ pub fn cost_usd(workspace: &Workspace) -> Result<f64> {
 }
 
 impl<'a> Writer<'a> {
-    /// Absent without a key.
+    /// Returns a writer, if there is a key.
     pub(crate) fn new(
         workspace: &'a Workspace,
         outline: &'a Outline,
@@ -124,7 +124,7 @@ impl<'a> Writer<'a> {
         Ok((!found.is_empty()).then(|| found.iter().map(describe).collect::<Vec<_>>().join(", ")))
     }
 
-    /// At once, so that a run which is cut off is paid for all the same.
+    /// Records a cost at once, so that a run which is cut off is paid for all the same.
     fn charge(&self, cost_usd: f64) -> Result<()> {
         if self.workspace.session().is_none() {
             return Ok(());

@@ -26,7 +26,7 @@ pub const MAX_BUDGET_CHARS: usize = 60_000;
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Binding {
     pub id: String,
-    /// Its titles and the output of its checks are PRIVATE.
+    /// Whether the domain's titles and the output of its checks are PRIVATE.
     #[serde(default)]
     pub private: bool,
     pub unit_of_work: UnitOfWork,
@@ -88,7 +88,7 @@ pub struct GateRules {
     /// The calls that are the irreversible action.
     #[serde(default)]
     pub actions: Vec<Pattern>,
-    /// Unless the active task has climbed to this rung, they are denied outright.
+    /// The rung that the active task must have climbed to. Below it, the gated calls are denied outright.
     pub only_on_rung: Option<String>,
     #[serde(deserialize_with = "prose_or_rules")]
     pub auto_deny: Vec<DenyRule>,
@@ -101,7 +101,7 @@ pub struct GateRules {
     pub veto_notice: Option<String>,
 }
 
-/// Without a pattern it is advice.
+/// A rule that denies the calls which match its pattern. Without a pattern it is advice.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct DenyRule {
@@ -116,7 +116,7 @@ pub struct DenyRule {
 pub struct Pattern {
     pub tool: Option<String>,
     pub command: Option<String>,
-    /// It matches only while such a branch is checked out.
+    /// The branch that must be checked out for the pattern to match.
     pub branch: Option<String>,
 }
 
@@ -133,7 +133,7 @@ pub struct Spending {
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct RequiredFile {
     pub file: String,
-    /// Each has to be there as a line `name: value`.
+    /// The fields that the file must have, each as a line `name: value`.
     #[serde(default)]
     pub fields: Vec<String>,
     /// The field that has its last valid day.
@@ -178,7 +178,7 @@ impl Binding {
         &self.verify.rungs[0]
     }
 
-    /// Where `rung` is on the ladder. None is the first.
+    /// Returns the position of `rung` on the ladder. No rung means the first.
     pub fn height(&self, rung: Option<&str>) -> Result<usize> {
         let Some(id) = rung else { return Ok(0) };
         self.verify.rungs.iter().position(|rung| rung.id == id).with_context(|| {

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::binding::Pattern;
 
-/// In a pattern, it stands for the default branch.
+/// The word that stands for the default branch in a pattern.
 const DEFAULT_BRANCH: &str = "<default>";
 
 #[derive(Debug, Clone, Copy)]
@@ -14,7 +14,7 @@ pub struct Call<'a> {
     /// An MCP tool is `mcp__<server>__<name>`.
     pub tool: &'a str,
     pub input: &'a Value,
-    /// For a shell command, each program that it runs.
+    /// The programs that a shell command runs.
     pub invocations: &'a [Invocation],
     /// Nobody is there to be asked.
     pub is_unattended: bool,
@@ -26,7 +26,7 @@ pub struct Invocation {
     pub words: Vec<String>,
     /// A loop or the like may run it any number of times.
     pub is_repeated: bool,
-    /// As they are by the time that it runs.
+    /// The branches as they are by the time that the program runs.
     pub branches: Branches,
 }
 
@@ -38,7 +38,7 @@ pub(crate) enum Match {
 }
 
 impl Call<'_> {
-    /// Each part of the call that one of `patterns` describes. A tool runs with `branches`.
+    /// Returns each part of the call that one of `patterns` describes. A tool runs with `branches`.
     pub(crate) fn matches(&self, patterns: &[Pattern], branches: &Branches) -> Vec<Match> {
         let tool = self.tool.to_lowercase();
         let is_tool = patterns.iter().any(|pattern| {

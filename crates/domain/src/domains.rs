@@ -22,7 +22,7 @@ const TRUST_SUBJECT: &str = "domain";
 #[derive(Debug)]
 pub struct Domains {
     bindings: Vec<Binding>,
-    /// Until one is trusted, the built-in binding stays in force.
+    /// The overrides that are not trusted yet. Until one is, the built-in binding stays in force.
     pub waiting: Vec<Override>,
     /// One for each file that was refused.
     pub problems: Vec<Error>,

@@ -13,13 +13,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::Verifier;
 
-/// Where the iAI layout keeps evidence. It is only read.
+/// The folder in which the iAI layout keeps evidence. It is only read.
 const IAI_FOLDER: &str = "docs/evidence";
 const STAMP: &str = "%Y%m%dT%H%M%SZ";
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Evidence {
-    /// Relative to the root.
+    /// The evidence's file, relative to the root.
     pub path: String,
     #[serde(flatten)]
     pub front: Front,
@@ -42,7 +42,7 @@ pub struct Front {
     pub domain: String,
     pub rung: String,
     pub verifier: Option<Verifier>,
-    /// For private evidence, the hash of what is in `.ai/private/`.
+    /// The hash of what is in `.ai/private/`, if the evidence is private.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sha256: Option<String>,
 }

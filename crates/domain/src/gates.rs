@@ -29,7 +29,7 @@ pub struct Gate {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     requested_as: Option<String>,
     pub kind: GateKind,
-    /// Empty for private work.
+    /// Why the gate was opened. This is empty for private work.
     pub reason: String,
     pub opened_at: Timestamp,
     /// A hash of what is to be approved, where that is a file.
@@ -62,7 +62,7 @@ pub struct Veto {
     #[serde(default, skip_serializing_if = "String::is_empty")]
     task_uid: String,
     pub domain: Option<String>,
-    /// Empty for private work.
+    /// Why the task was vetoed. This is empty for private work.
     pub reason: String,
     pub at: Timestamp,
 }
@@ -80,7 +80,7 @@ pub(crate) struct Record {
     pub(crate) gates: Vec<Gate>,
     pub(crate) vetoes: Vec<Veto>,
     pub(crate) marks: BTreeSet<String>,
-    /// Each has the time and the reason of the override.
+    /// The vetoes that were lifted, each with the time and the reason of the override.
     overrides: Vec<Veto>,
 }
 
@@ -89,7 +89,7 @@ impl<'a> Gates<'a> {
         Self { user: workspace.state(), project: workspace.project() }
     }
 
-    /// Oldest first. It writes nothing.
+    /// Returns the open gates, oldest first. This writes nothing.
     pub fn list(self) -> Result<Vec<Gate>> {
         Ok(self.current()?.gates)
     }
@@ -183,7 +183,7 @@ impl<'a> Gates<'a> {
         })
     }
 
-    /// The caller has made sure that a person asks for this.
+    /// Lifts the veto on `task`. The caller has made sure that a person asks for this.
     pub fn lift_veto(self, task: &str, reason: &str) -> Result<()> {
         self.update(|record| {
             let at = record.vetoes.iter().position(|veto| veto.task == task);

@@ -8,7 +8,7 @@ const MAX_BRANCH_CHARS: usize = 40;
 /// How the subjects that git and the audit loop write begin.
 const EXEMPT_SUBJECTS: [&str; 5] = ["Merge ", "fixup! ", "squash! ", "Revert \"", "runecho: iter "];
 
-/// Such as `task/12-parse-dates`. A private title stays out of it.
+/// Returns the name of a task's branch, such as `task/12-parse-dates`. A private title stays out of it.
 pub fn branch_name(task: &Task, is_private: bool) -> String {
     let (kind, title) = (task.kind().name(), if is_private { "private" } else { &task.title });
     let name = slug(&format!("{} {title}", task.number()), MAX_BRANCH_CHARS - kind.len() - 1);

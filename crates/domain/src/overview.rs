@@ -7,11 +7,12 @@ use serde::Serialize;
 
 use crate::{Board, GateKind};
 
-/// Of private work it has counts, labels, rungs and numbers, and nothing that a person wrote.
+/// The project's work, by domain. Of private work it has counts, labels, rungs and numbers, and nothing
+/// that a person wrote.
 #[derive(Debug, Serialize)]
 pub struct Overview {
     pub milestones: BTreeMap<String, State>,
-    /// Those that have work. Work in no domain comes first.
+    /// The domains that have work. Work in no domain comes first.
     pub domains: Vec<DomainWork>,
 }
 
@@ -19,7 +20,7 @@ pub struct Overview {
 pub struct DomainWork {
     pub id: Option<String>,
     pub counts: BTreeMap<State, usize>,
-    /// Each story is followed by its tasks.
+    /// The domain's items, with each story followed by its tasks.
     pub items: Vec<ItemView>,
 }
 
@@ -30,12 +31,12 @@ pub struct ItemView {
     #[serde(rename = "type")]
     pub kind: Kind,
     pub parent: Option<String>,
-    /// None if it is private.
+    /// The item's title, unless it is private.
     pub title: Option<String>,
     pub state: State,
     pub rung: Option<String>,
     pub labels: Vec<Label>,
-    /// Those that wait for approval.
+    /// The gates that wait for approval.
     pub gates: Vec<GateKind>,
 }
 

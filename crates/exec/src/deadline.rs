@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 use std::{fmt, thread};
 
-/// As much as a main thread gets, since parsers recurse.
+/// The stack size of a contained thread. It is as much as a main thread gets, since parsers recurse.
 const STACK_BYTES: usize = 8 << 20;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -57,8 +57,9 @@ impl Deadline {
         })
     }
 
-    /// As [`Self::contain`], but `work` stays on this thread, which spares a hook two waits for a
-    /// sleeping core. `conclude` is called once: here or, at the deadline, on the thread that watches.
+    /// Runs `work` on this thread while another watches the deadline, which spares a hook the two waits for
+    /// a sleeping core that [`Self::contain`] has. `conclude` is called once: here or, at the deadline, on
+    /// the thread that watches.
     pub fn watch<T>(
         self,
         work: impl FnOnce() -> T,

@@ -13,7 +13,7 @@ use std::process::Command;
 use rustix::io::Errno;
 use rustix::process::{Pid, Signal, kill_process_group, test_kill_process};
 
-/// The same for `fs_err`'s files, whose errors name their path.
+/// The Unix extensions of `fs_err`'s files, whose errors name their path.
 pub use fs_err::os::unix::fs as named;
 
 /// Whether a process with this id exists.
@@ -21,12 +21,12 @@ pub fn is_alive(pid: u32) -> bool {
     to_pid(pid).is_some_and(|pid| test_kill_process(pid) != Err(Errno::SRCH))
 }
 
-/// For a worker: the agent's own builds and tests come first.
+/// Lowers this process's priority, so that the agent's own builds and tests come before a worker.
 pub fn lower_priority() {
     let _ = rustix::process::nice(10);
 }
 
-/// Has `command` start in the process group of `leader`, or with none lead its own.
+/// Makes `command` start in the process group of `leader`, or lead its own if there is none.
 pub(crate) fn in_group(command: &mut Command, leader: Option<u32>) -> &mut Command {
     command.process_group(Pid::as_raw(leader.and_then(to_pid)))
 }

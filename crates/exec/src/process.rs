@@ -28,7 +28,7 @@ const POLL_TIME: Duration = Duration::from_millis(100);
 
 #[derive(Debug)]
 pub struct Ran {
-    /// Absent if the deadline came first.
+    /// The exit status. There is none if the deadline came first.
     pub status: Option<ExitStatus>,
     pub stdout: Vec<u8>,
     pub stderr: Vec<u8>,
@@ -44,9 +44,8 @@ pub fn run(command: &mut Command, input: &[u8], deadline: Deadline) -> Result<Ou
     Ok(Output { status, stdout, stderr })
 }
 
-/// As [`run`], for a command that may take long: its group also dies with this process, whether of
-/// Ctrl-C or `kill -9`, and what it printed before the deadline is kept. A cancellation ends it,
-/// and is an error.
+/// Runs a command that may take long. Its group dies with this process, whether of Ctrl-C or `kill -9`, and
+/// what it printed before the deadline is kept. A cancellation ends it, and is an error.
 pub fn run_tethered(
     command: &mut Command,
     deadline: Deadline,
@@ -73,8 +72,8 @@ pub fn run_tethered(
     ran
 }
 
-/// As [`run_tethered`], for a command that has to clean up: it gets SIGTERM first. A host runs its
-/// own commands in other process groups, which only it can end.
+/// Runs a command like [`run_tethered`], but sends it SIGTERM first, so that it can clean up. A host runs
+/// its own commands in other process groups, which only it can end.
 ///
 /// `on_line` gets its stdout as it comes, and may stop it. There is then no status.
 pub fn run_watched(
@@ -111,7 +110,7 @@ pub fn run_watched(
     Ok(Ran { status, stdout: Vec::new(), stderr: collect(&stderr) })
 }
 
-/// With no `group`, the command leads one of its own.
+/// Runs `command` in the process group `group`. With no group, it leads one of its own.
 fn run_in_group(
     command: &mut Command,
     input: &[u8],
@@ -147,7 +146,8 @@ fn start(command: &mut Command, input: &[u8], group: Option<u32>) -> Result<Chil
     Ok(child)
 }
 
-/// It leads a new process group, and only this process holds the other end of its stdin.
+/// Starts a shell that runs `script`. It leads a new process group, and only this process holds the other
+/// end of its stdin.
 fn start_watchdog(script: &str) -> Result<Child> {
     in_group(&mut Command::new("sh"), None)
         .args(["-c", script])

@@ -15,7 +15,8 @@ use crate::markdown::code;
 use crate::sentinel::{Note, Sentinel};
 use crate::work::{Work, issue_of, story_issue};
 
-/// Has a worker [`refresh`] the comment, if it is out of date. This reads a few files and runs nothing.
+/// Starts a worker to [`refresh`] the comment, if it is out of date. This reads a few files and runs
+/// nothing.
 pub fn refresh_later(workspace: &Workspace) -> Result<()> {
     if workspace.settings().domains.enabled
         && workspace.is_in_project()

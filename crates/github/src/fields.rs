@@ -17,8 +17,8 @@ use crate::labels::{self, DOMAIN, RUNG, STATUS, TYPE};
 
 const MAX_TITLE_CHARS: usize = 256;
 
-/// In the order in which they are taken from GitHub: a story is one before it has tasks, and a
-/// rung needs its domain.
+/// A field that is synced. The variants are in the order in which they are taken from GitHub: a story is
+/// one before it has tasks, and a rung needs its domain.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Field {
@@ -102,7 +102,8 @@ impl Field {
 }
 
 impl Fields {
-    /// Only the issues that are `tracked` count as a parent or blocker. An error is corruption.
+    /// Reads the fields of `issue`. Only the issues that are `tracked` count as a parent or blocker. An
+    /// error means that the issue is corrupt.
     pub(crate) fn of_issue(
         issue: &Issue,
         linked_parent: Option<u64>,

@@ -37,7 +37,7 @@ pub(crate) struct Link {
 pub(crate) struct Agreed {
     /// A field that is not here was empty.
     fields: BTreeMap<Field, String>,
-    /// By sentinel.
+    /// The comments that have been posted, by sentinel.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) comments: BTreeMap<String, String>,
 }

@@ -20,7 +20,7 @@ pub(crate) fn uncoded(text: &str) -> &str {
     inside.split_once('\n').map_or(inside, |(_, block)| block).trim()
 }
 
-/// Each line of `text`, with its line end. A fenced block counts as one line.
+/// Returns each line of `text`, with its line end. A fenced block counts as one line.
 pub(crate) fn lines_and_blocks(text: &str) -> Vec<String> {
     let lines: Vec<_> = text.split_inclusive('\n').collect();
     group_fenced_lines(&lines, text).into_iter().map(<[&str]>::concat).collect()

@@ -38,7 +38,7 @@ impl Remote {
         Ok(remote)
     }
 
-    /// Those in this repository. Another's may have the same number.
+    /// Returns the sub-issues of `story` that are in this repository. Another's may have the same number.
     fn sub_issues(&self, client: &Client<'_>, story: u64) -> Result<Vec<u64>> {
         let all: Vec<Issue> = client.list(&format!("issues/{story}/sub_issues"), "")?;
         let is_here = |it: &&Issue| self.issues.get(&it.number).is_some_and(|own| own.id == it.id);

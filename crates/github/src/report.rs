@@ -3,7 +3,8 @@
 use runecho_task::Task;
 use serde::Serialize;
 
-/// It is filled as work goes on, so that a batch which stops half-way can still be accounted for.
+/// What a sync has done. It is filled as work goes on, so that a batch which stops half-way can still be
+/// accounted for.
 #[derive(Debug, Default, Serialize)]
 pub struct Report {
     pub is_dry_run: bool,
@@ -13,7 +14,7 @@ pub struct Report {
 
 #[derive(Debug, Serialize)]
 pub struct Action {
-    /// Where the change is made.
+    /// The side on which the change is made.
     pub side: Side,
     pub task: Option<String>,
     pub issue: Option<u64>,

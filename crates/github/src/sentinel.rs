@@ -28,7 +28,7 @@ pub(crate) struct Sentinel {
 pub(crate) struct Note {
     pub(crate) sentinel: Sentinel,
     pub(crate) story: u64,
-    /// If it has no time of its own, it is when it is posted.
+    /// The time that the note is about. A note without one gets the time at which it is posted.
     pub(crate) run: Option<Timestamp>,
     pub(crate) verdict: String,
     pub(crate) cases: Option<String>,
@@ -85,7 +85,7 @@ impl Note {
         }
     }
 
-    /// The same with a hash in place of its text.
+    /// Returns the note with a hash in place of its text.
     pub(crate) fn hashed(self) -> Self {
         let hash = digest::hex(&self.text);
         self.only(&hash)

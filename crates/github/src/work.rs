@@ -37,7 +37,8 @@ impl Work {
         self.vetoes.iter().rfind(|veto| veto.task == task.id)
     }
 
-    /// By the ledger, or by the gates and vetoes on this machine, which the ledger only mirrors.
+    /// Returns whether `task` has `flag`, by the ledger or by the gates and vetoes on this machine, which
+    /// the ledger only mirrors.
     fn has(&self, task: &Task, flag: Flag) -> bool {
         task.has_label(flag)
             || match flag {

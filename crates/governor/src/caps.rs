@@ -21,7 +21,7 @@ pub struct Budget<'a> {
 #[serde(rename_all = "snake_case", tag = "scope", content = "id")]
 pub enum Scope {
     Session,
-    /// In the local time zone.
+    /// One day, in the local time zone.
     Day(String),
     Task(String),
 }
@@ -31,7 +31,7 @@ pub struct Allowance {
     #[serde(flatten)]
     pub scope: Scope,
     pub spent_usd: f64,
-    /// With what the user has added to it.
+    /// The cap, with what the user has added to it.
     pub cap_usd: Option<f64>,
 }
 

@@ -16,7 +16,7 @@ pub(crate) enum Act {
     Disclose(Target),
     /// Code from the network reaches this interpreter.
     RunDownload(String),
-    /// This function starts copies of itself without end.
+    /// The function of this name starts copies of itself without end.
     ForkBomb(String),
 }
 
@@ -24,7 +24,7 @@ pub(crate) enum Act {
 pub(crate) enum Removal {
     File,
     Tree,
-    /// It goes elsewhere, so nothing is lost but its place.
+    /// The file goes elsewhere, so nothing is lost but its place.
     Move,
     /// One of the things that a pattern matches.
     Match,
@@ -33,7 +33,7 @@ pub(crate) enum Removal {
 /// One program with its arguments, after expansion and without the wrappers around it.
 #[derive(Debug, Clone)]
 pub(crate) struct Invocation {
-    /// Without its folder.
+    /// The program's name, without its folder.
     pub(crate) program: String,
     pub(crate) args: Vec<String>,
     pub(crate) stdin: String,
@@ -69,7 +69,7 @@ impl Act {
         matches!(self, Self::Remove(_, Removal::Tree | Removal::Move | Removal::Match))
     }
 
-    /// Where the file that it changes is: as named, and through links.
+    /// Returns the file that the act changes, both as it is named and through links.
     pub(crate) fn changed_paths(&self) -> Option<[PathBuf; 2]> {
         match self {
             Self::Write(target) => Some([target.lexical(), target.resolved()]),

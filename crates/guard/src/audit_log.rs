@@ -15,7 +15,7 @@ const MAX_LOGGED_BYTES: usize = 2000;
 pub enum Judged {
     Command(String),
     FilePath(String),
-    /// Only the tool's name, since its input may be private.
+    /// A tool's name. Its input is left out, since that may be private.
     Tool(String),
     /// Why the call could not be judged.
     Error(String),

@@ -12,11 +12,12 @@ use crate::options::is_among;
 use crate::target::emptied_folder;
 use crate::{Guard, mark};
 
-/// In a project these are output, unless they hold something that git does not ignore.
+/// The names that are output in a project, unless they hold something that git does not ignore.
 const OUTPUT: &str = "target dist build _build .build .output coverage .coverage venv .venv _site Pods zig-out \
     storybook-static playwright-report test-results";
 
-/// These may as well be code, so git must ignore what is in them. So must it below a source folder.
+/// The names that may as well be code, so git must ignore what is in them. The same holds for any name
+/// below a source folder.
 const PERHAPS_OUTPUT: &str = "out bin obj tmp temp .tmp cache logs vendor";
 const SOURCE_FOLDERS: &str = "src lib app internal pkg";
 

@@ -57,7 +57,7 @@ pub struct Guard<'a> {
     settings: &'a GuardSettings,
     /// Present while the session has an audit loop running.
     run: Option<RunRules>,
-    /// Where a session that does private work writes its handoff.
+    /// The file to which a session that does private work writes its handoff.
     private_handoff: Option<PathBuf>,
     /// Read only when something is written.
     lock: OnceCell<anyhow::Result<Option<ScopeLock>>>,
@@ -119,7 +119,7 @@ impl<'a> Guard<'a> {
         self.strictest(acts.iter().flat_map(|act| self.findings(act)).chain(doubt))
     }
 
-    /// Each program that `command` would run.
+    /// Returns each program that `command` would run.
     pub fn steps(&self, command: &str) -> Vec<Step> {
         let (acts, _) = trace::trace(command, &self.around);
         steps::of(&acts, self.around.root().unwrap_or(&self.around.cwd))
@@ -143,7 +143,7 @@ impl<'a> Guard<'a> {
         findings
     }
 
-    /// Of equally strict findings, the first.
+    /// Returns the strictest of `findings` under the settings, and of equally strict ones the first.
     fn strictest(&self, findings: impl Iterator<Item = Finding>) -> Option<Finding> {
         let in_force = |finding: Finding| Finding {
             verdict: policy::verdict(self.settings, &finding.rule, finding.verdict),
@@ -167,7 +167,7 @@ impl Finding {
         self.rule == rules::secrets::WRITE.id || self.rule.starts_with("egress")
     }
 
-    /// For the agent, and for the user who is asked.
+    /// Returns the finding in words, for the agent and for the user who is asked.
     pub fn message(&self) -> String {
         let Self { rule, subject, reason, instead, .. } = self;
         format!("RunEcho [{rule}] {subject}: {reason} Instead: {instead}")

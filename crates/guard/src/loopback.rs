@@ -10,7 +10,7 @@ const CURL_VALUES: &str = "-d -F -T -H -X -u -A -b -c -D -e -m -o -w --data --da
     --form --upload-file --header --request --user --user-agent --cookie --cookie-jar --dump-header --referer --max-time \
     --connect-timeout --retry --output --write-out --cacert --cert --key";
 const WGET_VALUES: &str = "-O -o -T -t --header --method --post-data --body-data --output-document";
-/// With one of these, the address does not say where the request goes.
+/// The options with which the address does not say where a request goes.
 const REROUTES: &str = "-x -K --proxy --preproxy --socks4 --socks5 --socks5-hostname --resolve --connect-to --config --input-file --execute";
 
 /// Whether `run` is an HTTP client, all of whose addresses are loopback ones.

@@ -8,7 +8,7 @@ pub(crate) const UNKNOWN: char = '\u{fffc}';
 pub(crate) const DOWNLOAD: char = '\u{fff9}';
 /// Came from a secret file.
 pub(crate) const SECRET: char = '\u{fffa}';
-/// In a path: any folders below, as a search such as `find` lists them.
+/// The marker that stands in a path for any folders below, as a search such as `find` lists them.
 pub(crate) const FOUND: char = '\u{fffb}';
 
 pub(crate) const ALL: [char; 4] = [UNKNOWN, DOWNLOAD, SECRET, FOUND];
@@ -21,7 +21,7 @@ pub fn is_known(text: &str) -> bool {
     !text.contains(ALL)
 }
 
-/// For people to read.
+/// Returns `text` with its markers spelt for people to read.
 pub(crate) fn shown(text: &str) -> String {
     text.replace(FOUND, "**").replace(ALL, "…")
 }

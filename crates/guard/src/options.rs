@@ -22,7 +22,7 @@ impl<'a> Options<'a> {
         options
     }
 
-    /// Only the options before the first operand, and the arguments from there on.
+    /// Reads the options before the first operand, and returns them with the arguments from there on.
     pub(crate) fn leading(args: &'a [String], with_value: &str) -> (Self, &'a [String]) {
         let mut options = Self::default();
         let rest = options.read(args, with_value);
@@ -41,7 +41,8 @@ impl<'a> Options<'a> {
         self.named_values(names).map(|(_, value)| value)
     }
 
-    /// In the order given, each after the option that it belongs to.
+    /// Returns the values of the options `names` in the order given, each after the option that it belongs
+    /// to.
     pub(crate) fn named_values(&self, names: &str) -> impl Iterator<Item = (&str, &'a str)> {
         self.given
             .iter()

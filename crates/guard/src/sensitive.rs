@@ -16,9 +16,9 @@ use crate::target::Target;
 pub(crate) struct Sensitive {
     roots: [PathBuf; 2],
     private: PathSet,
-    /// Where the private folders really are, since `USER/` is a link.
+    /// The real places of the private folders, since `USER/` is a link.
     stores: Vec<PathBuf>,
-    /// Where what a tool prints goes.
+    /// The place of the model, to which all that a tool prints goes.
     pub(crate) model: Destination,
 }
 

@@ -18,7 +18,7 @@ pub struct Step {
     pub words: Vec<String>,
     /// A loop or the like may run it any number of times.
     pub is_repeated: bool,
-    /// Those of the repository that it runs in, as the steps before it leave them.
+    /// The branches of the repository that it runs in, as the steps before it leave them.
     pub branches: Branches,
 }
 

@@ -16,7 +16,7 @@ pub(crate) struct Surroundings {
     pub(crate) cwd: PathBuf,
     pub(crate) project: Option<Project>,
     pub(crate) home: Option<PathBuf>,
-    /// Where `mktemp` puts things.
+    /// The folder in which `mktemp` puts things.
     pub(crate) temp: PathBuf,
     /// Every host, since an agent in one can reach another's files.
     pub(crate) hosts: Vec<KnownHost>,

@@ -10,30 +10,32 @@ use runecho_workspace::glob::NamePattern;
 use crate::act::Invocation;
 use crate::options::{Options, is_among};
 
-/// Few private files lie deep in a tree that is larger, and a guard has a second.
+/// The most entries that are walked. Few private files lie deep in a larger tree, and a guard has a second.
 const MAX_WALKED: usize = 30_000;
 const NOT_WALKED: &str = ".git node_modules target .venv";
 
-/// Those of a search's options that take a value.
+/// The options of a search that take a value.
 const WITH_VALUE: &str = "-e -f -A -B -C -m -g -t --regexp --file --glob --iglob --type --type-add --include --exclude --exclude-dir";
 
-/// By default, every file is read.
+/// The choice of files that a search reads below a folder. By default it reads every file.
 #[derive(Debug, Clone, Default)]
 pub struct Sweep {
     skips_ignored: bool,
     skips_hidden: bool,
     follows_links: bool,
-    /// As `rg -g` takes them. What one matches is read even if it is ignored or hidden.
+    /// The globs, as `rg -g` takes them. What one matches is read even if it is ignored or hidden.
     globs: Vec<String>,
     caseless_globs: Vec<String>,
     types: Vec<String>,
-    /// As grep takes them: a glob for a file's name, and whether that includes it. The last wins.
+    /// The globs for a file's name, as grep takes them, each with whether it includes the file. The last
+    /// wins.
     names: Vec<(String, bool)>,
     skipped_folders: Vec<String>,
 }
 
 impl Sweep {
-    /// Both hosts search with ripgrep, hidden files included. `globs` may be a list.
+    /// Returns the sweep of a host's search tool, which is ripgrep with hidden files included. `globs` may
+    /// be a list.
     pub fn of_host(globs: &str) -> Self {
         let globs = globs
             .split_whitespace()
@@ -42,7 +44,7 @@ impl Sweep {
         Self { skips_ignored: true, globs: globs.map(str::to_owned).collect(), ..Self::default() }
     }
 
-    /// If `run` searches folders.
+    /// Returns the sweep of `run`, if it searches folders.
     pub(crate) fn of_search(run: &Invocation) -> Option<Self> {
         let options = run.options(WITH_VALUE);
         if run.program.ends_with("grep") {

@@ -8,7 +8,7 @@ use runecho_workspace::glob;
 use crate::mark;
 use crate::options::is_among;
 
-/// As many as Linux follows.
+/// The most links that are followed, which is as many as Linux follows.
 const MAX_LINKS: usize = 40;
 const MAX_MATCHES: usize = 1000;
 
@@ -37,12 +37,12 @@ impl Target {
         self.raw.file_name().and_then(|name| name.to_str()).unwrap_or_default()
     }
 
-    /// With `.` and `..` worked out, as if there were no links.
+    /// Returns the path with `.` and `..` worked out, as if there were no links.
     pub(crate) fn lexical(&self) -> PathBuf {
         walk(&self.raw, |_| false)
     }
 
-    /// Where a write to it lands, even through a link to a file that does not exist yet.
+    /// Returns where a write to it lands, even through a link to a file that does not exist yet.
     pub(crate) fn resolved(&self) -> PathBuf {
         walk(&self.raw, |_| true)
     }

@@ -29,7 +29,7 @@ pub trait HookCall: Send + Sync {
     fn reply(&self, workspace: &Workspace, outcome: &Outcome) -> String;
 }
 
-/// Where a hook call comes from.
+/// The session, folder and transcript that a hook call comes from.
 #[derive(Debug, Clone)]
 pub struct Origin {
     pub session: SessionId,
@@ -51,7 +51,8 @@ pub enum Event {
     BeforePrompt(String, Thread),
     /// A background task's result has come, by the same way as a prompt.
     BackgroundResult(String),
-    /// Such a result is about to come, and the host lets the main thread's model be chosen for it.
+    /// A background task's result is about to come, and the host lets the main thread's model be chosen for
+    /// it.
     BeforeBackgroundResult(String),
     /// The agent is about to call a tool.
     BeforeTool(ToolCall),
@@ -73,7 +74,7 @@ pub enum Event {
 pub enum Start {
     Fresh,
     Resumed,
-    /// With a copy of another session's conversation.
+    /// The session starts with a copy of another session's conversation.
     Forked,
     Compacted,
 }

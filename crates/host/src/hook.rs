@@ -19,7 +19,7 @@ pub enum Hook {
 }
 
 impl Hook {
-    /// In the order in which a session meets them.
+    /// Every hook, in the order in which a session meets them.
     pub const ALL: [Self; 10] = [
         Self::SessionStart,
         Self::Prompt,
@@ -33,7 +33,7 @@ impl Hook {
         Self::SessionEnd,
     ];
 
-    /// Those that are registered for every project.
+    /// Returns the hooks that are registered for every project.
     pub fn everywhere() -> impl Iterator<Item = Self> {
         Self::ALL.into_iter().filter(|hook| *hook != Self::DataGuard)
     }

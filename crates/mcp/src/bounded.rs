@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-/// About 6,000 tokens.
+/// The most bytes in an answer, which is about 6,000 tokens.
 const MAX_BYTES: usize = 24_000;
 /// The brief, which is the longest text that is meant to be whole, fits.
 const MAX_TEXT_BYTES: usize = 10_000;

@@ -9,7 +9,8 @@ use runecho_workspace::{Environment, Project, Workspace};
 
 pub(crate) struct Served {
     env: Environment,
-    /// Absent in the home folder, where a host starts the server all the same.
+    /// The project that is served. There is none in the home folder, where a host starts the server all the
+    /// same.
     project: Option<Project>,
 }
 

@@ -313,7 +313,8 @@ impl Server {
         self.answer_unless(Cancellation::default(), input, keep, tool).await
     }
 
-    /// On a thread of its own, so that a long verify holds up no other call and a panic ends none.
+    /// Runs `tool` on a thread of its own, so that a long verify holds up no other call and a panic ends
+    /// none.
     async fn answer_unless<T: Send + 'static>(
         &self,
         cancellation: Cancellation,

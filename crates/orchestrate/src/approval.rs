@@ -59,7 +59,7 @@ impl Orchestrator<'_> {
         Ok(Waiting { commands, models: models.waiting, budgets: Vec::new() })
     }
 
-    /// The caller has made sure that a person asks for this.
+    /// Approves what is `waiting`. The caller has made sure that a person asks for this.
     pub fn approve(&self, waiting: &Waiting) -> Result<()> {
         let trust = self.workspace.approvals();
         waiting.commands.iter().try_for_each(|command| trust::approve(self.workspace, command))?;

@@ -27,7 +27,7 @@ const MAX_NAMED_FILES: usize = 10;
 pub(crate) enum Setback {
     /// Another session may put it right.
     Retry(String),
-    /// Only the user can. Steps that do not depend on this one go on.
+    /// Only the user can put it right. Steps that do not depend on this one go on.
     Fail(String),
     /// No further step starts.
     Halt(String),
@@ -48,7 +48,7 @@ impl From<Error> for Setback {
 
 struct Attempts<'a> {
     run: Run<'a>,
-    /// With the step's worktree as its project, if it has one.
+    /// The orchestrator, with the step's worktree as its project if it has one.
     here: Orchestrator<'a>,
     worktree: Option<&'a Worktree<'a>>,
     step: &'a Step,

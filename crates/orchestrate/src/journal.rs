@@ -44,7 +44,7 @@ pub(crate) struct Record {
     pub(crate) kept: Vec<PathBuf>,
     /// The files that were changed outside the scope, each with a snapshot from before.
     pub(crate) strays: BTreeMap<String, String>,
-    /// Those that the user has let stand.
+    /// The changes outside the scope that the user has let stand.
     pub(crate) accepted: BTreeSet<String>,
 }
 
@@ -53,7 +53,7 @@ pub(crate) struct Record {
 pub(crate) enum Phase {
     #[default]
     NeedsSession,
-    /// Its last session is running, or was when the run was cut off.
+    /// The step's last session is running, or was when the run was cut off.
     InSession {
         snapshot: Option<String>,
     },
@@ -66,7 +66,8 @@ pub(crate) enum Phase {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Pass {
     command_fingerprint: u64,
-    /// Absent if a snapshot cannot tell whether the files are still the same.
+    /// The snapshot of the files that passed. There is none if a snapshot cannot tell whether they are
+    /// still the same.
     pub(crate) snapshot: Option<String>,
 }
 
@@ -90,7 +91,8 @@ impl Pass {
 }
 
 impl Record {
-    /// For a change that may have been to ignored files, which no snapshot has.
+    /// Puts the last pass in doubt, after a change that may have been to ignored files, which no snapshot
+    /// has.
     pub(crate) fn doubt_pass(&mut self) {
         if let Some(pass) = &mut self.pass {
             pass.snapshot = None;

@@ -38,7 +38,7 @@ pub struct Orchestrator<'a> {
 
 #[derive(Debug, Clone, Copy)]
 pub struct Options {
-    /// With more than one, each step has a worktree.
+    /// How many steps run at once. With more than one, each step has a worktree.
     pub jobs: usize,
     /// Lets the changes stand that an earlier run has reported outside a scope.
     pub accepts_strays: bool,

@@ -72,8 +72,8 @@ impl Orchestrator<'_> {
         plan.save(self.workspace.project(), task).map(|()| (plan, cost_usd))
     }
 
-    /// After each reply, since one that is of no use is paid for too. There may be no session to
-    /// charge, so `account` names a record of its own.
+    /// Records the cost of planning after each reply, since one that is of no use is paid for too. There
+    /// may be no session to charge, so `account` names a record of its own.
     fn book(&self, task: &Task, account: &str, total_usd: f64) -> Result<()> {
         if total_usd <= 0.0 {
             return Ok(());

@@ -15,7 +15,7 @@ pub enum Event<'a> {
     },
     Called(&'a ObservedCall),
     Verifying(&'a str),
-    /// With why the attempt failed.
+    /// The step is tried again. The text says why the attempt failed.
     Retrying(&'a str),
     Merged,
     Warning(&'a str),
@@ -25,7 +25,7 @@ pub enum Event<'a> {
 #[derive(Debug, Serialize)]
 pub struct Report {
     pub complete: bool,
-    /// With the runs that this one has resumed.
+    /// The cost of the run, with the runs that it has resumed.
     pub cost_usd: f64,
     pub steps: Vec<StepReport>,
     /// Why it is not complete, although every step is done.
@@ -53,7 +53,7 @@ pub struct StepReport {
 pub enum Outcome {
     Done,
     Failed,
-    /// By a step that is not done.
+    /// The step waits for one that is not done.
     Blocked,
     /// The run stopped before its turn.
     NotStarted,

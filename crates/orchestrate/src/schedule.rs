@@ -18,7 +18,7 @@ pub(crate) struct Run<'a> {
     pub(crate) orchestrator: Orchestrator<'a>,
     pub(crate) journal: &'a Journal,
     pub(crate) steps: &'a [Step],
-    /// Without them, steps work in the user's checkout.
+    /// The steps' worktrees. Without them, steps work in the user's checkout.
     pub(crate) worktrees: Option<&'a Worktrees<'a>>,
     pub(crate) options: Options,
 }

@@ -13,7 +13,8 @@ use crate::step::Step;
 use crate::{Options, Orchestrator, Report, StepReport};
 
 impl Orchestrator<'_> {
-    /// The same pipeline and prompt resume a run that is not complete, unless it `restarts`.
+    /// Runs the stages of `pipeline` on `prompt`. The same pipeline and prompt resume a run that is not
+    /// complete, unless it `restarts`.
     pub fn run_pipeline(
         &self,
         pipeline: &Pipeline,

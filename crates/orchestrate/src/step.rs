@@ -6,16 +6,17 @@ use runecho_privacy::redact;
 #[derive(Debug)]
 pub(crate) struct Step {
     pub(crate) id: String,
-    /// In the ledger. A stage has none.
+    /// The step's task in the ledger. A stage has none.
     pub(crate) task_id: Option<String>,
     pub(crate) job: String,
     pub(crate) model: Tier,
-    /// If empty, it may write anywhere.
+    /// The globs that the step may write to. With none, it may write anywhere.
     pub(crate) scope: Vec<String>,
     pub(crate) verify: Option<String>,
     /// The steps that it waits for, and whose replies it is given.
     pub(crate) after: Vec<String>,
-    /// Both are for all of its attempts together.
+    /// The most that all of the step's attempts together may cost. The limit that follows is for all of
+    /// them too.
     pub(crate) budget_usd: f64,
     pub(crate) token_budget: Option<u64>,
 }

@@ -188,7 +188,7 @@ impl Worktree<'_> {
         refusal.map_or(Ok(()), |why| Err(Setback::Retry(format!("git refused its commit:\n{why}"))))
     }
 
-    /// While this is held, no other subtask moves the user's branch.
+    /// Waits until no other subtask is moving the user's branch. While the guard is held, none does.
     pub(crate) fn wait_for_turn(&self) -> MutexGuard<'_, ()> {
         self.all.wait_for_turn()
     }

@@ -25,7 +25,7 @@ pub enum Class {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Destination {
     OnDevice,
-    /// Or not known.
+    /// Any other place, or one that is not known.
     Elsewhere,
 }
 

@@ -51,7 +51,7 @@ pub fn words(name: &str) -> Vec<String> {
     word_ranges(&characters).map(lowercase).collect()
 }
 
-/// Where each word of `text` lies.
+/// Returns the range of each word of `text`.
 pub fn word_ranges(text: &[impl Unit]) -> impl Iterator<Item = Range<usize>> {
     let role_at = |at: usize| text.get(at).map_or(Role::Separator, |unit| unit.role());
     let mut end = 0;

@@ -281,7 +281,7 @@ const DESCRIPTIONS: &str = "wrong right correct incorrect empty blank null none 
     login continue proceed connect authenticate unlock use work match expire change me you him her us \
     longer shorter stronger weaker broken written forgotten chosen given taken mine yours always never \
     string str text numeric bcrypt scrypt";
-/// They go with passwords, and have digits.
+/// The terms that go with passwords and have digits, but are no secret.
 const TERMS: &str = "base64 sha1 sha2 sha5 sha- argon2 pbkdf2 utf-8 aes oauth 1password";
 const DESCRIPTION_ENDINGS: [&str; 7] = ["ed", "ing", "ble", "less", "ive", "ly", "ent"];
 
@@ -306,7 +306,8 @@ fn is_surely_random(value: &str) -> bool {
     looks_random(value) && !is_hash && (numbers > 1 || value.len() >= 20)
 }
 
-/// The same after "is", where it may also be a UUID or have a long number in it.
+/// Returns whether `value`, which follows "is", looks like a key. There it may also be a UUID or have a
+/// long number in it.
 fn is_key(value: &str) -> bool {
     let is_word =
         value.trim_matches(['"', '\'', '`']).chars().all(|c| c.is_alphanumeric() || c == '-');

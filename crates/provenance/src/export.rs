@@ -41,7 +41,7 @@ pub struct SessionEntry {
     pub session_id: String,
     pub date: String,
     pub turns: u32,
-    /// This task's part.
+    /// This task's part of the session's cost.
     pub cost_usd: f64,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub ir_hash_start: String,
@@ -141,7 +141,7 @@ pub fn list(project: &Project) -> Result<Vec<Summary>> {
 struct Records {
     verify_runs: Vec<VerifyResult>,
     worked: Vec<Progress>,
-    /// Of the sessions that `worked`, and perhaps some others.
+    /// The faults of the sessions that `worked`, and perhaps of some others.
     faults: Vec<Fault>,
 }
 

@@ -20,13 +20,13 @@ pub struct LineageEntry {
 #[derive(Debug, Serialize)]
 pub struct TaskOutcome {
     pub id: String,
-    /// Empty if the task has been removed.
+    /// The task's title, which is empty if the task has been removed.
     pub title: String,
-    /// Of the session's last run for it.
+    /// Whether the session's last verify run for the task passed.
     pub verify_ok: Option<bool>,
 }
 
-/// Oldest first, as far back as there are snapshots.
+/// Returns the changes to the symbol `name`, oldest first and as far back as there are snapshots.
 pub fn lineage(project: &Project, history: &History, name: &str) -> Result<Vec<LineageEntry>> {
     let events = history.lineage(name)?;
     let ids = Vec::from_iter(

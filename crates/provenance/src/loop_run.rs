@@ -18,7 +18,7 @@ pub struct LoopRun {
     pub session_id: String,
     pub is_hunt: bool,
     pub focus: Option<String>,
-    /// Absent while the run is live.
+    /// How the run ended. There is no ending while it is live.
     pub ending: Option<Ending>,
     pub reason: String,
     pub started_at: String,
@@ -31,7 +31,7 @@ pub struct LoopRun {
     pub start_commit: Option<String>,
     pub diffstat: Option<Diffstat>,
     pub closed: Vec<Finding>,
-    /// They left the backlog with no iteration of their own, as a declined one does.
+    /// The findings that left the backlog with no iteration of their own, as a declined one does.
     pub dropped: Vec<Finding>,
     /// Highs and Mediums.
     pub open: Vec<Finding>,
@@ -42,9 +42,9 @@ pub struct LoopRun {
     pub rows: Rows,
     pub evaluations: u32,
     pub last_verify: Option<String>,
-    /// Where reverted work is.
+    /// The files that hold reverted work.
     pub patches: Vec<String>,
-    /// Of a declaration in its last turn.
+    /// The reasons why a declaration in the run's last turn was refused.
     pub refusals: Vec<String>,
 }
 

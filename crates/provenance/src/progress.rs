@@ -43,13 +43,13 @@ pub struct Progress {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub verify_skipped: Option<String>,
     pub cost_estimated: bool,
-    /// These add up to `cost_usd`, if the session had a task.
+    /// Each task's cost. These add up to `cost_usd`, if the session had a task.
     pub cost_by_task: BTreeMap<String, f64>,
     pub cost_by_model: BTreeMap<String, f64>,
     pub usage_by_model: BTreeMap<String, Usage>,
     /// The part of `cost_usd` that was spent before a fork, or before the hooks knew the session.
     pub inherited_usd: f64,
-    /// By type of agent. They are part of the models' cost.
+    /// The subagents' cost, by type of agent. It is part of the models' cost.
     pub cost_by_subagent: BTreeMap<String, f64>,
     /// RunEcho's own model calls, which the host's total does not include.
     pub runecho_cost_usd: f64,
@@ -91,7 +91,8 @@ impl Progress {
         }
     }
 
-    /// Oldest first. Planning is left out, since its zeros would pass for a trend.
+    /// Returns the recent sessions, oldest first. Planning is left out, since its zeros would pass for a
+    /// trend.
     pub fn recent(project: &Project) -> Result<Vec<Self>> {
         let mut records: Vec<Self> = project.records().recent(layout::PROGRESS)?;
         records.retain(|it| it.status != PLANNING);
@@ -125,7 +126,7 @@ impl Progress {
         touched.iter().chain(judged)
     }
 
-    /// Its cost by model. What the record leaves unexplained is an unknown model's.
+    /// Returns the session's cost by model. What the record leaves unexplained is an unknown model's.
     pub fn model_costs(&self) -> impl Iterator<Item = (&str, f64)> {
         let rest = self.cost_usd - self.cost_by_model.values().sum::<f64>();
         let known = self.cost_by_model.iter().map(|(model, usd)| (model.as_str(), *usd));
@@ -143,7 +144,7 @@ impl Progress {
         self.model_costs().max_by(|a, b| a.1.total_cmp(&b.1)).map_or(UNKNOWN_MODEL, |it| it.0)
     }
 
-    /// Each task's part of its cost.
+    /// Returns each task's part of the session's cost.
     pub fn task_shares(&self) -> BTreeMap<&str, f64> {
         let ids = self.task_ids().chain(self.cost_by_task.keys());
         ids.map(|id| (id.as_str(), self.share_of(id))).collect()

@@ -20,10 +20,10 @@ pub struct Review {
     pub sessions_on_record: usize,
     /// The last few, oldest first.
     pub sessions: Vec<Progress>,
-    /// Those that the last few sessions worked on.
+    /// The tasks that the last few sessions worked on.
     pub tasks: Vec<TaskHistory>,
     pub trends: Vec<Trend>,
-    /// Of the last few sessions, by signal.
+    /// The number of faults in the last few sessions, by signal.
     pub faults: BTreeMap<String, usize>,
     /// Over the last twenty sessions.
     pub routes: Scores,
@@ -41,7 +41,7 @@ pub struct TaskHistory {
 }
 
 impl Review {
-    /// Of the last `count` sessions. Only the logs' recent parts are read, so a hook can afford it.
+    /// Reviews the last `count` sessions. Only the logs' recent parts are read, so a hook can afford it.
     pub fn of(project: &Project, ledger: &Ledger, count: usize) -> Result<Self> {
         let all = Progress::recent(project)?;
         let sessions = all[all.len().saturating_sub(count)..].to_vec();

@@ -26,7 +26,7 @@ pub struct Trend {
     pub latest: f64,
     /// Over the last five sessions.
     pub average: f64,
-    /// Absent with fewer than ten sessions on record.
+    /// The alert that is due, if any. There is none with fewer than ten sessions on record.
     pub alert: Option<Alert>,
 }
 

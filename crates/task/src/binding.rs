@@ -81,7 +81,7 @@ impl Bindings {
         self.0.iter().any(|binding| binding.is_private)
     }
 
-    /// Each task once, in the order in which the session came to them.
+    /// Returns each task's id once, in the order in which the session came to them.
     pub fn task_ids(&self) -> Vec<&str> {
         let mut ids = Vec::new();
         for binding in &self.0 {

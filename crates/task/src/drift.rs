@@ -41,7 +41,8 @@ pub struct ChangedSymbol {
     pub path: String,
     /// `added`, `removed` or `modified`.
     pub change: String,
-    /// For a symbol outside the scope, where the scope refers to it, as `path:line`.
+    /// The places where the scope refers to this symbol, as `path:line`, if the symbol is outside the
+    /// scope.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub used_at: Vec<String>,
 }

@@ -23,7 +23,7 @@ pub struct Item {
     /// The title of its milestone.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub milestone: Option<String>,
-    /// Its domain. A story's tasks have none of their own: see [`crate::Ledger::domain_of`].
+    /// The item's domain. A story's tasks have none of their own: see [`crate::Ledger::domain_of`].
     #[serde(skip_serializing_if = "Option::is_none")]
     pub domain: Option<String>,
     /// The rung that it has to prove next. If absent, that is the first.
@@ -36,7 +36,7 @@ pub struct Item {
     pub reason: Option<String>,
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub labels: BTreeSet<Label>,
-    /// Its number on GitHub.
+    /// The item's number on GitHub.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub issue: Option<u64>,
     #[serde(skip_serializing_if = "String::is_empty")]

@@ -27,7 +27,7 @@ const CONFLICT_SAVED: &str = "`.ai/tasks.json` is saved with both sides of its m
 pub struct Numbering {
     /// The ledger's file as it was when `holders` was made.
     ledger: Option<FileVersion>,
-    /// Oldest first.
+    /// The changes of number, oldest first.
     moves: Vec<Move>,
     /// The numbers that have meant more than one task.
     disputed: BTreeSet<String>,
@@ -58,7 +58,7 @@ struct Move {
     uid: String,
     from: String,
     to: String,
-    /// When this clone first saw the new number.
+    /// The time at which this clone first saw the new number.
     seen_at: Timestamp,
     /// Whether `from` meant this task in this clone until then.
     is_local: bool,

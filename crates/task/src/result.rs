@@ -32,7 +32,7 @@ pub struct VerifyResult {
     pub duration_ms: u64,
     /// A name for the state of the work tree before the run. It is empty outside git.
     pub tree: String,
-    /// For a failure, the first of the files that the session had changed, or that were uncommitted.
+    /// The first of the files that the session had changed, or that were uncommitted, if the run failed.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub changed: Vec<String>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]

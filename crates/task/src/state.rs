@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Status;
 
-/// Where a work item is in its life.
+/// The stage that a work item has reached.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case", try_from = "String")]
 pub enum State {

@@ -84,7 +84,7 @@ pub struct Task {
 pub struct Subtask {
     #[serde(deserialize_with = "crate::ids::one")]
     pub of: String,
-    /// Its id in that plan.
+    /// The subtask's id in that plan.
     pub name: String,
     pub model: String,
 }

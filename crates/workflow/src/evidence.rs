@@ -129,7 +129,8 @@ fn fenced(text: &str) -> String {
     format!("{fence}\n{}\n{fence}\n", text.strip_suffix('\n').unwrap_or(text))
 }
 
-/// As [`Self::run_verify`], with an artifact for a work item. Hooks make none: it is committed.
+/// Runs the task's verify command, and keeps evidence if it is a work item. Hooks keep none, since evidence
+/// is committed.
 pub(crate) fn verify_with_evidence(workspace: &Workspace, task: &Task) -> Result<VerifyResult> {
     let run = verify::run_verify(workspace, task)?;
     if task.item.is_some() {

@@ -37,7 +37,7 @@ pub fn refuse_gates(workspace: &Workspace, id: &str, reason: &str) -> Result<Tas
     halt(workspace, &task.id, reason)
 }
 
-/// Anyone may veto. Returns the notice that the task's binding has for it.
+/// Vetoes a task, which anyone may do. Returns the notice that the task's binding has for it.
 pub fn veto(workspace: &Workspace, id: &str, reason: &str) -> Result<(Task, Option<String>)> {
     let (task, reason) = (tasks::current(workspace, id)?, shareable(workspace, id, reason)?);
     let ledger = Ledger::read(workspace.project())?;
@@ -49,7 +49,7 @@ pub fn veto(workspace: &Workspace, id: &str, reason: &str) -> Result<(Task, Opti
     ))
 }
 
-/// The caller has made sure that a person asks for this.
+/// Lifts a veto. The caller has made sure that a person asks for this.
 pub fn override_veto(workspace: &Workspace, id: &str, reason: &str) -> Result<()> {
     ensure!(!reason.trim().is_empty(), "an override needs a reason");
     mirror_gates(workspace, None)?;
@@ -71,7 +71,7 @@ pub fn refresh_gates(workspace: &Workspace) -> Result<()> {
     mirror_gates(workspace, None)
 }
 
-/// As much of `reason`, which is about task `id`, as may be committed, posted or shown to a model.
+/// Returns as much of `reason`, which is about task `id`, as may be committed, posted or shown to a model.
 pub fn shareable(workspace: &Workspace, id: &str, reason: &str) -> Result<String> {
     Ok(runecho_privacy::redact(if private_work::is_private_task(workspace, id)? {
         ""

@@ -23,7 +23,8 @@ pub struct Placement {
     pub is_private: Option<bool>,
 }
 
-/// It needs a person to free work from its rules, or to bring in work that is done without them.
+/// Places a work item under a parent, domain or milestone. It needs a person to free work from its rules,
+/// or to bring in work that is done without them.
 pub fn place(
     workspace: &Workspace,
     id: &str,

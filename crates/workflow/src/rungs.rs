@@ -21,7 +21,7 @@ pub struct Judgement {
 #[derive(Debug, Serialize)]
 pub struct Climbed {
     pub task: Task,
-    /// None if it only entered an irreversible rung.
+    /// The evidence that was gained. There is none if the task only entered an irreversible rung.
     pub evidence: Option<Evidence>,
 }
 

@@ -155,7 +155,7 @@ pub fn verify_on_request(workspace: &Workspace, task: &Task) -> Result<VerifyRes
     evidence::verify_with_evidence(workspace, task)
 }
 
-/// So that the next sync does not undo the `change`.
+/// Applies `change` to a task in such a way that the next sync does not undo it.
 fn change_task(
     workspace: &Workspace,
     id: &str,

@@ -22,7 +22,7 @@ impl Artifact {
         file_name.strip_prefix(run_id)?.strip_prefix('-')?.strip_suffix(".md")?.parse().ok()
     }
 
-    /// Absent if there is no text.
+    /// Reads an evaluator's artifact. Returns `None` if there is no text.
     pub(crate) fn parse(text: &str, run_id: &str) -> Option<Self> {
         let lines: Vec<_> = numbered(text).filter(|(_, line)| !line.trim().is_empty()).collect();
         let (first, &(last_line, last)) = (lines.first()?.1.to_lowercase(), lines.last()?);

@@ -9,7 +9,7 @@ use super::{BACKLOG, Item, Part, Problem, field, first_word, parts, quoted, retu
 #[derive(Debug, Default)]
 pub(crate) struct Backlog {
     pub(crate) tasks: Vec<Task>,
-    /// Where each id is in `tasks`.
+    /// The position of each id in `tasks`.
     places: HashMap<String, usize>,
     /// The lines of tasks whose severity is unknown.
     pub(crate) unrated: Vec<usize>,
@@ -19,7 +19,7 @@ pub(crate) struct Backlog {
     pub(crate) converged: Option<Vec<Certificate>>,
     pub(crate) hunted: Option<Vec<Certificate>>,
     pub(crate) has_now: bool,
-    /// Each `returns N` in the prose, after its line.
+    /// The line and the number of each `returns N` in the prose.
     pub(crate) returns: Vec<(usize, u64)>,
     pub(crate) problems: Vec<Problem>,
 }
@@ -62,7 +62,7 @@ pub(crate) enum Section {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct Certificate {
     pub(crate) line: usize,
-    /// As it is written, which need not be a hash.
+    /// The commit as it is written, which need not be a hash.
     pub(crate) commit: String,
     pub(crate) repoints: Option<String>,
 }

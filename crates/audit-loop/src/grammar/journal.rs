@@ -170,8 +170,8 @@ impl Entry {
         self.fields("Checkpoint").next().map(first_word)
     }
 
-    /// It may have a line of its own, or be part of the verification. A PASS beside another
-    /// verdict is none.
+    /// Returns the evaluator's verdict. It may have a line of its own, or be part of the verification. A
+    /// PASS beside another verdict is none.
     pub(crate) fn verdict(&self) -> Option<Verdict> {
         let inline = self.fields("Verification").flat_map(|it| it.split("Evaluator:").skip(1));
         let verdicts =
@@ -192,7 +192,7 @@ impl Entry {
         stated.filter_map(|text| Task::parse(self.line, text).ok())
     }
 
-    /// Any of them may be a task's id.
+    /// Returns the words of the entry, any of which may be a task's id.
     pub(crate) fn words(&self) -> impl Iterator<Item = &str> {
         let words =
             self.body.split(|c: char| !c.is_alphanumeric() && !matches!(c, '-' | '_' | '.'));

@@ -40,7 +40,7 @@ pub(crate) const FOLDER: &str = ".ai/loop";
 /// Something that is wrong, and where.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Problem {
-    /// From the project's root.
+    /// The file at fault, relative to the project's root.
     pub file: String,
     pub line: Option<usize>,
     pub message: String,
@@ -73,7 +73,7 @@ pub(crate) fn quoted(text: &str) -> String {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct Item {
     pub(crate) line: usize,
-    /// Without its list marker.
+    /// The item's text, without its list marker.
     pub(crate) text: String,
     is_listed: bool,
 }
@@ -100,7 +100,7 @@ impl Item {
 #[derive(Debug, Default)]
 struct Part {
     line: usize,
-    /// In lower case.
+    /// The part's title, in lower case.
     title: String,
     items: Vec<Item>,
 }
@@ -155,7 +155,7 @@ fn field<'a>(line: &'a str, name: &str) -> Option<&'a str> {
     Some(value.strip_prefix("**").unwrap_or(value).trim())
 }
 
-/// Without one pair of backticks around the whole of it.
+/// Returns `text` without one pair of backticks around the whole of it.
 fn unticked(text: &str) -> &str {
     let inner = text.strip_prefix('`').and_then(|rest| rest.strip_suffix('`'));
     inner.filter(|inner| !inner.contains('`')).unwrap_or(text).trim()

@@ -15,7 +15,7 @@ pub(crate) struct Plan {
     pub(crate) verify: Option<Verify>,
     /// The numbers in the counts table.
     pub(crate) counts: Vec<u64>,
-    /// Each `returns N` in the prose, after its line.
+    /// The line and the number of each `returns N` in the prose.
     pub(crate) returns: Vec<(usize, u64)>,
     pub(crate) problems: Vec<Problem>,
 }
@@ -44,7 +44,7 @@ pub(crate) struct Row {
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) enum Sweep {
     Due,
-    /// Outside git there is no commit to name.
+    /// The sweep is done. Outside git it has no commit to name.
     Done {
         commit: Option<String>,
         battery: Option<String>,
@@ -55,16 +55,16 @@ pub(crate) enum Sweep {
 /// A value is absent if its line is missing or unfilled.
 #[derive(Debug, Default)]
 pub(crate) struct Verify {
-    /// Of `Command:`, or else of the heading.
+    /// The line of `Command:`, or else of the heading.
     pub(crate) line: usize,
-    /// It may be `none`, with or without the reason.
+    /// The command as the plan states it. It may be `none`, with or without the reason.
     pub(crate) stated: Option<String>,
     pub(crate) oracle: Option<String>,
     pub(crate) environment: Option<String>,
     pub(crate) duration_seconds: Option<u64>,
     output_lines: Option<usize>,
     pub(crate) summary: Option<regex_lite::Regex>,
-    /// After its line.
+    /// The line that states the expected count, and that count.
     pub(crate) count: Option<(usize, u64)>,
 }
 

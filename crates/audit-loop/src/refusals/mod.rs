@@ -27,7 +27,7 @@ pub(crate) struct Case<'a> {
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Refusal {
-    /// As the manual numbers them.
+    /// The rule's number in the manual.
     pub rule: usize,
     #[serde(flatten)]
     pub problem: Problem,
@@ -360,7 +360,8 @@ fn no_pass(case: Case<'_>) -> Vec<Problem> {
     verdict.into_iter().chain(excess).map(place).collect()
 }
 
-/// Anyone can write a PASS. It counts if the host started the evaluator, on the product as it is now.
+/// Returns the reason why the evaluator's PASS does not count, if there is one. Anyone can write a PASS. It
+/// counts if the host started the evaluator, on the product as it is now.
 fn unfounded_pass(case: Case<'_>) -> Option<String> {
     let Run { evaluations, iteration, .. } = case.run;
     if evaluations.last_in != Some(*iteration) {

@@ -28,7 +28,7 @@ struct Status {
     session: Option<SessionStatus>,
     handoff: Option<HandoffStatus>,
     hooks: Option<HookStatus>,
-    /// By signal, over the recent part of the log.
+    /// The number of faults of each signal, over the recent part of the log.
     fault_counts: BTreeMap<String, usize>,
     recent_faults: Vec<Fault>,
 }

@@ -14,7 +14,7 @@ use serde_json::json;
 use super::impact::reference_lines;
 use crate::terminal::{note, say, say_json, warn, warn_of_settings};
 
-/// Of symbols for a rule, and of references for a symbol. `--json` has them all.
+/// The most symbols that are shown for a rule, and the most references for a symbol. `--json` has them all.
 const MAX_SHOWN: usize = 10;
 
 #[derive(Args)]

@@ -11,7 +11,7 @@ use crate::terminal::{note, say, say_json, table, warn};
 
 const RECENT_RUNS: usize = 5;
 
-/// With no task, scripts expect silence and exit code 1.
+/// Prints one task. With no task, scripts expect silence and exit code 1.
 pub(super) fn one(task: Option<&Task>, json: bool) -> Result<ExitCode> {
     let Some(task) = task else { return Ok(ExitCode::FAILURE) };
     if json { say_json(task) } else { say(task) }.map(|()| ExitCode::SUCCESS)

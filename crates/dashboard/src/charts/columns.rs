@@ -10,10 +10,10 @@ const GRID_STEPS: u8 = 4;
 const AXIS_LABELS: usize = 5;
 
 pub(crate) struct Columns<'a> {
-    /// For those who cannot see it.
+    /// A description of the chart, for those who cannot see it.
     pub(crate) description: &'a str,
     pub(crate) labels: Vec<String>,
-    /// From the bottom up.
+    /// The chart's stacks, from the bottom up.
     pub(crate) stacks: Vec<Stack>,
     pub(crate) show: fn(f64) -> String,
     /// The finest step of the scale.

@@ -7,7 +7,7 @@ use maud::{Markup, html};
 use super::layers::{self, Place};
 use crate::widgets::Tone;
 
-/// More cannot be taken in at a look.
+/// The most nodes that are drawn. More cannot be taken in at a look.
 pub(crate) const MAX_NODES: usize = 40;
 const MAX_EDGES: usize = 200;
 const BOX_WIDTH: f64 = 204.0;

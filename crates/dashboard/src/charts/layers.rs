@@ -21,13 +21,13 @@ pub(super) struct Layout {
 #[derive(Default)]
 struct Stop {
     column: usize,
-    /// Its connected part of the graph. Each has a band of rows to itself.
+    /// The connected part of the graph that it belongs to. Each part has a band of rows to itself.
     part: usize,
     before: Vec<usize>,
     row: f64,
 }
 
-/// No edge may lead from a node to itself.
+/// Places `count` nodes in columns and rows. No edge may lead from a node to itself.
 pub(super) fn arrange(count: usize, edges: &[(usize, usize)]) -> Layout {
     let (columns, parts) = (columns(count, edges), parts(count, edges));
     let node = |at: usize| Stop { column: columns[at], part: parts[at], ..Stop::default() };
@@ -77,7 +77,8 @@ fn add_route(stops: &mut Vec<Stop>, (from, to): (usize, usize)) -> Vec<usize> {
     route
 }
 
-/// Each node comes after its neighbours that were placed first. Only a cycle turns an arrow round.
+/// Returns each node's column. Each node comes after its neighbours that were placed first. Only a cycle
+/// turns an arrow round.
 fn columns(count: usize, edges: &[(usize, usize)]) -> Vec<usize> {
     let mut columns: Vec<Option<usize>> = vec![None; count];
     let waits = |columns: &[Option<_>], at| {
@@ -93,7 +94,7 @@ fn columns(count: usize, edges: &[(usize, usize)]) -> Vec<usize> {
     columns.into_iter().flatten().collect()
 }
 
-/// For each node, the first node that it is connected with.
+/// Returns, for each node, the first node that it is connected with.
 fn parts(count: usize, edges: &[(usize, usize)]) -> Vec<usize> {
     let mut parts: Vec<_> = (0..count).collect();
     for &(a, b) in edges {

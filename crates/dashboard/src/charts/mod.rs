@@ -44,7 +44,7 @@ pub(crate) fn track(lengths: &[(&str, f64)], full: f64) -> Markup {
     }
 }
 
-/// From 0 to 1, whatever numbers a log holds.
+/// Returns `part` as a share of `whole`. The share lies between 0 and 1, whatever numbers a log holds.
 fn fraction(part: f64, whole: f64) -> f64 {
     Some(part / whole).filter(|it| it.is_finite()).map_or(0.0, |it| it.clamp(0.0, 1.0))
 }

@@ -61,7 +61,7 @@ fn index(view: &View<'_>) -> Markup {
     }
 }
 
-/// Newest first.
+/// Returns the guards' objections, newest first.
 fn objections(view: &View<'_>) -> Result<Vec<Objection>> {
     let mut objections: Vec<Objection> =
         view.workspace.state().user_file(UserFile::AuditLog).recent()?;

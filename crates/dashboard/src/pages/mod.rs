@@ -15,7 +15,7 @@ use maud::{Markup, html};
 use crate::view::View;
 use crate::widgets::empty;
 
-/// In the order of the navigation and of the report.
+/// The pages, in the order of the navigation and of the report.
 const ALL: &[Page] = &[
     overview::PAGE,
     tasks::PAGE,
@@ -26,7 +26,7 @@ const ALL: &[Page] = &[
     loops::PAGE,
 ];
 
-/// Only a project that has domains gets these.
+/// The further pages of a project that has domains.
 const WITH_DOMAINS: &[Page] = &[goals::PAGE, domains::PAGE];
 
 pub(crate) fn of(view: &View<'_>) -> impl Iterator<Item = &'static Page> + use<> {
@@ -42,7 +42,7 @@ pub(crate) struct Page {
     pub(crate) subtitle: &'static str,
     /// A path to stroke, in a square of 24.
     pub(crate) icon: &'static str,
-    /// Its panels.
+    /// The function that renders the page's panels.
     pub(crate) index: fn(&View<'_>) -> Markup,
     /// The one thing that `?id=` names.
     pub(crate) detail: fn(&View<'_>, &str) -> Option<Screen>,

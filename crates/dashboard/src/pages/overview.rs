@@ -33,9 +33,9 @@ const NEARLY_SPENT: f64 = 0.8;
 /// The sessions that ended on the last few days.
 struct Period<'a> {
     days: Vec<Date>,
-    /// Each with the position of its day.
+    /// The period's sessions, each with the position of its day.
     sessions: Vec<(usize, &'a Progress)>,
-    /// In as many days before those.
+    /// The cost of the period of the same length before this one.
     earlier_usd: f64,
 }
 

@@ -197,7 +197,8 @@ fn figures(view: &View<'_>, session: &Progress) -> Markup {
     html! { (known) (view.costs(session.model_costs())) }
 }
 
-/// Its Markdown stays text, but for lists and code. It was redacted whole, as a key may span lines.
+/// Renders a session's handoff. Its Markdown stays text, but for lists and code. It was redacted whole, as
+/// a key may span lines.
 fn account(view: &View<'_>, handoff: &Handoff) -> Markup {
     let section = |Section { title, lines }: &Section| {
         html! {

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 
 use crate::{Deadline, git};
 
-/// Far more than one session makes.
+/// The flag that limits a log to far more commits than one session makes.
 const RECENT: &str = "--max-count=1000";
 /// What a rebase leaves as it is.
 const IDENTITY: &str = "%at %ae %s";
@@ -18,7 +18,7 @@ pub struct Commit {
     pub date: String,
     pub subject: String,
     pub body: String,
-    /// Of the files below the folder that was asked about, against the first parent.
+    /// The patch of the files below the folder that was asked about, against the first parent.
     pub patch: String,
     pub files: Vec<String>,
 }
@@ -27,7 +27,7 @@ pub struct Commit {
 #[derive(Debug)]
 pub struct Made {
     pub hash: String,
-    /// Its hash before any rebase.
+    /// The commit's hash before any rebase.
     pub first_hash: String,
 }
 

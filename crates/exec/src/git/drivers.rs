@@ -10,7 +10,7 @@ use crate::git::runner::Runner;
 use crate::{Deadline, git};
 
 const SETTINGS: &str = r"^(filter\..*\.(clean|smudge|process)|merge\..*\.driver)$";
-/// They are installed outside the project, and run nothing of it.
+/// The filters that are installed outside the project, and run nothing of it.
 const INSTALLED: [&str; 4] = ["git-lfs ", "git lfs ", "git-crypt ", "\"git-crypt\" "];
 
 /// What git prints in `dir` with no driver that could be the project's, for a call that only compares files.

@@ -20,7 +20,7 @@ use crate::git::runner::Runner;
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Status {
     pub branch: Option<String>,
-    /// Absent before the first commit.
+    /// The last commit, if there is one.
     pub head: Option<String>,
     pub changes: Vec<Change>,
 }
@@ -29,9 +29,9 @@ pub struct Status {
 #[derive(Debug, PartialEq, Eq)]
 pub struct Change {
     pub kind: ChangeKind,
-    /// Relative to the folder that was asked about. An untracked folder ends in `/`.
+    /// The path, relative to the folder that was asked about. An untracked folder ends in `/`.
     pub path: String,
-    /// For a submodule, what the last commit has it at.
+    /// The commit that the last commit has this submodule at, if it is one.
     submodule_commit: Option<String>,
 }
 

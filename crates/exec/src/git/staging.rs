@@ -129,7 +129,7 @@ impl<'a> Staging<'a> {
         self.runner().is_merging()
     }
 
-    /// When the last commit was made, in Unix time. Absent before the first commit.
+    /// Returns the Unix time of the last commit, if there is one.
     pub fn last_commit_second(self) -> Option<i64> {
         self.text(&["rev-list", "--max-count=1", "--timestamp", "HEAD", "--"])
             .ok()?
@@ -139,7 +139,8 @@ impl<'a> Staging<'a> {
             .ok()
     }
 
-    /// Where git looks for hooks, by `core.hooksPath` or else in the folder that worktrees share.
+    /// Returns the folder in which git looks for hooks: `core.hooksPath`, or else the one that worktrees
+    /// share.
     pub fn hooks_folder(self) -> Result<PathBuf> {
         Ok(self.dir.join(self.runner().with_hooks().line(&["rev-parse", "--git-path", "hooks"])?))
     }

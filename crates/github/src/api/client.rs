@@ -44,7 +44,7 @@ impl<'a> Client<'a> {
         self.read(request, &self.answer(request)?)
     }
 
-    /// As [`Self::send`], but the statuses in `absent` are an answer too.
+    /// Sends `request` like [`Self::send`], and returns `None` for the statuses in `absent`.
     pub(crate) fn send_unless<T: DeserializeOwned>(
         &self,
         request: &Request,
@@ -76,7 +76,8 @@ impl<'a> Client<'a> {
         response.json().context(call)
     }
 
-    /// Only a rate limit is retried. After any other failure, a write may have happened.
+    /// Sends `request` and returns the response. Only a rate limit is retried. After any other failure, a
+    /// write may have happened.
     fn answer(&self, request: &Request) -> Result<Response> {
         if request.is_write() && self.writes.replace(self.writes.get() + 1) >= UNPACED_WRITES {
             thread::sleep(PACE);

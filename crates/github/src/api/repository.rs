@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 const DEFAULT_HOST: &str = "github.com";
 const SSH_PATIENCE: Duration = Duration::from_secs(2);
 
-/// Each part is safe to put in a URL or an argument.
+/// A repository on GitHub. Each part of its name is safe to put in a URL or an argument.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Repository {
@@ -35,7 +35,7 @@ impl Repository {
         Self::new(host, path.strip_suffix(".git").unwrap_or(path))
     }
 
-    /// The same repository at the host that the user's SSH settings mean by this one's name.
+    /// Returns the repository at the host that the user's SSH settings mean by this one's host name.
     pub(crate) fn behind_ssh_alias(&self) -> Option<Self> {
         if self.host == DEFAULT_HOST {
             return None;

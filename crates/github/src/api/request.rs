@@ -8,9 +8,9 @@ use super::Repository;
 #[derive(Debug, Clone)]
 pub(crate) struct Request {
     method: &'static str,
-    /// Below the repository's own path, with any query.
+    /// The path below the repository's own, with any query.
     path: String,
-    /// It goes through stdin, where no text can be taken for a flag or a file's name.
+    /// The request's body. It goes through stdin, where no text can be taken for a flag or a file's name.
     body: Option<Value>,
 }
 

@@ -26,9 +26,9 @@ pub(crate) struct Issue {
     state: String,
     pub(crate) labels: Vec<Label>,
     pub(crate) milestone: Option<Milestone>,
-    /// Absent once the account is deleted.
+    /// The issue's author. There is none once the account is deleted.
     pub(crate) user: Option<User>,
-    /// Absent where sub-issues are not available.
+    /// The count of sub-issues, where GitHub has that feature.
     sub_issues_summary: Option<SubIssues>,
     pull_request: Option<IgnoredAny>,
 }
@@ -83,7 +83,7 @@ impl Issue {
         self.sub_issues_summary.as_ref().is_some_and(|it| it.total > 0)
     }
 
-    /// In lower case, since GitHub ignores the case of a label.
+    /// Returns the labels' names in lower case, since GitHub ignores the case of a label.
     pub(crate) fn label_names(&self) -> Vec<String> {
         self.labels.iter().map(|label| label.name.to_lowercase()).collect()
     }

@@ -18,7 +18,7 @@ pub(super) struct Response {
 }
 
 impl Response {
-    /// Absent if the call never got an answer.
+    /// Reads what `gh api` has printed. Returns `None` if the call never got an answer.
     pub(super) fn parse(output: &str) -> Option<Self> {
         let (head, body) = output.split_once("\r\n\r\n").or_else(|| output.split_once("\n\n"))?;
         let status = head.strip_prefix("HTTP/")?.split_whitespace().nth(1)?.parse().ok()?;

@@ -13,8 +13,8 @@ use crate::link::fingerprint;
 use crate::report::{ProblemKind, Side, Subject};
 
 impl Run<'_> {
-    /// Those that have no story yet. The rest come with their first issue, after any new title
-    /// has been taken from GitHub.
+    /// Creates the planned milestones that have no story yet. The rest come with their first issue, after
+    /// any new title has been taken from GitHub.
     pub(super) fn create_planned_milestones(&mut self, ledger: &Ledger) -> Result<()> {
         let workspace = self.github.workspace;
         let planned = Documents::of(workspace.project(), workspace.settings())?.milestones();

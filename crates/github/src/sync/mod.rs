@@ -39,11 +39,11 @@ struct Run<'a> {
     link: Link,
     /// The issues that are in the ledger and on GitHub.
     tracked: BTreeSet<u64>,
-    /// Those that this sync added to the ledger.
+    /// The issues that this sync has added to the ledger.
     imported: BTreeSet<u64>,
 }
 
-/// Where a field has changed since the two sides agreed.
+/// The side on which a field has changed since the two sides agreed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Changed {
     Nowhere,
@@ -61,7 +61,8 @@ struct Pair {
 }
 
 impl GitHub<'_> {
-    /// With a `report` for a dry run, nothing is written on either side.
+    /// Brings the ledger and the issues into agreement. With a `report` for a dry run, nothing is written
+    /// on either side.
     pub fn sync(&self, options: &Options, report: &mut Report) -> Result<()> {
         let project = self.workspace.project();
         let _lock = link::lock(project)?;
@@ -111,8 +112,8 @@ impl Run<'_> {
         self.save()
     }
 
-    /// Always after the change that it records. Cut off in between, the next sync finds the two
-    /// sides equal.
+    /// Saves what the two sides agree on. This always comes after the change that it records, so a sync
+    /// that is cut off in between leaves the two sides equal.
     fn save(&self) -> Result<()> {
         if self.report.is_dry_run {
             Ok(())
@@ -121,7 +122,7 @@ impl Run<'_> {
         }
     }
 
-    /// Absent if the task has no issue, or a corrupt one.
+    /// Returns a task together with its issue. Returns `None` if it has no issue, or a corrupt one.
     fn pair(&self, ledger: &Ledger, id: &str) -> Option<Pair> {
         let task = ledger.get(id).ok()?.clone();
         let issue = task.issue()?;

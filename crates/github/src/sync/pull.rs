@@ -86,7 +86,7 @@ impl Run<'_> {
         Ok(taken)
     }
 
-    /// After an error the ledger is as it was.
+    /// Takes GitHub's value of `field` into the ledger. After an error the ledger is as it was.
     fn take(&self, ledger: &mut Ledger, pair: &Pair, field: Field) -> Result<()> {
         let Pair { task, there, .. } = pair;
         let (id, value) = (&task.id, there.get(field).map(str::to_owned));

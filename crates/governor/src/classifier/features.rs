@@ -7,7 +7,8 @@ use crate::classifier::clauses::{Clause, clauses_of, opening_phrase, stands_alon
 use crate::classifier::negation::stretches_of;
 use crate::classifier::request_of;
 
-/// With three bytes to a bucket, the weights stay under 256 KB.
+/// The number of buckets that features are hashed into. With three bytes to a bucket, the weights stay
+/// under 256 KB.
 pub const BUCKETS: usize = 85_000;
 
 /// What people say before they get to the verb.

@@ -23,7 +23,7 @@ pub enum Basis {
     Named,
     /// The trained model is confident.
     Learned,
-    /// There is nothing worth saying. The route is always sonnet.
+    /// The classifier is not sure, so nothing is said and the route is sonnet.
     Unsure,
 }
 

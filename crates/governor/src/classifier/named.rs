@@ -7,13 +7,13 @@ use crate::classifier::Route;
 use crate::classifier::clauses::{Clause, opening_phrase, stands_alone};
 use crate::classifier::negation::stretches_of;
 
-/// After these, a name is someone who is given work, whatever follows.
+/// The words after which a name is someone who is given work, whatever follows.
 #[rustfmt::skip]
 const ADDRESSING: &[&str] = &[
     "ask", "let", "tell", "frag", "frage", "lass", "demande a", "pregunta a", "preguntale a", "pergunte ao",
     "chiedi a", "спроси", "спроси у", "пусть", "让", "问", "请",
 ];
-/// After these, a name is a tool, unless it only describes the next word ("use opus pricing").
+/// The words after which a name is a tool, unless it only describes the next word ("use opus pricing").
 #[rustfmt::skip]
 const CHOOSING: &[&str] = &[
     "use", "using", "with", "via", "try", "want", "prefer", "pick", "switch to", "switch back to", "change to", "escalate to",
@@ -21,10 +21,10 @@ const CHOOSING: &[&str] = &[
     "stay on", "stick to", "usa", "usar", "usando", "utiliza", "utilise", "con", "com", "avec", "mit", "nimm", "nutze",
     "benutze", "verwende", "gebruik", "uzyj", "pakai", "gunakan", "используй", "возьми", "через", "用", "换 成", "交 给",
 ];
-/// These make a clause that opens with a name into a request.
+/// The words that make a clause which opens with a name into a request.
 const VOLUNTEERING: &[&str] =
     &["please", "pls", "for this", "should do", "should handle", "should review", "can handle"];
-/// In languages that put the verb last, these follow the chosen model.
+/// The words that follow the chosen model, in languages that put the verb last.
 #[rustfmt::skip]
 const CHOOSING_AFTER: &[&str] = &[
     "で", "を 使", "に 聞", "に 頼", "に 任", "로", "으 로", "를 사 용", "사 용", "를 써", "써", "에 게", "한 테", "kullan", "ile", "से",
@@ -39,7 +39,7 @@ const CONTINUATIONS: &[&str] = &[
 /// Words that may stand between a name and its neighbours.
 const TITLES: &[&str] =
     &["claude", "model", "modelo", "modele", "modell", "модель", "agent", "subagent", "<number>"];
-/// Before the name, these show a question about models, or a change to code that names one.
+/// The words before a name that show a question about models, or a change to code that names one.
 #[rustfmt::skip]
 const DISCUSSING: &[&str] = &[
     "why", "when", "whether", "where", "which", "how", "did", "does", "is", "are", "should i", "should we", "do we",

@@ -5,16 +5,16 @@
 
 use crate::classifier::clauses::opening_phrase;
 
-/// These turn down the words after them.
+/// The phrases that turn down the words after them.
 #[rustfmt::skip]
 const REFUSALS_BEFORE: &[&str] = &[
     "dont", "do not", "no need", "not", "never", "without", "instead of", "rather than", "enough with",
     "nicht", "kein", "keine", "keinen", "ohne", "ne", "pas", "sans", "inutile", "sin", "nao", "sem", "non", "senza",
     "niet", "geen", "nie", "bez", "jangan", "đừng", "не", "без", "不 要", "不 用", "不 需 要", "无 需", "别",
 ];
-/// These do so only at the start of a clause: "make the worker stop polling" turns nothing down.
+/// The words that refuse only at the start of a clause: "make the worker stop polling" turns nothing down.
 const OPENING_REFUSALS: &[&str] = &["no", "skip", "stop", "forget", "enough", "quit", "avoid"];
-/// These turn down the words before them, in languages that put the verb last.
+/// The phrases that turn down the words before them, in languages that put the verb last.
 #[rustfmt::skip]
 const REFUSALS_AFTER: &[&str] = &[
     "な い で", "は 不 要", "い ら な い", "な く て い い", "で は な く", "じ ゃ な く", "せ ず", "말 고", "지 마", "필 요 없",
@@ -26,7 +26,7 @@ const DOUBTS: &[&str] = &[
     "understand", "get", "know", "sure", "convinced", "remember", "follow", "forget", "понимаю", "уверен", "entiendo",
     "entendo", "entendi", "comprends", "capisco", "rozumiem",
 ];
-/// These begin the request that follows a refusal.
+/// The words that begin the request which follows a refusal.
 const TURNS: &[&str] = &[
     "but",
     "just",

@@ -74,7 +74,7 @@ impl Default for Pipeline {
 }
 
 impl Pipeline {
-    /// Only `default` exists without a file.
+    /// Reads the pipeline `name`. Only `default` exists without a file.
     pub fn load(project: &Project, name: &str) -> Result<Self> {
         ensure!(
             !name.contains('/'),
@@ -96,7 +96,7 @@ impl Pipeline {
         Ok(Self::default())
     }
 
-    /// Those that the project has files for.
+    /// Reads every pipeline that the project has a file for.
     pub fn all(project: &Project) -> Vec<Result<Self>> {
         let load = |file: &String| {
             Self::load(project, &Path::new(file).file_stem().unwrap_or_default().to_string_lossy())
@@ -107,7 +107,8 @@ impl Pipeline {
         }
     }
 
-    /// With no stage on a dearer model than the built-in pipeline's, unless the user approved it.
+    /// Returns the pipeline with no stage on a dearer model than the built-in pipeline's, unless the user
+    /// has approved it.
     pub fn within(mut self, approvals: &mut ModelRequests<'_>) -> Self {
         let built_in = Self::default();
         for stage in &mut self.stages {

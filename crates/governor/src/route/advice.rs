@@ -7,7 +7,8 @@ use crate::route::{Decision, Route, Source};
 impl Decision {
     pub const HEADING: &str = "MODEL ROUTER";
 
-    /// Nothing, if the model that is `answering` already suits. A pipeline has its own words.
+    /// Returns the advice for the agent. There is none if the model that is `answering` already suits, and
+    /// a pipeline has its own words.
     pub fn advice(&self, answering: Option<Tier>) -> Option<String> {
         let advice = match self.route {
             // The agent has read the user's own words.

@@ -19,12 +19,13 @@ const MIN_ACCURACY: f64 = 0.7;
 
 pub type Scores = BTreeMap<Route, Score>;
 
-/// Of the prompts that a classifier was sure of.
+/// A tally of the prompts that a classifier was sure of.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Score {
     pub prompts: u32,
-    /// Its work passed the verify command, or failed it.
+    /// How many of them led to work that passed the verify command. The next field counts those that failed
+    /// it.
     pub passed: u32,
     pub failed: u32,
     /// The user asked for another model next.
@@ -82,7 +83,8 @@ pub fn score(turns: &[Turn], write_times: &[Timestamp], runs: &[VerifyResult]) -
     scores
 }
 
-/// The same tokens at the displaced models' prices, less what they cost. It may be negative.
+/// Returns what routing has saved: the same tokens at the displaced models' prices, less what they cost. It
+/// may be negative.
 pub fn saved_usd(
     turns: &[Turn],
     spawns: &[Spawn],
@@ -139,7 +141,8 @@ fn turn_at(turns: &[Turn], time: Timestamp) -> Option<usize> {
     turns.iter().rposition(|turn| turn.at <= time)
 }
 
-/// By naming another model, or by moving the session up to one above the route's.
+/// Returns whether `next` overrides the route of `turn`, by naming another model or by moving the session
+/// up to one above the route's.
 fn overrides(next: &Turn, turn: &Turn) -> bool {
     let [before, after] = [turn, next].map(|it| it.chosen.as_deref().and_then(Tier::of));
     let routed = turn.decision.tier();

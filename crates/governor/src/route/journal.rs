@@ -75,7 +75,7 @@ impl<'a> Journal<'a> {
         self.routing_file().update(|routing: &mut Routing| routing.pipeline = Some(name.to_owned()))
     }
 
-    /// Where the session stands, now that it starts a subagent by `call_id`.
+    /// Notes that the call `call_id` starts a subagent, and returns the session's routing.
     pub fn note_call(&self, call_id: &str) -> Result<Routing> {
         self.routing_file().update(|routing: &mut Routing| {
             routing.calls.extend((!call_id.is_empty()).then(|| call_id.to_owned()));
@@ -103,7 +103,7 @@ impl<'a> Journal<'a> {
         Ok(is_news)
     }
 
-    /// As the latest session that was to be steered found it.
+    /// Returns whether the steering module works, as the latest session that was to be steered found it.
     pub fn module_works(user: &State) -> Option<bool> {
         user.user_file(UserFile::SteeringModuleWorks).read_cache()
     }
@@ -112,7 +112,7 @@ impl<'a> Journal<'a> {
         self.workspace.session_file(SessionFile::RoutingLog).append(entry)
     }
 
-    /// Each oldest first.
+    /// Returns the logged turns and the logged subagents, each oldest first.
     pub fn entries(&self) -> Result<(Vec<Turn>, Vec<Spawn>)> {
         let (mut turns, mut spawns) = (Vec::new(), Vec::new());
         for entry in self.workspace.session_file(SessionFile::RoutingLog).recent()? {

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 /// How many days pass before a missing model is tried again.
 pub const RETRY_AFTER_DAYS: i64 = 7;
 
-/// Each missing model's tier, with the time of the last report.
+/// The models that the API does not have. Each is known by its tier, with the time of the last report.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct MissingModels(Vec<(Tier, Timestamp)>);
 

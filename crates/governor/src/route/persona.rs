@@ -20,7 +20,7 @@ const BUILT_IN: [(&str, Tier); 4] = [
 /// A project's own, from `.ai/agents/*.yaml`.
 #[derive(Debug, Default)]
 pub struct Personas {
-    /// By name, in lower case.
+    /// Each persona's model, by the persona's name in lower case.
     models: BTreeMap<String, Tier>,
     /// A file that cannot be read costs only its persona.
     pub problems: Vec<Error>,

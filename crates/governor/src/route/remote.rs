@@ -34,7 +34,7 @@ const MAX_PAUSE: Duration = Duration::from_hours(1);
 pub(crate) struct Remote<'a>(pub(crate) &'a Workspace);
 
 pub(crate) struct Answer {
-    /// Absent if it is unsure.
+    /// The route that the model chose. There is none if it is unsure.
     pub(crate) route: Option<Route>,
     pub(crate) is_cached: bool,
     pub(crate) cost_usd: f64,
@@ -49,14 +49,15 @@ pub struct Failure {
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 struct Memory {
-    /// By the prompt's fingerprint, oldest first.
+    /// The routes that were chosen, by the prompt's fingerprint and oldest first.
     routes: Vec<(u64, Option<Route>, Timestamp)>,
     failures: u32,
     paused_until: Timestamp,
 }
 
 impl Remote<'_> {
-    /// Nothing, if the prompt is not worth a call or calls are paused.
+    /// Asks the model for the prompt's route. Returns `None` if the prompt is not worth a call or calls are
+    /// paused.
     pub(crate) fn classify(
         &self,
         prompt: &str,

@@ -18,11 +18,11 @@ pub struct Decision {
     pub route: Route,
     pub source: Source,
     pub reason: String,
-    /// If not, the route is `sonnet` and changes nothing.
+    /// Whether the classifier is sure. If it is not, the route is `sonnet` and changes nothing.
     pub sure: bool,
     /// The model that the user named, if they named only one.
     pub named: Option<Tier>,
-    /// Of the model call, if there was one.
+    /// The cost of the model call, if there was one.
     pub cost_usd: f64,
 }
 
@@ -94,7 +94,7 @@ impl Decision {
         if self.source == Source::User { self.named } else { Tier::of(self.route.name()) }
     }
 
-    /// At the governor's last level, nothing goes to Opus. Returns whether that changed it.
+    /// Keeps the decision off Opus, for the governor's last level. Returns whether that changed it.
     pub fn economise(&mut self) -> bool {
         let is_dear = matches!(self.route, Route::Opus | Route::Pipeline);
         if is_dear {

@@ -23,7 +23,7 @@ pub struct Thread {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Switch {
     pub to: Tier,
-    /// If the context outgrows this during the turn, the user's model takes over again.
+    /// The size of context beyond which the user's model takes over again, even during the turn.
     pub max_context_tokens: u64,
 }
 

@@ -13,7 +13,7 @@ pub struct Situation<'a> {
     pub persona: Option<Tier>,
     /// The model of the pipeline's stage that it is. A question on the side does not lower that.
     pub stage: Option<Tier>,
-    /// For the prompt that it serves.
+    /// The decision on the prompt that the subagent serves.
     pub decision: Option<&'a Decision>,
     /// Whether the governor's last level has been reached.
     pub is_over_budget: bool,

@@ -22,7 +22,8 @@ const GIT_PATIENCE: Duration = Duration::from_millis(600);
 
 pub(super) static RULES: &[&Rule] = &[&EGRESS, &COMMIT];
 
-/// Its examples run with domains on, and `notes/health` private.
+/// The rule against private data leaving the device. Its examples run with domains on, and `notes/health`
+/// private.
 pub(super) static EGRESS: Rule = Rule {
     id: "egress",
     verdict: Verdict::Deny,
@@ -124,9 +125,9 @@ pub(super) static COMMIT: Rule = Rule {
 /// A tool call other than a shell command or a write.
 #[derive(Debug, Clone, Copy)]
 pub enum Access<'a> {
-    /// With a sweep, it prints from the files below a folder.
+    /// A tool reads this path. With a sweep, it prints from the files below a folder.
     Read(&'a Path, Option<&'a Sweep>),
-    /// It prints one file.
+    /// A tool prints this one file.
     Print(&'a Path),
     Send(&'a Value),
 }
@@ -170,7 +171,7 @@ impl Guard<'_> {
         }
     }
 
-    /// Without domains, a tool that prints a file of secrets is judged as `cat` is.
+    /// Judges a tool that prints a file of secrets as `cat` is judged. This applies where domains are off.
     fn secret_access(&self, access: Access<'_>) -> Option<Finding> {
         let (path, sweep) = match access {
             _ if !self.settings.commands => return None,
@@ -270,7 +271,7 @@ fn content_finding(class: Class, what: &str) -> Option<Finding> {
     (!class.may_go(Destination::Elsewhere)).then(|| EGRESS.finding(&format!("{what} is {class}")))
 }
 
-/// Those that could be a path.
+/// Returns the strings in `value` that could be a path.
 fn texts(value: &Value) -> Vec<&str> {
     match value {
         Value::String(text) if (1..1024).contains(&text.len()) => vec![text],

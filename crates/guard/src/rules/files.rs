@@ -180,7 +180,7 @@ static UNRESOLVED: Rule = Rule {
     ],
 };
 
-/// Below these, each folder is the system's too.
+/// The folders below which each folder is the system's too.
 const SYSTEM_PARENTS: &str = "usr etc boot lib lib32 lib64 System home Users";
 const SYSTEM_FOLDERS: &str = "bin sbin dev proc sys run opt root srv var mnt media snap nix private Library Applications Volumes";
 const SYSTEM_DATA: [&str; 3] = ["/var/lib", "/var/log", "/var/db"];

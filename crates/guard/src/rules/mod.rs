@@ -50,7 +50,7 @@ static FAMILIES: [&Family; 11] = [
     &audit_run::FAMILY,
 ];
 
-/// No setting relaxes these: without them, the agent could relax all the others.
+/// The rules that no setting relaxes. Without them, the agent could relax all the others.
 pub(crate) static FIXED: [&Rule; 6] = [
     &egress::EGRESS,
     &egress::COMMIT,

@@ -233,7 +233,7 @@ fn approves(run: &Invocation) -> bool {
     }
 }
 
-/// On macOS, another case is the same file.
+/// Returns `path` in lower case, since on macOS another case is the same file.
 fn lowercase(path: &Path) -> PathBuf {
     path.as_os_str().to_ascii_lowercase().into()
 }

@@ -12,7 +12,8 @@ use crate::{Finding, Guard, Verdict, mark};
 
 pub(super) static RULES: &[&Rule] = &[&OUTSIDE, &UNRESOLVED, &MALFORMED];
 
-/// Its examples run under a lock that allows `src` and `*.md`, and denies `src/gen` and `\.lock$`.
+/// The rule against a write outside the scope lock. Its examples run under a lock that allows `src` and
+/// `*.md`, and denies `src/gen` and `\.lock$`.
 static OUTSIDE: Rule = Rule {
     id: "scope-lock",
     verdict: Verdict::Deny,
@@ -53,7 +54,8 @@ static UNRESOLVED: Rule = Rule {
     spares: &["cat \"$IN\""],
 };
 
-/// Its examples run under a lock that is cut short.
+/// The rule against a write under a lock that cannot be read. Its examples run under a lock that is cut
+/// short.
 static MALFORMED: Rule = Rule {
     id: "scope-malformed",
     verdict: Verdict::Deny,

@@ -98,7 +98,7 @@ static PRINT: Rule = Rule {
 const EXAMPLE_WORDS: &str =
     "example examples sample template tmpl tpl dist defaults schema ts js md";
 
-/// They put a keychain to its use, or show nothing of it.
+/// The programs that put a keychain to its use, or show nothing of it.
 const KEYCHAIN_USERS: &str = "security codesign productsign xcodebuild notarytool ls stat du test [ echo printf \
     powershell: cmd: sh bash zsh sudo env";
 

@@ -88,7 +88,7 @@ fn judge_statement(words: &[String]) -> Option<&'static Rule> {
     }
 }
 
-/// Each statement as lowercase words, without comments and with every string as one word.
+/// Returns each statement as lowercase words, without comments and with every string as one word.
 fn statements(script: &str) -> Vec<Vec<String>> {
     let (mut statements, mut words) = (Vec::new(), Vec::new());
     let mut rest = script.trim_start();

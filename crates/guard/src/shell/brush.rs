@@ -13,7 +13,7 @@ use super::{Assignment, Lowering, Node, Parsed, Part, Redirect, Unreadable, Word
 
 const MAX_TOKENS: usize = 100_000;
 const MAX_KEYWORD_NESTING: usize = 32;
-/// Each doubles brush's time.
+/// The deepest nesting of `case` that is parsed. Each level doubles brush's time.
 const MAX_CASE_NESTING: usize = 10;
 
 impl Lowering<'_> {

@@ -17,7 +17,7 @@ use self::skeleton::Skeleton;
 
 pub(crate) use self::word::unescape;
 
-/// Far above any command but one with a very large file in it.
+/// The longest command that is parsed. Only one with a very large file in it comes near.
 const MAX_BYTES: usize = 1 << 20;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -39,13 +39,13 @@ pub(crate) enum Node {
         words: Vec<Word>,
     },
     Pipeline(Vec<Node>),
-    /// Each runs whatever became of the one before.
+    /// A list of commands, each of which runs whatever became of the one before.
     Sequence(Vec<Node>),
     /// Joined by `&&` or `||`.
     Chain(Vec<Node>),
     /// A branch or loop body, which may not run.
     Maybe(Box<Node>),
-    /// It may run any number of times.
+    /// A body that may run any number of times.
     Loop(Box<Node>),
     Subshell(Box<Node>),
     Background(Box<Node>),
@@ -66,7 +66,7 @@ pub(crate) enum Node {
 #[derive(Debug)]
 pub(crate) struct Assignment {
     pub(crate) name: String,
-    /// More than one for an array.
+    /// The values that are assigned. An array has more than one.
     pub(crate) values: Vec<Word>,
 }
 

@@ -10,7 +10,7 @@ use super::skeleton::{PLACEHOLDER, Skeleton};
 use super::{Lowering, Parsed, Part, Redirect, Unreadable, Word, by_brush};
 
 const MAX_BRACE_WORDS: usize = 1024;
-/// Each multiplies brush's time many times over.
+/// The deepest nesting of subscripts that is parsed. Each level multiplies brush's time many times over.
 const MAX_SUBSCRIPT_NESTING: usize = 2;
 
 impl Lowering<'_> {

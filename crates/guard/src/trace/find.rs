@@ -5,7 +5,7 @@ use crate::act::{Invocation, Removal};
 use crate::mark;
 use crate::options::{Options, is_among};
 
-/// These leave the search as wide as it was.
+/// The words of `find` that leave the search as wide as it was.
 const NO_FILTER: &str =
     "-type -maxdepth -mindepth -depth -xdev -mount -print -print0 -delete -prune -o -or -a -and";
 

@@ -13,11 +13,11 @@ use crate::rules::secrets;
 use crate::sweep::Sweep;
 use crate::target::Target;
 
-/// They show nothing of a file's contents, or show them to the user alone.
+/// The programs that show nothing of a file's contents, or show them to the user alone.
 const LOCAL: &str = "ls tree stat file du wc test [ cmp cksum md5sum shasum sha1sum sha256sum sha512sum realpath readlink \
     dirname basename printenv true : chmod chown chgrp touch mkdir rmdir rm unlink shred truncate open xdg-open code \
     ssh-add ssh-keygen ai-governor";
-/// Where their input ends up is followed, and judged there.
+/// The programs whose input is followed to where it ends up, and judged there.
 const FOLLOWED: &str = "echo printf tr tee sponge cp mv ln install rsync scp ditto";
 const LOCAL_IN_GIT: &str = "status ls-files check-ignore add stage rm reset restore checkout clean update-index filter-repo";
 const LOCAL_IN_OPENSSL: &str = "rsa ec pkey x509 req dgst";
@@ -67,7 +67,7 @@ impl Tracer<'_> {
         }
     }
 
-    /// The same for a program that may do anything with them.
+    /// Notes that all of a program's input and files are handed over, since it may do anything with them.
     pub(super) fn hand_over_all(&mut self, run: &Invocation) {
         if self.around.sensitive.is_none() {
             return;
@@ -117,7 +117,8 @@ impl Tracer<'_> {
             && inside.is_some_and(|it| !it.iter().any(|name| is_installed(&name.to_string_lossy())))
     }
 
-    /// Any other word only looks like a path.
+    /// Returns whether `file` may exist by the time that the command runs. Any other word only looks like a
+    /// path.
     fn may_exist(&self, file: &Target) -> bool {
         let path = file.lexical();
         path.exists()

@@ -15,7 +15,7 @@ use crate::shell::unescape;
 const MAX_DEPTH: usize = 100;
 
 const RUNS: &str = "system popen exec execSync execFile execFileSync spawn spawnSync getoutput getstatusoutput shell_exec";
-/// These names are too common to count on any object but `subprocess`.
+/// The names that run a command only on `subprocess`. They are too common to count on any other object.
 const SUBPROCESS_RUNS: &str = "run call check_call check_output Popen";
 const REMOVES_TREE: &str = "rmtree rm_rf rm_r remove_tree rimraf rimrafSync emptyDirSync";
 const REMOVES: &str = "unlink unlinkSync rm rmSync rmdir rmdirSync";

@@ -12,7 +12,7 @@ use crate::options::{Options, is_among};
 struct Interpreter {
     programs: &'static str,
     code_options: &'static str,
-    /// These too take a value.
+    /// The other options that take a value.
     other_options: &'static str,
     dialect: Dialect,
 }

@@ -29,13 +29,13 @@ pub(crate) use self::wrappers::DOCKER_OPTIONS;
 
 const MAX_STEPS: usize = 100_000;
 const MAX_DEPTH: usize = 200;
-/// Of all values together. Loops and variables can double their text at each step.
+/// The most text that all values together may hold. Loops and variables can double their text at each step.
 const MAX_TEXT_BYTES: usize = 128 << 20;
 
 /// What one more string counts as, since many short ones are slower than one long one.
 const STRING_COST: usize = 512;
 
-/// They run a command once for each of something: a line, a file, a commit, a moment.
+/// The programs that run a command once for each of something: a line, a file, a commit or a moment.
 const REPEATERS: &str = "xargs parallel watch find gfind fd fdfind git";
 
 /// What `command` would do, and why some of it could not be followed, if so.
@@ -411,7 +411,7 @@ impl Scope {
         Rc::make_mut(&mut self.exported).insert(name.to_owned());
     }
 
-    /// After a branch, what it changed may or may not have changed.
+    /// Makes all that differs from `before` unknown, since the branch that changed it may not have run.
     fn forget_differences(&mut self, before: &Self) {
         if self.cwd != before.cwd {
             self.cwd = mark::unknown();

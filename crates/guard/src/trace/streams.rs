@@ -16,9 +16,9 @@ use crate::target::Target;
 struct Printer {
     programs: &'static str,
     with_value: &'static str,
-    /// Unless one of these gives it, the first operand is a script or pattern.
+    /// The options that give a script or pattern. Without one of them, the first operand is that.
     script_options: Option<&'static str>,
-    /// With one of these, no content is printed.
+    /// The options with which no content is printed.
     quiet_options: &'static str,
     /// Whether what it prints are lines of its input, unchanged.
     keeps_lines: bool,
@@ -316,7 +316,7 @@ pub(super) fn is_printer(program: &str) -> bool {
     PRINTERS.iter().any(|printer| is_among(program, printer.programs))
 }
 
-/// After an unknown change, only where the text came from is still known.
+/// Returns `text` after an unknown change, when only where it came from is still known.
 fn transformed(text: &str) -> String {
     [mark::DOWNLOAD, mark::SECRET]
         .into_iter()

@@ -12,7 +12,7 @@ const HARMLESS_VERBS: &str = "get test select where sort format measure convertt
     resolve split join write out foreach read wait find show";
 const OTHER_HARMLESS: &str = "start-sleep set-strictmode set-variable import-module clear-host \
     new-timespan new-guid new-temporaryfile add-member stop-process invoke-pester invoke-scriptanalyzer";
-/// They give what they are given, or some of it.
+/// The cmdlets that give what they are given, or some of it.
 const FILTERS: &str = "where-object where ? select-object select sort-object sort out-string out-host \
     format-table ft format-list fl";
 /// Their brackets have been followed by the time that they run.
@@ -36,7 +36,7 @@ const PROPERTIES: &str =
 /// A cmdlet's arguments.
 #[derive(Default)]
 struct Parameters {
-    /// In lower case, and perhaps cut short.
+    /// The named parameters and their values. A name is in lower case, and perhaps cut short.
     named: Vec<(String, String)>,
     positional: Vec<String>,
 }

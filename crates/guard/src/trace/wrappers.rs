@@ -75,7 +75,7 @@ const TELLING_STARTS: [(&str, &str); 4] = [
     ("sh bash zsh", "-c -lc"),
     ("pwsh powershell", "-c -Command"),
 ];
-/// They only talk about the words that they are given.
+/// The programs that only talk about the words that they are given.
 const TALKERS: &str = "echo printf print say man tldr info help which whence where type apropos history logger gh codex";
 
 impl Tracer<'_> {
@@ -102,7 +102,7 @@ impl Tracer<'_> {
         Some(self.program(&argv, &run.stdin))
     }
 
-    /// No list has every wrapper, so what looks like a command in a program's arguments is followed.
+    /// Follows what looks like a command in a program's arguments, since no list has every wrapper.
     pub(super) fn unknown_wrapper(&mut self, run: &Invocation) {
         let is_start = |pair: &[String]| {
             let program = pair[0].trim_end_matches(".exe");

@@ -115,7 +115,8 @@ impl Closing<'_> {
         })
     }
 
-    /// Each task has what was spent from its turn until the next one's. The first has the start too.
+    /// Divides the session's cost among its tasks. Each task has what was spent from its turn until the
+    /// next one's. The first has the start too.
     fn split(&self, total_usd: f64, turns: &[Binding]) -> Result<BTreeMap<String, f64>> {
         let (Some(transcript), [_, later @ ..]) = (self.workspace.transcript(), turns) else {
             return Ok(BTreeMap::new());

@@ -58,7 +58,7 @@ pub(super) fn unclosed_sessions(workspace: &Workspace) -> Vec<OpenSession> {
 }
 
 impl Recovery {
-    /// Has a worker close those sessions, if there are any.
+    /// Starts a worker that closes the sessions which were cut off, if there are any.
     pub(crate) fn start(workspace: &Workspace) -> Result<Self> {
         let keeps_handoffs = OpenSession::of(workspace).is_some();
         let sessions = if keeps_handoffs { unclosed_sessions(workspace) } else { Vec::new() };

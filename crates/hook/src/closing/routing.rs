@@ -12,7 +12,7 @@ use runecho_workspace::digest::abbreviate;
 use crate::closing::Closing;
 
 impl Closing<'_> {
-    /// Of the pipeline `name`, with whatever is known of this session.
+    /// Returns the record of the pipeline `name`, with whatever is known of this session.
     pub fn envelope(&self, name: &str) -> Result<Envelope> {
         let measured = self.workspace.transcript().map(|it| self.measure(it)).transpose()?;
         let (facts, cost) = measured.unwrap_or_default();

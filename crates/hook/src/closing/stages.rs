@@ -19,11 +19,12 @@ use runecho_workspace::transcript::Transcript;
 pub struct Closing<'a> {
     /// The session's workspace, with its transcript.
     pub workspace: &'a Workspace,
-    /// When it last worked. That decides whose handoff is the newest.
+    /// The time at which the session last worked. That decides whose handoff is the newest.
     pub ended_at: Timestamp,
     /// Another place for the handoff than the project's.
     pub out: Option<&'a Path>,
-    /// Only then are its scope and its task's proof checked, and its record written.
+    /// Whether the session is over. Only then are its scope and its task's proof checked, and its record
+    /// written.
     pub is_over: bool,
 }
 
@@ -161,8 +162,8 @@ impl Closing<'_> {
         Budget::of(self.workspace).charge(cost)
     }
 
-    /// If the agent has written the handoff, files it under this session now: the next session may
-    /// start, and end, while this one is still open.
+    /// Files the handoff under this session, if the agent has written it. That cannot wait, since the next
+    /// session may start, and end, while this one is still open.
     pub(crate) fn adopt(&self) -> Result<()> {
         let Some(transcript) = self.workspace.transcript() else { return Ok(()) };
         let (_, _, mut draft) = self.draft(transcript)?;
@@ -177,7 +178,7 @@ impl Closing<'_> {
         Ok((Facts::read(transcript)?, Meter::read(transcript)?.cost(self.workspace.prices())))
     }
 
-    /// At the session's start and now. One that is not known is empty.
+    /// Returns the index's hash at the session's start and now. One that is not known is empty.
     pub(crate) fn index_hashes(&self) -> [String; 2] {
         let id = Some(self.workspace.session_id().as_str());
         let start = || {

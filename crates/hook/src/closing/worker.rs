@@ -25,7 +25,7 @@ pub fn do_job(workspace: &Workspace, job: Job) -> Result<()> {
     result
 }
 
-/// Has a worker file the project's handoff under this session, if it was written after `time`.
+/// Starts a worker that files the project's handoff under this session, if it was written after `time`.
 pub(crate) fn adopt_handoff_written_since(
     workspace: &Workspace,
     time: Option<Timestamp>,

@@ -9,7 +9,7 @@ use runecho_workspace::{Workspace, file};
 use serde::Deserialize;
 use serde_json::Value;
 
-/// These follow the parent's model whatever `CLAUDE_CODE_SUBAGENT_MODEL` says.
+/// The built-in agents that follow the parent's model, whatever `CLAUDE_CODE_SUBAGENT_MODEL` says.
 const INHERITING: [&str; 2] = ["Explore", "Plan"];
 
 #[derive(Default, Deserialize)]

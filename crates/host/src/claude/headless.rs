@@ -21,7 +21,7 @@ use super::{settings, variables};
 const PROGRAM: &str = "claude";
 const EDIT_TOOLS: [&str; 4] = ["Edit", "Write", "MultiEdit", "NotebookEdit"];
 
-/// With these a repository runs commands and sets the permission mode.
+/// The files by which a repository runs commands and sets the permission mode.
 const PROJECT_SETTINGS: [&str; 3] =
     [".claude/settings.json", ".claude/settings.local.json", ".mcp.json"];
 
@@ -152,7 +152,8 @@ impl Headless<'_> {
 
 #[derive(Default)]
 struct Stream {
-    /// By message id. A message is reported several times, and its output only at the end.
+    /// The usage of each message, by its id. A message is reported several times, and its output only at
+    /// the end.
     usage: HashMap<String, Usage>,
     calls: HashMap<String, ObservedCall>,
     refused: Vec<ObservedCall>,

@@ -70,7 +70,7 @@ impl HostFacts for ClaudeCode {
         &transcripts::Format
     }
 
-    /// Its transcripts can be anywhere, so it takes whatever no other host has written.
+    /// Claims whatever no other host has written, since this host's transcripts can be anywhere.
     fn writes_transcript_at(&self, path: &Path) -> bool {
         let mut others =
             crate::HOSTS.into_iter().filter(|host| host.profile().name != PROFILE.name);

@@ -3,7 +3,7 @@
 use runecho_governor::route::steer::Thread;
 use serde::Deserialize;
 
-/// It calls the prompt hook with this for an event name.
+/// The event name with which the steering module calls the prompt hook.
 pub(super) const EVENT: &str = "prompt.submit";
 
 /// The result of the host's `session.usage()`.

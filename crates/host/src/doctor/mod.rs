@@ -33,7 +33,7 @@ pub enum Status {
 #[derive(Debug, Serialize)]
 pub struct OffSwitch {
     pub name: &'static str,
-    /// Where it is set.
+    /// The file or variable in which it is set.
     pub place: String,
 }
 

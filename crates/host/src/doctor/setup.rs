@@ -79,7 +79,8 @@ pub(super) fn project(workspace: &Workspace) -> Vec<Check> {
     checks
 }
 
-/// Without git's answers, the scope check, verify and the guards' knowledge of tracked files are gone.
+/// Checks that git can read the repository. Without git's answers, the scope check, verify and the guards'
+/// knowledge of tracked files are gone.
 fn repository(project: &Project) -> Option<Check> {
     if !project.is_in_git() {
         return None;

@@ -36,7 +36,7 @@ pub enum Action {
         path: PathBuf,
         text: String,
     },
-    /// With the folders that this leaves empty, below `top`.
+    /// Removes a file that RunEcho ships, with the folders below `top` that this leaves empty.
     RemoveShipped {
         path: PathBuf,
         top: PathBuf,

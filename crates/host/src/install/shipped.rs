@@ -40,7 +40,8 @@ const DECISION_SKILLS: Files = embedded!("skills" => "skills":
     "ai-decision-recall/SKILL.md",
     "ai-decision-record/SKILL.md",
 );
-/// These go into a project that has domains, so that no other pays for them in context.
+/// The skills for domains. They go into a project that has domains, so that no other pays for them in
+/// context.
 pub(crate) const DOMAIN_SKILLS: Files = embedded!("skills" => "skills":
     "ai-design/SKILL.md",
     "ai-evidence/SKILL.md",
@@ -54,7 +55,7 @@ pub(crate) fn skills() -> Vec<(&'static str, &'static str)> {
     [SKILLS, DECISION_SKILLS].concat()
 }
 
-/// Those that the user wants. They serve every project, so no project's settings have a say.
+/// Returns the skills that the user wants. They serve every project, so no project's settings have a say.
 pub(crate) fn wanted_skills(env: &Environment) -> Vec<(&'static str, &'static str)> {
     let wants_decisions = Config::load(env, None).settings.decisions.skills;
     skills()
@@ -103,7 +104,7 @@ pub(crate) fn plan_removal<T>(
         .extend(paths.into_iter().rev().filter(|path| installed(path).is_some()).map(remove));
 }
 
-/// With `path` for the `placeholder`, which stands in a JavaScript string.
+/// Returns `template` with `path` in place of the `placeholder`, which stands in a JavaScript string.
 pub(crate) fn with_path(template: &str, placeholder: &str, path: &Path) -> String {
     let quoted = serde_json::Value::from(path.to_string_lossy()).to_string();
     template.replace(placeholder, &quoted[1..quoted.len() - 1])

@@ -31,15 +31,15 @@ pub(super) struct Payload {
     #[serde(rename = "sessionID")]
     pub(super) session_id: SessionId,
     directory: PathBuf,
-    /// Its own session, if the event is a sub-agent's.
+    /// The subagent's own session, if the event is a subagent's.
     pub(super) subagent: Option<String>,
     /// Under `opencode run`, which ends with the turn.
     #[serde(default)]
     pub(super) is_one_run: bool,
-    /// By the user, an error or a cap.
+    /// Whether the user, an error or a cap has cut the turn off.
     #[serde(default)]
     was_cut_off: bool,
-    /// Those that have ended since the last workspace.
+    /// The messages that have ended since the last call.
     #[serde(default)]
     pub(super) messages: Vec<Message>,
     model: Option<ModelName>,

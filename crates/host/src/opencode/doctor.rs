@@ -15,7 +15,7 @@ use crate::doctor::Check;
 use crate::install::{Extras, Plan, shipped};
 
 const REINSTALL: &str = "run `ai-governor install --host opencode --apply`";
-/// Its first start installs packages.
+/// The time that opencode gets to answer. Its first start installs packages.
 const PATIENCE: Duration = Duration::from_mins(1);
 
 pub(super) fn checks(env: &Environment) -> Result<Vec<Check>> {
@@ -57,7 +57,8 @@ pub(super) fn checks(env: &Environment) -> Result<Vec<Check>> {
         .collect())
 }
 
-/// Only the plugin adds the skills' folder to the configuration. No model is called.
+/// Checks that opencode loads the plugin. Only the plugin adds the skills' folder to the configuration. No
+/// model is called.
 fn loads_plugin(env: &Environment, folder: &std::path::Path) -> Result<()> {
     // Through a pipe, the host cuts a long answer short.
     let mut host = Command::new("sh");

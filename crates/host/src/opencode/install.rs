@@ -42,7 +42,7 @@ pub(super) fn incompatibility(env: &Environment) -> Option<String> {
     ))
 }
 
-/// Each file's name in opencode's folder, and its text before the checksum is filled in.
+/// Returns each file's name in opencode's folder, and its text before the checksum is filled in.
 pub(crate) fn files(env: &Environment, skills: &[(&str, &str)]) -> Result<Vec<(String, String)>> {
     let skills_dir = shipped::skills_home(env)?.join("skills");
     let plugin = shipped::with_path(
@@ -84,8 +84,8 @@ impl<'a> Source<'a> {
     }
 }
 
-/// It names no model: that depends on the provider in use, so the plugin sets it. A list of `tools`
-/// in Claude Code's form would stop opencode from starting.
+/// Returns the name and text of an agent's file. It names no model: that depends on the provider in use, so
+/// the plugin sets it. A list of `tools` in Claude Code's form would stop opencode from starting.
 fn agent(source: &Source<'_>) -> Option<(String, String)> {
     let is_read_only = ["Edit", "Write"].iter().all(|tool| {
         source.names_tool("disallowedTools", tool) == Some(true)
@@ -101,7 +101,7 @@ fn agent(source: &Source<'_>) -> Option<(String, String)> {
     )
 }
 
-/// For the skills that people type.
+/// Returns the name and text of a command's file, if the skill is one that people type.
 fn command(source: &Source<'_>) -> Option<(String, String)> {
     let is_typed = source.fields["disable-model-invocation"] == true
         || source.fields["argument-hint"].is_string();

@@ -8,7 +8,8 @@ use runecho_workspace::glob::NamePattern;
 use serde::{Deserialize, Serialize};
 
 const TIERS: [Tier; 3] = [Tier::Haiku, Tier::Sonnet, Tier::Opus];
-/// They are tried after the user's own, for any provider, since many resell these families.
+/// The built-in models of each tier. They are tried after the user's own, for any provider, since many
+/// resell these families.
 const BUILT_IN: [&[&str]; 3] = [
     &["*claude*haiku*", "gpt-*-mini", "gemini-*-flash"],
     &["*claude*sonnet*", "gpt-?.?", "gpt-?", "gemini-*-pro"],

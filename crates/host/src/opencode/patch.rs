@@ -32,7 +32,8 @@ pub(crate) fn edits(patch: &str) -> Vec<Edit> {
     edits
 }
 
-/// As JavaScript has it, so that a path is the one that the host will write.
+/// Returns whether JavaScript takes `character` for white space, so that a path is the one that the host
+/// will write.
 fn is_space(character: char) -> bool {
     character == '\u{feff}' || character.is_whitespace() && character != '\u{85}'
 }

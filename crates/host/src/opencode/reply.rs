@@ -98,7 +98,8 @@ fn complete(
     Ok(())
 }
 
-/// No hook of this host can ask. So the call is refused, unless the user has approved exactly it.
+/// Stands in for `ask`, which no hook of this host can do. The call is refused, unless the user has
+/// approved exactly it.
 fn ask(workspace: &Workspace, payload: &Payload, finding: &Finding) -> Result<Option<String>> {
     let command = if payload.tool == "bash" { payload.argument("command").ok() } else { None };
     let by_content = || {

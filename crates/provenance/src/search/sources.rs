@@ -63,7 +63,7 @@ pub fn replay(project: &Project, id: &str) -> Result<Replay> {
     replay_among(handoffs(project)?, id)
 }
 
-/// The same for a person, who may read the handoffs of private work too.
+/// Replays the session `id` for a person, who may read the handoffs of private work too.
 pub fn replay_with_private(project: &Project, id: &str) -> Result<Replay> {
     let mut sources = handoffs_in(&project.records().readable(layout::PRIVATE_HANDOFFS)?)?;
     sources.extend(handoffs(project)?);
@@ -132,7 +132,7 @@ fn handoffs_in(folder: &Path) -> Result<Vec<Source>> {
 }
 
 impl Listing {
-    /// The same in whatever order the files were listed.
+    /// Returns a fingerprint that is the same in whatever order the files were listed.
     pub(crate) fn fingerprint(&self) -> String {
         let hash = |source: &Source| {
             let mut hasher = DefaultHasher::new();

@@ -20,13 +20,14 @@ const METRICS_PATH: &str = "/v1/metrics";
 const PATIENCE: Duration = Duration::from_secs(10);
 const MAX_ANSWER_BYTES: u64 = 64 << 10;
 
-/// After any other status, OTLP forbids sending the same points again.
+/// The statuses after which a request is sent again. After any other, OTLP forbids sending the same points
+/// again.
 const RETRYABLE: [u16; 4] = [429, 502, 503, 504];
 
 /// A collector's last word on some points.
 pub(crate) enum Receipt {
     Taken,
-    /// Some or all of them, for this reason.
+    /// The collector refused some or all of the points, for this reason.
     Refused(String),
 }
 

@@ -19,12 +19,12 @@ pub use crate::telemetry::collector::Collector;
 use crate::telemetry::collector::Receipt;
 use crate::telemetry::outbox::Outbox;
 
-/// About 200 KB, well below what receivers accept.
+/// The most points in one request. They take about 200 KB, which is well below what receivers accept.
 const POINTS_PER_REQUEST: usize = 1000;
 
 #[derive(Debug, Serialize)]
 pub struct Sent {
-    /// Its name at the collector.
+    /// The project's name at the collector.
     pub project: String,
     pub points: usize,
 }

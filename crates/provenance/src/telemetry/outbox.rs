@@ -20,12 +20,13 @@ pub(crate) struct Outbox<'a> {
 #[derive(Serialize, Deserialize)]
 struct Delivery {
     figure: Figure,
-    /// Until the collector has answered, it may or may not have the point.
+    /// Whether the collector has answered. Until it has, it may or may not have the point.
     is_settled: bool,
 }
 
 impl<'a> Outbox<'a> {
-    /// It is kept with the records, since every worktree and profile sends the same ones.
+    /// Opens the outbox for the collector at `address`. It is kept with the records, since every worktree
+    /// and profile sends the same ones.
     pub(crate) fn open(project: &'a Project, address: &str) -> Result<Self> {
         let name = format!("otlp-{:016x}.json", digest::fingerprint(address));
         let lock = project.records().lock(&name)?;

@@ -26,7 +26,7 @@ impl Origin {
         origin
     }
 
-    /// With task 1, and two clones that have each added a task 2. Theirs is pushed.
+    /// Returns an origin with task 1, and two clones that have each added a task 2. Theirs is pushed.
     fn colliding() -> (Self, Checkout, Checkout) {
         let origin = Self::with(|first| first.add("Shared", &[]));
         let (theirs, mine) = (origin.checkout("theirs"), origin.checkout("mine"));
@@ -79,7 +79,7 @@ impl Checkout {
         Ledger::update(&self.0, |ledger| ledger.add(fields)).unwrap();
     }
 
-    /// Each task as `ID TITLE`, with `<ID` for each blocker.
+    /// Returns each task as `ID TITLE`, with `<ID` for each blocker.
     #[track_caller]
     fn listed(&self) -> Vec<String> {
         let ledger = Ledger::read(&self.0).unwrap();

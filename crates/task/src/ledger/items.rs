@@ -83,7 +83,7 @@ impl Ledger {
         self.story_of(task).and_then(own).or_else(|| own(task))
     }
 
-    /// Each milestone's title and state.
+    /// Returns each milestone's title and state.
     pub fn milestones(&self) -> BTreeMap<&str, State> {
         let mut stories = BTreeMap::<_, Vec<_>>::new();
         for task in self.tasks.iter().filter(|task| task.parent().is_none()) {

@@ -22,7 +22,7 @@ pub struct Breakdown {
 #[derive(Debug, Serialize)]
 pub struct Planned {
     pub id: String,
-    /// As the row has it.
+    /// The title as the row has it.
     pub title: String,
     pub is_new: bool,
 }

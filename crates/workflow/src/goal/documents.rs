@@ -21,7 +21,7 @@ pub struct Documents<'a> {
 
 #[derive(Debug, Clone)]
 pub(crate) struct Source {
-    /// From the project's root.
+    /// The file, relative to the project's root.
     pub(crate) file: String,
     pub(crate) text: String,
     pub(crate) is_private: bool,
@@ -101,7 +101,7 @@ impl<'a> Documents<'a> {
 #[derive(Debug, serde::Serialize)]
 pub struct Created {
     pub file: String,
-    /// If not, it was there already and is untouched.
+    /// Whether the file was made. If not, it was there already and is untouched.
     pub is_new: bool,
 }
 

@@ -8,9 +8,9 @@ use crate::goal::{Documents, Target};
 
 #[derive(Debug, Default, Serialize)]
 pub struct Facts {
-    /// From `## Build Targets` in `ARCHITECTURE.md`.
+    /// The targets under `## Build Targets` in `ARCHITECTURE.md`.
     pub targets: Vec<Target>,
-    /// From `## Commands` in `CONTRIBUTING.md`.
+    /// The commands under `## Commands` in `CONTRIBUTING.md`.
     pub commands: Vec<NamedCommand>,
 }
 
@@ -60,7 +60,7 @@ impl Facts {
 }
 
 impl NamedCommand {
-    /// As in `make <target>` or `make {target}`.
+    /// Returns whether the command has a placeholder, as in `make <target>` or `make {target}`.
     fn has_placeholder(&self) -> bool {
         let is_word = |(inside, _): (&str, &str)| {
             !inside.is_empty() && inside.chars().all(|c| c.is_ascii_lowercase() || "-_".contains(c))

@@ -11,12 +11,12 @@ use crate::goal::problem::Links;
 use crate::goal::{Documents, Problem};
 
 const FIELDS: [&str; 3] = ["current:", "ideal:", "serves:"];
-/// Each is checked against all the others.
+/// The most entries that are read, since each is checked against all the others.
 const MAX_ENTRIES: usize = 1000;
 
 #[derive(Debug, Default, Serialize)]
 pub struct Goals {
-    /// In the order of their files. Of two with one id, the first.
+    /// The entries in the order of their files. Of two with one id, the first is kept.
     pub entries: Vec<Entry>,
     pub problems: Vec<Problem>,
 }
@@ -29,7 +29,7 @@ pub struct Entry {
     pub current: Option<String>,
     pub ideal: Option<String>,
     pub serves: Vec<String>,
-    /// It is from a private file, so `current` and `ideal` were not kept.
+    /// Whether the entry is from a private file, so that `current` and `ideal` were not kept.
     pub is_private: bool,
     pub file: String,
     pub line: usize,

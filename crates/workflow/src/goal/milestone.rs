@@ -31,7 +31,7 @@ pub struct Feature {
 }
 
 impl Documents<'_> {
-    /// In the order of their files' names.
+    /// Returns the milestones in the order of their files' names.
     pub fn milestones(&self) -> Result<Vec<Milestone>> {
         let (folder, mut milestones) = (in_state(MILESTONES), Vec::new());
         for name in self.list(&folder)?.iter().filter(|name| name.strip_suffix(".md").is_some()) {

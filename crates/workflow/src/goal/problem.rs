@@ -8,7 +8,7 @@ use serde::Serialize;
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Problem {
-    /// From the project's root.
+    /// The file at fault, relative to the project's root.
     pub file: String,
     pub line: usize,
     pub message: String,

@@ -41,7 +41,7 @@ pub struct GoalNode {
 
 #[derive(Debug, Serialize)]
 pub struct MilestoneNode {
-    /// None if only the ledger knows of it.
+    /// The milestone's file. There is none if only the ledger knows of the milestone.
     pub file: Option<String>,
     pub state: State,
     pub stories: Vec<StoryNode>,
@@ -60,7 +60,7 @@ pub struct StoryNode {
 pub struct Work {
     pub id: String,
     pub issue: Option<u64>,
-    /// None for private work.
+    /// The title, unless the work is private.
     pub title: Option<String>,
     pub state: State,
     pub rung: Option<String>,
@@ -71,14 +71,14 @@ pub struct Work {
 pub struct DesignNode {
     pub file: String,
     pub claims: usize,
-    /// None without a test plan.
+    /// The number of cases in the test plan, if there is one.
     pub cases: Option<usize>,
-    /// In the design and its test plan.
+    /// The number of problems in the design and its test plan.
     pub problems: usize,
 }
 
 impl Documents<'_> {
-    /// It writes nothing.
+    /// Returns the tree of goals, milestones and work. This writes nothing.
     pub fn tree(&self, ledger: &Ledger, domains: &Domains) -> Result<Tree> {
         let (goals, milestones) = (self.goals()?, self.milestones()?);
         let mut problems: Vec<_> =

@@ -43,7 +43,7 @@ pub(super) fn run(workspace: &Workspace, command: Command, json: bool) -> Result
 }
 
 impl Planner<'_> {
-    /// For the steps that write: their work must not start without its gates and guards.
+    /// Returns the documents for a step that writes. Such work must not start without its gates and guards.
     fn for_writing(&self) -> Result<&Documents<'_>> {
         ensure!(
             self.workspace.settings().domains.enabled,

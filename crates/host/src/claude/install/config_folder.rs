@@ -17,7 +17,7 @@ impl<'a> HostConfig<'a> {
         Ok(Self { dir: crate::claude::config_dir(env)?, env })
     }
 
-    /// As it is in the working directory.
+    /// Returns the routing mode as it is in the working directory.
     pub(crate) fn routing_mode(&self) -> RoutingMode {
         Workspace::around(self.env).settings().routing.mode
     }

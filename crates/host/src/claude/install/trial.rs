@@ -76,7 +76,8 @@ impl<'a> Trial<'a> {
         Check { latency_ms, ..check }
     }
 
-    /// Before the mid-turn check, the session spends enough to reach the first level.
+    /// Prepares the trial of `hook`. Before the mid-turn check, the session spends enough to reach the
+    /// first level.
     fn prepare(&self, hook: Hook) -> Result<()> {
         if hook == Hook::ToolBatch {
             let message = json!({"id": "1", "model": "claude-sonnet-5-6", "usage": {"output_tokens": 150_000}});

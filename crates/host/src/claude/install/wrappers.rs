@@ -9,7 +9,7 @@ use crate::claude::install::config_folder::{HostConfig, quote};
 
 const MARKER: &str = "# RunEcho wrapper.";
 
-/// In front of a wrapper's name when the user has a script of their own by that name.
+/// The prefix of a wrapper's name when the user has a script of their own by that name.
 const ASIDE: &str = "runecho-";
 
 const GO_RELEASE_NAMES: [&str; 10] = [
@@ -55,7 +55,7 @@ pub(crate) fn text(hook: Hook, bin_dir: &Path) -> Result<String> {
     Ok(text)
 }
 
-/// Where `hook`'s wrapper belongs.
+/// Returns the place where `hook`'s wrapper belongs.
 pub(crate) fn path(host: &HostConfig<'_>, hook: Hook) -> PathBuf {
     let [usual, aside] = places(host, hook.name());
     if owner(&usual) == Owner::User { aside } else { usual }

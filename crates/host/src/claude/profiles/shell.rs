@@ -82,7 +82,7 @@ end"
         })
     }
 
-    /// With no `value`, it clears the variable.
+    /// Returns the line that sets the variable `name`. With no `value`, it clears the variable.
     fn assign(self, name: &str, value: Option<String>) -> String {
         match (self, value) {
             (Self::Posix, Some(value)) => format!("export {name}={value}"),
