@@ -147,7 +147,7 @@ pub(crate) fn bare_parse(root: &Path) -> Result<()> {
         tree_sitter::Parser::new,
         |parser, file| {
             let path = root.join(&file.path);
-            parser.set_language(&runecho_ir::grammar_for(&path).context("no grammar")?)?;
+            parser.set_language(&runecho_syntax::grammar_for(&path).context("no grammar")?)?;
             parser.parse(fs::read(path)?, None).map(drop).context("no tree")
         },
     )

@@ -5,5 +5,6 @@ use runecho_workspace::config::IndexSettings;
 
 fn main() -> anyhow::Result<()> {
     let project = Project::at(&std::env::current_dir()?)?;
-    runecho_ir::update(&project, &IndexSettings::default(), &|_| {}).map(drop)
+    runecho_ir::update(&project, &IndexSettings::default(), &runecho_syntax::TreeSitter, &|_| {})
+        .map(drop)
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use toml::{Table, Value};
 
-use crate::support::checkout;
+use crate::support::{Sandbox, checkout};
 
 const FLOORS: [&str; 6] = ["Ground", "Core", "Optional", "Hosts", "Events", "Doors"];
 
@@ -64,6 +64,31 @@ fn a_crate_uses_only_those_before_it_in_the_table() {
         for dependency in dependencies(&checkout("crates").join(name), &["dependencies"]) {
             let Some(used) = dependency.strip_prefix("runecho-") else { continue };
             assert!(order[..position].iter().any(|it| it == used), "{name} uses {used}");
+        }
+    }
+}
+
+#[test]
+fn only_ai_ir_holds_the_grammars_of_the_indexed_languages() {
+    for name in documented_order() {
+        let used = dependencies(&checkout("crates").join(&name), &["dependencies"]);
+        assert!(!used.iter().any(|it| it == "runecho-syntax"), "{name} uses syntax");
+    }
+    // Each is a rule that tree-sitter makes up for a repetition, so no other code names it.
+    let rules = [
+        ("Go", "expression_switch_statement_repeat1"),
+        ("Java", "annotation_type_body_repeat1"),
+        ("JavaScript", "template_string_repeat1"),
+        ("Python", "global_statement_repeat1"),
+        ("Rust", "macro_definition_repeat1"),
+        ("TypeScript", "template_literal_type_repeat1"),
+    ];
+    for binary in manifest(&checkout(""))["bin"].as_array().unwrap() {
+        let name = binary["name"].as_str().unwrap();
+        let bytes = fs::read(Sandbox::bin_dir().join(name)).unwrap();
+        for (language, rule) in rules {
+            let is_linked = memchr::memmem::find(&bytes, rule.as_bytes()).is_some();
+            assert_eq!(is_linked, name == "ai-ir", "the {language} grammar in {name}");
         }
     }
 }

@@ -42,6 +42,7 @@ mod mcp;
 mod opencode;
 mod orchestrate;
 mod package;
+mod parsing_worker;
 mod pre_commit;
 mod private_text;
 mod profiles;

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use runecho_contract::session_tasks;
 use runecho_exec::Deadline;
-use runecho_ir::{Codebase, Target};
+use runecho_ir::{Codebase, Parser, Target};
 use runecho_snapshot::{Diff, History};
 use runecho_task::{Affected, ChangedSymbol, Ledger, Task};
 use runecho_workspace::Workspace;
@@ -58,7 +58,7 @@ fn flag(
     } else {
         let code =
             Codebase::survey(workspace.project(), &workspace.settings().index, Deadline::NEVER)?;
-        crate::impact::of_changes(workspace.project(), &code, symbols.iter().cloned())
+        crate::impact::of_changes(&code, &Parser::worker(workspace), symbols.iter().cloned())?
     };
 
     let session = workspace.session_id();

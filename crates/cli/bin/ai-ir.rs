@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    runecho_cli::ir::main()
+    runecho_cli::ir::main(&runecho_syntax::TreeSitter)
 }

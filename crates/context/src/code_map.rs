@@ -31,21 +31,22 @@ pub fn search(workspace: &Workspace, prompt: &str, limit: usize) -> Result<Found
     let code =
         Codebase::survey(workspace.project(), &workspace.settings().index, workspace.deadline())?;
     let inputs = Inputs::new(workspace, Request::for_prompt(prompt));
-    Ok(best(&inputs, &code, &Query::new(prompt), limit))
+    best(&inputs, &code, &Query::new(prompt), limit)
 }
 
-pub(crate) fn block(inputs: &Inputs<'_>) -> Option<Block> {
-    let (code, prompt) = (inputs.codebase()?, inputs.request.prompt);
+pub(crate) fn block(inputs: &Inputs<'_>) -> Result<Option<Block>> {
+    let Some(code) = inputs.codebase() else { return Ok(None) };
+    let prompt = inputs.request.prompt;
     let query = Query::new(prompt);
     // With no prompt at all, somebody has asked for the map.
     if !prompt.is_empty() && !query.is_about_code() {
-        return None;
+        return Ok(None);
     }
-    let Found { files, problems } = best(inputs, code, &query, MAX_FILES);
+    let Found { files, problems } = best(inputs, code, &query, MAX_FILES)?;
     _ = inputs.link_problems.set(problems);
     _ = inputs.has_files.set(!files.is_empty());
     if files.is_empty() && code.files().is_empty() {
-        return None;
+        return Ok(None);
     }
     let hash = inputs.has_index().then(|| inputs.root_hash()).flatten();
     let hash = hash
@@ -65,16 +66,17 @@ pub(crate) fn block(inputs: &Inputs<'_>) -> Option<Block> {
         (format!("the likeliest of {total} for this prompt, with symbol:line"), lines.collect())
     };
     let lines = lines.iter().map(|line| quote(line)).collect();
-    Some(Block { heading: format!("IR CONTEXT{hash}: {about}"), lines })
+    Ok(Some(Block { heading: format!("IR CONTEXT{hash}: {about}"), lines }))
 }
 
-fn best(inputs: &Inputs<'_>, code: &Codebase, query: &Query, limit: usize) -> Found {
+fn best(inputs: &Inputs<'_>, code: &Codebase, query: &Query, limit: usize) -> Result<Found> {
     let deadline = inputs.workspace.deadline();
     let problems = code.federation(deadline.share(0.3)).problems.iter();
-    Found {
-        files: rank::best(code, query, &focus::gather(inputs), limit, deadline.share(0.85)),
+    let focus = focus::gather(inputs);
+    Ok(Found {
+        files: rank::best(code, query, &focus, limit, &inputs.parser, deadline.share(0.85))?,
         problems: problems.map(|problem| anyhow!("{problem:#}")).collect(),
-    }
+    })
 }
 
 fn file_line(file: &Match) -> String {

@@ -24,7 +24,7 @@ use std::sync::OnceLock;
 use anyhow::{Error, Result};
 use runecho_domain::Board;
 use runecho_exec::{Deadline, git};
-use runecho_ir::Codebase;
+use runecho_ir::{Codebase, Parser};
 use runecho_snapshot::History;
 use runecho_task::{Bindings, Ledger, Task};
 use runecho_workspace::config::Provider;
@@ -71,6 +71,8 @@ struct Inputs<'a> {
     workspace: &'a Workspace,
     request: Request<'a>,
     codebase: OnceLock<Result<Codebase>>,
+    /// The providers share it, so that a brief starts one parsing process at most.
+    parser: Parser<'a>,
     root_hash: OnceLock<Option<String>>,
     ledger: OnceLock<Result<Ledger>>,
     git_status: OnceLock<Result<git::Status>>,
@@ -113,6 +115,7 @@ impl<'a> Inputs<'a> {
             workspace,
             request,
             codebase: OnceLock::new(),
+            parser: Parser::worker(workspace),
             root_hash: OnceLock::new(),
             ledger: OnceLock::new(),
             git_status: OnceLock::new(),
@@ -164,7 +167,7 @@ impl<'a> Inputs<'a> {
             Provider::Gitdiff => {
                 Ok([changes::block(self)?, structure::block(self)?].into_iter().flatten().collect())
             }
-            Provider::Ir => Ok(Vec::from_iter(code_map::block(self))),
+            Provider::Ir => code_map::block(self).map(Vec::from_iter),
         }
     }
 

@@ -50,7 +50,7 @@ pub(crate) fn restore(workspace: &Workspace, reserved_bytes: usize, kept: &Resto
             lines: budget_and_route.clone(),
         }]),
         Ok(Vec::from_iter(changed_files(underway))),
-        Ok(Vec::from_iter(short_map(inputs))),
+        short_map(inputs).map(Vec::from_iter),
     ];
     let (mut blocks, mut problems) = (Vec::new(), Vec::new());
     for part in parts {
@@ -112,11 +112,11 @@ fn changed_files(underway: &Underway) -> Option<Block> {
     Block::quoting(&heading, files.iter().take(MAX_CHANGED_FILES).cloned())
 }
 
-fn short_map(inputs: &Inputs<'_>) -> Option<Block> {
+fn short_map(inputs: &Inputs<'_>) -> Result<Option<Block>> {
     if !inputs.workspace.settings().context.enabled {
-        return None;
+        return Ok(None);
     }
-    let mut map = code_map::block(inputs)?;
+    let Some(mut map) = code_map::block(inputs)? else { return Ok(None) };
     map.lines.truncate(MAX_MAP_LINES);
-    Some(map)
+    Ok(Some(map))
 }

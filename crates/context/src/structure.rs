@@ -20,7 +20,9 @@ pub(crate) fn block(inputs: &Inputs<'_>) -> Result<Option<Block>> {
         return Ok(None);
     };
     let deadline = inputs.workspace.deadline().share(0.3);
-    let Some(now) = inputs.codebase().and_then(|code| Tree::of_code(code, deadline)) else {
+    let Some(now) =
+        inputs.codebase().and_then(|code| Tree::of_code(code, &inputs.parser, deadline))
+    else {
         return Ok(None);
     };
     let diff = match Diff::between(&history.tree(&last)?, &now) {

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use runecho_exec::Deadline;
-use runecho_ir::Role;
+use runecho_ir::{Parser, Role};
 use runecho_snapshot::{Diff, History, SESSION_START, Tree};
-use runecho_workspace::{Project, SessionId};
+use runecho_workspace::{SessionId, Workspace};
 
 use crate::outline::{Names, Outline};
 use crate::reference::{code, code_list};
@@ -28,17 +28,17 @@ impl Changes {
         changes
     }
 
-    /// Returns the changes since `session` started, or else since the latest one did. There are none if no
-    /// start was stored.
-    pub(crate) fn of_session(
-        project: &Project,
-        session: Option<&SessionId>,
-        outline: &Outline,
-    ) -> Result<Self> {
+    /// Returns the changes since the session started, or else since the latest one did. There are none
+    /// if no start was stored.
+    pub(crate) fn of_session(workspace: &Workspace, outline: &Outline) -> Result<Self> {
         let mut changes = Self::default();
-        let Some(history) = History::open_existing(project)? else { return Ok(changes) };
-        let start = history.latest(SESSION_START, session.map(SessionId::as_str))?;
-        let Some((start, now)) = start.zip(Tree::of_code(&outline.code, Deadline::NEVER)) else {
+        let Some(history) = History::open_existing(workspace.project())? else {
+            return Ok(changes);
+        };
+        let start = history.latest(SESSION_START, workspace.session().map(SessionId::as_str))?;
+        let parser = Parser::worker(workspace);
+        let Some((start, now)) = start.zip(Tree::of_code(&outline.code, &parser, Deadline::NEVER))
+        else {
             return Ok(changes);
         };
         let names = outline.names();

@@ -5,9 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use runecho_exec::Deadline;
-use runecho_ir::{Codebase, Kind, Role, Symbol, Visibility};
-use runecho_workspace::config::IndexSettings;
-use runecho_workspace::{Project, digest};
+use runecho_ir::{Codebase, Kind, Parser, Role, Symbol, Visibility};
+use runecho_workspace::{Workspace, digest};
 
 const HASH_DIGITS: usize = 12;
 
@@ -31,9 +30,14 @@ pub(crate) struct Module {
 
 impl Outline {
     /// Reads the index where it still holds, and the files where it does not. Writes nothing.
-    pub(crate) fn survey(project: &Project, settings: &IndexSettings) -> Result<Self> {
-        let code = Codebase::survey(project, settings, Deadline::NEVER)?;
-        let symbols = code.symbols(&Vec::from_iter(code.files()), Deadline::NEVER);
+    pub(crate) fn survey(workspace: &Workspace) -> Result<Self> {
+        let code =
+            Codebase::survey(workspace.project(), &workspace.settings().index, Deadline::NEVER)?;
+        let symbols = code.symbols(
+            &Vec::from_iter(code.files()),
+            &Parser::worker(workspace),
+            Deadline::NEVER,
+        )?;
         let files = code.files().iter().zip(&symbols);
         let modules: Vec<_> = files
             .filter(|(file, _)| Role::of(&file.path) == Role::Product)

@@ -44,7 +44,7 @@ pub fn update_docs(workspace: &Workspace, docs: &[String], options: Options<'_>)
     let (project, settings) = (workspace.project(), workspace.settings());
     let _lock =
         (!options.is_dry_run).then(|| project.state().lock(layout::DOCUMENT)).transpose()?;
-    let outline = &Outline::survey(project, &settings.index)?;
+    let outline = &Outline::survey(workspace)?;
     let is_told = !Changes::told(options.ir_diff).is_empty();
     let is_missing = |doc: &String| {
         DocFile::read(workspace, doc).is_ok_and(|it| it.bytes.is_none() && it.twin().is_none())
@@ -87,12 +87,11 @@ impl Run<'_> {
     /// Returns the changes to describe: the caller's, else those since `known` if this work tree saw that,
     /// else the session's.
     pub(crate) fn changes_since(&self, known: Option<&Basis>) -> Result<Changes> {
-        let (project, session) = (self.workspace.project(), self.workspace.session());
         match known.map(|it| (&it.structure, self.memory.structures.get(&it.structure))) {
             _ if self.basis.diff.is_some() => Ok(Changes::told(self.options.ir_diff)),
             Some((hash, _)) if *hash == self.outline.hash => Ok(Changes::default()),
             Some((_, Some(before))) => Ok(Changes::between(before, &self.outline.names())),
-            _ => Changes::of_session(project, session, self.outline),
+            _ => Changes::of_session(self.workspace, self.outline),
         }
     }
 

@@ -10,4 +10,4 @@ mod process;
 pub use cancellation::Cancellation;
 pub use deadline::{Deadline, Unfinished};
 pub use platform::is_alive;
-pub use process::{Ran, detach, run, run_attended, run_tethered, run_watched};
+pub use process::{Dialogue, Ran, detach, run, run_attended, run_tethered, run_watched};

@@ -4,11 +4,11 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::ops::ControlFlow;
 use std::process::{Child, Command, ExitStatus, Output, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use crate::platform::{in_group, kill_group};
 use crate::{Cancellation, Deadline, Unfinished};
@@ -110,6 +110,74 @@ pub fn run_watched(
     Ok(Ran { status, stdout: Vec::new(), stderr: collect(&stderr) })
 }
 
+/// A running child that answers each line on its stdin with one on its stdout.
+///
+/// It is killed when this is dropped.
+pub struct Dialogue {
+    name: String,
+    child: Child,
+    requests: Sender<Vec<u8>>,
+    replies: Receiver<Vec<u8>>,
+    /// How many requests have a reply that has not been read.
+    unanswered: usize,
+    stderr: Receiver<Vec<u8>>,
+    last_words: Vec<u8>,
+}
+
+impl Dialogue {
+    pub fn start(command: &mut Command) -> Result<Self> {
+        let mut child = spawn_piped(command, None)?;
+        let mut stdin = child.stdin.take().context("the child has no stdin")?;
+        let (requests, to_write) = mpsc::channel::<Vec<u8>>();
+        // A child that does not read must not hold its asker past the deadline.
+        thread::spawn(move || to_write.iter().try_for_each(|line| stdin.write_all(&line)));
+        Ok(Self {
+            name: command.get_program().display().to_string(),
+            requests,
+            replies: drain_lines(child.stdout.take()),
+            unanswered: 0,
+            stderr: drain(child.stderr.take()),
+            last_words: Vec::new(),
+            child,
+        })
+    }
+
+    /// Sends `line`, which has no line break, and returns the reply.
+    ///
+    /// At the deadline it fails with [`Unfinished`]. The late reply is then passed over.
+    pub fn exchange(&mut self, mut line: Vec<u8>, deadline: Deadline) -> Result<Vec<u8>> {
+        line.push(b'\n');
+        // If the child has gone, reading its reply tells why.
+        let _ = self.requests.send(line);
+        self.unanswered += 1;
+        loop {
+            match self.replies.recv_timeout(deadline.remaining()) {
+                Ok(reply) => {
+                    self.unanswered -= 1;
+                    if self.unanswered == 0 {
+                        return Ok(reply);
+                    }
+                }
+                Err(RecvTimeoutError::Timeout) => bail!(Unfinished::TimedOut),
+                Err(RecvTimeoutError::Disconnected) => {
+                    self.last_words.extend(collect(&self.stderr));
+                    self.child.kill()?;
+                    let (status, said) =
+                        (self.child.wait()?, String::from_utf8_lossy(&self.last_words));
+                    bail!("`{}` ended without an answer ({status}) {}", self.name, said.trim());
+                }
+            }
+        }
+    }
+}
+
+impl Drop for Dialogue {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
+
 /// Runs `command` in the process group `group`. With no group, it leads one of its own.
 fn run_in_group(
     command: &mut Command,
@@ -127,15 +195,17 @@ fn run_in_group(
     Ok(Ran { status, stdout: collect(&stdout), stderr: collect(&stderr) })
 }
 
-fn start(command: &mut Command, input: &[u8], group: Option<u32>) -> Result<Child> {
-    let name = command.get_program().to_string_lossy().into_owned();
-    let mut child = in_group(command, group)
+fn spawn_piped(command: &mut Command, group: Option<u32>) -> Result<Child> {
+    in_group(command, group)
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())
         .spawn()
-        .with_context(|| format!("cannot start `{name}`"))?;
+        .with_context(|| format!("cannot start `{}`", command.get_program().display()))
+}
 
+fn start(command: &mut Command, input: &[u8], group: Option<u32>) -> Result<Child> {
+    let mut child = spawn_piped(command, group)?;
     if let Some(mut stdin) = child.stdin.take()
         && !input.is_empty()
     {
@@ -221,6 +291,19 @@ mod tests {
         let output = run(Command::new("sh").args(["-c", script]), b"hi", Deadline::NEVER).unwrap();
         assert_eq!(output.status.code(), Some(3));
         assert_eq!((&*output.stdout, &*output.stderr), (&b"hi"[..], &b"oops\n"[..]));
+    }
+
+    #[test]
+    fn a_dialogue_passes_over_a_late_reply_and_tells_why_its_child_ended() {
+        let script = "read a; read b; echo $a; echo $b; read c; echo oops >&2; exit 3";
+        let mut dialogue = Dialogue::start(Command::new("sh").args(["-c", script])).unwrap();
+        let late = dialogue.exchange(b"first".into(), Deadline::after(Duration::ZERO));
+        assert!(late.unwrap_err().is::<Unfinished>());
+        assert_eq!(dialogue.exchange(b"second".into(), Deadline::NEVER).unwrap(), b"second");
+        for _ in 0..2 {
+            let error = dialogue.exchange(b"more".into(), Deadline::NEVER).unwrap_err();
+            assert_eq!(error.to_string(), "`sh` ended without an answer (exit status: 3) oops");
+        }
     }
 
     #[test]

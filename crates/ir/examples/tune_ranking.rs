@@ -11,8 +11,8 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use rayon::prelude::*;
 use runecho_exec::Deadline;
-use runecho_ir::Codebase;
 use runecho_ir::rank::{Bm25, Focus, Query, Search, Signal, Signals};
+use runecho_ir::{Codebase, Parser};
 use runecho_workspace::Project;
 use runecho_workspace::config::IndexSettings;
 use serde::Deserialize;
@@ -105,7 +105,7 @@ fn corpus(arg: &str) -> Result<(String, Codebase)> {
     let (name, folder) = arg.rsplit_once('=').context("give each corpus as NAME=FOLDER")?;
     let project = Project::at(Path::new(folder))?;
     // Or every shortlist would be parsed anew.
-    runecho_ir::update(&project, &IndexSettings::default(), &|_| ())?;
+    runecho_ir::update(&project, &IndexSettings::default(), &runecho_syntax::TreeSitter, &|_| ())?;
     Ok((name.to_owned(), Codebase::survey(&project, &IndexSettings::default(), Deadline::NEVER)?))
 }
 
@@ -133,7 +133,9 @@ fn tune_first_pass(cases: &[&Case<'_>]) -> Bm25 {
 
 fn shortlists(cases: &[&Case<'_>], bm25: &Bm25) -> Vec<Shortlist> {
     let shortlist = |(prompt, search): &&Case<'_>| {
-        let candidates = search.shortlist(bm25, &Focus::default(), TOP, Deadline::NEVER);
+        let parser = Parser::Local(&runecho_syntax::TreeSitter);
+        let candidates = search.shortlist(bm25, &Focus::default(), TOP, &parser, Deadline::NEVER);
+        let candidates = candidates.expect("parsing in this process cannot fail");
         candidates.iter().map(|it| (it.signals, prompt.files.contains(&it.file.path))).collect()
     };
     cases.par_iter().map(shortlist).collect()

@@ -8,14 +8,14 @@ use std::sync::OnceLock;
 
 use anyhow::Result;
 use rayon::prelude::*;
-use runecho_exec::Deadline;
+use runecho_exec::{Deadline, Unfinished};
 use runecho_workspace::Project;
 use runecho_workspace::config::IndexSettings;
 use rustc_hash::FxHashSet;
 use serde::Deserialize;
 
 use crate::manifest::{self, StoredIndex};
-use crate::{Federation, Origin, SkipReason, SourceFile, Sources, Symbol};
+use crate::{Federation, Origin, Parser, SkipReason, SourceFile, Sources, Symbol};
 
 #[derive(Debug)]
 pub struct Codebase {
@@ -115,13 +115,34 @@ impl Codebase {
         )
     }
 
-    /// The symbols of each of `files`. Those that the deadline does not leave time for have none.
-    pub fn symbols(&self, files: &[&SourceFile], deadline: Deadline) -> Vec<Vec<Symbol>> {
-        let parse = |file: &SourceFile| {
-            Some(file.language.parse(&file.path, &file.read().ok()?.text(), deadline)?.symbols)
-        };
-        let symbols = |file: &&SourceFile| self.stored_symbols(file).or_else(|| parse(file));
-        files.par_iter().map(|file| symbols(file).unwrap_or_default()).collect()
+    /// Returns the symbols of each of `files`. It fails with [`Unfinished`] if the deadline comes first.
+    pub fn symbols(
+        &self,
+        files: &[&SourceFile],
+        parser: &Parser<'_>,
+        deadline: Deadline,
+    ) -> Result<Vec<Vec<Symbol>>> {
+        let files: Vec<_> = files.iter().map(|file| (self, *file)).collect();
+        let all: Option<_> = Self::symbols_in_time(&files, parser, deadline)?.into_iter().collect();
+        Ok(all.ok_or(Unfinished::TimedOut)?)
+    }
+
+    /// Returns the symbols of files from any projects, or `None` for one that the deadline left no
+    /// time for. `parser` is asked once, and only about those that their index does not describe.
+    pub(crate) fn symbols_in_time(
+        files: &[(&Self, &SourceFile)],
+        parser: &Parser<'_>,
+        deadline: Deadline,
+    ) -> Result<Vec<Option<Vec<Symbol>>>> {
+        let mut symbols: Vec<_> =
+            files.par_iter().map(|(code, file)| code.stored_symbols(file)).collect();
+        let missing = symbols.iter_mut().zip(files).filter(|(stored, _)| stored.is_none());
+        let (gaps, unindexed): (Vec<_>, Vec<_>) =
+            missing.map(|(gap, (_, file))| (gap, *file)).unzip();
+        for (gap, parsed) in gaps.into_iter().zip(parser.symbols(&unindexed, deadline)?) {
+            *gap = parsed;
+        }
+        Ok(symbols)
     }
 
     /// What indexing made of `file`, if it has not changed since.
@@ -136,7 +157,9 @@ impl Codebase {
             symbols: Vec<Symbol>,
         }
         let stored = self.stored.as_ref()?;
-        let json = stored.entry_json(stored.unchanged(file)?.as_ref().ok()?).ok()?;
+        // A file that the index has left out, such as a minified one, has no symbols.
+        let Ok(indexed) = stored.unchanged(file)? else { return Some(Vec::new()) };
+        let json = stored.entry_json(indexed).ok()?;
         Some(serde_json::from_slice::<Entry>(&json).ok()?.symbols)
     }
 }

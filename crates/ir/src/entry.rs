@@ -72,7 +72,7 @@ impl Kind {
 }
 
 impl Visibility {
-    pub(crate) fn public_if(is_public: bool) -> Self {
+    pub fn public_if(is_public: bool) -> Self {
         if is_public { Self::Public } else { Self::Private }
     }
 }
@@ -93,12 +93,12 @@ pub(crate) struct Entry<'a> {
 
 /// What was found in a file.
 #[derive(Debug, Default)]
-pub(crate) struct Parsed {
+pub struct Parsed {
     /// In source order.
-    pub(crate) symbols: Vec<Symbol>,
+    pub symbols: Vec<Symbol>,
     /// Names that the file exports without declaring them.
-    pub(crate) reexports: Vec<String>,
-    pub(crate) has_errors: bool,
+    pub reexports: Vec<String>,
+    pub has_errors: bool,
 }
 
 impl<'a> Entry<'a> {

@@ -3,12 +3,13 @@
 use std::ffi::OsStr;
 use std::path::Path;
 
+use anyhow::Result;
 use memchr::memmem::Finder;
 use rayon::prelude::*;
 use runecho_exec::Deadline;
 use serde::Serialize;
 
-use crate::{Codebase, Kind, Origin, Role, SourceFile, Symbol};
+use crate::{Codebase, Kind, Origin, Parser, Role, SourceFile, Symbol};
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Definition {
@@ -39,15 +40,17 @@ impl Codebase {
     /// The definitions of `name`, which may be `Parent.name`, `module.name` or `module::name`, and then those of
     /// names that contain it. This project's come before linked ones', and the product's before
     /// the tests'.
-    pub fn find(&self, name: &str) -> Vec<Definition> {
-        let projects = self.with_linked(Deadline::NEVER);
-        let mut found: Vec<_> = projects.flat_map(|code| code.find_own(name)).collect();
+    pub fn find(&self, name: &str, parser: &Parser<'_>) -> Result<Vec<Definition>> {
+        let mut found = Vec::new();
+        for code in self.with_linked(Deadline::NEVER) {
+            found.extend(code.find_own(name, parser)?);
+        }
         found.sort_by_key(|definition| !definition.exact);
-        found
+        Ok(found)
     }
 
-    /// The same without the linked projects.
-    pub fn find_own(&self, name: &str) -> Vec<Definition> {
+    /// Returns what [`Self::find`] does, without looking in the linked projects.
+    pub fn find_own(&self, name: &str, parser: &Parser<'_>) -> Result<Vec<Definition>> {
         let name = name.trim().trim_end_matches("()").replace("::", ".");
         let (parent, name) = name.rsplit_once('.').unwrap_or(("", &name));
         let folded = name.to_ascii_lowercase();
@@ -66,7 +69,7 @@ impl Codebase {
             _ => Some(Likeness::Part),
         };
         let mut found = Vec::new();
-        for (file, symbols) in files.iter().zip(self.symbols(&files, Deadline::NEVER)) {
+        for (file, symbols) in files.iter().zip(self.symbols(&files, parser, Deadline::NEVER)?) {
             let inside = symbols.iter().filter(|it| is_within(it, &file.path, parent));
             for (symbol, likeness) in inside.filter_map(|it| Some((it, likeness(it)?))) {
                 let is_aside = symbol.test || Role::of(&file.path) != Role::Product;
@@ -84,7 +87,7 @@ impl Codebase {
             }
         }
         found.sort_by_key(|(order, _)| *order);
-        found.into_iter().map(|(_, definition)| definition).collect()
+        Ok(found.into_iter().map(|(_, definition)| definition).collect())
     }
 }
 

@@ -11,6 +11,7 @@ use runecho_workspace::config::IndexSettings;
 use runecho_workspace::{Durability, Project, layout};
 use serde::Serialize;
 
+use crate::Grammars;
 use crate::entry::{Entry, Parsed};
 use crate::manifest::{self, Indexed, Record, StoredIndex};
 use crate::rank::term_index;
@@ -47,9 +48,11 @@ struct Prepared {
 
 type Outcome = Result<Prepared, SkipReason>;
 
+/// Brings the index up to date, parsing only the files that have changed.
 pub fn update(
     project: &Project,
     settings: &IndexSettings,
+    grammars: &dyn Grammars,
     on_progress: &(dyn Fn(Progress) + Sync),
 ) -> Result<Report> {
     let state = project.state();
@@ -67,7 +70,7 @@ pub fn update(
         return Ok(report(&sources, outcomes, root_hash));
     }
 
-    let mut outcomes = prepare_all(&sources.files, stored, on_progress);
+    let mut outcomes = prepare_all(&sources.files, stored, grammars, on_progress);
     let pairs = sources.files.iter().zip(&outcomes);
     let prepared = pairs.filter_map(|(file, outcome)| Some((&*file.path, outcome.as_ref().ok()?)));
     let root_hash =
@@ -114,10 +117,11 @@ pub fn stored_root_hash(project: &Project) -> Option<String> {
 fn prepare_all(
     files: &[SourceFile],
     stored: Option<&StoredIndex>,
+    grammars: &dyn Grammars,
     on_progress: &(dyn Fn(Progress) + Sync),
 ) -> Vec<Outcome> {
     let run = |(at, file): (usize, &SourceFile)| {
-        let outcome = prepare(file, stored);
+        let outcome = prepare(file, stored, grammars);
         on_progress(Progress { total_files: files.len() });
         (at, outcome)
     };
@@ -132,7 +136,7 @@ fn prepare_all(
     all.into_iter().map(|(_, outcome)| outcome).collect()
 }
 
-fn prepare(file: &SourceFile, stored: Option<&StoredIndex>) -> Outcome {
+fn prepare(file: &SourceFile, stored: Option<&StoredIndex>, grammars: &dyn Grammars) -> Outcome {
     let kept = |indexed: &Indexed| Prepared { indexed: indexed.clone(), fresh_json: None };
     if let Some(outcome) = stored.and_then(|stored| stored.unchanged(file)) {
         return outcome.as_ref().map(kept).map_err(|reason| *reason);
@@ -143,9 +147,9 @@ fn prepare(file: &SourceFile, stored: Option<&StoredIndex>) -> Outcome {
     if let Some(only_touched) = before.filter(|before| before.hash == hash) {
         return Ok(kept(only_touched));
     }
-    let parsed = file.language.parse(&file.path, &contents.text(), Deadline::after(PARSE_TIME));
+    let parsed = grammars.parse(&file.path, &contents.text(), Deadline::after(PARSE_TIME));
     let parsed = parsed.unwrap_or(Parsed { has_errors: true, ..Parsed::default() });
-    let entry = Entry::new(&hash, file.language.name, &parsed);
+    let entry = Entry::new(&hash, file.language.name(), &parsed);
     let mut json = serde_json::to_vec(&entry).expect("an entry is plain data");
     json.shrink_to_fit();
     let indexed = Indexed { hash, has_errors: parsed.has_errors, span: 0..0 };

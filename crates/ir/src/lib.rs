@@ -1,6 +1,7 @@
 //! The code index, `.ai/ir.json`, and the ranking of files for a prompt.
 //!
-//! The same sources give the same index bytes on every machine.
+//! The same sources give the same index bytes on every machine. The grammars are in the `syntax`
+//! crate, and are reached through a [`Parser`].
 
 mod codebase;
 mod entry;
@@ -8,9 +9,9 @@ mod federation;
 mod find;
 mod imports;
 mod index;
-mod languages;
+mod language;
 mod manifest;
-mod outline;
+mod parser;
 pub mod rank;
 mod references;
 mod role;
@@ -18,14 +19,15 @@ mod source;
 mod walk;
 
 pub use codebase::Codebase;
-pub use entry::{Kind, Symbol, Visibility};
+pub use entry::{Kind, Parsed, Symbol, Visibility};
 pub use federation::{Federation, Origin};
 pub use find::Definition;
-pub use imports::Imports;
+pub use imports::{Family, Imports, outside_inline_modules};
 pub use index::{Progress, Report, stored_root_hash, update};
-pub use languages::grammar_for;
+pub use language::Language;
 pub use manifest::root_hash;
-pub use references::{Link, Reference, Target, Texts, references};
+pub use parser::{FileToParse, Grammars, Parser, Question, updated_root_hash};
+pub use references::{Link, Reference, Target, Texts};
 pub use role::Role;
-pub use source::{SkipReason, SourceFile, source_text, symbols_in};
+pub use source::{SkipReason, SourceFile, source_text};
 pub use walk::{Sources, source_filter};

@@ -2,16 +2,14 @@
 
 use std::borrow::Cow;
 use std::fs::Metadata;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use runecho_exec::Deadline;
 use runecho_exec::platform::MetadataExt;
 use runecho_workspace::{digest, text};
 use serde::{Deserialize, Serialize};
 
-use crate::Symbol;
-use crate::languages::Language;
+use crate::Language;
 
 /// Code whose lines are longer than this on average was not written by hand.
 const MINIFIED_LINE_BYTES: usize = 500;
@@ -22,7 +20,7 @@ pub struct SourceFile {
     /// Relative to the root, with forward slashes, in Unicode NFC.
     pub path: String,
     pub(crate) location: PathBuf,
-    pub(crate) language: &'static Language,
+    pub(crate) language: Language,
     pub(crate) stamp: Stamp,
 }
 
@@ -70,10 +68,7 @@ impl SourceFile {
     }
 
     pub(crate) fn read(&self) -> Result<Contents, SkipReason> {
-        Contents::checked(
-            &self.path,
-            std::fs::read(&self.location).or(Err(SkipReason::Unreadable))?,
-        )
+        Contents::read(&self.path, &self.location)
     }
 }
 
@@ -82,12 +77,12 @@ pub fn source_text(path: &str, bytes: Vec<u8>) -> Option<Vec<u8>> {
     Some(Contents::checked(path, bytes).ok()?.text().into_owned())
 }
 
-/// What such a text declares.
-pub fn symbols_in(path: &str, text: &[u8], deadline: Deadline) -> Option<Vec<Symbol>> {
-    Some(Language::of(path.as_ref())?.parse(path, text, deadline)?.symbols)
-}
-
 impl Contents {
+    /// Reads the file at `location`, whose path from the root is `path`.
+    pub(crate) fn read(path: &str, location: &Path) -> Result<Self, SkipReason> {
+        Self::checked(path, std::fs::read(location).or(Err(SkipReason::Unreadable))?)
+    }
+
     fn checked(path: &str, bytes: Vec<u8>) -> Result<Self, SkipReason> {
         let contents = Self(bytes);
         let text = contents.text();

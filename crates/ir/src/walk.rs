@@ -18,7 +18,7 @@ use runecho_exec::{Deadline, git};
 use runecho_workspace::config::IndexSettings;
 use unicode_normalization::UnicodeNormalization;
 
-use crate::languages::Language;
+use crate::Language;
 use crate::source::{SkipReason, SourceFile, Stamp};
 
 /// Never code, so not worth a mention.

@@ -11,7 +11,7 @@ use runecho_check::impact::Impact;
 use runecho_context::Request;
 use runecho_decision::{Decisions, Limits, Query};
 use runecho_exec::{Cancellation, Deadline};
-use runecho_ir::{Codebase, Target};
+use runecho_ir::{Codebase, Parser, Target};
 use runecho_provenance::Progress;
 use runecho_snapshot::SESSION_START;
 use runecho_task::{Change, Ledger, Task};
@@ -261,7 +261,7 @@ impl Server {
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     async fn runecho_symbol_search(&self, input: Parameters<In<SymbolSearch>>) -> Answer {
         self.answer(input, Keep::First, |workspace, SymbolSearch { name, limit }| {
-            let found = codebase(workspace)?.find(&name);
+            let found = codebase(workspace)?.find(&name, &Parser::worker(workspace))?;
             let shown = &found[..found.len().min(limit.map_or(20, |it| it.0))];
             Ok(json!({"symbols": shown, "count": found.len()}))
         })
@@ -274,10 +274,11 @@ impl Server {
     async fn runecho_impact(&self, input: Parameters<In<ImpactOf>>) -> Answer {
         self.answer(input, Keep::First, |workspace, ImpactOf { symbol, since }| {
             let (project, settings) = (workspace.project(), &workspace.settings().index);
+            let parser = Parser::worker(workspace);
             let impacts = match [symbol, since].map(|it| it.filter(|it| !it.is_empty())) {
                 [Some(_), Some(_)] => bail!("give `symbol` or `since`, not both"),
-                [Some(name), None] => runecho_check::impact::of_symbol(project, settings, &name)?,
-                [None, label] => runecho_check::impact::since(project, settings, label.as_deref().unwrap_or(SESSION_START), workspace.session())?,
+                [Some(name), None] => runecho_check::impact::of_symbol(project, settings, &parser, &name)?,
+                [None, label] => runecho_check::impact::since(project, settings, &parser, label.as_deref().unwrap_or(SESSION_START), workspace.session())?,
             };
             // Two flat lists, since only those can be cut to fit.
             let (mut symbols, mut references) = (Vec::new(), Vec::new());

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use anyhow::{Context, Result};
 use runecho_exec::Deadline;
-use runecho_ir::{Codebase, Kind, Symbol};
+use runecho_ir::{Codebase, Kind, Parser, Symbol};
 use runecho_workspace::{Project, digest, layout};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -49,13 +49,13 @@ impl<'a> Tree<'a> {
         Ok(Self { root_hash, files, symbols: Box::new(move |path| entries[path].declared()) })
     }
 
-    /// Absent if the deadline comes first.
-    pub fn of_code(code: &'a Codebase, deadline: Deadline) -> Option<Self> {
+    /// Returns the tree of the files as they are, unless the deadline comes first.
+    pub fn of_code(code: &'a Codebase, parser: &'a Parser<'_>, deadline: Deadline) -> Option<Self> {
         let hashes = code.file_hashes(deadline)?;
         let symbols = move |path: &str| {
             let file = code.files().iter().find(|file| file.path == path);
             anyhow::ensure!(!deadline.has_passed(), runecho_exec::Unfinished::TimedOut);
-            Ok(declared(&code.symbols(&Vec::from_iter(file), deadline).concat()))
+            Ok(declared(&code.symbols(&Vec::from_iter(file), parser, deadline)?.concat()))
         };
         Some(Self {
             root_hash: runecho_ir::root_hash(hashes.iter().map(|(path, hash)| (*path, &**hash))),

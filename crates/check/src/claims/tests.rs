@@ -41,7 +41,8 @@ fn check(cases: &[(&str, &str)]) {
         fs_err::write(dir.path().join(path), text).unwrap();
     }
     let project = Project::at(dir.path()).unwrap();
-    runecho_ir::update(&project, &IndexSettings::default(), &|_| ()).unwrap();
+    runecho_ir::update(&project, &IndexSettings::default(), &runecho_syntax::TreeSitter, &|_| ())
+        .unwrap();
     let symbols = Symbols::read(&project.state().path(layout::INDEX)).unwrap();
     let checker = Checker::new(project.root(), symbols);
     let background =

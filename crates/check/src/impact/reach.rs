@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use anyhow::{Context, Result, bail};
 use runecho_exec::Deadline;
-use runecho_ir::{Codebase, Definition, Kind, Reference, Target, references};
+use runecho_ir::{Codebase, Definition, Kind, Parser, Reference, Target};
 use runecho_snapshot::{Diff, FileDiff, History, SESSION_START, Tree};
 use runecho_workspace::config::IndexSettings;
 use runecho_workspace::{Project, SessionId};
@@ -24,9 +24,14 @@ pub struct Impact {
 }
 
 /// Of each definition of `name`, which may be `Parent.name`.
-pub fn of_symbol(project: &Project, settings: &IndexSettings, name: &str) -> Result<Vec<Impact>> {
+pub fn of_symbol(
+    project: &Project,
+    settings: &IndexSettings,
+    parser: &Parser<'_>,
+    name: &str,
+) -> Result<Vec<Impact>> {
     let code = Codebase::survey(project, settings, Deadline::NEVER)?;
-    let found = code.find_own(name);
+    let found = code.find_own(name, parser)?;
     let mut targets = Vec::new();
     // In Java a constructor has its class's name, and its callers name the class.
     let is_constructor =
@@ -40,7 +45,7 @@ pub fn of_symbol(project: &Project, settings: &IndexSettings, name: &str) -> Res
         }
     }
     match found.first() {
-        _ if !targets.is_empty() => Ok(impacts(project, &code, targets)),
+        _ if !targets.is_empty() => impacts(&code, parser, targets),
         Some(nearest) => bail!("nothing defines `{name}`; did you mean `{}`?", nearest.name),
         None => {
             bail!("nothing defines `{name}`; if it was removed, ask what changed since a snapshot")
@@ -52,6 +57,7 @@ pub fn of_symbol(project: &Project, settings: &IndexSettings, name: &str) -> Res
 pub fn since(
     project: &Project,
     settings: &IndexSettings,
+    parser: &Parser<'_>,
     label: &str,
     session: Option<&SessionId>,
 ) -> Result<Vec<Impact>> {
@@ -62,19 +68,20 @@ pub fn since(
         history.latest(label, session.filter(|_| label == SESSION_START).map(SessionId::as_str))?;
     let snapshot = own.or(history.latest(label, None)?).with_context(missing)?;
     let code = Codebase::survey(project, settings, Deadline::NEVER)?;
-    let now = Tree::of_code(&code, Deadline::NEVER).context("the files could not be listed")?;
+    let now =
+        Tree::of_code(&code, parser, Deadline::NEVER).context("the files could not be listed")?;
     let diff = Diff::between(&history.tree(&snapshot)?, &now)?;
-    Ok(of_changes(project, &code, diff.files.iter().flat_map(changed_symbols)))
+    of_changes(&code, parser, diff.files.iter().flat_map(changed_symbols))
 }
 
 /// Leaves out what was added, since nobody depended on that.
 pub fn of_changes(
-    project: &Project,
     code: &Codebase,
+    parser: &Parser<'_>,
     changes: impl IntoIterator<Item = (Target, Change)>,
-) -> Vec<Impact> {
+) -> Result<Vec<Impact>> {
     let changes = changes.into_iter().filter(|(_, change)| *change != Change::Added);
-    impacts(project, code, changes.map(|(target, change)| (target, Some(change))).collect())
+    impacts(code, parser, changes.map(|(target, change)| (target, Some(change))).collect())
 }
 
 /// A class's text changes with each of its methods, which does not concern all who name the class.
@@ -98,16 +105,16 @@ pub fn changed_symbols(file: &FileDiff) -> Vec<(Target, Change)> {
 }
 
 fn impacts(
-    project: &Project,
     code: &Codebase,
+    parser: &Parser<'_>,
     symbols: Vec<(Target, Option<Change>)>,
-) -> Vec<Impact> {
+) -> Result<Vec<Impact>> {
     let (targets, changes): (Vec<_>, Vec<_>) = symbols.into_iter().unzip();
-    let found = references(&code.texts(project.root()), &targets);
+    let found = parser.references(code, &targets)?;
     let paths: HashSet<_> = targets.iter().map(|it| &it.path).collect();
     let files: Vec<_> = code.files().iter().filter(|file| paths.contains(&file.path)).collect();
     let mut lines = HashMap::new();
-    for (file, symbols) in files.iter().zip(code.symbols(&files, Deadline::NEVER)) {
+    for (file, symbols) in files.iter().zip(code.symbols(&files, parser, Deadline::NEVER)?) {
         for symbol in symbols.iter().filter(|it| it.kind != Kind::Import) {
             lines
                 .entry(Target { path: file.path.clone(), name: symbol.full_name() })
@@ -120,5 +127,5 @@ fn impacts(
         change,
         references,
     };
-    targets.iter().cloned().zip(changes).zip(found).map(impact).collect()
+    Ok(targets.iter().cloned().zip(changes).zip(found).map(impact).collect())
 }

@@ -7,6 +7,7 @@ use anyhow::Result;
 use clap::Args;
 use runecho_check::impact::git_hook::{self, OVER_LIMIT, Outcome};
 use runecho_check::impact::{Finding, Judgement, Rule};
+use runecho_ir::Grammars;
 use runecho_privacy::printable;
 use runecho_workspace::{Environment, Workspace};
 use serde_json::json;
@@ -32,14 +33,21 @@ pub(super) struct Check {
     root: Option<PathBuf>,
 }
 
-pub(super) fn run(env: &Environment, args: &Check, json: bool) -> Result<ExitCode> {
+pub(super) fn run(
+    env: &Environment,
+    grammars: &dyn Grammars,
+    args: &Check,
+    json: bool,
+) -> Result<ExitCode> {
     let workspace = Workspace::for_command(env, args.root.as_deref());
     if args.hook {
         let passed = env.is_off
-            || workspace.and_then(|workspace| judge(&workspace, json)).unwrap_or_else(|error| {
-                warn(error.context("RunEcho did not check this commit"));
-                true
-            });
+            || workspace.and_then(|workspace| judge(&workspace, grammars, json)).unwrap_or_else(
+                |error| {
+                    warn(error.context("RunEcho did not check this commit"));
+                    true
+                },
+            );
         return Ok(if passed { ExitCode::SUCCESS } else { OVER_LIMIT.into() });
     }
     let workspace = &workspace?;
@@ -48,7 +56,11 @@ pub(super) fn run(env: &Environment, args: &Check, json: bool) -> Result<ExitCod
     } else if args.uninstall {
         (git_hook::uninstall(workspace.project())?, uninstalled)
     } else {
-        return Ok(if judge(workspace, json)? { ExitCode::SUCCESS } else { ExitCode::FAILURE });
+        return Ok(if judge(workspace, grammars, json)? {
+            ExitCode::SUCCESS
+        } else {
+            ExitCode::FAILURE
+        });
     };
     if json { say_json(&outcome) } else { say(describe(&outcome)) }.map(|()| ExitCode::SUCCESS)
 }
@@ -69,9 +81,9 @@ fn uninstalled(Outcome { hook, was_installed, kept }: &Outcome) -> String {
 }
 
 /// Silent if the change passes.
-fn judge(workspace: &Workspace, json: bool) -> Result<bool> {
+fn judge(workspace: &Workspace, grammars: &dyn Grammars, json: bool) -> Result<bool> {
     warn_of_settings(workspace);
-    let judgements = runecho_check::impact::check(workspace)?;
+    let judgements = runecho_check::impact::check(workspace, grammars)?;
     let passed = judgements.iter().all(|it| it.passed);
     if json {
         say_json(&json!({"passed": passed, "rules": judgements}))?;

@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use clap::Args;
 use runecho_check::impact::Impact;
 use runecho_exec::Deadline;
-use runecho_ir::{Codebase, Link, Reference};
+use runecho_ir::{Codebase, Grammars, Link, Parser, Reference};
 use runecho_privacy::printable;
 use runecho_snapshot::SESSION_START;
 use runecho_workspace::Environment;
@@ -35,10 +35,16 @@ pub(super) struct Reach {
     root: Option<PathBuf>,
 }
 
-pub(super) fn find(env: &Environment, Find { name, root }: Find, json: bool) -> Result<()> {
+pub(super) fn find(
+    env: &Environment,
+    grammars: &dyn Grammars,
+    Find { name, root }: Find,
+    json: bool,
+) -> Result<()> {
     let workspace = open_workspace(env, root.as_deref())?;
     let (project, settings) = (workspace.project(), workspace.settings());
-    let mut found = Codebase::survey(project, &settings.index, Deadline::NEVER)?.find(&name);
+    let code = Codebase::survey(project, &settings.index, Deadline::NEVER)?;
+    let mut found = code.find(&name, &Parser::Local(grammars))?;
     if found.iter().any(|it| it.exact) {
         found.retain(|it| it.exact);
     } else if !found.is_empty() {
@@ -59,6 +65,7 @@ pub(super) fn find(env: &Environment, Find { name, root }: Find, json: bool) -> 
 
 pub(super) fn impact(
     env: &Environment,
+    grammars: &dyn Grammars,
     Reach { since, symbol, root }: Reach,
     json: bool,
 ) -> Result<()> {
@@ -76,8 +83,16 @@ pub(super) fn impact(
     let (project, settings) = (workspace.project(), &workspace.settings().index);
     let label = since.as_deref().unwrap_or(SESSION_START);
     let impacts = match symbol {
-        Some(name) => runecho_check::impact::of_symbol(project, settings, name)?,
-        None => runecho_check::impact::since(project, settings, label, env.session_id.as_ref())?,
+        Some(name) => {
+            runecho_check::impact::of_symbol(project, settings, &Parser::Local(grammars), name)?
+        }
+        None => runecho_check::impact::since(
+            project,
+            settings,
+            &Parser::Local(grammars),
+            label,
+            env.session_id.as_ref(),
+        )?,
     };
     if json {
         return say_json(&impacts);

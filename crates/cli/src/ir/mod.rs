@@ -12,12 +12,13 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{Parser, Subcommand};
 use indicatif::{ProgressBar, ProgressStyle};
-use runecho_ir::{Progress, Report};
+use runecho_check::indexing::do_job;
+use runecho_ir::{Grammars, Progress, Question, Report};
 use runecho_workspace::text::counted;
 use runecho_workspace::{Environment, Workspace, digest};
 
-use crate::flags;
 use crate::terminal::{self, say, say_json};
+use crate::{flags, worker};
 
 /// Index a project's code into .ai/ir.json
 #[derive(Parser)]
@@ -47,11 +48,11 @@ enum Command {
 }
 
 impl Command {
-    fn run(self, env: &Environment, json: bool) -> Result<ExitCode> {
+    fn run(self, env: &Environment, grammars: &dyn Grammars, json: bool) -> Result<ExitCode> {
         match self {
-            Self::Find(args) => impact::find(env, args, json)?,
-            Self::Impact(args) => impact::impact(env, args, json)?,
-            Self::Check(args) => return check::run(env, &args, json),
+            Self::Find(args) => impact::find(env, grammars, args, json)?,
+            Self::Impact(args) => impact::impact(env, grammars, args, json)?,
+            Self::Check(args) => return check::run(env, grammars, &args, json),
             Self::ValidateClaims(args) => claims::validate(env, &args)?,
             Self::History(command) => history::run(env, command, json)?,
         }
@@ -59,31 +60,37 @@ impl Command {
     }
 }
 
-pub fn main() -> ExitCode {
-    if let Some(exit_code) = crate::worker::serve(runecho_check::indexing::do_job) {
+/// Runs `ai-ir`. Its binary hands in the grammars, so that no other binary links them.
+pub fn main(grammars: &dyn Grammars) -> ExitCode {
+    let served = worker::answer_questions(|question: Question, project, deadline| {
+        question.answer(grammars, project, deadline)
+    })
+    .or_else(|| worker::serve(|workspace, job, input| do_job(workspace, grammars, job, input)));
+    if let Some(exit_code) = served {
         return exit_code;
     }
     let args: Args = flags::parse();
     terminal::run(|env| {
         if let Some(command) = args.command {
-            return command.run(env, args.json);
+            return command.run(env, grammars, args.json);
         }
-        let report = index(&terminal::open_workspace(env, args.root.as_deref())?)?;
+        let report = index(&terminal::open_workspace(env, args.root.as_deref())?, grammars)?;
         if args.json { say_json(&report) } else { say(summary(&report)) }?;
         Ok(ExitCode::SUCCESS)
     })
 }
 
-fn index(workspace: &Workspace) -> Result<Report> {
+fn index(workspace: &Workspace, grammars: &dyn Grammars) -> Result<Report> {
     let (project, settings) = (workspace.project(), workspace.settings());
     let style = ProgressStyle::with_template("Indexing {bar:30} {pos}/{len} files")?;
     let bar = ProgressBar::no_length().with_style(style);
-    let report = runecho_ir::update(project, &settings.index, &|Progress { total_files }| {
-        if bar.length().is_none() {
-            bar.set_length(total_files as u64);
-        }
-        bar.inc(1);
-    });
+    let report =
+        runecho_ir::update(project, &settings.index, grammars, &|Progress { total_files }| {
+            if bar.length().is_none() {
+                bar.set_length(total_files as u64);
+            }
+            bar.inc(1);
+        });
     bar.finish_and_clear();
     report
 }

@@ -236,17 +236,10 @@ impl Closing<'_> {
     }
 
     fn current_hash(&self) -> Result<Option<String>> {
-        let update = || {
-            runecho_ir::update(self.workspace.project(), &self.workspace.settings().index, &|_| ())
-        };
-        Ok(self
-            .workspace
-            .settings()
-            .index
-            .enabled
-            .then(update)
-            .transpose()?
-            .map(|report| report.root_hash))
+        if !self.workspace.settings().index.enabled {
+            return Ok(None);
+        }
+        runecho_ir::updated_root_hash(self.workspace).map(Some)
     }
 
     fn save(&self, draft: &Draft) -> Result<Saved> {

@@ -18,9 +18,9 @@ use std::path::Path;
 use runecho_workspace::file;
 
 use self::layout::Layout;
-use crate::{Kind, SourceFile, Symbol};
+use crate::{Kind, Language, SourceFile, Symbol};
 
-pub(crate) use self::rust::outside_inline_modules;
+pub use self::rust::outside_inline_modules;
 
 pub struct Imports<'a> {
     layout: Layout<'a>,
@@ -33,7 +33,7 @@ pub struct Imports<'a> {
 
 /// Languages whose files can import each other.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Family {
+pub enum Family {
     Ecmascript,
     Go,
     Java,
@@ -94,7 +94,7 @@ impl<'a> Imports<'a> {
     }
 
     /// The files of the Go or Java `package` that the file at `path` is in.
-    pub(crate) fn neighbours(&self, path: &str, package: &str) -> Vec<&'a str> {
+    pub fn neighbours(&self, path: &str, package: &str) -> Vec<&'a str> {
         let beside = |ending| self.layout.files_in(layout::folder_of(path), ending);
         match Family::of(path) {
             Some(Family::Go) => beside(".go"),
@@ -106,7 +106,7 @@ impl<'a> Imports<'a> {
     }
 
     /// As [`Self::resolve`], if all of `name` is the name of a module.
-    pub(crate) fn module(&self, from: &str, name: &str) -> Vec<&'a str> {
+    pub fn module(&self, from: &str, name: &str) -> Vec<&'a str> {
         let layout = &self.layout;
         match Family::of(from) {
             Some(Family::Ecmascript) => Vec::from_iter(self.ecmascript.module(layout, from, name)),
@@ -120,14 +120,14 @@ impl<'a> Imports<'a> {
 }
 
 impl Family {
-    pub(crate) fn of(path: &str) -> Option<Self> {
-        match crate::languages::Language::of(Path::new(path))?.name {
-            "go" => Some(Self::Go),
-            "java" => Some(Self::Java),
-            "python" => Some(Self::Python),
-            "rust" => Some(Self::Rust),
-            _ => Some(Self::Ecmascript),
-        }
+    pub fn of(path: &str) -> Option<Self> {
+        Some(match Language::of(Path::new(path))? {
+            Language::Go => Self::Go,
+            Language::Java => Self::Java,
+            Language::Python => Self::Python,
+            Language::Rust => Self::Rust,
+            Language::JavaScript | Language::Tsx | Language::TypeScript => Self::Ecmascript,
+        })
     }
 }
 

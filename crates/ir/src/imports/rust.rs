@@ -118,7 +118,7 @@ impl<'a> Manifest<'a> {
 }
 
 /// A path that stands `depth` inline modules deep, as the top of its file would write it.
-pub(crate) fn outside_inline_modules(path: &str, depth: usize) -> Cow<'_, str> {
+pub fn outside_inline_modules(path: &str, depth: usize) -> Cow<'_, str> {
     let rest = (0..depth).fold(path, |path, _| path.strip_prefix("super::").unwrap_or(path));
     if rest == path { path.into() } else { format!("self::{rest}").into() }
 }

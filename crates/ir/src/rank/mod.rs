@@ -18,6 +18,7 @@ mod terms;
 #[cfg(test)]
 mod tests;
 
+use anyhow::Result;
 use runecho_exec::Deadline;
 
 pub use self::bm25::Bm25;
@@ -25,7 +26,7 @@ pub use self::focus::Focus;
 pub use self::query::Query;
 pub use self::search::{Candidate, Search};
 pub use self::signals::{Signal, Signals};
-use crate::{Codebase, Origin, Symbol};
+use crate::{Codebase, Origin, Parser, Symbol};
 
 #[derive(Debug)]
 pub struct Match {
@@ -44,18 +45,19 @@ pub fn best(
     query: &Query,
     focus: &Focus,
     limit: usize,
+    parser: &Parser<'_>,
     deadline: Deadline,
-) -> Vec<Match> {
+) -> Result<Vec<Match>> {
     if query.is_empty() {
-        return Vec::new();
+        return Ok(Vec::new());
     }
     let search = Search::new(code, query, deadline.share(0.7));
-    let mut shortlist = search.shortlist(&Bm25::TUNED, focus, limit, deadline);
+    let mut shortlist = search.shortlist(&Bm25::TUNED, focus, limit, parser, deadline)?;
     shortlist.sort_by(|a, b| b.signals.score().total_cmp(&a.signals.score()));
     let show = |it: Candidate<'_>| Match {
         path: it.code.qualified_path(it.file),
         origin: it.code.origin().cloned(),
         symbols: symbols::main_symbols(it.symbols, query, &it.reference.lines),
     };
-    shortlist.into_iter().take(limit).map(show).collect()
+    Ok(shortlist.into_iter().take(limit).map(show).collect())
 }

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use rustc_hash::FxHashMap;
 
+use crate::Language;
 use crate::SourceFile;
-use crate::languages::Language;
 
 /// A name that more files have, such as `mod.rs`, points at none of them.
 const MAX_NAMESAKES: usize = 5;

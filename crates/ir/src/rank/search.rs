@@ -1,6 +1,6 @@
 //! From all files to a shortlist.
 
-use rayon::prelude::*;
+use anyhow::Result;
 use runecho_exec::Deadline;
 
 use super::bm25::{Bm25, Scorer, Statistics};
@@ -8,7 +8,7 @@ use super::counts::{self, Document};
 use super::references::{self, Reference};
 use super::signals::{self, Signals};
 use super::{Focus, Query, quotes};
-use crate::{Codebase, SourceFile, Symbol};
+use crate::{Codebase, Parser, SourceFile, Symbol};
 
 /// With no index, each of these is parsed.
 const SHORTLIST: usize = 30;
@@ -62,11 +62,12 @@ impl<'a> Search<'a> {
         bm25: &Bm25,
         focus: &Focus,
         limit: usize,
+        parser: &Parser<'_>,
         deadline: Deadline,
-    ) -> Vec<Candidate<'_>> {
+    ) -> Result<Vec<Candidate<'_>>> {
         let scorer = Scorer::new(bm25, self.query, &self.statistics);
         let ranked = self.scored(&scorer);
-        let Some(&(_, best)) = ranked.first() else { return Vec::new() };
+        let Some(&(_, best)) = ranked.first() else { return Ok(Vec::new()) };
         let document = |place: usize| &self.documents[ranked[place].0];
         let files: Vec<_> = (0..ranked.len()).map(|place| document(place).file).collect();
         let referred = references::resolve(self.query.mentions(), &files);
@@ -86,23 +87,24 @@ impl<'a> Search<'a> {
         places.sort_unstable();
         places.dedup();
 
-        let candidate = |place: usize| {
+        let listed: Vec<_> = places.iter().map(|&it| (document(it).code, files[it])).collect();
+        let symbols = Codebase::symbols_in_time(&listed, parser, deadline)?;
+        let candidate = |(place, symbols): (usize, Option<Vec<Symbol>>)| {
             let document @ &Document { code, file, .. } = document(place);
             Candidate {
                 file,
                 signals: Signals::default(),
                 code,
                 document,
-                symbols: code.symbols(&[file], deadline).pop().unwrap_or_default(),
+                symbols: symbols.unwrap_or_default(),
                 reference: referred.get(&place).cloned().unwrap_or_default(),
                 share: (ranked[place].1 / best).max(RELEVANCE_FLOOR),
                 quoted: quoted.get(place).copied().unwrap_or_default(),
             }
         };
-        let mut candidates: Vec<_> =
-            places.into_par_iter().with_max_len(1).map(candidate).collect();
+        let mut candidates: Vec<_> = places.into_iter().zip(symbols).map(candidate).collect();
         signals::measure(&mut candidates, &scorer, focus);
-        candidates
+        Ok(candidates)
     }
 
     fn scored(&self, scorer: &Scorer<'_>) -> Vec<(usize, f64)> {

@@ -5,6 +5,22 @@ use tempfile::TempDir;
 
 use super::term_index::TermIndex;
 use super::*;
+use crate::{Grammars, Parsed, Reference, Target, Texts};
+
+/// The real grammars. They are built against another copy of this crate, so symbols cross as JSON.
+struct TestGrammars;
+
+impl Grammars for TestGrammars {
+    fn parse(&self, path: &str, text: &[u8], deadline: Deadline) -> Option<Parsed> {
+        let symbols = serde_json::to_value(runecho_syntax::parse(path, text, deadline)?.symbols);
+        let symbols = serde_json::from_value(symbols.unwrap()).unwrap();
+        Some(Parsed { symbols, ..Parsed::default() })
+    }
+
+    fn references(&self, _: &Texts<'_>, _: &[Target]) -> Vec<Vec<Reference>> {
+        unreachable!("ranking follows no references")
+    }
+}
 
 struct Tree(TempDir);
 
@@ -43,12 +59,21 @@ impl Tree {
     /// Waits until the stamps of files that were just written can be relied on.
     fn index(&self) {
         while !self.code().is_indexed() {
-            crate::update(&self.project(), &IndexSettings::default(), &|_| ()).unwrap();
+            crate::update(&self.project(), &IndexSettings::default(), &TestGrammars, &|_| ())
+                .unwrap();
         }
     }
 
     fn rank(&self, prompt: &str, focus: &Focus) -> Vec<Match> {
-        best(&self.code(), &Query::new(prompt), focus, 10, Deadline::NEVER)
+        best(
+            &self.code(),
+            &Query::new(prompt),
+            focus,
+            10,
+            &Parser::Local(&TestGrammars),
+            Deadline::NEVER,
+        )
+        .unwrap()
     }
 
     fn paths(&self, prompt: &str, focus: &Focus) -> Vec<String> {
@@ -177,7 +202,15 @@ fn the_term_index_changes_no_answer() {
     let scores = || {
         let (code, query) = (tree.code(), Query::new("old and new coupon totals"));
         let search = Search::new(&code, &query, Deadline::NEVER);
-        let all = search.shortlist(&Bm25::TUNED, &Focus::default(), 99, Deadline::NEVER);
+        let all = search
+            .shortlist(
+                &Bm25::TUNED,
+                &Focus::default(),
+                99,
+                &Parser::Local(&TestGrammars),
+                Deadline::NEVER,
+            )
+            .unwrap();
         all.iter()
             .map(|it| (it.file.path.clone(), it.signals.score().to_bits()))
             .collect::<Vec<_>>()
@@ -203,7 +236,9 @@ fn the_term_index_changes_no_answer() {
         fs_err::write(&path, damaged).unwrap();
         assert_eq!((scores(), texts()), (sound.clone(), None));
     }
-    let update = || crate::update(&tree.project(), &IndexSettings::default(), &|_| ()).unwrap();
+    let update = || {
+        crate::update(&tree.project(), &IndexSettings::default(), &TestGrammars, &|_| ()).unwrap()
+    };
     update();
     assert_eq!((scores(), texts()), (sound.clone(), Some(9)));
 

@@ -5,21 +5,34 @@
 //! waits. One worker works on it and a second waits for its turn. A third leaves at once.
 //!
 //! Every job can be repeated. So a ticket whose worker was killed needs no repair.
+//!
+//! A question is a job whose asker waits for an answer. Its ticket goes to the worker's stdin and
+//! the answer comes back on its stdout, so it works where the per-user state cannot be written.
 
+use std::io::{self, BufRead, Write};
+use std::path::Path;
 use std::process::Command;
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use jiff::{SignedDuration, Timestamp};
-use runecho_exec::Deadline;
+use runecho_exec::{Deadline, Dialogue, Unfinished};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::{StateFile, UserFile};
-use crate::file::if_present;
+use crate::file::{if_present, is_disk_failure};
 use crate::{Environment, Fault, Project, SessionId, Signal, StoredPath, Workspace, digest};
 
 /// The start of the only argument that a worker gets. The ticket's name follows it.
 pub const JOB_FLAG: &str = "--job=";
+
+/// The ticket name which tells a worker that its tickets are questions, one on each line of stdin.
+pub const ON_STDIN: &str = "-";
+
+/// The share of an asker's time in which the worker is to finish. The rest is for the answer's way back.
+const WORKING_SHARE: f64 = 0.9;
 
 /// A job that is older than this has a worker that died, or one that is not about to finish.
 const WORTH_WAITING: SignedDuration = SignedDuration::from_secs(5);
@@ -42,6 +55,8 @@ pub enum Job {
     StoreSessionStart,
     /// Check the reply with which the agent has stopped. The reply is the job's input.
     ReviewReply,
+    /// Answer a question that needs the grammars of the indexed languages.
+    ParseCode,
     /// Read the session's commits for decisions.
     ExtractDecisions,
     /// Bring the index of decisions up to date.
@@ -56,13 +71,37 @@ pub struct Jobs<'a> {
     workspace: &'a Workspace,
 }
 
-/// A request for a job, as it is stored.
+/// The questions of one asker. One worker answers them all, and the first question starts it.
+pub struct Questions<'a> {
+    jobs: Jobs<'a>,
+    job: Job,
+    worker: Mutex<Option<Dialogue>>,
+}
+
+/// A request for a job, as its worker gets it.
 #[derive(Serialize, Deserialize)]
-struct Ticket {
+struct Ticket<Input = String> {
     job: Job,
     root: StoredPath,
     session: Option<SessionId>,
-    input: String,
+    input: Input,
+}
+
+/// The input of a ticket whose asker waits for an answer.
+#[derive(Serialize, Deserialize)]
+struct Asked<Question> {
+    question: Question,
+    time_allowed: Duration,
+}
+
+/// What a worker replies to a question.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Reply<Answer> {
+    Answer(Answer),
+    Failure(String),
+    /// The disk is full or cannot be written, which some askers treat specially.
+    DiskFailure(String),
 }
 
 impl<'a> Jobs<'a> {
@@ -87,6 +126,11 @@ impl<'a> Jobs<'a> {
         Ok(())
     }
 
+    /// Returns a way to ask questions of the binary that does `job`. It starts no process yet.
+    pub fn questions(self, job: Job) -> Questions<'a> {
+        Questions { jobs: self, job, worker: Mutex::new(None) }
+    }
+
     /// Returns whether `job` has been submitted just now and has not ended.
     pub fn is_underway(self, job: Job) -> bool {
         let waiting = self.workspace.state().user_file(UserFile::Job(&self.ticket_name(job)));
@@ -105,20 +149,50 @@ impl<'a> Jobs<'a> {
     /// Saves a ticket, and returns the command that serves it.
     fn enqueue(self, job: Job, input: &str) -> Result<Command> {
         let name = self.ticket_name(job);
-        self.workspace.state().user_file(UserFile::Job(&name)).replace(&Ticket {
-            job,
-            root: StoredPath::new(self.workspace.project().root()),
-            session: self.workspace.session().cloned(),
-            input: input.to_owned(),
-        })?;
+        self.workspace.state().user_file(UserFile::Job(&name)).replace(&self.ticket(job, input))?;
+        Ok(self.worker(job, &name))
+    }
+
+    fn ticket<Input>(self, job: Job, input: Input) -> Ticket<Input> {
+        let root = StoredPath::new(self.workspace.project().root());
+        Ticket { job, root, session: self.workspace.session().cloned(), input }
+    }
+
+    fn worker(self, job: Job, ticket_name: &str) -> Command {
         let mut worker = Command::new(self.workspace.env().bin_dir.join(job.worker()));
-        worker.arg(format!("{JOB_FLAG}{name}"));
-        Ok(worker)
+        worker.arg(format!("{JOB_FLAG}{ticket_name}"));
+        worker
     }
 
     fn ticket_name(self, job: Job) -> String {
         let root = self.workspace.project().root().as_os_str().as_encoded_bytes();
         format!("{}.{job:?}-{:016x}", self.workspace.session_id(), digest::fingerprint(root))
+    }
+}
+
+impl Questions<'_> {
+    /// Returns the worker's answer to `question`, or fails with [`Unfinished`] at the deadline.
+    pub fn ask<Answer: DeserializeOwned>(
+        &self,
+        question: &impl Serialize,
+        deadline: Deadline,
+    ) -> Result<Answer> {
+        let mut worker = self.worker.lock().unwrap_or_else(PoisonError::into_inner);
+        ensure!(!deadline.has_passed(), Unfinished::TimedOut);
+        let worker = match &mut *worker {
+            Some(worker) => worker,
+            None => worker.insert(Dialogue::start(&mut self.jobs.worker(self.job, ON_STDIN))?),
+        };
+        let asked = Asked { question, time_allowed: deadline.share(WORKING_SHARE).remaining() };
+        let ticket = serde_json::to_vec(&self.jobs.ticket(self.job, asked))?;
+        let reply = serde_json::from_slice(&worker.exchange(ticket, deadline)?);
+        match reply.with_context(|| format!("cannot read the answer of `{}`", self.job.worker()))? {
+            Reply::Answer(answer) => Ok(answer),
+            Reply::Failure(cause) => bail!(cause),
+            Reply::DiskFailure(cause) => {
+                Err(io::Error::new(io::ErrorKind::StorageFull, cause).into())
+            }
+        }
     }
 }
 
@@ -130,7 +204,9 @@ impl Job {
             | Self::CloseOtherSessions
             | Self::AdoptHandoff
             | Self::SaveHandoff => "ai-session-end",
-            Self::UpdateIndex | Self::StoreSessionStart | Self::ReviewReply => "ai-ir",
+            Self::UpdateIndex | Self::StoreSessionStart | Self::ReviewReply | Self::ParseCode => {
+                "ai-ir"
+            }
             Self::ExtractDecisions | Self::UpdateDecisionIndex => "ai-context",
             Self::PostCheckpoint => "ai-task",
         }
@@ -172,6 +248,33 @@ pub fn serve_job(
     taken.remove().and(result)
 }
 
+/// Answers the question on each line of `tickets`, as a worker. A failure goes to the asker.
+pub fn serve_questions<Question: DeserializeOwned, Answer: Serialize>(
+    tickets: impl BufRead,
+    mut replies: impl Write,
+    answer: impl Fn(Question, &Project, Deadline) -> Result<Answer>,
+) -> Result<()> {
+    for line in tickets.lines() {
+        let Ticket::<Asked<Question>> { root, input, .. } = serde_json::from_str(&line?)
+            .context("cannot read the question; are RunEcho's programs all of one version?")?;
+        let deadline = Deadline::after(input.time_allowed);
+        let reply = match answer(input.question, &project_at(root.get()), deadline) {
+            Ok(answer) => Reply::Answer(answer),
+            Err(error) if is_disk_failure(&error) => Reply::DiskFailure(format!("{error:#}")),
+            Err(error) => Reply::Failure(format!("{error:#}")),
+        };
+        writeln!(replies, "{}", serde_json::to_string(&reply)?)?;
+        replies.flush()?;
+    }
+    Ok(())
+}
+
+/// Returns a ticket's project. A worktree may be removed as its session ends, and that session
+/// still has to be closed.
+fn project_at(root: &Path) -> Project {
+    Project::at(root).unwrap_or_else(|_| Project::none(root))
+}
+
 fn do_job(
     env: &Environment,
     Ticket { job, root, session, input }: Ticket,
@@ -181,9 +284,7 @@ fn do_job(
     if job.topic() != Job::CloseSession.topic() {
         runecho_exec::platform::lower_priority();
     }
-    // A worktree may be removed as its session ends, and that session still has to be closed.
-    let project = Project::at(root.get()).unwrap_or_else(|_| Project::none(root.get()));
-    let workspace = Workspace::in_project(env, project).with_session(session);
+    let workspace = Workspace::in_project(env, project_at(root.get())).with_session(session);
     let result = work(&workspace, job, &input);
     if let Err(error) = &result
         && workspace.is_in_project()

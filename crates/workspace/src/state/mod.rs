@@ -22,7 +22,7 @@ pub use self::approvals::Approvals;
 use self::catalog::{Folder, Location};
 pub use self::catalog::{ProjectFile, SessionFile, UserFile};
 pub use self::file::StateFile;
-pub use self::jobs::{JOB_FLAG, Job, Jobs, serve_job};
+pub use self::jobs::{JOB_FLAG, Job, Jobs, ON_STDIN, Questions, serve_job, serve_questions};
 pub use self::notices::{Notices, SessionMark};
 pub use self::one_time_approvals::ApprovalRequest;
 pub use self::sweep::sweep;

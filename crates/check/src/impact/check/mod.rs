@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use runecho_contract::Contract;
 use runecho_exec::git::staging::Staging;
-use runecho_ir::{Link, Reference, Target, references};
+use runecho_ir::{Grammars, Link, Reference, Target};
 use runecho_task::{Bindings, Ledger, Status, Task};
 use runecho_workspace::glob::PathSet;
 use runecho_workspace::{Environment, Project, Workspace, env};
@@ -44,7 +44,8 @@ pub struct Finding {
     pub references: Vec<Reference>,
 }
 
-pub fn check(workspace: &Workspace) -> Result<[Judgement; 3]> {
+/// Judges what git has staged by each rule.
+pub fn check(workspace: &Workspace, grammars: &dyn Grammars) -> Result<[Judgement; 3]> {
     let (env, project, settings) = (workspace.env(), workspace.project(), workspace.settings());
     let root = project.root();
     ensure!(
@@ -55,7 +56,8 @@ pub fn check(workspace: &Workspace) -> Result<[Judgement; 3]> {
     let index_file = env.variables.path(env::GIT_INDEX_FILE);
     let staging = Staging { dir: root, index_file: index_file.as_deref() };
     let code = StagedCode::new(staging, &settings.index)?;
-    let StagedSymbols { mut exported, mut deleted, gone } = StagedSymbols::of(&code.changes()?);
+    let StagedSymbols { mut exported, mut deleted, gone } =
+        StagedSymbols::of(&code.changes()?, grammars);
 
     // A merge brings in others' work, which no task here is to answer for.
     if staging.is_merging() {
@@ -65,7 +67,7 @@ pub fn check(workspace: &Workspace) -> Result<[Judgement; 3]> {
     let in_use = Judgement::new(
         Rule::DeletedInUse,
         Some(limits.max_deleted_in_use),
-        still_in_use(&code, gone)?,
+        still_in_use(&code, grammars, gone)?,
     );
     if !exported.is_empty() || !deleted.is_empty() {
         let scopes = match scopes_under_way(env, project, staging) {
@@ -110,13 +112,17 @@ impl Located {
 }
 
 /// A reference that is only possible stops no commit.
-fn still_in_use(code: &StagedCode<'_>, gone: Vec<Located>) -> Result<Vec<Finding>> {
+fn still_in_use(
+    code: &StagedCode<'_>,
+    grammars: &dyn Grammars,
+    gone: Vec<Located>,
+) -> Result<Vec<Finding>> {
     if gone.is_empty() {
         return Ok(Vec::new());
     }
     let targets: Vec<_> = gone.iter().map(|it| it.symbol.clone()).collect();
     let found = code.with_texts(|texts| {
-        let mut found = references(texts, &targets);
+        let mut found = grammars.references(texts, &targets);
         for (target, references) in targets.iter().zip(&mut found) {
             let text = (texts.read)(&target.path).unwrap_or_default();
             if may_still_provide(&String::from_utf8_lossy(&text), target) {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 use runecho_exec::Deadline;
-use runecho_ir::{Kind, Role, Symbol, Target, Visibility, symbols_in};
+use runecho_ir::{Grammars, Kind, Role, Symbol, Target, Visibility};
 
 use super::staged::ChangedFile;
 
@@ -27,8 +27,10 @@ pub(super) struct StagedSymbols {
 type Declared = BTreeMap<String, Symbol>;
 
 impl StagedSymbols {
-    pub(super) fn of(files: &[ChangedFile]) -> Self {
-        let both = |it: &ChangedFile| [&it.before, &it.after].map(|text| declared(&it.path, text));
+    pub(super) fn of(files: &[ChangedFile], grammars: &dyn Grammars) -> Self {
+        let both = |it: &ChangedFile| {
+            [&it.before, &it.after].map(|text| declared(grammars, &it.path, text))
+        };
         let versions: Vec<_> = files.par_iter().map(both).collect();
         let (mut gone, mut arrived) = (Vec::new(), BTreeSet::new());
         let (mut exported, mut unexported) = (Vec::new(), BTreeSet::new());
@@ -62,8 +64,9 @@ impl StagedSymbols {
     }
 }
 
-fn declared(path: &str, text: &[u8]) -> Declared {
-    let symbols = symbols_in(path, text, Deadline::NEVER).unwrap_or_default().into_iter().rev();
+fn declared(grammars: &dyn Grammars, path: &str, text: &[u8]) -> Declared {
+    let parsed = grammars.parse(path, text, Deadline::NEVER);
+    let symbols = parsed.into_iter().flat_map(|parsed| parsed.symbols).rev();
     symbols.filter(|it| it.kind != Kind::Import).map(|it| (it.full_name(), it)).collect()
 }
 

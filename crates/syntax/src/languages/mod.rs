@@ -1,4 +1,4 @@
-//! The languages that are indexed. A new one is a module and a line in [`LANGUAGES`].
+//! A module for each language that is indexed, which reads the declarations of a file.
 //!
 //! Each module walks declarations and never function bodies. That costs a few percent on top of
 //! parsing, where tree-sitter's tag queries cost up to half as much again.
@@ -15,48 +15,44 @@ use std::borrow::Cow;
 use std::path::Path;
 
 use runecho_exec::Deadline;
+use runecho_ir::{Language, Parsed, Role};
 use tree_sitter::{Node, Tree};
 
-use crate::Role;
-use crate::entry::Parsed;
 use crate::outline::Outline;
 
 pub(crate) use self::reader::Reader;
 
-static LANGUAGES: &[Language] = &[
-    ecmascript::JAVASCRIPT,
-    ecmascript::TSX,
-    ecmascript::TYPESCRIPT,
-    go::GO,
-    java::JAVA,
-    python::PYTHON,
-    rust::RUST,
-];
-
+/// How the files of one language are parsed and outlined.
 #[derive(Debug)]
-pub(crate) struct Language {
-    pub(crate) name: &'static str,
-    extensions: &'static [&'static str],
-    grammar: fn() -> tree_sitter::Language,
+pub(crate) struct Grammar {
+    /// Returns tree-sitter's parse tables.
+    tables: fn() -> tree_sitter::Language,
     outline: fn(&mut Outline<'_>, Node<'_>),
     /// Rewrites, in place, valid code that the grammar does not know.
     respell: Option<fn(&mut [u8])>,
 }
 
-/// The grammar that the index parses `path` with.
+/// Returns the tree-sitter grammar with which the index parses `path`.
 pub fn grammar_for(path: &Path) -> Option<tree_sitter::Language> {
-    Language::of(path).map(|language| (language.grammar)())
+    Grammar::of(path).map(|grammar| (grammar.tables)())
 }
 
-impl Language {
+impl Grammar {
     pub(crate) fn of(path: &Path) -> Option<&'static Self> {
-        let extension = path.extension()?.to_str()?;
-        LANGUAGES.iter().find(|language| language.extensions.contains(&extension))
+        Some(match Language::of(path)? {
+            Language::Go => &go::GO,
+            Language::Java => &java::JAVA,
+            Language::JavaScript => &ecmascript::JAVASCRIPT,
+            Language::Python => &python::PYTHON,
+            Language::Rust => &rust::RUST,
+            Language::Tsx => &ecmascript::TSX,
+            Language::TypeScript => &ecmascript::TYPESCRIPT,
+        })
     }
 
-    /// What can be read of `source`, or `None` if the deadline came first.
+    /// Returns what `source` declares, or `None` if the deadline came first.
     pub(crate) fn parse(&self, path: &str, source: &[u8], deadline: Deadline) -> Option<Parsed> {
-        let reader = Reader::new((self.grammar)(), deadline);
+        let reader = Reader::new((self.tables)(), deadline);
         let (tree, text) = self.tree(&reader, source)?;
         let mut outline = Outline::new(source, &reader, Role::of(path) == Role::Test);
         let root = tree.root_node();
@@ -68,7 +64,8 @@ impl Language {
         (!reader.was_cut_off()).then(|| outline.finish(root.has_error()))
     }
 
-    /// With the text that it is the tree of, in which all stands where it does in `source`.
+    /// Returns the syntax tree and the text that was parsed for it. That text may be respelled, but
+    /// every position in it is the same as in `source`.
     pub(crate) fn tree<'a>(
         &self,
         reader: &Reader,
@@ -87,13 +84,13 @@ impl Language {
     }
 }
 
-/// One line per symbol, for snapshots.
+/// Returns one line for each symbol, for snapshot tests.
 #[cfg(test)]
 fn sketch(path: &str, source: &str) -> String {
-    let language = Language::of(Path::new(path)).unwrap();
-    let parsed = language.parse(path, source.as_bytes(), Deadline::NEVER).unwrap();
+    let grammar = Grammar::of(Path::new(path)).unwrap();
+    let parsed = grammar.parse(path, source.as_bytes(), Deadline::NEVER).unwrap();
     let lines = parsed.symbols.iter().map(|symbol| {
-        let crate::Symbol { name, kind, line, end_line, visibility, .. } = symbol;
+        let runecho_ir::Symbol { name, kind, line, end_line, visibility, .. } = symbol;
         let end = if end_line == line { String::new() } else { format!("-{end_line}") };
         let parent = symbol.parent.as_ref().map_or(String::new(), |parent| format!("{parent}."));
         let test = if symbol.test { " (test)" } else { "" };

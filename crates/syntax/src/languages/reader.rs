@@ -6,6 +6,7 @@ use std::ops::ControlFlow;
 use runecho_exec::Deadline;
 use tree_sitter::{ParseOptions, ParseState, Parser, Range, Tree};
 
+/// A parser for one grammar, which remembers whether its deadline has cut a parse short.
 pub(crate) struct Reader {
     grammar: tree_sitter::Language,
     deadline: Deadline,
@@ -17,7 +18,7 @@ impl Reader {
         Self { grammar, deadline, was_cut_off: Cell::new(false) }
     }
 
-    /// The tree of these `parts` of `source`, or of all of it if none is given. Positions are those
+    /// Returns the tree of these `parts` of `source`, or of all of it if none is given. Positions are those
     /// in the whole source.
     pub(crate) fn parse(&self, source: &[u8], parts: &[Range]) -> Option<Tree> {
         thread_local!(static PARSER: RefCell<Parser> = RefCell::default());
@@ -44,7 +45,7 @@ impl Reader {
         tree
     }
 
-    /// Whether the deadline has cost any parse so far.
+    /// Returns whether the deadline has cut any parse short.
     pub(super) fn was_cut_off(&self) -> bool {
         self.was_cut_off.get()
     }

@@ -5,12 +5,10 @@ use std::sync::{LazyLock, OnceLock};
 use std::time::Duration;
 
 use runecho_exec::Deadline;
+use runecho_ir::{Family, Imports, Symbol, Target, Texts};
 use rustc_hash::FxHashSet;
 
 use super::usage::{self, Mention, Usage};
-use super::{Target, Texts};
-use crate::imports::Family;
-use crate::{Imports, Symbol};
 
 /// Only input that defeats the parser takes this long. It refers to nothing.
 const PARSE_TIME: Duration = Duration::from_secs(30);

@@ -1,4 +1,8 @@
-use super::*;
+use std::path::Path;
+
+use runecho_ir::{Family, Link, Target, Texts};
+
+use super::references;
 
 /// `project` is files, each after a line `--- PATH`. A line that refers to `target`, which is
 /// `PATH NAME`, has `HIT` in a comment, or `MAYBE` if the reference is only possible.

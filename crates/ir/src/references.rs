@@ -1,23 +1,9 @@
-//! Who refers to a symbol.
-//!
-//! `usage` reads one file, `names` follows a name through imports and packages to its declaration,
-//! and `search` picks the files to ask. Only files that hold a wanted word are parsed. Nothing is
-//! stored, so the same code serves the work tree and what git has staged.
-
-mod files;
-mod members;
-mod names;
-mod search;
-mod stand_ins;
-#[cfg(test)]
-mod tests;
-mod usage;
+//! The terms of a search for references: the code to search, the symbols sought and the places found.
 
 use std::path::Path;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-pub use self::search::references;
 use crate::imports::{Family, read_manifest};
 use crate::{Codebase, SourceFile};
 
@@ -32,15 +18,16 @@ pub struct Texts<'a> {
 
 type Read<'a> = dyn Fn(&str) -> Option<Vec<u8>> + Send + Sync + 'a;
 
-/// A symbol. It, and even its file, may be gone: then what still names it is found.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+/// A symbol whose references are sought. It may have been removed, even with its file.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Target {
     pub path: String,
     /// With all of its parents.
     pub name: String,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+/// A line that refers to a symbol.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Reference {
     pub path: String,
     pub line: usize,
@@ -49,7 +36,8 @@ pub struct Reference {
     pub kind: Link,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+/// The way in which a line refers to a symbol.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Link {
     Import,
@@ -59,8 +47,9 @@ pub enum Link {
 }
 
 impl Codebase {
-    pub fn texts<'a>(&'a self, root: &'a Path) -> Texts<'a> {
-        let files = self.files();
+    /// Returns the code as it is in the work tree.
+    pub(crate) fn texts(&self) -> Texts<'_> {
+        let (root, files) = (self.project.root(), self.files());
         let text = |file: &SourceFile| Some(file.read().ok()?.text().into_owned());
         let read = move |path: &str| match files.binary_search_by(|file| (*file.path).cmp(path)) {
             Ok(at) => text(&files[at]),
@@ -72,12 +61,13 @@ impl Codebase {
 }
 
 impl Target {
-    /// Without its parents.
+    /// Returns the name without its parents.
     pub fn own_name(&self) -> &str {
         self.name.rsplit('.').next().unwrap_or_default()
     }
 
-    fn parent(&self) -> Option<&str> {
+    /// Returns the full name of the symbol that holds this one.
+    pub fn parent(&self) -> Option<&str> {
         Some(self.name.rsplit_once('.')?.0)
     }
 }

@@ -1,9 +1,9 @@
 use std::path::Path;
 
 use runecho_exec::Deadline;
+use runecho_ir::Symbol;
 
-use crate::Symbol;
-use crate::languages::{Language, sketch};
+use crate::languages::{Grammar, sketch};
 
 #[test]
 fn a_missing_brace_costs_no_neighbour() {
@@ -133,6 +133,6 @@ fn lines_stay_inside_the_file_wherever_it_is_cut() {
 }
 
 fn symbols(path: &str, source: &str) -> Vec<Symbol> {
-    let language = Language::of(Path::new(path)).unwrap();
-    language.parse(path, source.as_bytes(), Deadline::NEVER).unwrap().symbols
+    let grammar = Grammar::of(Path::new(path)).unwrap();
+    grammar.parse(path, source.as_bytes(), Deadline::NEVER).unwrap().symbols
 }

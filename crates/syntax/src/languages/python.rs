@@ -1,15 +1,13 @@
 //! Python.
 
+use runecho_ir::{Kind, Visibility};
 use tree_sitter::Node;
 
-use super::Language;
-use crate::entry::{Kind, Visibility};
+use super::Grammar;
 use crate::outline::{Outline, Span};
 
-pub(super) const PYTHON: Language = Language {
-    name: "python",
-    extensions: &["py", "pyi"],
-    grammar: || tree_sitter_python::LANGUAGE.into(),
+pub(super) const PYTHON: Grammar = Grammar {
+    tables: || tree_sitter_python::LANGUAGE.into(),
     outline: |out, root| out.each(root, |out, node| statement(out, node, Kind::Function)),
     respell: None,
 };

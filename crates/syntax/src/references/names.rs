@@ -1,11 +1,10 @@
 //! Follows a path such as `cart.Cart.total` from where it is written to what it means.
 
+use runecho_ir::{Family, Kind, Symbol, Visibility};
 use rustc_hash::FxHashMap;
 
 use super::files::Files;
 use super::usage::{Binding, CALL, DEFAULT, EVERYTHING, INSTANCE, OWN_TYPE, Side, UNKNOWN};
-use crate::imports::Family;
-use crate::{Kind, Symbol, Visibility};
 
 /// Far longer than a real chain of re-exports, and far short of the stack's end.
 const MAX_DEPTH: usize = 64;

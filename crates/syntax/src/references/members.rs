@@ -2,12 +2,11 @@
 
 use std::path::Path;
 
+use runecho_ir::{Family, Kind, Link, Target, Visibility};
+
 use super::files::Files;
 use super::names::{Meaning, Names};
 use super::usage::Mention;
-use super::{Link, Target};
-use crate::imports::Family;
-use crate::{Kind, Visibility};
 
 /// What a Rust type can derive or get from a blanket `impl`, and what every object has.
 const PROVIDED: &[&str] = &[

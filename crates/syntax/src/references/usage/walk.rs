@@ -4,13 +4,13 @@ use std::ops::Range;
 use std::path::Path;
 
 use runecho_exec::Deadline;
+use runecho_ir::{Family, Kind, Symbol};
 use rustc_hash::FxHashMap;
 use tree_sitter::Node;
 
 use super::{Binding, CALL, Mention, OWN_TYPE, Side, Syntax, UNKNOWN, Usage, children};
-use crate::imports::Family;
-use crate::languages::{Language, Reader};
-use crate::{Kind, Symbol, grammar_for};
+use crate::grammar_for;
+use crate::languages::{Grammar, Reader};
 
 /// A longer path is a chain of calls, whose start says nothing about its end.
 const MAX_PATH: usize = 12;
@@ -49,12 +49,12 @@ pub(in crate::references) fn read(path: &str, source: &[u8], deadline: Deadline)
         Family::Python => &super::python::SYNTAX,
         Family::Rust => &super::rust::SYNTAX,
     };
-    let language = Language::of(Path::new(path))?;
+    let grammar = Grammar::of(Path::new(path))?;
     let mut found = Found::default();
-    found.usage.symbols = language.parse(path, source, deadline)?.symbols;
+    found.usage.symbols = grammar.parse(path, source, deadline)?.symbols;
     found.usage.symbols.retain(|symbol| symbol.kind != Kind::Import);
     let reader = &Reader::new(grammar_for(Path::new(path))?, deadline);
-    let (tree, _) = language.tree(reader, source)?;
+    let (tree, _) = grammar.tree(reader, source)?;
     Walk { syntax, source, reader, found: &mut found, pending: Vec::new(), scope: None }
         .run(tree.root_node());
     Some(found.without_locals())

@@ -3,32 +3,23 @@
 mod commonjs;
 mod respell;
 
+use runecho_ir::{Kind, Visibility};
 use tree_sitter::Node;
 
-use super::Language;
-use crate::entry::{Kind, Visibility};
+use super::Grammar;
 use crate::outline::{Outline, Span, child_of_kind};
 
-pub(super) const JAVASCRIPT: Language = Language {
-    name: "javascript",
-    extensions: &["js", "jsx", "mjs", "cjs", "gs"],
-    grammar: || tree_sitter_javascript::LANGUAGE.into(),
-    outline: module,
-    respell: None,
-};
+pub(super) const JAVASCRIPT: Grammar =
+    Grammar { tables: || tree_sitter_javascript::LANGUAGE.into(), outline: module, respell: None };
 
-pub(super) const TYPESCRIPT: Language = Language {
-    name: "typescript",
-    extensions: &["ts", "mts", "cts"],
-    grammar: || tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into(),
+pub(super) const TYPESCRIPT: Grammar = Grammar {
+    tables: || tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into(),
     outline: module,
     respell: Some(respell::respell),
 };
 
-pub(super) const TSX: Language = Language {
-    name: "typescript",
-    extensions: &["tsx"],
-    grammar: || tree_sitter_typescript::LANGUAGE_TSX.into(),
+pub(super) const TSX: Grammar = Grammar {
+    tables: || tree_sitter_typescript::LANGUAGE_TSX.into(),
     outline: module,
     respell: Some(respell::respell),
 };

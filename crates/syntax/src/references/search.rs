@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use rayon::prelude::*;
+use runecho_ir::{Family, Kind, Link, Reference, Symbol, Target, Texts};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::files::Files;
@@ -11,12 +12,9 @@ use super::members::Member;
 use super::names::{Meaning, Names};
 use super::stand_ins::may_come_from_outside;
 use super::usage::{Binding, DEFAULT, EVERYTHING, Mention, Side};
-use super::{Link, Reference, Target, Texts};
-use crate::imports::Family;
-use crate::{Kind, Symbol};
 
-/// The references to each of `targets`, by path and line, with one for a line.
-pub fn references(texts: &Texts<'_>, targets: &[Target]) -> Vec<Vec<Reference>> {
+/// Returns the references to each of `targets`, sorted by path and line, with one for each line.
+pub(crate) fn references(texts: &Texts<'_>, targets: &[Target]) -> Vec<Vec<Reference>> {
     let mut found = vec![Vec::<Reference>::new(); targets.len()];
     let families: BTreeSet<_> = targets.iter().filter_map(|it| Family::of(&it.path)).collect();
     for family in families {
@@ -33,7 +31,9 @@ pub fn references(texts: &Texts<'_>, targets: &[Target]) -> Vec<Vec<Reference>> 
     found
 }
 
-/// Starts again if it comes upon an alias, since the mentions of that were not kept.
+/// Searches the files of one family of languages.
+///
+/// The search starts again if it finds an alias, since the mentions of that name were not kept.
 fn in_family(
     texts: &Texts<'_>,
     targets: &[Target],
@@ -112,7 +112,7 @@ impl<'f, 'a> Search<'f, 'a> {
         candidates.par_iter().flat_map(|path| self.in_file(path)).collect()
     }
 
-    /// Says whether it is news.
+    /// Records a name under which a target is exported, and returns whether it is new.
     fn add_alias(&mut self, path: &'a str, name: &str) -> bool {
         if name == DEFAULT && self.family == Family::Ecmascript {
             self.default_exporters.insert(path)

@@ -1,15 +1,13 @@
 //! Rust.
 
+use runecho_ir::{Kind, Visibility};
 use tree_sitter::{Node, Range};
 
-use super::Language;
-use crate::entry::{Kind, Visibility};
+use super::Grammar;
 use crate::outline::{Outline, child_of_kind};
 
-pub(super) const RUST: Language = Language {
-    name: "rust",
-    extensions: &["rs"],
-    grammar: || tree_sitter_rust::LANGUAGE.into(),
+pub(super) const RUST: Grammar = Grammar {
+    tables: || tree_sitter_rust::LANGUAGE.into(),
     outline: |out, root| items(out, Some(root), Scope::Module),
     respell: None,
 };

@@ -1,9 +1,9 @@
 //! Rust, where a `use` is a path like any other, and a macro's arguments are only tokens.
 
+use runecho_ir::outside_inline_modules;
 use tree_sitter::{Node, Range};
 
 use super::{CALL, EVERYTHING, OWN_TYPE, Side, Syntax, UNKNOWN, Walk, children};
-use crate::imports::outside_inline_modules;
 
 pub(super) static SYNTAX: Syntax = Syntax {
     names: &["identifier", "type_identifier", "crate", "super"],

@@ -1,9 +1,9 @@
 //! What expressions declare: `require`, `exports`, and methods assigned to an object or prototype.
 
+use runecho_ir::{Kind, Visibility};
 use tree_sitter::Node;
 
 use super::{binding, default_export, property_name, unwrapped, value_kind};
-use crate::entry::{Kind, Visibility};
 use crate::outline::Outline;
 
 /// Records what `expression` imports and assigns, and gives its value: `c` in `a = b = c`.

@@ -10,11 +10,11 @@ mod python;
 mod rust;
 mod walk;
 
+use runecho_ir::Symbol;
 use rustc_hash::FxHashSet;
 use tree_sitter::Node;
 
 use self::walk::Walk;
-use crate::Symbol;
 
 pub(super) use self::walk::read;
 

@@ -1,15 +1,13 @@
 //! Go.
 
+use runecho_ir::{Kind, Visibility};
 use tree_sitter::Node;
 
-use super::Language;
-use crate::entry::{Kind, Visibility};
+use super::Grammar;
 use crate::outline::Outline;
 
-pub(super) const GO: Language = Language {
-    name: "go",
-    extensions: &["go"],
-    grammar: || tree_sitter_go::LANGUAGE.into(),
+pub(super) const GO: Grammar = Grammar {
+    tables: || tree_sitter_go::LANGUAGE.into(),
     outline: |out, root| out.each(root, declaration),
     respell: None,
 };

@@ -1,9 +1,10 @@
 //! What may answer to a name once its declaration is removed, although the project declares nothing.
 
+use runecho_ir::Family;
+
 use super::files::Files;
 use super::names::{Meaning, Names};
 use super::usage::EVERYTHING;
-use crate::imports::Family;
 
 /// Whether the bare `name` in the file at `path` could mean a built-in or a library's symbol.
 pub(super) fn may_come_from_outside<'a>(

@@ -9,11 +9,11 @@ mod layout;
 #[cfg(test)]
 mod tests;
 
+use runecho_ir::{Kind, Symbol};
 use tree_sitter::{Node, Point, Range};
 
 use self::layout::{Line, Parts};
-use super::{Language, Reader};
-use crate::entry::{Kind, Symbol};
+use super::{Grammar, Reader};
 use crate::outline::{Outline, fingerprint};
 
 /// Each level parses the damaged block once more.
@@ -24,18 +24,18 @@ const SPARE_BRACE: &str = "\n}";
 /// `text` is the source as it was parsed into `root`.
 pub(super) fn outline(
     out: &mut Outline<'_>,
-    language: &Language,
+    grammar: &Grammar,
     reader: &Reader,
     text: &[u8],
     root: Node<'_>,
 ) {
     let padded = [text, SPARE_BRACE.repeat(MAX_DEPTH).as_bytes()].concat();
-    let recovery = Recovery { language, reader, padded, end: root.end_position() };
+    let recovery = Recovery { grammar, reader, padded, end: root.end_position() };
     recovery.blocks(out, &layout::lines(text, root), &Context::default());
 }
 
 struct Recovery<'a> {
-    language: &'a Language,
+    grammar: &'a Grammar,
     reader: &'a Reader,
     /// The text, and a spare brace for each level, to close the blocks that it leaves open.
     padded: Vec<u8>,
@@ -115,7 +115,7 @@ impl Recovery<'_> {
         ranges.sort_unstable_by_key(|range| range.start_byte);
         let tree = self.reader.parse(&self.padded, &ranges)?;
         let mut symbols =
-            out.trial(ranges, own.start_byte, |out| (self.language.outline)(out, tree.root_node()));
+            out.trial(ranges, own.start_byte, |out| (self.grammar.outline)(out, tree.root_node()));
         let last_line = layout::last_line(lines)?;
         // Under a head that cannot be read, what has no parent may well be a function's local.
         symbols.retain(|symbol| {

@@ -1,15 +1,13 @@
 //! Java.
 
+use runecho_ir::{Kind, Visibility};
 use tree_sitter::Node;
 
-use super::Language;
-use crate::entry::{Kind, Visibility};
+use super::Grammar;
 use crate::outline::{Outline, Span, child_of_kind};
 
-pub(super) const JAVA: Language = Language {
-    name: "java",
-    extensions: &["java"],
-    grammar: || tree_sitter_java::LANGUAGE.into(),
+pub(super) const JAVA: Grammar = Grammar {
+    tables: || tree_sitter_java::LANGUAGE.into(),
     outline: |out, root| members(out, Some(root), Visibility::Restricted),
     respell: None,
 };

@@ -1,15 +1,16 @@
 //! Collects symbols while a language module walks a syntax tree.
 
+use runecho_ir::{Kind, Parsed, Symbol, Visibility};
 use runecho_workspace::digest;
 use rustc_hash::FxHashSet;
 use tree_sitter::{Node, Range, Tree};
 
-use crate::entry::{Kind, Parsed, Symbol, Visibility};
 use crate::languages::Reader;
 
 /// Far deeper than declarations nest in real code, and far short of the stack's end.
 const MAX_DEPTH: usize = 100;
 
+/// The symbols that have been found in a file so far, and where the walk stands.
 pub(crate) struct Outline<'a> {
     source: &'a [u8],
     reader: &'a Reader,

@@ -1,0 +1,32 @@
+//! The tree-sitter grammars of the indexed languages, and the code that reads their trees.
+//!
+//! The grammars are large, so only `ai-ir` links this crate. Other programs reach it through
+//! [`runecho_ir::Parser`].
+
+mod languages;
+mod outline;
+mod references;
+
+use runecho_exec::Deadline;
+use runecho_ir::{Grammars, Parsed, Reference, Target, Texts};
+
+use crate::languages::Grammar;
+pub use crate::languages::grammar_for;
+
+/// The grammars of all the indexed languages.
+pub struct TreeSitter;
+
+impl Grammars for TreeSitter {
+    fn parse(&self, path: &str, text: &[u8], deadline: Deadline) -> Option<Parsed> {
+        parse(path, text, deadline)
+    }
+
+    fn references(&self, texts: &Texts<'_>, targets: &[Target]) -> Vec<Vec<Reference>> {
+        references::references(texts, targets)
+    }
+}
+
+/// Returns what `text` declares, unless the deadline comes first or `path` is no source file's.
+pub fn parse(path: &str, text: &[u8], deadline: Deadline) -> Option<Parsed> {
+    Grammar::of(path.as_ref())?.parse(path, text, deadline)
+}
