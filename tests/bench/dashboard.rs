@@ -40,7 +40,7 @@ fn measure_pages(server: &mut Child) -> Result<()> {
         .lines()
         .next()
         .context("no address")??;
-    let client = reqwest::blocking::Client::builder().no_proxy().timeout(None).build()?;
+    let client = ureq::Agent::config_builder().proxy(None).build().new_agent();
     let session = format!("sessions?id={}", session_id(SESSIONS / 2));
     for (name, path, expected) in [
         ("overview", "?days=90", "Spend by day"),
@@ -56,7 +56,7 @@ fn measure_pages(server: &mut Child) -> Result<()> {
     ] {
         let load = || {
             let started = Instant::now();
-            let page = client.get(format!("{url}{path}")).send()?.error_for_status()?.text()?;
+            let page = client.get(format!("{url}{path}")).call()?.into_body().read_to_string()?;
             let wall_s = started.elapsed().as_secs_f64();
             ensure!(page.contains(expected), "the page of {name} lacks `{expected}`");
             Ok(Sample { wall_s, ..Sample::default() })

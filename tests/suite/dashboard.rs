@@ -5,7 +5,6 @@ use std::io::{BufRead, BufReader};
 use std::os::unix::fs::MetadataExt;
 use std::process::{Child, Stdio};
 
-use reqwest::blocking::Client;
 use serde_json::json;
 
 use crate::support::{Ran, Sandbox, assert_has, assert_lacks, run};
@@ -27,8 +26,8 @@ impl Drop for Service {
     }
 }
 
-pub(crate) fn client() -> Client {
-    Client::builder().no_proxy().build().unwrap()
+pub(crate) fn client() -> ureq::Agent {
+    ureq::Agent::config_builder().proxy(None).http_status_as_error(false).build().into()
 }
 
 impl Service {
@@ -42,9 +41,9 @@ impl Service {
 
     #[track_caller]
     fn page(&self, path: &str) -> String {
-        let response = client().get(format!("{}{path}", self.url)).send().unwrap();
+        let response = client().get(format!("{}{path}", self.url)).call().unwrap();
         assert_eq!(response.status(), 200, "{path}");
-        response.text().unwrap()
+        response.into_body().read_to_string().unwrap()
     }
 
     /// Every page that links lead to, from the overview and a search, with its path.
@@ -150,15 +149,15 @@ fn only_a_get_to_this_machine_is_answered() {
     let site = Service::dashboard(&sandbox);
     assert!(site.url.starts_with("http://127.0.0.1:"));
     let status =
-        |host| client().get(&site.url).header("host", host).send().unwrap().status().as_u16();
+        |host| client().get(&site.url).header("host", host).call().unwrap().status().as_u16();
     assert_eq!(["localhost:8000", "LOCALHOST", "[::1]:1"].map(status), [200; 3]);
     assert_eq!(
         ["shop.invalid", "localhost.invalid", "localhost:1@shop.invalid", ""].map(status),
         [403; 4]
     );
-    assert_eq!(client().post(&site.url).send().unwrap().status(), 405);
+    assert_eq!(client().post(format!("{}/", site.url)).send_empty().unwrap().status(), 405);
     for path in ["/.ai/tasks.json", "/tasks?id=9", "/sessions?id=../x", "/decisions?id=%00"] {
-        let response = client().get(format!("{}{path}", site.url)).send().unwrap();
+        let response = client().get(format!("{}{path}", site.url)).call().unwrap();
         assert_eq!(response.status(), 404, "{path}");
         assert_has!(
             response.headers()["content-security-policy"].to_str().unwrap(),
@@ -368,7 +367,7 @@ fn nothing_is_served_without_the_printed_token() {
     let parts = |site: &Service| site.url.splitn(4, '/').map(str::to_owned).collect::<Vec<_>>();
     let address = format!("http://{}", parts(&site)[2]);
     for path in ["/", "/sessions?id=second", &format!("/{}/", parts(&other).pop().unwrap())] {
-        let response = client().get(format!("{address}{path}")).send().unwrap();
+        let response = client().get(format!("{address}{path}")).call().unwrap();
         assert_eq!(response.status(), 403, "{path}");
     }
     assert_has!(site.page(""), "$3.00");

@@ -270,20 +270,20 @@ impl Service {
         command.arg(format!("-httpListenAddr={address}"));
         let service = Self { process: command.spawn().unwrap(), url: format!("http://{address}") };
         Sandbox::wait_until("the receiver is ready", || {
-            client().get(format!("{}/health", service.url)).send().is_ok()
+            client().get(format!("{}/health", service.url)).call().is_ok()
         });
         service
     }
 
     /// By the query that `docs/teams.md` gives.
     fn total(&self, metric: &str, labels: &str) -> String {
-        let get = |path: &str| client().get(format!("{}{path}", self.url)).send().unwrap();
+        let get = |path: &str| client().get(format!("{}{path}", self.url)).call().unwrap();
         get("/internal/force_flush");
         // It remembers which series a selector matched, so no selector is used twice.
         let now = jiff::Timestamp::now();
         let query = format!("sum(last_over_time({metric}{{unused!='{now}',{labels}}}[30d]))");
         let path = format!("/api/v1/query?nocache=1&time={}&query={query}", now.as_second() + 60);
-        let answer: Value = get(&path).json().unwrap();
+        let answer: Value = serde_json::from_reader(get(&path).into_body().into_reader()).unwrap();
         let total = answer["data"]["result"][0]["value"][1].as_str();
         format!("{:.2}", total.unwrap_or_else(|| panic!("{answer}")).parse::<f64>().unwrap())
     }

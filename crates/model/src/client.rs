@@ -8,13 +8,15 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use reqwest::header::{HeaderValue, RETRY_AFTER};
-use reqwest::{StatusCode, blocking};
 use runecho_exec::Deadline;
 use runecho_privacy::{Class, Destination, excerpt, redact};
 use serde::Deserialize;
 use serde_json::json;
+use ureq::Body;
+use ureq::http::header::RETRY_AFTER;
+use ureq::http::{HeaderMap, HeaderValue, Response, StatusCode};
 
+use crate::http::Endpoint;
 use crate::{ApiUsage, PriceTable};
 
 const API_VERSION: &str = "2023-06-01";
@@ -40,8 +42,7 @@ pub struct ApiAccess<'a> {
 
 /// A connection to the Messages API, which adds up what its replies cost.
 pub struct Client<'a> {
-    http: blocking::Client,
-    key: HeaderValue,
+    endpoint: Endpoint,
     access: ApiAccess<'a>,
     spent_usd: Mutex<f64>,
 }
@@ -91,9 +92,13 @@ impl<'a> ApiAccess<'a> {
         let key = HeaderValue::from_str(key.trim()).ok().filter(|key| !key.is_empty());
         let mut key = key.with_context(|| format!("{origin} is not an API key"))?;
         key.set_sensitive(true);
-        let http = crate::http::builder(self.url, self.extra_ca_certs)?;
-        let http = http.build().context("cannot set up HTTPS")?;
-        Ok(Some(Client { http, key, access: self, spent_usd: Mutex::new(0.0) }))
+        let mut headers = HeaderMap::new();
+        headers.insert("x-api-key", key);
+        headers.insert("anthropic-version", HeaderValue::from_static(API_VERSION));
+        let url = format!("{}/v1/messages", self.url.trim_end_matches('/'));
+        let endpoint = Endpoint::new(&url, headers, self.extra_ca_certs)
+            .context("cannot reach the Messages API")?;
+        Ok(Some(Client { endpoint, access: self, spent_usd: Mutex::new(0.0) }))
     }
 }
 
@@ -119,7 +124,7 @@ impl Client<'_> {
         })
     }
 
-    fn send(&self, request: Request<'_>) -> Result<blocking::Response> {
+    fn send(&self, request: Request<'_>) -> Result<Response<Body>> {
         let api = &self.access;
         if let Some(destination) = api.destination {
             let class = Class::of_text(request.prompt);
@@ -128,19 +133,17 @@ impl Client<'_> {
                 "no model was asked, since that would send it {class} data"
             );
         }
-        let url = format!("{}/v1/messages", api.url.trim_end_matches('/'));
-        let body = json!({
+        let body = serde_json::to_vec(&json!({
             "model": api.model,
             "max_tokens": request.max_tokens,
             "system": request.system,
             "messages": [{"role": "user", "content": redact(request.prompt)}],
-        });
+        }))?;
         let deadline = Deadline::after(request.timeout);
         let mut attempt = 1;
         loop {
-            let post = self.http.post(&url).timeout(deadline.remaining()).json(&body);
-            let post = post.header("x-api-key", &self.key).header("anthropic-version", API_VERSION);
-            let response = post.send().context("cannot reach the Messages API")?;
+            let response = self.endpoint.post("application/json", &body, deadline.remaining());
+            let response = response.context("cannot reach the Messages API")?;
             let status = response.status();
             if status.is_success() {
                 return Ok(response);
@@ -185,14 +188,15 @@ fn key_from(command: &str, deadline: Deadline) -> Result<String> {
     Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }
 
-fn body_of(response: blocking::Response) -> Result<Vec<u8>> {
+fn body_of(response: Response<Body>) -> Result<Vec<u8>> {
     let mut body = Vec::new();
-    let length = response.take(MAX_REPLY_BYTES + 1).read_to_end(&mut body)? as u64;
+    let length =
+        response.into_body().into_reader().take(MAX_REPLY_BYTES + 1).read_to_end(&mut body)? as u64;
     ensure!(length <= MAX_REPLY_BYTES, "it is over {} MiB", MAX_REPLY_BYTES >> 20);
     Ok(body)
 }
 
-fn retry_after(response: &blocking::Response) -> Option<Duration> {
+fn retry_after(response: &Response<Body>) -> Option<Duration> {
     let seconds = response.headers().get(RETRY_AFTER)?.to_str().ok()?.parse().ok()?;
     Some(Duration::from_secs(seconds))
 }

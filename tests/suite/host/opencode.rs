@@ -242,18 +242,10 @@ impl Server {
     }
 
     fn post(&self, path: &str, body: &Value) -> Value {
-        let client = reqwest::blocking::Client::builder()
-            .no_proxy()
-            .timeout(Duration::from_mins(2))
-            .build()
-            .unwrap();
-        client
-            .post(format!("{}{path}", self.1))
-            .json(body)
-            .send()
-            .unwrap()
-            .json()
-            .unwrap_or_default()
+        let post = crate::dashboard::client().post(format!("{}{path}", self.1));
+        let post = post.config().timeout_global(Some(Duration::from_mins(2))).build();
+        let response = post.content_type("application/json").send(body.to_string()).unwrap();
+        serde_json::from_reader(response.into_body().into_reader()).unwrap_or_default()
     }
 }
 

@@ -9,11 +9,12 @@ use opentelemetry_proto::tonic::collector::metrics::v1::{
 };
 use percent_encoding::percent_decode_str;
 use prost::Message;
-use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
-use reqwest::{StatusCode, blocking};
+use runecho_model::http::Endpoint;
 use runecho_privacy::excerpt;
 use runecho_workspace::config::Config;
 use runecho_workspace::{Environment, env};
+use ureq::http::header::CONTENT_TYPE;
+use ureq::http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
 use url::Url;
 
 const METRICS_PATH: &str = "/v1/metrics";
@@ -32,8 +33,7 @@ pub(crate) enum Receipt {
 }
 
 pub struct Collector {
-    http: blocking::Client,
-    url: Url,
+    endpoint: Endpoint,
     /// The URL without whatever may be a credential.
     address: String,
     is_users_own: bool,
@@ -54,14 +54,13 @@ impl Collector {
     fn new(env: &Environment, endpoint: &str, is_users_own: bool) -> Result<Self> {
         let url = metrics_url(endpoint)?;
         let own_headers = if is_users_own { credentials(env) } else { None };
-        let http = runecho_model::http::builder(
+        let endpoint = Endpoint::new(
             url.as_str(),
+            headers(&own_headers.unwrap_or_default())?,
             env.variables.path(env::NODE_EXTRA_CA_CERTS).as_deref(),
-        )?
-        .default_headers(headers(&own_headers.unwrap_or_default())?)
-        .timeout(PATIENCE);
+        )?;
         let address = url.origin().ascii_serialization() + url.path();
-        Ok(Self { http: http.build().context("cannot set up HTTPS")?, url, address, is_users_own })
+        Ok(Self { endpoint, address, is_users_own })
     }
 
     pub fn address(&self) -> &str {
@@ -76,14 +75,13 @@ impl Collector {
     }
 
     fn try_post(&self, request: &Request) -> Result<Receipt> {
-        let post = self.http.post(self.url.clone()).header(CONTENT_TYPE, "application/x-protobuf");
-        let sent = post.body(request.encode_to_vec()).send();
-        let response = sent.map_err(reqwest::Error::without_url)?;
+        let response =
+            self.endpoint.post("application/x-protobuf", &request.encode_to_vec(), PATIENCE)?;
         let status = response.status();
         let kind = response.headers().get(CONTENT_TYPE);
         let is_page = kind.is_some_and(|it| it.as_bytes().starts_with(b"text/html"));
         let mut answer = Vec::new();
-        response.take(MAX_ANSWER_BYTES).read_to_end(&mut answer)?;
+        response.into_body().into_reader().take(MAX_ANSWER_BYTES).read_to_end(&mut answer)?;
         // That is about the sender. The collector has not looked at the points.
         if matches!(status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) {
             let fix = if self.is_users_own {
