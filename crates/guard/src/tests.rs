@@ -434,6 +434,59 @@ fn everyday_powershell_passes() {
 }
 
 #[test]
+fn a_one_liner_is_followed_through_its_strings_variables_and_loops() {
+    let fixture = Fixture::new();
+    let python = [
+        (true, "os.system('git reset ' '--hard')"),
+        (true, "how='--hard'; os.system(f'git reset {how:s} {{}}')"),
+        (true, "for how in ['--soft', '--hard']:\n  # Why.\n\n  os.system('git reset ' + how)"),
+        (true, "subprocess.run(('git', 'reset', '--hard'), check=True)"),
+        (true, "print(f'{1:#x}', \"\"\"a'\"b\"\"\", 7 // 2); os.system('git reset --hard')"),
+        (true, "c='git reset --hard'; f(c='ls'); os.system(c)"),
+        (true, "[os.system('git reset --hard') for _ in range(2)]"),
+        (true, "c: str = 'git reset --hard'; os.system(c)"),
+        (true, "f(1)) ]; os.system('git reset --hard')"),
+        (false, "print('os.system(\"git reset --hard\")')"),
+        (false, "print(1) # os.system('git reset --hard')"),
+        (false, "a, b = 'git reset --hard', 'ls'; os.system(b)"),
+    ];
+    let javascript = [
+        (true, "const a='reset', b='--hard'; execSync(`git ${a} ${b}`)"),
+        (true, "for (const how of ['--hard']) { execSync('git reset ' + how) }"),
+        (true, "s.replace(/['/]/g, ''); i++ / 2; execSync('git reset --hard')"),
+        (true, "require('child_process')\n  .exec('git reset --hard')"),
+        (true, "(async () => { await cp?.spawn('git', ['reset', '--hard']) })()"),
+        (false, "f(/* execSync('git reset --hard') */) // execSync('git reset --hard')"),
+        (true, "if (a) /'/.test(typeof /'/); if (b) {} /'/.test(c); execSync('git reset --hard')"),
+        (false, "/x/.exec('git reset --hard')"),
+    ];
+    for (program, cases) in [("python3 -c", &python[..]), ("node -e", &javascript[..])] {
+        for (is_held, code) in cases {
+            let verdict = fixture.verdict(&format!("{program} {}", quote(code)));
+            assert_eq!(verdict > Verdict::Pass, *is_held, "{code}");
+        }
+        let too_deep = format!("{program} {}", quote(&"f([".repeat(5000)));
+        assert!(fixture.verdict(&too_deep) > Verdict::Pass);
+    }
+}
+
+#[test]
+fn any_text_is_parsed_as_a_one_liner_without_a_crash_or_a_hang() {
+    let pieces = "( ) [ ] { } ${ ' \" ''' f' ` \\ / /* # \n ; , : = => + . ?. a é 1 for in of as \
+        def lambda function while new";
+    let pieces: Vec<_> = pieces.split(' ').chain([" "]).collect();
+    let fixture = Fixture::new();
+    check_property(&prop::collection::vec(select(pieces), 0..16), |pieces| {
+        let code = quote(&format!("os.system('git reset --hard');{}", pieces.concat()));
+        for program in ["python3 -c", "node -e"] {
+            let verdict = fixture.verdict(&format!("{program} {code}"));
+            prop_assert!(verdict > Verdict::Pass);
+        }
+        Ok(())
+    });
+}
+
+#[test]
 fn any_text_is_parsed_as_powershell_and_cmd_without_a_crash_or_a_hang() {
     use crate::shell::windows::Shell;
 

@@ -2,15 +2,16 @@
 //!
 //! A string is data unless it reaches one of those calls.
 
+mod parser;
+
 use std::collections::HashMap;
 
-use tree_sitter::{Node, Parser};
-
-use super::Tracer;
+pub(super) use self::parser::Dialect;
+use self::parser::{Kind, Node};
+use super::{Tracer, Unreadable};
 use crate::act::{Act, Removal};
 use crate::mark;
 use crate::options::is_among;
-use crate::shell::unescape;
 
 const MAX_DEPTH: usize = 100;
 
@@ -21,18 +22,10 @@ const REMOVES_TREE: &str = "rmtree rm_rf rm_r remove_tree rimraf rimrafSync empt
 const REMOVES: &str = "unlink unlinkSync rm rmSync rmdir rmdirSync";
 const WRITES: &str = "writeFile writeFileSync appendFile appendFileSync createWriteStream truncateSync file_put_contents";
 const READS: &str = "readFile readFileSync file_get_contents";
-/// Loops, and functions, whose calls are not counted.
-const REPEATS: &str = "for_statement for_in_statement while_statement do_statement list_comprehension generator_expression \
-    lambda arrow_function function_expression function_definition function_declaration";
+const HOME_VARIABLES: &str = "process.env.HOME os.environ['HOME'] os.environ[\"HOME\"]";
 /// The result is as good as the receiver, or with none the first argument.
 const KEEPS: &str = "str String toString read readlines strip trim decode splitlines resolve absolute abspath realpath \
     normalize dumps stringify text";
-
-#[derive(Debug, Clone, Copy)]
-pub(super) enum Dialect {
-    Python,
-    JavaScript,
-}
 
 /// A list is a command's arguments; anything else is text.
 #[derive(Clone)]
@@ -55,17 +48,14 @@ impl Tracer<'_> {
         if !code.contains('(') {
             return mark::unknown();
         }
-        let grammar = match dialect {
-            Dialect::Python => tree_sitter_python::LANGUAGE,
-            Dialect::JavaScript => tree_sitter_javascript::LANGUAGE,
+        let Some(statements) = parser::parse(dialect, code) else {
+            self.unreadable.get_or_insert(Unreadable::TooManySteps);
+            return mark::unknown();
         };
-        let mut parser = Parser::new();
-        parser.set_language(&grammar.into()).expect("the grammars match the runtime");
-        let Some(tree) = parser.parse(code, None) else { return mark::unknown() };
         self.subshell(|tracer| {
             let mut reader =
                 Reader { tracer, code, stdin, variables: HashMap::new(), stdout: mark::unknown() };
-            reader.value(tree.root_node(), 0);
+            reader.values(&statements, 0);
             reader.stdout
         })
     }
@@ -73,70 +63,46 @@ impl Tracer<'_> {
 
 impl<'t> Reader<'t, '_> {
     /// Follows `node` and everything in it.
-    fn value(&mut self, node: Node<'_>, depth: usize) -> Value {
+    fn value(&mut self, node: &Node<'t>, depth: usize) -> Value {
         // Only long chains of operators or calls nest this deep. Their far end goes unread.
         if depth > MAX_DEPTH {
             return Value::unknown();
         }
-        let source = self.source(node);
-        let field = |name| node.child_by_field_name(name);
         let first_act = self.tracer.acts.len();
-        let value = match node.kind() {
-            "call" | "call_expression" | "new_expression" => self.call(node, depth),
-            "identifier" => self.variables.get(source).cloned().unwrap_or_else(Value::unknown),
-            "string_content" | "string_fragment" | "escape_sequence" => {
-                Value::Text(unescape(source))
+        let value = match &node.kind {
+            _ if is_among(node.source, HOME_VARIABLES) => self.home(),
+            _ if is_among(node.source, "sys.stdin process.stdin") => {
+                Value::Text(self.stdin.to_owned())
             }
-            "string_start" | "string_end" | "comment" => Value::Text(String::new()),
-            "list" | "tuple" | "array" => Value::List(self.texts(node, depth)),
-            "string"
-            | "template_string"
-            | "concatenated_string"
-            | "interpolation"
-            | "template_substitution"
-            | "parenthesized_expression"
-            | "await_expression" => Value::Text(self.texts(node, depth).concat()),
-            "binary_operator" | "binary_expression" => {
-                match field("operator").map(|it| self.source(it)) {
-                    Some("+") => Value::Text(self.texts(node, depth).concat()),
-                    Some("/") => Value::Text(self.texts(node, depth).join("/")),
-                    _ => self.opaque(node, depth),
-                }
+            Kind::Name => self.variables.get(node.source).cloned().unwrap_or_else(Value::unknown),
+            Kind::Literal(text) => Value::Text(text.clone()),
+            Kind::Concatenation(parts) => Value::Text(self.texts(parts, depth).concat()),
+            Kind::PathJoin(parts) => Value::Text(self.texts(parts, depth).join("/")),
+            Kind::List(items) => Value::List(self.texts(items, depth)),
+            Kind::Call { callee, arguments, arguments_source } => {
+                self.call(callee, arguments, arguments_source, depth)
             }
-            "assignment"
-            | "assignment_expression"
-            | "variable_declarator"
-            | "for_statement"
-            | "for_in_statement" => {
-                let value = field("right")
-                    .or(field("value"))
-                    .map_or_else(Value::unknown, |it| self.value(it, depth + 1));
-                let name = field("left").or(field("name")).map_or("", |it| self.source(it));
-                match (field("body"), value) {
-                    (None, value) => _ = self.variables.insert(name, value),
-                    (Some(body), value) => self.each(name, value, body, depth),
-                }
+            Kind::Assignment { name, value } => {
+                let value = self.value(value, depth + 1);
+                self.variables.insert(name, value);
                 Value::unknown()
             }
-            "as_pattern" => {
-                let value =
-                    node.named_child(0).map_or_else(Value::unknown, |it| self.value(it, depth + 1));
-                self.variables.insert(field("alias").map_or("", |it| self.source(it)), value);
+            Kind::ForEach { name, items, body } => {
+                let items = self.value(items, depth + 1);
+                self.each(name, items, body, depth);
                 Value::unknown()
             }
-            _ if is_among(source, "process.env.HOME os.environ['HOME'] os.environ[\"HOME\"]") => {
-                self.home()
-            }
-            _ if is_among(source, "sys.stdin process.stdin") => Value::Text(self.stdin.to_owned()),
-            _ => self.opaque(node, depth),
+            Kind::Member { object, .. } => self.opaque(std::slice::from_ref(object), depth),
+            Kind::Repeated(parts) | Kind::Other(parts) => self.opaque(parts, depth),
         };
-        if self.tracer.acts.len() > first_act && is_among(node.kind(), REPEATS) {
+        let may_repeat = matches!(node.kind, Kind::ForEach { .. } | Kind::Repeated(_));
+        if may_repeat && self.tracer.acts.len() > first_act {
             self.tracer.repeat_from(first_act);
         }
         if self.tracer.is_spent(value.text().len()) { Value::unknown() } else { value }
     }
 
-    fn each(&mut self, name: &'t str, items: Value, body: Node<'_>, depth: usize) {
+    fn each(&mut self, name: &'t str, items: Value, body: &[Node<'t>], depth: usize) {
         let items = match items {
             Value::List(items) => items,
             Value::Text(text) => {
@@ -149,22 +115,24 @@ impl<'t> Reader<'t, '_> {
         };
         for item in items {
             self.variables.insert(name, Value::Text(item));
-            self.value(body, depth + 1);
+            self.values(body, depth);
         }
     }
 
-    fn call(&mut self, node: Node<'_>, depth: usize) -> Value {
-        let callee =
-            node.child_by_field_name("function").or(node.child_by_field_name("constructor"));
-        let object = callee.and_then(|callee| callee.child_by_field_name("object"));
-        let name =
-            callee.map_or("", |callee| self.source(callee).rsplit('.').next().unwrap_or_default());
-        let owner = object.map_or("", |object| self.source(object));
-        let receiver =
-            object.map_or_else(Value::unknown, |object| self.value(object, depth + 1)).text();
-        let list = node.child_by_field_name("arguments");
-        let options = list.map_or("", |list| self.source(list));
-        let args = list.map_or(Vec::new(), |list| self.values(list, depth));
+    fn call(
+        &mut self,
+        callee: &Node<'t>,
+        arguments: &[Node<'t>],
+        options: &str,
+        depth: usize,
+    ) -> Value {
+        let (name, owner, receiver) = if let Kind::Member { object, name } = &callee.kind {
+            (*name, object.source, self.value(object, depth + 1).text())
+        } else {
+            self.value(callee, depth + 1);
+            (callee.source, "", mark::unknown())
+        };
+        let args = self.values(arguments, depth);
         let arg = |at: usize| args.get(at).map(Value::text).unwrap_or_default();
         // A path object's methods act on it; a module's functions act on their first argument.
         let is_method = receiver != mark::unknown() || args.is_empty();
@@ -257,17 +225,17 @@ impl<'t> Reader<'t, '_> {
         })
     }
 
-    fn opaque(&mut self, node: Node<'_>, depth: usize) -> Value {
-        self.values(node, depth);
+    fn opaque(&mut self, nodes: &[Node<'t>], depth: usize) -> Value {
+        self.values(nodes, depth);
         Value::unknown()
     }
 
-    fn values(&mut self, node: Node<'_>, depth: usize) -> Vec<Value> {
-        node.named_children(&mut node.walk()).map(|child| self.value(child, depth + 1)).collect()
+    fn values(&mut self, nodes: &[Node<'t>], depth: usize) -> Vec<Value> {
+        nodes.iter().map(|node| self.value(node, depth + 1)).collect()
     }
 
-    fn texts(&mut self, node: Node<'_>, depth: usize) -> Vec<String> {
-        self.values(node, depth).iter().map(Value::text).collect()
+    fn texts(&mut self, nodes: &[Node<'t>], depth: usize) -> Vec<String> {
+        self.values(nodes, depth).iter().map(Value::text).collect()
     }
 
     fn home(&self) -> Value {
@@ -276,10 +244,6 @@ impl<'t> Reader<'t, '_> {
             .home
             .as_ref()
             .map_or_else(Value::unknown, |home| Value::Text(home.to_string_lossy().into_owned()))
-    }
-
-    fn source(&self, node: Node<'_>) -> &'t str {
-        self.code.get(node.byte_range()).unwrap_or_default()
     }
 }
 
