@@ -173,7 +173,10 @@ fn every_rule_catches_and_spares_its_examples() {
     let (running, with_domains) = (Fixture::during_run(), Fixture::with_domains());
     let mut wrong = Vec::new();
     for rule in rules::all() {
-        assert!(!rule.catches.is_empty() && !rule.spares.is_empty(), "{} needs examples", rule.id);
+        let has_examples = !rule.catches.is_empty() && !rule.spares.is_empty();
+        // A rule cannot name a host's files or flags, so these two have their examples in this file.
+        let is_about_hosts = ["write-host-config", "unguarded-host"].contains(&rule.id);
+        assert!(has_examples || is_about_hosts, "{} needs examples", rule.id);
         let fixture = match rule.id {
             "scope-malformed" => &broken,
             id if id.starts_with("scope-") => &locked,
