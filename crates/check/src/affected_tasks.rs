@@ -13,7 +13,7 @@ use runecho_workspace::glob::PathSet;
 
 use crate::impact::{Change, Impact};
 
-/// As [`Self::flag_affected`], for what changed between the two newest snapshots.
+/// Flags the tasks that are affected by what changed between the two newest snapshots.
 pub fn flag_latest_change(workspace: &Workspace) -> Result<Vec<Affected>> {
     let Some(history) = History::open_existing(workspace.project())? else { return Ok(Vec::new()) };
     let [new, old] = &history.log(2)?[..] else { return Ok(Vec::new()) };
@@ -74,7 +74,8 @@ fn flag(
     Affected::log_new(workspace.project(), &found).map(|()| found)
 }
 
-/// Those that the scope uses from elsewhere come first, since nothing else would point to them.
+/// Returns the changed symbols that reach `scope`. Those that the scope uses from elsewhere come first,
+/// since nothing else would point to them.
 fn symbols_that_reach(
     scope: &PathSet,
     changed: &[(Target, Change)],

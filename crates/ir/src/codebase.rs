@@ -43,12 +43,13 @@ impl Codebase {
         self.federation.get_or_init(|| Federation::survey(self, deadline))
     }
 
-    /// This project, then the linked ones.
+    /// Returns this project, and then the linked ones.
     pub(crate) fn with_linked(&self, deadline: Deadline) -> impl Iterator<Item = &Self> {
         std::iter::once(self).chain(&self.federation(deadline).projects)
     }
 
-    /// As a linked project: it links no further, and leaves to `earlier` ones the files they have.
+    /// Turns this into a linked project, which links no further and leaves to `earlier` ones the files that
+    /// they have.
     pub(crate) fn linked_as<'a>(
         mut self,
         namespace: String,
@@ -68,7 +69,7 @@ impl Codebase {
         }
     }
 
-    /// Absent unless this is a linked project.
+    /// Returns the way to this project, if it is a linked one.
     pub fn origin(&self) -> Option<&Origin> {
         self.origin.as_ref()
     }
@@ -79,7 +80,7 @@ impl Codebase {
             .map_or_else(|| file.path.clone(), |it| format!("{}:{}", it.namespace, file.path))
     }
 
-    /// This project's own.
+    /// Returns this project's own files.
     pub fn files(&self) -> &[SourceFile] {
         &self.sources.files
     }
@@ -95,7 +96,7 @@ impl Codebase {
         Some(manifest::root_hash(hashes.iter().map(|(path, hash)| (*path, &**hash))))
     }
 
-    /// The same for each file that would be indexed, by path.
+    /// Returns the hash of each file that would be indexed, by path.
     pub fn file_hashes(&self, deadline: Deadline) -> Option<Vec<(&str, Cow<'_, str>)>> {
         let hash = |file| match self.stored_hash(file) {
             Some(outcome) => Some(outcome.ok().map(Cow::from)),

@@ -15,7 +15,7 @@ pub struct Symbol {
     pub line: usize,
     pub end_line: usize,
     pub visibility: Visibility,
-    /// Of the declaration's text, so it holds when the declaration only moves.
+    /// A hash of the declaration's text, which holds when the declaration only moves.
     pub hash: String,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub test: bool,
@@ -47,12 +47,12 @@ pub enum Visibility {
 }
 
 impl Symbol {
-    /// With all of its parents.
+    /// Returns the symbol's name with all of its parents.
     pub fn full_name(&self) -> String {
         self.parent.as_ref().map_or(self.name.clone(), |parent| format!("{parent}.{}", self.name))
     }
 
-    /// With its nearest parent, as in `Cart.total`.
+    /// Returns the symbol's name with its nearest parent, as in `Cart.total`.
     pub fn short_name(&self) -> String {
         match self.parent.as_deref().and_then(|parent| parent.rsplit('.').next()) {
             Some(parent) => format!("{parent}.{}", self.name),
@@ -94,7 +94,7 @@ pub(crate) struct Entry<'a> {
 /// What was found in a file.
 #[derive(Debug, Default)]
 pub struct Parsed {
-    /// In source order.
+    /// The file's symbols, in source order.
     pub symbols: Vec<Symbol>,
     /// Names that the file exports without declaring them.
     pub reexports: Vec<String>,

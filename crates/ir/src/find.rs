@@ -13,14 +13,14 @@ use crate::{Codebase, Kind, Origin, Parser, Role, SourceFile, Symbol};
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Definition {
-    /// After its namespace and a colon, if it is a linked project's.
+    /// The file's path. A linked project's comes after its namespace and a colon.
     pub path: String,
     #[serde(flatten)]
     pub origin: Option<Origin>,
     pub line: usize,
-    /// With its nearest parent.
+    /// The name with its nearest parent.
     pub name: String,
-    /// With all of its parents.
+    /// The name with all of its parents.
     #[serde(skip)]
     pub full_name: String,
     pub kind: Kind,
@@ -58,8 +58,11 @@ impl Codebase {
         let may_define = |file: &&SourceFile| {
             file.read().is_ok_and(|it| finder.find(&it.text().to_ascii_lowercase()).is_some())
         };
-        let files: Vec<_> =
-            self.files().par_iter().filter(|_| !name.is_empty()).filter(may_define).collect();
+        let files: Vec<_> = if name.is_empty() {
+            Vec::new()
+        } else {
+            self.files().par_iter().filter(may_define).collect()
+        };
 
         let likeness = |symbol: &Symbol| match symbol.name.to_ascii_lowercase().find(&folded)? {
             _ if symbol.kind == Kind::Import => None,

@@ -21,7 +21,8 @@ use crate::walk::Sources;
 /// A syntax tree takes some fifty times its source's size, so larger files take turns.
 const LARGE_FILE_BYTES: u64 = 256 << 10;
 
-/// Only input that defeats error recovery takes this long. It is indexed without symbols.
+/// The time that parsing one file may take. Only input that defeats error recovery takes this long, and it
+/// is indexed without symbols.
 const PARSE_TIME: Duration = Duration::from_secs(30);
 
 #[derive(Debug, Serialize)]

@@ -21,14 +21,14 @@ const EXTRACTOR: &str = concat!(env!("CARGO_PKG_VERSION"), "/2");
 struct Manifest {
     extractor: String,
     index_stamp: Stamp,
-    /// In the order of their paths.
+    /// The files' records, in the order of their paths.
     records: Vec<Record>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Record {
     pub(crate) path: String,
-    /// Absent if the file was written so recently that its stamp proves nothing.
+    /// The file's stamp. There is none if the file was written so recently that its stamp proves nothing.
     pub(crate) stamp: Option<Stamp>,
     pub(crate) outcome: Result<Indexed, SkipReason>,
 }
@@ -56,8 +56,11 @@ impl StoredIndex {
         let stamp = Stamp::of(&index.metadata().ok()?);
         let mut entries = manifest.records.iter().filter_map(|record| record.outcome.as_ref().ok());
         let is_sound = entries.all(|entry| !entry.span.is_empty() && entry.span.end <= stamp.size);
-        (manifest.extractor == EXTRACTOR && manifest.index_stamp == stamp && is_sound)
-            .then_some(Self { index, records: manifest.records })
+        if manifest.extractor == EXTRACTOR && manifest.index_stamp == stamp && is_sound {
+            Some(Self { index, records: manifest.records })
+        } else {
+            None
+        }
     }
 
     /// Whether `files` are just those that were indexed, and none has changed.

@@ -91,7 +91,7 @@ impl<'a> Parser<'a> {
     }
 }
 
-/// Has `ai-ir` bring the index up to date, waits for it, and returns the index's `root_hash`.
+/// Asks `ai-ir` to bring the index up to date, waits for it, and returns the index's `root_hash`.
 pub fn updated_root_hash(workspace: &Workspace) -> Result<String> {
     let root = workspace.project().root();
     ensure!(workspace.is_in_project(), "{} is not a project, so it has no index", root.display());

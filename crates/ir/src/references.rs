@@ -12,7 +12,7 @@ pub struct Texts<'a> {
     pub root: &'a Path,
     /// The source files.
     pub paths: Vec<&'a str>,
-    /// Any file's text, manifests included.
+    /// The function that reads any file's text, manifests included.
     pub read: Box<Read<'a>>,
 }
 
@@ -22,7 +22,7 @@ type Read<'a> = dyn Fn(&str) -> Option<Vec<u8>> + Send + Sync + 'a;
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Target {
     pub path: String,
-    /// With all of its parents.
+    /// The symbol's name with all of its parents.
     pub name: String,
 }
 

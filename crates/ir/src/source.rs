@@ -17,7 +17,7 @@ const SNIFFED_BYTES: usize = 8192;
 
 #[derive(Debug, Clone)]
 pub struct SourceFile {
-    /// Relative to the root, with forward slashes, in Unicode NFC.
+    /// The file's path, relative to the root, with forward slashes and in Unicode NFC.
     pub path: String,
     pub(crate) location: PathBuf,
     pub(crate) language: Language,
@@ -52,7 +52,7 @@ impl SkipReason {
 pub(crate) struct Contents(Vec<u8>);
 
 impl SourceFile {
-    /// Empty at the root.
+    /// Returns the file's folder, which is empty at the root.
     pub(crate) fn folder(&self) -> &str {
         self.path.rsplit_once('/').map_or("", |(folder, _)| folder)
     }
@@ -112,7 +112,7 @@ pub(crate) struct Stamp {
     pub(crate) size: u64,
     inode: u64,
     modified: (i64, i64),
-    /// Unlike the modification time, this cannot be set back.
+    /// The time at which the file's status changed. Unlike the modification time, this cannot be set back.
     changed: (i64, i64),
 }
 

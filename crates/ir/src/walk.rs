@@ -21,7 +21,7 @@ use unicode_normalization::UnicodeNormalization;
 use crate::Language;
 use crate::source::{SkipReason, SourceFile, Stamp};
 
-/// Never code, so not worth a mention.
+/// The folders of tools. They never hold code, so leaving them out is not worth a mention.
 const TOOL_FOLDERS: &[&str] =
     &[".git", ".hg", ".jj", ".ai", ".cursor", ".idea", ".vscode", "__pycache__"];
 
@@ -49,10 +49,10 @@ const BUILD_FOLDERS: &[(&str, &[&str])] = &[
 
 #[derive(Debug)]
 pub struct Sources {
-    /// In bytewise order of their paths.
+    /// The source files, in bytewise order of their paths.
     pub files: Vec<SourceFile>,
     pub(crate) skipped: BTreeMap<SkipReason, usize>,
-    /// False if the deadline cut the walk short.
+    /// Whether the walk was finished before the deadline.
     pub(crate) is_complete: bool,
     pub(crate) listed_at: SystemTime,
 }
@@ -101,7 +101,7 @@ struct Walk {
 
 struct Folder {
     location: PathBuf,
-    /// Below the root, with a closing slash. Absent if it is not UTF-8.
+    /// The folder's path below the root, with a closing slash. There is none if it is not UTF-8.
     path: Option<String>,
     rules: Option<Arc<Rules>>,
 }
@@ -167,8 +167,11 @@ impl Walk {
             return Some(SkipReason::DependencyFolder);
         }
         // A plain folder of several clones is one workspace; inside a repository they are strangers.
-        (kind_of(".git")?.is_file() || self.root_is_repository)
-            .then_some(SkipReason::NestedWorktree)
+        if kind_of(".git")?.is_file() || self.root_is_repository {
+            Some(SkipReason::NestedWorktree)
+        } else {
+            None
+        }
     }
 
     fn inner_folder(&self, outer: &Folder, name: &OsStr) -> Option<Folder> {
@@ -220,7 +223,7 @@ impl Folder {
         Some(if path.is_ascii() { path } else { path.nfc().collect() })
     }
 
-    /// As in git, a line that is no pattern costs only itself.
+    /// Adds the rules of `ignore_file`. As in git, a line that is no pattern costs only itself.
     fn obey(&mut self, ignore_file: Option<PathBuf>) {
         let mut builder = GitignoreBuilder::new(&self.location);
         _ = ignore_file.and_then(|file| builder.add(file));

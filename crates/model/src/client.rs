@@ -36,7 +36,7 @@ pub struct ApiAccess<'a> {
     pub key_command: Option<&'a str>,
     pub extra_ca_certs: Option<&'a Path>,
     pub prices: PriceTable<'a>,
-    /// Where the model runs, if the project limits where its data may go.
+    /// The place where the model runs, if the project limits where its data may go.
     pub destination: Option<Destination>,
 }
 

@@ -54,7 +54,7 @@ pub struct PriceTable<'a> {
     custom: &'a BTreeMap<String, PriceSettings>,
 }
 
-/// Where a model's price comes from.
+/// The source of a model's price.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Pricing {
     BuiltIn,

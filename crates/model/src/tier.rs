@@ -20,14 +20,17 @@ pub enum Tier {
 }
 
 impl Tier {
-    /// Of an alias or a full id. A gateway's own names have none.
+    /// Returns the tier of an alias or a full id. A gateway's own names have none.
     pub fn of(model: &str) -> Option<Self> {
         Self::all_in(model).next()
     }
 
     pub fn only_one_in(text: &str) -> Option<Self> {
         let mut tiers = Self::all_in(text);
-        tiers.next().filter(|_| tiers.next().is_none())
+        match (tiers.next(), tiers.next()) {
+            (only, None) => only,
+            _ => None,
+        }
     }
 
     fn all_in(text: &str) -> impl Iterator<Item = Self> {

@@ -6,7 +6,7 @@ use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
 
-/// Above this many prompt tokens, some models charge more for the whole request.
+/// The number of prompt tokens above which some models charge more for the whole request.
 const LONG_PROMPT_TOKENS: u64 = 100_000;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]

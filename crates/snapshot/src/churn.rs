@@ -15,7 +15,8 @@ const NAMED_HOTSPOTS: usize = 8;
 const UNSTABLE_CHANGES: usize = 5;
 /// Twenty sessions.
 const UNSTABLE_SNAPSHOTS: usize = 40;
-/// More is a checkout or a formatter, which says nothing of any one symbol.
+/// The most files that one change may touch and still count. More is a checkout or a formatter, which says
+/// nothing of any one symbol.
 const MAX_EDITED_FILES: usize = 100;
 
 #[derive(Debug, Serialize)]
@@ -28,7 +29,7 @@ pub struct Churn {
 #[derive(Debug, Serialize)]
 pub struct Hotspot {
     pub path: String,
-    /// Absent for the file as a whole.
+    /// The symbol that keeps changing. There is none for the file as a whole.
     pub symbol: Option<String>,
     pub changes: usize,
 }

@@ -16,7 +16,7 @@ use crate::tree::Declared;
 pub struct Diff {
     pub from: String,
     pub to: String,
-    /// In the order of their paths.
+    /// The files that differ, in the order of their paths.
     pub files: Vec<FileDiff>,
 }
 
@@ -76,7 +76,7 @@ impl Diff {
 }
 
 impl FileDiff {
-    /// Each symbol with `+`, `-` or `~` before it.
+    /// Returns each symbol with `+`, `-` or `~` before it.
     pub fn symbols(&self) -> impl Iterator<Item = (char, &String)> {
         let lists = [('+', &self.added), ('-', &self.removed), ('~', &self.modified)];
         lists.into_iter().flat_map(|(sign, names)| names.iter().map(move |name| (sign, name)))

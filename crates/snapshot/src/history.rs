@@ -15,7 +15,8 @@ use crate::{Diff, Tree, damage};
 pub const SESSION_START: &str = "session-start";
 pub const SESSION_END: &str = "session-end";
 
-/// Of the snapshots that hooks take. Those with other labels are a person's, and stay.
+/// The most snapshots that are kept of those that hooks take. Those with other labels are a person's, and
+/// stay.
 const KEPT_AUTOMATIC: u32 = 200;
 
 const COLUMNS: &str =
@@ -85,7 +86,7 @@ impl History {
         Ok(Self { db, root: project.root().display().to_string(), hidden: None })
     }
 
-    /// The same history without the files in `paths`, which have become private since they were stored.
+    /// Returns the history without the files in `paths`, which have become private since they were stored.
     #[must_use]
     pub fn without(self, paths: &PathSet) -> Self {
         Self { hidden: Some(paths.clone()), ..self }
@@ -142,7 +143,7 @@ impl History {
         Ok(id)
     }
 
-    /// As [`Self::take`], for a hook: a repeat adds nothing, and the oldest automatic ones go.
+    /// Takes a snapshot for a hook. A repeat adds nothing, and the oldest automatic ones go.
     pub fn take_automatic(&mut self, tree: &Tree<'_>, label: &str, session_id: &str) -> Result<()> {
         let earlier = self.latest(label, Some(session_id))?;
         if earlier.is_some_and(|it| label == SESSION_START || it.root_hash == tree.root_hash) {
@@ -152,7 +153,7 @@ impl History {
         self.prune(KEPT_AUTOMATIC)
     }
 
-    /// Newest first.
+    /// Returns the last `count` snapshots, newest first.
     pub fn log(&self, count: usize) -> Result<Vec<Snapshot>> {
         self.select("ORDER BY id DESC LIMIT ?1", [i64::try_from(count).unwrap_or(i64::MAX)])
     }
@@ -181,12 +182,13 @@ impl History {
         Diff::between(&old, &new)
     }
 
-    /// From `old` to the project's stored index.
+    /// Returns the difference from `old` to the project's stored index.
     pub fn diff_to_index(&self, old: &Snapshot, project: &Project) -> Result<Diff> {
         Diff::between(&self.tree(old)?, &Tree::of_index(project)?)
     }
 
-    /// Each without the files that are the same in both, so that the project's size hardly matters.
+    /// Returns both snapshots without the files that are the same in both, so that the project's size
+    /// hardly matters.
     pub(crate) fn differing_parts(&self, old: &Snapshot, new: &Snapshot) -> Result<[Tree<'_>; 2]> {
         let (before, after) = (self.version_ids(old)?, self.version_ids(new)?);
         Ok([

@@ -16,14 +16,15 @@ pub struct SymbolEvent {
     /// The snapshot that first shows it, and that one's time.
     pub snapshot_id: i64,
     pub timestamp: String,
-    /// Absent if no session was at work.
+    /// Returns the history of every symbol called `name`, oldest first. The name may be `Parent.name` or
+    /// `Parent::name`.
     pub session_id: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum SymbolChange {
-    /// It was there when the history begins.
+    /// The symbol was there when the history begins.
     Present,
     Introduced,
     Changed,
@@ -67,7 +68,11 @@ impl History {
                     symbol: symbol.to_owned(),
                     snapshot_id: snapshot.id,
                     timestamp: snapshot.timestamp.clone(),
-                    session_id: author(&snapshots, at).filter(|_| at > 0).map(str::to_owned),
+                    session_id: if at > 0 {
+                        author(&snapshots, at).map(str::to_owned)
+                    } else {
+                        None
+                    },
                 }
             }));
             before = now;
@@ -97,12 +102,26 @@ fn changes<'a>(
         |(path, name)| now.keys().any(|other| (other.0, bare(other.1)) == (path, name));
     let keys: BTreeSet<_> = before.keys().chain(now.keys()).copied().collect();
     let change = |key| match (before.get(&key), now.get(&key)) {
-        (None, _) => (!was_coarse(key)).then_some(SymbolChange::Introduced),
+        (None, _) => {
+            if was_coarse(key) {
+                None
+            } else {
+                Some(SymbolChange::Introduced)
+            }
+        }
         (Some(old), None) => {
-            (!old.is_empty() || !is_still_there(key)).then_some(SymbolChange::Removed)
+            if !old.is_empty() || !is_still_there(key) {
+                Some(SymbolChange::Removed)
+            } else {
+                None
+            }
         }
         (Some(old), Some(new)) => {
-            (old != new && !old.is_empty() && !new.is_empty()).then_some(SymbolChange::Changed)
+            if old != new && !old.is_empty() && !new.is_empty() {
+                Some(SymbolChange::Changed)
+            } else {
+                None
+            }
         }
     };
     keys.into_iter().filter_map(|key| Some((key, change(key)?))).collect()

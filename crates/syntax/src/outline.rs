@@ -7,7 +7,8 @@ use tree_sitter::{Node, Range, Tree};
 
 use crate::languages::Reader;
 
-/// Far deeper than declarations nest in real code, and far short of the stack's end.
+/// The deepest nesting that is walked. It is far deeper than declarations nest in real code, and far short
+/// of the stack's end.
 const MAX_DEPTH: usize = 100;
 
 /// The symbols that have been found in a file so far, and where the walk stands.
@@ -28,7 +29,7 @@ pub(crate) struct Outline<'a> {
     pub(crate) is_test_file: bool,
 }
 
-/// Where a declaration stands.
+/// The place of a declaration in its file.
 #[derive(Clone, Copy)]
 pub(crate) struct Span(pub(crate) Range);
 
@@ -85,7 +86,8 @@ impl<'a> Outline<'a> {
         str::from_utf8(self.bytes(node.range())).unwrap_or_default()
     }
 
-    /// Nothing for a range that takes in the braces that recovery adds after the end.
+    /// Returns the source in `range`. That is empty if the range takes in the braces that recovery adds
+    /// after the end.
     pub(crate) fn bytes(&self, range: Range) -> &'a [u8] {
         self.source.get(range.start_byte..range.end_byte).unwrap_or_default()
     }
@@ -164,7 +166,10 @@ impl<'a> Outline<'a> {
         node: impl Into<Option<Node<'tree>>>,
         mut visit: impl FnMut(&mut Self, Node<'tree>),
     ) {
-        let Some(node) = node.into().filter(|_| self.depth < MAX_DEPTH) else { return };
+        if self.depth >= MAX_DEPTH {
+            return;
+        }
+        let Some(node) = node.into() else { return };
         self.depth += 1;
         for child in node.named_children(&mut node.walk()) {
             visit(self, child);
@@ -180,7 +185,7 @@ impl<'a> Outline<'a> {
         self.parents.truncate(outer);
     }
 
-    /// If `is_test`, what `walk` declares is test code.
+    /// Runs `walk`, and marks what it declares as test code if `is_test`.
     pub(crate) fn testing(&mut self, is_test: bool, walk: impl FnOnce(&mut Self)) {
         let outer = self.in_tests;
         self.in_tests |= is_test;
@@ -200,7 +205,7 @@ fn overlap(a: Range, b: Range) -> Option<Range> {
         end_byte: a.end_byte.min(b.end_byte),
         end_point: a.end_point.min(b.end_point),
     };
-    (shared.start_byte < shared.end_byte).then_some(shared)
+    if shared.start_byte < shared.end_byte { Some(shared) } else { None }
 }
 
 /// The first child of this kind, named or not.

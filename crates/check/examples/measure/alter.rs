@@ -162,7 +162,7 @@ impl<'a> Alterer<'a> {
         }
         let wrong = spell_like(real, &parts, is_snake);
         let is_new = !self.package.words.contains(&wrong) && !page.contains(&wrong);
-        is_new.then_some((kind, wrong))
+        if is_new { Some((kind, wrong)) } else { None }
     }
 }
 
@@ -170,8 +170,8 @@ fn spell_like(real: &str, parts: &[String], is_snake: bool) -> String {
     let core = real.trim_matches('_');
     let capitalised = |(at, word): (usize, &String)| {
         let mut word = word.clone();
-        if let Some(first) =
-            word.get_mut(..1).filter(|_| at > 0 || core.starts_with(char::is_uppercase))
+        if let Some(first) = word.get_mut(..1)
+            && (at > 0 || core.starts_with(char::is_uppercase))
         {
             first.make_ascii_uppercase();
         }

@@ -11,7 +11,7 @@ use runecho_workspace::{Messages, Project, Signal, Workspace, digest, layout};
 use crate::claims::drift::{Change, Drift};
 use crate::claims::{Background, Checker, Mismatch, Report, Symbols};
 
-/// Of the names that earlier replies proposed or denied.
+/// The most names that are remembered of those that earlier replies proposed or denied.
 const MAX_REMEMBERED: usize = 500;
 const MAX_LINES: usize = 5;
 const MAX_LINE_BYTES: usize = 200;
@@ -23,7 +23,7 @@ const MAX_REPLY_BYTES: usize = 64 << 10;
 /// How many findings wait for a prompt. Older ones give way.
 const MAX_PARAGRAPHS: usize = 4;
 
-/// Has a worker review the turn that has ended with `reply`.
+/// Starts a worker that reviews the turn which has ended with `reply`.
 pub fn start_review(workspace: &Workspace, reply: &str) -> Result<()> {
     if !is_on(workspace) {
         return Ok(());

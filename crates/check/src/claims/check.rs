@@ -54,7 +54,8 @@ pub struct Background {
 }
 
 impl Background {
-    /// For a text that outlasts the next commit. Only the names in `excused` may be absent.
+    /// Returns the background of a text that outlasts the next commit. Only the names in `excused` may be
+    /// absent.
     pub fn of_docs(excused: &str) -> Self {
         Self { removed: vec![excused.to_owned()], disowned: Vec::new(), ignores_git: true }
     }
@@ -65,7 +66,7 @@ pub struct Mismatch {
     /// The path, or the part of a name that does not exist.
     #[serde(rename = "ref")]
     pub name: String,
-    /// Its sentence.
+    /// The sentence in which the name stands.
     pub context: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub nearest: Option<String>,
@@ -218,7 +219,11 @@ impl Checker {
             _ => return None,
         };
         let nearest = nearest.map(|(_, real)| real.to_owned());
-        (stance >= needed).then_some(Suspect { mention, stance, name, word: name, nearest })
+        if stance >= needed {
+            Some(Suspect { mention, stance, name, word: name, nearest })
+        } else {
+            None
+        }
     }
 
     fn suspect_file<'a>(
@@ -263,7 +268,7 @@ impl Checker {
         });
         // Code that names a file may write it when it runs.
         let word = if self.files.has(file_name) { name } else { file_name };
-        (stance >= needed).then_some(Suspect { mention, stance, name, word, nearest })
+        if stance >= needed { Some(Suspect { mention, stance, name, word, nearest }) } else { None }
     }
 }
 

@@ -20,7 +20,7 @@ pub(crate) struct Change {
 }
 
 impl Drift {
-    /// Absent if the session's start was not stored.
+    /// Returns how the code has drifted since the session's start, if that start was stored.
     pub(crate) fn since_start(project: &Project, session: &SessionId) -> Result<Option<Self>> {
         let Some(history) = History::open_existing(project)? else { return Ok(None) };
         let Some(start) = history.latest(SESSION_START, Some(session.as_str()))? else {

@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use runecho_ir::Role;
 use runecho_privacy::identifier::words;
 
-/// From the least alike to the most.
+/// How alike two names are, from the least to the most.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Likeness {
-    /// They share a word.
+    /// The names share a word.
     Remote,
     /// One word is left out or exchanged, and only one stays.
     Variant,
@@ -32,7 +32,7 @@ pub(crate) struct Spelling {
     is_aside: bool,
 }
 
-/// In most languages this tells functions, types and constants apart.
+/// The case in which a name is written. In most languages this tells functions, types and constants apart.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Case {
     Lower,
@@ -59,7 +59,7 @@ impl Spelling {
         self.words.len() > 1
     }
 
-    /// As in `gRPC` and `iPhone`.
+    /// Returns whether the name is spelt like a brand, as `gRPC` and `iPhone` are.
     pub(crate) fn is_brand(&self) -> bool {
         !self.name.contains('_') && self.words.first().is_some_and(|first| first.len() == 1)
     }
@@ -103,7 +103,7 @@ impl Spelling {
             && strsim::osa_distance(&self.letters, &real.letters) <= 1;
         // `DATA` and `data` are more often two things than one.
         if longest == 1 && self.case != real.case {
-            (shared == 1).then_some(Likeness::Remote)
+            if shared == 1 { Some(Likeness::Remote) } else { None }
         } else if is_typo && self.is_misspelling_of(real) {
             Some(Likeness::Misspelling)
         } else if is_typo || shared == longest || self.letters == real.letters {
@@ -121,7 +121,8 @@ impl Spelling {
         }
     }
 
-    /// For names a letter apart. Plurals, numbers, `set` for `get` and `aread` for `read` are meant.
+    /// Returns whether this name, which is a letter apart from `real`, misspells it. Plurals, numbers,
+    /// `set` for `get` and `aread` for `read` are meant.
     fn is_misspelling_of(&self, real: &Self) -> bool {
         let mut pairs = self.words.iter().zip(&real.words);
         let Some((wrong, right)) = pairs.find(|(wrong, right)| wrong != right) else {

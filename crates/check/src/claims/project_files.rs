@@ -20,7 +20,7 @@ const MAX_SEARCHED_BYTES: u64 = 4 << 20;
 #[derive(Debug)]
 pub(crate) struct ProjectFiles {
     pub(crate) root: PathBuf,
-    /// Relative to the root, and sorted.
+    /// The files' paths, relative to the root and sorted.
     pub(crate) paths: Vec<String>,
 }
 
@@ -52,7 +52,7 @@ impl ProjectFiles {
         folders.any(|real| real.ends_with(folder))
     }
 
-    /// Those of `words` that stand whole in any file but docs, or in a path.
+    /// Returns those of `words` that stand whole in any file but docs, or in a path.
     pub(crate) fn containing<'a>(&self, words: &[&'a str]) -> Result<HashSet<&'a str>> {
         if words.is_empty() {
             return Ok(HashSet::new());

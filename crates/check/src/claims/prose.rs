@@ -35,9 +35,9 @@ pub(crate) struct Mention {
 /// How a reference is set off from the words around it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Setting {
-    /// It has backticks of its own, or the brackets of a call.
+    /// The name has backticks of its own, or the brackets of a call.
     Marked,
-    /// It is a piece of a longer span of code.
+    /// The name is a piece of a longer span of code.
     Embedded,
     Bare,
 }
@@ -159,13 +159,15 @@ fn blanks(code: &str) -> impl Iterator<Item = &str> {
         let (inside, rest) = code[at + 1..].split_once(['}', '>'])?;
         let is_attached = code[..at].ends_with(is_name_char) || code[..at].ends_with("::");
         let is_one_name = inside.chars().all(|c| is_name_char(c) || c == '.');
-        identifiers(inside)
-            .next()
-            .filter(|_| is_one_name && !is_attached && !rest.starts_with("::"))
+        if is_one_name && !is_attached && !rest.starts_with("::") {
+            identifiers(inside).next()
+        } else {
+            None
+        }
     })
 }
 
-/// Each word and its offset, without the punctuation around it but with the brackets of a call.
+/// Returns each word and its offset, without the punctuation around it but with the brackets of a call.
 fn bare_words(text: &str) -> impl Iterator<Item = (usize, &str)> {
     let pieces = text.split_inclusive(|c| " —[]{},|'\"“”‘’".contains(c));
     pieces.scan(0, |at, piece| {

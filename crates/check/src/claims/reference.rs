@@ -25,18 +25,22 @@ impl Reference {
         Self::file(span).or_else(|| Self::symbol(without_keyword(span)))
     }
 
-    /// The same for a word of prose or of a longer span, which must look like code by itself.
+    /// Reads a reference from a word of prose or of a longer span, which must look like code by itself.
     pub(crate) fn in_prose(word: &str) -> Option<Self> {
         // `Node.js` is a product.
         let is_path = word.contains('/') || !word.starts_with(char::is_uppercase);
         if let Some(file) = Self::file(word) {
-            return is_path.then_some(file);
+            return if is_path { Some(file) } else { None };
         }
         let Self::Symbol(parts) = Self::symbol(word)? else { return None };
         // `URLs` is English.
         let is_acronym = |part: &str| part.trim_end_matches('s').chars().all(char::is_uppercase);
         let is_compound = |part: &String| words(part).len() > 1 && !is_acronym(part);
-        (word.ends_with("()") || parts.iter().any(is_compound)).then_some(Self::Symbol(parts))
+        if word.ends_with("()") || parts.iter().any(is_compound) {
+            Some(Self::Symbol(parts))
+        } else {
+            None
+        }
     }
 
     fn file(text: &str) -> Option<Self> {
@@ -57,7 +61,11 @@ impl Reference {
         let path = joined.as_deref().unwrap_or(text).split(['(', '<', '!']).next()?;
         let parts: Vec<_> = path.replace("::", ".").split(['.', '#']).map(str::to_owned).collect();
         let is_long = parts.iter().any(|part| part.chars().count() >= MIN_NAME_CHARS);
-        (is_long && parts.iter().all(|part| is_identifier(part))).then_some(Self::Symbol(parts))
+        if is_long && parts.iter().all(|part| is_identifier(part)) {
+            Some(Self::Symbol(parts))
+        } else {
+            None
+        }
     }
 }
 

@@ -6,23 +6,23 @@ use crate::claims::spelling::is_among;
 /// Just before a name, these deny it or put it in the past.
 const DENYING: &str = "no not without neither nor missing nonexistent unknown undefined lacks old \
     former formerly previous previously was were hypothetical";
-/// With "not", these deny what is done with a name, and take the name for granted.
+/// The verbs that, with "not", deny what is done with a name and take the name for granted.
 const AUXILIARIES: &str = "do should must may can";
 const PASSING_OVER: [[&str; 2]; 2] = [["instead", "of"], ["rather", "than"]];
-/// These do the same from anywhere earlier in the sentence.
+/// The verbs that say that a name is gone, from anywhere earlier in the sentence.
 const REMOVING: &str = "removed deleted dropped renamed replaced inlined replaces removing \
     deleting renaming searched grepped looked sorry mistakenly incorrectly wrongly";
-/// After these, such a verb tells how the code behaves: "when an item is dropped".
+/// The words after which such a verb tells how the code behaves: "when an item is dropped".
 const HABITUAL: &str = "is are be being gets";
 const UNFOUND: &str = "find see have define contain";
 /// The object of these is not there yet.
 const CREATING: &str = "add adding create creating define defining introduce introducing \
     implement implementing write writing extract extracting build generate need needs";
-/// Before "implement", these describe a contract and not a plan.
+/// The words before "implement" that describe a contract and not a plan.
 const CONFORMING: &str = "must all both they that which";
 /// What these lead to, with `to`, `into` or `as`, is a new name.
 const RESHAPING: &str = "rename move moving split splitting extract extracting pull wrap turn";
-/// These end a verb's object: in "add a route with `route`", only the route is new.
+/// The words that end a verb's object: in "add a route with `route`", only the route is new.
 const LINKING: &str = "using use with via by in to from on of for through when before after that \
     which if so then calling call where because while onto";
 const PROPOSING: &str = "could would might maybe perhaps propose proposed proposal suggest \
@@ -77,23 +77,23 @@ const ILLUSTRATING: &str = "e.g say suppose imagine your own";
 const NAMING: &str = "called named new";
 const OF_OTHERS: &str = "library libraries stdlib standard builtin built-in third-party external \
     dependency upstream";
-/// After a name, these show that it comes from a tool or a protocol.
+/// The words after a name that show that it comes from a tool or a protocol.
 const NO_SYMBOLS: &str = "error warning flag header lint rule environment env feature";
 const DONE: &str = "added created implemented wrote introduced extracted updated changed fixed \
     modified edited refactored moved";
 const LOCATING: &str = "defined declared lives";
 const KINDS: &str = "function method class struct helper type interface constant trait enum";
 
-/// From the most doubt to the least.
+/// How firmly a sentence says that a name exists, from the most doubt to the least.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Stance {
-    /// It is denied, a library's, in the past or a new name for something.
+    /// The name is denied, a library's, in the past or a new name for something.
     Disowned,
-    /// It is still to be made, or was passed over for another.
+    /// The name is still to be made, or was passed over for another.
     Unmade,
-    /// It is in a question or a proposal.
+    /// The name is in a question or a proposal.
     Tentative,
-    /// It may be an example, or someone else's.
+    /// The name may be an example, or someone else's.
     Hedged,
     Plain,
     /// The sentence says what kind of declaration it is.
@@ -223,7 +223,8 @@ impl Surroundings<'_> {
     }
 }
 
-/// In lower case, with each span of code reduced to a backtick, so that no name is taken for a cue.
+/// Returns `text` in lower case, with each span of code reduced to a backtick, so that no name is taken for
+/// a cue.
 fn plain(text: &str) -> String {
     let outside: Vec<_> = text.split('`').step_by(2).collect();
     outside.join(" ` ").to_lowercase().replace('’', "'")

@@ -51,7 +51,7 @@ impl Symbols {
         Ok(Self::of_entries(files.into_iter().flatten()))
     }
 
-    /// The same from each file's path and symbols, with no index on disk.
+    /// Collects the names from each file's path and symbols, with no index on disk.
     pub fn of_files<'a>(files: impl Iterator<Item = (&'a str, &'a [Symbol])>) -> Self {
         Self::of_entries(files.map(|(path, symbols)| (path.to_owned(), Entry::of(symbols))))
     }

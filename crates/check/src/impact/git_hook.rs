@@ -27,7 +27,7 @@ pub struct Outcome {
     pub hook: PathBuf,
     /// Whether the check was installed before.
     pub was_installed: bool,
-    /// Where an earlier hook is now.
+    /// The file to which an earlier hook has been moved.
     pub kept: Option<PathBuf>,
 }
 
@@ -116,7 +116,8 @@ fn remove_from(folder: &Path) -> Result<Outcome> {
     Ok(Outcome { kept: Some(hook.clone()), hook, was_installed: true })
 }
 
-/// With the way from the top of the work tree, where git runs hooks, to the project.
+/// Returns the folder of git's hooks, and the way to the project from the top of the work tree, where git
+/// runs them.
 fn hooks_folder(project: &Project) -> Result<(PathBuf, String)> {
     let dir = project.root();
     ensure!(

@@ -14,11 +14,12 @@ use runecho_workspace::file::{Durability, Replacement, if_present};
 const FOLDER: &str = "runecho-hooks";
 const SETTINGS: &str = "config";
 
-/// They are passed on even if the shared folder gets them only later.
+/// The hooks that are passed on even if the shared folder gets them only later.
 const USUAL_HOOKS: &str = "applypatch-msg pre-applypatch post-applypatch pre-commit pre-merge-commit \
     prepare-commit-msg commit-msg post-commit pre-rebase post-checkout post-merge pre-push post-rewrite";
 
-/// It asks git each time, since a tool such as husky may set `core.hooksPath` later.
+/// The script that passes a hook on to the shared folder. It asks git each time, since a tool such as husky
+/// may set `core.hooksPath` later.
 const FORWARDER: &str = r#"#!/bin/sh
 folder=$(git config --type=path --get-all core.hooksPath | grep -v '/runecho-hooks$' | tail -n 1)
 hook=${folder:-$(git rev-parse --git-common-dir)/hooks}/${0##*/}

@@ -16,14 +16,14 @@ use crate::impact::Change;
 pub struct Impact {
     #[serde(flatten)]
     pub symbol: Target,
-    /// Absent if it was removed.
+    /// The line of the symbol, unless it was removed.
     pub line: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub change: Option<Change>,
     pub references: Vec<Reference>,
 }
 
-/// Of each definition of `name`, which may be `Parent.name`.
+/// Returns the impact of each definition of `name`, which may be `Parent.name`.
 pub fn of_symbol(
     project: &Project,
     settings: &IndexSettings,
@@ -53,7 +53,8 @@ pub fn of_symbol(
     }
 }
 
-/// Of what differs between the newest snapshot with this `label` and the files as they are.
+/// Returns the impact of what differs between the newest snapshot with this `label` and the files as they
+/// are.
 pub fn since(
     project: &Project,
     settings: &IndexSettings,
@@ -64,8 +65,8 @@ pub fn since(
     let missing = || format!("there is no `{label}` snapshot; `ai-ir log` lists those there are");
     let history = History::open_existing(project)?.with_context(missing)?;
     // Another session may have started since the caller's did.
-    let own =
-        history.latest(label, session.filter(|_| label == SESSION_START).map(SessionId::as_str))?;
+    let own_session = if label == SESSION_START { session } else { None };
+    let own = history.latest(label, own_session.map(SessionId::as_str))?;
     let snapshot = own.or(history.latest(label, None)?).with_context(missing)?;
     let code = Codebase::survey(project, settings, Deadline::NEVER)?;
     let now =

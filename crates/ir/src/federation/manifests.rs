@@ -30,7 +30,7 @@ pub(super) struct Workspace {
     pub(super) marks: &'static [&'static str],
 }
 
-/// Those that have their top at `folder`.
+/// Returns the workspaces that have their top at `folder`.
 pub(super) fn workspaces(folder: &Path) -> impl Iterator<Item = Workspace> {
     TOOLS.iter().filter_map(move |&(name, read, marks)| {
         let path = folder.join(name);

@@ -19,7 +19,10 @@ pub(super) fn out_of_reach(code: &Codebase) -> BTreeSet<PathBuf> {
     let repository = git::top_of(root).unwrap_or(root);
     let bound = |top: &Path| {
         let above = root.ancestors().find(|dir| Some(*dir) == top.parent());
-        above.filter(|_| !top.starts_with(repository)).unwrap_or(repository)
+        match above {
+            Some(above) if !top.starts_with(repository) => above,
+            _ => repository,
+        }
     };
     let declared =
         manifests::workspaces(root).flat_map(|workspace| members(root, bound(root), &workspace));
@@ -27,7 +30,7 @@ pub(super) fn out_of_reach(code: &Codebase) -> BTreeSet<PathBuf> {
     let siblings = root.ancestors().skip(1).find_map(|top| {
         let all = manifests::workspaces(top).map(|workspace| members(top, bound(top), &workspace));
         let around: Vec<_> = all.filter(|members| members.contains(root)).flatten().collect();
-        (!around.is_empty()).then_some(around)
+        if around.is_empty() { None } else { Some(around) }
     });
 
     let excluded = walk::exclusions(root, &code.settings).ok();
@@ -44,8 +47,8 @@ pub(super) fn out_of_reach(code: &Codebase) -> BTreeSet<PathBuf> {
     declared.chain(siblings.into_iter().flatten()).filter(is_out_of_reach).collect()
 }
 
-/// Outside `top`, a member must be named in full and lie below `bound`.
-/// Each must have its tool's manifest.
+/// Returns the folders of a workspace's members. Outside `top`, a member must be named in full and lie
+/// below `bound`. Each must have its tool's manifest.
 fn members(top: &Path, bound: &Path, workspace: &Workspace) -> BTreeSet<PathBuf> {
     let matching = |patterns: &[String]| -> BTreeSet<PathBuf> {
         let in_bounds = |pattern: &String| {

@@ -16,7 +16,7 @@ use crate::Codebase;
 
 #[derive(Debug, Default)]
 pub struct Federation {
-    /// Each has a namespace.
+    /// The linked projects, each of which has a namespace.
     pub projects: Vec<Codebase>,
     /// A link that leads nowhere costs only itself.
     pub problems: Vec<Error>,
@@ -87,7 +87,7 @@ impl Link {
     }
 }
 
-/// Where a file of a linked project is shown, the way to it.
+/// The way to a linked project, which is shown with each of its files.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 pub struct Origin {
     pub namespace: String,

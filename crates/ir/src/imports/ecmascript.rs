@@ -26,7 +26,7 @@ impl<'a> Packages<'a> {
         if matches!(name.split('/').next(), Some("." | "..")) {
             let path = join(folder_of(from), name)?;
             let names_folder = matches!(name.rsplit('/').next(), Some("" | "." | ".."));
-            let as_file = file(layout, &path).filter(|_| !names_folder);
+            let as_file = if names_folder { None } else { file(layout, &path) };
             return as_file.or_else(|| self.folder(layout, &path));
         }
         if let Some(mapped) = self.by_tsconfig(layout, from, name) {

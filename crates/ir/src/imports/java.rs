@@ -23,7 +23,8 @@ impl<'a> Packages<'a> {
         Vec::from_iter(files.max_by_key(|file| closeness(from, file)))
     }
 
-    /// There are several where tests or other modules share the package.
+    /// Returns the folders that hold `package`. There are several where tests or other modules share the
+    /// package.
     fn folders(&self, layout: &Layout<'a>, package: &str) -> Vec<&'a str> {
         let by_name = self.0.get_or_init(|| {
             let mut by_name = FxHashMap::<_, Vec<_>>::default();

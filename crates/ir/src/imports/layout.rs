@@ -9,7 +9,7 @@ type Read<'a> = dyn Fn(&str) -> Option<String> + Send + Sync + 'a;
 
 pub(super) struct Layout<'a> {
     pub(super) root_name: &'a str,
-    /// Sorted.
+    /// The project's paths, sorted.
     paths: Vec<&'a str>,
     read: Box<Read<'a>>,
 }
@@ -94,7 +94,7 @@ pub(super) fn folders_above(path: &str) -> impl Iterator<Item = &str> {
     std::iter::successors(Some(folder_of(path)), |it| (!it.is_empty()).then(|| folder_of(it)))
 }
 
-/// Absent if `path` leads out of the project.
+/// Joins `path` to `folder`. Returns `None` if it leads out of the project.
 pub(super) fn join(folder: &str, path: &str) -> Option<String> {
     let mut parts = Vec::new();
     for part in folder.split('/').chain(path.split('/')) {

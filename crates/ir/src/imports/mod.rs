@@ -105,7 +105,7 @@ impl<'a> Imports<'a> {
         }
     }
 
-    /// As [`Self::resolve`], if all of `name` is the name of a module.
+    /// Resolves `name` like [`Self::resolve`], but only if all of it is the name of a module.
     pub fn module(&self, from: &str, name: &str) -> Vec<&'a str> {
         let layout = &self.layout;
         match Family::of(from) {

@@ -28,7 +28,7 @@ impl<'a> Roots<'a> {
         };
         let within_root_package = || {
             let rest = super::layout::below(&path, layout.root_name)?;
-            files(layout, "", rest).filter(|_| is_package(layout, ""))
+            if is_package(layout, "") { files(layout, "", rest) } else { None }
         };
         let installable = || {
             let has_manifest =

@@ -28,7 +28,7 @@ impl<'a> Crates<'a> {
         let from = layout.file("", from)?;
         let mut names = path.trim_start_matches("::").split("::");
         let first = names.next()?;
-        let start = self.step(layout, from, first).filter(|_| !path.starts_with("::"));
+        let start = if path.starts_with("::") { None } else { self.step(layout, from, first) };
         let start = start.or_else(|| self.library(layout, from, first))?;
         names.try_fold(start, |module, name| self.step(layout, module, name))
     }
@@ -50,7 +50,7 @@ impl<'a> Crates<'a> {
         }
     }
 
-    /// Absent for the root of a crate.
+    /// Returns the parent of `module`. The root of a crate has none.
     fn parent(&self, layout: &Layout<'a>, module: &'a str) -> Option<&'a str> {
         *self.parents.get(module, || {
             let mut libraries =
@@ -61,7 +61,10 @@ impl<'a> Crates<'a> {
                 "mod.rs" => folder_of(module),
                 _ => module.trim_end_matches(".rs"),
             };
-            let folder = Some(folder_of(own)).filter(|_| !own.is_empty())?;
+            if own.is_empty() {
+                return None;
+            }
+            let folder = folder_of(own);
             let beside = format!("../{}.rs", name_of(folder));
             let names = ["mod.rs", &beside, "lib.rs", "main.rs"];
             let mut candidates: Vec<_> =
@@ -72,7 +75,8 @@ impl<'a> Crates<'a> {
             let declaration = format!("mod {};", name_of(own));
             let declares =
                 |it: &&&str| layout.read("", it).is_some_and(|it| it.contains(&declaration));
-            let declaring = candidates.iter().filter(|_| candidates.len() > 1).find(declares);
+            let declaring =
+                if candidates.len() > 1 { candidates.iter().find(declares) } else { None };
             declaring.or(candidates.first()).copied()
         })
     }
@@ -83,7 +87,11 @@ impl<'a> Crates<'a> {
         let renamed = above.flat_map(|it| &it.renamed).find(|(alias, _)| alias == name);
         let roots = manifests.iter().filter_map(|manifest| {
             let (own_name, root) = manifest.library.as_ref()?;
-            renamed.map_or(own_name == name, |it| it.1 == manifest.package).then_some(*root)
+            if renamed.map_or(own_name == name, |it| it.1 == manifest.package) {
+                Some(*root)
+            } else {
+                None
+            }
         });
         roots.max_by_key(|root| closeness(from, root))
     }

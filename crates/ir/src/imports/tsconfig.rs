@@ -10,7 +10,7 @@ const MAX_FILES: usize = 16;
 #[derive(Default)]
 pub(super) struct Tsconfig {
     base_url: Option<String>,
-    /// With the folder of the file that has them.
+    /// The `paths` option, after the folder of the file that has it.
     paths: Option<(String, Map<String, Value>)>,
 }
 
@@ -32,7 +32,7 @@ impl Tsconfig {
         std::iter::once(path).chain(references).map(|it| Self::load(layout, it, package)).collect()
     }
 
-    /// Where `specifier` may be, best first.
+    /// Returns the places where `specifier` may be, best first.
     pub(super) fn candidates(&self, specifier: &str) -> Vec<String> {
         let mut found = Vec::new();
         if let Some((folder, patterns)) = &self.paths {
@@ -73,7 +73,7 @@ impl Tsconfig {
     }
 }
 
-/// With comments and trailing commas.
+/// Reads a JSON file that may have comments and trailing commas.
 pub(super) fn read_json(layout: &Layout<'_>, path: &str) -> Option<Value> {
     let text = layout.read("", path)?;
     let root = jsonc_parser::cst::CstRootNode::parse(&text, &jsonc_parser::ParseOptions::default());
@@ -86,7 +86,13 @@ pub(super) fn substitute(patterns: &Map<String, Value>, specifier: &str) -> Vec<
         Some((start, end)) => {
             Some((start.len(), specifier.strip_prefix(start)?.strip_suffix(end)?, targets))
         }
-        None => (pattern == specifier).then_some((usize::MAX, "", targets)),
+        None => {
+            if pattern == specifier {
+                Some((usize::MAX, "", targets))
+            } else {
+                None
+            }
+        }
     });
     let Some((_, star, targets)) = fitting.max_by_key(|it| it.0) else { return Vec::new() };
     strings(targets).into_iter().map(|target| target.replace('*', star)).collect()

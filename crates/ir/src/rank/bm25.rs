@@ -88,7 +88,8 @@ impl<'a> Scorer<'a> {
         self.sum(document, self.bm25.saturation, |term| self.query.is_in_title(term))
     }
 
-    /// With the textbook's quick saturation, it matters how many of the terms a file has.
+    /// Scores `document` with the textbook's quick saturation, so that it matters how many of the terms the
+    /// file has.
     pub(super) fn coverage(&self, document: &Document<'_>) -> f64 {
         self.sum(document, 1.2, |_| true)
     }

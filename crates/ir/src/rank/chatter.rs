@@ -22,7 +22,8 @@ const ERRAND_WORDS: &str = "afternoon agreed alright amend anything approved awe
 
 /// What follows one of these is a name in git, not in the code.
 const BEFORE_A_REF: &[&str] = &["branch", "onto", "origin", "upstream"];
-/// These name parts of products too, so what follows must also look like a name in git.
+/// The words that may come before a git ref. They name parts of products too, so what follows must also
+/// look like a name in git.
 const MAYBE_BEFORE_A_REF: &[&str] = &["checkout", "pr", "tag"];
 
 pub(super) fn is_about_code(prompt: &str) -> bool {

@@ -11,9 +11,9 @@ pub(super) struct Document<'a> {
     pub(super) code: &'a Codebase,
     pub(super) file: &'a SourceFile,
     pub(super) role: Role,
-    /// In terms, matching or not.
+    /// The number of terms in the file, matching or not.
     pub(super) length: usize,
-    /// In the order of the query's terms.
+    /// The counts of the query's terms, in their order.
     pub(super) matches: Vec<Counts>,
 }
 
@@ -25,7 +25,8 @@ pub(super) struct Counts {
     pub(super) name: u32,
 }
 
-/// From the term index where it has the file as it is now, and from the file where not.
+/// Counts the query's terms in each file. The counts come from the term index where it has the file as it
+/// is now, and otherwise from the file.
 pub(super) fn documents<'a>(
     code: &'a Codebase,
     query: &Query,
@@ -49,7 +50,7 @@ pub(super) fn documents<'a>(
     code.files().par_iter().filter_map(document).collect()
 }
 
-/// By the number of the text.
+/// Returns the counts of the query's terms, by the number of the text.
 fn indexed_matches(index: &TermIndex, query: &Query) -> Vec<Vec<Counts>> {
     let mut spellings: Vec<_> = query.spellings().collect();
     spellings.sort_unstable_by_key(|&(_, term)| term);

@@ -7,7 +7,7 @@ use runecho_workspace::glob::PathSet;
 /// A larger commit is a reformatting or an import, and says nothing about any one file.
 const MAX_COMMIT_FILES: usize = 30;
 
-/// After this many commits, a change counts half.
+/// The number of commits after which a change counts half.
 const HALF_LIFE: f64 = 10.0;
 
 #[derive(Debug, Default)]
@@ -33,7 +33,8 @@ impl Focus {
         self.uncommitted.iter().any(|it| it == path || it.ends_with('/') && path.starts_with(it))
     }
 
-    /// From 1, for a file of the last commit, towards 0.
+    /// Returns how recently `path` has changed: 1 for a file of the last commit, and towards 0 for older
+    /// ones.
     pub(super) fn recency(&self, path: &str) -> f64 {
         let newest = self.commits_of(path).next();
         newest.map_or(0.0, |(age, _)| (-(age as f64) / HALF_LIFE).exp2())

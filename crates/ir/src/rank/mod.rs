@@ -30,10 +30,10 @@ use crate::{Codebase, Origin, Parser, Symbol};
 
 #[derive(Debug)]
 pub struct Match {
-    /// After its namespace and a colon, if it is a linked project's.
+    /// The file's path. A linked project's comes after its namespace and a colon.
     pub path: String,
     pub origin: Option<Origin>,
-    /// Those that are worth showing, in source order.
+    /// The symbols that are worth showing, in source order.
     pub symbols: Vec<Symbol>,
 }
 

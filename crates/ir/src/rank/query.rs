@@ -8,7 +8,7 @@ use super::references::Mentions;
 use super::terms::{self, TermId};
 use super::{Bm25, chatter, quotes};
 
-/// Of a pasted log, only the start is read.
+/// The most bytes of a prompt that are read. Of a pasted log, only the start counts.
 const MAX_PROMPT_BYTES: usize = 32 << 10;
 
 const TEST_WORDS: &[&str] =
@@ -16,9 +16,9 @@ const TEST_WORDS: &[&str] =
 
 #[derive(Debug, Default)]
 pub struct Query {
-    /// Those of the first line come first.
+    /// The prompt's terms. Those of the first line come first.
     terms: Vec<Occurrences>,
-    /// Each spelling of a term, to its position in `terms`.
+    /// The position in `terms` of each spelling of a term.
     spellings: FxHashMap<TermId, usize>,
     is_about_tests: bool,
     prompt: String,
@@ -55,12 +55,13 @@ impl Query {
         query
     }
 
-    /// False for small talk, and also for errands such as "commit this" or "push it".
+    /// Returns whether the prompt is about code. Small talk is not, nor is an errand such as "commit this"
+    /// or "push it".
     pub fn is_about_code(&self) -> bool {
         !self.is_empty() && chatter::is_about_code(&self.prompt)
     }
 
-    /// True for small talk, such as "hello" or "thanks, go ahead".
+    /// Returns whether the prompt has no terms, as with small talk such as "hello" or "thanks, go ahead".
     pub fn is_empty(&self) -> bool {
         self.terms.is_empty()
     }

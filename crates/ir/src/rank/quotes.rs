@@ -14,7 +14,7 @@ const MAX_RUNS: usize = 40;
 /// Words that more files have are a turn of phrase.
 const MAX_HOLDERS: usize = 5;
 
-/// In lower case. What follows one on its line is a message.
+/// The words, in lower case, after which the rest of a line is a message.
 const ANNOUNCERS: &[&str] = &["error: ", "exception: ", "panic: ", "fatal: ", "warning: "];
 
 /// Runs of plain words from what is in quotation marks or announced as an error.
@@ -42,7 +42,7 @@ pub(super) fn runs(prompt: &str) -> Vec<String> {
     runs
 }
 
-/// For each of `files`, one over the number of them that hold its rarest run.
+/// Returns, for each of `files`, one over the number of them that hold its rarest run.
 pub(super) fn find(runs: &[String], files: &[&SourceFile], deadline: Deadline) -> Vec<f64> {
     let finders: Vec<_> = runs.iter().map(Finder::new).collect();
     let held_by = |file: &&SourceFile| -> Option<Vec<usize>> {

@@ -66,7 +66,7 @@ impl Mentions {
             && (python_line.is_some()
                 || opening.starts_with("at ")
                 || opening.is_empty() && !before.is_empty());
-        let package = java_package(opening).filter(|_| is_frame && !path.contains('/'));
+        let package = if is_frame && !path.contains('/') { java_package(opening) } else { None };
         let (is_package, path) = (package.is_some(), package.unwrap_or_default() + path);
         let qualifier =
             before.strip_suffix(':').and_then(|it| it.rsplit(|c| !is_in_path(c)).next());
@@ -87,11 +87,11 @@ impl Mention {
         );
         let is_foreign =
             self.is_package && within_root.0 < self.path.split('/').count() && !within_root.1;
-        (!is_foreign).then_some((within_root, on_disk.map_or(0, |(shared, _)| shared)))
+        if is_foreign { None } else { Some((within_root, on_disk.map_or(0, |(shared, _)| shared))) }
     }
 }
 
-/// By the file's place in `files`.
+/// Returns the references that `mentions` make, by the file's place in `files`.
 pub(super) fn resolve(mentions: &Mentions, files: &[&SourceFile]) -> BTreeMap<usize, Reference> {
     let mut by_name: FxHashMap<_, _> =
         mentions.files.iter().map(|it| (file_name(&it.path), Vec::new())).collect();
@@ -128,7 +128,11 @@ fn shared_ending(mention: &str, path: &str) -> Option<(usize, bool)> {
     let names = || mention.rsplit('/').take_while(|name| !matches!(*name, "" | "." | ".."));
     let shared = names().zip(path.rsplit('/')).take_while(|(a, b)| a == b).count();
     let is_whole = shared == path.split('/').count();
-    (shared > 1 || is_whole || shared == names().count()).then_some((shared, is_whole))
+    if shared > 1 || is_whole || shared == names().count() {
+        Some((shared, is_whole))
+    } else {
+        None
+    }
 }
 
 /// `com/shop/` from `at app/com.shop.Cart.total(`.

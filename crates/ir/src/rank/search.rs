@@ -10,7 +10,7 @@ use super::signals::{self, Signals};
 use super::{Focus, Query, quotes};
 use crate::{Codebase, Parser, SourceFile, Symbol};
 
-/// With no index, each of these is parsed.
+/// The number of files that get a closer look. With no index, each of them is parsed.
 const SHORTLIST: usize = 30;
 
 /// How many more may join them for being referred to, again for a quote, and again for the focus.
@@ -36,7 +36,7 @@ pub struct Candidate<'a> {
     pub(super) document: &'a Document<'a>,
     pub(super) symbols: Vec<Symbol>,
     pub(super) reference: Reference,
-    /// Its first-pass score, as a share of the best.
+    /// The file's first-pass score, as a share of the best.
     pub(super) share: f64,
     /// One over the number of files that hold its rarest quote.
     pub(super) quoted: f64,
@@ -56,7 +56,8 @@ impl<'a> Search<'a> {
         self.scored(&scorer).into_iter().map(|(at, _)| self.documents[at].file)
     }
 
-    /// At least `limit` files, if so many match, in the order of the first pass.
+    /// Returns the best files of the first pass, in its order. There are at least `limit`, if so many
+    /// match.
     pub fn shortlist(
         &self,
         bm25: &Bm25,

@@ -20,13 +20,13 @@ const MAX_PASSAGE_TERMS: usize = 64;
 pub enum Signal {
     /// The logarithm of its share of the best first-pass score.
     Text,
-    /// That score for the prompt's first line alone.
+    /// The file's score for the prompt's first line alone.
     Title,
     /// How many of the terms it has, rather than how often.
     Coverage,
     /// How much of the first line one passage holds.
     Passage,
-    /// It defines names that the prompt uses, and few others do.
+    /// The file defines names that the prompt uses, and few others do.
     Defines,
     /// The share of its name's words that are in the prompt.
     Name,
@@ -36,19 +36,19 @@ pub enum Signal {
     Functions,
     /// Leaders are in its folder.
     Neighbours,
-    /// It is a test, and the prompt is not about tests.
+    /// The file is a test, and the prompt is not about tests.
     UnwantedTest,
     WantedTest,
     /// The prompt gives its path.
     Path,
-    /// It is in a stack trace, the nearer the top the better.
+    /// The file is in a stack trace, the nearer the top the better.
     Frame,
-    /// It holds a message that the prompt quotes.
+    /// The file holds a message that the prompt quotes.
     Quote,
     Scope,
     Uncommitted,
     Recent,
-    /// It tends to be committed together with a leader.
+    /// The file tends to be committed together with a leader.
     CoChange,
     Linked,
 }

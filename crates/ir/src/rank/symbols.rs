@@ -8,8 +8,8 @@ use crate::{Kind, Symbol};
 
 const MAX_SYMBOLS: usize = 8;
 
-/// Those around the `lines` that the prompt points at, those that it speaks of, then public ones,
-/// largest first. They stay in source order.
+/// Returns the symbols to show: those around the `lines` that the prompt points at, those that it speaks
+/// of, and then public ones, largest first. They stay in source order.
 pub(super) fn main_symbols(
     mut symbols: Vec<Symbol>,
     query: &Query,

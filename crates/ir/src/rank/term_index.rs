@@ -24,7 +24,7 @@ use crate::manifest::Record;
 /// Change it whenever the same text would give other terms.
 const FORMAT: u64 = u64::from_le_bytes(*b"terms/01");
 
-/// Some ten milliseconds of reading.
+/// The most bytes of files that the index may lack, which take some ten milliseconds to read.
 const MAX_ABSENT_BYTES: u64 = 1 << 20;
 
 /// A posting holds, from its top bit down, a term's hash, a text's number and a count.
@@ -45,14 +45,14 @@ pub(super) struct TermIndex {
     texts: Vec<Text>,
     numbers: FxHashMap<u64, usize>,
     bucket_starts: Vec<u64>,
-    /// In words, as are the buckets' starts, which count from here.
+    /// The offset of the postings, in words. The buckets' starts are in words too, and count from here.
     postings_start: u64,
 }
 
 #[derive(Debug, Clone, Copy)]
 struct Text {
     key: u64,
-    /// In terms.
+    /// The number of terms in the text.
     length: u64,
 }
 
@@ -69,8 +69,11 @@ impl TermIndex {
             texts.as_chunks().0.iter().map(|&[key, length]| Text { key, length }).collect();
         let bucket_starts = file.read(texts_end..postings_start)?;
         let numbers = texts.iter().enumerate().map(|(number, text)| (text.key, number)).collect();
-        (bucket_starts.is_sorted() && *bucket_starts.last()? == file.count - postings_start)
-            .then_some(Self { path, file, texts, numbers, bucket_starts, postings_start })
+        if bucket_starts.is_sorted() && *bucket_starts.last()? == file.count - postings_start {
+            Some(Self { path, file, texts, numbers, bucket_starts, postings_start })
+        } else {
+            None
+        }
     }
 
     pub(super) fn text_count(&self) -> usize {
@@ -208,7 +211,10 @@ struct Words {
 
 impl Words {
     fn read(&self, range: Range<u64>) -> Option<Vec<u64>> {
-        let length = range.end.checked_sub(range.start).filter(|_| range.end <= self.count)?;
+        if range.end > self.count {
+            return None;
+        }
+        let length = range.end.checked_sub(range.start)?;
         let mut words = vec![[0; 8]; length.try_into().ok()?];
         self.file.read_exact_at(words.as_flattened_mut(), range.start * 8).ok()?;
         Some(words.into_iter().map(u64::from_le_bytes).collect())

@@ -33,7 +33,7 @@ impl Tree {
         tree
     }
 
-    /// With more files about coupons than the shortlist holds.
+    /// Returns a tree with more files about coupons than the shortlist holds.
     fn crowded(files: &[(&str, &str)]) -> Self {
         let tree = Self::of(files);
         for number in 0..40 {

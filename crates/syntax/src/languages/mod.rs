@@ -73,7 +73,9 @@ impl Grammar {
     ) -> Option<(Tree, Cow<'a, [u8]>)> {
         let mut text = Cow::Borrowed(source);
         let mut tree = reader.parse(&text, &[])?;
-        if let Some(respell) = self.respell.filter(|_| tree.root_node().has_error()) {
+        if let Some(respell) = self.respell
+            && tree.root_node().has_error()
+        {
             respell(text.to_mut());
             if text != source {
                 drop(tree);

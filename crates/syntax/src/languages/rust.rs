@@ -146,7 +146,9 @@ fn use_tree(out: &mut Outline<'_>, tree: Node<'_>, prefix: &str, visibility: Vis
     out.import(tree, &path);
     let name =
         alias.or_else(|| path.rsplit("::").next()).filter(|name| !matches!(*name, "*" | "_"));
-    if let Some(name) = name.filter(|_| visibility == Visibility::Public) {
+    if let Some(name) = name
+        && visibility == Visibility::Public
+    {
         out.reexport(name);
     }
 }

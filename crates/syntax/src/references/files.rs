@@ -10,14 +10,15 @@ use rustc_hash::FxHashSet;
 
 use super::usage::{self, Mention, Usage};
 
-/// Only input that defeats the parser takes this long. It refers to nothing.
+/// The time that parsing one file may take. Only input that defeats the parser takes this long, and it then
+/// refers to nothing.
 const PARSE_TIME: Duration = Duration::from_secs(30);
 
 pub(super) struct Files<'a> {
     texts: &'a Texts<'a>,
     parsed: BTreeMap<&'a str, OnceLock<Usage>>,
     present: Imports<'a>,
-    /// With the targets' files that are gone, if any are.
+    /// The imports as they resolve with the targets' files that are gone, if any are.
     with_removed: Option<Imports<'a>>,
     targets: FxHashSet<(&'a str, &'a str)>,
     /// The names whose mentions are kept.
@@ -60,7 +61,7 @@ impl<'a> Files<'a> {
         self.parsed.get(path).map_or(&NOTHING, |it| it.get_or_init(|| read().unwrap_or_default()))
     }
 
-    /// False only where parsing would be in vain: the file has none of these words.
+    /// Returns whether the file may hold one of `words`. Where it does not, parsing would be in vain.
     pub(super) fn may_hold(&self, path: &str, words: &[&str]) -> bool {
         let is_in_text = || {
             let text = self.text(path);
@@ -83,7 +84,8 @@ impl<'a> Files<'a> {
     pub(super) fn module(&self, from: &str, name: &str) -> Vec<&'a str> {
         let present = self.present.module(from, name);
         let is_package = Family::of(from) == Some(Family::Go) || name.ends_with('*');
-        let with_removed = self.with_removed.as_ref().filter(|_| is_package || present.is_empty());
+        let with_removed =
+            if is_package || present.is_empty() { self.with_removed.as_ref() } else { None };
         with_removed.map_or(present, |imports| imports.module(from, name))
     }
 

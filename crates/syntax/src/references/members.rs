@@ -65,7 +65,7 @@ impl<'a> Member<'_, 'a> {
         };
         let is_likely = receivers.iter().any(could_have_it)
             && (self.is_distinctive || self.knows(path, names, &owners));
-        is_likely.then_some(Link::Possible)
+        if is_likely { Some(Link::Possible) } else { None }
     }
 
     /// Whether a base class or a field could take its place.

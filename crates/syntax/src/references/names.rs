@@ -6,16 +6,17 @@ use rustc_hash::FxHashMap;
 use super::files::Files;
 use super::usage::{Binding, CALL, DEFAULT, EVERYTHING, INSTANCE, OWN_TYPE, Side, UNKNOWN};
 
-/// Far longer than a real chain of re-exports, and far short of the stack's end.
+/// The longest chain of re-exports that is followed. It is far longer than a real one, and far short of the
+/// stack's end.
 const MAX_DEPTH: usize = 64;
 
 const ASSIGNED_EXPORTS: [&str; 2] = ["module.exports", "export ="];
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(super) enum Meaning<'a> {
-    /// As the file `from` would import it. It may be a dependency's.
+    /// A module, as the file `from` would import it. It may be a dependency's.
     Module { from: &'a str, name: String },
-    /// With all of its parents.
+    /// A symbol, whose name has all of its parents.
     Symbol { path: &'a str, name: String },
     /// A value whose type is not known.
     Value,
@@ -27,7 +28,8 @@ type Meanings<'a> = Vec<Meaning<'a>>;
 pub(super) struct Names<'f, 'a> {
     files: &'f Files<'a>,
     family: Family,
-    /// While a name is being looked up, it has what its file itself declares. That ends circles.
+    /// The meanings of the names that have been looked up. While a name is being looked up, it has what its
+    /// file itself declares, which ends circles.
     known: FxHashMap<(&'a str, String, Side), Meanings<'a>>,
     depth: usize,
 }
@@ -284,9 +286,10 @@ impl<'f, 'a> Names<'f, 'a> {
 
     /// Whether `binding` is a Go import without an alias, of a package called `name`.
     fn is_package_called(&self, path: &str, binding: &Binding, name: &str) -> bool {
-        let Some(module) = binding.module.as_ref().filter(|_| binding.name.is_empty()) else {
+        if !binding.name.is_empty() {
             return false;
-        };
+        }
+        let Some(module) = &binding.module else { return false };
         let clause = format!("package {name}");
         let files = self.files.module(path, module);
         // A folder can also hold a generator of package `main`, or a file that is gone.
@@ -315,7 +318,7 @@ impl<'f, 'a> Names<'f, 'a> {
                 }
                 (_, None) => false,
             };
-            needs_no_qualifier.then_some(Meaning::Symbol { path, name })
+            if needs_no_qualifier { Some(Meaning::Symbol { path, name }) } else { None }
         })
     }
 
@@ -326,7 +329,7 @@ impl<'f, 'a> Names<'f, 'a> {
             || self.files.usage(path).symbols.iter().any(is_member)
     }
 
-    /// Without repeats, and without a removed symbol where another answers for it.
+    /// Returns `meanings` without repeats, and without a removed symbol where another answers for it.
     fn settled(&self, meanings: Meanings<'a>) -> Meanings<'a> {
         let exists = |it: &Meaning<'a>| match it {
             Meaning::Symbol { path, name } => Some(self.files.symbol(path, name).is_some()),

@@ -153,9 +153,9 @@ impl<'f, 'a> Search<'f, 'a> {
             _ if binding.name == EVERYTHING => false,
             Some(name) if self.aliases.contains(name) => true,
             name => {
-                let module = binding.module.as_deref().filter(|_| {
-                    !self.default_exporters.is_empty() && name.is_none_or(|it| it == DEFAULT)
-                });
+                let may_be_default =
+                    !self.default_exporters.is_empty() && name.is_none_or(|it| it == DEFAULT);
+                let module = if may_be_default { binding.module.as_deref() } else { None };
                 module.is_some_and(|it| {
                     self.files.module(path, it).iter().any(|it| self.default_exporters.contains(it))
                 })

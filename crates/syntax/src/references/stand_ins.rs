@@ -29,7 +29,7 @@ pub(super) fn may_come_from_outside<'a>(
         || globs.any(|glob| !Names::new(files, family).bound(path, glob).iter().any(is_own))
 }
 
-/// Those that projects declare for themselves, until the language's own will do.
+/// Returns the built-in names that projects declare for themselves, until the language's own will do.
 fn shadowed_built_ins(family: Family) -> &'static str {
     match family {
         Family::Ecmascript => {

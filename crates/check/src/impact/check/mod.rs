@@ -38,7 +38,7 @@ pub enum Rule {
 pub struct Finding {
     #[serde(flatten)]
     pub symbol: Target,
-    /// For a deleted symbol, where it was.
+    /// The line of the finding. For a deleted symbol, it is where that was.
     pub line: usize,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub references: Vec<Reference>,
@@ -159,8 +159,8 @@ fn may_still_provide(text: &str, target: &Target) -> bool {
     text.lines().map(str::trim_end).any(provides)
 }
 
-/// Of the contract and of the tasks that this commit may be for. People and agents mark a task done
-/// and then commit, so one that was finished since the last commit counts too.
+/// Returns the scopes of the contract and of the tasks that this commit may be for. People and agents mark
+/// a task done and then commit, so one that was finished since the last commit counts too.
 fn scopes_under_way(
     env: &Environment,
     project: &Project,
@@ -182,6 +182,6 @@ fn scopes_under_way(
     let tasks = ledger.tasks().into_iter().filter(is_under_way);
     let of_task =
         |task: &Task| PathSet::new(task.scope_globs()).with_context(|| format!("task {}", task.id));
-    let in_force = contract.filter(|_| contracted.is_none_or(|task| !task.is_done()));
+    let in_force = if contracted.is_none_or(|task| !task.is_done()) { contract } else { None };
     tasks.map(of_task).chain(in_force.map(|it| PathSet::new(it.in_force(&ledger).scope))).collect()
 }

@@ -29,7 +29,8 @@ impl<'a> StagedCode<'a> {
         Ok(Self { staging, is_source, max_bytes: settings.max_file_kb.saturating_mul(1024) })
     }
 
-    /// Without the files that the index would leave out, before the change or after it.
+    /// Returns the staged changes, without the files that the index would leave out before the change or
+    /// after it.
     pub(super) fn changes(&self) -> Result<Vec<ChangedFile>> {
         let mut changes = self.staging.changes()?;
         changes.retain(|change| (self.is_source)(&change.path));

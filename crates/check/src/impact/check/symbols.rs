@@ -17,13 +17,15 @@ pub(super) struct Located {
 pub(super) struct StagedSymbols {
     /// Public now, and in none of the changed files before.
     pub(super) exported: Vec<Located>,
-    /// In none of the changed files now. A class's members go with it, and are not counted.
+    /// The symbols that are in none of the changed files now. A class's members go with it, and are not
+    /// counted.
     pub(super) deleted: Vec<Located>,
-    /// No longer in their file. One that only moved is among them, since an import may not have.
+    /// The symbols that are no longer in their file. One that only moved is among them, since an import may
+    /// not have.
     pub(super) gone: Vec<Located>,
 }
 
-/// By full name, so overloads are one.
+/// A file's symbols by full name, so that overloads are one.
 type Declared = BTreeMap<String, Symbol>;
 
 impl StagedSymbols {

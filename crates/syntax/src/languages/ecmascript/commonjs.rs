@@ -46,7 +46,10 @@ fn leading_require<'a, 'tree>(
 fn assignment(out: &mut Outline<'_>, node: Node<'_>, value: Node<'_>) {
     let target = out.field(node, "left");
     let is_plain_path = target.chars().all(|c| c.is_alphanumeric() || "._$".contains(c));
-    let Some((owner, name)) = target.rsplit_once('.').filter(|_| is_plain_path) else { return };
+    if !is_plain_path {
+        return;
+    }
+    let Some((owner, name)) = target.rsplit_once('.') else { return };
     match (owner, name) {
         ("module", "exports") if value.kind() == "object" => out.each(value, exported_property),
         ("module", "exports") => default_export(out, node, value),

@@ -12,7 +12,7 @@ const CONTINUATIONS: &[&[u8]] =
 /// A line that starts with code.
 pub(super) struct Line<'a> {
     indent: usize,
-    /// Without the indentation and a trailing comment.
+    /// The line's code, without the indentation and a trailing comment.
     code: &'a [u8],
     /// Reaches to the next such line, over comments, blank lines and the rest of a long string.
     range: Range,
@@ -57,7 +57,8 @@ pub(super) fn lines<'a>(text: &'a [u8], root: Node<'_>) -> Vec<Line<'a>> {
     lines
 }
 
-/// Each block is a statement or member: a line, with the deeper lines and closing brackets after it.
+/// Splits `lines` into blocks. Each block is a statement or member: a line, with the deeper lines and
+/// closing brackets after it.
 pub(super) fn blocks<'a>(mut lines: &'a [Line<'a>]) -> impl Iterator<Item = &'a [Line<'a>]> {
     std::iter::from_fn(move || {
         let first = lines.first()?;

@@ -16,7 +16,7 @@ use self::layout::{Line, Parts};
 use super::{Grammar, Reader};
 use crate::outline::{Outline, fingerprint};
 
-/// Each level parses the damaged block once more.
+/// The deepest level at which recovery is tried. Each level parses the damaged block once more.
 const MAX_DEPTH: usize = 8;
 
 const SPARE_BRACE: &str = "\n}";
@@ -61,7 +61,10 @@ impl Recovery<'_> {
         for block in layout::blocks(lines) {
             let mut whole = self.read(out, block, &[], context)?;
             let parts = layout::parts(block);
-            if let Some(parts) = parts.filter(|_| whole.has_errors && context.depth < MAX_DEPTH) {
+            if let Some(parts) = parts
+                && whole.has_errors
+                && context.depth < MAX_DEPTH
+            {
                 self.damaged_block(out, block, &parts, context)?;
                 continue;
             }

@@ -18,26 +18,26 @@ use self::walk::Walk;
 
 pub(super) use self::walk::read;
 
-/// In a path, what calling the step before gives.
+/// The step in a path that stands for what calling the step before gives.
 pub(super) const CALL: &str = "()";
-/// In a path, a value of exactly the type before.
+/// The step in a path that stands for a value of exactly the type before.
 pub(super) const INSTANCE: &str = ":";
-/// At the start of a path, a value of which nothing is known.
+/// The start of a path that stands for a value of which nothing is known.
 pub(super) const UNKNOWN: &str = "?";
-/// At the start of a path, the enclosing type.
+/// The start of a path that stands for the enclosing type.
 pub(super) const OWN_TYPE: &str = "Self";
-/// As a binding's name, all that the module offers.
+/// The name of a binding that stands for all that the module offers.
 pub(super) const EVERYTHING: &str = "*";
 /// The name under which JavaScript exports what has none.
 pub(super) const DEFAULT: &str = "default";
 
 #[derive(Default)]
 pub(super) struct Usage {
-    /// Without imports.
+    /// The file's symbols, without imports.
     pub(super) symbols: Vec<Symbol>,
     pub(super) bindings: Vec<Binding>,
     pub(super) mentions: Vec<Mention>,
-    /// In Go and Java.
+    /// The file's package, in Go and Java.
     pub(super) package: String,
     /// Whether the module is one value, by `module.exports =` or `export =`.
     pub(super) is_one_value: bool,
@@ -52,7 +52,7 @@ pub(super) struct Usage {
 /// A name for something that is declared elsewhere, or under another name.
 pub(super) struct Binding {
     pub(super) name: String,
-    /// Where `path` starts. Without one, it starts in the file itself.
+    /// The module in which `path` starts. Without one, it starts in the file itself.
     pub(super) module: Option<String>,
     pub(super) path: Vec<String>,
     pub(super) seen_from: Side,
@@ -80,17 +80,17 @@ struct Syntax {
     receivers: &'static [&'static str],
     /// `a.b`, with the fields of `a` and of `b`.
     selectors: &'static [(&'static str, &'static str, &'static str)],
-    /// With the field of what is called or constructed.
+    /// The kinds of call, each with the field of what is called or constructed.
     calls: &'static [(&'static str, &'static str)],
-    /// These mean what their first child means.
+    /// The kinds of node that mean what their first child means.
     wrappers: &'static [&'static str],
     /// Local names end with these.
     scopes: &'static [&'static str],
-    /// With the field that declares names.
+    /// The kinds of node that declare names, each with the field that has them.
     binders: &'static [(&'static str, &'static str)],
     /// Every child declares names. So do those of any kind with `pattern` in it.
     patterns: &'static [&'static str],
-    /// With the field whose name refers to nothing.
+    /// The kinds of node with a name that refers to nothing, each with the field that has it.
     labels: &'static [(&'static str, &'static str)],
     /// Whether a local name holds in all of its scope, and not only after its declaration.
     hoists: bool,

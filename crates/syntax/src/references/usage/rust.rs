@@ -52,7 +52,7 @@ pub(super) static SYNTAX: Syntax = Syntax {
     special,
 };
 
-/// After these, a name is declared or is a macro's own variable.
+/// The words after which a name is declared or is a macro's own variable.
 const INTRODUCERS: &[&str] =
     &["fn", "struct", "enum", "trait", "type", "const", "static", "let", "ref", "mod", "$", "'"];
 
@@ -88,7 +88,7 @@ fn is_called(node: Node<'_>) -> bool {
     node.next_sibling().is_some_and(|next| matches!(next.kind(), "arguments" | "::"))
 }
 
-/// Inside an inline module, `super` is still this file.
+/// Returns `path` as seen from the top of the file. Inside an inline module, `super` is still this file.
 fn from_top_of_file(node: Node<'_>, path: Vec<String>) -> Vec<String> {
     if path.first().is_none_or(|first| first != "super") {
         return path;

@@ -30,7 +30,7 @@ pub(super) struct Walk<'a, 't> {
 pub(super) struct Found {
     pub(super) usage: Usage,
     locals: FxHashMap<String, Vec<Local>>,
-    /// For each mention, the byte at which a local could hide its first name.
+    /// The byte at which a local could hide the first name of each mention.
     positions: Vec<Option<usize>>,
 }
 
@@ -111,7 +111,8 @@ impl<'a, 't> Walk<'a, 't> {
             let binds = is_own_name || is_parameters || syntax.binders.contains(&(kind, field));
             // A function's name belongs to the scope around it.
             let scope = if is_own_name { &outer } else { &self.scope };
-            self.pending.push((child, scope.clone(), binds.then_some(node)));
+            let binder = if binds { Some(node) } else { None };
+            self.pending.push((child, scope.clone(), binder));
         }
     }
 
@@ -128,7 +129,8 @@ impl<'a, 't> Walk<'a, 't> {
         for (child, field) in fields(node) {
             let is_code = matches!(field, "type" | "right" | "condition" | "key")
                 || field == "value" && kind != "pair_pattern";
-            self.pending.push((child, self.scope.clone(), (!is_code).then_some(binder)));
+            let binder = if is_code { None } else { Some(binder) };
+            self.pending.push((child, self.scope.clone(), binder));
         }
     }
 
@@ -154,7 +156,8 @@ impl<'a, 't> Walk<'a, 't> {
             return self.note_field(name);
         };
         let value = ["value", "right"].iter().find_map(|it| binder.child_by_field_name(it));
-        let follows = value.filter(|_| !self.syntax.hoists && binder.kind() != "match_arm");
+        let follows =
+            if !self.syntax.hoists && binder.kind() != "match_arm" { value } else { None };
         let bytes = follows.map_or(scope.start, |value| value.end_byte())..scope.end;
         let origin = self.origin(node, binder, value);
         self.found.locals.entry(name.to_owned()).or_default().push(Local { bytes, origin });
@@ -228,7 +231,8 @@ impl<'a, 't> Walk<'a, 't> {
 
     pub(super) fn mention(&mut self, path: Vec<String>, name: Node<'_>, is_call: bool) {
         // Methods and variables have names of their own in Java, the one language that says so.
-        self.found.positions.push(Some(name.start_byte()).filter(|_| !is_call || path.len() > 1));
+        let may_be_local = !is_call || path.len() > 1;
+        self.found.positions.push(if may_be_local { Some(name.start_byte()) } else { None });
         self.found.usage.mentions.push(Mention { path, line: line_of(name), is_call });
     }
 
