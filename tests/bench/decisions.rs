@@ -56,10 +56,10 @@ pub(crate) fn measure(bench: &Bench) -> Result<()> {
         [&news, &first].iter().all(|it| it.stdout.matches("Problem:").count() == PER_MODULE),
         "decisions are missing"
     );
-    report_latency("Write hook with 1,000 decisions, none for the file", &free, &bash, 5.0);
-    report_latency("Write hook with 1,000 decisions, four to show", &news, &bash, 5.0);
-    report_latency("The same at a turn's first edit", &first, &bash, 5.0);
-    report_latency("Later prompt with 1,000 decisions", &prompted, &bash, 5.0);
+    report_latency("Write hook with 1,000 decisions, none for the file", &free, &bash, 3.0);
+    report_latency("Write hook with 1,000 decisions, four to show", &news, &bash, 3.0);
+    report_latency("The same at a turn's first edit", &first, &bash, 3.0);
+    report_latency("Later prompt with 1,000 decisions", &prompted, &bash, 3.0);
     Ok(())
 }
 

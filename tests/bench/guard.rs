@@ -46,8 +46,8 @@ pub(crate) fn measure(bench: &Bench, peers: &Path) -> Result<()> {
         [&ours, &shellfirm, &longline].iter().all(|it| it.stdout.contains("permissionDecision")),
         "a guard gave no verdict"
     );
-    report_latency("Command guard, against `bash -c true`", &ours, &bash, 3.0);
-    report_latency("Write guard, against `bash -c true`", &write, &bash, 3.0);
+    report_latency("Command guard, against `bash -c true`", &ours, &bash, 2.2);
+    report_latency("Write guard, against `bash -c true`", &write, &bash, 2.2);
     report_latency("Command guard, against shellfirm", &ours, &shellfirm, 1.0);
     report_latency("Command guard, against longline", &ours, &longline, 1.0);
 

@@ -35,6 +35,6 @@ fn stops(bench: &Bench, label: &str, session: &str, root: &Path) -> Result<()> {
         ensure!(Deadline::after(Duration::from_mins(1)).wait_until(is_checked), "no check came");
         Ok([stop, bash])
     })?;
-    report_latency(&format!("Stop on {label}, against `bash -c true`"), &stop, &bash, 10.0);
+    report_latency(&format!("Stop on {label}, against `bash -c true`"), &stop, &bash, 3.0);
     Ok(())
 }

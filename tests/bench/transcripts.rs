@@ -68,13 +68,13 @@ pub(crate) fn measure(bench: &Bench, ccusage: &Path) -> Result<()> {
         "Later prompt with a 1 MB transcript, against `bash -c true`",
         &small,
         &bash,
-        5.0,
+        3.0,
     );
     report_latency(
         "Later prompt with a 200 MB transcript, against `bash -c true`",
         &large,
         &bash,
-        5.0,
+        3.0,
     );
     report_latency(
         "After a tool call with a 200 MB transcript, against `bash -c true`",
