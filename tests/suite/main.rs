@@ -35,6 +35,7 @@ mod impact;
 mod index;
 mod install;
 mod json;
+mod lasting_records;
 mod limits;
 mod lineage;
 mod manual;

@@ -66,7 +66,7 @@ pub fn nudge(
         "{}: {pressure}. Before you go on, write or refresh {}, which you get back afterwards. Keep it \
          dense: GOAL, CONSTRAINTS, DECISIONS (with reasons), STATE, ANCHORS (file:line), GOTCHAS, OPEN-Qs, USER-PREFS.",
         signal.name(),
-        workspace.project().state().path(layout::TASK_CORE).display()
+        workspace.project().state().path_for_editing(layout::TASK_CORE).display()
     ));
     if nudge.is_first {
         let context = format!("{pressure} (nudge {number})");

@@ -150,7 +150,7 @@ fn handoff_path(workspace: &Workspace) -> String {
     } else if workspace.is_orchestrated() {
         workspace.project().state().path(&handoff::archive_name(workspace.session_id()))
     } else {
-        workspace.project().state().path(layout::HANDOFF)
+        workspace.project().state().path_for_editing(layout::HANDOFF)
     };
     path.to_string_lossy().into_owned()
 }

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use runecho_privacy::{Class, Destination};
-use runecho_workspace::Project;
 use runecho_workspace::config::DomainSettings;
 use runecho_workspace::glob::{PathSet, is_pattern};
+use runecho_workspace::{Project, layout};
 
 use crate::rules::secrets;
 use crate::sweep::Sweep;
@@ -59,7 +59,10 @@ impl Sensitive {
     }
 
     fn is_private(&self, path: &Path) -> bool {
-        self.stores.iter().any(|store| path.starts_with(store))
+        // The lasting copy, and the stand-in during a stash, have such a folder outside the work tree.
+        let private_folder = Path::new(layout::STATE_DIR).join(layout::PRIVATE);
+        path.ancestors().any(|folder| folder.ends_with(&private_folder))
+            || self.stores.iter().any(|store| path.starts_with(store))
             || self
                 .roots
                 .iter()

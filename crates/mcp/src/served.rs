@@ -49,9 +49,11 @@ impl Served {
                     served.main_root().display()
                 )
             })?,
-            None => {
-                running.as_ref().and_then(OpenSession::project).unwrap_or_else(|| served.clone())
-            }
+            // It is opened anew, since `.ai/` may have been wiped or stashed while the server ran.
+            None => running
+                .as_ref()
+                .and_then(OpenSession::project)
+                .map_or_else(|| Project::at(served.root()), Ok)?,
         };
         let session = running.as_ref().map(|it| &it.id).or(env.session_id.as_ref());
         let transcript = session.and_then(|id| locate_transcript(env, id));

@@ -1,6 +1,7 @@
 //! Joins tasks, sessions, scope drift, verify results and cost into one record for each task.
 
 mod export;
+mod forget;
 mod lineage;
 mod loop_run;
 mod progress;
@@ -12,6 +13,7 @@ pub mod telemetry;
 mod trend;
 
 pub use export::{Export, SessionEntry, Summary, export, list};
+pub use forget::Forgotten;
 pub use lineage::{LineageEntry, TaskOutcome, lineage};
 pub use loop_run::{Diffstat, Ending, Finding, LoopRun, Rows, duration, loop_runs};
 pub use progress::{Progress, ScopeDrift};

@@ -20,6 +20,9 @@ pub struct OpenSession {
     pub id: SessionId,
     root: StoredPath,
     main_root: StoredPath,
+    /// The project's identity, by which it is known after a rename. Earlier releases stored none.
+    #[serde(default)]
+    project_id: Option<String>,
     pub transcript: Option<PathBuf>,
     host_pid: Option<u32>,
     /// Absent if the host never said that the session ended.
@@ -49,6 +52,7 @@ impl OpenSession {
             id: id.clone(),
             root: StoredPath::new(project.root()),
             main_root: StoredPath::new(project.main_root()),
+            project_id: project.id(),
             transcript: transcript.filter(|path| path.to_str().is_some()).map(Path::to_owned),
             host_pid,
             ended_at: None,
@@ -142,7 +146,30 @@ impl OpenSession {
     }
 
     pub fn belongs_to(&self, project: &Project) -> bool {
-        self.main_root.get() == project.main_root()
+        let is_at_same_path = self.main_root.get() == project.main_root();
+        if self.project_id.is_none() {
+            return is_at_same_path;
+        }
+        // A folder that came back from a backup has a new identity, but its log still knows the session.
+        let is_in_log = || {
+            project
+                .recent_hook_runs()
+                .is_ok_and(|runs| runs.iter().any(|run| run.session_id == self.id.as_str()))
+        };
+        self.project_id == project.id() || is_at_same_path && is_in_log()
+    }
+
+    /// Notes where its `project` is now, if that has been renamed.
+    pub fn follow_rename(&self, user: &State, project: &Project) -> Result<()> {
+        if self.main_root.get() == project.main_root() {
+            return Ok(());
+        }
+        let root = match self.root.get().strip_prefix(self.main_root.get()) {
+            Ok(inside) => StoredPath::new(&project.main_root().join(inside)),
+            Err(_) => self.root.clone(),
+        };
+        let main_root = StoredPath::new(project.main_root());
+        self.advance(user, Some(&Self { root, main_root, ..self.clone() }))
     }
 
     /// Whether it has ended, or its host has gone without a word.

@@ -267,26 +267,41 @@ impl History {
             .collect::<Result<_, _>>()?)
     }
 
+    /// Removes a session's snapshots, down to their bytes in the file. Returns how many there were.
+    pub fn forget(&mut self, session_id: &str) -> Result<usize> {
+        let change = self.db.transaction_with_behavior(rusqlite::TransactionBehavior::Immediate)?;
+        let count = change.execute("DELETE FROM history WHERE session_id = ?1", [session_id])?;
+        drop_unused_versions(&change)?;
+        change.commit()?;
+        self.db.execute_batch("VACUUM")?;
+        Ok(count)
+    }
+
     fn prune(&mut self, kept: u32) -> Result<()> {
         let change = self.db.transaction_with_behavior(rusqlite::TransactionBehavior::Immediate)?;
         let drop_old = "DELETE FROM history WHERE id IN
                         (SELECT id FROM history WHERE label IN (?1, ?2) ORDER BY id DESC LIMIT -1 OFFSET ?3)";
         if change.execute(drop_old, (SESSION_START, SESSION_END, kept))? > 0 {
-            let mut used = HashSet::new();
-            for blob in change
-                .prepare("SELECT versions FROM history")?
-                .query_map([], |row| row.get::<_, Vec<u8>>(0))?
-            {
-                used.extend(unpack(&blob?));
-            }
-            let used = serde_json::to_string(&used)?;
-            change.execute(
-                "DELETE FROM file_versions WHERE id NOT IN (SELECT value FROM json_each(?1))",
-                [used],
-            )?;
+            drop_unused_versions(&change)?;
         }
         Ok(change.commit()?)
     }
+}
+
+fn drop_unused_versions(change: &Connection) -> Result<()> {
+    let mut used = HashSet::new();
+    for blob in change
+        .prepare("SELECT versions FROM history")?
+        .query_map([], |row| row.get::<_, Vec<u8>>(0))?
+    {
+        used.extend(unpack(&blob?));
+    }
+    let used = serde_json::to_string(&used)?;
+    change.execute(
+        "DELETE FROM file_versions WHERE id NOT IN (SELECT value FROM json_each(?1))",
+        [used],
+    )?;
+    Ok(())
 }
 
 #[cfg(test)]

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Ledger, Task};
 
-const FILE: &str = ".runecho/task-numbers.json";
+const FILE: &str = layout::TASK_NUMBERS;
 const LOCK: &str = "task-numbers";
 const MAX_TITLE_BYTES: usize = 100;
 const CONFLICT_READ: &str = "`.ai/tasks.json` has a merge conflict, and is read with both sides kept. \

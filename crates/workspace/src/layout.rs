@@ -15,6 +15,7 @@ pub const GITHUB: &str = "github.json";
 pub const GOALS: &str = "goals.md";
 pub const PRIVATE: &str = "private";
 pub const PRIVATE_HANDOFFS: &str = "private/handoffs";
+pub const PRIVATE_TASK_CORES: &str = "private/task-cores";
 pub const TEST_PLANS: &str = "test-plans";
 pub const DOCUMENT: &str = "document.yaml";
 pub const EXECUTIONS: &str = "executions.jsonl";
@@ -48,6 +49,25 @@ pub const PROFILES: &str = "profiles.yaml";
 /// Locks, temporary files and caches. It can be deleted whenever no hook is running.
 pub const SCRATCH: &str = ".runecho";
 
+pub const LAST_TASK_ID: &str = ".runecho/last-task-id";
+pub const TASK_NUMBERS: &str = ".runecho/task-numbers.json";
+
+/// The mark by which the lasting copy knows that this folder has not been wiped.
+///
+/// It is a plain file at the top, so that `rm .ai/*` and `git clean` without `-d` take it too.
+pub(crate) const LASTING_MARK: &str = "lasting-copy";
+
+/// The single files that have a lasting copy.
+pub(crate) const LASTING_FILES: &[&str] = &[HANDOFF, TASK_CORE, LAST_TASK_ID, TASK_NUMBERS];
+/// The folders that have a lasting copy.
+pub(crate) const LASTING_FOLDERS: &[&str] =
+    &[HANDOFF_ARCHIVE, TASK_CORE_ARCHIVE, LOOP_PATCHES, PRIVATE];
+/// The logs that have a lasting copy.
+pub(crate) const LASTING_LOGS: &[&str] =
+    &[EXECUTIONS, EXTRACTED, FAULTS, LOOP_RUNS, PROGRESS, RESULTS];
+/// The logs in which a session's new line replaces its old one.
+pub(crate) const ONE_LINE_PER_SESSION: &[&str] = &[EXECUTIONS, PROGRESS];
+
 /// What RunEcho generates. Anything else in `.ai/` is the user's or another tool's.
 pub(crate) const GENERATED: &[&str] = &[
     SCRATCH,
@@ -63,6 +83,7 @@ pub(crate) const GENERATED: &[&str] = &[
     "hooks.jsonl.1",
     "history.db*",
     INDEX,
+    LASTING_MARK,
     LOOP_PATCHES,
     LOOP_RUNS,
     ORCHESTRATION,

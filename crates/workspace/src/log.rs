@@ -13,7 +13,7 @@ use runecho_exec::platform::named::OpenOptionsExt;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::file::{if_present, open_locked};
+use crate::file::{Lock, Replacement, if_present, open_locked};
 
 /// How much of a log counts as recent.
 const TAIL_BYTES: u64 = 1 << 20;
@@ -52,6 +52,28 @@ pub(crate) fn append(
         }
         return Ok(log.write_all(&line)?);
     }
+}
+
+/// Replaces a log with what `change` makes of it. Whoever appends meanwhile waits, and loses nothing.
+pub(crate) fn rewrite(
+    path: &Path,
+    replacement: Replacement<'_>,
+    change: impl FnOnce(&[u8]) -> Vec<u8>,
+) -> Result<()> {
+    let _lock = Lock::acquire(path, replacement.mode)?;
+    let old = whole(path)?;
+    let new = change(&old);
+    if new == old { Ok(()) } else { replacement.write(path, &new) }
+}
+
+/// Returns the lines of a log that are not empty.
+pub(crate) fn lines(log: &[u8]) -> impl Iterator<Item = &[u8]> {
+    log.split(|&byte| byte == b'\n').filter(|line| !line.is_empty())
+}
+
+/// Returns the log that has these `lines`.
+pub(crate) fn join<'a>(lines: impl Iterator<Item = &'a [u8]>) -> Vec<u8> {
+    lines.flat_map(|line| [line, b"\n"]).collect::<Vec<_>>().concat()
 }
 
 /// The newest records, oldest first. A line that is not a `T` costs only itself.
@@ -110,10 +132,10 @@ fn as_utf8(log: File) -> impl Read {
 }
 
 fn parse<T: DeserializeOwned>(log: &[u8]) -> Vec<T> {
-    log.split(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()).collect()
+    lines(log).filter_map(|line| serde_json::from_slice(line).ok()).collect()
 }
 
-fn rotated(path: &Path, age: u32) -> PathBuf {
+pub(crate) fn rotated(path: &Path, age: u32) -> PathBuf {
     path.with_added_extension(age.to_string())
 }
 

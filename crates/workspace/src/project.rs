@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 use runecho_exec::git;
 use runecho_exec::git::layout::WorkTree;
 
+use crate::folder_id::folder_id;
 use crate::{StateDir, layout};
 
 const MANIFESTS: &[&str] = &[
@@ -99,6 +100,19 @@ impl Project {
     /// The same for all worktrees of a repository.
     pub fn main_root(&self) -> &Path {
         self.shared.as_ref().map_or(&self.root, |(root, _)| root)
+    }
+
+    /// Returns a name that all worktrees of a repository share, and that survives a rename.
+    ///
+    /// It is the git folder's, so that another repository in the same folder is another project.
+    pub fn id(&self) -> Option<String> {
+        folder_id(&self.main_root().join(".git")).or_else(|| folder_id(self.main_root()))
+    }
+
+    /// Returns the root and the `.ai/` of the main checkout, and then those of this worktree if it is another.
+    pub(crate) fn work_trees(&self) -> impl Iterator<Item = (&Path, &StateDir)> {
+        let shared = self.shared.iter().map(|(root, records)| (root.as_path(), records));
+        shared.chain([(self.root.as_path(), &self.state)])
     }
 
     /// What belongs to this work tree alone: its index, handoff and checkpoint.

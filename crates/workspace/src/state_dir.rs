@@ -14,12 +14,14 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::file::{self, Durability, Lock, PRIVATE_MODE, Replacement, SHARED_MODE};
-use crate::{ignore_rules, layout, log};
+use crate::{ignore_rules, layout, log, stash};
 
 /// Names are relative to the folder and come from [`layout`].
 #[derive(Debug, Clone)]
 pub struct StateDir {
     dir: PathBuf,
+    /// Where the generated files are while a stash holds those of `dir`.
+    stand_in: Option<PathBuf>,
     prepared: OnceLock<()>,
     /// Whether the folder above is no project, so that nothing may be created here.
     refuses_writes: bool,
@@ -27,11 +29,29 @@ pub struct StateDir {
 
 impl StateDir {
     pub(crate) fn below(root: &Path) -> Self {
-        Self { dir: root.join(layout::STATE_DIR), prepared: OnceLock::new(), refuses_writes: false }
+        Self::with_stand_in(root, stash::active_stand_in(root))
+    }
+
+    pub(crate) fn with_stand_in(root: &Path, stand_in: Option<PathBuf>) -> Self {
+        let dir = root.join(layout::STATE_DIR);
+        Self { dir, stand_in, prepared: OnceLock::new(), refuses_writes: false }
+    }
+
+    pub(crate) fn has_stand_in(&self) -> bool {
+        self.stand_in.is_some()
+    }
+
+    /// Removes the stand-in. Its mark goes first, so that what a kill leaves is not taken for an edit.
+    pub(crate) fn remove_stand_in(&self) -> Result<()> {
+        if let Some(stand_in) = &self.stand_in {
+            file::if_present(fs_err::remove_file(self.path(layout::LASTING_MARK)))?;
+            file::if_present(fs_err::remove_dir_all(stand_in))?;
+        }
+        Ok(())
     }
 
     pub(crate) fn refusing_writes(folder: &Path) -> Self {
-        Self { refuses_writes: true, ..Self::below(folder) }
+        Self { refuses_writes: true, ..Self::with_stand_in(folder, None) }
     }
 
     pub(crate) fn refuses_writes(&self) -> bool {
@@ -40,6 +60,11 @@ impl StateDir {
 
     /// Where `name` is, for messages and comparisons. To open it, ask for it to be checked.
     pub fn path(&self, name: &str) -> PathBuf {
+        self.home_of(name).join(name)
+    }
+
+    /// Where a person or an agent is to write `name`. That is in the work tree even during a stash.
+    pub fn path_for_editing(&self, name: &str) -> PathBuf {
         self.dir.join(name)
     }
 
@@ -47,7 +72,7 @@ impl StateDir {
     /// user's files.
     pub fn readable(&self, name: &str) -> Result<PathBuf> {
         let path = self.path(name);
-        for step in path.ancestors().take_while(|step| step.starts_with(&self.dir)) {
+        for step in path.ancestors().take_while(|step| step.starts_with(self.home_of(name))) {
             let Ok(kind) = step.symlink_metadata().map(|it| it.file_type()) else { continue };
             // Opening one would wait for its other end.
             ensure!(!kind.is_fifo(), "{} is not a regular file; remove it", step.display());
@@ -81,20 +106,42 @@ impl StateDir {
         fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
     ) -> Result<()> {
         let path = self.writable(name)?;
-        let staging = &self.path(layout::SCRATCH);
+        let staging = &self.staging_for(name);
         Replacement { staging, mode: mode_of(name), durability }.stream(&path, fill)
+    }
+
+    /// Replaces `name` with what `fill` writes, if that `is_wanted` at the last moment. Returns whether it did.
+    pub(crate) fn stream_if(
+        &self,
+        name: &str,
+        fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+        is_wanted: impl FnOnce() -> bool,
+    ) -> Result<bool> {
+        let (path, staging) = (self.writable(name)?, &self.staging_for(name));
+        Replacement { staging, mode: mode_of(name), durability: Durability::Synced }
+            .stream_if(&path, fill, is_wanted)
+    }
+
+    /// Replaces the log `name` with what `change` makes of it.
+    pub(crate) fn rewrite_log(
+        &self,
+        name: &str,
+        change: impl FnOnce(&[u8]) -> Vec<u8>,
+    ) -> Result<()> {
+        let (path, staging) = (self.writable(name)?, &self.staging_for(name));
+        log::rewrite(
+            &path,
+            Replacement { staging, mode: mode_of(name), durability: Durability::Synced },
+            change,
+        )
     }
 
     /// Replaces a file that editors write without its lock, unless its text is no longer `old`.
     /// Returns whether it did.
     pub fn replace_text(&self, name: &str, old: Option<&str>, new: &str) -> Result<bool> {
-        let (path, staging) = (self.writable(name)?, &self.path(layout::SCRATCH));
+        let path = self.path(name);
         let is_unchanged = || file::read_text(&path).is_ok_and(|text| text.as_deref() == old);
-        Replacement { staging, mode: mode_of(name), durability: Durability::Synced }.stream_if(
-            &path,
-            |out| out.write_all(new.as_bytes()),
-            is_unchanged,
-        )
+        self.stream_if(name, |out| out.write_all(new.as_bytes()), is_unchanged)
     }
 
     /// Adds a record to a log that is kept whole.
@@ -117,13 +164,8 @@ impl StateDir {
                 && serde_json::from_slice::<Value>(line)
                     .is_ok_and(|it| it["session_id"] == session_id)
         };
-        let others =
-            old.split(|&byte| byte == b'\n').filter(|line| !line.is_empty() && !is_own(line));
-        self.stream(name, Durability::Synced, |out| {
-            others
-                .chain([&own[..]])
-                .try_for_each(|line| out.write_all(line).and_then(|()| out.write_all(b"\n")))
-        })
+        let others = log::lines(&old).filter(|line| !is_own(line));
+        self.write(name, Durability::Synced, &log::join(others.chain([&own[..]])))
     }
 
     /// The names of the YAML files in the folder `name`, each with that folder before it, sorted.
@@ -173,12 +215,18 @@ impl StateDir {
         let path = self.readable(name)?;
         if self.prepared.get().is_none() {
             let scratch = self.readable(layout::SCRATCH)?;
-            make_folder(&self.dir)?;
+            make_folder(self.home_of(layout::SCRATCH))?;
             make_folder(&scratch)?;
-            ignore_rules::ensure(&self.dir)?;
+            if self.stand_in.is_none() {
+                ignore_rules::ensure(&self.dir)?;
+            }
             let _ = self.prepared.set(());
         }
-        let steps: Vec<_> = path.ancestors().take_while(|step| *step != self.dir).collect();
+        let home = self.home_of(name);
+        if self.stand_in.is_some() {
+            make_folder(home)?;
+        }
+        let steps: Vec<_> = path.ancestors().take_while(|step| *step != home).collect();
         for step in steps.into_iter().rev() {
             if step != path {
                 make_folder(step)?;
@@ -188,6 +236,28 @@ impl StateDir {
             }
         }
         Ok(path)
+    }
+
+    /// Returns the folder that holds `name`.
+    fn home_of(&self, name: &str) -> &Path {
+        let Some(stand_in) = &self.stand_in else { return &self.dir };
+        let top = name.split('/').next().unwrap_or(name);
+        let is_generated = layout::GENERATED.contains(&top) || top.starts_with(layout::HISTORY);
+        // The user writes the one, and the other holds worktrees, which must outlast the stand-in.
+        if is_generated && ![layout::SCOPE_LOCK, layout::ORCHESTRATION].contains(&top) {
+            stand_in
+        } else {
+            &self.dir
+        }
+    }
+
+    /// Returns a folder for temporary files that is on the same file system as `name`.
+    fn staging_for(&self, name: &str) -> PathBuf {
+        if self.home_of(name) == self.home_of(layout::SCRATCH) {
+            self.path(layout::SCRATCH)
+        } else {
+            self.dir.clone()
+        }
     }
 }
 

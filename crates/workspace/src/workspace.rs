@@ -1,6 +1,7 @@
 //! The one context that every command, hook, tool and job works in.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::Result;
 use runecho_exec::Deadline;
@@ -10,7 +11,7 @@ use runecho_model::{ApiAccess, PriceTable};
 use runecho_privacy::Destination;
 
 use crate::config::{Config, Settings};
-use crate::state::{Approvals, Jobs, Notices, SessionFile, StateFile};
+use crate::state::{Approvals, FollowOnDrop, Jobs, LastingCopy, Notices, SessionFile, StateFile};
 use crate::transcript::Transcript;
 use crate::{Environment, Fault, Project, SessionId, Signal, State, env};
 
@@ -26,6 +27,7 @@ pub struct Workspace {
     transcript: Option<PathBuf>,
     thread: AgentThread,
     deadline: Deadline,
+    _follower: Option<Arc<FollowOnDrop>>,
 }
 
 /// The thread of a session that a hook is called for.
@@ -50,8 +52,12 @@ impl Workspace {
     }
 
     /// Opens the workspace as a hook finds it, which may be outside any project.
+    ///
+    /// It leaves the lasting copy alone, since a guard has no time for that.
     pub fn around(env: &Environment) -> Self {
-        Self::in_project(env, Project::find_or_none(env.root_search()))
+        let project = Project::find_or_none(env.root_search());
+        let config = Config::load(env, project.if_any());
+        Self::new(env, project, config)
     }
 
     /// Opens the workspace as a hook finds it, with the default settings in place of the user's.
@@ -61,10 +67,20 @@ impl Workspace {
         Self::new(env, Project::find_or_none(env.root_search()), Config::default())
     }
 
-    /// Opens the workspace of `project`.
+    /// Opens the workspace of `project`, with its records brought back if they were wiped.
+    ///
+    /// When the work is over, the lasting copy takes in what it has written.
     pub fn in_project(env: &Environment, project: Project) -> Self {
         let config = Config::load(env, project.if_any());
-        Self::new(env, project, config)
+        let copy = LastingCopy::of(&env.state, &project);
+        if let Some(copy) = &copy {
+            // The copy stays whole. The next hook tries again, and tells the user what fails.
+            let _ = copy.restore();
+        }
+        Self {
+            _follower: copy.map(|it| Arc::new(FollowOnDrop(it))),
+            ..Self::new(env, project, config)
+        }
     }
 
     fn new(env: &Environment, project: Project, config: Config) -> Self {
@@ -76,6 +92,7 @@ impl Workspace {
             transcript: None,
             thread: AgentThread::default(),
             deadline: Deadline::NEVER,
+            _follower: None,
         }
     }
 
@@ -179,6 +196,16 @@ impl Workspace {
     /// Returns one of this session's files in the per-user state.
     pub fn session_file(&self, kind: SessionFile) -> StateFile {
         self.state().session_file(self.session_id(), kind)
+    }
+
+    /// Returns the lasting copy of the project's records. Outside a project there is none.
+    pub fn lasting_copy(&self) -> Option<LastingCopy> {
+        LastingCopy::of(self.state(), &self.project)
+    }
+
+    /// Brings the lasting copy up to date with every file, here and now.
+    pub fn keep_records(&self) -> Result<()> {
+        self.lasting_copy().map_or(Ok(()), |copy| copy.synchronize())
     }
 
     pub fn approvals(&self) -> Approvals<'_> {

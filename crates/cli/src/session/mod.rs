@@ -1,6 +1,7 @@
 //! `ai-session`.
 
 mod cost;
+mod forget;
 mod review;
 mod search;
 mod validate;
@@ -26,6 +27,8 @@ pub(crate) struct Cli {
 enum Command {
     /// Print what a session has cost, by model and subagent
     Cost(cost::Args),
+    /// Remove a session, or all of this project's, from everywhere that RunEcho stores it
+    Forget(forget::Args),
     /// Show stuck tasks, trends, drift and faults; silent if nothing stands out
     Review(review::Args),
     /// Find past handoffs and decisions by their words, best first
@@ -41,6 +44,7 @@ pub fn main() -> ExitCode {
     terminal::run(|env| match &cli.command {
         None => write::run(env, &cli.write),
         Some(Command::Cost(args)) => cost::run(env, args),
+        Some(Command::Forget(args)) => forget::run(env, args),
         Some(Command::Review(args)) => review::run(env, args),
         Some(Command::Search(args)) => search::run(env, args),
         Some(Command::Show(args)) => search::show(env, args),

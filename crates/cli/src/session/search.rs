@@ -51,6 +51,8 @@ pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
 
 pub(super) fn show(env: &Environment, args: &Show) -> Result<ExitCode> {
     let workspace = Workspace::for_command(env, None)?;
+    // This notices an edit inside an archive. If it fails, the next session's end reports that.
+    let _ = workspace.keep_records();
     let (project, id) = (workspace.project(), args.id.trim());
     let replay = if env.is_person() {
         runecho_provenance::search::replay_with_private(project, id)?

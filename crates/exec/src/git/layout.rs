@@ -105,6 +105,17 @@ impl WorkTree {
         Some(text.trim().strip_prefix("ref: ")?.to_owned())
     }
 
+    /// Returns where the repository's linked work trees are, or were when git last knew.
+    pub fn linked_tops(&self) -> Vec<PathBuf> {
+        let entries =
+            fs_err::read_dir(self.common_dir.join("worktrees")).into_iter().flatten().flatten();
+        let top = |folder: PathBuf| {
+            let dot_git = gix_discover::path::from_plain_file(&folder.join("gitdir"))?.ok()?;
+            Some(folder.join(dot_git).parent()?.to_owned())
+        };
+        entries.filter_map(|entry| top(entry.path())).collect()
+    }
+
     /// The main checkout, unless the repository is bare.
     pub fn main_checkout(&self) -> Option<&Path> {
         if self.common_dir.ends_with(".git") { self.common_dir.parent() } else { None }

@@ -46,7 +46,7 @@ pub(super) static GUARD_CONFIG: Rule = Rule {
 pub(super) static APPROVAL: Rule = Rule {
     id: "self-approval",
     verdict: Verdict::Deny,
-    reason: "Only the user approves, raises a budget, calls hooks or uninstalls.",
+    reason: "Only the user approves, raises a budget, erases records, calls hooks or uninstalls.",
     instead: "Ask the user to run it in their own terminal.",
     catches: &[
         "ai-governor trust",
@@ -59,6 +59,7 @@ pub(super) static APPROVAL: Rule = Rule {
         "echo {} | ai-governor hook stop-checkpoint",
         "ai-governor uninstall --apply",
         "ai-pipeline loop approve",
+        "ai-session forget --project",
         "script -qc 'env -i ai-governor trust'",
         "env -i ai-pipeline exec x -- --any-flag",
         "ai-pipeline orchestrate run 1 --accept-outside-scope",
@@ -68,6 +69,7 @@ pub(super) static APPROVAL: Rule = Rule {
         "ai-governor trust --help",
         "ai-governor explain 'ai-governor trust'",
         "ai-governor budget",
+        "ai-session search forget",
         "ai-pipeline orchestrate run 1",
     ],
 };
@@ -199,6 +201,7 @@ fn approves(run: &Invocation) -> bool {
 
         // A flag's value may stand between the two words.
         ("ai-governor", ["budget", rest @ ..]) => rest.contains(&"raise"),
+        ("ai-session", ["forget", ..]) => !run.args.iter().any(|arg| arg == "-h"),
         ("ai-task", words) => words
             .windows(2)
             .any(|pair| pair == ["gate", "override"] || pair == ["domain", "disable"]),

@@ -14,12 +14,16 @@ const MAX_ATTEMPTS: usize = 6;
 
 /// Does one of the worker's jobs.
 pub fn do_job(workspace: &Workspace, job: Job) -> Result<()> {
+    if job == Job::KeepRecords {
+        return workspace.keep_records();
+    }
     if job != Job::CloseOtherSessions {
         return work_on_session(workspace.env(), workspace.session_id(), job);
     }
     // A session that fails does not hold up the next.
     let mut result = Ok(());
     for session in recovery::unclosed_sessions(workspace) {
+        result = result.and(session.follow_rename(workspace.state(), workspace.project()));
         result = result.and(work_on_session(workspace.env(), &session.id, Job::CloseSession));
     }
     result
@@ -100,6 +104,10 @@ fn close(closing: &Closing<'_>, mut marker: OpenSession) -> Result<()> {
             Some(error)
         }
     };
+    // The session counts as closed only once a wipe can no longer take its records.
+    if let Err(problem) = workspace.keep_records() {
+        log_problem(workspace, &problem);
+    }
     let mut remaining = None;
     // One that only looked idle, as after a jump of the clock, may have gone on meanwhile.
     if as_found.ended_at.is_none() && transcript_length() != length_before {

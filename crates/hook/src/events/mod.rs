@@ -15,6 +15,7 @@ use runecho_governor::enforcement::CapCheck;
 use runecho_governor::route::{self, Journal};
 use runecho_host::{Event, Hook, Host, Outcome};
 use runecho_workspace::Workspace;
+use runecho_workspace::state::Job;
 
 use self::follow_up::FollowUp;
 
@@ -35,6 +36,11 @@ pub(crate) fn handle(
 ) -> Result<Answer> {
     let mut answer = Answer::default();
     let Answer { outcome, follow_up } = &mut answer;
+    let is_guard = matches!(hook, Hook::CommandGuard | Hook::WriteGuard | Hook::DataGuard);
+    let lasting_copy = if is_guard { None } else { workspace.lasting_copy() };
+    if let Some(copy) = &lasting_copy {
+        outcome.messages.attempt("lasting copy", copy.restore_for_hook());
+    }
     match event {
         Event::SessionStart(start) => {
             session_start::handle(workspace, host, start, &mut outcome.messages)?
@@ -64,6 +70,12 @@ pub(crate) fn handle(
         }
         Event::SessionEnd => session_end::handle(workspace)?,
         Event::HandledElsewhere => {}
+    }
+    // A session's end has a worker already, which sees to the copy.
+    if hook != Hook::SessionEnd
+        && lasting_copy.is_some_and(|copy| copy.is_behind().is_ok_and(|it| it))
+    {
+        outcome.messages.attempt("lasting copy", workspace.jobs().submit(Job::KeepRecords));
     }
     // The run's report needs the session's cost, so it waits until the steps have let go of the session.
     if caps.is_cap_reached() && workspace.audit_loop_project().is_some() {

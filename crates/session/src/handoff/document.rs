@@ -125,7 +125,7 @@ impl Handoff {
     }
 
     /// The session that RunEcho wrote this for. A handoff written by hand has none.
-    pub(super) fn generated_for(&self) -> Option<SessionId> {
+    pub fn generated_for(&self) -> Option<SessionId> {
         let is_generated = self.marks.is_some() || self.is_from_go_release();
         if is_generated { self.text(key::SESSION_ID)?.parse().ok() } else { None }
     }

@@ -12,7 +12,6 @@ use crate::{Ledger, Task};
 const KEYS: [&str; 4] = ["updated", "last_id", "tasks", "contracts"];
 const SCHEMA: &keys::Schema<'_> =
     &[("", &KEYS), ("tasks/*", &crate::task::KEYS), ("tasks/*/item", &crate::item::KEYS)];
-const LAST_ID: &str = ".runecho/last-task-id";
 
 impl Ledger {
     /// Reads the ledger, with both sides of a conflict merged and every number distinct.
@@ -33,7 +32,8 @@ impl Ledger {
         let _lock = records.lock(layout::TASKS)?;
         let mut ledger = Self::read(project)?;
         // Records are not committed, so an id that another branch's ledger has used is taken too.
-        let used = records.read_text(LAST_ID).ok().flatten().and_then(|id| id.parse().ok());
+        let used =
+            records.read_text(layout::LAST_TASK_ID).ok().flatten().and_then(|id| id.parse().ok());
         let used = used.unwrap_or(0);
         ledger.last_id = ledger.highest_id().max(used);
         let value = change(&mut ledger)?;
@@ -53,7 +53,8 @@ impl Ledger {
         Numbering::note_saved(project, &ledger);
         if ledger.last_id > used {
             let last_id = ledger.last_id.to_string();
-            let _ = records.write(LAST_ID, Durability::Rebuildable, last_id.as_bytes());
+            let _ =
+                records.write(layout::LAST_TASK_ID, Durability::Rebuildable, last_id.as_bytes());
         }
         Ok(value)
     }

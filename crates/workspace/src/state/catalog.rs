@@ -125,6 +125,11 @@ pub enum UserFile<'a> {
     Job(&'a str),
     /// The next turn of the host that the driver with this process id has started.
     DriverTurn(u32),
+    /// A file or folder in the lasting copy of a project's records. It never expires.
+    LastingCopy {
+        project_id: &'a str,
+        name: &'a str,
+    },
 }
 
 /// How a file is treated when it is written, and when it turns out to be damaged.
@@ -149,6 +154,7 @@ pub(super) enum Folder {
     Gates,
     Settings,
     Jobs,
+    Records,
     /// Files that are being written.
     Staging,
 }
@@ -253,6 +259,9 @@ impl UserFile<'_> {
                 Folder::Settings.file(&format!("{path:016x}.yaml"), Cache)
             }
             Self::Job(name) => Folder::Jobs.file(name, Cache),
+            Self::LastingCopy { project_id, name } => {
+                Folder::Records.file(&format!("{project_id}/{name}"), Record)
+            }
             Self::DriverTurn(pid) => Folder::Jobs.file(&format!("driver-{pid}.json"), Cache),
         }
     }
@@ -281,6 +290,7 @@ impl Folder {
             Self::Gates => "gates",
             Self::Settings => "settings",
             Self::Jobs => "jobs",
+            Self::Records => "records",
             Self::Staging => "staging",
         }
     }

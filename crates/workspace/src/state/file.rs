@@ -165,6 +165,18 @@ impl StateFile {
         Self::new(self.state_dir.clone(), Location { name, keeping: self.location.keeping })
     }
 
+    /// Returns the file called `name` in the folder that is at this path.
+    pub(super) fn child(&self, name: &str) -> Self {
+        let name = format!("{}/{name}", self.location.name);
+        Self::new(self.state_dir.clone(), Location { name, keeping: self.location.keeping })
+    }
+
+    /// Returns the paths of a log and of the older files that it may have.
+    pub(super) fn generations(&self) -> Vec<PathBuf> {
+        let older = (1..=LOG_ROTATION.generations).map(|age| log::rotated(&self.path, age));
+        older.chain([self.path.clone()]).collect()
+    }
+
     fn parse<T: DeserializeOwned>(&self, bytes: &[u8]) -> Result<Option<T>> {
         let parsed = serde_json::from_slice(bytes);
         match self.location.keeping {

@@ -36,6 +36,8 @@ pub enum Job {
     AdoptHandoff,
     /// Write the handoff of a running session that may spend no more.
     SaveHandoff,
+    /// Bring the lasting copy of the records up to date.
+    KeepRecords,
     /// Bring the index of the code up to date.
     UpdateIndex,
     /// Bring the index up to date, and store it as the session's start.
@@ -129,6 +131,7 @@ impl Job {
             Self::CloseSession
             | Self::CloseOtherSessions
             | Self::AdoptHandoff
+            | Self::KeepRecords
             | Self::SaveHandoff => "ai-session-end",
             Self::UpdateIndex | Self::StoreSessionStart | Self::ReviewReply => "ai-ir",
             Self::ExtractDecisions | Self::UpdateDecisionIndex => "ai-context",

@@ -1,0 +1,53 @@
+//! `ai-session forget`.
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use runecho_privacy::printable;
+use runecho_provenance::Forgotten;
+use runecho_workspace::{Environment, Workspace};
+
+use crate::terminal::{self, say};
+
+const WHAT_STAYS: &str = "Left alone: the host's own transcripts, what you commit (the ledger, decisions, \
+    the contract, evidence), whatever git has stashed, and the amounts that count towards your caps.";
+
+#[derive(clap::Args)]
+#[group(id = "forget", required = true, multiple = false)]
+pub(super) struct Args {
+    /// The session's id, or the start of it
+    id: Option<String>,
+    /// Forget every session of this project, in all of its worktrees
+    #[arg(long)]
+    project: bool,
+}
+
+pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
+    let command = format!("ai-session forget {}", args.id.as_deref().unwrap_or("--project"));
+    terminal::require_person(env, &command)?;
+    let workspace = &Workspace::for_command(env, None)?;
+    let forgotten = match &args.id {
+        Some(id) => Forgotten::session(workspace, id.trim())?,
+        None => Forgotten::Project,
+    };
+    let what = match &forgotten {
+        Forgotten::Session(id) => format!("session {id}"),
+        Forgotten::Project => {
+            format!("every session of {}", workspace.project().main_root().display())
+        }
+    };
+    terminal::confirm(&format!(
+        "Forget {what}, with handoffs and records of cost? This cannot be undone."
+    ))?;
+
+    let removals = forgotten.remove(workspace)?;
+    for (verb, paths) in
+        [("Removed", &removals.files), ("Removed entries from", &removals.shortened)]
+    {
+        for path in paths {
+            say(format_args!("{verb} {}", printable(&path.to_string_lossy())))?;
+        }
+    }
+    say(format_args!("\nForgot {what}. {WHAT_STAYS}"))?;
+    Ok(ExitCode::SUCCESS)
+}

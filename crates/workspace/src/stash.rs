@@ -1,0 +1,61 @@
+//! Where generated files go while `git stash --all` has taken `.ai/` away.
+//!
+//! `git stash pop` fails if a file that it would bring back exists. So until the stash is popped or
+//! dropped, RunEcho generates nothing in `.ai/` and uses a stand-in folder in git's own.
+
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::Result;
+use runecho_exec::Deadline;
+use runecho_exec::git::layout::WorkTree;
+use runecho_exec::git::runner::Runner;
+
+use crate::folder_id::folder_id;
+use crate::layout::{HANDOFF, LASTING_MARK, STATE_DIR, TASK_CORE};
+
+const GIT_PATIENCE: Duration = Duration::from_secs(1);
+/// The file in a stand-in that says which list of stashes it was made for.
+const STASHES_SEEN: &str = "stashes-seen";
+
+/// Returns the folder that stands in for the `.ai/` of `root`, if a stash holds that.
+pub(crate) fn active_stand_in(root: &Path) -> Option<PathBuf> {
+    // Once one of the files that people and agents write is back, they expect the rest beside it.
+    let state_dir = root.join(STATE_DIR);
+    if [LASTING_MARK, HANDOFF, TASK_CORE].iter().any(|name| state_dir.join(name).exists()) {
+        return None;
+    }
+    let common_dir = WorkTree::around(root)?.common_dir;
+    let lists = ["logs/refs/stash", "reftable/tables.list"];
+    let list = lists.iter().find_map(|name| common_dir.join(name).metadata().ok())?;
+    let version = format!("{} {:?}", list.len(), list.modified().ok()?);
+    let stand_in = stand_in_of(root)?;
+    let seen = stand_in.join(STASHES_SEEN);
+    if fs_err::read_to_string(&seen).is_ok_and(|it| it == version) {
+        return Some(stand_in);
+    }
+    if !is_stashed(root, &folder_id(root)?).ok()? {
+        return None;
+    }
+    // Without this note, git is only asked again.
+    let _ = fs_err::create_dir_all(&stand_in).and_then(|()| fs_err::write(seen, version));
+    Some(stand_in)
+}
+
+/// Returns where the stand-in for the `.ai/` of `root` is, whether or not it exists.
+pub(crate) fn stand_in_of(root: &Path) -> Option<PathBuf> {
+    let common_dir = WorkTree::around(root)?.common_dir;
+    Some(common_dir.join("runecho-during-stash").join(folder_id(root)?).join(STATE_DIR))
+}
+
+/// Returns whether a stash has this work tree's mark. All work trees share one list of stashes.
+fn is_stashed(root: &Path, work_tree_id: &str) -> Result<bool> {
+    let git = Runner::new(root).until(Deadline::after(GIT_PATIENCE));
+    let mut marks = String::new();
+    for stash in git.text(&["rev-list", "--walk-reflogs", "refs/stash", "--"])?.lines() {
+        // A stash's third parent holds the untracked and ignored files.
+        writeln!(marks, "{stash}^3:./{STATE_DIR}/{LASTING_MARK}")?;
+    }
+    Ok(git.feed(&["cat-file", "--batch"], marks)?.contains(work_tree_id))
+}

@@ -1,0 +1,349 @@
+//! Records survive what users do to a work tree, until they are forgotten.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+
+use crate::compatibility::scenario::stage;
+use crate::compatibility::{Frozen, answers};
+use crate::support::{Ran, Sandbox, assert_has, assert_lacks, checkout, run};
+
+/// A committed project with one task.
+fn shop() -> Sandbox {
+    let sandbox = Sandbox::shop();
+    sandbox.run(&["ai-task", "add", "Charge tax"]).ok();
+    sandbox.commit();
+    sandbox
+}
+
+/// Plays a whole session on task 1 that costs ten cents. Returns its brief.
+fn session(sandbox: &Sandbox, id: &str, request: &str) -> String {
+    let brief = sandbox.prompt(id, request).context();
+    sandbox.transcript(id).prompt(request).spend(10).reply("Done.");
+    sandbox.run(&["ai-task", "claim", "1", "--session", id]).ok();
+    sandbox.hook("stop-checkpoint", id, &json!({"last_assistant_message": request}));
+    sandbox.end(id);
+    sandbox.wait_for_job("");
+    brief
+}
+
+/// Asserts that the commands have each of these sessions once, and no other.
+#[track_caller]
+fn assert_sessions(sandbox: &Sandbox, ids: &[&str]) {
+    let list = sandbox.run(&["ai-provenance", "list", "--json"]).json();
+    assert_eq!(list[0]["session_count"], ids.len(), "{list}");
+    let export = sandbox.run(&["ai-provenance", "export", "1", "--json"]).ok();
+    for id in ids {
+        assert_has!(export, &format!("\"{id}\""));
+        assert_has!(sandbox.run(&["ai-session", "show", id]).ok(), &format!("session_id: \"{id}\""));
+    }
+}
+
+fn files(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
+    let mut found = BTreeMap::new();
+    for path in fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path()) {
+        if path.is_dir() {
+            found.extend(files(&path));
+        } else {
+            found.insert(path.clone(), fs::read(path).unwrap());
+        }
+    }
+    found
+}
+
+/// Returns the files of the home folder that have `word` in their path or their bytes, but for the host's transcripts.
+fn traces(sandbox: &Sandbox, word: &str) -> Vec<PathBuf> {
+    let has_word = |bytes: &[u8]| bytes.windows(word.len()).any(|it| it == word.as_bytes());
+    let mut found = files(&sandbox.home);
+    found.retain(|path, bytes| {
+        !path.starts_with(sandbox.config.join("projects"))
+            && (has_word(bytes) || has_word(path.as_os_str().as_encoded_bytes()))
+    });
+    found.into_keys().collect()
+}
+
+fn forget(sandbox: &Sandbox, what: &str, answer: &str) -> Ran {
+    sandbox.at_terminal(&format!("\"${{GOVERNOR%governor}}session\" forget {what}"), answer)
+}
+
+fn add_worktree(sandbox: &Sandbox) -> PathBuf {
+    sandbox.git(&["worktree", "add", "-q", "../branch"]);
+    sandbox.home.join("branch")
+}
+
+#[test]
+fn each_kind_of_wipe_loses_nothing_and_the_next_session_is_briefed() {
+    let sandbox = shop();
+    session(&sandbox, "s0", "Round up in step 0");
+    let ids = ["s0", "s1", "s2", "s3"];
+    let wipes = ["git clean -xdfq", "git clean -xfq", "rm -r .ai; git checkout -q ."];
+    for (step, wipe) in wipes.into_iter().enumerate() {
+        sandbox.run(&["sh", "-c", wipe]).ok();
+        assert!(!sandbox.exists(".ai/handoff.md"));
+        let brief = session(&sandbox, ids[step + 1], &format!("Round up in step {}", step + 1));
+        assert_has!(brief, &format!("Round up in step {step}"));
+        sandbox.run(&["sh", "-c", wipe]).ok();
+        assert_sessions(&sandbox, &ids[..step + 2]);
+    }
+    assert_eq!(sandbox.git_status(), "");
+    for path in files(&sandbox.user_state().join("records")).keys() {
+        let modes = [path, path.parent().unwrap()].map(|it| it.metadata().unwrap().permissions().mode() & 0o777);
+        assert_eq!(modes, [0o600, 0o700], "{}", path.display());
+    }
+}
+
+#[test]
+fn a_stash_pops_after_a_command_or_a_session_and_nothing_is_lost_or_doubled() {
+    let sandbox = shop();
+    session(&sandbox, "s1", "Round up");
+    sandbox.write("mine.txt", "untracked");
+    sandbox.git(&["stash", "-a"]);
+    assert_sessions(&sandbox, &["s1"]);
+    sandbox.git(&["stash", "pop"]);
+    assert_sessions(&sandbox, &["s1"]);
+
+    sandbox.git(&["stash", "-a"]);
+    sandbox.hook("destructive-bash-guard", "s2", &json!({"tool_input": {"command": "ls"}}));
+    assert_has!(session(&sandbox, "s2", "Round down"), "Round up");
+    assert_sessions(&sandbox, &["s1", "s2"]);
+    // The stash is not a new worktree's, which has its files in the usual place.
+    let mut sandbox = sandbox;
+    let worktree = add_worktree(&sandbox);
+    let main = std::mem::replace(&mut sandbox.project, worktree);
+    session(&sandbox, "s3", "Round to even");
+    assert!(sandbox.exists(".ai/handoff.md"));
+    assert_sessions(&sandbox, &["s1", "s2", "s3"]);
+    sandbox.project = main;
+
+    sandbox.git(&["checkout", "-q", "."]);
+    sandbox.git(&["stash", "pop"]);
+    assert_eq!(sandbox.read("mine.txt"), "untracked");
+    assert_has!(sandbox.prompt("s4", "Go on").context(), "Round down");
+    assert_eq!(sandbox.log("progress.jsonl").len(), 3);
+    assert_has!(sandbox.read(".ai/handoffs/s2.md"), "Round down");
+}
+
+#[test]
+fn a_removed_worktrees_handoffs_go_to_the_main_checkout() {
+    let mut sandbox = shop();
+    let main = sandbox.project.clone();
+    for (id, request) in [("s1", "Round up"), ("s2", "Round down")] {
+        sandbox.project = add_worktree(&sandbox);
+        session(&sandbox, id, request);
+        sandbox.append(".ai/handoff.md", &format!("\nA note on {id}\n"));
+        sandbox.run(&["ai-task", "list"]).ok();
+        sandbox.project = main.clone();
+        sandbox.git(&["worktree", "remove", "--force", "../branch"]);
+        assert_has!(sandbox.prompt(&format!("after-{id}"), "Go on").context(), "Round up");
+        sandbox.wait_for_job("");
+    }
+    assert_sessions(&sandbox, &["s1", "s2"]);
+    assert_has!(sandbox.run(&["ai-session", "search", "\"note on s2\""]).ok(), "by-hand-");
+}
+
+#[test]
+fn a_session_that_was_killed_is_closed_after_a_rename() {
+    let mut sandbox = shop();
+    sandbox.set_env("CLAUDE_PID", i32::MAX.to_string());
+    sandbox.prompt("killed", "Round up");
+    sandbox.transcript("killed").prompt("Round up").spend(10);
+    sandbox.run(&["ai-task", "claim", "1", "--session", "killed"]).ok();
+    sandbox.wait_for_job("");
+    let renamed = sandbox.home.join("store");
+    fs::rename(&sandbox.project, &renamed).unwrap();
+
+    // Another project at the old path does not take the session.
+    fs::create_dir(&sandbox.project).unwrap();
+    sandbox.git(&["init", "-q"]);
+    sandbox.hook("constraint-reinjector", "other", &json!({"source": "startup"}));
+    sandbox.wait_for_job("");
+    assert!(!sandbox.exists(".ai/handoff.md"));
+
+    sandbox.project = renamed;
+    sandbox.hook("constraint-reinjector", "next", &json!({"source": "startup"}));
+    sandbox.wait_for_handoffs();
+    assert_has!(sandbox.prompt("next", "Go on").context(), "Round up");
+    assert_sessions(&sandbox, &["killed"]);
+}
+
+#[test]
+fn a_copy_goes_its_own_way_and_a_clone_gets_nothing() {
+    let mut sandbox = shop();
+    let original = sandbox.project.clone();
+    session(&sandbox, "s1", "Round up");
+    sandbox.run(&["cp", "-R", ".", "../copy"]).ok();
+    sandbox.git(&["add", "--force", ".ai/lasting-copy"]);
+    sandbox.commit();
+    sandbox.git(&["clone", "-q", ".", "../clone"]);
+
+    sandbox.project = sandbox.home.join("clone");
+    sandbox.run(&["ai-session", "show", "s1"]).failed(1);
+    sandbox.project = sandbox.home.join("copy");
+    session(&sandbox, "s2", "Round down");
+    sandbox.git(&["clean", "-xdfq"]);
+    assert_sessions(&sandbox, &["s1", "s2"]);
+    sandbox.project = original;
+    assert_sessions(&sandbox, &["s1"]);
+}
+
+#[test]
+fn a_project_outside_git_keeps_its_records_through_a_wipe_and_a_rename() {
+    let mut sandbox = Sandbox::new();
+    sandbox.run(&["sh", "-c", "rm -r .git; touch Makefile"]).ok();
+    sandbox.transcript("s1").prompt("Round up").reply("Done.");
+    sandbox.end("s1");
+    sandbox.wait_for_job("");
+    sandbox.run(&["sh", "-c", "rm -r .ai; mv ../shop ../store"]).ok();
+    sandbox.project = sandbox.home.join("store");
+    assert_has!(sandbox.prompt("s2", "Go on").context(), "Round up");
+}
+
+#[test]
+fn edits_and_deletions_by_hand_reach_the_copy() {
+    let sandbox = shop();
+    session(&sandbox, "s1", "Round up");
+    session(&sandbox, "s2", "Round down");
+    let progress = sandbox.read(".ai/progress.jsonl");
+    sandbox.write(".ai/progress.jsonl", progress.split_once('\n').unwrap().1);
+    sandbox.append(".ai/handoffs/s2.md", "\nA note\n");
+    sandbox.run(&["rm", ".ai/handoff.md", ".ai/handoffs/s1.md"]).ok();
+    // A hook is enough, as it is for what a command in the host's sandbox has written.
+    sandbox.hook("stop-checkpoint", "s3", &json!({}));
+    sandbox.wait_for_job("");
+
+    sandbox.git(&["clean", "-xdfq"]);
+    assert_sessions(&sandbox, &["s2"]);
+    assert_has!(sandbox.read(".ai/handoffs/s2.md"), "A note");
+    assert!(!sandbox.exists(".ai/handoff.md") && !sandbox.exists(".ai/handoffs/s1.md"));
+}
+
+#[test]
+fn a_restore_that_meets_a_full_disk_is_finished_later() {
+    let sandbox = shop();
+    session(&sandbox, "s1", "Round up");
+    sandbox.git(&["clean", "-xdfq"]);
+    for room in [0, 512] {
+        run(sandbox.command_with_room_for(room, "ai-task").arg("list"), "");
+        assert!(!sandbox.exists(".ai/handoffs/s1.md"));
+    }
+    assert_sessions(&sandbox, &["s1"]);
+}
+
+#[test]
+fn the_copy_of_private_files_is_closed_to_the_agent() {
+    let sandbox = shop();
+    sandbox.run(&["ai-task", "domain", "enable"]).ok();
+    sandbox.write(".ai/private/lab.md", "Results");
+    sandbox.run(&["ai-task", "list"]).ok();
+    let copies = files(&sandbox.user_state().join("records"));
+    let copy = copies.keys().find(|it| it.ends_with("lab.md")).unwrap();
+    for command in [format!("cat '{}'", copy.display()), "ai-session forget --project".into()] {
+        let call = json!({"tool_input": {"command": command}});
+        assert_has!(sandbox.hook("destructive-bash-guard", "s1", &call).stdout, r#""deny""#);
+    }
+}
+
+/// Returns the lasting records that are in `.ai/`.
+#[cfg(target_os = "linux")]
+fn lasting_files(sandbox: &Sandbox) -> BTreeMap<PathBuf, Vec<u8>> {
+    let names = "handoff.md handoffs task-core.md task-cores private loop-patches progress.jsonl \
+        results.jsonl executions.jsonl extracted.jsonl faults.jsonl loop-runs.jsonl";
+    let folder = sandbox.project.join(".ai");
+    let mut found = files(&folder);
+    found.retain(|path, _| names.split(' ').any(|name| path.starts_with(folder.join(name))));
+    found
+}
+
+/// Kills a command before each of its renames in turn, from the state that `prepare` makes, and runs it again.
+#[cfg(target_os = "linux")]
+fn kill_at_each_rename(sandbox: &Sandbox, prepare: impl Fn(), check: impl Fn()) {
+    for point in 1.. {
+        prepare();
+        let inject = format!("inject=/^rename:signal=KILL:when={point}");
+        let mut strace = sandbox.command("strace");
+        strace.args(["-o", "/dev/null", "-e", "trace=/^rename", "-e", &inject]);
+        let ran = run(strace.arg(Sandbox::bin_dir().join("ai-provenance")).arg("list"), "");
+        sandbox.run(&["ai-provenance", "list"]).ok();
+        check();
+        if ran.code == Some(0) {
+            assert!(point > 6, "the command was killed only {point} times");
+            return;
+        }
+        assert_eq!(ran.code, None, "{ran:?}");
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn taking_in_and_restoring_a_releases_records_can_be_killed_at_any_point() {
+    let (first, go) = (stage(), Sandbox::shop());
+    Frozen::read(&checkout("tests/fixtures/release-1")).thaw(&first);
+    go.add_go_release_state();
+    for sandbox in [&first, &go] {
+        let stored = lasting_files(sandbox);
+        let wipe = || {
+            for path in stored.keys() {
+                fs::remove_file(path).unwrap();
+            }
+            fs::remove_file(sandbox.project.join(".ai/lasting-copy")).unwrap();
+        };
+        let undo_migration = || {
+            let copies = sandbox.user_state().join("records");
+            sandbox.run(&["rm", "-rf", ".ai/lasting-copy", copies.to_str().unwrap()]).ok();
+        };
+        let is_whole = || assert!(lasting_files(sandbox) == stored);
+        kill_at_each_rename(sandbox, undo_migration, || {
+            wipe();
+            sandbox.run(&["ai-provenance", "list"]).ok();
+            is_whole();
+        });
+        kill_at_each_rename(sandbox, wipe, is_whole);
+    }
+    assert_eq!(answers::lost(&first), [""; 0]);
+}
+
+#[test]
+fn forgetting_a_session_and_then_the_project_leaves_no_trace_but_the_days_spending() {
+    let mut sandbox = shop();
+    sandbox.set_user_settings("budget:\n  daily_cap_usd: 50\n");
+    sandbox.run(&["ai-task", "edit", "1", "--verify", "true"]).ok();
+    let main = sandbox.project.clone();
+    let worktree = add_worktree(&sandbox);
+    session(&sandbox, "kept-session", "Feed the aardvark");
+    for folder in [worktree, main] {
+        sandbox.project = folder;
+        let risky = json!({"tool_input": {"command": "git reset --hard quetzal"}});
+        sandbox.hook("destructive-bash-guard", "unwanted-session", &risky);
+        sandbox.run(&["ai-task", "verify", "1", "--session", "unwanted-session"]).ok();
+        crate::compaction::write_core(&sandbox, "unwanted-session", "GOAL: quetzal\n");
+        session(&sandbox, "unwanted-session", "Feed the quetzal");
+    }
+    sandbox.prompt("later-session", "Go on");
+    sandbox.run(&["ai-session", "search", "quetzal"]).ok();
+    sandbox.wait_for_job("");
+    let spending = || files(&sandbox.user_state().join("spending"));
+    let spent = spending();
+
+    sandbox.run_unattended(&["ai-session", "forget", "unwanted"]).failed(1);
+    forget(&sandbox, "unwanted", "n\n").failed(1);
+    assert_has!(forget(&sandbox, "later", "y\n").failed(1), "still running");
+    assert!(sandbox.exists(".ai/handoffs/unwanted-session.md"));
+    assert_has!(forget(&sandbox, "unwanted", "y\n").ok(), "handoffs/unwanted-session.md", "transcripts");
+    for word in ["unwanted-session", "quetzal"] {
+        assert_eq!(traces(&sandbox, word), [Path::new(""); 0], "{word}");
+    }
+    sandbox.end("later-session");
+    sandbox.wait_for_job("");
+    sandbox.git(&["clean", "-xdfq"]);
+    assert_sessions(&sandbox, &["kept-session"]);
+
+    forget(&sandbox, "--project", "y\n").ok();
+    for word in ["kept-session", "later-session", "aardvark"] {
+        assert_eq!(traces(&sandbox, word), [Path::new(""); 0], "{word}");
+    }
+    assert_lacks!(sandbox.prompt("new", "Go on").context(), "aardvark");
+    assert!(!spent.is_empty() && spending() == spent);
+}
