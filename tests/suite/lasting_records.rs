@@ -23,7 +23,7 @@ fn shop() -> Sandbox {
 fn session(sandbox: &Sandbox, id: &str, request: &str) -> String {
     let brief = sandbox.prompt(id, request).context();
     sandbox.transcript(id).prompt(request).spend(10).reply("Done.");
-    sandbox.run(&["ai-task", "claim", "1", "--session", id]).ok();
+    sandbox.run(&["ai-task", "update", "1", "in-progress", "--session", id]).ok();
     sandbox.hook("stop-checkpoint", id, &json!({"last_assistant_message": request}));
     sandbox.end(id);
     sandbox.wait_for_job("");
@@ -34,11 +34,14 @@ fn session(sandbox: &Sandbox, id: &str, request: &str) -> String {
 #[track_caller]
 fn assert_sessions(sandbox: &Sandbox, ids: &[&str]) {
     let list = sandbox.run(&["ai-provenance", "list", "--json"]).json();
-    assert_eq!(list[0]["session_count"], ids.len(), "{list}");
+    assert_eq!(list[0]["SessionCount"], ids.len(), "{list}");
     let export = sandbox.run(&["ai-provenance", "export", "1", "--json"]).ok();
     for id in ids {
         assert_has!(export, &format!("\"{id}\""));
-        assert_has!(sandbox.run(&["ai-session", "show", id]).ok(), &format!("session_id: \"{id}\""));
+        assert_has!(
+            sandbox.run(&["ai-session", "show", id]).ok(),
+            &format!("session_id: \"{id}\"")
+        );
     }
 }
 
@@ -90,7 +93,8 @@ fn each_kind_of_wipe_loses_nothing_and_the_next_session_is_briefed() {
     }
     assert_eq!(sandbox.git_status(), "");
     for path in files(&sandbox.user_state().join("records")).keys() {
-        let modes = [path, path.parent().unwrap()].map(|it| it.metadata().unwrap().permissions().mode() & 0o777);
+        let modes = [path, path.parent().unwrap()]
+            .map(|it| it.metadata().unwrap().permissions().mode() & 0o777);
         assert_eq!(modes, [0o600, 0o700], "{}", path.display());
     }
 }
@@ -127,6 +131,24 @@ fn a_stash_pops_after_a_command_or_a_session_and_nothing_is_lost_or_doubled() {
 }
 
 #[test]
+fn a_ledger_comes_back_only_if_git_has_never_had_it() {
+    let sandbox = Sandbox::shop();
+    sandbox.run(&["ai-task", "add", "Charge tax"]).ok();
+    session(&sandbox, "s1", "Round up");
+    sandbox.git(&["clean", "-xdfq"]);
+    assert_sessions(&sandbox, &["s1"]);
+    sandbox.git(&["stash", "-a"]);
+    sandbox.run(&["ai-session", "show", "s1"]).ok();
+    sandbox.git(&["stash", "pop"]);
+    assert_sessions(&sandbox, &["s1"]);
+
+    sandbox.commit();
+    sandbox.run(&["sh", "-c", "git checkout -q HEAD~ && git clean -xdfq"]).ok();
+    sandbox.run(&["ai-session", "show", "s1"]).ok();
+    assert!(!sandbox.exists(".ai/tasks.json"));
+}
+
+#[test]
 fn a_removed_worktrees_handoffs_go_to_the_main_checkout() {
     let mut sandbox = shop();
     let main = sandbox.project.clone();
@@ -138,6 +160,7 @@ fn a_removed_worktrees_handoffs_go_to_the_main_checkout() {
         sandbox.project = main.clone();
         sandbox.git(&["worktree", "remove", "--force", "../branch"]);
         assert_has!(sandbox.prompt(&format!("after-{id}"), "Go on").context(), "Round up");
+        sandbox.end(&format!("after-{id}"));
         sandbox.wait_for_job("");
     }
     assert_sessions(&sandbox, &["s1", "s2"]);
@@ -263,7 +286,7 @@ fn kill_at_each_rename(sandbox: &Sandbox, prepare: impl Fn(), check: impl Fn()) 
     for point in 1.. {
         prepare();
         let inject = format!("inject=/^rename:signal=KILL:when={point}");
-        let mut strace = sandbox.command("strace");
+        let mut strace = sandbox.command("/usr/bin/strace");
         strace.args(["-o", "/dev/null", "-e", "trace=/^rename", "-e", &inject]);
         let ran = run(strace.arg(Sandbox::bin_dir().join("ai-provenance")).arg("list"), "");
         sandbox.run(&["ai-provenance", "list"]).ok();
@@ -331,7 +354,11 @@ fn forgetting_a_session_and_then_the_project_leaves_no_trace_but_the_days_spendi
     forget(&sandbox, "unwanted", "n\n").failed(1);
     assert_has!(forget(&sandbox, "later", "y\n").failed(1), "still running");
     assert!(sandbox.exists(".ai/handoffs/unwanted-session.md"));
-    assert_has!(forget(&sandbox, "unwanted", "y\n").ok(), "handoffs/unwanted-session.md", "transcripts");
+    assert_has!(
+        forget(&sandbox, "unwanted", "y\n").ok(),
+        "handoffs/unwanted-session.md",
+        "transcripts"
+    );
     for word in ["unwanted-session", "quetzal"] {
         assert_eq!(traces(&sandbox, word), [Path::new(""); 0], "{word}");
     }

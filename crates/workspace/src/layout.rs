@@ -58,7 +58,7 @@ pub const TASK_NUMBERS: &str = ".runecho/task-numbers.json";
 pub(crate) const LASTING_MARK: &str = "lasting-copy";
 
 /// The single files that have a lasting copy.
-pub(crate) const LASTING_FILES: &[&str] = &[HANDOFF, TASK_CORE, LAST_TASK_ID, TASK_NUMBERS];
+pub(crate) const LASTING_FILES: &[&str] = &[HANDOFF, TASK_CORE, TASKS, LAST_TASK_ID, TASK_NUMBERS];
 /// The folders that have a lasting copy.
 pub(crate) const LASTING_FOLDERS: &[&str] =
     &[HANDOFF_ARCHIVE, TASK_CORE_ARCHIVE, LOOP_PATCHES, PRIVATE];

@@ -71,7 +71,7 @@ impl LastingCopy {
         for project in &work_trees {
             Self { project: project.clone(), ..self.clone() }.synchronize()?;
         }
-        let mut copies = Vec::new();
+        let (lock, mut copies) = (self.lock()?, Vec::new());
         for project_id in self.state.names_in(Folder::Records)? {
             let other = Self { project_id, ..self.clone() };
             let is_here =
@@ -80,7 +80,7 @@ impl LastingCopy {
                 copies.push(other.file("").path().to_owned());
             }
         }
-        Ok(Forgetting { copy: self.clone(), work_trees, roots, copies, _lock: self.lock()? })
+        Ok(Forgetting { copy: self.clone(), work_trees, roots, copies, _lock: lock })
     }
 }
 
@@ -356,7 +356,9 @@ fn is_about(value: &Value, id: &str) -> bool {
 fn prune(value: &mut Value, id: &str) {
     let is_unwanted = |item: &Value| {
         is_about(item, id)
-            || item.as_array().is_some_and(|pair| pair.iter().any(|it| it == id || is_about(it, id)))
+            || item
+                .as_array()
+                .is_some_and(|pair| pair.iter().any(|it| it == id || is_about(it, id)))
     };
     match value {
         Value::Array(items) => items.retain(|item| !is_unwanted(item)),

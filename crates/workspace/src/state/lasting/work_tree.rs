@@ -7,6 +7,8 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::{Result, ensure};
 use fs_err::File;
+use runecho_exec::git::layout::WorkTree;
+use runecho_exec::git::runner::Runner;
 use serde_json::Value;
 
 use crate::file::{MAX_TEXT_BYTES, if_present};
@@ -50,7 +52,8 @@ pub(super) fn glance(folder: &StateDir) -> u64 {
 }
 
 pub(super) fn has_records(folder: &StateDir) -> bool {
-    lasting_names(Reach::Everything).any(|name| folder.path(name).exists())
+    // A ledger alone is what any clone has.
+    lasting_names(Reach::Everything).any(|name| name != layout::TASKS && folder.path(name).exists())
 }
 
 impl<'a> WorkTreeCopy<'a> {
@@ -93,7 +96,9 @@ impl<'a> WorkTreeCopy<'a> {
         let (present, earlier) = (self.list_folder(reach)?, self.earlier_versions()?);
         for (name, stamp) in &self.list_copy(reach)? {
             let found = present.get(name).copied();
-            if found == Some(*stamp) {
+            if found == Some(*stamp)
+                || name == layout::TASKS && (found.is_some() || self.is_ledger_left_to_git()?)
+            {
                 continue;
             }
             if LASTING_LOGS.contains(&name.as_str()) {
@@ -127,7 +132,7 @@ impl<'a> WorkTreeCopy<'a> {
     /// Gives the records of a work tree that was removed to the folder, which is the main checkout's.
     pub(super) fn hand_over(&self) -> Result<()> {
         let copied = self.list_copy(Reach::Everything)?;
-        for (name, stamp) in &copied {
+        for (name, stamp) in copied.iter().filter(|(name, _)| *name != layout::TASKS) {
             if LASTING_LOGS.contains(&name.as_str()) {
                 self.merge_log(name, &BTreeSet::new())?;
                 continue;
@@ -156,6 +161,17 @@ impl<'a> WorkTreeCopy<'a> {
             }
         }
         Ok(())
+    }
+
+    /// Returns whether a stash or a commit has the ledger. Restoring it would be in the way of a pop or a checkout.
+    fn is_ledger_left_to_git(&self) -> Result<bool> {
+        let ledger = self.folder.writable(layout::TASKS)?;
+        let Some(folder) = ledger.parent().filter(|it| WorkTree::around(it).is_some()) else {
+            return Ok(false);
+        };
+        let last_commit =
+            ["log", "--all", "--full-history", "-1", "--format=%H", "--", layout::TASKS];
+        Ok(self.folder.has_stand_in() || !Runner::new(folder).text(&last_commit)?.trim().is_empty())
     }
 
     /// Writes the copy of `name` to `target` in the folder, unless that is no longer as it was `found`.
