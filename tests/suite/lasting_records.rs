@@ -57,12 +57,14 @@ fn files(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
     found
 }
 
-/// Returns the files of the home folder that have `word` in their path or their bytes, but for the host's transcripts.
+/// Returns the files of the home folder that have `word` in their path or their bytes, but for
+/// the host's transcripts and the ledger, which names who has claimed a task.
 fn traces(sandbox: &Sandbox, word: &str) -> Vec<PathBuf> {
     let has_word = |bytes: &[u8]| bytes.windows(word.len()).any(|it| it == word.as_bytes());
     let mut found = files(&sandbox.home);
     found.retain(|path, bytes| {
         !path.starts_with(sandbox.config.join("projects"))
+            && !path.ends_with("tasks.json")
             && (has_word(bytes) || has_word(path.as_os_str().as_encoded_bytes()))
     });
     found.into_keys().collect()

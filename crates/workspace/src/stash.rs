@@ -13,17 +13,18 @@ use runecho_exec::git::layout::WorkTree;
 use runecho_exec::git::runner::Runner;
 
 use crate::folder_id::folder_id;
-use crate::layout::{HANDOFF, LASTING_MARK, STATE_DIR, TASK_CORE};
+use crate::layout::{HANDOFF, LASTING_MARK, SCRATCH, STATE_DIR, TASK_CORE};
 
 const GIT_PATIENCE: Duration = Duration::from_secs(1);
-/// The file in a stand-in that says which list of stashes it was made for.
-const STASHES_SEEN: &str = "stashes-seen";
+/// The file beside a stand-in that has git's last answer, and the list of stashes that it was for.
+const LAST_ANSWER: &str = "is-stashed";
 
 /// Returns the folder that stands in for the `.ai/` of `root`, if a stash holds that.
 pub(crate) fn active_stand_in(root: &Path) -> Option<PathBuf> {
-    // Once one of the files that people and agents write is back, they expect the rest beside it.
+    // As a rule, the first of these ends the search. Whoever writes one of the last two expects the rest beside it.
     let state_dir = root.join(STATE_DIR);
-    if [LASTING_MARK, HANDOFF, TASK_CORE].iter().any(|name| state_dir.join(name).exists()) {
+    if [SCRATCH, LASTING_MARK, HANDOFF, TASK_CORE].iter().any(|name| state_dir.join(name).exists())
+    {
         return None;
     }
     let common_dir = WorkTree::around(root)?.common_dir;
@@ -31,16 +32,19 @@ pub(crate) fn active_stand_in(root: &Path) -> Option<PathBuf> {
     let list = lists.iter().find_map(|name| common_dir.join(name).metadata().ok())?;
     let version = format!("{} {:?}", list.len(), list.modified().ok()?);
     let stand_in = stand_in_of(root)?;
-    let seen = stand_in.join(STASHES_SEEN);
-    if fs_err::read_to_string(&seen).is_ok_and(|it| it == version) {
-        return Some(stand_in);
-    }
-    if !is_stashed(root, &folder_id(root)?).ok()? {
-        return None;
-    }
-    // Without this note, git is only asked again.
-    let _ = fs_err::create_dir_all(&stand_in).and_then(|()| fs_err::write(seen, version));
-    Some(stand_in)
+    let answer_file = stand_in.with_file_name(LAST_ANSWER);
+    let last_answer = fs_err::read_to_string(&answer_file).ok();
+    let is_held =
+        if let Some(answer) = last_answer.as_deref().and_then(|it| it.strip_prefix(&version)) {
+            answer == " true"
+        } else {
+            let is_held = is_stashed(root, &folder_id(root)?).ok()?;
+            // Without this note, git is only asked again.
+            let _ = fs_err::create_dir_all(stand_in.parent()?)
+                .and_then(|()| fs_err::write(answer_file, format!("{version} {is_held}")));
+            is_held
+        };
+    if is_held { Some(stand_in) } else { None }
 }
 
 /// Returns where the stand-in for the `.ai/` of `root` is, whether or not it exists.
@@ -53,7 +57,9 @@ pub(crate) fn stand_in_of(root: &Path) -> Option<PathBuf> {
 fn is_stashed(root: &Path, work_tree_id: &str) -> Result<bool> {
     let git = Runner::new(root).until(Deadline::after(GIT_PATIENCE));
     let mut marks = String::new();
-    for stash in git.text(&["rev-list", "--walk-reflogs", "refs/stash", "--"])?.lines() {
+    for stash in
+        git.text(&["rev-list", "--walk-reflogs", "--ignore-missing", "refs/stash", "--"])?.lines()
+    {
         // A stash's third parent holds the untracked and ignored files.
         writeln!(marks, "{stash}^3:./{STATE_DIR}/{LASTING_MARK}")?;
     }

@@ -171,7 +171,9 @@ impl<'a> WorkTreeCopy<'a> {
         };
         let last_commit =
             ["log", "--all", "--full-history", "-1", "--format=%H", "--", layout::TASKS];
-        Ok(self.folder.has_stand_in() || !Runner::new(folder).text(&last_commit)?.trim().is_empty())
+        // A git that cannot answer must not hold up the other records.
+        Ok(self.folder.has_stand_in()
+            || !Runner::new(folder).text(&last_commit).is_ok_and(|it| it.trim().is_empty()))
     }
 
     /// Writes the copy of `name` to `target` in the folder, unless that is no longer as it was `found`.
