@@ -13,9 +13,10 @@ const WHAT_STAYS: &str = "Left alone: the host's own transcripts, what you commi
     the contract, evidence), whatever git has stashed, and the amounts that count towards your caps.";
 
 #[derive(clap::Args)]
-#[group(id = "forget", required = true, multiple = false)]
+#[group(id = "forget")]
 pub(super) struct Args {
     /// The session's id, or the start of it
+    #[arg(required_unless_present = "project", conflicts_with = "project")]
     id: Option<String>,
     /// Forget every session of this project, in all of its worktrees
     #[arg(long)]

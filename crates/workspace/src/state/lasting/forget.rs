@@ -89,7 +89,7 @@ impl Forgetting {
         &self.work_trees
     }
 
-    /// Returns the sessions that have left a handoff, a task core or a line in a log.
+    /// Returns the sessions that have left a handoff, a task core, a line in a log or a job.
     pub fn sessions(&self) -> Result<BTreeSet<String>> {
         let mut sessions = BTreeSet::new();
         for folder in self.folders()? {
@@ -109,6 +109,13 @@ impl Forgetting {
                 let stems = files.iter().filter_map(|path| path.file_stem()?.to_str());
                 sessions.extend(stems.filter(|it| !it.starts_with("by-hand-")).map(str::to_owned));
             }
+        }
+        // A session that did nothing has no record, but the names of its jobs end in its work tree's key.
+        let keys: Vec<_> = self.work_trees.iter().map(|it| key_of(it.root())).collect();
+        for name in self.copy.state.names_in(Folder::Jobs)? {
+            let start = keys.iter().find_map(|key| name.split_once(key.as_str())).map(|it| it.0);
+            sessions
+                .extend(start.and_then(|it| it.rsplit_once('.')).map(|(id, _job)| id.to_owned()));
         }
         sessions.remove(SessionId::unknown().as_str());
         Ok(sessions)
@@ -172,10 +179,7 @@ impl Forgetting {
             }
         }
         for path in files_below(&self.copy.state.folder(Folder::Projects))? {
-            let is_of = |root: &PathBuf| {
-                let root = digest::fingerprint(root.as_os_str().as_encoded_bytes());
-                name_of(&path).starts_with(&format!("{root:016x}."))
-            };
+            let is_of = |root: &PathBuf| name_of(&path).starts_with(&key_of(root));
             // The held rules are the user's settings, and no record.
             let is_rule =
                 ["scope-lock.json", "settings-held"].iter().any(|it| name_of(&path).ends_with(it));
@@ -378,6 +382,11 @@ fn files_below(folder: &Path) -> Result<Vec<PathBuf>> {
     let mut listing = Listing::new();
     list(folder, ".", &mut listing)?;
     Ok(listing.into_keys().map(|name| folder.join(name).components().collect()).collect())
+}
+
+/// Returns what stands for the work tree at `root` in the names of per-user files.
+fn key_of(root: &Path) -> String {
+    format!("{:016x}", digest::fingerprint(root.as_os_str().as_encoded_bytes()))
 }
 
 fn name_of(path: &Path) -> &str {
