@@ -362,7 +362,7 @@ fn forgetting_a_session_and_then_the_project_leaves_no_trace_but_the_days_spendi
         "transcripts"
     );
     for word in ["unwanted-session", "quetzal"] {
-        assert_eq!(traces(&sandbox, word), [Path::new(""); 0], "{word}");
+        assert_eq!(traces(&sandbox, word), Vec::<PathBuf>::new(), "{word}");
     }
     sandbox.end("later-session");
     sandbox.wait_for_job("");
@@ -371,7 +371,7 @@ fn forgetting_a_session_and_then_the_project_leaves_no_trace_but_the_days_spendi
 
     forget(&sandbox, "--project", "y\n").ok();
     for word in ["kept-session", "later-session", "aardvark"] {
-        assert_eq!(traces(&sandbox, word), [Path::new(""); 0], "{word}");
+        assert_eq!(traces(&sandbox, word), Vec::<PathBuf>::new(), "{word}");
     }
     assert_lacks!(sandbox.prompt("new", "Go on").context(), "aardvark");
     assert!(!spent.is_empty() && spending() == spent);
