@@ -47,7 +47,7 @@ impl Auditor<'_> {
         verify_began_at: Timestamp,
     ) -> Result<Vec<PathBuf>> {
         let mut sightings: Vec<Sighting> =
-            self.slot.user.session_file(&run.session, SessionFile::AuditLoopFiles).recent()?;
+            self.slot.state.session_file(&run.session, SessionFile::AuditLoopFiles).recent()?;
         sightings.retain(|it| it.changed_at > run.checkpointed_at);
         let mut own = Vec::new();
         execution::wait_for_host(self.workspace, verify, |calls| {

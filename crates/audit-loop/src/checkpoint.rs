@@ -192,15 +192,15 @@ impl Auditor<'_> {
         (to, paths): (&str, &[PathBuf]),
         checkpoint: &mut Checkpoint,
     ) -> Result<()> {
-        let state = self.workspace.project().state();
+        let ai_dir = self.workspace.project().ai_dir();
         let names = (1..u32::MAX)
             .map(|number| format!("{}/{}-{number}.patch", layout::LOOP_PATCHES, run.id));
         let name = names
             .into_iter()
-            .find(|name| !state.path(name).exists())
+            .find(|name| !ai_dir.path(name).exists())
             .context("too many patches")?;
-        repo.revert_to(to, paths, &state.writable(&name)?)?;
-        let patch = format!("{}/{name}", layout::STATE_DIR);
+        repo.revert_to(to, paths, &ai_dir.writable(&name)?)?;
+        let patch = format!("{}/{name}", layout::AI_DIR);
 
         let entry = memory.journal.of_iteration(run.iteration);
         let is_at_fault = |id: &String| match entry.map(|entry| &entry.kind) {

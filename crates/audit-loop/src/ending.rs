@@ -10,7 +10,7 @@ use runecho_provenance::{Ending, Finding, LoopRun};
 use runecho_session::Session;
 use serde_json::json;
 
-use crate::grammar::{Entry, Kind, Severity, Status, Task};
+use crate::grammar::{JournalEntry, Kind, Severity, Status, Task};
 use crate::run::{Run, Verified};
 use crate::{Auditor, status};
 
@@ -90,7 +90,7 @@ impl Auditor<'_> {
     }
 
     pub(crate) fn spending(&self, run: &Run, deadline: Deadline) -> Result<Spending> {
-        let mut session = Session::open(self.slot.user, &run.session)?;
+        let mut session = Session::open(self.slot.state, &run.session)?;
         if let Some(transcript) = self.workspace.transcript()
             && self.workspace.session() == Some(&run.session)
         {
@@ -109,7 +109,7 @@ impl Auditor<'_> {
         let memory = self.folder.memory(run);
         let (backlog, journal) = (&memory.backlog, &memory.journal);
         let mut known = run.tasks.clone();
-        for task in journal.entries.iter().flat_map(Entry::tasks) {
+        for task in journal.entries.iter().flat_map(JournalEntry::tasks) {
             known.entry(task.id.clone()).or_insert(task);
         }
         let is_done = |task: &&Task| {

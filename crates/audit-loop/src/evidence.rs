@@ -11,7 +11,7 @@ use runecho_workspace::state::Approvals;
 
 use crate::Auditor;
 use crate::grammar::{
-    Artifact, Battery, Entry, FOLDER, Kind, PLAN, PROBES, Problem, Row, Sweep, Verify, quoted,
+    Artifact, Battery, JournalEntry, FOLDER, Kind, PLAN, PROBES, Problem, Row, Sweep, Verify, quoted,
 };
 use crate::memory::Memory;
 use crate::package::Packages;
@@ -100,14 +100,14 @@ impl Auditor<'_> {
     ) -> Result<GitFacts> {
         let certificates = memory.backlog.certificates(run.is_hunt);
         let certified: Vec<_> = certificates.iter().map(|it| it.commit.clone()).collect();
-        let unaccepted = Approvals::new(self.slot.user, self.workspace.project())
+        let unaccepted = Approvals::new(self.slot.state, self.workspace.project())
             .uncovered(CERTIFICATE, certified.clone())?;
         let accepted: Vec<_> =
             certified.into_iter().filter(|name| !unaccepted.contains(name)).collect();
 
         let last = certificates.last();
         let audit = memory.journal.entries.iter().rfind(|entry| entry.kind == Kind::Audit);
-        let mut names = BTreeSet::from_iter(audit.and_then(Entry::checkpoint));
+        let mut names = BTreeSet::from_iter(audit.and_then(JournalEntry::checkpoint));
         names.extend(
             last.iter().flat_map(|it| it.repoints.iter().chain([&it.commit])).map(String::as_str),
         );

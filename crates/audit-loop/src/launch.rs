@@ -50,7 +50,7 @@ impl Auditor<'_> {
             .context("a run lives in an agent's session; type `/ai-loop` in one")?;
         let root = self.workspace.project().root();
         if let Some(other) = self.workspace.audit_loop_project().filter(|it| it.root() != root) {
-            let is_live = crate::owner_of(self.slot.user, &other).as_ref() == Some(session);
+            let is_live = crate::owner_of(self.slot.state, &other).as_ref() == Some(session);
             ensure!(!is_live, "this session has a live run in {}", other.root().display());
         }
         let mut markers =
@@ -83,7 +83,7 @@ impl Auditor<'_> {
             notes.push(format!("The orphaned run {} is recorded as cancelled.", orphan.id));
         }
         if imported.is_some() {
-            self.workspace.project().state().writable(runecho_workspace::layout::LOOP)?;
+            self.workspace.project().ai_dir().writable(runecho_workspace::layout::LOOP)?;
             import::copy(root, self.folder)?;
             notes.push(format!(
                 "Jeffy's files are copied to {FOLDER}, and the originals left as they are."

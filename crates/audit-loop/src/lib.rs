@@ -64,7 +64,7 @@ impl<'a> Auditor<'a> {
     /// has cost and which commands the host has permitted.
     pub fn new(workspace: &'a Workspace) -> Self {
         let project = workspace.project();
-        let slot = Slot { user: workspace.state(), project };
+        let slot = Slot { state: workspace.state(), project };
         Self { workspace, slot, folder: Folder(project), repo: Repo::of(project) }
     }
 

@@ -202,7 +202,7 @@ impl Verified {
 /// The place where one project's live run is kept.
 #[derive(Debug)]
 pub(crate) struct Slot<'a> {
-    pub(crate) user: &'a State,
+    pub(crate) state: &'a State,
     pub(crate) project: &'a Project,
 }
 
@@ -222,7 +222,7 @@ impl Slot<'_> {
 
     pub(crate) fn create(&self, run: &Run) -> Result<()> {
         let root = self.project.root().as_os_str().as_bytes();
-        self.user.session_file(&run.session, SessionFile::AuditLoop).replace_bytes(root)?;
+        self.state.session_file(&run.session, SessionFile::AuditLoop).replace_bytes(root)?;
         self.file().replace(run)
     }
 
@@ -247,7 +247,7 @@ impl Slot<'_> {
     }
 
     pub(crate) fn forget(&self, session: &SessionId) -> Result<()> {
-        self.user.session_file(session, SessionFile::AuditLoop).remove()
+        self.state.session_file(session, SessionFile::AuditLoop).remove()
     }
 
     /// Moves a damaged file out of the way, and says where to.
@@ -263,11 +263,11 @@ impl Slot<'_> {
     }
 
     fn file(&self) -> StateFile {
-        self.user.project_file(self.project, ProjectFile::AuditLoopRun)
+        self.state.project_file(self.project, ProjectFile::AuditLoopRun)
     }
 }
 
 /// The session that has a run in `project`.
-pub fn owner_of(user: &State, project: &Project) -> Option<SessionId> {
-    Some(Slot { user, project }.read().ok()??.session)
+pub fn owner_of(state: &State, project: &Project) -> Option<SessionId> {
+    Some(Slot { state, project }.read().ok()??.session)
 }

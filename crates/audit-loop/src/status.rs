@@ -52,8 +52,8 @@ pub struct Lint {
 }
 
 /// The run that is live in `project`. This starts no process.
-pub fn live_run(user: &State, project: &Project, now: Timestamp) -> Result<Option<LiveRun>> {
-    let slot = Slot { user, project };
+pub fn live_run(state: &State, project: &Project, now: Timestamp) -> Result<Option<LiveRun>> {
+    let slot = Slot { state, project };
     Ok(slot.read()?.map(|run| LiveRun::of(&slot, &run, &Folder(project).memory(&run), now)))
 }
 
@@ -80,7 +80,7 @@ impl LiveRun {
             id: run.id.clone(),
             session_id: run.session.clone(),
             is_hunt: run.is_hunt,
-            is_orphaned: OpenSession::has_ended(slot.user, &run.session),
+            is_orphaned: OpenSession::has_ended(slot.state, &run.session),
             focus: run.focus.clone(),
             iteration: run.iteration,
             budget: run.pace.budget(),

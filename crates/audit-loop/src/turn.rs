@@ -12,7 +12,7 @@ use serde_json::json;
 use crate::checkpoint::Occasion;
 use crate::commands::AwaitedRuns;
 use crate::evidence::CERTIFICATE;
-use crate::grammar::{ARCHIVE, Entry, Kind, Severity};
+use crate::grammar::{ARCHIVE, JournalEntry, Kind, Severity};
 use crate::memory::Memory;
 use crate::pace::{Next, Turn};
 use crate::prompt::{self, Feedback};
@@ -175,7 +175,7 @@ impl Auditor<'_> {
         if let Some(certificate) = memory.backlog.certificates(false).last()
             && self.repo.is_some()
         {
-            Approvals::new(self.slot.user, self.workspace.project())
+            Approvals::new(self.slot.state, self.workspace.project())
                 .grant(CERTIFICATE, &certificate.commit)?;
         }
         let why = if is_ratchet {
@@ -301,7 +301,7 @@ fn observe(
         ceilings: run.ceilings,
         is_hunt: run.is_hunt,
         entry: entry.map(|entry| (entry.kind.clone(), entry.status)),
-        verdict: if run.is_hunt { None } else { entry.and_then(Entry::verdict) },
+        verdict: if run.is_hunt { None } else { entry.and_then(JournalEntry::verdict) },
         marks: memory.marks(checkpoint.product.clone()),
         has_open_high: backlog.has_open(Severity::High),
         has_open_medium: backlog.has_open(Severity::Medium),

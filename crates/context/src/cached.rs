@@ -56,9 +56,9 @@ pub(crate) fn brief(inputs: &Inputs<'_>, compile: impl FnOnce() -> Brief) -> Bri
 /// Everything besides the code, the prompt and the task that a provider reads.
 fn describe(inputs: &Inputs<'_>) -> Result<String> {
     let project = inputs.workspace.project();
-    let [contract, handoff, core] = EDITED.map(|name| project.state().read_text(name));
+    let [contract, handoff, core] = EDITED.map(|name| project.ai_dir().read_text(name));
     let texts = (contract?, handoff?, core?, project.records().read_text(layout::TASKS)?);
-    let stamps = [project.state(), project.records()].map(|dir| {
+    let stamps = [project.ai_dir(), project.records()].map(|dir| {
         STAMPED.map(|name| (dir.modified(name), dir.path(name).metadata().map(|it| it.len()).ok()))
     });
     let git = inputs.git_status().as_ref().ok();

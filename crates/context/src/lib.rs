@@ -232,6 +232,6 @@ impl<'a> Inputs<'a> {
     }
 
     fn has_index(&self) -> bool {
-        self.workspace.project().state().path(layout::INDEX).is_file()
+        self.workspace.project().ai_dir().path(layout::INDEX).is_file()
     }
 }

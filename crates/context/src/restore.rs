@@ -62,7 +62,7 @@ pub(crate) fn restore(workspace: &Workspace, reserved_bytes: usize, kept: &Resto
 
 /// Returns the core that an earlier session left on this session's task, for a first prompt.
 pub(crate) fn inherited_core(inputs: &Inputs<'_>) -> Option<Block> {
-    inputs.workspace.project().state().modified(runecho_workspace::layout::TASK_CORE)?;
+    inputs.workspace.project().ai_dir().modified(runecho_workspace::layout::TASK_CORE)?;
     let reader = Author {
         session: inputs.workspace.session()?.clone(),
         task: job::active_id(inputs).ok()?,

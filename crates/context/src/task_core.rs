@@ -66,7 +66,7 @@ pub fn nudge(
         "{}: {pressure}. Before you go on, write or refresh {}, which you get back afterwards. Keep it \
          dense: GOAL, CONSTRAINTS, DECISIONS (with reasons), STATE, ANCHORS (file:line), GOTCHAS, OPEN-Qs, USER-PREFS.",
         signal.name(),
-        workspace.project().state().path_for_editing(layout::TASK_CORE).display()
+        workspace.project().ai_dir().path_for_editing(layout::TASK_CORE).display()
     ));
     if nudge.is_first {
         let context = format!("{pressure} (nudge {number})");
@@ -91,7 +91,7 @@ fn has_core(workspace: &Workspace) -> bool {
 }
 
 fn is_core(workspace: &Workspace, path: &Path) -> bool {
-    if !path.ends_with(Path::new(layout::STATE_DIR).join(layout::TASK_CORE)) {
+    if !path.ends_with(Path::new(layout::AI_DIR).join(layout::TASK_CORE)) {
         return false;
     }
     let path = workspace.env().cwd.join(path);

@@ -36,8 +36,8 @@ pub enum Synced {
 
 impl Contract {
     pub fn read(project: &Project) -> Result<Option<Self>> {
-        let Some(text) = project.state().read_text(layout::CONTRACT)? else { return Ok(None) };
-        let path = project.state().path(layout::CONTRACT);
+        let Some(text) = project.ai_dir().read_text(layout::CONTRACT)? else { return Ok(None) };
+        let path = project.ai_dir().path(layout::CONTRACT);
         Self::parse(&text).map(Some).with_context(|| path.display().to_string())
     }
 
@@ -54,15 +54,15 @@ impl Contract {
     /// Makes `task` the project's contract. What a person added to its earlier one stays, and a
     /// file that is replaced is kept beside the caches.
     pub fn write(project: &Project, task: &Task) -> Result<()> {
-        let state = project.state();
-        let _lock = state.lock(layout::CONTRACT)?;
+        let ai_dir = project.ai_dir();
+        let _lock = ai_dir.lock(layout::CONTRACT)?;
         let mut contract = Self::of(task);
         if contract.scope.is_empty() && contract.verify.is_none() {
             contract.scope.push("**".to_owned());
         }
-        if let Some(text) = state.read_text(layout::CONTRACT)? {
+        if let Some(text) = ai_dir.read_text(layout::CONTRACT)? {
             let kept = format!("{}/previous-{}", layout::SCRATCH, layout::CONTRACT);
-            state.write(&kept, Durability::Synced, text.as_bytes())?;
+            ai_dir.write(&kept, Durability::Synced, text.as_bytes())?;
             if let Some(earlier) = Self::parse(&text)
                 .ok()
                 .filter(|it| it.numbered_title().1 == task.title || it.title == task.title)
@@ -75,7 +75,7 @@ impl Contract {
                 };
             }
         }
-        state.write(layout::CONTRACT, Durability::Synced, yaml::to_string(&contract)?.as_bytes())
+        ai_dir.write(layout::CONTRACT, Durability::Synced, yaml::to_string(&contract)?.as_bytes())
     }
 
     /// The task that this contract is for: the one that it was pinned to, or else one so titled.

@@ -71,14 +71,14 @@ pub fn resume(workspace: &Workspace, deadline: Deadline) -> Result<()> {
     if !workspace.is_in_project() {
         return Ok(());
     }
-    let (user, Some(session)) = (workspace.state(), workspace.session()) else { return Ok(()) };
-    let is_closed = OpenSession::find(user, session).is_none();
+    let (state, Some(session)) = (workspace.state(), workspace.session()) else { return Ok(()) };
+    let is_closed = OpenSession::find(state, session).is_none();
     if let Some(start) = tree_at_start(workspace)
         && is_closed
         && let Ok(Some(mut now)) = WorkTree::capture(workspace.project(), deadline)
     {
         now.changed_earlier = start.changed_earlier;
-        now.keep_as_start_of(user, session)?;
+        now.keep_as_start_of(state, session)?;
     }
     Ok(())
 }

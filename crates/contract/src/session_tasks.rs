@@ -9,7 +9,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 use runecho_domain::{Gate, Gates};
 use runecho_session::OpenSession;
-use runecho_task::{Binding, Bindings, Ledger, Listener, Numbering, Task, Tie, take_news};
+use runecho_task::{Binding, Bindings, Ledger, Listener, Numbering, Task, Involvement, take_news};
 use runecho_workspace::glob::PathSet;
 use runecho_workspace::state::SessionMark;
 use runecho_workspace::{Errands, Messages, SessionId, Workspace, layout};
@@ -53,9 +53,9 @@ pub fn carry_out_or_leave(workspace: &Workspace, errand: &Errand) -> Result<()> 
 }
 
 fn carry_out(workspace: &Workspace, errand: &Errand) -> Result<()> {
-    let user = workspace.state();
+    let state = workspace.state();
     match (errand, workspace.session()) {
-        (Errand::Bind(binding), Some(session)) => binding.save(user, session),
+        (Errand::Bind(binding), Some(session)) => binding.save(state, session),
         (Errand::Bind(_), None) => Ok(()),
         (Errand::PassGate(gate), _) => Gates::of(workspace).pass(gate),
     }
@@ -97,7 +97,7 @@ pub fn outside_scope(
 }
 
 /// Notes that the session, if there is one, has had to do with `task`.
-pub fn bind(workspace: &Workspace, task: &Task, tie: Tie) -> Result<()> {
+pub fn bind(workspace: &Workspace, task: &Task, involvement: Involvement) -> Result<()> {
     if workspace.session().is_none() {
         return Ok(());
     }
@@ -105,7 +105,7 @@ pub fn bind(workspace: &Workspace, task: &Task, tie: Tie) -> Result<()> {
     let binding = Binding {
         task_id: task.id.clone(),
         task_uid: task.uid(),
-        tie,
+        involvement,
         at: Timestamp::now(),
         is_private,
     };
@@ -113,8 +113,8 @@ pub fn bind(workspace: &Workspace, task: &Task, tie: Tie) -> Result<()> {
 }
 
 /// Binds the session to `task`, and returns the task.
-pub fn bound(workspace: &Workspace, task: Task, tie: Tie) -> Result<Task> {
-    bind(workspace, &task, tie).map(|()| task)
+pub fn bound(workspace: &Workspace, task: Task, involvement: Involvement) -> Result<Task> {
+    bind(workspace, &task, involvement).map(|()| task)
 }
 
 /// Whether `holder` is known to be over. One that RunEcho has never seen may be at work elsewhere.
@@ -132,14 +132,14 @@ pub fn sync_contract(workspace: &Workspace) -> Result<()> {
     if !workspace.is_in_project() || !workspace.settings().contract.enabled {
         return Ok(());
     }
-    let Some(saved_at) = project.state().modified(layout::CONTRACT) else { return Ok(()) };
+    let Some(saved_at) = project.ai_dir().modified(layout::CONTRACT) else { return Ok(()) };
     if !workspace.state().set_mark(workspace.session_id(), SessionMark::ContractSynced(saved_at))? {
         return Ok(());
     }
     let Some(contract) = Contract::read(project)? else { return Ok(()) };
     match contract.sync(project)? {
         Synced::Added(task) | Synced::Found(task) if !task.is_done() => {
-            bind(workspace, &task, Tie::Contracted)
+            bind(workspace, &task, Involvement::Contracted)
         }
         _ => Ok(()),
     }

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use runecho_exec::Deadline;
 use runecho_privacy::{clip, redact};
 use runecho_snapshot::WorkTree;
-use runecho_task::{Ledger, Task, Tie, VerifyResult};
+use runecho_task::{Ledger, Task, Involvement, VerifyResult};
 use runecho_workspace::{Durability, Workspace, digest, layout};
 
 use crate::{
@@ -34,7 +34,7 @@ pub fn run_verify(workspace: &Workspace, task: &Task) -> Result<Run> {
     let command =
         task.verify_command().with_context(|| format!("task {} has no verify command", task.id))?;
     let run = run_and_record(workspace, &task.id, command)?;
-    session_tasks::bound(workspace, task.clone(), Tie::Verified).map(|_| run)
+    session_tasks::bound(workspace, task.clone(), Involvement::Verified).map(|_| run)
 }
 
 /// Runs `command` if it may run unattended, and logs it under `id`, which need not be a task's.
@@ -83,7 +83,7 @@ pub fn run_and_record(workspace: &Workspace, id: &str, command: &str) -> Result<
         stdout: logged(&stdout),
         stderr: logged(&stderr),
         output_hash,
-        output_path: format!("{}/{name}", layout::STATE_DIR),
+        output_path: format!("{}/{name}", layout::AI_DIR),
         duration_ms: ran.duration.as_millis().try_into().unwrap_or(u64::MAX),
         tree: tree.as_ref().map(WorkTree::id).unwrap_or_default(),
         changed: match tree {

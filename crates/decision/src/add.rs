@@ -37,7 +37,7 @@ pub(crate) fn store(project: &Project, drafts: Vec<Draft>, origin: &Origin) -> R
     if drafts.is_empty() {
         return Ok(added);
     }
-    let _lock = project.state().lock(layout::DECISIONS)?;
+    let _lock = project.ai_dir().lock(layout::DECISIONS)?;
     let all = Decisions::read(project)?;
     let mut successions = Vec::new();
     for (at, draft) in drafts.into_iter().enumerate() {

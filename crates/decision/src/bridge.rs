@@ -33,9 +33,9 @@ pub(crate) fn request(project: &Project, change: &Change) -> Result<PathBuf> {
         change: change.describe(),
     };
     let name = name(&change.origin)?;
-    project.state().write(&name, Durability::Rebuildable, &serde_json::to_vec_pretty(&request)?)?;
+    project.ai_dir().write(&name, Durability::Rebuildable, &serde_json::to_vec_pretty(&request)?)?;
     waiting(project)?.iter().rev().skip(MAX_REQUESTS).try_for_each(|old| withdraw(project, old))?;
-    Ok(project.state().path(&name))
+    Ok(project.ai_dir().path(&name))
 }
 
 /// The newest request whose key, or its start, or whose source is `reference`.
@@ -47,12 +47,12 @@ pub(crate) fn find(project: &Project, reference: &str) -> Result<Option<Origin>>
 }
 
 pub(crate) fn withdraw(project: &Project, origin: &Origin) -> Result<()> {
-    Ok(if_present(fs_err::remove_file(project.state().readable(&name(origin)?)?)).map(drop)?)
+    Ok(if_present(fs_err::remove_file(project.ai_dir().readable(&name(origin)?)?)).map(drop)?)
 }
 
 /// Returns the requests that wait for an answer, oldest first.
 pub(crate) fn waiting(project: &Project) -> Result<Vec<Origin>> {
-    let entries = if_present(fs_err::read_dir(project.state().readable(layout::BRIDGE)?))?;
+    let entries = if_present(fs_err::read_dir(project.ai_dir().readable(layout::BRIDGE)?))?;
     let read = |entry: fs_err::DirEntry| {
         entry.file_type().ok().filter(std::fs::FileType::is_file)?;
         let request: Request = serde_json::from_str(&file::read_text(&entry.path()).ok()??).ok()?;

@@ -99,7 +99,7 @@ impl Draft {
         self.unknown.retain(|key, _| !ASSIGNED.iter().any(|it| keys::is_same_name(it, key)));
         Decision {
             schema_version: SCHEMA_VERSION.to_owned(),
-            path: project.state().path(layout::DECISIONS).join(file_name(&id)),
+            path: project.ai_dir().path(layout::DECISIONS).join(file_name(&id)),
             id,
             created_at: origin.date,
             status: Status::Active,

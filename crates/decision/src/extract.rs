@@ -60,7 +60,7 @@ pub fn extract(
     } else if backend == Backend::Null {
         Ok(Extraction::DryRun(change.describe()))
     } else {
-        let _lock = project.state().lock(layout::BRIDGE)?;
+        let _lock = project.ai_dir().lock(layout::BRIDGE)?;
         let path = bridge::request(project, change)?;
         Ok(Extraction::Requested { reference: change.origin.key.clone(), path })
     }

@@ -84,16 +84,16 @@ pub fn is_enabled(project: &Project) -> bool {
 /// Makes the project's own folder, with a file by which git keeps it.
 pub fn enable(project: &Project) -> Result<()> {
     let keep = format!("{}/.gitkeep", layout::DECISIONS);
-    if project.state().readable(&keep)?.exists() {
+    if project.ai_dir().readable(&keep)?.exists() {
         return Ok(());
     }
-    project.state().write(&keep, Durability::Synced, b"")
+    project.ai_dir().write(&keep, Durability::Synced, b"")
 }
 
 /// Deletes the project's own decisions, its requests and its extraction records.
 pub fn purge(project: &Project) -> Result<()> {
     for folder in [layout::DECISIONS, layout::BRIDGE] {
-        if_present(fs_err::remove_dir_all(project.state().readable(folder)?))?;
+        if_present(fs_err::remove_dir_all(project.ai_dir().readable(folder)?))?;
     }
     if_present(fs_err::remove_file(project.records().readable(layout::EXTRACTED)?))?;
     Ok(())
@@ -101,7 +101,7 @@ pub fn purge(project: &Project) -> Result<()> {
 
 /// The project's own comes first.
 pub(crate) fn folders(project: &Project) -> [PathBuf; 2] {
-    [project.state().path(layout::DECISIONS), project.root().join(ECHODEV).join("decisions")]
+    [project.ai_dir().path(layout::DECISIONS), project.root().join(ECHODEV).join("decisions")]
 }
 
 /// The JSON files of both folders, with their names.
@@ -125,12 +125,12 @@ pub(crate) fn read_one(project: &Project, id: &str) -> Option<Decision> {
 pub(crate) fn write(project: &Project, id: &str, decision: &impl Serialize) -> Result<()> {
     let name = format!("{}/{}", layout::DECISIONS, file_name(id));
     let text = serde_json::to_string_pretty(decision)? + "\n";
-    project.state().write(&name, Durability::Synced, text.as_bytes())
+    project.ai_dir().write(&name, Durability::Synced, text.as_bytes())
 }
 
 /// Whether a root-relative path is a tool's record, and so no part of what decisions are about.
 pub(crate) fn is_record(path: &str) -> bool {
-    matches!(path.split('/').next(), Some(layout::STATE_DIR | ECHODEV))
+    matches!(path.split('/').next(), Some(layout::AI_DIR | ECHODEV))
 }
 
 /// A cloned link could lead to any of the user's files.

@@ -39,13 +39,13 @@ struct Index<'a> {
 
 /// The hits for the root-relative `path`, best first.
 pub(crate) fn recall(
-    user: &State,
+    state: &State,
     project: &Project,
     path: &str,
     limits: Limits,
     scrutiny: Scrutiny,
 ) -> Result<Vec<(Decision, Why)>> {
-    let file = user.project_file(project, ProjectFile::DecisionIndex);
+    let file = state.project_file(project, ProjectFile::DecisionIndex);
     let folders = folder::folders(project);
     let folders_stamp =
         folders.iter().map(|it| stamp(it, it.metadata().ok())).fold(0, u64::wrapping_add);
@@ -68,8 +68,8 @@ pub(crate) fn recall(
     Ok(index.hits(project, path, limits).unwrap_or_default())
 }
 
-pub(crate) fn is_large(user: &State, project: &Project) -> bool {
-    user.project_file(project, ProjectFile::DecisionIndex)
+pub(crate) fn is_large(state: &State, project: &Project) -> bool {
+    state.project_file(project, ProjectFile::DecisionIndex)
         .path()
         .metadata()
         .is_ok_and(|found| found.len() > LARGE_BYTES)

@@ -12,7 +12,7 @@ use crate::folder::{self, Decisions};
 const VERSION_FIELD: &str = "schema_version";
 
 pub fn supersede(project: &Project, old: &str, new: &str) -> Result<()> {
-    let _lock = project.state().lock(layout::DECISIONS)?;
+    let _lock = project.ai_dir().lock(layout::DECISIONS)?;
     let all = Decisions::read(project)?;
     let (old, new) = (all.get(old)?, all.get(new)?);
     ensure!(old.id != new.id, "a decision cannot supersede itself");
@@ -21,7 +21,7 @@ pub fn supersede(project: &Project, old: &str, new: &str) -> Result<()> {
 }
 
 pub fn expire(project: &Project, id: &str) -> Result<()> {
-    let _lock = project.state().lock(layout::DECISIONS)?;
+    let _lock = project.ai_dir().lock(layout::DECISIONS)?;
     let mut fields = fields_of(Decisions::read(project)?.get(id)?)?;
     fields.insert("status".to_owned(), Status::Expired.name().into());
     folder::write(project, id, &fields)
@@ -30,7 +30,7 @@ pub fn expire(project: &Project, id: &str) -> Result<()> {
 /// Stamps those of the project's own files that have no version, and returns their ids.
 pub fn migrate(project: &Project) -> Result<Vec<String>> {
     let [own, _] = folder::folders(project);
-    let _lock = own.is_dir().then(|| project.state().lock(layout::DECISIONS)).transpose()?;
+    let _lock = own.is_dir().then(|| project.ai_dir().lock(layout::DECISIONS)).transpose()?;
     let mut stamped = Vec::new();
     for decision in Decisions::read(project)?.valid.iter().filter(|it| it.path.starts_with(&own)) {
         let mut fields = fields_of(decision)?;

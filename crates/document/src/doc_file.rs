@@ -73,7 +73,7 @@ impl DocFile {
         // The model takes long enough for someone to save the file meanwhile.
         let now = Self::read(workspace, &self.path)?;
         ensure!(now.bytes == self.bytes, "it changed while its section was written; try again");
-        let staging = &workspace.project().state().writable(layout::SCRATCH)?;
+        let staging = &workspace.project().ai_dir().writable(layout::SCRATCH)?;
         fs_err::create_dir_all(self.location.parent().context("it has no folder")?)?;
         let permissions = self.permissions();
         let mode = permissions.as_ref().map_or(SHARED_MODE, Permissions::mode);

@@ -62,7 +62,7 @@ impl DocList {
     }
 
     fn of_project(project: &Project) -> Result<Option<Self>> {
-        Self::read(&project.state().readable(layout::DOCUMENT)?)
+        Self::read(&project.ai_dir().readable(layout::DOCUMENT)?)
     }
 
     fn of_user(env: &Environment) -> Result<Option<Self>> {

@@ -51,7 +51,7 @@ pub fn own_writes(workspace: &Workspace) -> BTreeSet<String> {
 
 impl Memory {
     pub(crate) fn read(project: &Project) -> Self {
-        let read = || fs_err::read(project.state().readable(&name()).ok()?).ok();
+        let read = || fs_err::read(project.ai_dir().readable(&name()).ok()?).ok();
         read().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
     }
 
@@ -70,7 +70,7 @@ impl Memory {
         let checked = self.docs.values().filter_map(|doc| doc.checked.as_ref());
         let described: BTreeSet<_> = checked.map(|it| &it.basis.structure).collect();
         self.structures.retain(|hash, _| described.contains(hash));
-        project.state().write(&name(), Durability::Rebuildable, &serde_json::to_vec(self)?)
+        project.ai_dir().write(&name(), Durability::Rebuildable, &serde_json::to_vec(self)?)
     }
 }
 

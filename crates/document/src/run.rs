@@ -43,7 +43,7 @@ pub(crate) struct Run<'a> {
 pub fn update_docs(workspace: &Workspace, docs: &[String], options: Options<'_>) -> Result<Report> {
     let (project, settings) = (workspace.project(), workspace.settings());
     let _lock =
-        (!options.is_dry_run).then(|| project.state().lock(layout::DOCUMENT)).transpose()?;
+        (!options.is_dry_run).then(|| project.ai_dir().lock(layout::DOCUMENT)).transpose()?;
     let outline = &Outline::survey(workspace)?;
     let is_told = !Changes::told(options.ir_diff).is_empty();
     let is_missing = |doc: &String| {

@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use runecho_task::{Label, Ledger, Task};
 use runecho_workspace::{Project, Workspace};
 
-use crate::gates::Record;
+use crate::gates::GateRecord;
 use crate::{Binding, Domains, Evidence, Gate, Gates, Mark, Rung, Verifier};
 
 /// A project's bindings, ledger and gates at one moment. It writes nothing.
@@ -13,12 +13,12 @@ pub struct Board<'a> {
     pub domains: Domains,
     pub(crate) project: &'a Project,
     pub(crate) ledger: &'a Ledger,
-    pub(crate) record: Record,
+    pub(crate) record: GateRecord,
 }
 
 /// How far a task has climbed.
 #[derive(Debug, Clone, Copy)]
-pub struct Standing<'a> {
+pub struct LadderPosition<'a> {
     pub binding: &'a Binding,
     /// How many rungs have passing evidence, each gained after the one below.
     pub passed: usize,
@@ -36,7 +36,7 @@ impl<'a> Board<'a> {
     }
 
     /// The ledger's `rung` has no say, since anyone can edit it.
-    pub fn standing(&self, task: &Task) -> Result<Option<Standing<'_>>> {
+    pub fn ladder_position(&self, task: &Task) -> Result<Option<LadderPosition<'_>>> {
         let Some(binding) = self.domains.of(self.ledger, task)? else { return Ok(None) };
         let has =
             |mark: Mark, rung: &Rung| self.record.marks.contains(&mark.key(task, binding, rung));
@@ -55,7 +55,7 @@ impl<'a> Board<'a> {
             }
         }
         let is_at_gate = binding.verify.rungs.get(passed).is_some_and(|next| !is_open_to(next));
-        Ok(Some(Standing { binding, passed, has_failed, is_at_gate }))
+        Ok(Some(LadderPosition { binding, passed, has_failed, is_at_gate }))
     }
 
     /// The gates of `task` and of what it is part of.
@@ -129,7 +129,7 @@ impl<'a> Board<'a> {
     }
 }
 
-impl<'a> Standing<'a> {
+impl<'a> LadderPosition<'a> {
     pub fn next(&self) -> Option<&'a Rung> {
         self.binding.verify.rungs.get(self.passed)
     }

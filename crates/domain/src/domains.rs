@@ -48,7 +48,7 @@ impl Domains {
         let files = project.records().yaml_files(layout::DOMAINS);
         for file in files.map_err(|error| domains.problems.push(error)).unwrap_or_default() {
             if let Err(error) = domains.add(project, trust, &file) {
-                domains.problems.push(error.context(format!("{}/{file}", layout::STATE_DIR)));
+                domains.problems.push(error.context(format!("{}/{file}", layout::AI_DIR)));
             }
         }
         domains

@@ -58,11 +58,11 @@ pub enum Verdict {
 impl Evidence {
     /// `task`'s artifacts, oldest first. A later one supersedes an earlier one for its rung.
     pub fn of(project: &Project, task: &Task) -> Result<Vec<Self>> {
-        let own = format!("{}/{}", layout::STATE_DIR, layout::EVIDENCE);
+        let own = format!("{}/{}", layout::AI_DIR, layout::EVIDENCE);
         let folders = [
             (IAI_FOLDER, project.root().join(IAI_FOLDER)),
             (&own, project.records().readable(layout::EVIDENCE)?),
-            (&own, project.state().readable(layout::EVIDENCE)?),
+            (&own, project.ai_dir().readable(layout::EVIDENCE)?),
         ];
         let number = task.number();
         let mut found = BTreeMap::new();
@@ -111,12 +111,12 @@ impl Evidence {
             let name = format!("{}/{file}", layout::PRIVATE);
             keep_private(project, &name, &body)?;
             front.sha256 = Some(digest::hex(&body));
-            body = format!("The rest is private, and stays in `{}/{name}`.\n", layout::STATE_DIR);
+            body = format!("The rest is private, and stays in `{}/{name}`.\n", layout::AI_DIR);
         }
         let text = front.above(&body)?;
         let name = format!("{}/{file}", layout::EVIDENCE);
-        project.state().write(&name, Durability::Synced, text.as_bytes())?;
-        Ok(Self { path: format!("{}/{name}", layout::STATE_DIR), front, text })
+        project.ai_dir().write(&name, Durability::Synced, text.as_bytes())?;
+        Ok(Self { path: format!("{}/{name}", layout::AI_DIR), front, text })
     }
 
     pub fn passed(&self) -> bool {
@@ -180,7 +180,7 @@ fn free_name(project: &Project, task: &Task) -> Result<String> {
         runecho_workspace::now().max(last.unwrap_or(Timestamp::MIN).checked_add(second)?);
     loop {
         let name = format!("{}-{}.md", task.number(), time.strftime(STAMP));
-        let is_taken = project.state().path(layout::EVIDENCE).join(&name).exists()
+        let is_taken = project.ai_dir().path(layout::EVIDENCE).join(&name).exists()
             || project.records().path(layout::PRIVATE).join(&name).exists();
         if !is_taken {
             return Ok(name);

@@ -14,7 +14,7 @@ use crate::{Binding, Rung};
 /// One project's gates. Its worktrees share them.
 #[derive(Debug, Clone, Copy)]
 pub struct Gates<'a> {
-    user: &'a State,
+    state: &'a State,
     project: &'a Project,
 }
 
@@ -76,7 +76,7 @@ pub enum Mark {
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub(crate) struct Record {
+pub(crate) struct GateRecord {
     pub(crate) gates: Vec<Gate>,
     pub(crate) vetoes: Vec<Veto>,
     pub(crate) marks: BTreeSet<String>,
@@ -86,7 +86,7 @@ pub(crate) struct Record {
 
 impl<'a> Gates<'a> {
     pub fn of(workspace: &'a Workspace) -> Self {
-        Self { user: workspace.state(), project: workspace.project() }
+        Self { state: workspace.state(), project: workspace.project() }
     }
 
     /// Returns the open gates, oldest first. This writes nothing.
@@ -203,7 +203,7 @@ impl<'a> Gates<'a> {
     }
 
     /// The record, with the approvals that its gates have now.
-    pub(crate) fn current(self) -> Result<Record> {
+    pub(crate) fn current(self) -> Result<GateRecord> {
         let mut record = self.read()?;
         for gate in &mut record.gates {
             gate.is_approved =
@@ -259,7 +259,7 @@ impl<'a> Gates<'a> {
         self.approvals().redeem_or_request(self.project.main_root(), &action, &gate.reason)
     }
 
-    fn update<T>(self, change: impl FnOnce(&mut Record) -> Result<T>) -> Result<T> {
+    fn update<T>(self, change: impl FnOnce(&mut GateRecord) -> Result<T>) -> Result<T> {
         let _lock = self.file().lock()?;
         let mut record = self.current()?;
         let value = change(&mut record)?;
@@ -267,10 +267,10 @@ impl<'a> Gates<'a> {
         Ok(value)
     }
 
-    fn read(self) -> Result<Record> {
+    fn read(self) -> Result<GateRecord> {
         let stored =
             self.file().read().context("correct the record of gates, or remove it to drop them")?;
-        let Some(mut record): Option<Record> = stored else { return Ok(Record::default()) };
+        let Some(mut record): Option<GateRecord> = stored else { return Ok(GateRecord::default()) };
         record.renumber(&Numbering::read(self.project));
         Ok(record)
     }
@@ -280,15 +280,15 @@ impl<'a> Gates<'a> {
     }
 
     fn file(self) -> StateFile {
-        self.user.project_file(self.project, ProjectFile::Gates)
+        self.state.project_file(self.project, ProjectFile::Gates)
     }
 
     fn approvals(self) -> Approvals<'a> {
-        Approvals::new(self.user, self.project)
+        Approvals::new(self.state, self.project)
     }
 }
 
-impl RefersToTasks for Record {
+impl RefersToTasks for GateRecord {
     fn renumber(&mut self, numbering: &Numbering) {
         for gate in &mut self.gates {
             let today = numbering.today(&gate.task, &gate.task_uid, Some(gate.opened_at));

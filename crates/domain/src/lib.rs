@@ -18,7 +18,7 @@ mod tests;
 mod validate;
 
 pub use binding::{Binding, Rung, Verifier};
-pub use board::{Board, Standing};
+pub use board::{Board, LadderPosition};
 pub use call::{Call, Invocation};
 pub use domains::{Domains, Override};
 pub use evidence::{Evidence, Front, Verdict, keep_private};

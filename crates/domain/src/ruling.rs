@@ -99,7 +99,7 @@ impl Board<'_> {
             bail!("task {} is vetoed, and no other task of its domain is active", veto.task);
         }
         let Some(id) = &binding.gate.only_on_rung else { return Ok(()) };
-        let standing = task.map(|it| self.standing(it)).transpose()?.flatten();
+        let standing = task.map(|it| self.ladder_position(it)).transpose()?.flatten();
         let Some(rung) = standing.map(|it| it.rung()).filter(|rung| rung.id == *id) else {
             bail!(
                 "it needs an active task that has climbed to the rung `{id}` of `{}`",

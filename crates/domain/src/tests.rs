@@ -266,7 +266,7 @@ fn one_call_is_one_action_and_commands_can_spend() {
         .replace("domain:dev", "domain:ops")
         .replace("kind: review", rules);
     desk.project
-        .state()
+        .ai_dir()
         .write("domains/ops.yaml", Durability::Rebuildable, ops.as_bytes())
         .unwrap();
     assert!(matches!(desk.shell("ship"), Ruling::Gated(_)));

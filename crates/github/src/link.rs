@@ -139,16 +139,16 @@ pub(crate) fn check_allowed(workspace: &Workspace, repository: &Repository) -> R
 
 /// Whether the user has run `setup` or `sync` themselves, which background calls wait for.
 pub(crate) fn has_consent(workspace: &Workspace, repository: &Repository) -> Result<bool> {
-    let user = workspace.state();
-    Approvals::new(user, workspace.project()).covers(TRUST_SUBJECT, &repository.to_string())
+    let state = workspace.state();
+    Approvals::new(state, workspace.project()).covers(TRUST_SUBJECT, &repository.to_string())
 }
 
 pub(crate) fn note_consent(workspace: &Workspace, repository: &Repository) -> Result<()> {
     if !workspace.env().is_person() || has_consent(workspace, repository)? {
         return Ok(());
     }
-    let user = workspace.state();
-    Approvals::new(user, workspace.project()).grant(TRUST_SUBJECT, &repository.to_string())
+    let state = workspace.state();
+    Approvals::new(state, workspace.project()).grant(TRUST_SUBJECT, &repository.to_string())
 }
 
 /// `origin` is first.

@@ -20,10 +20,10 @@ pub(crate) struct Work {
 
 impl Work {
     pub(crate) fn read(workspace: &Workspace) -> Result<Self> {
-        let user = workspace.state();
+        let state = workspace.state();
         let gates = Gates::of(workspace);
         Ok(Self {
-            domains: Domains::load(workspace.project(), Approvals::new(user, workspace.project())),
+            domains: Domains::load(workspace.project(), Approvals::new(state, workspace.project())),
             gates: gates.list()?,
             vetoes: gates.vetoes()?,
         })

@@ -148,9 +148,9 @@ fn handoff_path(workspace: &Workspace) -> String {
     let path = if let Some(path) = private_work::private_handoff(workspace) {
         path
     } else if workspace.is_orchestrated() {
-        workspace.project().state().path(&handoff::archive_name(workspace.session_id()))
+        workspace.project().ai_dir().path(&handoff::archive_name(workspace.session_id()))
     } else {
-        workspace.project().state().path_for_editing(layout::HANDOFF)
+        workspace.project().ai_dir().path_for_editing(layout::HANDOFF)
     };
     path.to_string_lossy().into_owned()
 }

@@ -22,7 +22,7 @@ pub fn hold_before(workspace: &Workspace, command: &str) -> Result<()> {
         state.project_file(project, ProjectFile::HeldScopeLock).replace_bytes(text.as_bytes())?;
     }
     // The settings have a copy already, which this mark brings into force.
-    if project.state().path(layout::CONFIG).exists() {
+    if project.ai_dir().path(layout::CONFIG).exists() {
         state.project_file(project, ProjectFile::HeldSettings).create()?;
     }
     Ok(())
@@ -32,7 +32,7 @@ pub fn hold_before(workspace: &Workspace, command: &str) -> Result<()> {
 pub fn release(workspace: &Workspace) -> Result<()> {
     let (state, project) = (workspace.state(), workspace.project());
     let settings = state.project_file(project, ProjectFile::HeldSettings);
-    if settings.exists() && project.state().path(layout::CONFIG).exists() {
+    if settings.exists() && project.ai_dir().path(layout::CONFIG).exists() {
         settings.remove()?;
     }
     let lock = state.project_file(project, ProjectFile::HeldScopeLock);

@@ -53,7 +53,7 @@ pub fn describe_scope_lock(workspace: &Workspace) -> Result<Vec<String>> {
 
 /// Returns the lock's path and text. A worktree without a lock of its own is under the main checkout's.
 pub(crate) fn read_file(project: &Project) -> Result<Option<(PathBuf, String)>> {
-    for state in [project.state(), project.records()] {
+    for state in [project.ai_dir(), project.records()] {
         if let Some(text) = state.read_text(layout::SCOPE_LOCK)? {
             return Ok(Some((state.path(layout::SCOPE_LOCK), text)));
         }

@@ -60,7 +60,7 @@ impl Sensitive {
 
     fn is_private(&self, path: &Path) -> bool {
         // The lasting copy, and the stand-in during a stash, have such a folder outside the work tree.
-        let private_folder = Path::new(layout::STATE_DIR).join(layout::PRIVATE);
+        let private_folder = Path::new(layout::AI_DIR).join(layout::PRIVATE);
         path.ancestors().any(|folder| folder.ends_with(&private_folder))
             || self.stores.iter().any(|store| path.starts_with(store))
             || self

@@ -84,14 +84,14 @@ fn patches() {
 /// Hooks read a transcript as it grows, and must come to the cost of one reading of it all.
 fn check_transcript(host: &dyn HostFacts, text: &str) {
     let dir = tempfile::tempdir().unwrap();
-    let (user, id) = (State::at(dir.path().join("state")), "fuzz".parse().unwrap());
+    let (state, id) = (State::at(dir.path().join("state")), "fuzz".parse().unwrap());
     let transcript =
         Transcript { path: &dir.path().join("fuzz.jsonl"), format: host.transcript_format() };
     let no_prices = BTreeMap::new();
     let prices = PriceTable::new(&no_prices);
     let grow_to = |length: usize| {
         fs_err::write(transcript.path, &text.as_bytes()[..length]).unwrap();
-        let mut session = Session::open(&user, &id).unwrap();
+        let mut session = Session::open(&state, &id).unwrap();
         session.catch_up(transcript, Deadline::NEVER).unwrap();
         let cost = session.cost(prices);
         session.save().unwrap();

@@ -31,7 +31,7 @@ impl Codebase {
     pub fn survey(project: &Project, settings: &IndexSettings, deadline: Deadline) -> Result<Self> {
         let (sources, stored) = rayon::join(
             || Sources::list(project.root(), settings, deadline),
-            || StoredIndex::open(project.state()),
+            || StoredIndex::open(project.ai_dir()),
         );
         let (project, settings) = (project.clone(), settings.clone());
         let federation = OnceLock::new();

@@ -79,7 +79,7 @@ impl Visibility {
 
 /// One value of `files` in `ir.json`. The four lists of names are the Go release's.
 #[derive(Serialize)]
-pub(crate) struct Entry<'a> {
+pub(crate) struct FileEntry<'a> {
     hash: &'a str,
     imports: BTreeSet<&'a str>,
     functions: BTreeSet<&'a str>,
@@ -101,7 +101,7 @@ pub struct Parsed {
     pub has_errors: bool,
 }
 
-impl<'a> Entry<'a> {
+impl<'a> FileEntry<'a> {
     pub(crate) fn new(hash: &'a str, language: &'a str, parsed: &'a Parsed) -> Self {
         let names = |select: fn(&Symbol) -> bool| -> BTreeSet<&str> {
             parsed.symbols.iter().filter(|symbol| select(symbol)).map(|s| s.name.as_str()).collect()

@@ -12,7 +12,7 @@ use runecho_workspace::{Durability, Project, layout};
 use serde::Serialize;
 
 use crate::Grammars;
-use crate::entry::{Entry, Parsed};
+use crate::entry::{FileEntry, Parsed};
 use crate::manifest::{self, Indexed, Record, StoredIndex};
 use crate::rank::term_index;
 use crate::source::{SkipReason, SourceFile};
@@ -56,17 +56,17 @@ pub fn update(
     grammars: &dyn Grammars,
     on_progress: &(dyn Fn(Progress) + Sync),
 ) -> Result<Report> {
-    let state = project.state();
-    let _lock = state.lock(layout::INDEX)?;
+    let ai_dir = project.ai_dir();
+    let _lock = ai_dir.lock(layout::INDEX)?;
     let (stored, sources) = rayon::join(
-        || StoredIndex::open(state),
+        || StoredIndex::open(ai_dir),
         || Sources::list(project.root(), settings, Deadline::NEVER),
     );
     let (stored, sources) = (stored.as_ref(), sources?);
     if let Some(stored) = stored.filter(|stored| stored.describes(&sources.files))
         && let Some(root_hash) = stored_root_hash(project)
     {
-        term_index::update(state, &sources.files, &stored.records)?;
+        term_index::update(ai_dir, &sources.files, &stored.records)?;
         let outcomes = stored.records.iter().map(|record| record.outcome.as_ref());
         return Ok(report(&sources, outcomes, root_hash));
     }
@@ -83,7 +83,7 @@ pub fn update(
     let was_indexed =
         |stored: &StoredIndex| stored.records.iter().filter(|r| r.outcome.is_ok()).count();
     if report.parsed > 0 || stored.map(was_indexed) != Some(report.files) {
-        state.stream(layout::INDEX, Durability::Rebuildable, |out| {
+        ai_dir.stream(layout::INDEX, Durability::Rebuildable, |out| {
             write_index(out, &report.root_hash, &sources.files, &mut outcomes, stored)
         })?;
     }
@@ -98,9 +98,9 @@ pub fn update(
         outcome: outcome.map(|prepared| prepared.indexed),
     };
     let records: Vec<_> = sources.files.iter().zip(outcomes).map(record).collect();
-    let terms_updated = term_index::update(state, &sources.files, &records);
+    let terms_updated = term_index::update(ai_dir, &sources.files, &records);
     if stored.is_none_or(|stored| stored.records != records) {
-        manifest::save(state, records)?;
+        manifest::save(ai_dir, records)?;
     }
     terms_updated.map(|()| report)
 }
@@ -108,7 +108,7 @@ pub fn update(
 /// The `root_hash` of `ir.json` as it stands, read from its first bytes.
 pub fn stored_root_hash(project: &Project) -> Option<String> {
     let mut head = Vec::new();
-    let index = fs_err::File::open(project.state().readable(layout::INDEX).ok()?).ok()?;
+    let index = fs_err::File::open(project.ai_dir().readable(layout::INDEX).ok()?).ok()?;
     index.take(256).read_to_end(&mut head).ok()?;
     let head = String::from_utf8_lossy(&head);
     let hash = head.split_once("\"root_hash\"")?.1.split('"').nth(1)?;
@@ -150,7 +150,7 @@ fn prepare(file: &SourceFile, stored: Option<&StoredIndex>, grammars: &dyn Gramm
     }
     let parsed = grammars.parse(&file.path, &contents.text(), Deadline::after(PARSE_TIME));
     let parsed = parsed.unwrap_or(Parsed { has_errors: true, ..Parsed::default() });
-    let entry = Entry::new(&hash, file.language.name(), &parsed);
+    let entry = FileEntry::new(&hash, file.language.name(), &parsed);
     let mut json = serde_json::to_vec(&entry).expect("an entry is plain data");
     json.shrink_to_fit();
     let indexed = Indexed { hash, has_errors: parsed.has_errors, span: 0..0 };

@@ -9,7 +9,7 @@ use std::ops::Range;
 use anyhow::Result;
 use fs_err::File;
 use runecho_exec::platform::FileExt;
-use runecho_workspace::{Durability, StateDir, digest, layout};
+use runecho_workspace::{Durability, AiDir, digest, layout};
 use serde::{Deserialize, Serialize};
 
 use crate::source::{SkipReason, SourceFile, Stamp};
@@ -49,9 +49,9 @@ pub(crate) struct StoredIndex {
 }
 
 impl StoredIndex {
-    pub(crate) fn open(state: &StateDir) -> Option<Self> {
-        let index = File::open(state.readable(layout::INDEX).ok()?).ok()?;
-        let bytes = fs_err::read(state.readable(&name()).ok()?).ok()?;
+    pub(crate) fn open(ai_dir: &AiDir) -> Option<Self> {
+        let index = File::open(ai_dir.readable(layout::INDEX).ok()?).ok()?;
+        let bytes = fs_err::read(ai_dir.readable(&name()).ok()?).ok()?;
         let manifest: Manifest = postcard::from_bytes(&bytes).ok()?;
         let stamp = Stamp::of(&index.metadata().ok()?);
         let mut entries = manifest.records.iter().filter_map(|record| record.outcome.as_ref().ok());
@@ -89,10 +89,10 @@ impl StoredIndex {
 }
 
 /// Saves the manifest of the `ir.json` that is now in place.
-pub(crate) fn save(state: &StateDir, records: Vec<Record>) -> Result<()> {
-    let index_stamp = Stamp::of(&fs_err::metadata(state.readable(layout::INDEX)?)?);
+pub(crate) fn save(ai_dir: &AiDir, records: Vec<Record>) -> Result<()> {
+    let index_stamp = Stamp::of(&fs_err::metadata(ai_dir.readable(layout::INDEX)?)?);
     let manifest = Manifest { extractor: EXTRACTOR.to_owned(), index_stamp, records };
-    state.write(&name(), Durability::Rebuildable, &postcard::to_allocvec(&manifest)?)
+    ai_dir.write(&name(), Durability::Rebuildable, &postcard::to_allocvec(&manifest)?)
 }
 
 /// The hash of a whole tree, from each file's path and hash in the order of the paths.

@@ -13,7 +13,7 @@ use runecho_workflow::{Proof, tasks};
 use runecho_workspace::glob::PathSet;
 use runecho_workspace::regenerated;
 
-use crate::journal::{Pass, Phase, Record, Used};
+use crate::journal::{Pass, Phase, StepRecord, Used};
 use crate::schedule::Run;
 use crate::step::Step;
 use crate::worktree::{Hooks, Worktree};
@@ -53,7 +53,7 @@ struct Attempts<'a> {
     worktree: Option<&'a Worktree<'a>>,
     step: &'a Step,
     scope: PathSet,
-    record: Record,
+    record: StepRecord,
     /// What the host refused in the last session, and how to permit it.
     refusal: Option<String>,
     has_changed_files: bool,
@@ -137,7 +137,7 @@ impl<'a> Attempts<'a> {
             self.take_back_settings()?;
             worktree.lend_settings()?;
         } else {
-            self.run.journal.update(|it| it.steps.values_mut().for_each(Record::doubt_pass))?;
+            self.run.journal.update(|it| it.steps.values_mut().for_each(StepRecord::doubt_pass))?;
         }
         let snapshot = here.snapshot(self.record.sessions.last())?;
         self.record.phase = Phase::InSession { snapshot };

@@ -7,21 +7,21 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result, bail};
 use runecho_workspace::state::{ProjectFile, StateFile};
-use runecho_workspace::{SessionId, StateDir, Workspace, digest, layout};
+use runecho_workspace::{SessionId, AiDir, Workspace, digest, layout};
 use serde::{Deserialize, Serialize};
 
 /// Whoever has one is the only run in its checkout, and the only run of its job in any.
 #[derive(Debug)]
 pub(crate) struct Journal {
     file: StateFile,
-    state: Mutex<RunState>,
+    ai_dir: Mutex<RunState>,
     _locks: [File; 2],
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct RunState {
-    pub(crate) steps: BTreeMap<String, Record>,
+    pub(crate) steps: BTreeMap<String, StepRecord>,
     /// A pipeline's run keeps these in its envelope, however often it is resumed.
     pub(crate) run_id: Option<SessionId>,
     pub(crate) ir_hash_start: Option<String>,
@@ -29,7 +29,7 @@ pub(crate) struct RunState {
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub(crate) struct Record {
+pub(crate) struct StepRecord {
     pub(crate) phase: Phase,
     pub(crate) sessions: Vec<SessionId>,
     pub(crate) cost_usd: f64,
@@ -90,7 +90,7 @@ impl Pass {
     }
 }
 
-impl Record {
+impl StepRecord {
     /// Puts the last pass in doubt, after a change that may have been to ignored files, which no snapshot
     /// has.
     pub(crate) fn doubt_pass(&mut self) {
@@ -109,39 +109,39 @@ impl Journal {
         let project = workspace.project();
         let locks = [
             try_lock(project.records(), &format!("run-{job}"), "this is being run already")?,
-            try_lock(project.state(), "run", "another run is at work in this checkout")?,
+            try_lock(project.ai_dir(), "run", "another run is at work in this checkout")?,
         ];
         let file = workspace.state().project_file(project, ProjectFile::OrchestratedRun(job));
-        let state = file.read().context("remove the record of the run to go on")?;
-        Ok(Self { file, state: Mutex::new(state.unwrap_or_default()), _locks: locks })
+        let ai_dir = file.read().context("remove the record of the run to go on")?;
+        Ok(Self { file, ai_dir: Mutex::new(ai_dir.unwrap_or_default()), _locks: locks })
     }
 
-    pub(crate) fn record(&self, step: &str) -> Record {
-        self.state().steps.get(step).cloned().unwrap_or_default()
+    pub(crate) fn record(&self, step: &str) -> StepRecord {
+        self.ai_dir().steps.get(step).cloned().unwrap_or_default()
     }
 
-    pub(crate) fn save(&self, step: &str, record: &Record) -> Result<()> {
-        self.update(|state| drop(state.steps.insert(step.to_owned(), record.clone())))
+    pub(crate) fn save(&self, step: &str, record: &StepRecord) -> Result<()> {
+        self.update(|ai_dir| drop(ai_dir.steps.insert(step.to_owned(), record.clone())))
     }
 
     pub(crate) fn update<T>(&self, change: impl FnOnce(&mut RunState) -> T) -> Result<T> {
-        let mut state = self.state();
-        let value = change(&mut state);
-        self.file.replace(&*state).map(|()| value)
+        let mut ai_dir = self.ai_dir();
+        let value = change(&mut ai_dir);
+        self.file.replace(&*ai_dir).map(|()| value)
     }
 
     pub(crate) fn remove(self) -> Result<()> {
         self.file.remove()
     }
 
-    fn state(&self) -> MutexGuard<'_, RunState> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    fn ai_dir(&self) -> MutexGuard<'_, RunState> {
+        self.ai_dir.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 /// The lock goes with the process, so a crash leaves nothing to clear away.
-fn try_lock(state: &StateDir, name: &str, conflict: &str) -> Result<File> {
-    let path = state.writable(&format!("{}/{name}.lock", layout::SCRATCH))?;
+fn try_lock(ai_dir: &AiDir, name: &str, conflict: &str) -> Result<File> {
+    let path = ai_dir.writable(&format!("{}/{name}.lock", layout::SCRATCH))?;
     let file = fs_err::OpenOptions::new().create(true).append(true).open(&path)?.into_file();
     match file.try_lock() {
         Ok(()) => Ok(file),

@@ -67,7 +67,7 @@ pub(crate) fn take_back(workspace: &Workspace, worktree: &Path) -> Result<Vec<St
 fn paths(workspace: &Workspace) -> Result<Vec<String>> {
     let main = workspace.project().root();
     let hosts_rules = workspace.env().hosts.iter().flat_map(|host| host.profile().project_rules);
-    let own_settings = format!("{}/{}", layout::STATE_DIR, layout::CONFIG);
+    let own_settings = format!("{}/{}", layout::AI_DIR, layout::CONFIG);
     // A folder's files are lent too, since a host goes on without a hook whose script is missing.
     let (mut folders, mut paths): (Vec<_>, Vec<_>) = hosts_rules
         .map(|path| (*path).to_owned())

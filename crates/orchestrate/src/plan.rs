@@ -45,18 +45,18 @@ pub(crate) fn usual_model() -> Tier {
 
 impl Plan {
     pub fn load(project: &Project, task: &Task) -> Result<Option<Self>> {
-        let Some(text) = project.state().read_text(&name(project, task)?)? else { return Ok(None) };
+        let Some(text) = project.ai_dir().read_text(&name(project, task)?)? else { return Ok(None) };
         let path = Self::path(project, task)?;
         Self::parse(&text).map(Some).with_context(|| path.display().to_string())
     }
 
     pub fn path(project: &Project, task: &Task) -> Result<PathBuf> {
-        Ok(project.state().path(&name(project, task)?))
+        Ok(project.ai_dir().path(&name(project, task)?))
     }
 
     /// A plan that is replaced is kept, since a person may have written it.
     pub(crate) fn save(&self, project: &Project, task: &Task) -> Result<()> {
-        let (state, name) = (project.state(), name(project, task)?);
+        let (state, name) = (project.ai_dir(), name(project, task)?);
         if let Some(old) = state.read_text(&name)? {
             let hash = digest::fingerprint(&old);
             let kept = format!("{}/plan-{}-{hash:016x}.yaml", layout::ORCHESTRATION, task.id);
@@ -136,7 +136,7 @@ fn name(project: &Project, task: &Task) -> Result<String> {
     };
     for id in task.all_ids() {
         let name = file(id)?;
-        if task.id_in_file(&name) == Some(id) && project.state().path(&name).exists() {
+        if task.id_in_file(&name) == Some(id) && project.ai_dir().path(&name).exists() {
             return Ok(name);
         }
     }

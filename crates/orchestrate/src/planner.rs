@@ -8,7 +8,7 @@ use runecho_exec::Deadline;
 use runecho_model::Request;
 use runecho_provenance::Progress;
 use runecho_session::headless::{Assignment, Ending, Limits};
-use runecho_task::{Task, Tie};
+use runecho_task::{Task, Involvement};
 use runecho_workspace::config::Provider;
 use serde_json::Value;
 
@@ -84,7 +84,7 @@ impl Orchestrator<'_> {
     fn ask_host(&self, task: &Task, prompt: &str, attempt: u32) -> Result<(String, f64)> {
         let (session, model) = (&self.launcher.new_session_id(), usual_model());
         let in_session = self.workspace.clone().with_session(Some(session.clone()));
-        session_tasks::bind(&in_session, task, Tie::Started)?;
+        session_tasks::bind(&in_session, task, Involvement::Started)?;
         (self.observer)(STEP, Event::Started { model, attempt });
         let usd = self.workspace.settings().orchestrate.budget_usd.0;
         let assignment = Assignment {

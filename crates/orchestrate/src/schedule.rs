@@ -8,7 +8,7 @@ use std::thread;
 use anyhow::{Result, ensure};
 
 use crate::attempts::{self, Setback};
-use crate::journal::{Journal, Phase, Record};
+use crate::journal::{Journal, Phase, StepRecord};
 use crate::step::Step;
 use crate::worktree::Worktrees;
 use crate::{Event, Options, Orchestrator, Outcome, Report, StepReport};
@@ -39,7 +39,7 @@ impl Run<'_> {
 
         if self.options.accepts_strays {
             self.journal
-                .update(|state| state.steps.values_mut().for_each(Record::accept_strays))?;
+                .update(|state| state.steps.values_mut().for_each(StepRecord::accept_strays))?;
         }
         left.iter().try_for_each(|step| attempts::recover(self, step))?;
 

@@ -25,13 +25,13 @@ impl Orchestrator<'_> {
         assignment: &Assignment<'_>,
         scope: &[String],
     ) -> Result<Finished> {
-        let (user, session) = (self.workspace.state(), assignment.session);
+        let (state, session) = (self.workspace.state(), assignment.session);
         let workspace = &self.workspace.clone().with_session(Some(session.clone()));
         let budget = Budget::of(workspace);
         if let Some(cap) = budget.exhausted()? {
             bail!(describe(&cap));
         }
-        headless::confine(user, session, scope)?;
+        headless::confine(state, session, scope)?;
         let on_call = |call: &_| (self.observer)(step, Event::Called(call));
         let mut finished = self.launcher.run(assignment, &on_call)?;
         if let (Ending::Broken(why), Some(cap)) = (&mut finished.ending, budget.exhausted()?) {
@@ -51,18 +51,18 @@ impl Orchestrator<'_> {
     /// Waits for the end-of-session stages, which need the worktree, or runs them if no hook has.
     /// Returns what the transcript says that the session cost.
     pub(crate) fn close_session(&self, session: &SessionId) -> Result<Option<Cost>> {
-        let user = self.workspace.state();
-        let marker = || OpenSession::find(user, session);
-        Deadline::after(SHUTDOWN_TIME).wait_until(|| marker().is_none_or(|it| it.is_over(user)));
+        let state = self.workspace.state();
+        let marker = || OpenSession::find(state, session);
+        Deadline::after(SHUTDOWN_TIME).wait_until(|| marker().is_none_or(|it| it.is_over(state)));
         let workspace = enter_session(self.workspace.clone(), Some(session.clone()));
         let path = workspace.transcript().map(|transcript| transcript.path);
-        if self.workspace.settings().handoff.enabled && !OpenSession::has_ended(user, session) {
+        if self.workspace.settings().handoff.enabled && !OpenSession::has_ended(state, session) {
             // With no process id, it counts as over.
-            OpenSession::new(session, self.workspace.project(), path, None).save(user)?;
+            OpenSession::new(session, self.workspace.project(), path, None).save(state)?;
         }
         workspace.jobs().run_to_end(Job::CloseSession)?;
         if marker().is_none() {
-            headless::release(user, session)?;
+            headless::release(state, session)?;
         }
         let meter = workspace.transcript().map(Meter::read).transpose()?;
         Ok(meter.map(|meter| meter.cost(self.workspace.prices())))

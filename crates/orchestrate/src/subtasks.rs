@@ -5,7 +5,7 @@ use runecho_contract::{permission, session_tasks, verify};
 use runecho_task::{Change, Ledger, Numbering, Status, Subtask, Task};
 use runecho_workspace::SessionId;
 
-use crate::journal::{Journal, Phase, Record};
+use crate::journal::{Journal, Phase, StepRecord};
 use crate::schedule::Run;
 use crate::step::Step;
 use crate::worktree::Worktrees;
@@ -213,11 +213,11 @@ fn named<'a>(subtasks: &'a [Task], name: &str) -> Option<&'a Task> {
 
 /// The ledger may have changed since the last run, by the user's hand or by an agent's. Its word
 /// that a subtask is done saves a session, but never the verify command.
-fn reconcile(mut record: Record, subtask: &Task) -> Record {
+fn reconcile(mut record: StepRecord, subtask: &Task) -> StepRecord {
     let has_passed =
         record.pass.as_ref().zip(subtask.verify_command()).is_some_and(|(pass, it)| pass.is_of(it));
     match (&record.phase, subtask.is_done()) {
-        (Phase::Done, false) => return Record::default(),
+        (Phase::Done, false) => return StepRecord::default(),
         (Phase::Done, true) if has_passed => {}
         (Phase::Done | Phase::NeedsSession, true) => record.phase = Phase::NeedsChecks,
         _ => {}

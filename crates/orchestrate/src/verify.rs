@@ -39,7 +39,7 @@ impl Orchestrator<'_> {
             is_read_only: false,
             limits: Limits { usd, tokens: None, time: self.time_limit() },
         };
-        let scope = format!("{}/{}", layout::STATE_DIR, layout::VERIFY_OUTPUT);
+        let scope = format!("{}/{}", layout::AI_DIR, layout::VERIFY_OUTPUT);
         self.run_session(id, &assignment, &[scope])?;
         verify::verify_as(&self.as_session(session, Some(runner)), id, command)
             .context("the session that was to run the verify command in the sandbox did not")

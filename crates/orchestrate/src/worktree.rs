@@ -117,9 +117,9 @@ impl<'a> Worktrees<'a> {
         let _turn = self.wait_for_turn();
         let (branch, name) =
             (self.branch(step), format!("{}/{}-{step}", layout::ORCHESTRATION, self.task_id));
-        let folder = self.main.state().writable(&name)?;
+        let folder = self.main.ai_dir().writable(&name)?;
         if !git::is_repository(&folder) {
-            let relative = format!("{}/{name}", layout::STATE_DIR);
+            let relative = format!("{}/{name}", layout::AI_DIR);
             // `--force` takes up a branch whose folder has been deleted.
             let what: &[&str] = if self.has_branch(step) {
                 &["--force", &relative, &branch]
@@ -309,5 +309,5 @@ fn ensure_same_branch(all: &Worktrees<'_>) -> Result<()> {
 
 /// Whether `path` is the ledger. A worktree's copy of it is not the one in use.
 fn is_ledger(path: &str) -> bool {
-    Path::new(path) == Path::new(layout::STATE_DIR).join(layout::TASKS)
+    Path::new(path) == Path::new(layout::AI_DIR).join(layout::TASKS)
 }

@@ -62,7 +62,7 @@ impl Forgotten {
     }
 
     fn remove_snapshots(&self, project: &Project, removals: &mut Removals) -> Result<()> {
-        let history = project.state().readable(layout::HISTORY)?;
+        let history = project.ai_dir().readable(layout::HISTORY)?;
         if let Self::Session(id) = self
             && let Some(mut snapshots) = History::open_existing(project)?
             && snapshots.forget(id.as_str())? > 0

@@ -25,12 +25,12 @@ pub struct Checkpoint {
 
 impl Checkpoint {
     pub fn read(project: &Project) -> Result<Option<Self>> {
-        let state = project.state();
-        let Some(text) = state.read_text(layout::CHECKPOINT)? else { return Ok(None) };
+        let ai_dir = project.ai_dir();
+        let Some(text) = ai_dir.read_text(layout::CHECKPOINT)? else { return Ok(None) };
         serde_json::from_str(&text).with_context(|| {
             format!(
                 "{} is damaged; the next stop rebuilds it",
-                state.path(layout::CHECKPOINT).display()
+                ai_dir.path(layout::CHECKPOINT).display()
             )
         })
     }
@@ -51,6 +51,6 @@ impl Checkpoint {
             unknown: Self::read(project).ok().flatten().map(|old| old.unknown).unwrap_or_default(),
         };
         let json = serde_json::to_string_pretty(&checkpoint)? + "\n";
-        project.state().write(layout::CHECKPOINT, Durability::Rebuildable, json.as_bytes())
+        project.ai_dir().write(layout::CHECKPOINT, Durability::Rebuildable, json.as_bytes())
     }
 }

@@ -71,7 +71,7 @@ impl Circles {
     }
 
     fn found(&mut self, is_circle: bool, circle: Circle) -> Option<Circle> {
-        (is_circle && !std::mem::replace(&mut self.is_found, true)).then_some(circle)
+        if is_circle && !std::mem::replace(&mut self.is_found, true) { Some(circle) } else { None }
     }
 }
 

@@ -176,7 +176,7 @@ impl fmt::Display for Cost {
     }
 }
 
-/// In cents, or finer where cents would show nothing.
+/// Formats an amount in cents, or finer where cents would show nothing.
 pub fn dollars(usd: f64) -> String {
     if usd > 0.0 && usd < 0.01 { format!("${usd:.4}") } else { format!("${usd:.2}") }
 }

@@ -25,7 +25,7 @@ const RECENT_BYTES: u64 = 16 << 20;
 pub struct Command {
     pub text: String,
     pub runs: u32,
-    /// Of the last run.
+    /// The outcome of the command's last run.
     pub outcome: CallOutcome,
     order: (Option<Timestamp>, usize),
 }
@@ -40,9 +40,9 @@ pub struct Facts {
     pub last_prompt: String,
     /// The last reply to a request.
     pub last_reply: String,
-    /// By absolute path: whether the session created it.
+    /// The files that were written, by absolute path, each with whether the session created it.
     pub files: BTreeMap<String, bool>,
-    /// When a write was asked for.
+    /// The times at which a write was asked for.
     pub write_times: Vec<Timestamp>,
     /// Each distinct command, by when it last ran.
     pub commands: Vec<Command>,
@@ -59,7 +59,7 @@ impl Facts {
         Ok(reader.finish_reading())
     }
 
-    /// Of the main thread's last few megabytes, for a hook that cannot wait for more.
+    /// Reads the facts of the main thread's last few megabytes, for a hook that cannot wait for more.
     pub fn recent(transcript: Transcript<'_>) -> Result<Self> {
         let (mut reader, file) = (Reader::default(), File::open(transcript.path)?);
         let mut cursor = Cursor::near_end(file.metadata()?.len(), RECENT_BYTES);

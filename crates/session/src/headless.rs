@@ -40,7 +40,7 @@ pub struct Assignment<'a> {
 #[derive(Debug, Clone, Copy)]
 pub struct Limits {
     pub usd: f64,
-    /// As [`budgeted_tokens`] counts them.
+    /// The most tokens, as [`budgeted_tokens`] counts them.
     pub tokens: Option<u64>,
     pub time: Duration,
 }
@@ -48,7 +48,7 @@ pub struct Limits {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct ObservedCall {
     pub tool: String,
-    /// Its file or command.
+    /// The call's file or command.
     pub subject: String,
     pub is_edit: bool,
 }
@@ -58,10 +58,11 @@ pub struct Finished {
     pub ending: Ending,
     /// The agent's last words.
     pub reply: String,
-    /// As the host reported it, which it does not if it was stopped.
+    /// The cost as the host reported it, which it does not if it was stopped.
     pub cost_usd: f64,
     pub tokens: u64,
-    /// For want of the user's permission. What a guard denied is not among them.
+    /// The calls that were refused for want of the user's permission. What a guard denied is not among
+    /// them.
     pub refused: Vec<ObservedCall>,
 }
 
@@ -82,11 +83,11 @@ pub fn budgeted_tokens(usage: Usage) -> u64 {
 
 /// Marks `session` as orchestrated, and locks it to `scope`, which if empty permits everything.
 /// The guard reads this file as it does a project's lock.
-pub fn confine(user: &State, session: &SessionId, scope: &[String]) -> Result<()> {
-    user.session_file(session, SessionFile::ScopeLock).replace(&json!({"allowed_paths": scope}))
+pub fn confine(state: &State, session: &SessionId, scope: &[String]) -> Result<()> {
+    state.session_file(session, SessionFile::ScopeLock).replace(&json!({"allowed_paths": scope}))
 }
 
 /// Makes it an ordinary session, for a person who resumes it.
-pub fn release(user: &State, session: &SessionId) -> Result<()> {
-    user.session_file(session, SessionFile::ScopeLock).remove()
+pub fn release(state: &State, session: &SessionId) -> Result<()> {
+    state.session_file(session, SessionFile::ScopeLock).remove()
 }

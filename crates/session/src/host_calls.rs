@@ -21,26 +21,26 @@ const AFTERMATH: SignedDuration = SignedDuration::from_secs(1);
 #[derive(Debug, Clone)]
 pub struct HostRun {
     pub command: String,
-    /// Absent if the host does not say.
+    /// The folder in which the command ran, if the host says.
     pub folder: Option<PathBuf>,
     pub started_at: Timestamp,
     pub ended_at: Timestamp,
-    /// Absent if it was sent to the background.
+    /// The exit code. There is none if the command was sent to the background.
     pub exit_code: Option<i32>,
-    /// Empty, unless it is the command that was asked about.
+    /// The command's output, which is kept only for the command that was asked about.
     pub output: String,
 }
 
 /// What a session and its subagents have had the host do.
 #[derive(Debug, Default)]
 pub struct HostCalls {
-    /// In the order in which they ended.
+    /// The commands that ran, in the order in which they ended.
     pub runs: Vec<HostRun>,
     /// Whether the host has shown that it runs commands in a sandbox.
     pub is_confined: bool,
-    /// When each call of an edit tool began and ended, by its file.
+    /// The start and end of each call of an edit tool, by its file.
     edits: HashMap<PathBuf, Vec<[Timestamp; 2]>>,
-    /// When each command that has no result yet began, and its text if the host gives it so early.
+    /// The start of each command that has no result yet, and its text if the host gives it so early.
     running: HashMap<String, (Timestamp, Option<String>)>,
 }
 
@@ -127,7 +127,7 @@ impl HostCalls {
         self.commands().any(|(_, end, text)| end >= since && text.is_none_or(is_named))
     }
 
-    /// Each command's start, end and text.
+    /// Returns each command's start, end and text.
     fn commands(&self) -> impl Iterator<Item = (Timestamp, Timestamp, Option<&str>)> {
         let ended = self.runs.iter().map(|run| (run.started_at, run.ended_at, Some(&*run.command)));
         let running = self.running.values();

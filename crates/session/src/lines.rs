@@ -10,10 +10,11 @@ use runecho_workspace::digest;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
-/// Below the size from which the allocator maps memory of its own.
+/// The size of the read buffer, which is below that from which the allocator maps memory of its own.
 const BUFFER_BYTES: usize = 64 << 10;
 
-/// Only pasted images and the like are longer. Such a line is passed over.
+/// The longest line that is read. Only pasted images and the like are longer, and such a line is passed
+/// over.
 const MAX_LINE_BYTES: u64 = 16 << 20;
 
 const ANCHOR_BYTES: u64 = 256;
@@ -26,7 +27,7 @@ pub(crate) struct Cursor {
 }
 
 impl Cursor {
-    /// Its first line may be only the end of one.
+    /// Returns a cursor `distance` bytes before the end. Its first line may be only the end of one.
     pub(crate) fn near_end(length: u64, distance: u64) -> Self {
         Self { offset: length.saturating_sub(distance), anchor: 0 }
     }

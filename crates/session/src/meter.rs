@@ -23,7 +23,7 @@ const TRANSCRIPT_BYTES_PER_TOKEN: u64 = 8;
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Meter {
     pub(crate) main: Thread,
-    /// By agent id, since transcripts move.
+    /// The subagents' threads. They are kept by agent id, since transcripts move.
     pub(crate) subagents: BTreeMap<String, Thread>,
     pub(crate) statement: Option<Statement>,
     pub(crate) counted: Counted,
@@ -31,7 +31,7 @@ pub struct Meter {
     pub(crate) scheduled_prompts: u32,
     /// The time of the main thread's newest reading.
     latest: Option<Timestamp>,
-    /// When work went on after the statement. What subagents did before is part of it.
+    /// The time at which work went on after the statement. What subagents did before is part of it.
     resumed_at: Option<Timestamp>,
     /// What was used before this time was another session's, or another day's.
     #[serde(default)]
@@ -60,7 +60,7 @@ impl MissingModel {
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct ContextSize {
     reported_tokens: Option<u64>,
-    /// Of the transcript since the last compaction. Some gateways report no usage.
+    /// The size of the transcript since the last compaction, since some gateways report no usage.
     bytes: u64,
 }
 

@@ -12,7 +12,8 @@ use runecho_workspace::state::{SessionFile, SessionMark, StateFile};
 use runecho_workspace::{Lock, Project, SessionId, State, StoredPath, Workspace};
 use serde::{Deserialize, Serialize};
 
-/// After this long, a live process id has more likely been reused than kept.
+/// The time after which an idle session counts as over. By then a live process id has more likely been
+/// reused than kept.
 const IDLE_LIMIT: Duration = Duration::from_hours(24);
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -25,7 +26,7 @@ pub struct OpenSession {
     project_id: Option<String>,
     pub transcript: Option<PathBuf>,
     host_pid: Option<u32>,
-    /// Absent if the host never said that the session ended.
+    /// The time at which the host said that the session ended, if it did.
     pub ended_at: Option<Timestamp>,
     pub stage: Stage,
     /// Why each attempt to close it failed.
@@ -84,63 +85,64 @@ impl OpenSession {
         Ok(true)
     }
 
-    pub fn find(user: &State, id: &SessionId) -> Option<Self> {
-        marker(user, id).read_cache()
+    pub fn find(state: &State, id: &SessionId) -> Option<Self> {
+        marker(state, id).read_cache()
     }
 
-    /// Those of every project, least recently active first.
-    pub fn all(user: &State) -> Vec<Self> {
-        let ids = user.sessions_with(SessionFile::OpenMarker).unwrap_or_default();
-        let mut sessions: Vec<Self> = ids.iter().filter_map(|id| Self::find(user, id)).collect();
-        sessions.sort_by_cached_key(|session| session.last_active(user));
+    /// Returns the open sessions of every project, least recently active first.
+    pub fn all(state: &State) -> Vec<Self> {
+        let ids = state.sessions_with(SessionFile::OpenMarker).unwrap_or_default();
+        let mut sessions: Vec<Self> = ids.iter().filter_map(|id| Self::find(state, id)).collect();
+        sessions.sort_by_cached_key(|session| session.last_active(state));
         sessions
     }
 
-    /// False for a session that this user's hooks have never seen.
-    pub fn has_ended(user: &State, id: &SessionId) -> bool {
-        Self::find(user, id)
-            .map_or_else(|| user.has_mark(id, SessionMark::Closed), |open| open.is_over(user))
+    /// Returns whether the session `id` has ended. One that this user's hooks have never seen has not.
+    pub fn has_ended(state: &State, id: &SessionId) -> bool {
+        Self::find(state, id)
+            .map_or_else(|| state.has_mark(id, SessionMark::Closed), |open| open.is_over(state))
     }
 
-    /// The same by the host's word alone, for a caller that cannot see the user's other processes.
-    pub fn was_closed(user: &State, id: &SessionId) -> bool {
-        match Self::find(user, id) {
+    /// Returns whether the host has said that the session `id` ended. This is for a caller that cannot see
+    /// the user's other processes.
+    pub fn was_closed(state: &State, id: &SessionId) -> bool {
+        match Self::find(state, id) {
             Some(open) => open.ended_at.is_some(),
-            None => user.has_mark(id, SessionMark::Closed),
+            None => state.has_mark(id, SessionMark::Closed),
         }
     }
 
     /// The one that the host with this process id is running now. `/clear` starts another.
-    pub fn running_in(user: &State, host_pid: u32) -> Option<Self> {
-        Self::all(user)
+    pub fn running_in(state: &State, host_pid: u32) -> Option<Self> {
+        Self::all(state)
             .into_iter()
             .rfind(|it| it.host_pid == Some(host_pid) && it.ended_at.is_none())
     }
 
-    pub fn save(&self, user: &State) -> Result<()> {
-        if Self::find(user, &self.id).as_ref() == Some(self) {
+    pub fn save(&self, state: &State) -> Result<()> {
+        if Self::find(state, &self.id).as_ref() == Some(self) {
             return Ok(());
         }
-        let _lock = self.lock(user)?;
-        self.write(user)
+        let _lock = self.lock(state)?;
+        self.write(state)
     }
 
     /// Replaces or removes this marker, unless the session has been resumed meanwhile.
-    pub fn advance(&self, user: &State, next: Option<&Self>) -> Result<()> {
-        let _lock = self.lock(user)?;
+    pub fn advance(&self, state: &State, next: Option<&Self>) -> Result<()> {
+        let _lock = self.lock(state)?;
         match next {
-            _ if Self::find(user, &self.id).as_ref() != Some(self) => Ok(()),
-            Some(next) => next.write(user),
+            _ if Self::find(state, &self.id).as_ref() != Some(self) => Ok(()),
+            Some(next) => next.write(state),
             None => {
                 // Without the mark the session only counts as unknown, which is no reason to close it again.
-                let _ = user.set_mark(&self.id, SessionMark::Closed);
-                marker(user, &self.id).remove()
+                let _ = state.set_mark(&self.id, SessionMark::Closed);
+                marker(state, &self.id).remove()
             }
         }
     }
 
-    /// Where the handoff goes: the session's folder or, if that was a worktree that is gone, the
-    /// main checkout.
+    /// Returns the project that gets the handoff: the session's folder or, if that was a worktree that is
+    /// gone, the main checkout.
     pub fn project(&self) -> Option<Project> {
         Project::at(self.root.get()).or_else(|_| Project::at(self.main_root.get())).ok()
     }
@@ -160,7 +162,7 @@ impl OpenSession {
     }
 
     /// Notes where its `project` is now, if that has been renamed.
-    pub fn follow_rename(&self, user: &State, project: &Project) -> Result<()> {
+    pub fn follow_rename(&self, state: &State, project: &Project) -> Result<()> {
         if self.main_root.get() == project.main_root() {
             return Ok(());
         }
@@ -169,38 +171,38 @@ impl OpenSession {
             Err(_) => self.root.clone(),
         };
         let main_root = StoredPath::new(project.main_root());
-        self.advance(user, Some(&Self { root, main_root, ..self.clone() }))
+        self.advance(state, Some(&Self { root, main_root, ..self.clone() }))
     }
 
     /// Whether it has ended, or its host has gone without a word.
-    pub fn is_over(&self, user: &State) -> bool {
-        let idle = Timestamp::now().duration_since(self.last_active(user));
+    pub fn is_over(&self, state: &State) -> bool {
+        let idle = Timestamp::now().duration_since(self.last_active(state));
         self.ended_at.is_some()
             || !self.host_pid.is_some_and(runecho_exec::is_alive)
             || idle.is_positive() && idle.unsigned_abs() > IDLE_LIMIT
     }
 
-    pub fn last_active(&self, user: &State) -> Timestamp {
+    pub fn last_active(&self, state: &State) -> Timestamp {
         let modified =
             |path: &Path| Timestamp::try_from(path.metadata().ok()?.modified().ok()?).ok();
         let written = || self.transcript.as_deref().and_then(modified);
         self.ended_at
             .or_else(written)
-            .or_else(|| marker(user, &self.id).modified())
+            .or_else(|| marker(state, &self.id).modified())
             .unwrap_or_default()
     }
 
-    fn lock(&self, user: &State) -> Result<Lock> {
-        user.session_file(&self.id, SessionFile::MarkerChange).lock()
+    fn lock(&self, state: &State) -> Result<Lock> {
+        state.session_file(&self.id, SessionFile::MarkerChange).lock()
     }
 
-    fn write(&self, user: &State) -> Result<()> {
-        marker(user, &self.id).replace(self)
+    fn write(&self, state: &State) -> Result<()> {
+        marker(state, &self.id).replace(self)
     }
 }
 
-fn marker(user: &State, id: &SessionId) -> StateFile {
-    user.session_file(id, SessionFile::OpenMarker)
+fn marker(state: &State, id: &SessionId) -> StateFile {
+    state.session_file(id, SessionFile::OpenMarker)
 }
 
 #[cfg(test)]
@@ -212,23 +214,23 @@ mod tests {
     #[test]
     fn a_worker_does_not_remove_the_marker_that_a_hook_has_just_written() {
         let dir = tempfile::tempdir().unwrap();
-        let user = &State::at(dir.path().join("state"));
+        let state = &State::at(dir.path().join("state"));
         let project = Project::at(dir.path()).unwrap();
         for round in 0..300 {
             let id = round.to_string().parse().unwrap();
             let [closed, resumed] =
                 [1, 2].map(|pid| OpenSession::new(&id, &project, None, Some(pid)));
-            closed.save(user).unwrap();
+            closed.save(state).unwrap();
             let start = Barrier::new(2);
             std::thread::scope(|scope| {
                 scope.spawn(|| {
                     start.wait();
-                    closed.advance(user, Some(&closed)).and(closed.advance(user, None)).unwrap();
+                    closed.advance(state, Some(&closed)).and(closed.advance(state, None)).unwrap();
                 });
                 start.wait();
-                resumed.save(user).unwrap();
+                resumed.save(state).unwrap();
             });
-            assert_eq!(OpenSession::find(user, &id), Some(resumed));
+            assert_eq!(OpenSession::find(state, &id), Some(resumed));
         }
     }
 }

@@ -14,7 +14,7 @@ pub struct Pressure {
 
 #[derive(Debug, Clone, Copy)]
 pub struct Nudge {
-    /// In this stretch.
+    /// Whether this is the first nudge since the last compaction.
     pub is_first: bool,
 }
 

@@ -19,9 +19,9 @@ const TRIES_FOR_FILES: u8 = 3;
 /// A session's state, locked. It is a cache of the transcript, and rebuilt if it is damaged.
 #[derive(Debug)]
 pub struct Session<'a> {
-    user: &'a State,
+    state: &'a State,
     id: &'a SessionId,
-    state: Progress,
+    progress: Progress,
     /// The error, if the state cannot be written. The session is then read, but not saved.
     lock: Result<Lock>,
 }
@@ -51,38 +51,38 @@ struct Progress {
 }
 
 impl<'a> Session<'a> {
-    pub fn open(user: &'a State, id: &'a SessionId) -> Result<Self> {
-        let file = user.session_file(id, SessionFile::Progress);
+    pub fn open(state: &'a State, id: &'a SessionId) -> Result<Self> {
+        let file = state.session_file(id, SessionFile::Progress);
         let lock = file.lock();
-        let mut state = match file.read() {
+        let mut progress = match file.read() {
             Ok(Some(progress)) => progress,
             // Even a damaged file shows that the first prompt is past.
             Ok(None) if file.exists() => Progress { is_briefed: true, ..Progress::default() },
-            Ok(None) => inherited(user, id).unwrap_or_default(),
+            Ok(None) => inherited(state, id).unwrap_or_default(),
             Err(_) if lock.is_err() => Progress::default(),
             Err(error) => return Err(error),
         };
         let counted =
-            || File::open(user.session_file(id, SessionFile::CountedMessages).path()).ok();
-        if !state.meter.counted.attach(counted) {
-            state.meter = Meter::default();
+            || File::open(state.session_file(id, SessionFile::CountedMessages).path()).ok();
+        if !progress.meter.counted.attach(counted) {
+            progress.meter = Meter::default();
         }
-        state.meter.own_since.get_or_insert_with(|| runecho_workspace::today().1);
-        Ok(Self { user, id, state, lock })
+        progress.meter.own_since.get_or_insert_with(|| runecho_workspace::today().1);
+        Ok(Self { state, id, progress, lock })
     }
 
     pub fn save(mut self) -> Result<()> {
         let _lock = self.lock?;
-        let counted = &mut self.state.meter.counted;
+        let counted = &mut self.progress.meter.counted;
         if counted.is_crowded() {
-            let file = self.user.session_file(self.id, SessionFile::CountedMessages);
+            let file = self.state.session_file(self.id, SessionFile::CountedMessages);
             file.replace_with(|out| counted.settle(out))?;
         }
-        self.user.session_file(self.id, SessionFile::Progress).overwrite(&self.state)
+        self.state.session_file(self.id, SessionFile::Progress).overwrite(&self.progress)
     }
 
     pub fn catch_up(&mut self, transcript: Transcript<'_>, deadline: Deadline) -> Result<()> {
-        self.state.meter.catch_up(transcript, deadline)
+        self.progress.meter.catch_up(transcript, deadline)
     }
 
     /// Whether the state is locked for writing. If not, [`Self::save`] will fail.
@@ -92,115 +92,117 @@ impl<'a> Session<'a> {
 
     /// Takes the API's reports of missing models that [`Self::catch_up`] has come across.
     pub fn take_missing_models(&mut self) -> Vec<MissingModel> {
-        std::mem::take(&mut self.state.meter.missing_models)
+        std::mem::take(&mut self.progress.meter.missing_models)
     }
 
     /// Notes that a reply has ended, and whether the host had a transcript by then.
     pub fn count_reply(&mut self, has_transcript: bool) {
-        let count = &mut self.state.replies_without_transcript;
+        let count = &mut self.progress.replies_without_transcript;
         *count = if has_transcript { 0 } else { count.saturating_add(1) };
     }
 
     pub fn replies_without_transcript(&self) -> u32 {
-        self.state.replies_without_transcript
+        self.progress.replies_without_transcript
     }
 
     /// Counts a prompt, and says whether a person typed it. The host passes a scheduled prompt
     /// exactly like a typed one, so it is known by its text.
     pub fn count_prompt(&mut self, prompt: &str) -> bool {
-        let schedule = &self.state.schedule;
+        let schedule = &self.progress.schedule;
         let is_scheduled =
             !schedule.is_empty() && schedule.contains(&digest::fingerprint(prompt.trim()));
-        self.state.submitted_prompts = self.state.submitted_prompts.saturating_add(1);
-        self.state.scheduled_prompts =
-            self.state.scheduled_prompts.saturating_add(is_scheduled.into());
+        self.progress.submitted_prompts = self.progress.submitted_prompts.saturating_add(1);
+        self.progress.scheduled_prompts =
+            self.progress.scheduled_prompts.saturating_add(is_scheduled.into());
         !is_scheduled
     }
 
     /// Notes that the session is at work, and returns when it last was.
     pub fn touch(&mut self) -> Option<Timestamp> {
-        self.state.last_active.replace(Timestamp::now())
+        self.progress.last_active.replace(Timestamp::now())
     }
 
     pub fn last_active(&self) -> Option<Timestamp> {
-        self.state.last_active
+        self.progress.last_active
     }
 
     pub fn set_schedule(&mut self, prompts: &[String]) {
-        self.state.schedule =
+        self.progress.schedule =
             prompts.iter().map(|prompt| digest::fingerprint(prompt.trim())).collect();
     }
 
     /// Typed prompts. The hook's count includes the current one; the transcript's covers a resumed
     /// past, and exposes the scheduled prompts that the hook took for typed.
     pub fn turns(&self) -> u32 {
-        let Progress { submitted_prompts, scheduled_prompts, meter, .. } = &self.state;
+        let Progress { submitted_prompts, scheduled_prompts, meter, .. } = &self.progress;
         let scheduled = meter.scheduled_prompts.max(*scheduled_prompts);
         submitted_prompts.saturating_sub(scheduled).max(meter.typed_prompts)
     }
 
     pub fn cost(&self, prices: PriceTable<'_>) -> Cost {
-        self.state.meter.cost(prices)
+        self.progress.meter.cost(prices)
     }
 
-    /// For a fork, whose transcript starts as a copy of what another session has paid for.
+    /// Leaves the cost so far out of the session's own. A fork's transcript starts as a copy of what
+    /// another session has paid for.
     pub fn exclude_inherited_cost(&mut self) {
-        self.state.meter.own_since = Some(Timestamp::now());
+        self.progress.meter.own_since = Some(Timestamp::now());
     }
 
     pub fn set_model(&mut self, model: Option<&str>) {
-        self.state.model = model.map(str::to_owned).or(self.state.model.take());
+        self.progress.model = model.map(str::to_owned).or(self.progress.model.take());
     }
 
     /// The session's own model. A prompt does not come with it, so the first may find it unknown.
     pub fn model(&self) -> Option<&str> {
-        self.state.model.as_deref().or(self.state.meter.last_model())
+        self.progress.model.as_deref().or(self.progress.meter.last_model())
     }
 
     pub fn circles(&mut self) -> &mut Circles {
-        &mut self.state.circles
+        &mut self.progress.circles
     }
 
     pub fn pressure(&mut self) -> &mut Pressure {
-        &mut self.state.pressure
+        &mut self.progress.pressure
     }
 
     /// How much the main thread's context holds, as of its last reply.
     pub fn context_tokens(&self) -> u64 {
-        self.state.meter.context.tokens()
+        self.progress.meter.context.tokens()
     }
 
-    /// True once: for the prompt that gets the brief.
+    /// Marks the session as briefed. Returns true once, for the prompt that gets the brief.
     pub fn mark_briefed(&mut self) -> bool {
-        !std::mem::replace(&mut self.state.is_briefed, true)
+        !std::mem::replace(&mut self.progress.is_briefed, true)
     }
 
     /// The brief has had no files for the prompt. Ranking takes time, so only a few more are tried.
     pub fn allow_file_ranking_retries(&mut self) {
-        self.state.tries_for_files = TRIES_FOR_FILES;
+        self.progress.tries_for_files = TRIES_FOR_FILES;
     }
 
     pub fn stop_file_ranking_retries(&mut self) {
-        self.state.tries_for_files = 0;
+        self.progress.tries_for_files = 0;
     }
 
     /// Whether files are still owed and `prompt` is about code, which uses up a try.
     pub fn should_retry_file_ranking(&mut self, prompt: &str) -> bool {
-        let is_due = self.state.tries_for_files > 0 && Query::new(prompt).is_about_code();
-        self.state.tries_for_files -= u8::from(is_due);
+        let is_due = self.progress.tries_for_files > 0 && Query::new(prompt).is_about_code();
+        self.progress.tries_for_files -= u8::from(is_due);
         is_due
     }
 
-    /// True if the governor's `level` is higher than any that was announced, which it now is.
+    /// Marks the governor's `level` as announced. Returns whether it is higher than any that was announced
+    /// before.
     pub fn mark_level_announced(&mut self, level: usize) -> bool {
-        let is_news = level > self.state.announced_level;
-        self.state.announced_level = self.state.announced_level.max(level);
+        let is_news = level > self.progress.announced_level;
+        self.progress.announced_level = self.progress.announced_level.max(level);
         is_news
     }
 }
 
 /// A session that began under the Go release has a file with its turn count.
-fn inherited(user: &State, id: &SessionId) -> Option<Progress> {
-    let turns = user.session_file(id, SessionFile::GoReleaseTurns).read().ok()??;
+fn inherited(state: &State, id: &SessionId) -> Option<Progress> {
+    let turns = state.session_file(id, SessionFile::GoReleaseTurns).read().ok()??;
     Some(Progress { is_briefed: true, submitted_prompts: turns, ..Progress::default() })
 }

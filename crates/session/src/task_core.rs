@@ -22,7 +22,7 @@ const GIT_PATIENCE: Duration = Duration::from_millis(500);
 #[derive(Debug, Clone, Copy)]
 pub struct TaskCores<'a> {
     project: &'a Project,
-    user: &'a State,
+    state: &'a State,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -46,7 +46,7 @@ pub enum Origin {
     ThisSession,
     /// One that worked on the same task, and has ended.
     EarlierSession,
-    /// No hook saw it being written.
+    /// No hook saw the core being written.
     Unknown,
 }
 
@@ -54,16 +54,16 @@ pub enum Origin {
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 struct Authorship {
-    /// By the fingerprint of each text, the latest last.
+    /// The author of each text by its fingerprint, the latest last.
     texts: Vec<(u64, Author)>,
-    /// Of the text that was last seen in the file. A person's correction leaves the core theirs.
+    /// The author of the text that was last seen in the file. A person's correction leaves the core theirs.
     last_seen: Option<Author>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 struct SessionNote {
-    /// As it was when its core was archived.
+    /// The session as it was when its core was archived.
     author: Option<Author>,
     /// The fingerprint of the file before a call that may change it.
     before: Option<u64>,
@@ -77,11 +77,11 @@ impl Authorship {
 
 impl<'a> TaskCores<'a> {
     pub fn new(workspace: &'a Workspace) -> Self {
-        Self { project: workspace.project(), user: workspace.state() }
+        Self { project: workspace.project(), state: workspace.state() }
     }
 
-    /// Before a call of `author`'s that may write the core: `replacement` is the new text, if the call
-    /// says. The present text is kept.
+    /// Keeps the present text, before a call of `author`'s that may write the core. `replacement` is the
+    /// new text, if the call says.
     pub fn before_call(self, author: &Author, replacement: Option<&str>) -> Result<()> {
         self.update(|authorship, present| {
             if authorship.of(present).is_none() && !present.trim().is_empty() {
@@ -90,7 +90,7 @@ impl<'a> TaskCores<'a> {
                     layout::TASK_CORE_ARCHIVE,
                     fingerprint(present)
                 );
-                self.project.state().write(&name, Durability::Synced, present.as_bytes())?;
+                self.project.ai_dir().write(&name, Durability::Synced, present.as_bytes())?;
             }
             match replacement {
                 Some(text) => self.credit(authorship, text, author),
@@ -101,7 +101,8 @@ impl<'a> TaskCores<'a> {
         })
     }
 
-    /// After such a call. A text is `author`'s if it is new since then, and nobody else's.
+    /// Notes the core's author after such a call. A text is `author`'s if it is new since then, and nobody
+    /// else's.
     pub fn after_call(self, author: &Author) -> Result<()> {
         self.update(|authorship, present| {
             let before = self.update_session(author, |note| note.before.take())?;
@@ -117,10 +118,10 @@ impl<'a> TaskCores<'a> {
 
     /// The core that `reader` may work from: its own or, with none, one that is nobody else's.
     pub fn of(self, reader: &Author) -> Result<Option<TaskCore>> {
-        let state = self.project.state();
+        let ai_dir = self.project.ai_dir();
         let read = |name: &str, origin| -> Result<_> {
-            let text = state.read_text(name)?.filter(|text| !text.trim().is_empty());
-            Ok(text.map(|text| TaskCore { text, path: state.path(name), origin }))
+            let text = ai_dir.read_text(name)?.filter(|text| !text.trim().is_empty());
+            Ok(text.map(|text| TaskCore { text, path: ai_dir.path(name), origin }))
         };
         // A core that was written before any task was taken up may well be about this one.
         let is_own = |author: &Author| {
@@ -134,7 +135,7 @@ impl<'a> TaskCores<'a> {
             .as_ref()
             .and_then(|core| authorship.of(&core.text).or(authorship.last_seen.as_ref()));
         let note: SessionNote =
-            self.user.session_file(&reader.session, SessionFile::TaskCore).read_cache();
+            self.state.session_file(&reader.session, SessionFile::TaskCore).read_cache();
         let with_origin = |origin| current.clone().map(|core| TaskCore { origin, ..core });
         if author.is_some_and(is_own) {
             return Ok(with_origin(Origin::ThisSession));
@@ -148,26 +149,26 @@ impl<'a> TaskCores<'a> {
         let is_inherited = author.task.is_some()
             && author.task == reader.task
             && !author.is_private
-            && OpenSession::has_ended(self.user, &author.session);
-        Ok(with_origin(Origin::EarlierSession).filter(|_| is_inherited))
+            && OpenSession::has_ended(self.state, &author.session);
+        Ok(if is_inherited { with_origin(Origin::EarlierSession) } else { None })
     }
 
     /// Removes the core if `session` wrote it during private work. Its copy is among the private files.
     pub fn withdraw_if_private(self, session: &SessionId) -> Result<()> {
-        let state = self.project.state();
-        let Some(text) = state.read_text(layout::TASK_CORE)? else { return Ok(()) };
+        let ai_dir = self.project.ai_dir();
+        let Some(text) = ai_dir.read_text(layout::TASK_CORE)? else { return Ok(()) };
         let authorship: Authorship = self.authorship_file().read_cache();
         if authorship.of(&text).is_some_and(|it| it.is_private && it.session == *session) {
-            fs_err::remove_file(state.readable(layout::TASK_CORE)?)?;
+            fs_err::remove_file(ai_dir.readable(layout::TASK_CORE)?)?;
         }
         Ok(())
     }
 
     fn update(self, change: impl FnOnce(&mut Authorship, &str) -> Result<()>) -> Result<()> {
         // This has git ignore the core before it exists, and afterwards closes it to other users.
-        self.project.state().writable(layout::TASK_CORE)?;
-        let _lock = self.project.state().lock(layout::TASK_CORE)?;
-        let text = self.project.state().read_text(layout::TASK_CORE)?.unwrap_or_default();
+        self.project.ai_dir().writable(layout::TASK_CORE)?;
+        let _lock = self.project.ai_dir().lock(layout::TASK_CORE)?;
+        let text = self.project.ai_dir().read_text(layout::TASK_CORE)?.unwrap_or_default();
         self.authorship_file().update(|authorship| change(authorship, &text))?
     }
 
@@ -176,19 +177,19 @@ impl<'a> TaskCores<'a> {
         author: &Author,
         change: impl FnOnce(&mut SessionNote) -> T,
     ) -> Result<T> {
-        self.user.session_file(&author.session, SessionFile::TaskCore).update(change)
+        self.state.session_file(&author.session, SessionFile::TaskCore).update(change)
     }
 
     fn credit(self, authorship: &mut Authorship, text: &str, author: &Author) -> Result<()> {
-        self.project.state().write(&archive_name(author), Durability::Synced, text.as_bytes())?;
+        self.project.ai_dir().write(&archive_name(author), Durability::Synced, text.as_bytes())?;
         authorship.texts.push((fingerprint(text), author.clone()));
         authorship.texts.drain(..authorship.texts.len().saturating_sub(REMEMBERED_TEXTS));
         self.update_session(author, |note| note.author = Some(author.clone()))
     }
 
-    /// Then it came with the repository.
+    /// Returns whether git tracks the core, in which case it came with the repository.
     fn is_tracked(self) -> bool {
-        let path = format!("{}/{}", layout::STATE_DIR, layout::TASK_CORE);
+        let path = format!("{}/{}", layout::AI_DIR, layout::TASK_CORE);
         let files = || {
             git::files_below(
                 self.project.root(),
@@ -201,7 +202,7 @@ impl<'a> TaskCores<'a> {
     }
 
     fn authorship_file(self) -> StateFile {
-        self.user.project_file(self.project, ProjectFile::TaskCoreAuthors)
+        self.state.project_file(self.project, ProjectFile::TaskCoreAuthors)
     }
 }
 

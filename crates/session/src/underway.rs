@@ -26,12 +26,12 @@ pub struct Underway {
 impl Underway {
     /// `facts` need only reach back to the last compaction: what that one saved is carried on.
     pub fn save(
-        user: &State,
+        state: &State,
         session: &SessionId,
         facts: &Facts,
         changed_files: BTreeSet<String>,
     ) -> Result<Self> {
-        user.session_file(session, SessionFile::BeforeCompaction).update(|saved: &mut Self| {
+        state.session_file(session, SessionFile::BeforeCompaction).update(|saved: &mut Self| {
             let latest: Vec<_> =
                 facts.requests.iter().map(|it| excerpt(it, MAX_PROMPT_BYTES)).collect();
             saved.prompts.retain(|earlier| !latest.contains(earlier));
@@ -49,8 +49,8 @@ impl Underway {
     }
 
     /// What was saved for the compaction that has just happened, if anything was.
-    pub fn take(user: &State, session: &SessionId) -> Option<Self> {
+    pub fn take(state: &State, session: &SessionId) -> Option<Self> {
         let take = |saved: &mut Self| std::mem::take(&mut saved.is_fresh).then(|| saved.clone());
-        user.session_file(session, SessionFile::BeforeCompaction).update(take).ok()?
+        state.session_file(session, SessionFile::BeforeCompaction).update(take).ok()?
     }
 }

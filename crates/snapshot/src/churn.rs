@@ -40,10 +40,10 @@ impl Churn {
 
     /// One line with the worst hotspots, if there are any. It is kept until the next snapshot.
     pub fn headline(project: &Project, private: &PathSet) -> Result<Option<String>> {
-        let state = project.state();
+        let ai_dir = project.ai_dir();
         // The kept line may name a path that has become private since.
         let is_due =
-            !private.is_empty() || state.modified(layout::CHURN) < state.modified(layout::HISTORY);
+            !private.is_empty() || ai_dir.modified(layout::CHURN) < ai_dir.modified(layout::HISTORY);
         if is_due && let Some(history) = History::open_existing(project)? {
             let churn = Self::of(&history.without(private), Self::SNAPSHOTS, Self::MIN_CHANGES)?;
             let name = |it: &Hotspot| {
@@ -55,9 +55,9 @@ impl Churn {
             } else {
                 format!("{}: {}\n", churn.compact(), worst.join(", "))
             };
-            state.write(layout::CHURN, Durability::Rebuildable, line.as_bytes())?;
+            ai_dir.write(layout::CHURN, Durability::Rebuildable, line.as_bytes())?;
         }
-        Ok(state.read_text(layout::CHURN)?.filter(|line| !line.trim().is_empty()))
+        Ok(ai_dir.read_text(layout::CHURN)?.filter(|line| !line.trim().is_empty()))
     }
 
     /// Over the last `snapshots`, whatever changed at least `min_changes` times.

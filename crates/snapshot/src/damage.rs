@@ -14,14 +14,14 @@ const COMPANIONS: [&str; 3] = ["-journal", "-wal", "-shm"];
 
 /// Returns what to tell the user of the history that was last set aside, while it is still there.
 pub fn news_of_damage(project: &Project) -> Option<String> {
-    let path = project.state().path(layout::HISTORY);
+    let path = project.ai_dir().path(layout::HISTORY);
     let start = format!("{}{MARK}", layout::HISTORY);
     let entries = path.parent()?.read_dir().ok()?.flatten();
     let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
     let name = names.filter(|name| name.starts_with(&start) && name.ends_with('Z')).max()?;
     Some(format!(
         "the history of snapshots was damaged, so a new one was started; the old one is {}/{}",
-        layout::STATE_DIR,
+        layout::AI_DIR,
         runecho_privacy::printable(&name)
     ))
 }

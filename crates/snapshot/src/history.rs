@@ -54,15 +54,15 @@ impl History {
 
     /// Opens the project's history, if it has one, at a cost that does not grow with it.
     pub fn open_existing(project: &Project) -> Result<Option<Self>> {
-        if !project.state().path(layout::HISTORY).exists() {
+        if !project.ai_dir().path(layout::HISTORY).exists() {
             return Ok(None);
         }
         Self::open_checking(project, Check::Tables).map(Some)
     }
 
     fn open_checking(project: &Project, check: Check) -> Result<Self> {
-        let state = project.state();
-        let path = state.writable(layout::HISTORY)?;
+        let ai_dir = project.ai_dir();
+        let path = ai_dir.writable(layout::HISTORY)?;
         let connect = || {
             let mut db = Connection::open(&path)?;
             db.busy_timeout(std::time::Duration::from_secs(30))?;
@@ -72,7 +72,7 @@ impl History {
             schema::prepare(&mut db, &path).map(|()| db)
         };
         let open = || {
-            let _lock = state.lock(layout::HISTORY)?;
+            let _lock = ai_dir.lock(layout::HISTORY)?;
             match connect() {
                 Err(error) if damage::is_cause_of(&error) => {
                     damage::set_aside(&path)?;
@@ -94,7 +94,7 @@ impl History {
 
     /// The history as it is, for a reader that may leave no trace in the project.
     pub fn open_read_only(project: &Project) -> Result<Option<Self>> {
-        let path = project.state().readable(layout::HISTORY)?;
+        let path = project.ai_dir().readable(layout::HISTORY)?;
         let open = || {
             let db = Connection::open_with_flags(&path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
             db.busy_timeout(std::time::Duration::from_secs(5))?;
@@ -342,7 +342,7 @@ mod tests {
     fn the_go_releases_database_is_migrated_with_a_backup() {
         let dir = tempfile::tempdir().unwrap();
         let project = Project::at(dir.path()).unwrap();
-        let path = project.state().writable(layout::HISTORY).unwrap();
+        let path = project.ai_dir().writable(layout::HISTORY).unwrap();
         let old = "PRAGMA journal_mode = WAL;
             CREATE TABLE snapshots (id INTEGER PRIMARY KEY, session_id, label, timestamp, root, root_hash);
             CREATE TABLE files (id INTEGER PRIMARY KEY, snapshot_id REFERENCES snapshots, path, content_hash);

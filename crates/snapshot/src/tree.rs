@@ -26,11 +26,11 @@ pub(crate) struct Declared(pub(crate) String, pub(crate) String, pub(crate) Stri
 #[derive(Deserialize)]
 struct Index {
     root_hash: String,
-    files: Option<HashMap<String, Entry>>,
+    files: Option<HashMap<String, IndexedFile>>,
 }
 
 #[derive(Deserialize)]
-struct Entry {
+struct IndexedFile {
     hash: String,
     symbols: Option<Box<RawValue>>,
     functions: Option<Box<RawValue>>,
@@ -39,7 +39,7 @@ struct Entry {
 
 impl<'a> Tree<'a> {
     pub fn of_index(project: &Project) -> Result<Self> {
-        let path = project.state().readable(layout::INDEX)?;
+        let path = project.ai_dir().readable(layout::INDEX)?;
         let read = || Ok::<Index, anyhow::Error>(serde_json::from_slice(&std::fs::read(&path)?)?);
         let Index { root_hash, files } =
             read().with_context(|| format!("cannot read {}; `ai-ir` writes it", path.display()))?;
@@ -68,7 +68,7 @@ impl<'a> Tree<'a> {
     }
 }
 
-impl Entry {
+impl IndexedFile {
     fn declared(&self) -> Result<Vec<Declared>> {
         if let Some(symbols) = &self.symbols {
             return Ok(declared(&serde_json::from_str::<Vec<Symbol>>(symbols.get())?));

@@ -17,7 +17,8 @@ pub struct Binding {
     /// The task's lasting identity. Earlier releases did not record it.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub task_uid: String,
-    pub tie: Tie,
+    #[serde(rename = "tie")]
+    pub involvement: Involvement,
     pub at: Timestamp,
     /// Whether the task was private then. The ledger may lose it, or give its id to another.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -27,7 +28,7 @@ pub struct Binding {
 /// What the session did with the task.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Tie {
+pub enum Involvement {
     /// The session claimed or started it.
     Started,
     /// The session worked under its contract.
@@ -38,8 +39,8 @@ pub enum Tie {
 }
 
 impl Binding {
-    pub fn save(&self, user: &State, session: &SessionId) -> Result<()> {
-        user.session_file(session, SessionFile::TaskBindings).append(self)
+    pub fn save(&self, state: &State, session: &SessionId) -> Result<()> {
+        state.session_file(session, SessionFile::TaskBindings).append(self)
     }
 }
 
@@ -54,24 +55,24 @@ impl RefersToTasks for Binding {
 pub struct Bindings(Vec<Binding>);
 
 impl Bindings {
-    pub fn read(user: &State, project: &Project, session: &SessionId) -> Result<Self> {
-        Self::read_with(user, project, session, Vec::new())
+    pub fn read(state: &State, project: &Project, session: &SessionId) -> Result<Self> {
+        Self::read_with(state, project, session, Vec::new())
     }
 
     /// Reads the stored bindings, and puts `unsaved` ones after them.
     pub fn read_with(
-        user: &State,
+        state: &State,
         project: &Project,
         session: &SessionId,
         unsaved: Vec<Binding>,
     ) -> Result<Self> {
         let mut all: Vec<Binding> =
-            user.session_file(session, SessionFile::TaskBindings).recent()?;
+            state.session_file(session, SessionFile::TaskBindings).recent()?;
         all.extend(unsaved);
         let all = Numbering::correct(project, all);
         // A contract that is left over does not claim a session that turns to other tasks only.
-        let has_started_any = all.iter().any(|it| it.tie == Tie::Started);
-        let is_taken_up = |id| all.iter().any(|it| it.tie != Tie::Contracted && it.task_id == id);
+        let has_started_any = all.iter().any(|it| it.involvement == Involvement::Started);
+        let is_taken_up = |id| all.iter().any(|it| it.involvement != Involvement::Contracted && it.task_id == id);
         let kept = all.iter().filter(|it| !has_started_any || is_taken_up(it.task_id.as_str()));
         Ok(Self(kept.cloned().collect()))
     }
@@ -105,16 +106,16 @@ impl Bindings {
     pub fn turns_at_work(&self) -> Vec<Binding> {
         let (mut turns, mut idle_since) = (Vec::<Binding>::new(), Some(Timestamp::MIN));
         for binding in &self.0 {
-            match (binding.tie, idle_since) {
-                (Tie::Started | Tie::Contracted, _) => {
+            match (binding.involvement, idle_since) {
+                (Involvement::Started | Involvement::Contracted, _) => {
                     turns.push(binding.clone());
                     idle_since = None;
                 }
-                (Tie::Finished, Some(at)) => {
+                (Involvement::Finished, Some(at)) => {
                     turns.push(Binding { at, ..binding.clone() });
                     idle_since = Some(binding.at);
                 }
-                (Tie::Finished, None)
+                (Involvement::Finished, None)
                     if turns.last().is_some_and(|it| it.task_id == binding.task_id) =>
                 {
                     idle_since = Some(binding.at);
@@ -124,7 +125,7 @@ impl Bindings {
         }
         turns.dedup_by(|later, earlier| later.task_id == earlier.task_id);
         if turns.is_empty() {
-            turns.extend(self.0.iter().min_by_key(|it| it.tie != Tie::Verified).cloned());
+            turns.extend(self.0.iter().min_by_key(|it| it.involvement != Involvement::Verified).cloned());
         }
         turns
     }
@@ -134,7 +135,7 @@ impl Bindings {
         self.0
             .iter()
             .rev()
-            .filter(|binding| binding.tie == Tie::Started)
+            .filter(|binding| binding.involvement == Involvement::Started)
             .map(|binding| &*binding.task_id)
     }
 }

@@ -11,7 +11,7 @@ mod result;
 mod state;
 mod task;
 
-pub use binding::{Binding, Bindings, Tie};
+pub use binding::{Binding, Bindings, Involvement};
 pub use drift::{Affected, ChangedSymbol};
 pub use item::{Item, Kind, Label};
 pub use ledger::{Change, Ledger, Pin};

@@ -56,7 +56,7 @@ impl<'a> PendingConsent<'a> {
 
     /// Returns the requests by kind. It is empty if nothing waits.
     pub fn groups(&self) -> Vec<RequestGroup> {
-        let settings_file = self.workspace.project().state().path(layout::CONFIG);
+        let settings_file = self.workspace.project().ai_dir().path(layout::CONFIG);
         let settings = self.workspace.config().untrusted.iter();
         let overrides = self.domains.waiting.iter().flat_map(|binding| binding.text.lines());
         let extraction = if self.wants_extraction {

@@ -8,7 +8,7 @@ use runecho_contract::{private_work, session_tasks, trust};
 use runecho_domain::{Binding, Evidence, Front, Rung, Verdict, Verifier};
 use runecho_exec::git::runner::Runner;
 use runecho_privacy::redact;
-use runecho_task::{Event, Ledger, Task, Tie, VerifyResult};
+use runecho_task::{Event, Ledger, Task, Involvement, VerifyResult};
 use runecho_workspace::Workspace;
 use runecho_workspace::markdown::fence_for;
 
@@ -34,7 +34,7 @@ pub(crate) fn gather(
     for command in commands {
         if runs.iter().all(|run| run.result.passed) {
             runs.push(verify::run_and_record(workspace, &task.id, command)?);
-            session_tasks::bound(workspace, task.clone(), Tie::Verified)?;
+            session_tasks::bound(workspace, task.clone(), Involvement::Verified)?;
         }
     }
     let evidence = keep_evidence(workspace, task, &runs, basis)?;

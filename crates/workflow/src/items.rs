@@ -124,7 +124,7 @@ pub(crate) fn mirror_rung(workspace: &Workspace, id: &str) -> Result<Task> {
 }
 
 fn rung_of(board: &Board<'_>, ledger: &Ledger, task: &Task) -> Result<Option<String>> {
-    let Some(standing) = board.standing(task)? else { return Ok(None) };
+    let Some(standing) = board.ladder_position(task)? else { return Ok(None) };
     let lowest =
         ledger.children(&task.id).map(|it| standing.binding.height(it.rung()).unwrap_or(0)).min();
     Ok(Some(

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use anyhow::{Result, bail, ensure};
 use runecho_contract::{Contract, permission, private_work, session_tasks, trust};
 use runecho_domain::Board;
-use runecho_task::{Change, Ledger, Status, Task, Tie, VerifyResult};
+use runecho_task::{Change, Ledger, Status, Task, Involvement, VerifyResult};
 use runecho_workspace::{SessionId, Workspace};
 
 use crate::gates::{self, Step};
@@ -28,7 +28,7 @@ pub fn edit(workspace: &Workspace, id: &str, fields: Change) -> Result<Task> {
     session_tasks::bound(
         workspace,
         change_task(workspace, id, |ledger| ledger.edit(id, fields))?,
-        Tie::Updated,
+        Involvement::Updated,
     )
 }
 
@@ -79,7 +79,7 @@ pub fn claim(workspace: &Workspace, id: Option<&str>) -> Result<Option<Task>> {
     {
         gates::pass_gates(workspace, task, Step::Start)?;
     }
-    claimed.map(|task| session_tasks::bound(workspace, task, Tie::Started)).transpose()
+    claimed.map(|task| session_tasks::bound(workspace, task, Involvement::Started)).transpose()
 }
 
 pub fn set_status(workspace: &Workspace, id: &str, status: Status, proof: Proof) -> Result<Task> {
@@ -102,14 +102,14 @@ pub fn set_status(workspace: &Workspace, id: &str, status: Status, proof: Proof)
                 return session_tasks::bound(
                     workspace,
                     items::resolve(workspace, &task)?,
-                    Tie::Finished,
+                    Involvement::Finished,
                 );
             }
             if ledger.domain_of(&task).is_some() {
                 return session_tasks::bound(
                     workspace,
                     rungs::finish_in_domain(workspace, &task, proof)?,
-                    Tie::Finished,
+                    Involvement::Finished,
                 );
             }
         }
@@ -122,10 +122,10 @@ pub fn set_status(workspace: &Workspace, id: &str, status: Status, proof: Proof)
     if status == Status::Done && permission::is_governed(workspace, &task) {
         gates::pass_gates(workspace, &task, Step::Resolve)?;
     }
-    let tie = match status {
-        Status::InProgress => Tie::Started,
-        Status::Done => Tie::Finished,
-        _ => Tie::Updated,
+    let involvement = match status {
+        Status::InProgress => Involvement::Started,
+        Status::Done => Involvement::Finished,
+        _ => Involvement::Updated,
     };
     let updated = Ledger::update(workspace.project(), |ledger| {
         let is_same_command = ledger.get(id)?.verify == task.verify;
@@ -143,7 +143,7 @@ pub fn set_status(workspace: &Workspace, id: &str, status: Status, proof: Proof)
     session_tasks::bound(
         workspace,
         if updated.is_done() { items::close_if_free(workspace, updated)? } else { updated },
-        tie,
+        involvement,
     )
 }
 

@@ -33,7 +33,7 @@ pub struct Cache<'a>(pub &'a State);
 pub struct Key<'a> {
     pub ir_hash: &'a str,
     pub prompt: &'a str,
-    /// Empty if no model had a part in it.
+    /// The model that made the result. This is empty if no model had a part in it.
     pub model: &'a str,
     pub task_id: &'a str,
     pub other_inputs: &'a str,
@@ -47,7 +47,7 @@ impl Cache<'_> {
             self.with_db(|db| db.query_row(sql, key.columns(), |row| row.try_into()).optional());
         let (stored_at, value): (i64, String) = found??;
         let age = u64::try_from(Timestamp::now().as_second() - stored_at).ok()?;
-        serde_json::from_str(&value).ok().filter(|_| age < max_age.as_secs())
+        if age < max_age.as_secs() { serde_json::from_str(&value).ok() } else { None }
     }
 
     /// The oldest entries make room.

@@ -13,13 +13,13 @@ use runecho_exec::platform::{MetadataExt, PermissionsExt};
 
 use crate::text;
 
-/// Before the umask, as for any new file.
+/// The mode of an ordinary new file, before the umask.
 pub const SHARED_MODE: u32 = 0o666;
 pub const PRIVATE_MODE: u32 = 0o600;
 
 pub(crate) const TEMPORARY_PREFIX: &str = ".tmp-";
 
-/// Far above any file that a person edits.
+/// The largest text file that is read. It is far above any file that a person edits.
 pub const MAX_TEXT_BYTES: u64 = 16 << 20;
 
 /// Whether a write must survive a power cut. Syncing costs milliseconds, which a hook lacks.
@@ -94,7 +94,7 @@ impl Lock {
         Ok(Self { _file: open_locked(|| Self::open(path, mode))? })
     }
 
-    /// The same without waiting. Absent if another process holds it.
+    /// Takes the lock without waiting. Returns `None` if another process holds it.
     pub(crate) fn try_acquire(path: &Path, mode: u32) -> Result<Option<Self>> {
         let file = Self::open(path, mode)?;
         match file.file().try_lock() {
@@ -173,7 +173,7 @@ fn fill(mut bytes: Vec<u8>, input: impl Read, limit: u64, name: impl Display) ->
     Ok(bytes)
 }
 
-/// When the file at `path`, or the link there, last changed in any way. Nobody can set this back.
+/// Returns when the file at `path`, or the link there, last changed in any way. Nobody can set this back.
 pub fn changed_at(path: &Path) -> Option<Timestamp> {
     let status = path.symlink_metadata().ok()?;
     Timestamp::new(status.ctime(), status.ctime_nsec().try_into().ok()?).ok()

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use globset::{GlobBuilder, GlobMatcher};
 use unicode_normalization::UnicodeNormalization;
 
-/// Each is compiled.
+/// The most globs in one set, since each is compiled.
 const MAX_GLOBS: usize = 1000;
 
 pub fn is_pattern(text: &str) -> bool {
@@ -69,7 +69,7 @@ impl PathSet {
                         .compile_matcher(),
                 );
             }
-            set.prefixes.extend((!entry.is_empty()).then_some(path));
+            if !entry.is_empty() { set.prefixes.push(path); }
         }
         Ok(set)
     }

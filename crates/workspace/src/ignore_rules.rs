@@ -8,7 +8,7 @@ use fs_err::OpenOptions;
 use runecho_exec::git::layout::WorkTree;
 
 use crate::file::{self, Durability, Lock, Replacement, SHARED_MODE};
-use crate::layout::{GENERATED, SCRATCH, STATE_DIR};
+use crate::layout::{GENERATED, SCRATCH, AI_DIR};
 
 const GITIGNORE: &str = ".gitignore";
 const HEADER: &str = "# Files that RunEcho generates.";
@@ -35,10 +35,10 @@ pub(crate) fn ensure(state_dir: &Path) -> Result<()> {
         return Replacement { staging, mode: SHARED_MODE, durability: Durability::Rebuildable }
             .write(&own_file, [&*text, &addition(&text, &own_rules)].concat().as_bytes());
     }
-    exclude_from_git(state_dir, GENERATED.iter().map(|name| format!("{STATE_DIR}/{name}")))
+    exclude_from_git(state_dir, GENERATED.iter().map(|name| format!("{AI_DIR}/{name}")))
 }
 
-/// Has the repository around `dir` ignore `paths` at any depth, through a file that is never committed.
+/// Makes the repository around `dir` ignore `paths` at any depth, through a file that is never committed.
 pub fn exclude_from_git(dir: &Path, paths: impl Iterator<Item = String>) -> Result<()> {
     let Some(work_tree) = WorkTree::around(dir) else { return Ok(()) };
     let info = work_tree.common_dir.join("info");

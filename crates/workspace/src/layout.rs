@@ -1,6 +1,6 @@
 //! The names of the files in `.ai/`, and which of them stay out of git.
 
-pub const STATE_DIR: &str = ".ai";
+pub const AI_DIR: &str = ".ai";
 
 pub const BRIDGE: &str = "bridge";
 pub const CHECKPOINT: &str = "checkpoint.json";
@@ -122,5 +122,5 @@ pub(crate) const LANDMARKS: &[&str] =
 
 /// Returns whether `path`, which is relative to the root, is the user's work and not a file of RunEcho's.
 pub fn is_work(path: impl AsRef<std::path::Path>) -> bool {
-    !path.as_ref().starts_with(STATE_DIR)
+    !path.as_ref().starts_with(AI_DIR)
 }

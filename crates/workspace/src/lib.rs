@@ -1,7 +1,7 @@
 //! The ground that every feature stands on: the project, its settings, the per-user state and the job queue.
 //!
 //! A [`Workspace`] holds all of that for one piece of work. Other crates reach a project's `.ai/`
-//! folder only through [`StateDir`], which ignores generated files before it creates them and never
+//! folder only through [`AiDir`], which ignores generated files before it creates them and never
 //! follows a link that a repository ships. They reach the per-user state only through [`State`].
 
 pub mod cache;
@@ -25,7 +25,7 @@ pub mod regenerated;
 mod session_id;
 mod stash;
 pub mod state;
-mod state_dir;
+mod ai_dir;
 mod stored_path;
 pub mod text;
 pub mod tool_call;
@@ -43,6 +43,6 @@ pub use project::{Project, RootSearch};
 pub use records::{Fault, HookRun, Signal, now, rounded, today};
 pub use session_id::SessionId;
 pub use state::State;
-pub use state_dir::StateDir;
+pub use ai_dir::AiDir;
 pub use stored_path::StoredPath;
 pub use workspace::{AgentThread, Workspace};

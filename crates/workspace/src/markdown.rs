@@ -8,7 +8,7 @@ use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag};
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct RawBlock {
     pub kind: RawKind,
-    /// Its lines, counted from 0, with those that open and close it.
+    /// The block's lines, counted from 0, with those that open and close it.
     pub lines: Range<usize>,
     /// The code between the fences, or the whole comment.
     pub content: String,

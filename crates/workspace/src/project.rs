@@ -7,7 +7,7 @@ use runecho_exec::git;
 use runecho_exec::git::layout::WorkTree;
 
 use crate::folder_id::folder_id;
-use crate::{StateDir, layout};
+use crate::{AiDir, layout};
 
 const MANIFESTS: &[&str] = &[
     "Cargo.toml",
@@ -31,17 +31,17 @@ const MANIFESTS: &[&str] = &[
 #[derive(Debug, Clone)]
 pub struct Project {
     root: PathBuf,
-    state: StateDir,
-    /// Where a linked worktree's records are: the main checkout, or a bare repository.
-    shared: Option<(PathBuf, StateDir)>,
+    ai_dir: AiDir,
+    /// The place of a linked worktree's records, which is the main checkout or a bare repository.
+    shared: Option<(PathBuf, AiDir)>,
 }
 
-/// Where to look for a project.
+/// The places in which to look for a project.
 #[derive(Debug, Clone, Copy)]
 pub struct RootSearch<'a> {
     /// The folder in which the host was started, or else the working directory.
     pub start: &'a Path,
-    /// Where the agent is now, which may be a linked worktree.
+    /// The folder that the agent is in now, which may be a linked worktree.
     pub cwd: &'a Path,
     pub home: Option<&'a Path>,
 }
@@ -61,7 +61,7 @@ impl Project {
         let mut candidates = start.ancestors().take_while(|dir| !is_too_wide(dir));
         let root = candidates
             .find(|dir| git::is_repository(dir) || has_state(dir))
-            .or_else(|| (!is_too_wide(&start) && has_manifest(&start)).then_some(&start))?;
+            .or_else(|| if !is_too_wide(&start) && has_manifest(&start) { Some(&start) } else { None })?;
         Some(Self::new(linked_worktree(root, search.cwd).unwrap_or_else(|| root.to_owned())))
     }
 
@@ -77,27 +77,27 @@ impl Project {
 
     /// Returns a stand-in for a `folder` that is no project. Nothing can be saved in it.
     pub fn none(folder: &Path) -> Self {
-        Self { root: folder.to_owned(), state: StateDir::refusing_writes(folder), shared: None }
+        Self { root: folder.to_owned(), ai_dir: AiDir::refusing_writes(folder), shared: None }
     }
 
     /// Returns the project, unless it is a stand-in.
     pub fn if_any(&self) -> Option<&Self> {
-        if self.state.refuses_writes() { None } else { Some(self) }
+        if self.ai_dir.refuses_writes() { None } else { Some(self) }
     }
 
     fn new(root: PathBuf) -> Self {
         let shared = WorkTree::at(&root).filter(|tree| tree.is_linked).map(|tree| {
             let home = tree.main_checkout().unwrap_or(&tree.common_dir);
-            (home.to_owned(), StateDir::below(home))
+            (home.to_owned(), AiDir::below(home))
         });
-        Self { state: StateDir::below(&root), root, shared }
+        Self { ai_dir: AiDir::below(&root), root, shared }
     }
 
     pub fn root(&self) -> &Path {
         &self.root
     }
 
-    /// The same for all worktrees of a repository.
+    /// Returns the root that all worktrees of a repository share.
     pub fn main_root(&self) -> &Path {
         self.shared.as_ref().map_or(&self.root, |(root, _)| root)
     }
@@ -110,27 +110,28 @@ impl Project {
     }
 
     /// Returns the root and the `.ai/` of the main checkout, and then those of this worktree if it is another.
-    pub(crate) fn work_trees(&self) -> impl Iterator<Item = (&Path, &StateDir)> {
+    pub(crate) fn work_trees(&self) -> impl Iterator<Item = (&Path, &AiDir)> {
         let shared = self.shared.iter().map(|(root, records)| (root.as_path(), records));
-        shared.chain([(self.root.as_path(), &self.state)])
+        shared.chain([(self.root.as_path(), &self.ai_dir)])
     }
 
     /// What belongs to this work tree alone: its index, handoff and checkpoint.
-    pub fn state(&self) -> &StateDir {
-        &self.state
+    pub fn ai_dir(&self) -> &AiDir {
+        &self.ai_dir
     }
 
     /// What all worktrees of a repository share: the ledger and the logs.
-    pub fn records(&self) -> &StateDir {
-        self.shared.as_ref().map_or(&self.state, |(_, records)| records)
+    pub fn records(&self) -> &AiDir {
+        self.shared.as_ref().map_or(&self.ai_dir, |(_, records)| records)
     }
 
-    /// This project or the worktree of it that `folder` is in, unless `folder` is another project's.
+    /// Returns this project or the worktree of it that `folder` is in, unless `folder` is another
+    /// project's.
     pub fn work_tree_of(&self, folder: &Path) -> Option<Self> {
         let folder = folder.canonicalize().ok()?;
         let is_root = |dir: &&Path| *dir == self.root || git::is_repository(dir) || has_state(dir);
         let found = Self::new(folder.ancestors().find(is_root)?.to_owned());
-        (found.main_root() == self.main_root()).then_some(found)
+        if found.main_root() == self.main_root() { Some(found) } else { None }
     }
 
     pub fn is_in_git(&self) -> bool {
@@ -139,8 +140,8 @@ impl Project {
 }
 
 fn has_state(dir: &Path) -> bool {
-    let state = dir.join(layout::STATE_DIR);
-    state.is_dir() && layout::LANDMARKS.iter().any(|name| state.join(name).exists())
+    let ai_dir = dir.join(layout::AI_DIR);
+    ai_dir.is_dir() && layout::LANDMARKS.iter().any(|name| ai_dir.join(name).exists())
 }
 
 fn has_manifest(dir: &Path) -> bool {
@@ -154,7 +155,7 @@ fn linked_worktree(root: &Path, cwd: &Path) -> Option<PathBuf> {
     }
     let here = WorkTree::around(&cwd.canonicalize().ok()?).filter(|tree| tree.is_linked)?;
     let there = WorkTree::around(root)?;
-    (here.common_dir == there.common_dir && here.top != there.top).then_some(here.top)
+    if here.common_dir == there.common_dir && here.top != there.top { Some(here.top) } else { None }
 }
 
 #[cfg(test)]

@@ -17,8 +17,8 @@ use crate::{Project, layout};
 const HOOK_LOG: Rotation = Rotation { bytes: 1 << 20, generations: 1 };
 const MAX_CONTEXT_BYTES: usize = 500;
 
-/// Any call can raise these, so a session's are logged only while the log's end has few of them.
-/// `hooks.jsonl` has every call.
+/// The signals that are rationed. Any call can raise these, so a session's are logged only while the log's
+/// end has few of them. `hooks.jsonl` has every call.
 const REPEATING: [Signal; 2] = [Signal::HookSlow, Signal::HookFailed];
 const MAX_REPEATS: usize = 20;
 const REPEATS_WITHIN_BYTES: u64 = 256 << 10;
@@ -192,7 +192,7 @@ impl Project {
         self.records().append(layout::FAULTS, fault)
     }
 
-    /// For a step that may be repeated.
+    /// Logs `fault` unless the log has it already, for a step that may be repeated.
     pub fn log_fault_once(&self, fault: &Fault) -> Result<()> {
         let is_same = |other: &Fault| {
             (&other.signal, other.session_id(), other.description())

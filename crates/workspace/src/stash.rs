@@ -13,7 +13,7 @@ use runecho_exec::git::layout::WorkTree;
 use runecho_exec::git::runner::Runner;
 
 use crate::folder_id::folder_id;
-use crate::layout::{HANDOFF, LASTING_MARK, SCRATCH, STATE_DIR, TASK_CORE};
+use crate::layout::{HANDOFF, LASTING_MARK, SCRATCH, AI_DIR, TASK_CORE};
 
 const GIT_PATIENCE: Duration = Duration::from_secs(1);
 /// The file beside a stand-in that has git's last answer, and the list of stashes that it was for.
@@ -22,7 +22,7 @@ const LAST_ANSWER: &str = "is-stashed";
 /// Returns the folder that stands in for the `.ai/` of `root`, if a stash holds that.
 pub(crate) fn active_stand_in(root: &Path) -> Option<PathBuf> {
     // As a rule, the first of these ends the search. Whoever writes one of the last two expects the rest beside it.
-    let state_dir = root.join(STATE_DIR);
+    let state_dir = root.join(AI_DIR);
     if [SCRATCH, LASTING_MARK, HANDOFF, TASK_CORE].iter().any(|name| state_dir.join(name).exists())
     {
         return None;
@@ -50,7 +50,7 @@ pub(crate) fn active_stand_in(root: &Path) -> Option<PathBuf> {
 /// Returns where the stand-in for the `.ai/` of `root` is, whether or not it exists.
 pub(crate) fn stand_in_of(root: &Path) -> Option<PathBuf> {
     let common_dir = WorkTree::around(root)?.common_dir;
-    Some(common_dir.join("runecho-during-stash").join(folder_id(root)?).join(STATE_DIR))
+    Some(common_dir.join("runecho-during-stash").join(folder_id(root)?).join(AI_DIR))
 }
 
 /// Returns whether a stash has this work tree's mark. All work trees share one list of stashes.
@@ -61,7 +61,7 @@ fn is_stashed(root: &Path, work_tree_id: &str) -> Result<bool> {
         git.text(&["rev-list", "--walk-reflogs", "--ignore-missing", "refs/stash", "--"])?.lines()
     {
         // A stash's third parent holds the untracked and ignored files.
-        writeln!(marks, "{stash}^3:./{STATE_DIR}/{LASTING_MARK}")?;
+        writeln!(marks, "{stash}^3:./{AI_DIR}/{LASTING_MARK}")?;
     }
     Ok(git.feed(&["cat-file", "--batch"], marks)?.contains(work_tree_id))
 }

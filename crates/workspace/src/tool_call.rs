@@ -41,13 +41,13 @@ pub struct ToolUse {
 /// What a [`ToolUse`] gets at.
 #[derive(Debug)]
 pub enum Reach {
-    /// It lists or inspects this path.
+    /// The tool lists or inspects this path.
     Path(PathBuf),
-    /// It prints this file.
+    /// The tool prints this file.
     File(PathBuf),
-    /// It prints lines of the files below a path, or of those whose names fit a glob.
+    /// The tool prints lines of the files below a path, or of those whose names fit a glob.
     Contents(PathBuf, Option<String>),
-    /// Its input leaves the host.
+    /// The tool's input leaves the host.
     Outside,
 }
 

@@ -15,7 +15,7 @@ use serde::de::{
 use crate::keys::{self, Schema};
 pub use serde_yaml::to_string;
 
-/// It holds with the aliases written out, too.
+/// The largest document that is read. The limit holds with the aliases written out, too.
 const MAX_BYTES: usize = 256 << 10;
 /// All are counted, since only the parser can tell which of them nest.
 const MAX_BRACKETS: usize = 2000;
@@ -28,12 +28,12 @@ pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T> {
     );
     if text.contains('&') && text.contains('*') {
         let digits = text.split(|c: char| !c.is_ascii_digit()).map(str::len).max().unwrap_or(0);
-        Scales { bytes: 0, digits }.deserialize(serde_yaml::Deserializer::from_str(text))?;
+        SizeCounter { bytes: 0, digits }.deserialize(serde_yaml::Deserializer::from_str(text))?;
     }
     Ok(serde_yaml::from_str(text)?)
 }
 
-/// As [`parse`], with merge keys applied and the keys of `schema` in any spelling.
+/// Parses `text` like [`parse`], with merge keys applied and the keys of `schema` in any spelling.
 pub fn parse_loosely<T: DeserializeOwned>(text: &str, schema: &Schema<'_>) -> Result<T> {
     // By way of text again, from which a number or `true` can be read as a string.
     let rewritten = || {
@@ -41,7 +41,7 @@ pub fn parse_loosely<T: DeserializeOwned>(text: &str, schema: &Schema<'_>) -> Re
         merged.apply_merge().ok()?;
         let mut document = serde_json::to_value(merged).ok()?;
         let differs = keys::respell(&mut document, schema) || text.contains("<<:");
-        parse(&to_string(&differs.then_some(document)?).ok()?).ok()
+        if !differs { return None; } parse(&to_string(&document).ok()?).ok()
     };
     rewritten().map_or_else(|| parse(text), Ok)
 }
@@ -53,13 +53,13 @@ pub fn line_at_fault<'a>(text: &'a str, error: &Error) -> Option<&'a str> {
 }
 
 /// Adds up the size of a document without building it.
-struct Scales {
+struct SizeCounter {
     bytes: usize,
     /// What a number weighs: a visitor is not shown its text, which a reader may take as it is.
     digits: usize,
 }
 
-impl Scales {
+impl SizeCounter {
     fn add<E: de::Error>(&mut self, bytes: usize) -> Result<(), E> {
         self.bytes += bytes + 1;
         if self.bytes > MAX_BYTES {
@@ -72,7 +72,7 @@ impl Scales {
     }
 }
 
-impl<'de> DeserializeSeed<'de> for &mut Scales {
+impl<'de> DeserializeSeed<'de> for &mut SizeCounter {
     type Value = ();
 
     fn deserialize<D: Deserializer<'de>>(self, from: D) -> Result<(), D::Error> {
@@ -88,7 +88,7 @@ macro_rules! weigh_numbers {
     };
 }
 
-impl<'de> Visitor<'de> for &mut Scales {
+impl<'de> Visitor<'de> for &mut SizeCounter {
     type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

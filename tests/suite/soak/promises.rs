@@ -30,7 +30,7 @@ pub(super) struct Promises {
     /// What each thing may hold: its last acknowledged value, or one that was tried since.
     values: BTreeMap<(Kind, String), (bool, Vec<String>)>,
     /// By session.
-    pub(super) turns: BTreeMap<String, u64>,
+    pub(super) turns: BTreeMap<String, RangeInclusive<u64>>,
     pub(super) hook_events: u64,
     pub(super) kills: u64,
     pub(super) refusals: u64,
@@ -69,9 +69,9 @@ impl Promises {
             }
         }
         for session in self.acknowledged(Kind::Handoff) {
-            let (turns, expected) = (stored.recorded_turns(session), self.turns[session]);
-            if turns != [expected] {
-                broken.push(format!("{session} has records of {turns:?} turns, not {expected}"));
+            let (turns, expected) = (stored.recorded_turns(session), &self.turns[session]);
+            if !matches!(turns[..], [only] if expected.contains(&only)) {
+                broken.push(format!("{session} has records of {turns:?} turns, not {expected:?}"));
             }
         }
         let ids: BTreeSet<_> = stored.tasks.iter().map(|task| task["id"].as_str()).collect();

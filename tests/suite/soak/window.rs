@@ -41,8 +41,17 @@ struct Session {
     transcript: Transcript,
     /// Stands for the host, whose process the hooks look for. It ends when its stdin closes.
     host: Child,
-    turns: u64,
+    /// The turns that a hook has acknowledged, and all of them. A record may lack the others.
+    turns: (u64, u64),
     is_owed_a_handoff: bool,
+}
+
+impl Session {
+    /// Notes that a hook has taken in all turns so far.
+    fn acknowledge(&mut self) {
+        self.is_owed_a_handoff = true;
+        self.turns.0 = self.turns.1;
+    }
 }
 
 impl<'a> Window<'a> {
@@ -112,7 +121,9 @@ impl<'a> Window<'a> {
     pub(super) fn end_session(&mut self) {
         if self.session.is_some() {
             let is_accepted = self.hook("session-end", json!({})).is_some_and(|it| it.is_null());
-            self.session().is_owed_a_handoff |= is_accepted;
+            if is_accepted {
+ self.session().acknowledge();
+}
             self.lose_host();
         }
     }
@@ -121,7 +132,7 @@ impl<'a> Window<'a> {
         let id = self.mark("session");
         let transcript = Transcript::at(self.transcripts.join(format!("{id}.jsonl")));
         let host = Command::new("cat").stdin(Stdio::piped()).spawn().unwrap();
-        self.session = Some(Session { id, transcript, host, turns: 0, is_owed_a_handoff: false });
+        self.session = Some(Session { id, transcript, host, turns: (0, 0), is_owed_a_handoff: false });
         self.hook("constraint-reinjector", json!({"source": "startup"}));
         self.prompt();
     }
@@ -130,17 +141,19 @@ impl<'a> Window<'a> {
         let Session { id, mut host, turns, is_owed_a_handoff, .. } = self.session.take().unwrap();
         host.wait().unwrap();
         self.promises.note(Kind::Handoff, &id, is_owed_a_handoff);
-        self.promises.turns.insert(id, turns);
+        self.promises.turns.insert(id, turns.0..=turns.1);
     }
 
     fn prompt(&mut self) {
         let prompt = format!("Fix apply_coupon in the cart for {}", self.mark("request"));
         self.session().transcript.prompt(&prompt).spend(3);
-        self.session().turns += 1;
+        self.session().turns.1 += 1;
         let reply = self.hook("session-governor", json!({"prompt": prompt}));
         // Trouble is told only once, so on a full disk silence promises nothing.
         let is_accepted = reply.is_some_and(|it| !it.to_string().contains("hook failed"));
-        self.session().is_owed_a_handoff |= is_accepted && self.weather.disk() != Disk::Full;
+        if is_accepted && self.weather.disk() != Disk::Full {
+ self.session().acknowledge();
+}
     }
 
     fn stop(&mut self) {
@@ -248,13 +261,13 @@ impl<'a> Window<'a> {
     fn add_note(&mut self) {
         let (note, project) = (self.mark("note"), &self.weather.sandbox.project);
         let write = || {
-            let state = Project::at(project)?.state().clone();
-            anyhow::ensure!(state.path(layout::HANDOFF).exists(), "there is no handoff yet");
-            let _lock = state.lock(layout::HANDOFF)?;
-            let old = state.read_text(layout::HANDOFF)?.unwrap_or_default();
+            let ai_dir = Project::at(project)?.ai_dir().clone();
+            anyhow::ensure!(ai_dir.path(layout::HANDOFF).exists(), "there is no handoff yet");
+            let _lock = ai_dir.lock(layout::HANDOFF)?;
+            let old = ai_dir.read_text(layout::HANDOFF)?.unwrap_or_default();
             let (before, after) = old.split_once("\n## Notes\n").unwrap_or((&old, ""));
             let new = format!("{before}\n## Notes\n- {note}\n{after}");
-            state.write(layout::HANDOFF, Durability::Rebuildable, new.as_bytes())
+            ai_dir.write(layout::HANDOFF, Durability::Rebuildable, new.as_bytes())
         };
         self.promises.note(Kind::Note, &note, write().is_ok());
     }

@@ -12,12 +12,12 @@ const KEPT_ENTRIES: usize = 10;
 /// One run's part of the journal. Earlier runs are history, which nobody is asked to correct.
 #[derive(Debug, Default)]
 pub(crate) struct Journal {
-    pub(crate) entries: Vec<Entry>,
+    pub(crate) entries: Vec<JournalEntry>,
     pub(crate) problems: Vec<Problem>,
 }
 
 #[derive(Debug, Clone)]
-pub(crate) struct Entry {
+pub(crate) struct JournalEntry {
     pub(crate) line: usize,
     pub(crate) iteration: u32,
     pub(crate) kind: Kind,
@@ -69,7 +69,7 @@ impl Journal {
                 continue;
             };
             is_own = false;
-            match Entry::parse(line, heading) {
+            match JournalEntry::parse(line, heading) {
                 Ok((run, entry)) if run == run_id => {
                     journal.entries.push(entry);
                     is_own = true;
@@ -82,12 +82,12 @@ impl Journal {
         journal
     }
 
-    pub(crate) fn primary(&self) -> impl DoubleEndedIterator<Item = &Entry> {
+    pub(crate) fn primary(&self) -> impl DoubleEndedIterator<Item = &JournalEntry> {
         self.entries.iter().filter(|entry| !matches!(entry.kind, Kind::Salvage | Kind::Rotation))
     }
 
     /// The primary entry of an iteration. Of several, the last counts.
-    pub(crate) fn of_iteration(&self, iteration: u32) -> Option<&Entry> {
+    pub(crate) fn of_iteration(&self, iteration: u32) -> Option<&JournalEntry> {
         self.primary().rfind(|entry| entry.iteration == iteration)
     }
 
@@ -114,7 +114,7 @@ impl Journal {
     }
 
     /// `text` with the commit written into `entry`, unless that names one already.
-    pub(crate) fn with_checkpoint(text: &str, entry: &Entry, commit: &str) -> String {
+    pub(crate) fn with_checkpoint(text: &str, entry: &JournalEntry, commit: &str) -> String {
         edit(text, entry, |lines| {
             let is_pending = |line: &&mut String| {
                 field(line, "Checkpoint").is_some_and(|it| matches!(first_word(it), "" | "pending"))
@@ -126,7 +126,7 @@ impl Journal {
     }
 
     /// `text` with `entry` turned to blocked, since its work now lies in `patch`.
-    pub(crate) fn with_revert(text: &str, entry: &Entry, patch: &str) -> String {
+    pub(crate) fn with_revert(text: &str, entry: &JournalEntry, patch: &str) -> String {
         edit(text, entry, |lines| {
             if let Some((start, _)) = lines[0].rsplit_once('|') {
                 lines[0] = format!("{start}| {}", Status::Blocked);
@@ -137,7 +137,7 @@ impl Journal {
     }
 }
 
-impl Entry {
+impl JournalEntry {
     /// The entry under `heading`, after the id of its run.
     fn parse(line: usize, heading: &str) -> Result<(&str, Self), String> {
         let form =
@@ -264,7 +264,7 @@ fn after_heading(line: &str) -> Option<&str> {
 }
 
 /// `text` after a `change` to the lines of `entry`, of which the heading is the first.
-fn edit(text: &str, entry: &Entry, change: impl FnOnce(&mut Vec<String>)) -> String {
+fn edit(text: &str, entry: &JournalEntry, change: impl FnOnce(&mut Vec<String>)) -> String {
     let mut lines: Vec<_> = text.lines().map(str::to_owned).collect();
     let start = entry.line - 1;
     if lines.get(start).and_then(|line| after_heading(line)).is_none() {

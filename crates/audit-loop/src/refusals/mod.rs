@@ -11,7 +11,7 @@ use serde::Serialize;
 use crate::EVALUATOR_AGENT;
 use crate::evidence::{Evidence, Filed, GitFacts};
 use crate::grammar::{
-    BACKLOG, Certificate, Class, Entry, JOURNAL, Kind, PLAN, Problem, Severity, Sweep, Task,
+    BACKLOG, Certificate, Class, JournalEntry, JOURNAL, Kind, PLAN, Problem, Severity, Sweep, Task,
     Verdict, Verify, is_hash, quoted,
 };
 use crate::memory::Memory;
@@ -130,7 +130,7 @@ fn unrated_tasks(case: Case<'_>) -> Vec<Problem> {
 
 fn unnamed_lows(case: Case<'_>) -> Vec<Problem> {
     let lows = case.memory.backlog.tasks.iter().filter(|task| task.severity == Severity::Low);
-    let named: BTreeSet<_> = case.closing().into_iter().flat_map(Entry::words).collect();
+    let named: BTreeSet<_> = case.closing().into_iter().flat_map(JournalEntry::words).collect();
     lows.filter(|low| !named.contains(&*low.id))
         .map(|low| {
             let message =
@@ -143,7 +143,7 @@ fn unnamed_lows(case: Case<'_>) -> Vec<Problem> {
 /// A finding is serious for what it does to users, and tests and tools do nothing to them.
 fn inflated_findings(case: Case<'_>) -> Vec<Problem> {
     let Memory { backlog, journal, .. } = case.memory;
-    let stated: Vec<_> = journal.entries.iter().flat_map(Entry::tasks).collect();
+    let stated: Vec<_> = journal.entries.iter().flat_map(JournalEntry::tasks).collect();
     let versions: Vec<_> = case.run.tasks.values().chain(&stated).chain(&backlog.tasks).collect();
     let latest: BTreeMap<_, _> = versions.iter().map(|task| (&task.id, task)).collect();
     let explained = versions.iter().filter(|task| task.text.contains("Consequence:"));
@@ -346,7 +346,7 @@ fn outdated_hunt(case: Case<'_>) -> Vec<Problem> {
 
 fn no_pass(case: Case<'_>) -> Vec<Problem> {
     let (run, closing) = (case.run, case.closing());
-    let verdict = match closing.and_then(Entry::verdict) {
+    let verdict = match closing.and_then(JournalEntry::verdict) {
         Some(Verdict::Pass) => unfounded_pass(case),
         Some(Verdict::Reject) => Some("the evaluator's verdict is REJECT".to_owned()),
         Some(Verdict::Unavailable) => Some("the evaluator was unavailable".to_owned()),
@@ -428,7 +428,7 @@ impl<'a> Case<'a> {
         self.evidence.git.as_ref()
     }
 
-    fn closing(self) -> Option<&'a Entry> {
+    fn closing(self) -> Option<&'a JournalEntry> {
         self.memory.journal.of_iteration(self.run.iteration)
     }
 

@@ -54,7 +54,7 @@ fn main() -> Result<()> {
 fn measure(label: &str, root: &Path, totals: &mut Totals) -> Result<(Share, Share)> {
     let project = Project::at(root)?;
     runecho_ir::update(&project, &IndexSettings::default(), &runecho_syntax::TreeSitter, &|_| ())?;
-    let symbols = Symbols::read(&project.state().path(layout::INDEX))?;
+    let symbols = Symbols::read(&project.ai_dir().path(layout::INDEX))?;
     let package = docs::Package::read(root)?;
     let mut alterer = Alterer::new(&package, symbols.declared.keys().cloned().collect())?;
     let checker = Checker::new(root, symbols);

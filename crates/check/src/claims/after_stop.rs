@@ -89,7 +89,7 @@ impl Review<'_> {
     }
 
     fn claims(&self, reply: &str, removed: Vec<String>) -> Result<()> {
-        let symbols = Symbols::read(&self.project.state().readable(layout::INDEX)?)?;
+        let symbols = Symbols::read(&self.project.ai_dir().readable(layout::INDEX)?)?;
         let checker = Checker::new(self.project.root(), symbols);
         let line = |Mismatch { name, nearest, .. }| match nearest {
             None => format!("`{name}`"),

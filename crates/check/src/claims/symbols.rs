@@ -23,12 +23,12 @@ pub struct Symbols {
 
 #[derive(Deserialize)]
 struct Index {
-    files: Option<BTreeMap<String, Entry>>,
+    files: Option<BTreeMap<String, IndexedFile>>,
 }
 
 /// The Go release writes `null` for an empty list, and has no `symbols`.
 #[derive(Deserialize)]
-struct Entry {
+struct IndexedFile {
     imports: Option<Vec<String>>,
     functions: Option<Vec<String>>,
     classes: Option<Vec<String>>,
@@ -53,10 +53,10 @@ impl Symbols {
 
     /// Collects the names from each file's path and symbols, with no index on disk.
     pub fn of_files<'a>(files: impl Iterator<Item = (&'a str, &'a [Symbol])>) -> Self {
-        Self::of_entries(files.map(|(path, symbols)| (path.to_owned(), Entry::of(symbols))))
+        Self::of_entries(files.map(|(path, symbols)| (path.to_owned(), IndexedFile::of(symbols))))
     }
 
-    fn of_entries(entries: impl Iterator<Item = (String, Entry)>) -> Self {
+    fn of_entries(entries: impl Iterator<Item = (String, IndexedFile)>) -> Self {
         let mut all = Self::default();
         for (path, entry) in entries {
             let is_product = Role::of(&path) == Role::Product;
@@ -79,7 +79,7 @@ impl Symbols {
     }
 }
 
-impl Entry {
+impl IndexedFile {
     fn of(symbols: &[Symbol]) -> Self {
         let names = |select: fn(Kind) -> bool| {
             Some(symbols.iter().filter(|it| select(it.kind)).map(|it| it.name.clone()).collect())

@@ -43,7 +43,7 @@ fn check(cases: &[(&str, &str)]) {
     let project = Project::at(dir.path()).unwrap();
     runecho_ir::update(&project, &IndexSettings::default(), &runecho_syntax::TreeSitter, &|_| ())
         .unwrap();
-    let symbols = Symbols::read(&project.state().path(layout::INDEX)).unwrap();
+    let symbols = Symbols::read(&project.ai_dir().path(layout::INDEX)).unwrap();
     let checker = Checker::new(project.root(), symbols);
     let background =
         Background { removed: vec!["Cart.drop_coupon".into()], ..Background::default() };

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
-use runecho_workspace::config::Entry;
+use runecho_workspace::config::SettingValue;
 use runecho_workspace::{Environment, layout};
 use serde_json::json;
 
@@ -14,7 +14,7 @@ pub(super) fn run(env: &Environment, json: bool) -> Result<ExitCode> {
     let (project, config) = (workspace.project(), workspace.config());
     let user_file =
         env.user_config_dir.as_ref().map(|dir| dir.join(layout::CONFIG)).unwrap_or_default();
-    let project_file = project.state().path(layout::CONFIG);
+    let project_file = project.ai_dir().path(layout::CONFIG);
     if json {
         say_json(&json!({
             "settings": config.entries(),
@@ -25,7 +25,7 @@ pub(super) fn run(env: &Environment, json: bool) -> Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     let header = ["SETTING", "VALUE", "FROM"].map(str::to_owned);
-    let row = |entry: &Entry| [entry.key.clone(), entry.shown_value(), entry.source.to_string()];
+    let row = |entry: &SettingValue| [entry.key.clone(), entry.shown_value(), entry.source.to_string()];
     say(table([header].into_iter().chain(config.entries().iter().map(row))))?;
     note(format_args!("\nuser:    {}\nproject: {}", user_file.display(), project_file.display()));
     for entry in &config.untrusted {

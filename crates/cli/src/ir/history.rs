@@ -137,7 +137,7 @@ fn open(workspace: &Workspace) -> Result<History> {
 }
 
 pub(super) fn open_existing(workspace: &Workspace) -> Result<Option<History>> {
-    if workspace.project().state().path(layout::HISTORY).exists() {
+    if workspace.project().ai_dir().path(layout::HISTORY).exists() {
         open(workspace).map(Some)
     } else {
         Ok(None)

@@ -90,11 +90,11 @@ pub(super) fn run(env: &Environment, command: Command, json: bool) -> Result<Exi
         workspace = Workspace::in_project(env, project);
     }
     terminal::warn_of_settings(&workspace);
-    let (user, project) = (&env.state, &workspace.project().clone());
+    let (state, project) = (&env.state, &workspace.project().clone());
     let session = match &command {
         Command::Start(start) => start.session.clone().or(env.session_id.clone()),
         Command::Checkpoint if env.session_id.is_some() => env.session_id.clone(),
-        _ => runecho_audit_loop::owner_of(user, project),
+        _ => runecho_audit_loop::owner_of(state, project),
     };
     let workspace = enter_session(workspace, session);
     let auditor = &Auditor::new(&workspace);
@@ -128,7 +128,7 @@ pub(super) fn run(env: &Environment, command: Command, json: bool) -> Result<Exi
             runecho_host::opencode::drive(env, session.as_ref(), &words.join(" "), &host_args)
         }
         Command::Status => {
-            let live = runecho_audit_loop::live_run(user, project, now())?;
+            let live = runecho_audit_loop::live_run(state, project, now())?;
             if let Some(live) = live.as_ref().filter(|live| live.is_orphaned) {
                 warn(format_args!(
                     "its session has ended; resume session {} to go on",

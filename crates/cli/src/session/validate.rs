@@ -20,7 +20,7 @@ pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
     let owner = args.file.as_deref().and_then(owning_root);
     let workspace = Workspace::for_command(env, owner.as_deref())?;
     let project = workspace.project();
-    let path = args.file.clone().unwrap_or_else(|| project.state().path(layout::HANDOFF));
+    let path = args.file.clone().unwrap_or_else(|| project.ai_dir().path(layout::HANDOFF));
     let handoff = match read(&path) {
         Ok(handoff) => handoff,
         Err(error) => {
@@ -46,7 +46,7 @@ pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
 /// The project in whose `.ai/` folder `file` lies.
 fn owning_root(file: &Path) -> Option<PathBuf> {
     let file = file.canonicalize().ok()?;
-    Some(file.ancestors().find(|dir| dir.ends_with(layout::STATE_DIR))?.parent()?.to_owned())
+    Some(file.ancestors().find(|dir| dir.ends_with(layout::AI_DIR))?.parent()?.to_owned())
 }
 
 fn read(path: &Path) -> Result<Handoff> {

@@ -46,9 +46,9 @@ pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
 
     let place = |saved| match (out, saved) {
         (Some(path), _) => path.to_owned(),
-        (None, Saved::Current) => project.state().path(layout::HANDOFF),
+        (None, Saved::Current) => project.ai_dir().path(layout::HANDOFF),
         (None, Saved::Private) => project.records().path(&handoff::private_name(session_id)),
-        (None, Saved::Archived) => project.state().path(&handoff::archive_name(session_id)),
+        (None, Saved::Archived) => project.ai_dir().path(&handoff::archive_name(session_id)),
     };
     let folder = env.host().and_then(|host| host.config_dir(env)).unwrap_or_default();
     let missing = format!("no transcript of session {session_id} is in {}", folder.display());

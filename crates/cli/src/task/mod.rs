@@ -108,7 +108,7 @@ fn write_contract(workspace: &Workspace, id: Option<&str>, json: bool) -> Result
     }
     say(format_args!(
         "Wrote {} for {task}",
-        workspace.project().state().path(layout::CONTRACT).display()
+        workspace.project().ai_dir().path(layout::CONTRACT).display()
     ))?;
     Ok(ExitCode::SUCCESS)
 }

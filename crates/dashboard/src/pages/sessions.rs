@@ -78,10 +78,10 @@ fn subject(view: &View<'_>, id: &str) -> Option<String> {
         return Some(WITHHELD.to_owned());
     }
     let name = handoff::archive_name(&id.parse().ok()?);
-    let read = |state: &runecho_workspace::StateDir| {
+    let read = |state: &runecho_workspace::AiDir| {
         HandoffFile::read(&state.readable(&name).ok()?).ok()?
     };
-    let handoff = read(view.workspace.project().state())
+    let handoff = read(view.workspace.project().ai_dir())
         .or_else(|| read(view.workspace.project().records()))?
         .handoff;
     let first_of = |title| handoff.section(title).filter(|it| it.has_news())?.lines.first();

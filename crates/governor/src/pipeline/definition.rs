@@ -80,18 +80,18 @@ impl Pipeline {
             !name.contains('/'),
             "`{name}` is no pipeline's name; give the file's, without `.yaml`"
         );
-        let state = project.state();
+        let ai_dir = project.ai_dir();
         let files =
             ["yaml", "yml"].map(|extension| format!("{}/{name}.{extension}", layout::PIPELINES));
         for file in &files {
-            if let Some(text) = state.read_text(file)? {
-                return Self::parse(&text).with_context(|| state.path(file).display().to_string());
+            if let Some(text) = ai_dir.read_text(file)? {
+                return Self::parse(&text).with_context(|| ai_dir.path(file).display().to_string());
             }
         }
         ensure!(
             name == DEFAULT,
             "there is no pipeline `{name}`; write it to {}",
-            state.path(&files[0]).display()
+            ai_dir.path(&files[0]).display()
         );
         Ok(Self::default())
     }
@@ -101,7 +101,7 @@ impl Pipeline {
         let load = |file: &String| {
             Self::load(project, &Path::new(file).file_stem().unwrap_or_default().to_string_lossy())
         };
-        match project.state().yaml_files(layout::PIPELINES) {
+        match project.ai_dir().yaml_files(layout::PIPELINES) {
             Ok(files) => files.iter().map(load).collect(),
             Err(error) => vec![Err(error)],
         }

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::subagent::{self, Situation, Why};
 use super::turn::{approved_pipeline, report_opus_blocked};
-use super::{Entry, Journal, MissingModels, ModelRequests, Personas, Route, Spawn};
+use super::{JournalLine, Journal, MissingModels, ModelRequests, Personas, Route, Spawn};
 use crate::metering::BudgetStatus;
 
 /// The agent's call to start a subagent.
@@ -85,7 +85,7 @@ pub fn route_subagent(
             displaced: model.and(request.natural.as_deref()).map(Tier::full_id),
             stage: stage.map(|stage| stage.id.clone()),
         };
-        messages.attempt("routing", journal.log(&Entry::Spawn(spawn)));
+        messages.attempt("routing", journal.log(&JournalLine::Spawn(spawn)));
     }
     Ok(model)
 }

@@ -52,7 +52,7 @@ pub struct Spawn {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Entry {
+pub enum JournalLine {
     Turn(Turn),
     Spawn(Spawn),
 }
@@ -104,11 +104,11 @@ impl<'a> Journal<'a> {
     }
 
     /// Returns whether the steering module works, as the latest session that was to be steered found it.
-    pub fn module_works(user: &State) -> Option<bool> {
-        user.user_file(UserFile::SteeringModuleWorks).read_cache()
+    pub fn module_works(state: &State) -> Option<bool> {
+        state.user_file(UserFile::SteeringModuleWorks).read_cache()
     }
 
-    pub fn log(&self, entry: &Entry) -> Result<()> {
+    pub fn log(&self, entry: &JournalLine) -> Result<()> {
         self.workspace.session_file(SessionFile::RoutingLog).append(entry)
     }
 
@@ -117,8 +117,8 @@ impl<'a> Journal<'a> {
         let (mut turns, mut spawns) = (Vec::new(), Vec::new());
         for entry in self.workspace.session_file(SessionFile::RoutingLog).recent()? {
             match entry {
-                Entry::Turn(turn) => turns.push(turn),
-                Entry::Spawn(spawn) => spawns.push(spawn),
+                JournalLine::Turn(turn) => turns.push(turn),
+                JournalLine::Spawn(spawn) => spawns.push(spawn),
             }
         }
         Ok((turns, spawns))

@@ -18,13 +18,13 @@ pub const RETRY_AFTER_DAYS: i64 = 7;
 pub struct MissingModels(Vec<(Tier, Timestamp)>);
 
 impl MissingModels {
-    pub fn read(user: &State) -> Self {
-        user.user_file(UserFile::MissingModels).read_cache()
+    pub fn read(state: &State) -> Self {
+        state.user_file(UserFile::MissingModels).read_cache()
     }
 
     /// Records the API's report on `tier`, and returns whether routes avoid it only from now on.
-    pub fn record(user: &State, tier: Tier, reported_at: Timestamp) -> Result<bool> {
-        user.user_file(UserFile::MissingModels).update(|missing: &mut Self| {
+    pub fn record(state: &State, tier: Tier, reported_at: Timestamp) -> Result<bool> {
+        state.user_file(UserFile::MissingModels).update(|missing: &mut Self| {
             if missing.contains(tier) {
                 return false;
             }

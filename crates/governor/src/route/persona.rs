@@ -39,10 +39,10 @@ impl Personas {
 
     pub fn of(project: &Project) -> Self {
         let mut personas = Self::default();
-        let files = project.state().yaml_files(layout::PERSONAS);
+        let files = project.ai_dir().yaml_files(layout::PERSONAS);
         for file in files.map_err(|error| personas.problems.push(error)).unwrap_or_default() {
             match read(project, &file)
-                .with_context(|| project.state().path(&file).display().to_string())
+                .with_context(|| project.ai_dir().path(&file).display().to_string())
             {
                 Ok((name, model)) => drop(personas.models.insert(name, model)),
                 Err(error) => personas.problems.push(error),
@@ -72,7 +72,7 @@ impl Personas {
 
 fn read(project: &Project, file: &str) -> Result<(String, Tier)> {
     let Definition { name, model } =
-        yaml::parse(&project.state().read_text(file)?.unwrap_or_default())?;
+        yaml::parse(&project.ai_dir().read_text(file)?.unwrap_or_default())?;
     let tier = Tier::of(&model).context("`model` is `haiku`, `sonnet` or `opus`")?;
     Ok((name.trim().to_lowercase(), tier))
 }

@@ -9,7 +9,7 @@ use runecho_workspace::config::RoutingMode;
 use runecho_workspace::{Messages, Signal, Workspace, rounded};
 
 use super::steer::{self, Switch, Thread};
-use super::{Entry, Journal, MissingModels, ModelRequests, Route, Turn};
+use super::{JournalLine, Journal, MissingModels, ModelRequests, Route, Turn};
 use crate::Budget;
 use crate::metering::{BudgetStatus, Metered};
 use crate::pipeline::{self, Pipeline};
@@ -80,7 +80,7 @@ pub fn route_prompt(
     } else {
         messages.for_agent.extend(advice_for(workspace, &turn));
     }
-    journal.log(&Entry::Turn(turn.clone()))?;
+    journal.log(&JournalLine::Turn(turn.clone()))?;
     routing.calls.clear();
     routing.turn = Some(turn);
     journal.set_routing(&routing)

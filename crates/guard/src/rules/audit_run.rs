@@ -21,7 +21,7 @@ impl RunRules {
     pub(crate) fn of(project: &Project) -> Self {
         Self {
             records: [layout::LOOP_METRICS, layout::LOOP_PATCHES]
-                .map(|name| project.state().path(name)),
+                .map(|name| project.ai_dir().path(name)),
         }
     }
 }

@@ -156,11 +156,11 @@ fn is_guard_config(guard: &Guard<'_>, path: &Path, takes_folder: bool) -> bool {
     let around = &guard.around;
     // Any project's, since the agent may reach into a worktree or a neighbour.
     let state_dirs =
-        path.ancestors().take(2).filter(|folder| lowercase(folder).ends_with(layout::STATE_DIR));
+        path.ancestors().take(2).filter(|folder| lowercase(folder).ends_with(layout::AI_DIR));
     let path = &lowercase(path);
     // Bindings hold the gates, and evidence is what RunEcho itself has captured.
     let is_within =
-        |name| path.ancestors().any(|it| it.ends_with(Path::new(layout::STATE_DIR).join(name)));
+        |name| path.ancestors().any(|it| it.ends_with(Path::new(layout::AI_DIR).join(name)));
     if [layout::DOMAINS, layout::EVIDENCE].into_iter().any(is_within) {
         return true;
     }
@@ -183,7 +183,7 @@ fn is_guard_config(guard: &Guard<'_>, path: &Path, takes_folder: bool) -> bool {
         .is_some_and(|root| root.starts_with(path) || path.starts_with(&root));
     let holds = |file: &Path| {
         takes_folder
-            && (!is_projects || path.ends_with(layout::STATE_DIR))
+            && (!is_projects || path.ends_with(layout::AI_DIR))
             && lowercase(file).starts_with(path)
     };
     project_files

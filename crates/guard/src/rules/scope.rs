@@ -83,7 +83,7 @@ fn judge_against_locks(guard: &Guard<'_>, act: &Act) -> Option<Finding> {
             || matches!(act, Act::Remove(..)) && guard.is_disposable(&paths[1])
     };
     let of_session = guard.lock().as_ref().ok().and_then(|lock| lock.as_ref()?.of_session.as_ref());
-    let state_dir = root.join(layout::STATE_DIR);
+    let state_dir = root.join(layout::AI_DIR);
     // A private or orchestrated session has a handoff of its own. The project's is for the user's next session.
     let own_handoff = guard.private_handoff.clone().or_else(|| {
         Some(state_dir.join(layout::HANDOFF_ARCHIVE).join(format!("{}.md", of_session?.0)))
@@ -133,7 +133,7 @@ fn redirect_handoff(guard: &Guard<'_>, act: &Act, own: &Path) -> Finding {
 /// Returns whether `path` is among the places for notes and scratch work, which are no part of any task's scope.
 fn is_always_writable(guard: &Guard<'_>, root: &Path, path: &Path) -> bool {
     let own_notes =
-        [layout::HANDOFF, layout::TASK_CORE].map(|name| root.join(layout::STATE_DIR).join(name));
+        [layout::HANDOFF, layout::TASK_CORE].map(|name| root.join(layout::AI_DIR).join(name));
     let is_host_note = guard.around.hosts.iter().any(|KnownHost { profile, config_dir }| {
         let inside = config_dir.as_ref().and_then(|folder| path.strip_prefix(folder).ok());
         inside.is_some_and(|inside| profile.note_folders.iter().any(|it| inside.starts_with(it)))
@@ -141,7 +141,7 @@ fn is_always_writable(guard: &Guard<'_>, root: &Path, path: &Path) -> bool {
     let is_device =
         (path.starts_with("/dev") || path.starts_with("/proc")) && !path.starts_with(root);
     own_notes.iter().any(|note| note == path)
-        || guard.run.is_some() && path.starts_with(root.join(layout::STATE_DIR).join(layout::LOOP))
+        || guard.run.is_some() && path.starts_with(root.join(layout::AI_DIR).join(layout::LOOP))
         || is_device
         || guard.around.is_temporary(path)
         || is_host_note

@@ -42,13 +42,13 @@ impl Closing<'_> {
     }
 
     /// One worker closes several sessions in turn, so what is slow is left to the last of them.
-    pub(crate) fn holds_up_a_handoff(&self, user: &State) -> bool {
-        OpenSession::all(user).iter().any(|other| {
+    pub(crate) fn holds_up_a_handoff(&self, state: &State) -> bool {
+        OpenSession::all(state).iter().any(|other| {
             other.id != *self.workspace.session_id()
                 && other.stage == Stage::Unsaved
                 && other.failures.is_empty()
                 && other.belongs_to(self.workspace.project())
-                && other.is_over(user)
+                && other.is_over(state)
         })
     }
 }

@@ -90,7 +90,7 @@ impl Closing<'_> {
         } else if self.workspace.is_orchestrated() {
             project.records().path(&handoff::archive_name(self.workspace.session_id()))
         } else {
-            project.state().path(&handoff::archive_name(self.workspace.session_id()))
+            project.ai_dir().path(&handoff::archive_name(self.workspace.session_id()))
         };
         Ok(Progress {
             session_id: id.to_owned(),

@@ -21,8 +21,8 @@ impl Closing<'_> {
 
     /// A fork's transcript starts as a copy of another's. Only the hooks saw where that ends.
     pub(crate) fn inherited_usd(&self) -> Result<f64> {
-        let user = self.workspace.state();
-        let mut session = Session::open(user, self.workspace.session_id())?;
+        let state = self.workspace.state();
+        let mut session = Session::open(state, self.workspace.session_id())?;
         if let Some(transcript) = self.workspace.transcript() {
             session.catch_up(transcript, Deadline::NEVER)?;
         }

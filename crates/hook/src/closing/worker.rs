@@ -35,7 +35,7 @@ pub(crate) fn adopt_handoff_written_since(
     time: Option<Timestamp>,
 ) -> Result<()> {
     let Some(time) = time else { return Ok(()) };
-    let written_at = workspace.project().state().modified(layout::HANDOFF);
+    let written_at = workspace.project().ai_dir().modified(layout::HANDOFF);
     if written_at.is_some_and(|at| at > time) && OpenSession::of(workspace).is_some() {
         workspace.jobs().submit(Job::AdoptHandoff)?;
     }

@@ -60,8 +60,8 @@ pub(super) fn project(workspace: &Workspace) -> Vec<Check> {
         checks.push(Check::warning("settings", detail, "review them with `ai-governor trust`"));
     }
     let Some(project) = workspace.project().if_any() else { return checks };
-    let state_dir = project.root().join(layout::STATE_DIR);
-    checks.push(match project.state().readable(layout::HANDOFF) {
+    let state_dir = project.root().join(layout::AI_DIR);
+    checks.push(match project.ai_dir().readable(layout::HANDOFF) {
         Ok(_) => writable("project", &state_dir),
         Err(error) => Check::warning("project", format!("{error:#}"), "replace the link"),
     });

@@ -40,10 +40,10 @@ pub fn drive(
 }
 
 pub(super) fn hand_over(
-    user: &State,
+    state: &State,
     driver_pid: u32,
     session: &SessionId,
     prompt: &str,
 ) -> Result<()> {
-    user.user_file(UserFile::DriverTurn(driver_pid)).replace(&(session, prompt))
+    state.user_file(UserFile::DriverTurn(driver_pid)).replace(&(session, prompt))
 }

@@ -113,8 +113,8 @@ pub(super) struct Recorder {
 }
 
 impl Recorder {
-    pub(super) fn record(user: &State, payload: &Payload) -> Result<Self> {
-        Self::update(user, &payload.session_id, |recorder| {
+    pub(super) fn record(state: &State, payload: &Payload) -> Result<Self> {
+        Self::update(state, &payload.session_id, |recorder| {
             let mut happenings: Vec<_> = payload
                 .messages
                 .iter()
@@ -135,21 +135,21 @@ impl Recorder {
                 serde_json::to_writer(&mut lines, &Line { opencode, at: Timestamp::now() })?;
                 lines.push(b'\n');
             }
-            let file = user.session_file(&payload.session_id, SessionFile::OfHost(FILE_NAME));
+            let file = state.session_file(&payload.session_id, SessionFile::OfHost(FILE_NAME));
             file.create()?;
             fs_err::OpenOptions::new().append(true).open(file.path())?.write_all(&lines)?;
             Ok(recorder.clone())
         })?
     }
 
-    pub(super) fn expect_refeed(user: &State, session: &SessionId, prompt: &str) -> Result<()> {
-        Self::update(user, session, |recorder| {
+    pub(super) fn expect_refeed(state: &State, session: &SessionId, prompt: &str) -> Result<()> {
+        Self::update(state, session, |recorder| {
             recorder.refeed = Some(digest::fingerprint(prompt.trim()));
         })
     }
 
-    pub(super) fn of(user: &State, session: &SessionId) -> Self {
-        user.session_file(session, RECORDER_FILE).read_cache()
+    pub(super) fn of(state: &State, session: &SessionId) -> Self {
+        state.session_file(session, RECORDER_FILE).read_cache()
     }
 
     pub(super) fn is_refeed(&self, prompt: &str) -> bool {
@@ -161,11 +161,11 @@ impl Recorder {
     }
 
     fn update<T>(
-        user: &State,
+        state: &State,
         session: &SessionId,
         change: impl FnOnce(&mut Self) -> T,
     ) -> Result<T> {
-        user.session_file(session, RECORDER_FILE).update(change)
+        state.session_file(session, RECORDER_FILE).update(change)
     }
 
     /// Adds `message` to the total, once. Only the main thread's gets a line of its own.

@@ -32,7 +32,7 @@ pub(super) fn documents<'a>(
     query: &Query,
     deadline: Deadline,
 ) -> Vec<Document<'a>> {
-    let index = TermIndex::open(code.project.state());
+    let index = TermIndex::open(code.project.ai_dir());
     let indexed = index.as_ref().map(|index| indexed_matches(index, query)).unwrap_or_default();
     let document = |file: &'a SourceFile| {
         let hash = code.stored_hash(file).transpose().ok()?;

@@ -14,7 +14,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use rayon::prelude::*;
 use runecho_exec::platform::FileExt;
-use runecho_workspace::{Durability, StateDir, layout};
+use runecho_workspace::{Durability, AiDir, layout};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::terms::{self, TermId};
@@ -57,8 +57,8 @@ struct Text {
 }
 
 impl TermIndex {
-    pub(super) fn open(state: &StateDir) -> Option<Self> {
-        let path = state.readable(&name()).ok()?;
+    pub(super) fn open(ai_dir: &AiDir) -> Option<Self> {
+        let path = ai_dir.readable(&name()).ok()?;
         let file = File::open(&path).ok()?;
         let file = Words { count: file.metadata().ok()?.len() / 8, file };
         let [FORMAT, text_count] = file.read(0..HEADER_WORDS)?[..] else { return None };
@@ -130,8 +130,8 @@ impl TermIndex {
 }
 
 /// Brings the term index near enough to `files`, each of which has its record in the same place.
-pub(crate) fn update(state: &StateDir, files: &[SourceFile], records: &[Record]) -> Result<()> {
-    let old = TermIndex::open(state);
+pub(crate) fn update(ai_dir: &AiDir, files: &[SourceFile], records: &[Record]) -> Result<()> {
+    let old = TermIndex::open(ai_dir);
     let files = files.iter().zip(records).take(MAX_TEXTS);
     let files =
         files.filter_map(|(file, record)| Some((file, key(&record.outcome.as_ref().ok()?.hash)?)));
@@ -163,7 +163,7 @@ pub(crate) fn update(state: &StateDir, files: &[SourceFile], records: &[Record])
         .chain(texts.iter().flat_map(|text| [text.key, text.length]))
         .chain(bucket_starts);
     // Postings that a power cut has zeroed would read as terms that no file has.
-    state.stream(&name(), Durability::Synced, |out| {
+    ai_dir.stream(&name(), Durability::Synced, |out| {
         words.chain(postings.iter().copied()).try_for_each(|it| out.write_all(&it.to_le_bytes()))
     })
 }

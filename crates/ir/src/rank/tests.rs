@@ -197,8 +197,8 @@ fn the_term_index_changes_no_answer() {
             );
         }
     };
-    let state = tree.project().state().clone();
-    let texts = || TermIndex::open(&state).map(|index| index.text_count());
+    let ai_dir = tree.project().ai_dir().clone();
+    let texts = || TermIndex::open(&ai_dir).map(|index| index.text_count());
     let scores = || {
         let (code, query) = (tree.code(), Query::new("old and new coupon totals"));
         let search = Search::new(&code, &query, Deadline::NEVER);
@@ -230,7 +230,7 @@ fn the_term_index_changes_no_answer() {
     fill("new");
     check(Some(9));
 
-    let (path, sound) = (state.path(".runecho/terms"), scores());
+    let (path, sound) = (ai_dir.path(".runecho/terms"), scores());
     let bytes = fs_err::read(&path).unwrap();
     for damaged in [&bytes[..bytes.len() - 8], &bytes[..20], &[&bytes[..8], &[0xff; 99]].concat()] {
         fs_err::write(&path, damaged).unwrap();

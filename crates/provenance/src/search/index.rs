@@ -27,10 +27,10 @@ impl Index {
     /// A damaged index is removed, and `work` gets a new one.
     pub(crate) fn with<T>(
         project: &Project,
-        user: &State,
+        state: &State,
         work: impl Fn(&mut Self) -> Result<T>,
     ) -> Result<T> {
-        let file = user.project_file(project, ProjectFile::SearchIndex);
+        let file = state.project_file(project, ProjectFile::SearchIndex);
         let attempt = || {
             // SQLite would create the file for all to read.
             file.create()?;

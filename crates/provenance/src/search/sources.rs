@@ -112,7 +112,7 @@ pub(crate) fn list(project: &Project, decisions: DecisionSource) -> Result<Listi
 fn handoffs(project: &Project) -> Result<Vec<Source>> {
     let is_worktree = project.root() != project.main_root();
     let mut sources = Vec::new();
-    for state in [project.state()].into_iter().chain(is_worktree.then(|| project.records())) {
+    for state in [project.ai_dir()].into_iter().chain(is_worktree.then(|| project.records())) {
         let current = state.readable(layout::HANDOFF)?;
         sources.extend(
             current.symlink_metadata().ok().and_then(|it| Source::new(Kind::Handoff, &it, current)),

@@ -270,7 +270,7 @@ impl fmt::Display for Handoff {
 pub(super) fn list_item(line: &str) -> Option<&str> {
     let (marker, item) = line.split_once(' ')?;
     let is_number = marker.strip_suffix(['.', ')']).is_some_and(|it| it.parse::<u8>().is_ok());
-    (is_number || matches!(marker, "-" | "*")).then_some(item)
+    if is_number || matches!(marker, "-" | "*") { Some(item) } else { None }
 }
 
 /// The lines one by one, but a fenced block as a whole.

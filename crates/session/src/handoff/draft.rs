@@ -22,7 +22,7 @@ pub struct Draft {
     pub(super) session_id: SessionId,
     pub(super) started_at: Option<Timestamp>,
     pub(super) ended_at: Timestamp,
-    /// Such a draft is kept, but replaces no other handoff.
+    /// Whether the session did nothing. Such a draft is kept, but replaces no other handoff.
     pub(super) is_empty: bool,
     pub(super) agent_wrote_handoff: bool,
     /// The intent, if it also stands in for next steps because none are known.
@@ -44,7 +44,7 @@ impl Draft {
         draft.is_empty = facts.is_empty();
         draft.handoff.summary = summary(ended_at, facts, cost);
 
-        let own_file = project.state().path(layout::HANDOFF);
+        let own_file = project.ai_dir().path(layout::HANDOFF);
         draft.agent_wrote_handoff = facts.files.keys().any(|path| Path::new(path) == own_file);
         let files = facts.files.iter().filter(|(path, _)| Path::new(path) != own_file);
         draft.set(key::FILES_CHANGED, files.clone().map(|(path, _)| printable(path)).collect());
@@ -72,7 +72,7 @@ impl Draft {
             date(ended_at)
         )];
         draft.set_ir_hash(ir_hash);
-        let reply = (!reply.is_empty()).then_some(reply);
+        let reply = if reply.is_empty() { None } else { Some(reply) };
         draft.tell(&Story {
             intent: reply.map_or("Review the uncommitted changes".to_owned(), |reply| {
                 format!("Continue from the last reply: {reply}")

@@ -19,7 +19,7 @@ pub struct HandoffFile {
 impl HandoffFile {
     /// The project's current handoff.
     pub fn current(project: &Project) -> Result<Option<Self>> {
-        Self::read(&project.state().readable(layout::HANDOFF)?)
+        Self::read(&project.ai_dir().readable(layout::HANDOFF)?)
     }
 
     /// The newest handoff of a session that did private work.
@@ -40,11 +40,11 @@ impl HandoffFile {
     }
 
     /// Keeps a copy of the handoff that a session starts from, since its agent may write over it.
-    pub fn keep_as_start_of(&self, user: &State, session: &SessionId) -> Result<()> {
-        user.session_file(session, SessionFile::HandoffAtStart).replace_bytes(self.text.as_bytes())
+    pub fn keep_as_start_of(&self, state: &State, session: &SessionId) -> Result<()> {
+        state.session_file(session, SessionFile::HandoffAtStart).replace_bytes(self.text.as_bytes())
     }
 
-    pub fn start_of(user: &State, session: &SessionId) -> Option<Self> {
-        Self::read(user.session_file(session, SessionFile::HandoffAtStart).path()).ok()?
+    pub fn start_of(state: &State, session: &SessionId) -> Option<Self> {
+        Self::read(state.session_file(session, SessionFile::HandoffAtStart).path()).ok()?
     }
 }

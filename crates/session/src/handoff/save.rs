@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Result, bail};
 use jiff::Timestamp;
 use runecho_workspace::file::{PRIVATE_MODE, Replacement, if_present};
-use runecho_workspace::{Durability, Project, SessionId, StateDir, digest, layout};
+use runecho_workspace::{Durability, Project, SessionId, AiDir, digest, layout};
 
 use super::merge::{Earlier, Share, merge};
 use super::{Draft, Handoff, HandoffFile};
@@ -13,12 +13,12 @@ use super::{Draft, Handoff, HandoffFile};
 /// An editor takes no lock, so the handoff may change while it is being merged.
 const MAX_MERGES: usize = 3;
 
-/// Where a session's handoff went.
+/// The place to which a session's handoff went.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Saved {
-    /// To `handoff.md`, and to the archive.
+    /// It went to `handoff.md`, and to the archive.
     Current,
-    /// To the archive alone: `handoff.md` is newer, or has more to say.
+    /// It went to the archive alone, since `handoff.md` is newer or has more to say.
     Archived,
     /// Among the private files alone.
     Private,
@@ -28,30 +28,30 @@ pub enum Saved {
 ///
 /// `start` is the handoff as the session found it.
 pub fn save(project: &Project, draft: &Draft, start: Option<&HandoffFile>) -> Result<Saved> {
-    let state = project.state();
-    let _lock = state.lock(layout::HANDOFF)?;
+    let ai_dir = project.ai_dir();
+    let _lock = ai_dir.lock(layout::HANDOFF)?;
     for _ in 0..MAX_MERGES {
         if let Some(saved) = try_to_save(project, draft, start)? {
             return Ok(saved);
         }
     }
-    bail!("{} kept changing while it was being written", state.path(layout::HANDOFF).display())
+    bail!("{} kept changing while it was being written", ai_dir.path(layout::HANDOFF).display())
 }
 
-/// Absent if `handoff.md` was edited meanwhile.
+/// Saves `draft`. Returns `None` if `handoff.md` was edited meanwhile.
 fn try_to_save(
     project: &Project,
     draft: &Draft,
     start: Option<&HandoffFile>,
 ) -> Result<Option<Saved>> {
-    let state = project.state();
+    let ai_dir = project.ai_dir();
     let archive = archive_name(&draft.session_id);
-    let archived = HandoffFile::read(&state.readable(&archive)?)?;
+    let archived = HandoffFile::read(&ai_dir.readable(&archive)?)?;
     let keep = |sources: &[(Option<&HandoffFile>, Share)]| {
         let present =
             sources.iter().filter_map(|&(file, share)| Some(earlier(file?, draft, share)));
         let text = merge(draft, &present.collect::<Vec<_>>()).to_string();
-        state.write(&archive, Durability::Synced, text.as_bytes()).map(|()| text)
+        ai_dir.write(&archive, Durability::Synced, text.as_bytes()).map(|()| text)
     };
     let archive_only = || keep(&[(archived.as_ref(), Share::All)]);
 
@@ -65,12 +65,12 @@ fn try_to_save(
             let owner = current.handoff.generated_for();
             let is_as_found =
                 owner.is_some() && start.is_some_and(|it| it.handoff.generated_for() == owner);
-            for outgoing in start.into_iter().chain((!is_as_found).then_some(current)) {
-                preserve(state, outgoing)?;
+            let edited = if is_as_found { None } else { Some(current) }; for outgoing in start.into_iter().chain(edited) {
+                preserve(ai_dir, outgoing)?;
             }
             // An agent that is asked for a handoff writes the whole file anew, notes or no notes.
             let was_overwritten = draft.agent_wrote_handoff && owner.is_none();
-            let overwritten = archived.as_ref().or(start).filter(|_| was_overwritten);
+            let overwritten = if was_overwritten { archived.as_ref().or(start) } else { None };
             keep(&[
                 (archived.as_ref(), Share::Account),
                 (overwritten, Share::Lasting),
@@ -80,13 +80,13 @@ fn try_to_save(
         Some(_) => return archive_only().map(|_| Some(Saved::Archived)),
     };
     let merged = current.as_ref().map(|file| file.text.as_str());
-    Ok(state.replace_text(layout::HANDOFF, merged, &text)?.then_some(Saved::Current))
+    Ok(if ai_dir.replace_text(layout::HANDOFF, merged, &text)? { Some(Saved::Current) } else { None })
 }
 
 /// Keeps `draft` in the archive alone. That is the main checkout's, since a worktree is removed.
 pub fn save_apart(project: &Project, draft: &Draft) -> Result<()> {
     let archive = archive_name(&draft.session_id);
-    let own = HandoffFile::read(&project.state().readable(&archive)?)?;
+    let own = HandoffFile::read(&project.ai_dir().readable(&archive)?)?;
     let sources: Vec<_> = own.iter().map(|file| earlier(file, draft, Share::All)).collect();
     let text = merge(draft, &sources).to_string();
     project.records().write(&archive, Durability::Synced, text.as_bytes())
@@ -100,8 +100,8 @@ pub fn save_private(
     draft: &Draft,
     start: Option<&HandoffFile>,
 ) -> Result<Saved> {
-    let (state, name) = (project.state(), private_name(&draft.session_id));
-    let _lock = state.lock(layout::HANDOFF)?;
+    let (ai_dir, name) = (project.ai_dir(), private_name(&draft.session_id));
+    let _lock = ai_dir.lock(layout::HANDOFF)?;
     let is_written_meanwhile = |current: &HandoffFile| {
         let owner = current.handoff.generated_for();
         let is_anothers = owner.is_some()
@@ -119,9 +119,9 @@ pub fn save_private(
     project.records().write(&name, Durability::Synced, text.as_bytes())?;
     match (written, start) {
         (Some(written), Some(start)) => {
-            state.replace_text(layout::HANDOFF, Some(&written.text), &start.text)?;
+            ai_dir.replace_text(layout::HANDOFF, Some(&written.text), &start.text)?;
         }
-        (Some(_), None) => fs_err::remove_file(state.readable(layout::HANDOFF)?)?,
+        (Some(_), None) => fs_err::remove_file(ai_dir.readable(layout::HANDOFF)?)?,
         (None, _) => {}
     }
     Ok(Saved::Private)
@@ -134,11 +134,11 @@ pub fn move_to_private(
     project: &Project,
     is_private: impl Fn(&str, jiff::Timestamp) -> bool,
 ) -> Result<()> {
-    let state = project.state();
-    let _lock = state.lock(layout::HANDOFF)?;
-    let archive = if_present(fs_err::read_dir(state.readable(layout::HANDOFF_ARCHIVE)?))?;
+    let ai_dir = project.ai_dir();
+    let _lock = ai_dir.lock(layout::HANDOFF)?;
+    let archive = if_present(fs_err::read_dir(ai_dir.readable(layout::HANDOFF_ARCHIVE)?))?;
     let archived = archive.into_iter().flatten().flatten().map(|entry| entry.path());
-    for path in [state.readable(layout::HANDOFF)?].into_iter().chain(archived) {
+    for path in [ai_dir.readable(layout::HANDOFF)?].into_iter().chain(archived) {
         let Ok(Some(file)) = HandoffFile::read(&path) else { continue };
         if !file.handoff.task_ids().iter().any(|id| is_private(id, file.modified)) {
             continue;
@@ -166,7 +166,7 @@ pub fn save_as(path: &Path, draft: &Draft) -> Result<()> {
 /// Whether a handoff has been generated for this session already.
 pub fn exists_for(project: &Project, session: &SessionId) -> bool {
     let current = HandoffFile::current(project).ok().flatten();
-    project.state().path(&archive_name(session)).exists()
+    project.ai_dir().path(&archive_name(session)).exists()
         || project.records().path(&private_name(session)).exists()
         || current.is_some_and(|file| file.handoff.generated_for().as_ref() == Some(session))
 }
@@ -176,7 +176,7 @@ pub fn archive_name(session: &SessionId) -> String {
     format!("{}/{session}.md", layout::HANDOFF_ARCHIVE)
 }
 
-/// The same for a session that did private work. It is in the main checkout.
+/// Returns the name of the handoff of a session that did private work. It is in the main checkout.
 pub fn private_name(session: &SessionId) -> String {
     format!("{}/{session}.md", layout::PRIVATE_HANDOFFS)
 }
@@ -205,7 +205,7 @@ fn earlier<'a>(file: &'a HandoffFile, draft: &Draft, share: Share) -> Earlier<'a
 }
 
 /// Puts a handoff that is about to be replaced into the archive, word for word.
-fn preserve(state: &StateDir, outgoing: &HandoffFile) -> Result<()> {
+fn preserve(ai_dir: &AiDir, outgoing: &HandoffFile) -> Result<()> {
     let name = outgoing.handoff.generated_for().map_or_else(
         || {
             format!(
@@ -216,9 +216,9 @@ fn preserve(state: &StateDir, outgoing: &HandoffFile) -> Result<()> {
         },
         |session| archive_name(&session),
     );
-    let archived = HandoffFile::read(&state.readable(&name)?)?;
+    let archived = HandoffFile::read(&ai_dir.readable(&name)?)?;
     if archived.is_some_and(|it| it.text == outgoing.text || it.modified > outgoing.modified) {
         return Ok(());
     }
-    state.write(&name, Durability::Synced, outgoing.text.as_bytes())
+    ai_dir.write(&name, Durability::Synced, outgoing.text.as_bytes())
 }

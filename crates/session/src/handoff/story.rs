@@ -118,7 +118,7 @@ fn outlook(reply: &str) -> Vec<String> {
             Some(_) => {}
             None => {
                 in_outlook = introduces_outlook(&plain);
-                let inline = plain.split_once(": ").filter(|_| lowercase.starts_with("next"));
+                let inline = if lowercase.starts_with("next") { plain.split_once(": ") } else { None };
                 steps.extend(inline.map(|(_, step)| step.to_owned()));
             }
         }

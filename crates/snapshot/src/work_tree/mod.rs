@@ -50,12 +50,12 @@ impl WorkTree {
         }))
     }
 
-    pub fn keep_as_start_of(&self, user: &State, session: &SessionId) -> Result<()> {
-        user.session_file(session, SessionFile::WorkTreeAtStart).replace(self)
+    pub fn keep_as_start_of(&self, state: &State, session: &SessionId) -> Result<()> {
+        state.session_file(session, SessionFile::WorkTreeAtStart).replace(self)
     }
 
-    pub fn start_of(user: &State, session: &SessionId) -> Option<Self> {
-        user.session_file(session, SessionFile::WorkTreeAtStart).read_cache()
+    pub fn start_of(state: &State, session: &SessionId) -> Option<Self> {
+        state.session_file(session, SessionFile::WorkTreeAtStart).read_cache()
     }
 
     pub fn uncommitted(&self) -> impl Iterator<Item = &String> {

@@ -10,7 +10,7 @@ use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
 use runecho_exec::{Deadline, git};
-use runecho_workspace::{StateDir, layout};
+use runecho_workspace::{AiDir, layout};
 
 const MIN_MARKER_LENGTH: usize = 7;
 
@@ -92,7 +92,7 @@ impl Conflict {
     }
 
     /// The conflict in the ledger of `records`, whose text is `text`, with what git knows of it.
-    pub(super) fn in_file(records: &StateDir, text: &str) -> Result<Option<Self>> {
+    pub(super) fn in_file(records: &AiDir, text: &str) -> Result<Option<Self>> {
         let folder = &records.path("");
         let mut conflict = match Self::in_text(text) {
             Ok(Some(conflict)) => conflict,
@@ -132,7 +132,7 @@ impl Conflict {
     }
 
     /// The sides of the merge commit that gave `text` without a conflict, if one did.
-    pub(super) fn behind_clean_merge(records: &StateDir, text: &str) -> Option<Self> {
+    pub(super) fn behind_clean_merge(records: &AiDir, text: &str) -> Option<Self> {
         let folder = &records.path("");
         let parents = parents_of_merge(folder, text)?;
         let blobs = Blobs::in_commits(folder, &parents)?;
@@ -159,7 +159,7 @@ impl Conflict {
     }
 
     /// The files named after a task's number that only the local side has, relative to `.ai/`.
-    pub(super) fn local_files(&self, records: &StateDir) -> BTreeSet<String> {
+    pub(super) fn local_files(&self, records: &AiDir) -> BTreeSet<String> {
         let folder = &records.path("");
         let files_at = |commit: &str| {
             let list = ["ls-tree", "-r", "-z", "--name-only", "--end-of-options", commit];

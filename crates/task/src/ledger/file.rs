@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 use runecho_workspace::file::MAX_TEXT_BYTES;
-use runecho_workspace::{Durability, Project, StateDir, digest, keys, layout};
+use runecho_workspace::{Durability, Project, AiDir, digest, keys, layout};
 
 use super::conflict::{self, Conflict};
 use super::merge::{MergeReport, merge};
@@ -94,7 +94,7 @@ impl Ledger {
     }
 
     /// The ledger that `text` holds. With the `records` that it is from, git is asked about a conflict.
-    pub(super) fn from_text(text: &str, records: Option<&StateDir>) -> Result<Self> {
+    pub(super) fn from_text(text: &str, records: Option<&AiDir>) -> Result<Self> {
         let mut ledger = Self::with_sides_merged(text, records)?;
         let has_markers = ledger.report.conflict.is_some();
         ledger.separate_duplicates()?;
@@ -108,7 +108,7 @@ impl Ledger {
         Ok(ledger)
     }
 
-    fn with_sides_merged(text: &str, records: Option<&StateDir>) -> Result<Self> {
+    fn with_sides_merged(text: &str, records: Option<&AiDir>) -> Result<Self> {
         let error = match Self::parse(text) {
             Ok(ledger) => return Ok(ledger),
             Err(error) => error,
@@ -123,7 +123,7 @@ impl Ledger {
         Ok(ledger)
     }
 
-    fn from_sides(conflict: &Conflict, records: Option<&StateDir>) -> Result<Self> {
+    fn from_sides(conflict: &Conflict, records: Option<&AiDir>) -> Result<Self> {
         let side = |text| {
             Self::with_sides_merged(text, None)
                 .context("one side of its merge conflict cannot be read")

@@ -78,11 +78,11 @@ impl<'a> Documents<'a> {
 
     /// Writes `name` in `.ai/`, unless it is there.
     pub(crate) fn create(&self, name: &str, text: &str) -> Result<Created> {
-        let state = self.project.state();
-        let _lock = state.lock(layout::GOALS)?;
-        let is_new = !state.readable(name)?.exists();
+        let ai_dir = self.project.ai_dir();
+        let _lock = ai_dir.lock(layout::GOALS)?;
+        let is_new = !ai_dir.readable(name)?.exists();
         if is_new {
-            state.write(name, Durability::Synced, text.as_bytes())?;
+            ai_dir.write(name, Durability::Synced, text.as_bytes())?;
         }
         Ok(Created { file: in_state(name), is_new })
     }
@@ -106,7 +106,7 @@ pub struct Created {
 }
 
 pub(crate) fn in_state(name: &str) -> String {
-    format!("{}/{name}", layout::STATE_DIR)
+    format!("{}/{name}", layout::AI_DIR)
 }
 
 fn read_below(top: &Path, name: &str) -> Result<Option<String>> {

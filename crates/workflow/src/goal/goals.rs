@@ -17,12 +17,12 @@ const MAX_ENTRIES: usize = 1000;
 #[derive(Debug, Default, Serialize)]
 pub struct Goals {
     /// The entries in the order of their files. Of two with one id, the first is kept.
-    pub entries: Vec<Entry>,
+    pub entries: Vec<GoalEntry>,
     pub problems: Vec<Problem>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-pub struct Entry {
+pub struct GoalEntry {
     pub id: String,
     pub kind: EntryKind,
     pub title: String,
@@ -61,7 +61,7 @@ impl Documents<'_> {
 
 impl Goals {
     /// The goal `id`, provided that the goals have no errors.
-    pub fn goal(&self, id: &str) -> Result<&Entry> {
+    pub fn goal(&self, id: &str) -> Result<&GoalEntry> {
         Problem::refuse(&self.problems)?;
         let entry = self.entries.iter().find(|entry| entry.id.eq_ignore_ascii_case(id));
         let file = in_state(runecho_workspace::layout::GOALS);
@@ -101,7 +101,7 @@ impl Goals {
             if field.is_none() || matches!(block.kind, Kind::Heading { .. }) {
                 open.retain(|(opening, _)| opening.includes(&block.kind));
             }
-            let outcome = match (opening.zip(Entry::parse(text, source, block.line)), field) {
+            let outcome = match (opening.zip(GoalEntry::parse(text, source, block.line)), field) {
                 (Some(_), _) if self.entries.len() == MAX_ENTRIES => {
                     let message = format!("there are over {MAX_ENTRIES} entries; remove some");
                     return self.problems.push(Problem::new(&source.file, block.line, message));
@@ -131,7 +131,7 @@ impl Goals {
     fn drop_duplicates(&mut self) {
         let (mut places, mut titles) = (HashMap::new(), HashMap::new());
         for entry in std::mem::take(&mut self.entries) {
-            let Entry { id, file, line, .. } = &entry;
+            let GoalEntry { id, file, line, .. } = &entry;
             if let Some(first) = places.get(id) {
                 let message = format!("{id} is also at {first}; give one of them another id");
                 self.problems.push(Problem::new(file, *line, message));
@@ -153,7 +153,7 @@ impl Goals {
 
     fn check_links(&mut self) {
         let links = Links::new(self.entries.iter().map(|entry| (&entry.id, &entry.serves)));
-        for Entry { id, serves, file, serves_line, .. } in &self.entries {
+        for GoalEntry { id, serves, file, serves_line, .. } in &self.entries {
             let dangling = serves.iter().filter(|served| !links.has(served));
             let messages = dangling
                 .map(|served| format!("{id} serves {served}, which no entry has as its id"))
@@ -167,7 +167,7 @@ impl Goals {
     }
 }
 
-impl Entry {
+impl GoalEntry {
     /// The way from where things stand to where they should, if the entry says either.
     pub fn gap(&self) -> Option<String> {
         match (self.current.as_deref(), self.ideal.as_deref()) {
@@ -337,7 +337,7 @@ mod tests {
              ## G1: C\nCurrent: 3\nIdeal: 3\n## Notes\nCurrent: 4\n",
         );
         assert_problems(&goals.problems, &[]);
-        let gaps: Vec<_> = goals.entries.iter().filter_map(Entry::gap).collect();
+        let gaps: Vec<_> = goals.entries.iter().filter_map(GoalEntry::gap).collect();
         assert_eq!(gaps, ["? → 2", "1 → ?", "3 (reached)"]);
     }
 

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::goal::documents::{Source, in_state};
 use crate::goal::markdown::{self, Kind, folded, is_same, plain};
-use crate::goal::{Created, Documents, Entry, Goals, Problem};
+use crate::goal::{Created, Documents, GoalEntry, Goals, Problem};
 
 const MILESTONES: &str = "milestones";
 
@@ -63,7 +63,7 @@ impl Documents<'_> {
 
 impl Milestone {
     /// The one that has `goal`'s title, with or without the id before it.
-    pub(crate) fn of<'a>(goal: &Entry, milestones: &'a [Self]) -> Result<Option<&'a Self>> {
+    pub(crate) fn of<'a>(goal: &GoalEntry, milestones: &'a [Self]) -> Result<Option<&'a Self>> {
         let mut found = milestones.iter().filter(|it| goal.has_title(&it.title));
         match (found.next(), found.next()) {
             (Some(one), Some(other)) => bail!(
@@ -139,7 +139,7 @@ impl Goals {
     }
 }
 
-impl Entry {
+impl GoalEntry {
     pub(crate) fn has_title(&self, title: &str) -> bool {
         self.folded_titles().contains(&folded(title))
     }

@@ -15,7 +15,7 @@ use serde::Serialize;
 
 use crate::goal::breakdown::milestone_of;
 use crate::goal::markdown::folded;
-use crate::goal::{Documents, Entry, EntryKind, Milestone};
+use crate::goal::{Documents, GoalEntry, EntryKind, Milestone};
 
 #[derive(Debug, Serialize)]
 pub struct Tree {
@@ -138,7 +138,7 @@ impl Tree {
 
 impl GoalNode {
     fn new(
-        entry: &Entry,
+        entry: &GoalEntry,
         depth: usize,
         milestone: Option<&Milestone>,
         stories: Vec<StoryNode>,
@@ -154,7 +154,7 @@ impl GoalNode {
         } else {
             None
         };
-        let Entry { id, kind, title, serves, .. } = entry.clone();
+        let GoalEntry { id, kind, title, serves, .. } = entry.clone();
         Self { id, kind, title, depth, serves, gap, milestone }
     }
 }
@@ -233,7 +233,7 @@ impl fmt::Display for Tree {
     }
 }
 
-fn depth_first(entries: &[Entry]) -> Vec<(&Entry, usize)> {
+fn depth_first(entries: &[GoalEntry]) -> Vec<(&GoalEntry, usize)> {
     let ids: HashSet<_> = entries.iter().map(|entry| &entry.id).collect();
     let mut below = HashMap::<_, Vec<_>>::new();
     for entry in entries {

@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CheckSettings {
-    /// None by default, since most commits are made without a task.
+    /// The most exports that a commit without a task may change. There is no limit by default, since most
+    /// commits are made without a task.
     pub max_exports_without_task: Option<usize>,
     pub max_deleted_outside_scope: usize,
     pub max_deleted_in_use: usize,

@@ -9,27 +9,24 @@ use crate::glob::PathSet;
 pub struct DomainSettings {
     /// A project that has `.ai/domains/` has it set.
     pub enabled: bool,
-    /// More paths that are at least PRIVATE.
+    /// Further paths that are at least PRIVATE.
     pub private: Vec<String>,
-    /// In minor units, such as cents. Spending above it needs approval.
+    /// The amount above which spending needs approval, in minor units such as cents.
     pub spend_threshold: i64,
     /// Whether the host's model runs on this machine, so that it may see private data.
     pub model_is_on_device: bool,
 }
 
-/// Relative to the root.
+/// The folders that are always private, relative to the root.
 const ALWAYS_PRIVATE: [&str; 2] = ["/USER/", "/.ai/private/"];
 
 impl DomainSettings {
     /// Globs for the paths that are at least PRIVATE. With domains off there are none.
     pub fn private_paths(&self) -> impl Iterator<Item = &str> {
-        ALWAYS_PRIVATE
-            .into_iter()
-            .chain(self.private.iter().map(String::as_str))
-            .filter(|_| self.enabled)
+        let (always, further): (&[&str], &[String]) = if self.enabled { (&ALWAYS_PRIVATE, &self.private) } else { (&[], &[]) }; always.iter().copied().chain(further.iter().map(String::as_str))
     }
 
-    /// The same as a set.
+    /// Returns the private paths as a set.
     pub fn private_set(&self) -> Result<PathSet> {
         PathSet::new(self.private_paths())
     }

@@ -10,14 +10,14 @@ pub struct GuardSettings {
     pub commands: bool,
     pub writes: bool,
     pub protected_branches: Vec<String>,
-    /// More of the project that may be deleted without asking.
+    /// Further paths of the project that may be deleted without asking.
     pub disposable: Vec<String>,
     /// Another verdict for a rule, by its id.
     pub rules: BTreeMap<String, Verdict>,
     pub custom: BTreeMap<String, CustomRule>,
 }
 
-/// There is no `allow`: that would switch off the user's own permission prompts.
+/// A guard's answer. There is no `allow`, since that would switch off the user's own permission prompts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {

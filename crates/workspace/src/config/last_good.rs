@@ -6,7 +6,8 @@ use crate::config::sections::Sections;
 use crate::state::{StateFile, UserFile};
 use crate::{State, yaml};
 
-/// Each line of a section is tried, so the work grows with the square of its length.
+/// The largest file from which settings are salvaged. Each line of a section is tried, so the work grows
+/// with the square of its length.
 const MAX_SALVAGED_BYTES: usize = 32 << 10;
 const MAX_SALVAGED_SECTION_LINES: usize = 200;
 

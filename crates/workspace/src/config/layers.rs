@@ -29,7 +29,7 @@ const OPEN_SECTIONS: [OpenSection; 5] = [
     (&["guard", "custom"], || to_value(&CustomRule::default())),
 ];
 
-/// Each is checked against all the others, on every hook call.
+/// The most settings in one file. Each is checked against all the others, on every hook call.
 const MAX_SETTINGS: usize = 500;
 /// A section's name is repeated in each of its settings, and compared with every known one.
 const MAX_NAME_BYTES: usize = 200;
@@ -40,17 +40,17 @@ pub struct Config {
     pub settings: Settings,
     /// Settings that had no effect, each with its file and the fix.
     pub problems: Vec<String>,
-    /// Those of the problems for which earlier settings stand in. The user must hear of them at once.
+    /// The problems for which earlier settings stand in. The user must hear of them at once.
     pub damage: Vec<String>,
     /// The project's settings that wait for `ai-governor trust`.
-    pub untrusted: Vec<Entry>,
+    pub untrusted: Vec<SettingValue>,
     /// The project's file, exactly as it was judged.
     project_text: Option<String>,
-    applied: Vec<Entry>,
+    applied: Vec<SettingValue>,
 }
 
 #[derive(Debug, Clone, Serialize)]
-pub struct Entry {
+pub struct SettingValue {
     pub key: String,
     pub value: Value,
     pub source: Source,
@@ -78,7 +78,7 @@ struct Leaf {
 struct File<'a> {
     path: &'a Path,
     source: Source,
-    /// Where the approvals of a project's file are.
+    /// The approvals that a project's file needs.
     trust: Option<Approvals<'a>>,
 }
 
@@ -104,7 +104,7 @@ impl Config {
         if let Some(project) = project
             && let Some(text) = read_project_file(project, state).transpose()
         {
-            let path = project.state().path(layout::CONFIG);
+            let path = project.ai_dir().path(layout::CONFIG);
             let trust = Some(Approvals::new(state, project));
             config.project_text = text.as_ref().ok().cloned();
             let file = File { path: &path, source: Source::Project, trust };
@@ -127,7 +127,7 @@ impl Config {
     }
 
     /// Every setting, with its effective value and where that came from.
-    pub fn entries(&self) -> Vec<Entry> {
+    pub fn entries(&self) -> Vec<SettingValue> {
         let entry = |leaf: Leaf| {
             let key = leaf.name();
             let last = self.applied.iter().rfind(|entry| entry.key == key);
@@ -273,7 +273,7 @@ impl Config {
     }
 }
 
-impl Entry {
+impl SettingValue {
     /// Returns the value as it would be written in the settings, with secrets redacted.
     pub fn shown_value(&self) -> String {
         fn as_yaml(value: &Value) -> String {
@@ -296,8 +296,8 @@ impl Leaf {
         self.keys.join(".")
     }
 
-    fn entry(self, source: Source) -> Entry {
-        Entry { key: self.name(), value: self.value, source, keys: self.keys }
+    fn entry(self, source: Source) -> SettingValue {
+        SettingValue { key: self.name(), value: self.value, source, keys: self.keys }
     }
 }
 
@@ -314,11 +314,11 @@ impl fmt::Display for Source {
 
 /// A file that one of the agent's git commands has taken away counts as broken, not as removed.
 fn read_project_file(project: &Project, state: &State) -> Result<Option<String>> {
-    let text = project.state().read_text(layout::CONFIG)?;
+    let text = project.ai_dir().read_text(layout::CONFIG)?;
     ensure!(
         text.is_some() || !state.project_file(project, ProjectFile::HeldSettings).exists(),
         "a git command has taken {} away (an empty file there lifts its settings)",
-        project.state().path(layout::CONFIG).display()
+        project.ai_dir().path(layout::CONFIG).display()
     );
     Ok(text)
 }
@@ -384,7 +384,7 @@ fn with_leaf(settings: &Settings, leaf: &Leaf) -> Result<Settings> {
 
 fn place(document: &mut Value, leaf: &Leaf) -> Result<()> {
     for (keys, blank) in OPEN_SECTIONS {
-        if let Some(name) = leaf.keys.get(keys.len()).filter(|_| leaf.keys[..keys.len()] == *keys)
+        if let Some(name) = leaf.keys.get(keys.len()) && leaf.keys[..keys.len()] == *keys
             && let Some(section) =
                 keys.iter().fold(&mut *document, |it, key| &mut it[key]).as_object_mut()
         {

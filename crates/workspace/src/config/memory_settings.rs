@@ -11,7 +11,7 @@ pub struct CompactionSettings {
     pub nudge: bool,
     /// The share of `at_tokens` at which it is asked.
     pub nudge_at: Amount,
-    /// Where the host compacts, if not where its model and settings say.
+    /// The size of context at which the host compacts, if that is not what its model and settings say.
     pub at_tokens: Option<u64>,
 }
 

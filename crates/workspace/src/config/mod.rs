@@ -15,7 +15,7 @@ mod unattended_settings;
 pub use check_settings::CheckSettings;
 pub use domain_settings::DomainSettings;
 pub use guard_settings::{CustomRule, GuardSettings, Verdict};
-pub use layers::{Config, Entry, Source};
+pub use layers::{Config, SettingValue, Source};
 pub use memory_settings::{Backend, CompactionSettings, DecisionSettings, DocumentSettings};
 pub use settings::*;
 pub use spending_settings::{

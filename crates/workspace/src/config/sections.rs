@@ -7,7 +7,7 @@ use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
-/// Each is an object with one key.
+/// The sections of a settings file, each of which is an object with one key.
 #[derive(Default)]
 pub(crate) struct Sections(pub(crate) Vec<Value>);
 

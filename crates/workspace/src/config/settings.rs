@@ -41,7 +41,7 @@ pub struct Settings {
     pub otlp: OtlpSettings,
     pub health: HealthSettings,
     pub api: ApiSettings,
-    /// By model id.
+    /// The user's prices, by model id.
     pub prices: BTreeMap<String, PriceSettings>,
 }
 
@@ -59,7 +59,7 @@ impl Default for Switch {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ContextSettings {
     pub enabled: bool,
-    /// In tokens of four bytes.
+    /// The size of the brief, in tokens of four bytes.
     pub budget: usize,
     pub providers: Vec<Provider>,
 }
@@ -97,7 +97,7 @@ pub enum Provider {
 }
 
 impl Provider {
-    /// In the order of their blocks: the job comes before the code map.
+    /// Every provider, in the order of their blocks. The job comes before the code map.
     pub const ALL: [Self; 9] = [
         Self::Contract,
         Self::Handoff,
@@ -145,7 +145,7 @@ pub struct GovernorSettings {
     pub enabled: bool,
     pub turns: Levels,
     pub cost_usd: Levels,
-    /// When set, these replace `cost_usd`.
+    /// The levels in tokens. When they are set, they replace `cost_usd`.
     pub tokens: Levels,
 }
 
@@ -192,7 +192,7 @@ impl TryFrom<Vec<f64>> for Levels {
     fn try_from(levels: Vec<f64>) -> Result<Self, Self::Error> {
         let is_valid =
             levels.is_empty() || levels.len() == 3 && levels[0] > 0.0 && levels.is_sorted();
-        is_valid.then_some(Self(levels)).ok_or("expected three rising numbers, or [] for none")
+        if is_valid { Ok(Self(levels)) } else { Err("expected three rising numbers, or [] for none") }
     }
 }
 

@@ -16,7 +16,7 @@ pub struct ProviderModels {
     pub opus: Vec<String>,
 }
 
-/// Each does what the one before it does, and more.
+/// How far routing goes. Each mode does what the one before it does, and more.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum RoutingMode {
@@ -53,7 +53,7 @@ impl ClassifierSettings {
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct BudgetSettings {
-    /// For one session.
+    /// The cap for one session.
     pub hard_cap_usd: Option<Amount>,
     pub daily_cap_usd: Option<Amount>,
     pub task_cap_usd: Option<Amount>,

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct LoopSettings {
     pub enabled: bool,
-    /// By default it follows from the plan's `Verify duration`.
+    /// The time that a verify command may take. By default it follows from the plan's `Verify duration`.
     pub verify_timeout_seconds: Option<u64>,
 }
 

@@ -17,7 +17,7 @@ pub enum SessionFile {
     MarkerChange,
     /// A name to lock while the last stages run.
     Closing,
-    /// Its turn count, its token totals and its place in its transcript.
+    /// The session's turn count, its token totals and its place in its transcript.
     Progress,
     /// The ids of the older messages that have been counted.
     CountedMessages,
@@ -45,7 +45,7 @@ pub enum SessionFile {
     ScopeLock,
     /// The route of its current prompt.
     Routing,
-    /// Its routes so far, which are scored at its end.
+    /// The session's routes so far, which are scored at its end.
     RoutingLog,
     /// What the check of its last reply found, for its next prompt.
     ClaimFindings,
@@ -55,11 +55,11 @@ pub enum SessionFile {
     ReportedDrift(u64),
     /// The decisions that it has been shown.
     DecisionsShown,
-    /// Where it stands in having its commits read for decisions.
+    /// How far the session's commits have been read for decisions.
     DecisionCommits,
     /// The root of the project in which it runs an audit loop.
     AuditLoop,
-    /// When the files that its loop touches had last changed.
+    /// The times at which the files that the session's loop touches had last changed.
     AuditLoopFiles,
     /// A file of a host's adapter, which names it.
     OfHost(&'static str),
@@ -135,9 +135,9 @@ pub enum UserFile<'a> {
 /// How a file is treated when it is written, and when it turns out to be damaged.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Keeping {
-    /// It cannot be made again. It is synced when it is replaced, and a damaged one is an error.
+    /// The file cannot be made again. It is synced when it is replaced, and a damaged one is an error.
     Record,
-    /// It can be made again or done without. A damaged one counts as absent.
+    /// The file can be made again or done without. A damaged one counts as absent.
     Cache,
 }
 
@@ -159,7 +159,7 @@ pub(super) enum Folder {
     Staging,
 }
 
-/// Where a file is in the state, and how it is kept.
+/// The place of a file in the state, and how it is kept.
 #[derive(Debug, Clone)]
 pub(super) struct Location {
     /// The path below the state's folder.

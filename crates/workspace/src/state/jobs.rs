@@ -111,7 +111,7 @@ impl<'a> Jobs<'a> {
         Self { workspace }
     }
 
-    /// Has a worker do `job`, even after this process and its host have gone.
+    /// Hands `job` to a worker, which goes on even after this process and its host have gone.
     pub fn submit(self, job: Job) -> Result<()> {
         self.submit_with_input(job, "")
     }
@@ -121,7 +121,7 @@ impl<'a> Jobs<'a> {
         runecho_exec::detach(&mut self.enqueue(job, input)?)
     }
 
-    /// Has a worker do `job`, and waits until it has ended.
+    /// Hands `job` to a worker, and waits until it has ended.
     pub fn run_to_end(self, job: Job) -> Result<()> {
         let output = runecho_exec::run(&mut self.enqueue(job, "")?, b"", Deadline::NEVER)?;
         ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr).trim());

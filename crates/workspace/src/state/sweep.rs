@@ -24,18 +24,18 @@ const VERIFY_OUTPUT_BYTES: u64 = 64 << 20;
 const BLOCK_BYTES: u64 = 4096;
 
 /// Sweeps the per-user state and `project`. Each part is tried, whatever becomes of the others.
-pub fn sweep(user: &State, project: Option<&Project>) -> Result<()> {
+pub fn sweep(state: &State, project: Option<&Project>) -> Result<()> {
     let now = Timestamp::now().as_second();
-    let mut results = vec![remove_abandoned(&user.folder(Folder::Staging), now)];
+    let mut results = vec![remove_abandoned(&state.folder(Folder::Staging), now)];
     if let Some(project) = project {
-        for folder in [project.state(), project.records()] {
+        for folder in [project.ai_dir(), project.records()] {
             results
                 .push(folder.readable(layout::SCRATCH).and_then(|it| remove_abandoned(&it, now)));
         }
         let output = project.records().readable(layout::VERIFY_OUTPUT);
         results.push(output.and_then(|it| keep_newest(&it, VERIFY_OUTPUT_BYTES)));
     }
-    results.push(expire(user, now));
+    results.push(expire(state, now));
     results.into_iter().collect()
 }
 
@@ -45,7 +45,8 @@ pub fn sweep(user: &State, project: Option<&Project>) -> Result<()> {
 struct DaysOfUse(Vec<i64>);
 
 impl DaysOfUse {
-    /// On a new day, the time before which files have expired, if any have.
+    /// Counts today as a day of use. On a new day, returns the time before which files have expired, if any
+    /// have.
     fn count(&mut self, now: i64) -> Option<i64> {
         let (days, today) = (&mut self.0, now.div_euclid(DAY_SECONDS));
         if days.contains(&today) {
@@ -58,14 +59,14 @@ impl DaysOfUse {
     }
 }
 
-fn expire(user: &State, now: i64) -> Result<()> {
+fn expire(state: &State, now: i64) -> Result<()> {
     let Some(cutoff) =
-        user.user_file(UserFile::DaysOfUse).update(|days: &mut DaysOfUse| days.count(now))?
+        state.user_file(UserFile::DaysOfUse).update(|days: &mut DaysOfUse| days.count(now))?
     else {
         return Ok(());
     };
     for folder in Folder::EXPIRING {
-        for (path, _) in files(&user.folder(folder))?.iter().filter(|it| it.1.mtime() < cutoff) {
+        for (path, _) in files(&state.folder(folder))?.iter().filter(|it| it.1.mtime() < cutoff) {
             remove_unless_locked(path)?;
         }
     }
@@ -137,17 +138,17 @@ mod tests {
     #[test]
     fn files_expire_by_days_of_use_and_not_by_a_clock_that_jumps() {
         let dir = tempfile::tempdir().unwrap();
-        let user = State::at(dir.path().join("state"));
+        let state = State::at(dir.path().join("state"));
         let _held =
-            user.session_file(&"held".parse().unwrap(), SessionFile::Progress).lock().unwrap();
+            state.session_file(&"held".parse().unwrap(), SessionFile::Progress).lock().unwrap();
         for (name, day) in [("held.json.lock", 100), ("old.json", 100), ("newer.json", 101)] {
-            date(&user.folder(Folder::Sessions).join(name), day);
+            date(&state.folder(Folder::Sessions).join(name), day);
         }
         let after = |days: &[i64]| {
             for day in days {
-                expire(&user, day * DAY_SECONDS).unwrap();
+                expire(&state, day * DAY_SECONDS).unwrap();
             }
-            names(&user.folder(Folder::Sessions))
+            names(&state.folder(Folder::Sessions))
         };
         assert_eq!(after(&[100, 9000, 101].repeat(40)).len(), 3);
         assert_eq!(after(&(102..130).collect::<Vec<_>>()).len(), 3);
@@ -157,13 +158,13 @@ mod tests {
     #[test]
     fn a_killed_writers_file_goes_at_once_and_a_live_writers_stays() {
         let dir = tempfile::tempdir().unwrap();
-        let (user, project) =
+        let (state, project) =
             (State::at(dir.path().join("state")), Project::at(dir.path()).unwrap());
-        let abandoned = project.state().writable(".runecho/.tmp-killed").unwrap();
+        let abandoned = project.ai_dir().writable(".runecho/.tmp-killed").unwrap();
         fs_err::write(&abandoned, "half").unwrap();
-        let written = project.state().stream(layout::INDEX, Durability::Rebuildable, |out| {
+        let written = project.ai_dir().stream(layout::INDEX, Durability::Rebuildable, |out| {
             out.write_all(b"half").and_then(|()| out.flush())?;
-            sweep(&user, Some(&project)).map_err(std::io::Error::other)
+            sweep(&state, Some(&project)).map_err(std::io::Error::other)
         });
         written.unwrap();
         assert!(!abandoned.exists());

@@ -16,7 +16,7 @@ impl Invocation<'_> {
     pub(super) fn init(self) -> Result<()> {
         let (env, project) = (self.workspace.env(), self.workspace.project());
         runecho_decision::enable(project)?;
-        let folder = project.state().path(layout::DECISIONS).display().to_string();
+        let folder = project.ai_dir().path(layout::DECISIONS).display().to_string();
         self.report(
             &json!({"folder": folder}),
             &format!("Decisions are kept in {folder}. Commit that folder."),
@@ -40,7 +40,7 @@ impl Invocation<'_> {
     pub(super) fn purge(self) -> Result<()> {
         let (env, project) = (self.workspace.env(), self.workspace.project());
         terminal::require_person(env, "ai-context decision init --purge")?;
-        let folder = project.state().path(layout::DECISIONS).display().to_string();
+        let folder = project.ai_dir().path(layout::DECISIONS).display().to_string();
         terminal::confirm(&format!("Delete {folder} and every decision in it?"))
             .context("nothing was deleted")?;
         runecho_decision::purge(project)?;

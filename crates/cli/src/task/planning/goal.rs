@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use runecho_task::Ledger;
-use runecho_workflow::goal::{Entry, EntryKind, Facts};
+use runecho_workflow::goal::{GoalEntry, EntryKind, Facts};
 
 use super::Planner;
 use crate::terminal::{table, warn};
@@ -89,7 +89,7 @@ pub(super) fn run(planner: &Planner<'_>, command: Command) -> Result<ExitCode> {
     }
 }
 
-fn entry_row(entry: &Entry) -> [String; 3] {
+fn entry_row(entry: &GoalEntry) -> [String; 3] {
     let gap = entry.gap().or_else(|| entry.is_private.then(|| "(private)".to_owned()));
     [entry.id.clone(), entry.title.clone(), gap.unwrap_or_default()]
 }

@@ -20,7 +20,7 @@ pub(super) use self::checks::examine;
 use self::config_folder::{HostConfig, quote};
 pub(super) use self::project::has_data_guard;
 pub use self::project::set_up_domains;
-use self::settings_file::{Entry, SettingsFile};
+use self::settings_file::{HookEntry, SettingsFile};
 pub(super) use self::switches::off_switches;
 use self::wrappers::Owner;
 use super::registration::{Registration, registrations};
@@ -78,7 +78,7 @@ pub(super) fn plan_install(env: &Environment, extras: Extras, plan: &mut Plan) -
         }
         Some(false) => {}
         None if !extras.status_line => {}
-        _ => wanted.push(Entry::status_line(format!(
+        _ => wanted.push(HookEntry::status_line(format!(
             "{} statusline",
             quote(&env.bin_dir.join("ai-governor"))?
         ))),
@@ -101,7 +101,7 @@ pub(super) fn plan_uninstall(env: &Environment, plan: &mut Plan) -> Result<()> {
     let settings = &found.contents;
     let (before, installed_text) = (settings.entries(), settings.text());
     let is_this_release = |script: &PathBuf| wrappers::owner(script) != Owner::GoRelease;
-    let was_added = |entry: &&Entry| {
+    let was_added = |entry: &&HookEntry| {
         is_ours(&host, entry) && host.script_of(&entry.command).as_ref().is_none_or(is_this_release)
     };
     let ours: Vec<_> = before.iter().filter(was_added).cloned().collect();
@@ -152,7 +152,7 @@ impl FoundSettings {
     }
 
     /// Plans to save the edited contents, if they differ from `before`, after a backup in `folder`.
-    fn back_up_and_write(&self, folder: &Path, before: &[Entry], plan: &mut Plan) {
+    fn back_up_and_write(&self, folder: &Path, before: &[HookEntry], plan: &mut Plan) {
         if let Some(text) = self.text.clone()
             && !describe(before, &self.contents.entries()).is_empty()
         {
@@ -162,7 +162,7 @@ impl FoundSettings {
     }
 
     /// Plans to save the edited contents, if they differ from `before`.
-    fn write(&self, before: &[Entry], plan: &mut Plan) {
+    fn write(&self, before: &[HookEntry], plan: &mut Plan) {
         let changes = describe(before, &self.contents.entries());
         if !changes.is_empty() {
             let (path, text) = (self.path.clone(), self.contents.text());
@@ -184,9 +184,9 @@ fn has_module(host: &HostConfig<'_>) -> bool {
     MODULE.iter().any(|(name, _)| shipped::installed(&host.dir.join(name)).is_some())
 }
 
-fn entries_for(host: &HostConfig<'_>, hook: Hook) -> Result<Vec<Entry>> {
+fn entries_for(host: &HostConfig<'_>, hook: Hook) -> Result<Vec<HookEntry>> {
     let command = host.command_for(&wrappers::path(host, hook))?;
-    let entry = |registration: Registration| Entry {
+    let entry = |registration: Registration| HookEntry {
         event: registration.event.to_owned(),
         matcher: registration.matcher.map(str::to_owned),
         command: command.clone(),
@@ -195,7 +195,7 @@ fn entries_for(host: &HostConfig<'_>, hook: Hook) -> Result<Vec<Entry>> {
     Ok(registrations(hook).into_iter().map(entry).collect())
 }
 
-fn is_ours(host: &HostConfig<'_>, entry: &Entry) -> bool {
+fn is_ours(host: &HostConfig<'_>, entry: &HookEntry) -> bool {
     if entry.is_status_line() {
         let words = shlex::split(&entry.command).unwrap_or_default();
         return matches!(&words[..], [program, command] if Path::new(program).ends_with("ai-governor") && command == "statusline");
@@ -203,13 +203,13 @@ fn is_ours(host: &HostConfig<'_>, entry: &Entry) -> bool {
     host.script_of(&entry.command).is_some_and(|script| wrappers::is_ours(&script))
 }
 
-fn wanted_entries(host: &HostConfig<'_>) -> Result<Vec<Entry>> {
+fn wanted_entries(host: &HostConfig<'_>) -> Result<Vec<HookEntry>> {
     let entries: Result<Vec<_>> = Hook::everywhere().map(|hook| entries_for(host, hook)).collect();
     Ok(entries?.concat())
 }
 
-fn describe(before: &[Entry], after: &[Entry]) -> Vec<String> {
-    let surplus = |sign, these: &[Entry], those: &[Entry]| {
+fn describe(before: &[HookEntry], after: &[HookEntry]) -> Vec<String> {
+    let surplus = |sign, these: &[HookEntry], those: &[HookEntry]| {
         let mut those = those.to_vec();
         let unmatched = these.iter().filter(|entry| {
             those.iter().position(|other| other == *entry).map(|at| those.remove(at)).is_none()

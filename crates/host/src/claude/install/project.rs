@@ -10,7 +10,7 @@ use crate::Hook;
 use crate::claude::ClaudeCode;
 use crate::claude::install::config_folder::HostConfig;
 use crate::claude::install::entries_for;
-use crate::claude::install::settings_file::Entry;
+use crate::claude::install::settings_file::HookEntry;
 use crate::install::{Plan, shipped};
 
 const FOLDER: &str = ".claude";
@@ -53,15 +53,15 @@ pub fn set_up_domains(workspace: &Workspace, is_wanted: bool) -> Result<Vec<Stri
 }
 
 /// Uninstalling cannot find the projects that have this entry, so it must outlive its wrapper quietly.
-fn entries(host: &HostConfig<'_>) -> Result<Vec<Entry>> {
-    let tolerant = |entry: Entry| {
+fn entries(host: &HostConfig<'_>) -> Result<Vec<HookEntry>> {
+    let tolerant = |entry: HookEntry| {
         let script = entry.command.strip_prefix("bash ").context("a wrapper is run by bash")?;
-        Ok(Entry { command: format!("[ ! -f {script} ] || exec bash {script}"), ..entry })
+        Ok(HookEntry { command: format!("[ ! -f {script} ] || exec bash {script}"), ..entry })
     };
     entries_for(host, Hook::DataGuard)?.into_iter().map(tolerant).collect()
 }
 
-fn is_data_guard(entry: &Entry) -> bool {
+fn is_data_guard(entry: &HookEntry) -> bool {
     entry.command.starts_with("[ ! -f ") && entry.command.contains("data-guard.sh")
 }
 

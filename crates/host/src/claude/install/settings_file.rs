@@ -10,14 +10,14 @@ const STATUS_LINE: &str = "statusLine";
 
 /// One command that the host runs on an event, or for its status line.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) struct Entry {
+pub(crate) struct HookEntry {
     pub(crate) event: String,
     pub(crate) matcher: Option<String>,
     pub(crate) command: String,
     pub(crate) timeout: Option<u64>,
 }
 
-impl Entry {
+impl HookEntry {
     pub(crate) fn status_line(command: String) -> Self {
         Self { event: STATUS_LINE.to_owned(), matcher: None, command, timeout: None }
     }
@@ -60,14 +60,14 @@ impl SettingsFile {
         format!("{}{}", if self.has_bom { UTF8_BOM } else { "" }, self.root)
     }
 
-    pub(crate) fn entries(&self) -> Vec<Entry> {
+    pub(crate) fn entries(&self) -> Vec<HookEntry> {
         self.nodes().into_iter().map(|(entry, _)| entry).chain(self.status_line()).collect()
     }
 
     /// Makes `wanted` the only entries that `is_ours` accepts. Those already there stay in place.
-    pub(crate) fn replace(&self, is_ours: impl Fn(&Entry) -> bool, wanted: &[Entry]) {
+    pub(crate) fn replace(&self, is_ours: impl Fn(&HookEntry) -> bool, wanted: &[HookEntry]) {
         let (status_line, mut missing): (Vec<_>, Vec<_>) =
-            wanted.iter().cloned().partition(Entry::is_status_line);
+            wanted.iter().cloned().partition(HookEntry::is_status_line);
         let mut unwanted = Vec::new();
         for (entry, node) in self.nodes().into_iter().filter(|(entry, _)| is_ours(entry)) {
             match missing.iter().position(|wanted| *wanted == entry) {
@@ -88,12 +88,12 @@ impl SettingsFile {
         }
     }
 
-    fn status_line(&self) -> Option<Entry> {
+    fn status_line(&self) -> Option<HookEntry> {
         let value = self.root.object_value()?.get(STATUS_LINE)?.to_serde_value()?;
-        Some(Entry::status_line(value["command"].as_str().unwrap_or_default().to_owned()))
+        Some(HookEntry::status_line(value["command"].as_str().unwrap_or_default().to_owned()))
     }
 
-    fn set_status_line(&self, wanted: Option<&Entry>) {
+    fn set_status_line(&self, wanted: Option<&HookEntry>) {
         let settings = self.root.object_value_or_set();
         if let Some(present) = settings.get(STATUS_LINE) {
             present.remove();
@@ -124,7 +124,7 @@ impl SettingsFile {
         }
     }
 
-    fn nodes(&self) -> Vec<(Entry, EntryNode)> {
+    fn nodes(&self) -> Vec<(HookEntry, EntryNode)> {
         let objects =
             |list: &CstArray| list.elements().into_iter().filter_map(|node| node.as_object());
         let value = |object: &CstObject, name| {
@@ -140,7 +140,7 @@ impl SettingsFile {
             for group in objects(&groups) {
                 let Some(handlers) = group.array_value("hooks") else { continue };
                 for handler in objects(&handlers) {
-                    let entry = Entry {
+                    let entry = HookEntry {
                         event: event.clone(),
                         matcher: value(&group, "matcher").as_str().map(str::to_owned),
                         command: value(&handler, "command").as_str().unwrap_or_default().to_owned(),
@@ -165,7 +165,7 @@ struct EntryNode {
     handler: CstObject,
 }
 
-fn group(Entry { matcher, command, timeout, .. }: Entry) -> CstInputValue {
+fn group(HookEntry { matcher, command, timeout, .. }: HookEntry) -> CstInputValue {
     let timeout = timeout.map_or(CstInputValue::Null, CstInputValue::from);
     let handlers = json!([{ "type": "command", "command": command, "timeout": timeout }]);
     let matcher = matcher.map(|matcher| ("matcher".to_owned(), matcher.into()));

@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 use crate::Hook;
 use crate::claude::install::config_folder::HostConfig;
 use crate::claude::install::entries_for;
-use crate::claude::install::settings_file::{Entry, SettingsFile};
+use crate::claude::install::settings_file::{HookEntry, SettingsFile};
 use crate::claude::variables;
 use crate::doctor::{Check, REINSTALL};
 
@@ -32,7 +32,7 @@ pub(super) fn fire_hooks(host: &HostConfig<'_>, settings: &SettingsFile) -> Resu
     for hook in Hook::everywhere() {
         let wanted = entries_for(host, hook)?;
         let script = host.script_of(&wanted[0].command);
-        let is_this_hook = |entry: &&Entry| {
+        let is_this_hook = |entry: &&HookEntry| {
             entry.event == wanted[0].event && host.script_of(&entry.command) == script
         };
         checks.push(match registered.iter().find(is_this_hook) {
@@ -63,7 +63,7 @@ impl<'a> Trial<'a> {
         Ok(Self { dir, project })
     }
 
-    fn check(&self, hook: Hook, entry: &Entry) -> Check {
+    fn check(&self, hook: Hook, entry: &HookEntry) -> Check {
         let started = Instant::now();
         let reply = self.prepare(hook).and_then(|()| self.fire(entry));
         let latency_ms = Some(started.elapsed().as_secs_f64() * 1e3);
@@ -89,7 +89,7 @@ impl<'a> Trial<'a> {
     }
 
     /// Runs the entry as the host would, with state and settings of its own.
-    fn fire(&self, entry: &Entry) -> Result<Value> {
+    fn fire(&self, entry: &HookEntry) -> Result<Value> {
         let payload = json!({
             "session_id": SESSION,
             "transcript_path": self.dir.join("transcript.jsonl"),
@@ -141,7 +141,7 @@ impl<'a> Trial<'a> {
     }
 
     fn effect(&self, hook: Hook, reply: &Value) -> Result<&'static str> {
-        let exists = |name| self.project.join(layout::STATE_DIR).join(name).is_file();
+        let exists = |name| self.project.join(layout::AI_DIR).join(name).is_file();
         let (happened, effect, lack) = match hook {
             Hook::SessionStart => (
                 self.dir.join("env.sh").is_file(),
@@ -180,8 +180,8 @@ impl<'a> Trial<'a> {
                 (exists(layout::CHECKPOINT), "writes the checkpoint", "wrote no checkpoint")
             }
             Hook::SessionEnd => {
-                let user = crate::state_in(self.dir);
-                Deadline::after(PATIENCE).wait_until(|| OpenSession::all(&user).is_empty());
+                let state = crate::state_in(self.dir);
+                Deadline::after(PATIENCE).wait_until(|| OpenSession::all(&state).is_empty());
                 (exists(layout::HANDOFF), "writes the handoff", "wrote no handoff")
             }
         };

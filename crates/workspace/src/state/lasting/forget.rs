@@ -13,7 +13,7 @@ use crate::file::{self, Durability, PRIVATE_MODE, Replacement, if_present};
 use crate::layout::{self, LASTING_LOGS};
 use crate::state::catalog::Folder;
 use crate::state::{ProjectFile, SessionFile, UserFile};
-use crate::{Lock, Project, SessionId, StateDir, digest, log};
+use crate::{Lock, Project, SessionId, AiDir, digest, log};
 
 /// The folders in which a file's name has its session's id.
 const NAMED_AFTER_SESSIONS: [&str; 5] = [
@@ -163,7 +163,7 @@ impl Forgetting {
     /// Removes all that the project has of its sessions, and its lasting copy.
     pub fn remove_project(&self, removals: &mut Removals) -> Result<()> {
         for project in &self.work_trees {
-            let folder = project.state();
+            let folder = project.ai_dir();
             for name in logs().chain(OF_WHOLE_PROJECT) {
                 removals.remove(&folder.readable(name)?)?;
             }
@@ -239,13 +239,13 @@ impl Forgetting {
     }
 
     /// Returns each work tree's `.ai/`, and each that is in a lasting copy.
-    fn folders(&self) -> Result<Vec<StateDir>> {
+    fn folders(&self) -> Result<Vec<AiDir>> {
         let mut folders: Vec<_> = self.work_trees.iter().map(|it| it.state().clone()).collect();
         for copy in &self.copies {
             for part in fs_err::read_dir(copy)? {
                 let part = part?.path();
                 if part.is_dir() {
-                    folders.push(StateDir::with_stand_in(&part, None));
+                    folders.push(AiDir::with_stand_in(&part, None));
                 }
             }
         }
@@ -292,7 +292,7 @@ impl Removals {
 }
 
 /// Removes the session `id` from one `.ai/`, but for the current handoff.
-fn remove_from_folder(folder: &StateDir, id: &str, removals: &mut Removals) -> Result<()> {
+fn remove_from_folder(folder: &AiDir, id: &str, removals: &mut Removals) -> Result<()> {
     let current_core = folder.readable(layout::TASK_CORE)?;
     for archive in [layout::TASK_CORE_ARCHIVE, layout::PRIVATE_TASK_CORES] {
         let own = folder.read_text(&format!("{archive}/{id}.md"))?;

@@ -24,7 +24,7 @@ use super::file::make_folder;
 use super::{StateFile, UserFile};
 use crate::file::if_present;
 use crate::folder_id::folder_id;
-use crate::{Durability, Lock, Project, State, StateDir, StoredPath, layout, stash};
+use crate::{Durability, Lock, Project, State, AiDir, StoredPath, layout, stash};
 
 /// The lasting copy of one project's records, as one of its work trees uses it.
 #[derive(Debug, Clone)]
@@ -40,7 +40,7 @@ pub struct LastingCopy {
 struct Contents {
     /// Every place where one of its work trees has been.
     roots: Vec<StoredPath>,
-    /// By the identity of each one's folder.
+    /// The project's work trees, by the identity of each one's folder.
     work_trees: BTreeMap<String, KnownWorkTree>,
 }
 
@@ -53,7 +53,7 @@ struct KnownWorkTree {
     glance: u64,
 }
 
-/// Has the copy follow what was written, when the last clone of a workspace goes.
+/// A guard that makes the copy follow what was written, when the last clone of a workspace goes.
 #[derive(Debug)]
 pub(crate) struct FollowOnDrop(pub(crate) LastingCopy);
 
@@ -142,7 +142,7 @@ impl LastingCopy {
         &self,
         contents: &mut Contents,
         root: &Path,
-        folder: &StateDir,
+        folder: &AiDir,
     ) -> Result<()> {
         let id = id_of(root)?;
         let copy = self.work_tree_copy(&id, folder);
@@ -180,7 +180,7 @@ impl LastingCopy {
             || own.any(|(root, folder)| leftover_stand_in(root, folder).is_some())
     }
 
-    fn work_tree_copy<'a>(&self, id: &str, folder: &'a StateDir) -> WorkTreeCopy<'a> {
+    fn work_tree_copy<'a>(&self, id: &str, folder: &'a AiDir) -> WorkTreeCopy<'a> {
         WorkTreeCopy::new(self.file(id), folder)
     }
 
@@ -214,7 +214,7 @@ fn known<'a>(contents: &'a Contents, root: &Path) -> Option<&'a KnownWorkTree> {
     contents.work_trees.get(&folder_id(root)?)
 }
 
-fn has_mark(folder: &StateDir, mark: &str) -> bool {
+fn has_mark(folder: &AiDir, mark: &str) -> bool {
     folder.read_text(layout::LASTING_MARK).is_ok_and(|text| text.as_deref() == Some(mark))
 }
 
@@ -226,10 +226,10 @@ fn removed_work_trees(contents: &Contents) -> BTreeSet<String> {
 }
 
 /// Returns the stand-in of a stash that has since been popped or dropped.
-fn leftover_stand_in(root: &Path, folder: &StateDir) -> Option<StateDir> {
+fn leftover_stand_in(root: &Path, folder: &AiDir) -> Option<AiDir> {
     if folder.has_stand_in() {
         return None;
     }
     let stand_in = stash::stand_in_of(root).filter(|it| it.exists())?;
-    Some(StateDir::with_stand_in(root, Some(stand_in)))
+    Some(AiDir::with_stand_in(root, Some(stand_in)))
 }

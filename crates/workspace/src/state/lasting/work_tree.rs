@@ -14,7 +14,7 @@ use serde_json::Value;
 use crate::file::{MAX_TEXT_BYTES, if_present};
 use crate::layout::{self, LASTING_FILES, LASTING_FOLDERS, LASTING_LOGS, ONE_LINE_PER_SESSION};
 use crate::state::StateFile;
-use crate::{StateDir, digest, log};
+use crate::{AiDir, digest, log};
 
 /// How long a wipe that has begun gets to reach the mark, before a deletion counts as deliberate.
 const WIPE_TIME: Duration = Duration::from_millis(200);
@@ -23,7 +23,7 @@ const WIPE_TIME: Duration = Duration::from_millis(200);
 pub(super) struct WorkTreeCopy<'a> {
     /// The folder of this part of the copy.
     part: StateFile,
-    folder: &'a StateDir,
+    folder: &'a AiDir,
 }
 
 /// How much a merge takes in.
@@ -44,20 +44,20 @@ pub(super) struct Stamp {
 pub(super) type Listing = BTreeMap<String, Stamp>;
 
 /// Returns a number that changes when a record is written or removed, without listing the archives.
-pub(super) fn glance(folder: &StateDir) -> u64 {
+pub(super) fn glance(folder: &AiDir) -> u64 {
     let inner = [layout::LASTING_MARK, layout::PRIVATE_HANDOFFS, layout::PRIVATE_TASK_CORES];
     let names = lasting_names(Reach::Everything).chain(inner);
     let stamps: Vec<_> = names.map(|name| Stamp::of(&folder.path(name))).collect();
     digest::fingerprint(format!("{stamps:?}"))
 }
 
-pub(super) fn has_records(folder: &StateDir) -> bool {
+pub(super) fn has_records(folder: &AiDir) -> bool {
     // A ledger alone is what any clone has.
     lasting_names(Reach::Everything).any(|name| name != layout::TASKS && folder.path(name).exists())
 }
 
 impl<'a> WorkTreeCopy<'a> {
-    pub(super) fn new(part: StateFile, folder: &'a StateDir) -> Self {
+    pub(super) fn new(part: StateFile, folder: &'a AiDir) -> Self {
         Self { part, folder }
     }
 
@@ -231,7 +231,7 @@ impl<'a> WorkTreeCopy<'a> {
 
     /// The copy is in a folder called `.ai` too, by which the guards know its private files.
     fn copy_of(&self, name: &str) -> StateFile {
-        self.part.child(layout::STATE_DIR).child(name)
+        self.part.child(layout::AI_DIR).child(name)
     }
 
     fn earlier_versions(&self) -> Result<BTreeSet<u64>> {

@@ -16,24 +16,24 @@ use serde_json::Value;
 use crate::file::{self, Durability, Lock, PRIVATE_MODE, Replacement, SHARED_MODE};
 use crate::{ignore_rules, layout, log, stash};
 
-/// Names are relative to the folder and come from [`layout`].
+/// A project's `.ai/` folder. The names that it takes are relative to it, and come from [`layout`].
 #[derive(Debug, Clone)]
-pub struct StateDir {
+pub struct AiDir {
     dir: PathBuf,
-    /// Where the generated files are while a stash holds those of `dir`.
+    /// The folder that has the generated files while a stash holds those of `dir`.
     stand_in: Option<PathBuf>,
     prepared: OnceLock<()>,
     /// Whether the folder above is no project, so that nothing may be created here.
     refuses_writes: bool,
 }
 
-impl StateDir {
+impl AiDir {
     pub(crate) fn below(root: &Path) -> Self {
         Self::with_stand_in(root, stash::active_stand_in(root))
     }
 
     pub(crate) fn with_stand_in(root: &Path, stand_in: Option<PathBuf>) -> Self {
-        let dir = root.join(layout::STATE_DIR);
+        let dir = root.join(layout::AI_DIR);
         Self { dir, stand_in, prepared: OnceLock::new(), refuses_writes: false }
     }
 
@@ -58,12 +58,13 @@ impl StateDir {
         self.refuses_writes
     }
 
-    /// Where `name` is, for messages and comparisons. To open it, ask for it to be checked.
+    /// Returns the path of `name`, for messages and comparisons. To open it, ask for it to be checked.
     pub fn path(&self, name: &str) -> PathBuf {
         self.home_of(name).join(name)
     }
 
-    /// Where a person or an agent is to write `name`. That is in the work tree even during a stash.
+    /// Returns the path at which a person or an agent is to write `name`. That is in the work tree even
+    /// during a stash.
     pub fn path_for_editing(&self, name: &str) -> PathBuf {
         self.dir.join(name)
     }
@@ -291,7 +292,7 @@ mod tests {
     #[test]
     fn text_that_was_edited_meanwhile_is_not_replaced() {
         let root = tempfile::tempdir().unwrap();
-        let state = StateDir::below(root.path());
+        let state = AiDir::below(root.path());
         let replace = |old, new| state.replace_text(layout::HANDOFF, old, new).unwrap();
         assert!(replace(None, "first") && replace(Some("first"), "edited"));
         assert!(!replace(Some("first"), "late") && !replace(None, "late"));
@@ -307,7 +308,7 @@ mod tests {
             fs_err::create_dir_all(link.parent().unwrap()).unwrap();
             symlink(outside.path(), &link).unwrap();
 
-            let state = StateDir::below(root.path());
+            let state = AiDir::below(root.path());
             let error = state.write("handoffs/a.md", Durability::Synced, b"x").unwrap_err();
             assert!(error.to_string().contains("symbolic link"), "{error}");
         }
