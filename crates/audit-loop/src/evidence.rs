@@ -11,7 +11,8 @@ use runecho_workspace::state::Approvals;
 
 use crate::Auditor;
 use crate::grammar::{
-    Artifact, Battery, JournalEntry, FOLDER, Kind, PLAN, PROBES, Problem, Row, Sweep, Verify, quoted,
+    Artifact, Battery, FOLDER, JournalEntry, Kind, PLAN, PROBES, Problem, Row, Sweep, Verify,
+    quoted,
 };
 use crate::memory::Memory;
 use crate::package::Packages;

@@ -65,16 +65,16 @@ impl Folder<'_> {
     }
 
     pub(crate) fn read(self, name: &str) -> Result<Option<String>> {
-        self.0.state().read_text(&below_state(name))
+        self.0.ai_dir().read_text(&below_ai_dir(name))
     }
 
     /// The file keeps its kind of line ends.
     pub(crate) fn write(self, name: &str, text: &str) -> Result<()> {
-        let (state, name) = (self.0.state(), below_state(name));
-        let old = if_present(fs_err::read(state.readable(&name)?))?.unwrap_or_default();
+        let (ai_dir, name) = (self.0.ai_dir(), below_ai_dir(name));
+        let old = if_present(fs_err::read(ai_dir.readable(&name)?))?.unwrap_or_default();
         let has_crlf = old.windows(2).any(|pair| pair == b"\r\n");
         let text = if has_crlf { &text.replace('\n', "\r\n") } else { text };
-        state.write(&name, Durability::Synced, text.as_bytes())
+        ai_dir.write(&name, Durability::Synced, text.as_bytes())
     }
 
     pub(crate) fn edit(self, name: &str, change: impl FnOnce(&str) -> String) -> Result<()> {
@@ -85,7 +85,7 @@ impl Folder<'_> {
 
     /// Copies in a file whose folder may not exist yet.
     pub(crate) fn copy_in(self, from: &std::path::Path, name: &str) -> Result<()> {
-        let to = self.0.state().readable(&below_state(name))?;
+        let to = self.0.ai_dir().readable(&below_ai_dir(name))?;
         if let Some(folder) = to.parent()
             && !to.exists()
         {
@@ -96,7 +96,7 @@ impl Folder<'_> {
     }
 
     pub(crate) fn metadata(self, name: &str) -> Option<std::fs::Metadata> {
-        self.0.state().path(&below_state(name)).symlink_metadata().ok()
+        self.0.ai_dir().path(&below_ai_dir(name)).symlink_metadata().ok()
     }
 
     pub(crate) fn size(self, name: &str) -> u64 {
@@ -106,7 +106,7 @@ impl Folder<'_> {
     /// The names in the folder `name`, sorted.
     pub(crate) fn list(self, name: &str) -> Vec<String> {
         let entries =
-            self.0.state().readable(&below_state(name)).ok().and_then(|it| it.read_dir().ok());
+            self.0.ai_dir().readable(&below_ai_dir(name)).ok().and_then(|it| it.read_dir().ok());
         let entries = entries.into_iter().flatten().flatten();
         let mut names: Vec<_> =
             entries.filter_map(|it| it.file_name().into_string().ok()).collect();
@@ -122,8 +122,8 @@ impl Folder<'_> {
 
     pub(crate) fn log_metric(self, run: &Run, record: &impl Serialize) -> Result<()> {
         // A folder is made one level at a time.
-        self.0.state().writable(&below_state(METRICS))?;
-        self.0.state().append(&below_state(&format!("{METRICS}/{}.jsonl", run.id)), record)
+        self.0.ai_dir().writable(&below_ai_dir(METRICS))?;
+        self.0.ai_dir().append(&below_ai_dir(&format!("{METRICS}/{}.jsonl", run.id)), record)
     }
 
     /// Adds one of RunEcho's own entries to the journal.
@@ -147,6 +147,6 @@ impl Folder<'_> {
     }
 }
 
-fn below_state(name: &str) -> String {
+fn below_ai_dir(name: &str) -> String {
     format!("{}/{name}", layout::LOOP)
 }

@@ -9,7 +9,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 use runecho_domain::{Gate, Gates};
 use runecho_session::OpenSession;
-use runecho_task::{Binding, Bindings, Ledger, Listener, Numbering, Task, Involvement, take_news};
+use runecho_task::{Binding, Bindings, Involvement, Ledger, Listener, Numbering, Task, take_news};
 use runecho_workspace::glob::PathSet;
 use runecho_workspace::state::SessionMark;
 use runecho_workspace::{Errands, Messages, SessionId, Workspace, layout};

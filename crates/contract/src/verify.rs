@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use runecho_exec::Deadline;
 use runecho_privacy::{clip, redact};
 use runecho_snapshot::WorkTree;
-use runecho_task::{Ledger, Task, Involvement, VerifyResult};
+use runecho_task::{Involvement, Ledger, Task, VerifyResult};
 use runecho_workspace::{Durability, Workspace, digest, layout};
 
 use crate::{

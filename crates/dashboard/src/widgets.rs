@@ -207,7 +207,7 @@ pub(crate) fn verify_badge(passed: Option<bool>) -> Markup {
 }
 
 /// How a task stands, given whether it waits for nothing.
-pub(crate) fn ladder_position(task: &Task, is_ready: bool) -> (Tone, &'static str) {
+pub(crate) fn state_badge(task: &Task, is_ready: bool) -> (Tone, &'static str) {
     match task.status {
         Status::Done if task.unverified => (Tone::Notable, "unverified"),
         Status::Done => (Tone::Good, "done"),

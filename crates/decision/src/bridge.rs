@@ -33,7 +33,11 @@ pub(crate) fn request(project: &Project, change: &Change) -> Result<PathBuf> {
         change: change.describe(),
     };
     let name = name(&change.origin)?;
-    project.ai_dir().write(&name, Durability::Rebuildable, &serde_json::to_vec_pretty(&request)?)?;
+    project.ai_dir().write(
+        &name,
+        Durability::Rebuildable,
+        &serde_json::to_vec_pretty(&request)?,
+    )?;
     waiting(project)?.iter().rev().skip(MAX_REQUESTS).try_for_each(|old| withdraw(project, old))?;
     Ok(project.ai_dir().path(&name))
 }

@@ -69,7 +69,8 @@ pub(crate) fn recall(
 }
 
 pub(crate) fn is_large(state: &State, project: &Project) -> bool {
-    state.project_file(project, ProjectFile::DecisionIndex)
+    state
+        .project_file(project, ProjectFile::DecisionIndex)
         .path()
         .metadata()
         .is_ok_and(|found| found.len() > LARGE_BYTES)

@@ -9,7 +9,7 @@ use std::ops::Range;
 use anyhow::Result;
 use fs_err::File;
 use runecho_exec::platform::FileExt;
-use runecho_workspace::{Durability, AiDir, digest, layout};
+use runecho_workspace::{AiDir, Durability, digest, layout};
 use serde::{Deserialize, Serialize};
 
 use crate::source::{SkipReason, SourceFile, Stamp};

@@ -7,7 +7,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result, bail};
 use runecho_workspace::state::{ProjectFile, StateFile};
-use runecho_workspace::{SessionId, AiDir, Workspace, digest, layout};
+use runecho_workspace::{AiDir, SessionId, Workspace, digest, layout};
 use serde::{Deserialize, Serialize};
 
 /// Whoever has one is the only run in its checkout, and the only run of its job in any.

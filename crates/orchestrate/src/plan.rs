@@ -45,7 +45,9 @@ pub(crate) fn usual_model() -> Tier {
 
 impl Plan {
     pub fn load(project: &Project, task: &Task) -> Result<Option<Self>> {
-        let Some(text) = project.ai_dir().read_text(&name(project, task)?)? else { return Ok(None) };
+        let Some(text) = project.ai_dir().read_text(&name(project, task)?)? else {
+            return Ok(None);
+        };
         let path = Self::path(project, task)?;
         Self::parse(&text).map(Some).with_context(|| path.display().to_string())
     }

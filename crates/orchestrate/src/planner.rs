@@ -8,7 +8,7 @@ use runecho_exec::Deadline;
 use runecho_model::Request;
 use runecho_provenance::Progress;
 use runecho_session::headless::{Assignment, Ending, Limits};
-use runecho_task::{Task, Involvement};
+use runecho_task::{Involvement, Task};
 use runecho_workspace::config::Provider;
 use serde_json::Value;
 

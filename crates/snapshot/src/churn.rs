@@ -42,8 +42,8 @@ impl Churn {
     pub fn headline(project: &Project, private: &PathSet) -> Result<Option<String>> {
         let ai_dir = project.ai_dir();
         // The kept line may name a path that has become private since.
-        let is_due =
-            !private.is_empty() || ai_dir.modified(layout::CHURN) < ai_dir.modified(layout::HISTORY);
+        let is_due = !private.is_empty()
+            || ai_dir.modified(layout::CHURN) < ai_dir.modified(layout::HISTORY);
         if is_due && let Some(history) = History::open_existing(project)? {
             let churn = Self::of(&history.without(private), Self::SNAPSHOTS, Self::MIN_CHANGES)?;
             let name = |it: &Hotspot| {

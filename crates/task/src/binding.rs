@@ -72,7 +72,8 @@ impl Bindings {
         let all = Numbering::correct(project, all);
         // A contract that is left over does not claim a session that turns to other tasks only.
         let has_started_any = all.iter().any(|it| it.involvement == Involvement::Started);
-        let is_taken_up = |id| all.iter().any(|it| it.involvement != Involvement::Contracted && it.task_id == id);
+        let is_taken_up =
+            |id| all.iter().any(|it| it.involvement != Involvement::Contracted && it.task_id == id);
         let kept = all.iter().filter(|it| !has_started_any || is_taken_up(it.task_id.as_str()));
         Ok(Self(kept.cloned().collect()))
     }
@@ -125,7 +126,9 @@ impl Bindings {
         }
         turns.dedup_by(|later, earlier| later.task_id == earlier.task_id);
         if turns.is_empty() {
-            turns.extend(self.0.iter().min_by_key(|it| it.involvement != Involvement::Verified).cloned());
+            turns.extend(
+                self.0.iter().min_by_key(|it| it.involvement != Involvement::Verified).cloned(),
+            );
         }
         turns
     }

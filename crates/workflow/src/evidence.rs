@@ -8,7 +8,7 @@ use runecho_contract::{private_work, session_tasks, trust};
 use runecho_domain::{Binding, Evidence, Front, Rung, Verdict, Verifier};
 use runecho_exec::git::runner::Runner;
 use runecho_privacy::redact;
-use runecho_task::{Event, Ledger, Task, Involvement, VerifyResult};
+use runecho_task::{Event, Involvement, Ledger, Task, VerifyResult};
 use runecho_workspace::Workspace;
 use runecho_workspace::markdown::fence_for;
 

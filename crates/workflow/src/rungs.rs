@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, bail, ensure};
 use runecho_contract::session_tasks;
 use runecho_domain::{Binding, Board, Evidence, GateKind, Gates, Mark, Rung, Verdict, Verifier};
-use runecho_task::{Event, Ledger, State, Task, Involvement};
+use runecho_task::{Event, Involvement, Ledger, State, Task};
 use runecho_workspace::Workspace;
 use serde::Serialize;
 
@@ -57,7 +57,11 @@ pub fn climb(
     Ledger::update(workspace.project(), |ledger| ledger.advance(id, Event::Start, None))?;
     gates::pass_gates(workspace, task, Step::Climb)?;
     Ok(Climbed {
-        task: session_tasks::bound(workspace, items::mirror_rung(workspace, id)?, Involvement::Updated)?,
+        task: session_tasks::bound(
+            workspace,
+            items::mirror_rung(workspace, id)?,
+            Involvement::Updated,
+        )?,
         evidence: Some(evidence),
     })
 }
@@ -71,8 +75,9 @@ pub(crate) fn finish_in_domain(workspace: &Workspace, task: &Task, proof: Proof)
     );
     check_not_blocked(task)?;
     let board = Board::open(workspace, &ledger)?;
-    let standing =
-        board.ladder_position(task)?.with_context(|| format!("task {id} has just left its domain"))?;
+    let standing = board
+        .ladder_position(task)?
+        .with_context(|| format!("task {id} has just left its domain"))?;
     let binding = standing.binding;
     let highest_tried =
         if standing.has_failed { standing.passed } else { standing.passed.saturating_sub(1) };

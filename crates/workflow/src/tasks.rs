@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use anyhow::{Result, bail, ensure};
 use runecho_contract::{Contract, permission, private_work, session_tasks, trust};
 use runecho_domain::Board;
-use runecho_task::{Change, Ledger, Status, Task, Involvement, VerifyResult};
+use runecho_task::{Change, Involvement, Ledger, Status, Task, VerifyResult};
 use runecho_workspace::{SessionId, Workspace};
 
 use crate::gates::{self, Step};

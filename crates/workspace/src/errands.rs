@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::{Project, SessionId, AiDir, file, layout};
+use crate::{AiDir, Project, SessionId, file, layout};
 
 /// One session's errands of one kind, oldest first.
 ///

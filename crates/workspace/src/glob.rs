@@ -69,7 +69,9 @@ impl PathSet {
                         .compile_matcher(),
                 );
             }
-            if !entry.is_empty() { set.prefixes.push(path); }
+            if !entry.is_empty() {
+                set.prefixes.push(path);
+            }
         }
         Ok(set)
     }

@@ -8,7 +8,7 @@ use fs_err::OpenOptions;
 use runecho_exec::git::layout::WorkTree;
 
 use crate::file::{self, Durability, Lock, Replacement, SHARED_MODE};
-use crate::layout::{GENERATED, SCRATCH, AI_DIR};
+use crate::layout::{AI_DIR, GENERATED, SCRATCH};
 
 const GITIGNORE: &str = ".gitignore";
 const HEADER: &str = "# Files that RunEcho generates.";

@@ -4,6 +4,7 @@
 //! folder only through [`AiDir`], which ignores generated files before it creates them and never
 //! follows a link that a repository ships. They reach the per-user state only through [`State`].
 
+mod ai_dir;
 pub mod cache;
 pub mod config;
 pub mod digest;
@@ -25,7 +26,6 @@ pub mod regenerated;
 mod session_id;
 mod stash;
 pub mod state;
-mod ai_dir;
 mod stored_path;
 pub mod text;
 pub mod tool_call;
@@ -33,6 +33,7 @@ pub mod transcript;
 mod workspace;
 pub mod yaml;
 
+pub use ai_dir::AiDir;
 pub use env::Environment;
 pub use errands::Errands;
 pub use file::{Durability, Lock};
@@ -43,6 +44,5 @@ pub use project::{Project, RootSearch};
 pub use records::{Fault, HookRun, Signal, now, rounded, today};
 pub use session_id::SessionId;
 pub use state::State;
-pub use ai_dir::AiDir;
 pub use stored_path::StoredPath;
 pub use workspace::{AgentThread, Workspace};

@@ -59,9 +59,10 @@ impl Project {
         let home = search.home.and_then(|home| home.canonicalize().ok());
         let is_too_wide = |dir: &Path| dir.parent().is_none() || Some(dir) == home.as_deref();
         let mut candidates = start.ancestors().take_while(|dir| !is_too_wide(dir));
-        let root = candidates
-            .find(|dir| git::is_repository(dir) || has_state(dir))
-            .or_else(|| if !is_too_wide(&start) && has_manifest(&start) { Some(&start) } else { None })?;
+        let root =
+            candidates.find(|dir| git::is_repository(dir) || has_state(dir)).or_else(|| {
+                if !is_too_wide(&start) && has_manifest(&start) { Some(&start) } else { None }
+            })?;
         Some(Self::new(linked_worktree(root, search.cwd).unwrap_or_else(|| root.to_owned())))
     }
 

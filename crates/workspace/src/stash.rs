@@ -13,7 +13,7 @@ use runecho_exec::git::layout::WorkTree;
 use runecho_exec::git::runner::Runner;
 
 use crate::folder_id::folder_id;
-use crate::layout::{HANDOFF, LASTING_MARK, SCRATCH, AI_DIR, TASK_CORE};
+use crate::layout::{AI_DIR, HANDOFF, LASTING_MARK, SCRATCH, TASK_CORE};
 
 const GIT_PATIENCE: Duration = Duration::from_secs(1);
 /// The file beside a stand-in that has git's last answer, and the list of stashes that it was for.

@@ -41,7 +41,10 @@ pub fn parse_loosely<T: DeserializeOwned>(text: &str, schema: &Schema<'_>) -> Re
         merged.apply_merge().ok()?;
         let mut document = serde_json::to_value(merged).ok()?;
         let differs = keys::respell(&mut document, schema) || text.contains("<<:");
-        if !differs { return None; } parse(&to_string(&document).ok()?).ok()
+        if !differs {
+            return None;
+        }
+        parse(&to_string(&document).ok()?).ok()
     };
     rewritten().map_or_else(|| parse(text), Ok)
 }

@@ -122,8 +122,8 @@ impl<'a> Window<'a> {
         if self.session.is_some() {
             let is_accepted = self.hook("session-end", json!({})).is_some_and(|it| it.is_null());
             if is_accepted {
- self.session().acknowledge();
-}
+                self.session().acknowledge();
+            }
             self.lose_host();
         }
     }
@@ -132,7 +132,8 @@ impl<'a> Window<'a> {
         let id = self.mark("session");
         let transcript = Transcript::at(self.transcripts.join(format!("{id}.jsonl")));
         let host = Command::new("cat").stdin(Stdio::piped()).spawn().unwrap();
-        self.session = Some(Session { id, transcript, host, turns: (0, 0), is_owed_a_handoff: false });
+        self.session =
+            Some(Session { id, transcript, host, turns: (0, 0), is_owed_a_handoff: false });
         self.hook("constraint-reinjector", json!({"source": "startup"}));
         self.prompt();
     }
@@ -152,8 +153,8 @@ impl<'a> Window<'a> {
         // Trouble is told only once, so on a full disk silence promises nothing.
         let is_accepted = reply.is_some_and(|it| !it.to_string().contains("hook failed"));
         if is_accepted && self.weather.disk() != Disk::Full {
- self.session().acknowledge();
-}
+            self.session().acknowledge();
+        }
     }
 
     fn stop(&mut self) {

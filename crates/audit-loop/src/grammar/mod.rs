@@ -23,7 +23,7 @@ use serde::Serialize;
 pub(crate) use self::artifact::Artifact;
 pub(crate) use self::backlog::{Backlog, Certificate, Class, Section, Severity, Task};
 pub(crate) use self::battery::{Battery, Claim};
-pub(crate) use self::journal::{JournalEntry, Journal, Kind, Status, Verdict};
+pub(crate) use self::journal::{Journal, JournalEntry, Kind, Status, Verdict};
 pub(crate) use self::plan::{Mode, Plan, Row, Sweep, Verify};
 
 pub(crate) const PLAN: &str = "PLAN.md";

@@ -11,7 +11,7 @@ use serde::Serialize;
 use crate::EVALUATOR_AGENT;
 use crate::evidence::{Evidence, Filed, GitFacts};
 use crate::grammar::{
-    BACKLOG, Certificate, Class, JournalEntry, JOURNAL, Kind, PLAN, Problem, Severity, Sweep, Task,
+    BACKLOG, Certificate, Class, JOURNAL, JournalEntry, Kind, PLAN, Problem, Severity, Sweep, Task,
     Verdict, Verify, is_hash, quoted,
 };
 use crate::memory::Memory;

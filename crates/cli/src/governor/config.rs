@@ -25,7 +25,8 @@ pub(super) fn run(env: &Environment, json: bool) -> Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     let header = ["SETTING", "VALUE", "FROM"].map(str::to_owned);
-    let row = |entry: &SettingValue| [entry.key.clone(), entry.shown_value(), entry.source.to_string()];
+    let row =
+        |entry: &SettingValue| [entry.key.clone(), entry.shown_value(), entry.source.to_string()];
     say(table([header].into_iter().chain(config.entries().iter().map(row))))?;
     note(format_args!("\nuser:    {}\nproject: {}", user_file.display(), project_file.display()));
     for entry in &config.untrusted {

@@ -23,8 +23,7 @@ pub(super) fn validate(env: &Environment, args: &Args) -> Result<()> {
     let text = input::lossy_text(&args.text)?;
     let index = args.ir.as_ref().map(std::path::absolute).transpose()?;
     // An index that lies in a project is checked with that project's files.
-    let state =
-        index.as_deref().and_then(Path::parent).filter(|it| it.ends_with(layout::AI_DIR));
+    let state = index.as_deref().and_then(Path::parent).filter(|it| it.ends_with(layout::AI_DIR));
     let workspace = Workspace::for_command(env, state.and_then(Path::parent))?;
     let project = workspace.project();
     let index = index.map_or_else(|| project.ai_dir().readable(layout::INDEX), Ok)?;

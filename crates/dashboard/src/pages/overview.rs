@@ -15,7 +15,7 @@ use runecho_workspace::text::counted;
 use super::Page;
 use crate::charts::{self, Bar, COLOURS, Columns, Stack};
 use crate::view::View;
-use crate::widgets::{Tile, Tone, Width, badge, empty, prose, standing, tiles};
+use crate::widgets::{Tile, Tone, Width, badge, empty, prose, state_badge, tiles};
 
 pub(super) const PAGE: Page = Page {
     path: "/",
@@ -225,7 +225,7 @@ fn open_tasks(view: &View<'_>) -> Result<Markup> {
     Ok(html! {
         ul.rows {
             @for task in open.iter().take(LISTED_TASKS) {
-                @let (tone, label) = standing(task, ready.contains(&task.id));
+                @let (tone, label) = state_badge(task, ready.contains(&task.id));
                 li { span { (view.task_title(task)) } (badge(tone, label)) }
             }
         }

@@ -78,9 +78,8 @@ fn subject(view: &View<'_>, id: &str) -> Option<String> {
         return Some(WITHHELD.to_owned());
     }
     let name = handoff::archive_name(&id.parse().ok()?);
-    let read = |state: &runecho_workspace::AiDir| {
-        HandoffFile::read(&state.readable(&name).ok()?).ok()?
-    };
+    let read =
+        |state: &runecho_workspace::AiDir| HandoffFile::read(&state.readable(&name).ok()?).ok()?;
     let handoff = read(view.workspace.project().ai_dir())
         .or_else(|| read(view.workspace.project().records()))?
         .handoff;

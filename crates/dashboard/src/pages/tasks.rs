@@ -12,7 +12,7 @@ use runecho_workspace::text::counted;
 use super::{Page, Screen};
 use crate::charts::{self, Edge, MAX_NODES, Node};
 use crate::view::View;
-use crate::widgets::{Tone, Width, badge, empty, facts, standing, table, verify_badge};
+use crate::widgets::{Tone, Width, badge, empty, facts, state_badge, table, verify_badge};
 
 pub(super) const PAGE: Page = Page {
     path: "/tasks",
@@ -51,7 +51,7 @@ fn list(view: &View<'_>, ledger: &Ledger) -> Result<Markup> {
     let ready = ready(ledger);
     let dearest = summaries.iter().map(|it| it.total_cost).fold(0.0, f64::max);
     let row = |Summary { task, session_count, total_cost }: &Summary| {
-        let (tone, label) = standing(task, ready.contains(&*task.id));
+        let (tone, label) = state_badge(task, ready.contains(&*task.id));
         [
             view.task_title(task),
             badge(tone, label),
@@ -98,7 +98,7 @@ fn dependencies(view: &View<'_>, ledger: &Ledger, wanted: impl Fn(&str, &str) ->
 }
 
 fn node<'a>(view: &View<'_>, task: &'a Task, ready: &HashSet<&str>) -> Node<'a> {
-    let (tone, label) = standing(task, ready.contains(&*task.id));
+    let (tone, label) = state_badge(task, ready.contains(&*task.id));
     Node {
         id: &task.id,
         caption: format!("#{} · {label}", view.text(&task.id, 20)),
@@ -121,7 +121,7 @@ fn detail(view: &View<'_>, id: &str) -> Option<Screen> {
         });
     };
     let task = ledger.get(id).ok()?;
-    let (tone, label) = standing(task, ready(ledger).contains(&*task.id));
+    let (tone, label) = state_badge(task, ready(ledger).contains(&*task.id));
     let provenance = match runecho_provenance::export(view.workspace.project(), id) {
         Ok(export) => html! {
             (view.panel(Width::Half, "Provenance", Ok(timeline(view, &export))))

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::subagent::{self, Situation, Why};
 use super::turn::{approved_pipeline, report_opus_blocked};
-use super::{JournalLine, Journal, MissingModels, ModelRequests, Personas, Route, Spawn};
+use super::{Journal, JournalLine, MissingModels, ModelRequests, Personas, Route, Spawn};
 use crate::metering::BudgetStatus;
 
 /// The agent's call to start a subagent.

@@ -21,7 +21,7 @@ pub(crate) use self::missing::note_missing_model;
 pub use self::turn::{approved_pipeline, route_prompt, steer_prompt};
 pub use crate::classifier::Route;
 pub use approval::ModelRequests;
-pub use journal::{JournalLine, Journal, Routing, Spawn, Turn};
+pub use journal::{Journal, JournalLine, Routing, Spawn, Turn};
 pub use missing::{MissingModels, RETRY_AFTER_DAYS};
 pub use persona::Personas;
 pub use remote::Failure;

@@ -9,7 +9,7 @@ use runecho_workspace::config::RoutingMode;
 use runecho_workspace::{Messages, Signal, Workspace, rounded};
 
 use super::steer::{self, Switch, Thread};
-use super::{JournalLine, Journal, MissingModels, ModelRequests, Route, Turn};
+use super::{Journal, JournalLine, MissingModels, ModelRequests, Route, Turn};
 use crate::Budget;
 use crate::metering::{BudgetStatus, Metered};
 use crate::pipeline::{self, Pipeline};

@@ -14,7 +14,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use rayon::prelude::*;
 use runecho_exec::platform::FileExt;
-use runecho_workspace::{Durability, AiDir, layout};
+use runecho_workspace::{AiDir, Durability, layout};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::terms::{self, TermId};

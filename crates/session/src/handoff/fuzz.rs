@@ -56,7 +56,8 @@ fn handoffs() {
             let saved = save_over(&handoff);
             handoff = Handoff::parse(&saved);
             assert_eq!(handoff.yaml_error, None, "{saved}");
-            let sections = if is_by_hand { &first.sections[..] } else { &[] }; let lines = sections.iter().flat_map(|it| &it.lines);
+            let sections = if is_by_hand { &first.sections[..] } else { &[] };
+            let lines = sections.iter().flat_map(|it| &it.lines);
             for line in lines {
                 assert!(saved.contains(line.trim()), "{line:?} is not in:\n{saved}");
             }

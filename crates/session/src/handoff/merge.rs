@@ -86,8 +86,8 @@ pub(super) fn merge(draft: &Draft, sources: &[Earlier<'_>]) -> Handoff {
     }
     // With nothing better to go on, a writer's first step is the intent.
     let first_step = authored.section(section::NEXT_STEPS).and_then(|steps| steps.items().next());
-    if let Some(step) =
-        first_step && values[key::INTENT].as_str() == draft.filler.as_deref()
+    if let Some(step) = first_step
+        && values[key::INTENT].as_str() == draft.filler.as_deref()
     {
         values[key::INTENT] = step.into();
     }

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Result, bail};
 use jiff::Timestamp;
 use runecho_workspace::file::{PRIVATE_MODE, Replacement, if_present};
-use runecho_workspace::{Durability, Project, SessionId, AiDir, digest, layout};
+use runecho_workspace::{AiDir, Durability, Project, SessionId, digest, layout};
 
 use super::merge::{Earlier, Share, merge};
 use super::{Draft, Handoff, HandoffFile};
@@ -65,7 +65,8 @@ fn try_to_save(
             let owner = current.handoff.generated_for();
             let is_as_found =
                 owner.is_some() && start.is_some_and(|it| it.handoff.generated_for() == owner);
-            let edited = if is_as_found { None } else { Some(current) }; for outgoing in start.into_iter().chain(edited) {
+            let edited = if is_as_found { None } else { Some(current) };
+            for outgoing in start.into_iter().chain(edited) {
                 preserve(ai_dir, outgoing)?;
             }
             // An agent that is asked for a handoff writes the whole file anew, notes or no notes.
@@ -80,7 +81,11 @@ fn try_to_save(
         Some(_) => return archive_only().map(|_| Some(Saved::Archived)),
     };
     let merged = current.as_ref().map(|file| file.text.as_str());
-    Ok(if ai_dir.replace_text(layout::HANDOFF, merged, &text)? { Some(Saved::Current) } else { None })
+    Ok(if ai_dir.replace_text(layout::HANDOFF, merged, &text)? {
+        Some(Saved::Current)
+    } else {
+        None
+    })
 }
 
 /// Keeps `draft` in the archive alone. That is the main checkout's, since a worktree is removed.

@@ -118,7 +118,8 @@ fn outlook(reply: &str) -> Vec<String> {
             Some(_) => {}
             None => {
                 in_outlook = introduces_outlook(&plain);
-                let inline = if lowercase.starts_with("next") { plain.split_once(": ") } else { None };
+                let inline =
+                    if lowercase.starts_with("next") { plain.split_once(": ") } else { None };
                 steps.extend(inline.map(|(_, step)| step.to_owned()));
             }
         }

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 use runecho_workspace::file::MAX_TEXT_BYTES;
-use runecho_workspace::{Durability, Project, AiDir, digest, keys, layout};
+use runecho_workspace::{AiDir, Durability, Project, digest, keys, layout};
 
 use super::conflict::{self, Conflict};
 use super::merge::{MergeReport, merge};

@@ -25,7 +25,7 @@ pub use breakdown::{Breakdown, Planned, story};
 pub use design::{Claim, Design};
 pub use documents::{Created, Documents};
 pub use facts::{Facts, NamedCommand};
-pub use goals::{GoalEntry, EntryKind, Goals};
+pub use goals::{EntryKind, GoalEntry, Goals};
 pub use memory::Note;
 pub use milestone::{Feature, Milestone};
 pub use problem::Problem;

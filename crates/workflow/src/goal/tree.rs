@@ -15,7 +15,7 @@ use serde::Serialize;
 
 use crate::goal::breakdown::milestone_of;
 use crate::goal::markdown::folded;
-use crate::goal::{Documents, GoalEntry, EntryKind, Milestone};
+use crate::goal::{Documents, EntryKind, GoalEntry, Milestone};
 
 #[derive(Debug, Serialize)]
 pub struct Tree {

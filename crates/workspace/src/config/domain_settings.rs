@@ -23,7 +23,9 @@ const ALWAYS_PRIVATE: [&str; 2] = ["/USER/", "/.ai/private/"];
 impl DomainSettings {
     /// Globs for the paths that are at least PRIVATE. With domains off there are none.
     pub fn private_paths(&self) -> impl Iterator<Item = &str> {
-        let (always, further): (&[&str], &[String]) = if self.enabled { (&ALWAYS_PRIVATE, &self.private) } else { (&[], &[]) }; always.iter().copied().chain(further.iter().map(String::as_str))
+        let (always, further): (&[&str], &[String]) =
+            if self.enabled { (&ALWAYS_PRIVATE, &self.private) } else { (&[], &[]) };
+        always.iter().copied().chain(further.iter().map(String::as_str))
     }
 
     /// Returns the private paths as a set.

@@ -384,7 +384,8 @@ fn with_leaf(settings: &Settings, leaf: &Leaf) -> Result<Settings> {
 
 fn place(document: &mut Value, leaf: &Leaf) -> Result<()> {
     for (keys, blank) in OPEN_SECTIONS {
-        if let Some(name) = leaf.keys.get(keys.len()) && leaf.keys[..keys.len()] == *keys
+        if let Some(name) = leaf.keys.get(keys.len())
+            && leaf.keys[..keys.len()] == *keys
             && let Some(section) =
                 keys.iter().fold(&mut *document, |it, key| &mut it[key]).as_object_mut()
         {

@@ -192,7 +192,11 @@ impl TryFrom<Vec<f64>> for Levels {
     fn try_from(levels: Vec<f64>) -> Result<Self, Self::Error> {
         let is_valid =
             levels.is_empty() || levels.len() == 3 && levels[0] > 0.0 && levels.is_sorted();
-        if is_valid { Ok(Self(levels)) } else { Err("expected three rising numbers, or [] for none") }
+        if is_valid {
+            Ok(Self(levels))
+        } else {
+            Err("expected three rising numbers, or [] for none")
+        }
     }
 }
 

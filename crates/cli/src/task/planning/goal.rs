@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use runecho_task::Ledger;
-use runecho_workflow::goal::{GoalEntry, EntryKind, Facts};
+use runecho_workflow::goal::{EntryKind, Facts, GoalEntry};
 
 use super::Planner;
 use crate::terminal::{table, warn};

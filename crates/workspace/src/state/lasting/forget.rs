@@ -13,7 +13,7 @@ use crate::file::{self, Durability, PRIVATE_MODE, Replacement, if_present};
 use crate::layout::{self, LASTING_LOGS};
 use crate::state::catalog::Folder;
 use crate::state::{ProjectFile, SessionFile, UserFile};
-use crate::{Lock, Project, SessionId, AiDir, digest, log};
+use crate::{AiDir, Lock, Project, SessionId, digest, log};
 
 /// The folders in which a file's name has its session's id.
 const NAMED_AFTER_SESSIONS: [&str; 5] = [
@@ -240,7 +240,7 @@ impl Forgetting {
 
     /// Returns each work tree's `.ai/`, and each that is in a lasting copy.
     fn folders(&self) -> Result<Vec<AiDir>> {
-        let mut folders: Vec<_> = self.work_trees.iter().map(|it| it.state().clone()).collect();
+        let mut folders: Vec<_> = self.work_trees.iter().map(|it| it.ai_dir().clone()).collect();
         for copy in &self.copies {
             for part in fs_err::read_dir(copy)? {
                 let part = part?.path();

@@ -24,7 +24,7 @@ use super::file::make_folder;
 use super::{StateFile, UserFile};
 use crate::file::if_present;
 use crate::folder_id::folder_id;
-use crate::{Durability, Lock, Project, State, AiDir, StoredPath, layout, stash};
+use crate::{AiDir, Durability, Lock, Project, State, StoredPath, layout, stash};
 
 /// The lasting copy of one project's records, as one of its work trees uses it.
 #[derive(Debug, Clone)]
