@@ -1,4 +1,4 @@
-#!/usr/bin/env bash
+#!/bin/sh
 # RunEcho wrapper. `ai-governor install --apply` fills in the folder and undoes any other change.
 bin_dir=@BIN_DIR@
 [ ! -x "$bin_dir/ai-governor" ] || exec "$bin_dir/ai-governor" hook scope-guard

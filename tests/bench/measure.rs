@@ -44,10 +44,8 @@ impl Bench {
 
     /// An installed wrapper, run by bash.
     pub(crate) fn hook(&self, name: &str, project: &Path) -> Command {
-        let mut command = self.command("/bin/bash");
-        command
-            .arg(self.path(&format!(".claude/hooks/{name}.sh")))
-            .env("CLAUDE_PROJECT_DIR", project);
+        let mut command = self.command(self.path(&format!(".claude/hooks/{name}.sh")));
+        command.env("CLAUDE_PROJECT_DIR", project);
         command
     }
 

@@ -48,7 +48,8 @@ fn sources(folder: &Path) -> Vec<(PathBuf, String)> {
 fn files_with(words: &[&str]) -> Vec<String> {
     let crates = checkout("crates");
     let files = sources(&crates).into_iter().filter(|(path, text)| {
-        !path.iter().any(|it| it == "examples") && words.iter().any(|word| text.contains(word))
+        !path.iter().any(|it| it == "examples" || it == "build.rs")
+            && words.iter().any(|word| text.contains(word))
     });
     let name = |(path, _): (PathBuf, _)| path.strip_prefix(&crates).unwrap().display().to_string();
     files.map(name).collect::<BTreeSet<_>>().into_iter().collect()
@@ -69,13 +70,14 @@ fn a_crate_uses_only_those_before_it_in_the_table() {
 }
 
 #[test]
-fn only_ai_ir_holds_the_grammars_of_the_indexed_languages() {
+fn only_ai_ir_holds_the_grammars() {
     for name in documented_order() {
         let used = dependencies(&checkout("crates").join(&name), &["dependencies"]);
         assert!(!used.iter().any(|it| it == "runecho-syntax"), "{name} uses syntax");
     }
     // Each is a rule that tree-sitter makes up for a repetition, so no other code names it.
     let rules = [
+        ("bash", "case_statement_repeat1"),
         ("Go", "expression_switch_statement_repeat1"),
         ("Java", "annotation_type_body_repeat1"),
         ("JavaScript", "template_string_repeat1"),

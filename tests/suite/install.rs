@@ -55,7 +55,7 @@ fn a_preview_and_a_second_run_change_nothing_and_uninstall_is_the_way_back() {
         let before = files(&sandbox);
         assert_has!(
             sandbox.run(&["ai-governor", "install"]).ok(),
-            "+ Stop: bash ~/.claude/hooks/stop-checkpoint.sh"
+            "+ Stop: ~/.claude/hooks/stop-checkpoint.sh"
         );
         assert_eq!(files(&sandbox), before);
 
@@ -150,18 +150,18 @@ fn the_go_release_is_replaced_and_its_checkout_is_not_written() {
     }
     apply(&sandbox, "install").ok();
     insta::assert_snapshot!(commands(&sandbox).join("\n"), @"
-    PostModelSwitch: bash ~/.claude/hooks/constraint-reinjector.sh
-    PostToolBatch: bash ~/.claude/hooks/context-pressure.sh
-    PreCompact: bash ~/.claude/hooks/pre-compact-snapshot.sh
-    PreSkillShellCommand: bash ~/.claude/hooks/destructive-bash-guard.sh
-    PreToolUse: bash ~/.claude/hooks/destructive-bash-guard.sh
-    PreToolUse: bash ~/.claude/hooks/model-enforcer.sh
-    PreToolUse: bash ~/.claude/hooks/scope-guard.sh
-    SessionEnd: bash ~/.claude/hooks/session-end.sh
-    SessionStart: bash ~/.claude/hooks/constraint-reinjector.sh
+    PostModelSwitch: ~/.claude/hooks/constraint-reinjector.sh
+    PostToolBatch: ~/.claude/hooks/context-pressure.sh
+    PreCompact: ~/.claude/hooks/pre-compact-snapshot.sh
+    PreSkillShellCommand: ~/.claude/hooks/destructive-bash-guard.sh
+    PreToolUse: ~/.claude/hooks/destructive-bash-guard.sh
+    PreToolUse: ~/.claude/hooks/model-enforcer.sh
+    PreToolUse: ~/.claude/hooks/scope-guard.sh
+    SessionEnd: ~/.claude/hooks/session-end.sh
+    SessionStart: ~/.claude/hooks/constraint-reinjector.sh
     SessionStart: bash ~/.claude/hooks/mine.sh
-    Stop: bash ~/.claude/hooks/stop-checkpoint.sh
-    UserPromptSubmit: bash ~/.claude/hooks/session-governor.sh
+    Stop: ~/.claude/hooks/stop-checkpoint.sh
+    UserPromptSubmit: ~/.claude/hooks/session-governor.sh
     ");
     assert_eq!(sandbox.read("../old/hooks/session-governor.sh"), "old");
     assert!(!sandbox.config.join("hooks/session-governor.sh").is_symlink());
@@ -337,4 +337,15 @@ fn doctor_finds_managed_settings_a_refusing_git_and_opencode_2() {
     sandbox.set_env("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1");
     let findings = sandbox.run(&["ai-governor", "doctor", "--host", "both"]).failed(1);
     assert_has!(findings, "allowManagedHooksOnly", "safe.directory", "opencode 2");
+}
+
+#[test]
+fn a_wrapper_that_is_not_executable_is_reported_and_put_right() {
+    let sandbox = Sandbox::new();
+    sandbox.run(&["ai-governor", "install", "--apply"]).ok();
+    sandbox.run(&["chmod", "-x", "../.claude/hooks/scope-guard.sh"]).ok();
+    let examined = sandbox.run(&["ai-governor", "doctor"]);
+    assert_eq!(examined.code, Some(1), "{}", examined.stdout);
+    sandbox.run(&["ai-governor", "install", "--apply"]).ok();
+    sandbox.run(&["test", "-x", "../.claude/hooks/scope-guard.sh"]).ok();
 }

@@ -30,7 +30,9 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+use runecho_exec::Deadline;
 use runecho_exec::git::Listing;
+use runecho_ir::Parser;
 use runecho_workspace::config::GuardSettings;
 use runecho_workspace::{Project, Workspace};
 use serde::Serialize;
@@ -39,6 +41,7 @@ use crate::act::Act;
 use crate::rules::Rule;
 use crate::rules::audit_run::RunRules;
 use crate::scope_lock::ScopeLock;
+use crate::shell::Unreadable;
 use crate::surroundings::Surroundings;
 use crate::target::Target;
 pub use runecho_workspace::config::Verdict;
@@ -51,10 +54,12 @@ pub use crate::steps::Step;
 pub use crate::sweep::Sweep;
 
 /// The judge of one session's commands and file accesses. It can only be made from a [`Workspace`].
-#[derive(Debug)]
 pub struct Guard<'a> {
     around: Surroundings,
     settings: &'a GuardSettings,
+    /// The parser for the rare command that brush rejects.
+    parser: Parser<'a>,
+    deadline: Deadline,
     /// Present while the session has an audit loop running.
     run: Option<RunRules>,
     /// The file to which a session that does private work writes its handoff.
@@ -87,6 +92,8 @@ impl<'a> Guard<'a> {
         Ok(Self {
             around: Surroundings::new(workspace, cwd)?,
             settings: &workspace.settings().guard,
+            parser: Parser::worker(workspace),
+            deadline: workspace.deadline(),
             run: workspace.audit_loop_project().as_ref().map(RunRules::of),
             private_handoff: None,
             lock: OnceCell::new(),
@@ -114,14 +121,14 @@ impl<'a> Guard<'a> {
         if !self.settings.commands && self.around.sensitive.is_none() {
             return None;
         }
-        let (acts, unreadable) = trace::trace(command, &self.around);
+        let (acts, unreadable) = self.trace(command);
         let doubt = unreadable.map(|why| Finding::not_understood(why.describe()));
         self.strictest(acts.iter().flat_map(|act| self.findings(act)).chain(doubt))
     }
 
     /// Returns each program that `command` would run.
     pub fn steps(&self, command: &str) -> Vec<Step> {
-        let (acts, _) = trace::trace(command, &self.around);
+        let (acts, _) = self.trace(command);
         steps::of(&acts, self.around.root().unwrap_or(&self.around.cwd))
     }
 
@@ -132,6 +139,12 @@ impl<'a> Guard<'a> {
         }
         let act = Act::Write(Target::at(self.around.cwd.join(path)));
         self.strictest(self.findings(&act).into_iter())
+    }
+
+    fn trace(&self, command: &str) -> (Vec<Act>, Option<Unreadable>) {
+        // Without an answer from `ai-ir`, the command is not understood, and so the user is asked.
+        let fallback = |script: &str| self.parser.shell_tree(script, self.deadline).ok()?;
+        trace::trace(command, &self.around, &fallback)
     }
 
     fn findings(&self, act: &Act) -> Vec<Finding> {

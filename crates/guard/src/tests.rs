@@ -121,7 +121,8 @@ impl Fixture {
     }
 
     pub(crate) fn guard(&self) -> Guard<'_> {
-        let guard = Guard::new(&self.workspace).unwrap();
+        let parser = runecho_ir::Parser::Local(&runecho_syntax::TreeSitter);
+        let guard = Guard { parser, ..Guard::new(&self.workspace).unwrap() };
         if self.is_during_run { guard.during_audit_loop(self.workspace.project()) } else { guard }
     }
 

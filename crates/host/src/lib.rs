@@ -1,7 +1,7 @@
 //! All that differs between the hosts: their payloads and replies, transcripts, names, and installing.
 //!
 //! No other crate names a host's tools, variables or files. A host is a folder here that implements
-//! [`Host`], and a line in [`HOSTS`].
+//! [`Host`], and an entry in the list of hosts.
 
 pub mod claude;
 pub mod doctor;
@@ -24,8 +24,18 @@ pub use crate::event::{Event, HookCall, Origin, Outcome, Start, Stop};
 pub use crate::hook::Hook;
 use crate::install::{Extras, Plan};
 
-/// Every host that RunEcho supports. The first is the default.
-pub const HOSTS: [&dyn Host; 2] = [&claude::ClaudeCode, &opencode::Opencode];
+/// Declares the list of hosts in its two forms.
+macro_rules! hosts {
+    ($($host:expr),*) => {
+        /// Every host that RunEcho supports. The first is the default.
+        pub const HOSTS: [&dyn Host; [$(stringify!($host)),*].len()] = [$(&$host),*];
+
+        /// The read-only half of each host. A program that uses only these links no installer.
+        const HOST_FACTS: [&dyn HostFacts; HOSTS.len()] = [$(&$host),*];
+    };
+}
+
+hosts![claude::ClaudeCode, opencode::Opencode];
 
 /// What agents that are no host set for their commands, some of which they run on a pseudo-terminal.
 const OTHER_AGENTS_VARIABLES: [&str; 5] =
@@ -33,12 +43,6 @@ const OTHER_AGENTS_VARIABLES: [&str; 5] =
 
 /// A coding agent's program, which runs RunEcho from its hooks.
 pub trait Host: HostFacts {
-    /// Returns whether the environment shows that this host has started the process.
-    fn is_parent(&self, env: &Environment) -> bool;
-
-    /// Fills in what the host's variables say.
-    fn read_variables(&self, _env: &mut Environment) {}
-
     /// Reads the payload of one hook call.
     fn read_call(&self, hook: Hook, payload: &[u8]) -> Result<Box<dyn HookCall>>;
 
@@ -97,12 +101,12 @@ pub fn environment() -> Environment {
 /// Completes `env` with the hosts, and with what their variables say.
 pub fn with_hosts(mut env: Environment) -> Environment {
     // One host may have been started from another, and then the earlier in the list counts.
-    let mut hosts = HOSTS;
+    let mut hosts = HOST_FACTS;
     hosts.sort_by_key(|host| !host.is_parent(&env));
-    env.hosts = hosts.iter().map(|host| *host as &dyn HostFacts).collect();
+    env.hosts = hosts.to_vec();
     env.is_agent_session |= hosts[0].is_parent(&env)
         || OTHER_AGENTS_VARIABLES.iter().any(|name| env.variables.text(name).is_some());
-    for host in HOSTS {
+    for host in HOST_FACTS {
         host.read_variables(&mut env);
     }
     // All hosts share one state, so that a day's spending is counted once.

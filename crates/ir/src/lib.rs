@@ -15,6 +15,7 @@ mod parser;
 pub mod rank;
 mod references;
 mod role;
+mod shell_tree;
 mod source;
 mod walk;
 
@@ -29,5 +30,6 @@ pub use manifest::root_hash;
 pub use parser::{FileToParse, Grammars, Parser, Question, updated_root_hash};
 pub use references::{Link, Reference, Target, Texts};
 pub use role::Role;
+pub use shell_tree::{ShellNode, ShellTree};
 pub use source::{SkipReason, SourceFile, source_text};
 pub use walk::{Sources, source_filter};

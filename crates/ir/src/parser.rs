@@ -13,15 +13,18 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 
 use crate::source::Contents;
-use crate::{Codebase, Parsed, Reference, SourceFile, Symbol, Target, Texts};
+use crate::{Codebase, Parsed, Reference, ShellTree, SourceFile, Symbol, Target, Texts};
 
-/// The grammars of the indexed languages, which the `syntax` crate provides.
+/// The grammars of the indexed languages and of bash, which the `syntax` crate provides.
 pub trait Grammars: Sync {
     /// Returns what `text`, the source file at `path`, declares, unless the deadline comes first.
     fn parse(&self, path: &str, text: &[u8], deadline: Deadline) -> Option<Parsed>;
 
     /// Returns the references to each of `targets`, sorted by path and line.
     fn references(&self, texts: &Texts<'_>, targets: &[Target]) -> Vec<Vec<Reference>>;
+
+    /// Returns the syntax tree of a shell `script`, unless it has a syntax error.
+    fn shell_tree(&self, script: &str) -> Option<ShellTree>;
 }
 
 /// The means by which a program parses code.
@@ -42,6 +45,8 @@ pub enum Question {
     References { settings: IndexSettings, targets: Vec<Target> },
     /// Asks for the `root_hash` of the index, once it has been brought up to date.
     UpdatedRootHash { settings: IndexSettings },
+    /// Asks for the syntax tree of a shell script.
+    ShellTree(String),
 }
 
 /// A source file of the project or of a linked one.
@@ -66,6 +71,14 @@ impl<'a> Parser<'a> {
                 let (settings, targets) = (code.settings.clone(), targets.to_vec());
                 worker.ask(&Question::References { settings, targets }, Deadline::NEVER)
             }
+        }
+    }
+
+    /// Returns the syntax tree of a shell `script`, unless it has a syntax error.
+    pub fn shell_tree(&self, script: &str, deadline: Deadline) -> Result<Option<ShellTree>> {
+        match self {
+            Self::Local(grammars) => Ok(grammars.shell_tree(script)),
+            Self::Worker(worker) => worker.ask(&Question::ShellTree(script.to_owned()), deadline),
         }
     }
 
@@ -113,6 +126,7 @@ impl Question {
                 let code = Codebase::survey(project, &settings, Deadline::NEVER)?;
                 to_raw_value(&grammars.references(&code.texts(), &targets))?
             }
+            Self::ShellTree(script) => to_raw_value(&grammars.shell_tree(&script))?,
             Self::UpdatedRootHash { settings } => {
                 to_raw_value(&crate::update(project, &settings, grammars, &|_| ())?.root_hash)?
             }

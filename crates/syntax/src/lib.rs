@@ -1,4 +1,4 @@
-//! The tree-sitter grammars of the indexed languages, and the code that reads their trees.
+//! The tree-sitter grammars of the indexed languages and of bash, and the code that reads their trees.
 //!
 //! The grammars are large, so only `ai-ir` links this crate. Other programs reach it through
 //! [`runecho_ir::Parser`].
@@ -6,14 +6,15 @@
 mod languages;
 mod outline;
 mod references;
+mod shell;
 
 use runecho_exec::Deadline;
-use runecho_ir::{Grammars, Parsed, Reference, Target, Texts};
+use runecho_ir::{Grammars, Parsed, Reference, ShellTree, Target, Texts};
 
 use crate::languages::Grammar;
 pub use crate::languages::grammar_for;
 
-/// The grammars of all the indexed languages.
+/// All the grammars.
 pub struct TreeSitter;
 
 impl Grammars for TreeSitter {
@@ -23,6 +24,10 @@ impl Grammars for TreeSitter {
 
     fn references(&self, texts: &Texts<'_>, targets: &[Target]) -> Vec<Vec<Reference>> {
         references::references(texts, targets)
+    }
+
+    fn shell_tree(&self, script: &str) -> Option<ShellTree> {
+        shell::tree(script)
     }
 }
 

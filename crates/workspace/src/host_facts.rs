@@ -11,6 +11,12 @@ use crate::{Environment, Project, SessionId};
 pub trait HostFacts: Sync {
     fn profile(&self) -> &'static HostProfile;
 
+    /// Returns whether the environment shows that this host has started the process.
+    fn is_parent(&self, env: &Environment) -> bool;
+
+    /// Fills in what the host's variables say.
+    fn read_variables(&self, _env: &mut Environment) {}
+
     /// Returns the folder of the user's settings for this host.
     fn config_dir(&self, env: &Environment) -> Option<PathBuf>;
 

@@ -153,8 +153,12 @@ fn work_under_a_contract(sandbox: &Sandbox) {
          ai-task add Rename the shop --verify false
          ai-task update 3 done --force
          ai-task add Sell gift wrap
-         ai-task remove 4",
+         rm .ai/.runecho/last-task-id",
     );
+    // As after a merge with a clone that had given it a number which is taken.
+    let ledger = sandbox.read(".ai/tasks.json").replace(r#""id": "4""#, r#""id": "3""#);
+    sandbox.write(".ai/tasks.json", ledger.replace(r#""last_id": 4"#, r#""last_id": 3"#));
+    sandbox.script("ai-task remove 4");
 
     sandbox.begin("first", FEATURE);
     let stage = json!({"description": "stage survey", "prompt": "Read the cart"});
@@ -251,6 +255,7 @@ fn hold_work_back(sandbox: &Sandbox) {
 fn work_in_private(sandbox: &Sandbox) {
     sandbox.begin("private", "Look at the ferritin readings");
     sandbox.script("private: ai-task edit 9 --scope labs/");
+    write_core(sandbox, "private", "GOAL: compare the readings\n");
     sandbox.end("private");
 }
 

@@ -2,18 +2,14 @@
 
 use std::rc::Rc;
 
-use tree_sitter::{Node as Syntax, Parser};
+use runecho_ir::{ShellNode, ShellTree};
 
 use super::{Assignment, Lowering, Node, Parsed, Part, Redirect, Unreadable, Word};
 
 impl Lowering<'_> {
     pub(super) fn with_tree_sitter(self, text: &str) -> Parsed<Node> {
-        let mut parser = Parser::new();
-        parser
-            .set_language(&tree_sitter_bash::LANGUAGE.into())
-            .expect("the grammar matches the runtime");
-        let tree = parser.parse(text, None).filter(|tree| !tree.root_node().has_error());
-        Tree { lowering: self, text }.node(tree.ok_or(Unreadable::Syntax)?.root_node())
+        let ShellTree(nodes) = (self.fallback)(text).ok_or(Unreadable::Syntax)?;
+        Tree { lowering: self, text, nodes: &nodes }.node(nodes.first().ok_or(Unreadable::Syntax)?)
     }
 }
 
@@ -21,18 +17,20 @@ impl Lowering<'_> {
 struct Tree<'a> {
     lowering: Lowering<'a>,
     text: &'a str,
+    nodes: &'a [ShellNode],
 }
 
 impl<'a> Tree<'a> {
-    fn node(self, syntax: Syntax<'_>) -> Parsed<Node> {
+    fn node(self, syntax: &'a ShellNode) -> Parsed<Node> {
         let tree = Self { lowering: self.lowering.deeper()?, ..self };
-        let inner = || children(syntax).map(|child| tree.node(child)).collect::<Parsed<Vec<_>>>();
+        let inner =
+            || self.children(syntax).map(|child| tree.node(child)).collect::<Parsed<Vec<_>>>();
         let body = || {
-            syntax
-                .child_by_field_name("body")
+            self.in_field(syntax, "body")
+                .next()
                 .map_or(Ok(Node::Sequence(Vec::new())), |it| tree.node(it))
         };
-        Ok(match syntax.kind() {
+        Ok(match syntax.kind.as_str() {
             "command" | "declaration_command" => tree.command(syntax)?,
             "variable_assignment" => {
                 Node::Command { assignments: vec![tree.assignment(syntax)?], words: Vec::new() }
@@ -43,8 +41,8 @@ impl<'a> Tree<'a> {
                 body: Rc::new(body()?),
             },
             "for_statement" => {
-                let values = syntax
-                    .children_by_field_name("value", &mut syntax.walk())
+                let values = self
+                    .in_field(syntax, "value")
                     .map(|it| tree.word(it))
                     .collect::<Parsed<_>>()?;
                 Node::For {
@@ -66,10 +64,10 @@ impl<'a> Tree<'a> {
         })
     }
 
-    fn command(self, syntax: Syntax<'_>) -> Parsed<Node> {
+    fn command(self, syntax: &'a ShellNode) -> Parsed<Node> {
         let (mut assignments, mut words) = (Vec::new(), Vec::new());
-        for child in children(syntax).filter(|child| !child.kind().ends_with("_redirect")) {
-            if child.kind() == "variable_assignment" && words.is_empty() {
+        for child in self.children(syntax).filter(|child| !child.kind.ends_with("_redirect")) {
+            if child.kind == "variable_assignment" && words.is_empty() {
                 assignments.push(self.assignment(child)?);
             } else if self.text(child).contains('(') {
                 words.push(self.word(child)?);
@@ -80,9 +78,9 @@ impl<'a> Tree<'a> {
         self.redirected(Node::Command { assignments, words }, syntax)
     }
 
-    fn assignment(self, syntax: Syntax<'_>) -> Parsed<Assignment> {
+    fn assignment(self, syntax: &'a ShellNode) -> Parsed<Assignment> {
         let value =
-            syntax.child_by_field_name("value").map(|value| self.word(value)).transpose()?;
+            self.in_field(syntax, "value").next().map(|value| self.word(value)).transpose()?;
         Ok(Assignment {
             name: self.field(syntax, "name").to_owned(),
             values: vec![value.unwrap_or_default()],
@@ -90,16 +88,16 @@ impl<'a> Tree<'a> {
     }
 
     /// `node` under the redirections among the children of `syntax`.
-    fn redirected(self, node: Node, syntax: Syntax<'_>) -> Parsed<Node> {
+    fn redirected(self, node: Node, syntax: &'a ShellNode) -> Parsed<Node> {
         let (mut redirects, mut rest_of_line) = (Vec::new(), Vec::new());
         let mut pending: Vec<_> =
-            children(syntax).filter(|child| child.kind().ends_with("_redirect")).collect();
+            self.children(syntax).filter(|child| child.kind.ends_with("_redirect")).collect();
         while let Some(redirect) = pending.pop() {
             let operator = self.text(redirect).trim_start_matches(|c: char| c.is_ascii_digit());
-            if redirect.kind() != "heredoc_redirect" {
+            if redirect.kind != "heredoc_redirect" {
                 let mut words =
-                    children(redirect).filter(|child| child.kind() != "file_descriptor");
-                let Some(target) = words.next().filter(|target| target.kind() != "number") else {
+                    self.children(redirect).filter(|child| child.kind != "file_descriptor");
+                let Some(target) = words.next().filter(|target| target.kind != "number") else {
                     continue;
                 };
                 // tree-sitter gives a redirection the arguments that follow it.
@@ -118,8 +116,8 @@ impl<'a> Tree<'a> {
                 continue;
             }
             let mut expands = true;
-            for child in children(redirect) {
-                match child.kind() {
+            for child in self.children(redirect) {
+                match child.kind.as_str() {
                     "heredoc_start" => expands = !self.text(child).contains(['\'', '"', '\\']),
                     "heredoc_body" => {
                         redirects.push(self.lowering.heredoc(self.text(child), expands)?);
@@ -138,16 +136,16 @@ impl<'a> Tree<'a> {
         })
     }
 
-    fn word(self, syntax: Syntax<'_>) -> Parsed<Word> {
+    fn word(self, syntax: &'a ShellNode) -> Parsed<Word> {
         let text = self.text(syntax);
-        if syntax.kind() == "process_substitution" {
+        if syntax.kind == "process_substitution" {
             return Ok(Word(vec![Part::Process {
                 script: self.node(syntax)?,
                 is_input: text.starts_with('<'),
             }]));
         }
         match self.lowering.word(text) {
-            Ok(word) if syntax.kind() != "array" => Ok(word),
+            Ok(word) if syntax.kind != "array" => Ok(word),
             Ok(_) | Err(Unreadable::Syntax) => {
                 let runs = Part::Substitution { script: self.node(syntax)?, is_quoted: true };
                 Ok(Word(vec![Part::Opaque(Word(vec![runs]))]))
@@ -156,15 +154,19 @@ impl<'a> Tree<'a> {
         }
     }
 
-    fn field(self, syntax: Syntax<'_>, name: &str) -> &'a str {
-        syntax.child_by_field_name(name).map_or("", |child| self.text(child))
+    fn field(self, syntax: &'a ShellNode, name: &str) -> &'a str {
+        self.in_field(syntax, name).next().map_or("", |child| self.text(child))
     }
 
-    fn text(self, syntax: Syntax<'_>) -> &'a str {
-        self.text.get(syntax.byte_range()).unwrap_or_default()
+    fn text(self, syntax: &'a ShellNode) -> &'a str {
+        self.text.get(syntax.bytes.clone()).unwrap_or_default()
     }
-}
 
-fn children(syntax: Syntax<'_>) -> impl Iterator<Item = Syntax<'_>> {
-    syntax.named_children(&mut syntax.walk()).collect::<Vec<_>>().into_iter()
+    fn children(self, syntax: &'a ShellNode) -> impl Iterator<Item = &'a ShellNode> {
+        syntax.children.iter().map(move |&position| &self.nodes[position])
+    }
+
+    fn in_field(self, syntax: &'a ShellNode, name: &str) -> impl Iterator<Item = &'a ShellNode> {
+        self.children(syntax).filter(move |child| child.field.as_deref() == Some(name))
+    }
 }

@@ -1,6 +1,6 @@
 //! Parses shell into the little that a guard needs to know of its structure.
 //!
-//! brush is the more exact parser. tree-sitter reads what brush rejects, such as `case` inside a
+//! brush is the more exact parser. tree-sitter, in `ai-ir`, reads what brush rejects, such as `case` inside a
 //! substitution. What neither can read is not understood, which is never the same as safe.
 
 mod brush;
@@ -12,6 +12,8 @@ mod zsh;
 
 use std::panic::{self, AssertUnwindSafe};
 use std::rc::Rc;
+
+use runecho_ir::ShellTree;
 
 use self::skeleton::Skeleton;
 
@@ -109,12 +111,15 @@ pub(crate) enum Part {
     Opaque(Word),
 }
 
-pub(crate) fn parse(source: &str) -> Parsed<Node> {
+/// A function that returns tree-sitter's tree of a script, unless it cannot be had.
+pub(crate) type Fallback<'a> = &'a dyn Fn(&str) -> Option<ShellTree>;
+
+pub(crate) fn parse(source: &str, fallback: Fallback<'_>) -> Parsed<Node> {
     if source.len() > MAX_BYTES {
         return Err(Unreadable::TooLarge);
     }
     let Skeleton { text, bodies } = Skeleton::of(source)?;
-    Lowering { bodies: &bodies, depth: 0 }.script(&text)
+    Lowering { bodies: &bodies, fallback, depth: 0 }.script(&text)
 }
 
 /// Calls brush, which panics on a number that does not fit: in `N>file`, `{1..N}` and `~N`.
@@ -127,6 +132,7 @@ fn by_brush<T, E>(parse: impl FnOnce() -> Result<T, E>) -> Parsed<T> {
 struct Lowering<'a> {
     /// The here-documents that were lifted out of the text.
     bodies: &'a [&'a str],
+    fallback: Fallback<'a>,
     depth: usize,
 }
 

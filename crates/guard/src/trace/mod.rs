@@ -39,8 +39,12 @@ const STRING_COST: usize = 512;
 const REPEATERS: &str = "xargs parallel watch find gfind fd fdfind git";
 
 /// What `command` would do, and why some of it could not be followed, if so.
-pub(crate) fn trace(command: &str, around: &Surroundings) -> (Vec<Act>, Option<Unreadable>) {
-    let mut tracer = Tracer::new(around);
+pub(crate) fn trace(
+    command: &str,
+    around: &Surroundings,
+    fallback: shell::Fallback<'_>,
+) -> (Vec<Act>, Option<Unreadable>) {
+    let mut tracer = Tracer::new(around, fallback);
     let terminal = tracer.shell(command, "");
     tracer.show(&terminal);
     let Tracer { mut acts, scratch, unreadable, .. } = tracer;
@@ -53,6 +57,7 @@ pub(crate) fn trace(command: &str, around: &Surroundings) -> (Vec<Act>, Option<U
 
 struct Tracer<'a> {
     around: &'a Surroundings,
+    fallback: shell::Fallback<'a>,
     scope: Scope,
     acts: Vec<Act>,
     unreadable: Option<Unreadable>,
@@ -95,7 +100,7 @@ struct Scope {
 }
 
 impl<'a> Tracer<'a> {
-    fn new(around: &'a Surroundings) -> Self {
+    fn new(around: &'a Surroundings, fallback: shell::Fallback<'a>) -> Self {
         let mut scope =
             Scope { cwd: around.cwd.to_string_lossy().into_owned(), ..Scope::default() };
         let home = around.home.as_deref();
@@ -112,6 +117,7 @@ impl<'a> Tracer<'a> {
         }
         Self {
             around,
+            fallback,
             scope,
             acts: Vec::new(),
             unreadable: None,
@@ -133,13 +139,15 @@ impl<'a> Tracer<'a> {
         if self.is_spent(source.len()) {
             return mark::unknown();
         }
-        let script = shell::parse(source);
+        let script = shell::parse(source, self.fallback);
         // A shell runs the lines before a syntax error.
         let is_invalid = matches!(script, Err(Unreadable::Syntax));
         let earlier = source.rmatch_indices('\n').take(if is_invalid { 8 } else { 0 });
-        let script = self
-            .note(script)
-            .or_else(|| earlier.into_iter().find_map(|(end, _)| shell::parse(&source[..end]).ok()));
+        let script = self.note(script).or_else(|| {
+            earlier
+                .into_iter()
+                .find_map(|(end, _)| shell::parse(&source[..end], self.fallback).ok())
+        });
         script.map_or_else(mark::unknown, |script| self.node(&script, stdin))
     }
 

@@ -62,6 +62,21 @@ impl HostFacts for ClaudeCode {
         &PROFILE
     }
 
+    fn is_parent(&self, env: &Environment) -> bool {
+        [variables::MARK, variables::SESSION_ID]
+            .iter()
+            .any(|name| env.variables.text(name).is_some())
+    }
+
+    fn read_variables(&self, env: &mut Environment) {
+        for name in [variables::SESSION_ID, variables::SCRIPTS_SESSION_ID] {
+            env.session_id = env.session_id.take().or_else(|| env.variables.parsed(name));
+        }
+        env.host_project_dir = env.variables.path(variables::PROJECT_DIR);
+        env.host_pid = env.variables.parsed(variables::PID);
+        env.has_sandbox_marker = env.variables.text(variables::SANDBOX_MARK).is_some();
+    }
+
     fn config_dir(&self, env: &Environment) -> Option<PathBuf> {
         config_dir(env).ok()
     }
@@ -73,7 +88,7 @@ impl HostFacts for ClaudeCode {
     /// Claims whatever no other host has written, since this host's transcripts can be anywhere.
     fn writes_transcript_at(&self, path: &Path) -> bool {
         let mut others =
-            crate::HOSTS.into_iter().filter(|host| host.profile().name != PROFILE.name);
+            crate::HOST_FACTS.into_iter().filter(|host| host.profile().name != PROFILE.name);
         !others.any(|host| host.writes_transcript_at(path))
     }
 
@@ -104,21 +119,6 @@ impl HostFacts for ClaudeCode {
 }
 
 impl Host for ClaudeCode {
-    fn is_parent(&self, env: &Environment) -> bool {
-        [variables::MARK, variables::SESSION_ID]
-            .iter()
-            .any(|name| env.variables.text(name).is_some())
-    }
-
-    fn read_variables(&self, env: &mut Environment) {
-        for name in [variables::SESSION_ID, variables::SCRIPTS_SESSION_ID] {
-            env.session_id = env.session_id.take().or_else(|| env.variables.parsed(name));
-        }
-        env.host_project_dir = env.variables.path(variables::PROJECT_DIR);
-        env.host_pid = env.variables.parsed(variables::PID);
-        env.has_sandbox_marker = env.variables.text(variables::SANDBOX_MARK).is_some();
-    }
-
     fn read_call(&self, hook: Hook, payload: &[u8]) -> Result<Box<dyn HookCall>> {
         Ok(Box::new(call::Call::parse(hook, payload)?))
     }

@@ -62,6 +62,10 @@ impl HostFacts for Opencode {
         &PROFILE
     }
 
+    fn is_parent(&self, env: &Environment) -> bool {
+        env.variables.text(MARK).is_some()
+    }
+
     fn config_dir(&self, env: &Environment) -> Option<PathBuf> {
         install::dir(env).ok()
     }
@@ -80,10 +84,6 @@ impl HostFacts for Opencode {
 }
 
 impl Host for Opencode {
-    fn is_parent(&self, env: &Environment) -> bool {
-        env.variables.text(MARK).is_some()
-    }
-
     fn read_call(&self, hook: Hook, payload: &[u8]) -> Result<Box<dyn HookCall>> {
         Ok(Box::new(call::Call { hook, payload: Some(call::Payload::parse(payload)?) }))
     }

@@ -11,6 +11,10 @@ use crate::{Grammars, Parsed, Reference, Target, Texts};
 struct TestGrammars;
 
 impl Grammars for TestGrammars {
+    fn shell_tree(&self, _: &str) -> Option<crate::ShellTree> {
+        None
+    }
+
     fn parse(&self, path: &str, text: &[u8], deadline: Deadline) -> Option<Parsed> {
         let symbols = serde_json::to_value(runecho_syntax::parse(path, text, deadline)?.symbols);
         let symbols = serde_json::from_value(symbols.unwrap()).unwrap();

@@ -32,11 +32,13 @@ impl<'a> HostConfig<'a> {
 
     /// The shell command that runs `wrapper`. In the usual place it is written with `~`, so that
     /// settings kept with one's dotfiles work on each machine.
+    ///
+    /// It names no shell: bash starts slowly, and `sh` exits with 2, which blocks, if the file is gone.
     pub(crate) fn command_for(&self, wrapper: &Path) -> Result<String> {
         let usual = self.env.home.as_ref().filter(|home| home.join(".claude") == self.dir);
         match usual.and_then(|home| wrapper.strip_prefix(home).ok()) {
-            Some(below_home) => Ok(format!("bash ~/{}", quote(below_home)?)),
-            None => Ok(format!("bash {}", quote(wrapper)?)),
+            Some(below_home) => Ok(format!("~/{}", quote(below_home)?)),
+            None => quote(wrapper),
         }
     }
 

@@ -13,20 +13,22 @@ mod wrappers;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use runecho_exec::platform::PermissionsExt;
 use runecho_workspace::Environment;
 use runecho_workspace::config::RoutingMode;
 
-pub(super) use self::checks::examine;
 use self::config_folder::{HostConfig, quote};
-pub(super) use self::project::has_data_guard;
-pub use self::project::set_up_domains;
 use self::settings_file::{HookEntry, SettingsFile};
-pub(super) use self::switches::off_switches;
 use self::wrappers::Owner;
 use super::registration::{Registration, registrations};
 use crate::Hook;
 use crate::install::shipped::{self, Files, embedded};
 use crate::install::{Action, Extras, Plan, plan};
+
+pub(super) use self::checks::examine;
+pub(super) use self::project::has_data_guard;
+pub use self::project::set_up_domains;
+pub(super) use self::switches::off_switches;
 
 /// The steering module. The host loads a plugin that lies among the skills. The manifest, which makes it one, comes last.
 pub(crate) const MODULE: Files = embedded!("hooks/module" => "skills/runecho":
@@ -66,7 +68,9 @@ pub(super) fn plan_install(env: &Environment, extras: Extras, plan: &mut Plan) -
             "{} is in the way; rename it",
             path.display()
         );
-        if fs_err::read(&path).ok().is_none_or(|found| found != text.as_bytes()) {
+        let is_current = fs_err::read(&path).is_ok_and(|found| found == text.as_bytes());
+        let is_executable = path.metadata().is_ok_and(|it| it.permissions().mode() & 0o100 != 0);
+        if !is_current || !is_executable {
             plan.actions.push(Action::WriteWrapper { path, text });
         }
     }

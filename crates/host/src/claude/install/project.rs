@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use runecho_workspace::{HostFacts, Workspace, file};
 
 use super::FoundSettings;
@@ -55,10 +55,10 @@ pub fn set_up_domains(workspace: &Workspace, is_wanted: bool) -> Result<Vec<Stri
 /// Uninstalling cannot find the projects that have this entry, so it must outlive its wrapper quietly.
 fn entries(host: &HostConfig<'_>) -> Result<Vec<HookEntry>> {
     let tolerant = |entry: HookEntry| {
-        let script = entry.command.strip_prefix("bash ").context("a wrapper is run by bash")?;
-        Ok(HookEntry { command: format!("[ ! -f {script} ] || exec bash {script}"), ..entry })
+        let script = &entry.command;
+        HookEntry { command: format!("[ ! -f {script} ] || exec {script}"), ..entry }
     };
-    entries_for(host, Hook::DataGuard)?.into_iter().map(tolerant).collect()
+    Ok(entries_for(host, Hook::DataGuard)?.into_iter().map(tolerant).collect())
 }
 
 fn is_data_guard(entry: &HookEntry) -> bool {
