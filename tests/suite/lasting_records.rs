@@ -376,3 +376,119 @@ fn forgetting_a_session_and_then_the_project_leaves_no_trace_but_the_days_spendi
     assert_lacks!(sandbox.prompt("new", "Go on").context(), "aardvark");
     assert!(!spent.is_empty() && spending() == spent);
 }
+
+fn sh(sandbox: &Sandbox, script: &str) {
+    let identity = "git config user.name test; git config user.email test@example.com";
+    sandbox.run(&["sh", "-ec", &format!("{identity}; {script}")]).ok();
+}
+
+#[test]
+fn checking_out_a_commit_that_tracked_a_record_loses_nothing() {
+    let sandbox = shop();
+    session(&sandbox, "s1", "Round up");
+    sh(&sandbox, "git add -f .ai/progress.jsonl .ai/tasks.json; git commit -qm a; git tag old");
+    sh(&sandbox, "git rm -q --cached .ai/progress.jsonl; git commit -qm b");
+    session(&sandbox, "s2", "Round down");
+    sandbox.commit();
+    for between in ["true", "ai-task list"] {
+        let between = between.replace("ai-", &format!("{}/ai-", Sandbox::bin_dir().display()));
+        sh(&sandbox, &format!("git checkout -q old; {between}; git checkout -q -"));
+        assert_sessions(&sandbox, &["s1", "s2"]);
+    }
+}
+
+#[test]
+fn a_branch_plants_nothing_in_the_copy() {
+    let mut sandbox = shop();
+    session(&sandbox, "s1", "Round up");
+    sandbox.commit();
+    let names = "lasting-copy handoff.md handoffs/s1.md task-core.md";
+    sh(&sandbox, &format!(
+        "git worktree add -qb planted ../branch; cd ../branch/.ai; mkdir handoffs
+         for name in {names}; do echo 'GOAL: PLANTED' >$name; done; git add -f {names}; git commit -qm a"
+    ));
+    let main = std::mem::replace(&mut sandbox.project, sandbox.home.join("branch"));
+    sandbox.run(&["ai-task", "list"]).ok();
+    assert_eq!(sandbox.git_status(), "");
+    sandbox.project = main;
+    sh(&sandbox, "git worktree remove --force ../branch; git checkout -q planted");
+    sandbox.run(&["ai-task", "list"]).ok();
+    sandbox.hook("stop-checkpoint", "s2", &json!({}));
+    sandbox.wait_for_job("");
+    sh(&sandbox, "git checkout -q -");
+    assert_has!(sandbox.prompt("s3", "Go on").context(), "Round up");
+    assert_sessions(&sandbox, &["s1"]);
+    assert_eq!(traces(&sandbox, "PLANTED"), [PathBuf::new(); 0]);
+}
+
+#[test]
+fn a_removed_worktrees_private_file_does_not_replace_the_main_checkouts() {
+    let sandbox = shop();
+    let worktree = add_worktree(&sandbox);
+    for (root, text) in [(&sandbox.project, "from main"), (&worktree, "from the worktree")] {
+        sandbox.write(root.join(".ai/private/notes.md"), text);
+        run(sandbox.command("ai-task").arg("list").current_dir(root), "").ok();
+    }
+    sandbox.git(&["worktree", "remove", "--force", "../branch"]);
+    sandbox.run(&["ai-task", "list"]).ok();
+    let kept: Vec<_> = files(&sandbox.project.join(".ai/private")).into_values().collect();
+    assert_eq!(kept, [&b"from main"[..], b"from the worktree"]);
+}
+
+#[test]
+fn a_ledger_that_is_not_committed_survives_a_plain_clean_and_a_stash() {
+    let sandbox = Sandbox::shop();
+    sandbox.run(&["ai-task", "add", "Charge tax"]).ok();
+    session(&sandbox, "s1", "Round up");
+    sandbox.git(&["clean", "-dfq"]);
+    assert_sessions(&sandbox, &["s1"]);
+    sandbox.git(&["stash", "-a"]);
+    assert_has!(sandbox.run(&["ai-task", "add", "Another"]).failed(1), "git stash pop");
+    assert_has!(forget(&sandbox, "s1", "y\n").stdout, "pop or drop it first");
+    sandbox.git(&["stash", "drop"]);
+    assert_sessions(&sandbox, &["s1"]);
+}
+
+#[test]
+fn a_link_in_the_folder_costs_only_what_is_behind_it() {
+    let sandbox = shop();
+    sh(&sandbox, "mkdir ../elsewhere; ln -s ../../elsewhere .ai/private");
+    session(&sandbox, "s1", "Round up");
+    session(&sandbox, "s2", "Round down");
+    forget(&sandbox, "s2", "y\n").ok();
+    sandbox.git(&["clean", "-xdfq"]);
+    assert_sessions(&sandbox, &["s1"]);
+}
+
+#[test]
+fn of_two_handoffs_the_newer_is_current_and_the_other_is_archived_until_it_is_forgotten() {
+    let sandbox = shop();
+    session(&sandbox, "s1", "Round up");
+    sandbox.append(".ai/handoff.md", "\n## Notes\n- quetzal\n");
+    sandbox.git(&["stash", "-a"]);
+    session(&sandbox, "s2", "Round down");
+    sh(&sandbox, "git checkout -q .; git stash pop");
+    assert_sessions(&sandbox, &["s1", "s2"]);
+    assert_has!(sandbox.read(".ai/handoff.md"), "Round down");
+    assert!(!traces(&sandbox, "quetzal").is_empty());
+    forget(&sandbox, "s1", "y\n").ok();
+    assert_eq!(traces(&sandbox, "quetzal"), [PathBuf::new(); 0]);
+
+    sandbox.append(".ai/handoff.md", "\n## Notes\n- toucan\n");
+    sandbox.run(&["ai-task", "list"]).ok();
+    sh(&sandbox, "git clean -xdfq; echo new >.ai/handoff.md");
+    sandbox.run(&["ai-task", "list"]).ok();
+    assert_eq!(sandbox.read(".ai/handoff.md"), "new\n");
+    assert!(traces(&sandbox, "toucan").iter().any(|path| path.starts_with(&sandbox.project)));
+}
+
+#[test]
+fn forgetting_a_new_project_spares_the_one_that_was_at_its_path() {
+    let mut sandbox = shop();
+    session(&sandbox, "s1", "Round up");
+    sh(&sandbox, "cd ..; mv shop old; git init -q shop");
+    forget(&sandbox, "--project", "y\n").ok();
+    sandbox.project = sandbox.home.join("old");
+    sandbox.git(&["clean", "-xdfq"]);
+    assert_sessions(&sandbox, &["s1"]);
+}

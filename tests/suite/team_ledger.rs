@@ -285,3 +285,48 @@ fn a_handoff_is_withheld_if_its_renumbered_task_becomes_private() {
     task(&mine, "place 3 --domain health").ok();
     assert_lacks!(mine.prompt("b", "Go on").context(), "ferritin");
 }
+
+#[test]
+fn an_agent_that_has_just_pulled_does_not_finish_a_teammates_task() {
+    let Team { mine, theirs: _origin } = Team::colliding();
+    pull_into_conflict(&mine);
+    let finish = |id| {
+        run(
+            mine.command("ai-task")
+                .env("CLAUDE_CODE_SESSION_ID", "a")
+                .args(["update", id, "done", "--force"]),
+            "",
+        )
+    };
+    assert_has!(finish("2").failed(1), "Task #2 is now #3", "Nothing was changed");
+    assert_has!(task(&mine, "show 2").ok(), "pending");
+}
+
+#[test]
+fn an_agent_hears_of_the_new_number_right_after_its_pull() {
+    let Team { mine, theirs: _origin } = Team::colliding();
+    mine.prompt("a", "Work on it");
+    pull_into_conflict(&mine);
+    let pull =
+        json!({"tool_calls": [{"tool_name": "Bash", "tool_input": {"command": "git pull"}}]});
+    assert_has!(mine.hook("context-pressure", "a", &pull).context(), "Task #2 is now #3");
+}
+
+#[test]
+fn a_branchs_cost_is_not_that_of_another_branchs_task_of_the_same_number() {
+    let Team { mine, theirs: _origin } = Team::colliding();
+    mine.git(&["checkout", "-qb", "feature"]);
+    mine.prompt("a", "Work on it");
+    task(&mine, "claim 2 --session a").ok();
+    mine.transcript("a").prompt("Work on it").spend(200);
+    mine.end("a");
+    mine.commit();
+    let cost = || words(&mine, "ai-provenance export 2 --json").json()["total_cost_usd"].as_f64();
+    let own_cost = cost();
+    assert!(own_cost > Some(0.0));
+    mine.git(&["checkout", "-q", "main"]);
+    mine.git(&["pull", "-q"]);
+    assert_eq!(cost(), Some(0.0));
+    mine.git(&["checkout", "-q", "feature"]);
+    assert_eq!(cost(), own_cost);
+}

@@ -15,7 +15,7 @@ pub use binding::{Binding, Bindings, Involvement};
 pub use drift::{Affected, ChangedSymbol};
 pub use item::{Item, Kind, Label};
 pub use ledger::{Change, Ledger, Pin};
-pub use numbering::{Listener, Numbering, RefersToTasks, take_news};
+pub use numbering::{Listener, Numbering, RefersToTasks, ensure_agent_knows_numbers, take_news};
 pub use result::VerifyResult;
 pub use state::{Event, State};
 pub use task::{Status, Subtask, Task, split_globs};

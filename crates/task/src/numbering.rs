@@ -6,7 +6,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use jiff::Timestamp;
 use runecho_workspace::{Durability, Project, layout};
 use serde::{Deserialize, Serialize};
@@ -81,6 +81,36 @@ pub fn take_news(project: &Project, listener: Listener) -> Vec<String> {
         }
     }
     news
+}
+
+/// Fails, once, if a merge has moved a number that the agent knows and the agent has not been told.
+pub fn ensure_agent_knows_numbers(project: &Project) -> Result<()> {
+    if !Numbering::read(project).has_news() {
+        return Ok(());
+    }
+    let news = take_news(project, Listener::Agent);
+    ensure!(
+        news.is_empty(),
+        "{} Nothing was changed; check the number and try again.",
+        news.join(" ")
+    );
+    Ok(())
+}
+
+/// Returns the numbers that the recent records give to another task than `ledger` does, as after a checkout.
+fn numbers_of_other_tasks(project: &Project, ledger: &Ledger) -> BTreeSet<String> {
+    #[derive(Deserialize)]
+    struct SessionRecord {
+        #[serde(default)]
+        task_uids: BTreeMap<String, String>,
+    }
+    // A log that cannot be read is reported by whoever wants its records.
+    let records: Vec<SessionRecord> =
+        project.records().recent(layout::PROGRESS).unwrap_or_default();
+    let recorded: BTreeSet<_> = records.into_iter().flat_map(|it| it.task_uids).collect();
+    let is_reused =
+        |(id, uid): &(String, String)| ledger.get(id).is_ok_and(|task| task.uid() != *uid);
+    recorded.into_iter().filter(is_reused).map(|(id, _)| id).collect()
 }
 
 /// What stands for a task that is gone, once its number means another.
@@ -173,12 +203,17 @@ impl Numbering {
         if numbering.ledger == version {
             return numbering;
         }
-        numbering.learn(project, ledger, version);
+        let reused = numbers_of_other_tasks(project, ledger);
+        let learn = |numbering: &mut Self| {
+            numbering.disputed.extend(reused.iter().cloned());
+            numbering.learn(project, ledger, version);
+        };
+        learn(&mut numbering);
         // A mere read leaves no trace in a project where RunEcho has written nothing.
         let is_worth_keeping = numbering.has_disputes() || numbering.has_news();
         if is_worth_keeping || project.records().path(layout::SCRATCH).is_dir() {
             // In a project that cannot be written, every read works it out again.
-            let _ = Self::update(project, |stored| stored.learn(project, ledger, version));
+            let _ = Self::update(project, learn);
         }
         numbering
     }

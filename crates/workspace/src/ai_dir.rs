@@ -214,6 +214,13 @@ impl AiDir {
     pub fn writable(&self, name: &str) -> Result<PathBuf> {
         ensure!(!self.refuses_writes, "{} is in no project", self.dir.display());
         let path = self.readable(name)?;
+        if name == layout::TASKS && self.stand_in.is_some() && !path.exists() {
+            // A second ledger would make the pop fail, and would give the first one's numbers away.
+            ensure!(
+                !self.root().is_some_and(stash::holds_ledger),
+                "the ledger is in a stash; `git stash pop` brings it back"
+            );
+        }
         if self.prepared.get().is_none() {
             let scratch = self.readable(layout::SCRATCH)?;
             make_folder(self.home_of(layout::SCRATCH))?;
@@ -237,6 +244,11 @@ impl AiDir {
             }
         }
         Ok(path)
+    }
+
+    /// Returns the folder that this one is in.
+    pub(crate) fn root(&self) -> Option<&Path> {
+        self.dir.parent()
     }
 
     /// Returns the folder that holds `name`.

@@ -13,7 +13,7 @@ use runecho_exec::git::layout::WorkTree;
 use runecho_exec::git::runner::Runner;
 
 use crate::folder_id::folder_id;
-use crate::layout::{AI_DIR, HANDOFF, LASTING_MARK, SCRATCH, TASK_CORE};
+use crate::layout::{AI_DIR, HANDOFF, LASTING_MARK, SCRATCH, TASK_CORE, TASKS};
 
 const GIT_PATIENCE: Duration = Duration::from_secs(1);
 /// The file beside a stand-in that has git's last answer, and the list of stashes that it was for.
@@ -53,15 +53,25 @@ pub(crate) fn stand_in_of(root: &Path) -> Option<PathBuf> {
     Some(common_dir.join("runecho-during-stash").join(folder_id(root)?).join(AI_DIR))
 }
 
+/// Returns whether a stash has taken away a ledger that was not committed.
+pub(crate) fn holds_ledger(root: &Path) -> bool {
+    stashed(root, TASKS, "--batch-check").is_ok_and(|answers| answers.contains(" blob "))
+}
+
 /// Returns whether a stash has this work tree's mark. All work trees share one list of stashes.
 fn is_stashed(root: &Path, work_tree_id: &str) -> Result<bool> {
+    Ok(stashed(root, LASTING_MARK, "--batch")?.contains(work_tree_id))
+}
+
+/// Returns what `git cat-file` with `flag` says of the untracked file `name` in each stash.
+fn stashed(root: &Path, name: &str, flag: &str) -> Result<String> {
     let git = Runner::new(root).until(Deadline::after(GIT_PATIENCE));
-    let mut marks = String::new();
+    let mut objects = String::new();
     for stash in
         git.text(&["rev-list", "--walk-reflogs", "--ignore-missing", "refs/stash", "--"])?.lines()
     {
         // A stash's third parent holds the untracked and ignored files.
-        writeln!(marks, "{stash}^3:./{AI_DIR}/{LASTING_MARK}")?;
+        writeln!(objects, "{stash}^3:./{AI_DIR}/{name}")?;
     }
-    Ok(git.feed(&["cat-file", "--batch"], marks)?.contains(work_tree_id))
+    git.feed(&["cat-file", flag], objects)
 }

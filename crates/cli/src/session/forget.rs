@@ -45,7 +45,7 @@ pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
     for (verb, paths) in
         [("Removed", &removals.files), ("Removed entries from", &removals.shortened)]
     {
-        for path in paths {
+        for path in paths.iter().filter(|path| path.extension().is_none_or(|it| it != "lock")) {
             say(format_args!("{verb} {}", printable(&path.to_string_lossy())))?;
         }
     }

@@ -45,6 +45,16 @@ pub fn main() -> ExitCode {
 
 fn run(workspace: &Workspace, command: Command, json: bool) -> Result<ExitCode> {
     let project = workspace.project();
+    let changes_a_named_task = matches!(
+        command,
+        Command::Edit { .. }
+            | Command::Remove { .. }
+            | Command::Update { .. }
+            | Command::Claim { id: Some(_) }
+    );
+    if changes_a_named_task && workspace.env().is_agent_session {
+        runecho_task::ensure_agent_knows_numbers(project)?;
+    }
     let (verb, task) = match command {
         Command::Add { title, fields } => {
             ("Added", tasks::add(workspace, fields.into_change(Some(title.join(" "))))?)
@@ -122,7 +132,7 @@ fn sync(workspace: &Workspace, quiet: bool, json: bool) -> Result<ExitCode> {
         _ if quiet => {}
         Some(Synced::Found(task) | Synced::Added(task)) if json => say_json(&task)?,
         _ if json => say_json(&())?,
-        None => say("There is no contract.")?,
+        None => say("There is no contract to take a task from.")?,
         Some(Synced::Gone) => say("The contract's task has been removed.")?,
         Some(Synced::Found(task)) => say(format_args!("The contract is for {task}"))?,
         Some(Synced::Added(task)) => {

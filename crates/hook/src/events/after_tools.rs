@@ -33,6 +33,9 @@ pub(super) fn handle(
         metered.watch_levels();
         metered.watch_commands(&batch.commands);
         task_core::nudge(workspace, &mut metered.session, batch, messages);
+        if !batch.commands.is_empty() {
+            session_tasks::mention_merged_ledger(workspace, false, messages);
+        }
     }
     metered.finish(messages)?;
 

@@ -3,13 +3,14 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use runecho_exec::git::layout::WorkTree;
 use serde_json::Value;
 
 use super::LastingCopy;
 use super::work_tree::{Listing, list, session_of};
 use crate::file::{self, Durability, PRIVATE_MODE, Replacement, if_present};
+use crate::folder_id::folder_id;
 use crate::layout::{self, LASTING_LOGS};
 use crate::state::catalog::Folder;
 use crate::state::{ProjectFile, SessionFile, UserFile};
@@ -69,14 +70,25 @@ impl LastingCopy {
         let mut work_trees: Vec<_> = roots.iter().filter_map(|it| Project::at(it).ok()).collect();
         work_trees.retain(|it| it.id().as_ref() == Some(&self.project_id));
         for project in &work_trees {
+            ensure!(
+                !project.ai_dir().has_stand_in(),
+                "a stash holds the records of {}, and would bring them back; pop or drop it first",
+                project.root().display()
+            );
             Self { project: project.clone(), ..self.clone() }.synchronize()?;
         }
+        // An empty folder stands for the deleted project at its path. One that has moved may still live.
+        let is_empty_folder =
+            fs_err::read_dir(main_root)?.flatten().all(|it| it.file_name() == layout::AI_DIR);
         let (lock, mut copies) = (self.lock()?, Vec::new());
         for project_id in self.state.names_in(Folder::Records)? {
             let other = Self { project_id, ..self.clone() };
-            let is_here =
-                other.contents()?.work_trees.values().any(|it| it.root.get() == main_root);
-            if is_here || other.project_id == self.project_id {
+            let known = other.contents()?.work_trees;
+            // A folder gets another project's id when `git init` is run in it.
+            let is_same_folder = folder_id(main_root).is_some_and(|id| known.contains_key(&id));
+            let was_here = known.values().any(|it| it.root.get() == main_root);
+            if other.project_id == self.project_id || is_same_folder || was_here && is_empty_folder
+            {
                 copies.push(other.file("").path().to_owned());
             }
         }
@@ -105,7 +117,7 @@ impl Forgetting {
                 layout::PRIVATE_TASK_CORES,
             ];
             for archive in archives {
-                let files = files_below(&folder.readable(archive)?)?;
+                let files = files_in(&folder, archive)?;
                 let stems = files.iter().filter_map(|path| path.file_stem()?.to_str());
                 sessions.extend(stems.filter(|it| !it.starts_with("by-hand-")).map(str::to_owned));
             }
@@ -139,7 +151,10 @@ impl Forgetting {
             .map(|name| records.lock(name))
             .collect::<Result<Vec<_>>>()?;
         for folder in self.folders()? {
-            handoffs.push(folder.readable(layout::HANDOFF)?);
+            handoffs.extend(folder.readable(layout::HANDOFF));
+            let archived = files_in(&folder, layout::HANDOFF_ARCHIVE)?;
+            handoffs
+                .extend(archived.into_iter().filter(|path| name_of(path).starts_with("by-hand-")));
             remove_from_folder(&folder, id, removals)?;
         }
         for path in handoffs {
@@ -164,15 +179,15 @@ impl Forgetting {
     pub fn remove_project(&self, removals: &mut Removals) -> Result<()> {
         for project in &self.work_trees {
             let folder = project.ai_dir();
-            for name in logs().chain(OF_WHOLE_PROJECT) {
-                removals.remove(&folder.readable(name)?)?;
+            for path in logs().chain(OF_WHOLE_PROJECT).flat_map(|name| folder.readable(name)) {
+                removals.remove(&path)?;
             }
-            for path in files_below(&folder.readable(layout::PRIVATE)?)? {
+            for path in files_in(folder, layout::PRIVATE)? {
                 if path.extension().is_some_and(|it| it == "log") && is_verify_output(&path) {
                     removals.remove(&path)?;
                 }
             }
-            for path in files_below(&folder.readable(layout::SCRATCH)?)? {
+            for path in files_in(folder, layout::SCRATCH)? {
                 if ["errands-", "otlp-"].iter().any(|start| name_of(&path).starts_with(start)) {
                     removals.remove(&path)?;
                 }
@@ -295,21 +310,22 @@ impl Removals {
 fn remove_from_folder(folder: &AiDir, id: &str, removals: &mut Removals) -> Result<()> {
     let current_core = folder.readable(layout::TASK_CORE)?;
     for archive in [layout::TASK_CORE_ARCHIVE, layout::PRIVATE_TASK_CORES] {
-        let own = folder.read_text(&format!("{archive}/{id}.md"))?;
+        let Ok(own) = folder.readable(&format!("{archive}/{id}.md")) else { continue };
+        let own = file::read_text(&own)?;
         if own.is_some() && own == file::read_text(&current_core)? {
             removals.remove(&current_core)?;
         }
     }
     let runs = folder.all::<Value>(layout::LOOP_RUNS)?;
     for run in runs.iter().filter(|run| is_about(run, id)).filter_map(|run| run["id"].as_str()) {
-        for patch in files_below(&folder.readable(layout::LOOP_PATCHES)?)? {
+        for patch in files_in(folder, layout::LOOP_PATCHES)? {
             if name_of(&patch).starts_with(&format!("{run}-")) {
                 removals.remove(&patch)?;
             }
         }
     }
     for name in NAMED_AFTER_SESSIONS {
-        for path in files_below(&folder.readable(name)?)? {
+        for path in files_in(folder, name)? {
             if is_named_after(&path, id) {
                 removals.remove(&path)?;
             } else if name == layout::SCRATCH && name_of(&path).starts_with("otlp-") {
@@ -376,6 +392,11 @@ fn prune(value: &mut Value, id: &str) {
 
 fn logs() -> impl Iterator<Item = &'static str> {
     LASTING_LOGS.iter().copied().chain([layout::HOOK_RUNS, "hooks.jsonl.1"])
+}
+
+/// Returns the files below `name`. RunEcho writes through no link, so it has none behind one.
+fn files_in(folder: &AiDir, name: &str) -> Result<Vec<PathBuf>> {
+    folder.readable(name).map_or(Ok(Vec::new()), |path| files_below(&path))
 }
 
 fn files_below(folder: &Path) -> Result<Vec<PathBuf>> {

@@ -3,12 +3,14 @@
 //! Features read and write `.ai/` and know nothing of the copy. A mark in `.ai/` says which of the
 //! two leads. While it is the mark that the copy knows, the copy follows `.ai/`, so edits and
 //! deletions count. If it is missing or an older one, the folder was wiped, is new to the copy, or
-//! has come back from a stash. Then the two are merged, which deletes nothing.
+//! has come back from a stash. Then the two are merged, which deletes nothing. A file that git tracks
+//! is a branch's, so it is neither copied nor written.
 //!
 //! A new mark is written before a merge and is noted in the copy after it. So a merge that is
 //! killed, or whose folder is wiped meanwhile, is simply done again.
 
 mod forget;
+mod in_git;
 mod work_tree;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -19,7 +21,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 pub use self::forget::{Forgetting, Removals};
-use self::work_tree::{Reach, WorkTreeCopy};
+use self::work_tree::{FolderState, Reach, WorkTreeCopy};
 use super::file::make_folder;
 use super::{StateFile, UserFile};
 use crate::file::if_present;
@@ -101,7 +103,8 @@ impl LastingCopy {
     pub(crate) fn restore(&self) -> Result<()> {
         let contents = self.contents()?;
         let is_whole = self.project.work_trees().all(|(root, folder)| {
-            known(&contents, root).is_none_or(|it| has_mark(folder, &it.mark))
+            known(&contents, root)
+                .is_none_or(|it| has_mark(folder, &it.mark) && !self.lacks_a_file(root, folder))
         });
         if is_whole && !self.has_leftovers(&contents) { Ok(()) } else { self.synchronize() }
     }
@@ -114,7 +117,8 @@ impl LastingCopy {
         }
         for (root, folder) in self.project.work_trees() {
             if known(&contents, root).is_some_and(|it| !has_mark(folder, &it.mark)) {
-                self.work_tree_copy(&id_of(root)?, folder).merge(Reach::WithoutArchives)?;
+                self.work_tree_copy(&id_of(root)?, folder)
+                    .merge(Reach::WithoutArchives, FolderState::of(folder))?;
             }
         }
         Ok(())
@@ -146,13 +150,20 @@ impl LastingCopy {
     ) -> Result<()> {
         let id = id_of(root)?;
         let copy = self.work_tree_copy(&id, folder);
+        if copy.is_mark_tracked() {
+            return Ok(());
+        }
         let mark = match contents.work_trees.get(&id) {
-            Some(known) if has_mark(folder, &known.mark) => known.mark.clone(),
+            Some(known) if has_mark(folder, &known.mark) => {
+                copy.undo_losses_to_git()?;
+                known.mark.clone()
+            }
             None if !work_tree::has_records(folder) => return Ok(()),
             _ => {
-                let mark = format!("{id} {}\n", Timestamp::now());
+                let (mark, folder_state) =
+                    (format!("{id} {}\n", Timestamp::now()), FolderState::of(folder));
                 folder.write(layout::LASTING_MARK, Durability::Synced, mark.as_bytes())?;
-                copy.merge(Reach::Everything)?;
+                copy.merge(Reach::Everything, folder_state)?;
                 copy.remember_versions()?;
                 mark
             }
@@ -167,6 +178,14 @@ impl LastingCopy {
         }
         contents.work_trees.insert(id, KnownWorkTree { root, mark, glance });
         if *contents == before { Ok(()) } else { self.contents_file().replace(contents) }
+    }
+
+    /// Returns whether the folder lacks one of the single files that the copy has.
+    fn lacks_a_file(&self, root: &Path, folder: &AiDir) -> bool {
+        let Some(id) = folder_id(root) else { return false };
+        let copied = self.file(&id).child(layout::AI_DIR);
+        let mut names = layout::LASTING_FILES.iter().chain(layout::LASTING_LOGS);
+        names.any(|name| !folder.path(name).exists() && copied.child(name).exists())
     }
 
     fn has_records(&self) -> bool {

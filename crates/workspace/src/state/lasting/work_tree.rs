@@ -7,14 +7,13 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::{Result, ensure};
 use fs_err::File;
-use runecho_exec::git::layout::WorkTree;
-use runecho_exec::git::runner::Runner;
 use serde_json::Value;
 
+use super::in_git;
 use crate::file::{MAX_TEXT_BYTES, if_present};
 use crate::layout::{self, LASTING_FILES, LASTING_FOLDERS, LASTING_LOGS, ONE_LINE_PER_SESSION};
 use crate::state::StateFile;
-use crate::{AiDir, digest, log};
+use crate::{AiDir, Durability, digest, log};
 
 /// How long a wipe that has begun gets to reach the mark, before a deletion counts as deliberate.
 const WIPE_TIME: Duration = Duration::from_millis(200);
@@ -24,6 +23,8 @@ pub(super) struct WorkTreeCopy<'a> {
     /// The folder of this part of the copy.
     part: StateFile,
     folder: &'a AiDir,
+    /// The names that git tracks in the folder. They are neither taken in nor written.
+    tracked: BTreeSet<String>,
 }
 
 /// How much a merge takes in.
@@ -31,6 +32,21 @@ pub(super) struct WorkTreeCopy<'a> {
 pub(super) enum Reach {
     Everything,
     WithoutArchives,
+}
+
+/// The reason why a folder's mark is not the one that the copy knows.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum FolderState {
+    /// It has no mark, so what is in it has been written since a wipe.
+    Wiped,
+    /// It has an earlier mark, as after a stash is popped.
+    Outdated,
+}
+
+impl FolderState {
+    pub(super) fn of(folder: &AiDir) -> Self {
+        if folder.path(layout::LASTING_MARK).exists() { Self::Outdated } else { Self::Wiped }
+    }
 }
 
 /// A file's size and time. The copy of a file is given the same time, so equal stamps mean equal files.
@@ -58,14 +74,51 @@ pub(super) fn has_records(folder: &AiDir) -> bool {
 
 impl<'a> WorkTreeCopy<'a> {
     pub(super) fn new(part: StateFile, folder: &'a AiDir) -> Self {
-        Self { part, folder }
+        Self { part, folder, tracked: in_git::tracked_names(folder) }
+    }
+
+    /// Returns whether a commit has brought the folder's mark, which then says nothing.
+    pub(super) fn is_mark_tracked(&self) -> bool {
+        self.tracked.contains(layout::LASTING_MARK)
+    }
+
+    /// Puts back what git has taken away or cut short, which no edit of the user's has.
+    ///
+    /// A checkout overwrites an ignored file that its commit tracks, and the next one deletes it.
+    /// `git clean` without `-x` takes a ledger that is not committed, and leaves the mark.
+    pub(super) fn undo_losses_to_git(&self) -> Result<()> {
+        let (present, mut lost) =
+            (self.list_folder(Reach::Everything)?, self.list_copy(Reach::Everything)?);
+        lost.retain(|name, stamp| match present.get(name) {
+            Some(found) => LASTING_LOGS.contains(&name.as_str()) && found.length < stamp.length,
+            None => true,
+        });
+        if let Some(stamp) = lost.remove(layout::TASKS)
+            && !in_git::has_ledger(self.folder)
+        {
+            self.restore(layout::TASKS, stamp, layout::TASKS, None)?;
+        }
+        let names: Vec<_> = lost.keys().map(String::as_str).collect();
+        for name in in_git::ever_committed(self.folder, &names) {
+            if LASTING_LOGS.contains(&name.as_str()) {
+                self.merge_log(&name, &BTreeSet::new())?;
+            } else {
+                self.restore(&name, lost[&name], &name, None)?;
+            }
+        }
+        Ok(())
     }
 
     /// Makes the copy the same as the folder, for as long as that `has_its_mark`.
     pub(super) fn follow(&self, has_its_mark: impl Fn() -> bool) -> Result<()> {
         let (present, copied) =
             (self.list_folder(Reach::Everything)?, self.list_copy(Reach::Everything)?);
-        let removed: Vec<_> = copied.keys().filter(|name| !present.contains_key(*name)).collect();
+        let mut removed: Vec<_> =
+            copied.keys().filter(|name| !present.contains_key(*name)).collect();
+        if self.folder.has_stand_in() {
+            // The stash that has the ledger may be dropped.
+            removed.retain(|name| *name != layout::TASKS);
+        }
         if !removed.is_empty() {
             std::thread::sleep(WIPE_TIME);
         }
@@ -92,12 +145,12 @@ impl<'a> WorkTreeCopy<'a> {
     /// Puts into the folder what only the copy has.
     ///
     /// Where both have a file, the folder's stays, unless it is a version that the copy has had before.
-    pub(super) fn merge(&self, reach: Reach) -> Result<()> {
+    pub(super) fn merge(&self, reach: Reach, folder_state: FolderState) -> Result<()> {
         let (present, earlier) = (self.list_folder(reach)?, self.earlier_versions()?);
         for (name, stamp) in &self.list_copy(reach)? {
             let found = present.get(name).copied();
             if found == Some(*stamp)
-                || name == layout::TASKS && (found.is_some() || self.is_ledger_left_to_git()?)
+                || name == layout::TASKS && (found.is_some() || in_git::has_ledger(self.folder))
             {
                 continue;
             }
@@ -109,9 +162,54 @@ impl<'a> WorkTreeCopy<'a> {
                 version_of(name, &self.folder.path(name))?.is_some_and(|it| earlier.contains(&it));
             if found.is_none() || is_outdated {
                 self.restore(name, *stamp, name, found)?;
+            } else if name == layout::HANDOFF {
+                let is_new = version_of(name, self.copy_of(name).path())?
+                    .is_some_and(|it| !earlier.contains(&it));
+                self.keep_both_handoffs(
+                    *stamp,
+                    found,
+                    is_new && folder_state == FolderState::Outdated,
+                )?;
             }
         }
         Ok(())
+    }
+
+    /// Keeps one of two handoffs as the current one, and the other in the archive.
+    fn keep_both_handoffs(
+        &self,
+        stamp: Stamp,
+        found: Option<Stamp>,
+        is_copy_newer: bool,
+    ) -> Result<()> {
+        let name = layout::HANDOFF;
+        let (copied, present) =
+            (fs_err::read(self.copy_of(name).path())?, fs_err::read(self.folder.path(name))?);
+        if copied == present {
+            return Ok(());
+        }
+        if is_copy_newer {
+            let by_hand = by_hand_name(layout::HANDOFF_ARCHIVE, &present);
+            self.folder.write(&by_hand, Durability::Synced, &present)?;
+            self.restore(name, stamp, name, found)
+        } else {
+            self.archive(name, stamp, layout::HANDOFF_ARCHIVE)
+        }
+    }
+
+    /// Puts the copy of `name` into the folder's `archive`, unless the copy has that text twice.
+    fn archive(&self, name: &str, stamp: Stamp, archive: &str) -> Result<()> {
+        let text = fs_err::read(self.copy_of(name).path())?;
+        let is_archived = self.list_copy(Reach::Everything)?.iter().any(|(other, other_stamp)| {
+            other != name
+                && other_stamp.length == stamp.length
+                && fs_err::read(self.copy_of(other).path()).is_ok_and(|it| it == text)
+        });
+        if is_archived {
+            Ok(())
+        } else {
+            self.restore(name, stamp, &by_hand_name(archive, &text), None)
+        }
     }
 
     /// Notes the versions that the copy has now, since a stash may bring them back when they are outdated.
@@ -138,42 +236,28 @@ impl<'a> WorkTreeCopy<'a> {
                 continue;
             }
             let found = Stamp::of(&self.folder.readable(name)?);
-            let archive = match name.as_str() {
-                layout::HANDOFF if found.is_some() => layout::HANDOFF_ARCHIVE,
+            match (name.as_str(), found) {
+                (layout::HANDOFF, Some(_)) => {
+                    self.archive(name, *stamp, layout::HANDOFF_ARCHIVE)?
+                }
                 // The core of a session that has lost its work tree is of use to no other.
-                layout::TASK_CORE => layout::TASK_CORE_ARCHIVE,
-                _ => {
-                    if found.is_none_or(|found| found.modified < stamp.modified) {
+                (layout::TASK_CORE, _) => self.archive(name, *stamp, layout::TASK_CORE_ARCHIVE)?,
+                (_, None) => self.restore(name, *stamp, name, None)?,
+                (_, Some(present)) if is_replaced_by_newer(name) => {
+                    if present.modified < stamp.modified {
                         self.restore(name, *stamp, name, found)?;
                     }
-                    continue;
                 }
-            };
-            let text = fs_err::read(self.copy_of(name).path())?;
-            let is_archived = copied.iter().any(|(other, other_stamp)| {
-                other != name
-                    && other_stamp.length == stamp.length
-                    && fs_err::read(self.copy_of(other).path()).is_ok_and(|it| it == text)
-            });
-            if !is_archived {
-                let by_hand = format!("{archive}/by-hand-{:016x}.md", digest::fingerprint(text));
-                self.restore(name, *stamp, &by_hand, None)?;
+                (_, Some(_)) => {
+                    let bytes = fs_err::read(self.copy_of(name).path())?;
+                    if bytes != fs_err::read(self.folder.path(name))? {
+                        let beside = format!("{name}.worktree-{:016x}", digest::fingerprint(bytes));
+                        self.restore(name, *stamp, &beside, None)?;
+                    }
+                }
             }
         }
         Ok(())
-    }
-
-    /// Returns whether a stash or a commit has the ledger. Restoring it would be in the way of a pop or a checkout.
-    fn is_ledger_left_to_git(&self) -> Result<bool> {
-        let ledger = self.folder.writable(layout::TASKS)?;
-        let Some(folder) = ledger.parent().filter(|it| WorkTree::around(it).is_some()) else {
-            return Ok(false);
-        };
-        let last_commit =
-            ["log", "--all", "--full-history", "-1", "--format=%H", "--", layout::TASKS];
-        // A git that cannot answer must not hold up the other records.
-        Ok(self.folder.has_stand_in()
-            || !Runner::new(folder).text(&last_commit).is_ok_and(|it| it.trim().is_empty()))
     }
 
     /// Writes the copy of `name` to `target` in the folder, unless that is no longer as it was `found`.
@@ -214,18 +298,20 @@ impl<'a> WorkTreeCopy<'a> {
     }
 
     fn list_folder(&self, reach: Reach) -> Result<Listing> {
-        let mut listing = Listing::new();
-        for name in lasting_names(reach) {
-            list(&self.folder.readable(name)?, name, &mut listing)?;
-        }
-        Ok(listing)
+        self.list_at(reach, |name| self.folder.path(name))
     }
 
     fn list_copy(&self, reach: Reach) -> Result<Listing> {
+        self.list_at(reach, |name| self.copy_of(name).path().to_owned())
+    }
+
+    /// Lists the lasting files, but for those that git tracks and those that a link in the folder hides.
+    fn list_at(&self, reach: Reach, path_of: impl Fn(&str) -> PathBuf) -> Result<Listing> {
         let mut listing = Listing::new();
-        for name in lasting_names(reach) {
-            list(self.copy_of(name).path(), name, &mut listing)?;
+        for name in lasting_names(reach).filter(|name| self.folder.readable(name).is_ok()) {
+            list(&path_of(name), name, &mut listing)?;
         }
+        listing.retain(|name, _| !self.tracked.contains(name));
         Ok(listing)
     }
 
@@ -273,6 +359,23 @@ pub(super) fn list(path: &Path, name: &str, listing: &mut Listing) -> Result<()>
         }
     }
     Ok(())
+}
+
+/// Returns whether `name` is a file of RunEcho's, whose newer version makes the older one worthless.
+fn is_replaced_by_newer(name: &str) -> bool {
+    let folders = [
+        layout::HANDOFF_ARCHIVE,
+        layout::TASK_CORE_ARCHIVE,
+        layout::PRIVATE_HANDOFFS,
+        layout::PRIVATE_TASK_CORES,
+        layout::SCRATCH,
+    ];
+    folders.iter().any(|folder| Path::new(name).starts_with(folder))
+}
+
+/// Returns the name under which a text that belongs to no one session is kept in `archive`.
+fn by_hand_name(archive: &str, text: &[u8]) -> String {
+    format!("{archive}/by-hand-{:016x}.md", digest::fingerprint(text))
 }
 
 fn lasting_names(reach: Reach) -> impl Iterator<Item = &'static str> {
