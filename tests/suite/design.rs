@@ -70,7 +70,7 @@ fn a_crate_uses_only_those_before_it_in_the_table() {
 }
 
 #[test]
-fn only_ai_ir_holds_the_grammars() {
+fn only_ai_ir_holds_the_grammars_and_only_ai_provenance_tls() {
     for name in documented_order() {
         let used = dependencies(&checkout("crates").join(&name), &["dependencies"]);
         assert!(!used.iter().any(|it| it == "runecho-syntax"), "{name} uses syntax");
@@ -88,6 +88,8 @@ fn only_ai_ir_holds_the_grammars() {
     for binary in manifest(&checkout(""))["bin"].as_array().unwrap() {
         let name = binary["name"].as_str().unwrap();
         let bytes = fs::read(Sandbox::bin_dir().join(name)).unwrap();
+        let has_tls = memchr::memmem::find(&bytes, b"CLIENT_HANDSHAKE_TRAFFIC_SECRET").is_some();
+        assert_eq!(has_tls, name == "ai-provenance", "TLS in {name}");
         for (language, rule) in rules {
             let is_linked = memchr::memmem::find(&bytes, rule.as_bytes()).is_some();
             assert_eq!(is_linked, name == "ai-ir", "the {language} grammar in {name}");

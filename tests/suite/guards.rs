@@ -145,7 +145,7 @@ fn what_cannot_be_judged_is_asked_about() {
         nested("! ", ""),
         format!("{}ls", "sudo ".repeat(300)),
         format!("cat <<E\n{}\nE", nested("$(", ")")),
-        "a".repeat(10 << 20),
+        "a".repeat(2 << 20),
     ];
     for text in too_much {
         assert_has!(command(&sandbox, &text), "ask RunEcho [not-understood] it ");

@@ -158,8 +158,8 @@ fn the_go_release_is_replaced_and_its_checkout_is_not_written() {
     PreToolUse: ~/.claude/hooks/model-enforcer.sh
     PreToolUse: ~/.claude/hooks/scope-guard.sh
     SessionEnd: ~/.claude/hooks/session-end.sh
-    SessionStart: ~/.claude/hooks/constraint-reinjector.sh
     SessionStart: bash ~/.claude/hooks/mine.sh
+    SessionStart: ~/.claude/hooks/constraint-reinjector.sh
     Stop: ~/.claude/hooks/stop-checkpoint.sh
     UserPromptSubmit: ~/.claude/hooks/session-governor.sh
     ");

@@ -93,6 +93,11 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
+    if let Some(exit_code) =
+        crate::worker::answer_questions(|post, _, _| runecho_model::http::send(&post))
+    {
+        return exit_code;
+    }
     let cli: Cli = flags::parse();
     terminal::run(|env| {
         let workspace = Workspace::for_command(env, cli.command.root())?;
@@ -235,16 +240,15 @@ fn report(workspace: &Workspace, file: &Path, contents: Contents, json: bool) ->
 
 fn send(workspace: &Workspace, endpoint: Option<&str>, all: bool, json: bool) -> Result<()> {
     terminal::warn_of_settings(workspace);
-    let (env, project, settings) =
-        (workspace.env(), workspace.project(), &workspace.settings().otlp);
+    let (project, settings) = (workspace.project(), &workspace.settings().otlp);
     let configured = || {
         let endpoint = settings.endpoint.as_deref().context(
             "no collector is known; give `--endpoint URL` or set `otlp.endpoint`, which in a \
              project's settings needs `ai-governor trust`",
         )?;
-        Collector::configured(env, endpoint)
+        Collector::configured(workspace, endpoint)
     };
-    let collector = endpoint.map_or_else(configured, |it| Collector::named(env, it))?;
+    let collector = endpoint.map_or_else(configured, |it| Collector::named(workspace, it))?;
     let sent = runecho_provenance::telemetry::send(project, settings, &collector, all)?;
     let (name, address) = (&sent.project, collector.address());
     match sent.points {

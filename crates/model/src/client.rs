@@ -1,7 +1,6 @@
-//! A client for the Messages API. Building one takes milliseconds, so do it only to use it.
+//! A client for the Messages API.
 
 use std::fmt;
-use std::io::Read;
 use std::path::Path;
 use std::process::Command;
 use std::sync::{Mutex, PoisonError};
@@ -12,11 +11,9 @@ use runecho_exec::Deadline;
 use runecho_privacy::{Class, Destination, excerpt, redact};
 use serde::Deserialize;
 use serde_json::json;
-use ureq::Body;
-use ureq::http::header::RETRY_AFTER;
-use ureq::http::{HeaderMap, HeaderValue, Response, StatusCode};
+use ureq::http::{HeaderValue, StatusCode};
 
-use crate::http::Endpoint;
+use crate::http::{Post, Sender};
 use crate::{ApiUsage, PriceTable};
 
 const API_VERSION: &str = "2023-06-01";
@@ -28,6 +25,7 @@ const MAX_REPLY_BYTES: u64 = 4 << 20;
 /// What RunEcho's own calls to the Messages API need. It has no `Debug`, since it holds a key.
 #[derive(Clone, Copy)]
 pub struct ApiAccess<'a> {
+    pub sender: &'a dyn Sender,
     pub url: &'a str,
     pub model: &'a str,
     /// The key, with the name of the variable that it came from.
@@ -42,7 +40,7 @@ pub struct ApiAccess<'a> {
 
 /// A connection to the Messages API, which adds up what its replies cost.
 pub struct Client<'a> {
-    endpoint: Endpoint,
+    key: HeaderValue,
     access: ApiAccess<'a>,
     spent_usd: Mutex<f64>,
 }
@@ -90,15 +88,8 @@ impl<'a> ApiAccess<'a> {
             (None, None) => return Ok(None),
         };
         let key = HeaderValue::from_str(key.trim()).ok().filter(|key| !key.is_empty());
-        let mut key = key.with_context(|| format!("{origin} is not an API key"))?;
-        key.set_sensitive(true);
-        let mut headers = HeaderMap::new();
-        headers.insert("x-api-key", key);
-        headers.insert("anthropic-version", HeaderValue::from_static(API_VERSION));
-        let url = format!("{}/v1/messages", self.url.trim_end_matches('/'));
-        let endpoint = Endpoint::new(&url, headers, self.extra_ca_certs)
-            .context("cannot reach the Messages API")?;
-        Ok(Some(Client { endpoint, access: self, spent_usd: Mutex::new(0.0) }))
+        let key = key.with_context(|| format!("{origin} is not an API key"))?;
+        Ok(Some(Client { key, access: self, spent_usd: Mutex::new(0.0) }))
     }
 }
 
@@ -110,7 +101,12 @@ impl Client<'_> {
 
     /// Asks for one complete reply. Secrets are removed from the prompt first.
     pub fn complete(&self, request: Request<'_>) -> Result<Completion> {
-        let body = body_of(self.send(request)?).context("cannot read the model's reply")?;
+        let body = self.send(request)?;
+        ensure!(
+            body.len() as u64 <= MAX_REPLY_BYTES,
+            "cannot read the model's reply: it is over {} MiB",
+            MAX_REPLY_BYTES >> 20
+        );
         let reply: Reply<'_> =
             serde_json::from_slice(&body).context("the API's answer is not a message")?;
         let (tariff, usage) = reply.usage.billed_as(&reply.model);
@@ -124,7 +120,7 @@ impl Client<'_> {
         })
     }
 
-    fn send(&self, request: Request<'_>) -> Result<Response<Body>> {
+    fn send(&self, request: Request<'_>) -> Result<Vec<u8>> {
         let api = &self.access;
         if let Some(destination) = api.destination {
             let class = Class::of_text(request.prompt);
@@ -139,21 +135,32 @@ impl Client<'_> {
             "system": request.system,
             "messages": [{"role": "user", "content": redact(request.prompt)}],
         }))?;
+        let headers = [
+            ("content-type", &b"application/json"[..]),
+            ("x-api-key", self.key.as_bytes()),
+            ("anthropic-version", API_VERSION.as_bytes()),
+        ];
+        let mut post = Post {
+            url: format!("{}/v1/messages", api.url.trim_end_matches('/')),
+            headers: headers.map(|(name, value)| (name.to_owned(), value.to_vec())).into(),
+            body,
+            extra_ca_certs: api.extra_ca_certs.map(Path::to_owned),
+            timeout: request.timeout,
+            max_answer_bytes: MAX_REPLY_BYTES + 1,
+        };
         let deadline = Deadline::after(request.timeout);
         let mut attempt = 1;
         loop {
-            let response = self.endpoint.post("application/json", &body, deadline.remaining());
-            let response = response.context("cannot reach the Messages API")?;
-            let status = response.status();
+            post.timeout = deadline.remaining();
+            let answer = api.sender.send(&post).context("cannot reach the Messages API")?;
+            let (status, retry_after) = (StatusCode::from_u16(answer.status)?, answer.retry_after);
             if status.is_success() {
-                return Ok(response);
+                return Ok(answer.body);
             }
-            let retry_after = retry_after(&response);
             let pause = retry_after.unwrap_or(FIRST_PAUSE * attempt);
             let may_pass = status == StatusCode::TOO_MANY_REQUESTS || status.is_server_error();
             if !may_pass || attempt == ATTEMPTS || pause >= deadline.remaining() {
-                let detail =
-                    excerpt(&String::from_utf8_lossy(&body_of(response).unwrap_or_default()), 200);
+                let detail = excerpt(&String::from_utf8_lossy(&answer.body), 200);
                 return Err(
                     anyhow!(detail).context(Refusal { status: status.as_u16(), retry_after })
                 );
@@ -186,17 +193,4 @@ fn key_from(command: &str, deadline: Deadline) -> Result<String> {
     let output = output.context("`classifier.key_command` gave no key in time")?;
     ensure!(output.status.success(), "`classifier.key_command` failed ({})", output.status);
     Ok(String::from_utf8_lossy(&output.stdout).into_owned())
-}
-
-fn body_of(response: Response<Body>) -> Result<Vec<u8>> {
-    let mut body = Vec::new();
-    let length =
-        response.into_body().into_reader().take(MAX_REPLY_BYTES + 1).read_to_end(&mut body)? as u64;
-    ensure!(length <= MAX_REPLY_BYTES, "it is over {} MiB", MAX_REPLY_BYTES >> 20);
-    Ok(body)
-}
-
-fn retry_after(response: &Response<Body>) -> Option<Duration> {
-    let seconds = response.headers().get(RETRY_AFTER)?.to_str().ok()?.parse().ok()?;
-    Some(Duration::from_secs(seconds))
 }

@@ -6,12 +6,14 @@ use std::sync::Arc;
 use anyhow::Result;
 use runecho_exec::Deadline;
 use runecho_exec::platform::OsStringExt;
-use runecho_model::http::is_loopback;
+use runecho_model::http::{Answer, Post, Sender, is_loopback};
 use runecho_model::{ApiAccess, PriceTable};
 use runecho_privacy::Destination;
 
 use crate::config::{Config, Settings};
-use crate::state::{Approvals, FollowOnDrop, Jobs, LastingCopy, Notices, SessionFile, StateFile};
+use crate::state::{
+    Approvals, FollowOnDrop, Job, Jobs, LastingCopy, Notices, SessionFile, StateFile,
+};
 use crate::transcript::Transcript;
 use crate::{Environment, Fault, Project, SessionId, Signal, State, env};
 
@@ -236,6 +238,7 @@ impl Workspace {
             Some(Destination::Elsewhere)
         };
         ApiAccess {
+            sender: self,
             url: &api.url,
             model: &api.model,
             key: self.env.variables.text(env::CLASSIFIER_KEY).map(|key| (key, env::CLASSIFIER_KEY)),
@@ -269,5 +272,12 @@ impl Workspace {
             return Ok(());
         }
         self.project.log_fault(&Fault::new(signal, self.session_id().as_str(), value, context))
+    }
+}
+
+impl Sender for Workspace {
+    fn send(&self, post: &Post) -> Result<Answer> {
+        // A question goes through a pipe, so the key in it is never on disk.
+        self.jobs().questions(Job::SendRequest).ask(post, Deadline::after(post.timeout))
     }
 }

@@ -14,7 +14,7 @@ impl Closing<'_> {
         if self.holds_up_a_handoff(self.workspace.state()) {
             return Ok(());
         }
-        let collector = Collector::configured(self.workspace.env(), endpoint)?;
+        let collector = Collector::configured(self.workspace, endpoint)?;
         runecho_provenance::telemetry::send(self.workspace.project(), otlp, &collector, false)
             .map(drop)
     }

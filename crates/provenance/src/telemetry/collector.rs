@@ -1,6 +1,5 @@
 //! The receiving end: OTLP over HTTP.
 
-use std::io::Read;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -9,11 +8,10 @@ use opentelemetry_proto::tonic::collector::metrics::v1::{
 };
 use percent_encoding::percent_decode_str;
 use prost::Message;
-use runecho_model::http::Endpoint;
+use runecho_model::http::{Post, Sender};
 use runecho_privacy::excerpt;
 use runecho_workspace::config::Config;
-use runecho_workspace::{Environment, env};
-use ureq::http::header::CONTENT_TYPE;
+use runecho_workspace::{Environment, Workspace, env};
 use ureq::http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
 use url::Url;
 
@@ -32,35 +30,34 @@ pub(crate) enum Receipt {
     Refused(String),
 }
 
-pub struct Collector {
-    endpoint: Endpoint,
+/// A receiver of OTLP metrics, with the user's credentials for it.
+pub struct Collector<'a> {
+    workspace: &'a Workspace,
+    url: Url,
+    headers: HeaderMap,
     /// The URL without whatever may be a credential.
     address: String,
     is_users_own: bool,
 }
 
-impl Collector {
-    /// The one that the user has just named.
-    pub fn named(env: &Environment, endpoint: &str) -> Result<Self> {
-        Self::new(env, endpoint, true)
+impl<'a> Collector<'a> {
+    /// Returns the collector that the user has just named.
+    pub fn named(workspace: &'a Workspace, endpoint: &str) -> Result<Self> {
+        Self::new(workspace, endpoint, true)
     }
 
-    /// The one in the settings. If only the repository names it, it gets none of the user's headers.
-    pub fn configured(env: &Environment, endpoint: &str) -> Result<Self> {
-        let own = Config::load(env, None).settings.otlp.endpoint;
-        Self::new(env, endpoint, own.as_deref() == Some(endpoint))
+    /// Returns the collector in the settings. If only the repository names it, it gets none of the user's headers.
+    pub fn configured(workspace: &'a Workspace, endpoint: &str) -> Result<Self> {
+        let own = Config::load(workspace.env(), None).settings.otlp.endpoint;
+        Self::new(workspace, endpoint, own.as_deref() == Some(endpoint))
     }
 
-    fn new(env: &Environment, endpoint: &str, is_users_own: bool) -> Result<Self> {
+    fn new(workspace: &'a Workspace, endpoint: &str, is_users_own: bool) -> Result<Self> {
         let url = metrics_url(endpoint)?;
-        let own_headers = if is_users_own { credentials(env) } else { None };
-        let endpoint = Endpoint::new(
-            url.as_str(),
-            headers(&own_headers.unwrap_or_default())?,
-            env.variables.path(env::NODE_EXTRA_CA_CERTS).as_deref(),
-        )?;
+        let own_headers = if is_users_own { credentials(workspace.env()) } else { None };
+        let headers = headers(&own_headers.unwrap_or_default())?;
         let address = url.origin().ascii_serialization() + url.path();
-        Ok(Self { endpoint, address, is_users_own })
+        Ok(Self { workspace, url, headers, address, is_users_own })
     }
 
     pub fn address(&self) -> &str {
@@ -75,13 +72,20 @@ impl Collector {
     }
 
     fn try_post(&self, request: &Request) -> Result<Receipt> {
-        let response =
-            self.endpoint.post("application/x-protobuf", &request.encode_to_vec(), PATIENCE)?;
-        let status = response.status();
-        let kind = response.headers().get(CONTENT_TYPE);
-        let is_page = kind.is_some_and(|it| it.as_bytes().starts_with(b"text/html"));
-        let mut answer = Vec::new();
-        response.into_body().into_reader().take(MAX_ANSWER_BYTES).read_to_end(&mut answer)?;
+        let mut headers = vec![("content-type".to_owned(), b"application/x-protobuf".to_vec())];
+        headers.extend(
+            self.headers.iter().map(|(name, value)| (name.to_string(), value.as_bytes().to_vec())),
+        );
+        let response = self.workspace.send(&Post {
+            url: self.url.to_string(),
+            headers,
+            body: request.encode_to_vec(),
+            extra_ca_certs: self.workspace.env().variables.path(env::NODE_EXTRA_CA_CERTS),
+            timeout: PATIENCE,
+            max_answer_bytes: MAX_ANSWER_BYTES,
+        })?;
+        let (status, answer) = (StatusCode::from_u16(response.status)?, response.body);
+        let is_page = response.content_type.is_some_and(|it| it.starts_with("text/html"));
         // That is about the sender. The collector has not looked at the points.
         if matches!(status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) {
             let fix = if self.is_users_own {

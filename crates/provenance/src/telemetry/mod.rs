@@ -33,7 +33,7 @@ pub struct Sent {
 pub fn send(
     project: &Project,
     settings: &OtlpSettings,
-    collector: &Collector,
+    collector: &Collector<'_>,
     again: bool,
 ) -> Result<Sent> {
     let folder = project.main_root().file_name().unwrap_or_default().to_string_lossy();

@@ -59,6 +59,8 @@ pub enum Job {
     ReviewReply,
     /// Answer a question that needs the grammars of the indexed languages.
     ParseCode,
+    /// Send one HTTP request, and give back the answer.
+    SendRequest,
     /// Read the session's commits for decisions.
     ExtractDecisions,
     /// Bring the index of decisions up to date.
@@ -211,6 +213,7 @@ impl Job {
                 "ai-ir"
             }
             Self::ExtractDecisions | Self::UpdateDecisionIndex => "ai-context",
+            Self::SendRequest => "ai-provenance",
             Self::PostCheckpoint => "ai-task",
         }
     }

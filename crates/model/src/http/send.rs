@@ -1,66 +1,60 @@
-//! The one HTTP client, which posts to a model or to a collector and waits for the answer.
+//! The one HTTP client. Only the worker that serves a [`Post`] links it.
 
+use std::io::Read;
 use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use hyper_util::client::proxy::matcher::{Intercept, Matcher};
-use ureq::http::{HeaderMap, Request, Response, Uri};
+use ureq::http::header::{CONTENT_TYPE, RETRY_AFTER};
+use ureq::http::{Request, Uri};
 use ureq::tls::{Certificate, PemItem, RootCerts, TlsConfig};
-use ureq::{Agent, Body, Proxy, ProxyProtocol};
+use ureq::{Agent, Proxy, ProxyProtocol};
 use url::Url;
 
-/// An address to post to, through the user's proxy and with the user's certificate authorities.
-pub struct Endpoint {
-    agent: Agent,
-    uri: Uri,
-    headers: HeaderMap,
-}
+use super::{Answer, Post, is_loopback};
 
-impl Endpoint {
-    /// Prepares requests to `url` that each have these `headers`. No error repeats either.
-    pub fn new(url: &str, headers: HeaderMap, extra_ca_certs: Option<&Path>) -> Result<Self> {
-        let url = Url::parse(url).context("the address is not a URL")?;
-        if !matches!(url.scheme(), "http" | "https") {
-            bail!("the address starts with neither `http://` nor `https://`");
-        }
-        let uri: Uri = url.as_str().parse().context("the address is not a URL")?;
-        // ureq's own reading of the proxy variables is not curl's, and it skips macOS's settings.
-        let intercept =
-            if is_loopback(url.as_str()) { None } else { Matcher::from_system().intercept(&uri) };
-        let config = Agent::config_builder()
-            .proxy(intercept.as_ref().map(proxy).transpose().context("cannot use the proxy")?)
-            .tls_config(TlsConfig::builder().root_certs(trusted_roots(extra_ca_certs)?).build())
-            // A redirect would take a key with it.
-            .max_redirects(0)
-            .http_status_as_error(false)
-            .build();
-        Ok(Self { agent: config.into(), uri, headers })
+/// Sends `post` through the user's proxy, and returns the answer whatever its status.
+///
+/// No error repeats the address or a header.
+pub fn send(post: &Post) -> Result<Answer> {
+    let url = Url::parse(&post.url).context("the address is not a URL")?;
+    if !matches!(url.scheme(), "http" | "https") {
+        bail!("the address starts with neither `http://` nor `https://`");
     }
-
-    /// Posts `body`, and returns the response whatever its status. The timeout also covers reading it.
-    pub fn post(
-        &self,
-        content_type: &str,
-        body: &[u8],
-        timeout: Duration,
-    ) -> Result<Response<Body>> {
-        let mut request =
-            Request::post(&self.uri).header("content-type", content_type).body(body)?;
-        request.headers_mut().extend(self.headers.clone());
-        let request = self.agent.configure_request(request).timeout_global(Some(timeout)).build();
-        Ok(self.agent.run(request)?)
+    let uri: Uri = url.as_str().parse().context("the address is not a URL")?;
+    // ureq's own reading of the proxy variables is not curl's, and it skips macOS's settings.
+    let intercept =
+        if is_loopback(url.as_str()) { None } else { Matcher::from_system().intercept(&uri) };
+    let roots = trusted_roots(post.extra_ca_certs.as_deref())?;
+    let agent: Agent = Agent::config_builder()
+        .proxy(intercept.as_ref().map(proxy).transpose().context("cannot use the proxy")?)
+        .tls_config(TlsConfig::builder().root_certs(roots).build())
+        // A redirect would take a key with it.
+        .max_redirects(0)
+        .http_status_as_error(false)
+        .timeout_global(Some(post.timeout))
+        .build()
+        .into();
+    let mut request = Request::post(uri);
+    for (name, value) in &post.headers {
+        request = request.header(name, &value[..]);
     }
-}
+    let (head, body) = agent.run(request.body(&post.body[..])?)?.into_parts();
 
-/// Returns whether `url` names this machine.
-pub fn is_loopback(url: &str) -> bool {
-    url::Url::parse(url).is_ok_and(|url| match url.host() {
-        Some(url::Host::Domain(name)) => name == "localhost",
-        Some(url::Host::Ipv4(address)) => address.is_loopback(),
-        Some(url::Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
+    let mut bytes = Vec::new();
+    let read = body.into_reader().take(post.max_answer_bytes).read_to_end(&mut bytes);
+    // The status of a refusal says enough without its text.
+    if head.status.is_success() {
+        read.context("cannot read the answer")?;
+    }
+    let header = |name| head.headers.get(name)?.to_str().ok();
+    Ok(Answer {
+        status: head.status.as_u16(),
+        content_type: header(CONTENT_TYPE).map(str::to_owned),
+        retry_after: header(RETRY_AFTER).and_then(|it| it.parse().ok()).map(Duration::from_secs),
+        body: bytes,
     })
 }
 
