@@ -418,7 +418,7 @@ fn a_branch_plants_nothing_in_the_copy() {
     sh(&sandbox, "git checkout -q -");
     assert_has!(sandbox.prompt("s3", "Go on").context(), "Round up");
     assert_sessions(&sandbox, &["s1"]);
-    assert_eq!(traces(&sandbox, "PLANTED"), [PathBuf::new(); 0]);
+    assert_eq!(traces(&sandbox, "PLANTED"), Vec::<PathBuf>::new());
 }
 
 #[test]
@@ -472,7 +472,7 @@ fn of_two_handoffs_the_newer_is_current_and_the_other_is_archived_until_it_is_fo
     assert_has!(sandbox.read(".ai/handoff.md"), "Round down");
     assert!(!traces(&sandbox, "quetzal").is_empty());
     forget(&sandbox, "s1", "y\n").ok();
-    assert_eq!(traces(&sandbox, "quetzal"), [PathBuf::new(); 0]);
+    assert_eq!(traces(&sandbox, "quetzal"), Vec::<PathBuf>::new());
 
     sandbox.append(".ai/handoff.md", "\n## Notes\n- toucan\n");
     sandbox.run(&["ai-task", "list"]).ok();

@@ -238,7 +238,7 @@ impl<'a> WorkTreeCopy<'a> {
             let found = Stamp::of(&self.folder.readable(name)?);
             match (name.as_str(), found) {
                 (layout::HANDOFF, Some(_)) => {
-                    self.archive(name, *stamp, layout::HANDOFF_ARCHIVE)?
+                    self.archive(name, *stamp, layout::HANDOFF_ARCHIVE)?;
                 }
                 // The core of a session that has lost its work tree is of use to no other.
                 (layout::TASK_CORE, _) => self.archive(name, *stamp, layout::TASK_CORE_ARCHIVE)?,
