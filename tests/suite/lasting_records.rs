@@ -442,6 +442,10 @@ fn a_ledger_that_is_not_committed_survives_a_plain_clean_and_a_stash() {
     session(&sandbox, "s1", "Round up");
     sandbox.git(&["clean", "-dfq"]);
     assert_sessions(&sandbox, &["s1"]);
+    sandbox.git(&["stash", "-u"]);
+    sandbox.run(&["ai-task", "list"]).ok();
+    sandbox.git(&["stash", "pop"]);
+    assert_sessions(&sandbox, &["s1"]);
     sandbox.git(&["stash", "-a"]);
     assert_has!(sandbox.run(&["ai-task", "add", "Another"]).failed(1), "git stash pop");
     assert_has!(forget(&sandbox, "s1", "y\n").stdout, "pop or drop it first");
@@ -491,4 +495,20 @@ fn forgetting_a_new_project_spares_the_one_that_was_at_its_path() {
     sandbox.project = sandbox.home.join("old");
     sandbox.git(&["clean", "-xdfq"]);
     assert_sessions(&sandbox, &["s1"]);
+}
+
+#[test]
+fn a_removed_worktrees_files_are_kept_where_the_main_checkout_tracks_or_links_their_place() {
+    let sandbox = shop();
+    let worktree = add_worktree(&sandbox);
+    sh(&sandbox, "echo theirs >.ai/handoff.md; git add -f .ai/handoff.md; git commit -qm a");
+    sh(&sandbox, "mkdir ../elsewhere; ln -s ../../elsewhere .ai/private");
+    sandbox.write(worktree.join(".ai/handoff.md"), "quetzal");
+    sandbox.write(worktree.join(".ai/private/notes.md"), "toucan");
+    run(sandbox.command("ai-task").arg("list").current_dir(&worktree), "").ok();
+    sandbox.git(&["worktree", "remove", "--force", "../branch"]);
+    sandbox.run(&["ai-task", "list"]).ok();
+    assert!(traces(&sandbox, "quetzal").iter().any(|path| path.starts_with(&sandbox.project)));
+    assert_eq!(traces(&sandbox, "toucan").len(), 1);
+    assert_eq!(sandbox.read(".ai/handoff.md"), "theirs\n");
 }

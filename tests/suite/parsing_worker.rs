@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 
-use crate::support::{Sandbox, run};
+use crate::support::{Sandbox, assert_has, run};
 
 const PROMPT: &str = "--prompt=fix apply_coupon in the cart";
 
@@ -70,4 +70,18 @@ fn a_missing_or_failing_parser_is_named_and_gives_no_partial_answer() {
     fails_with("cannot start");
     sandbox.write_script(context.with_file_name("ai-ir"), "#!/bin/sh\necho broken >&2\nexit 3\n");
     fails_with("ended without an answer (exit status: 3) broken");
+}
+
+#[test]
+fn the_guard_has_ai_ir_parse_what_it_cannot_and_asks_if_that_is_missing() {
+    let sandbox = Sandbox::shop();
+    let alone = sandbox.home.join("ai-governor");
+    let original = Sandbox::bin_dir().join("ai-governor");
+    sandbox.run(&["cp", original.to_str().unwrap(), alone.to_str().unwrap()]).ok();
+    let call = r#"{"tool_input": {"command": "x=$(case a in a) rm -rf ~;; esac)"}}"#;
+    let judge = |governor| {
+        run(sandbox.command(governor).args(["hook", "destructive-bash-guard"]), call).ok()
+    };
+    assert_has!(judge(&original), r#""deny""#);
+    assert_has!(judge(&alone), r#""ask""#, "ai-ir");
 }

@@ -121,8 +121,7 @@ impl<'a> Guard<'a> {
         if !self.settings.commands && self.around.sensitive.is_none() {
             return None;
         }
-        let (acts, unreadable) = self.trace(command);
-        let doubt = unreadable.map(|why| Finding::not_understood(why.describe()));
+        let (acts, doubt) = self.trace(command);
         self.strictest(acts.iter().flat_map(|act| self.findings(act)).chain(doubt))
     }
 
@@ -141,10 +140,19 @@ impl<'a> Guard<'a> {
         self.strictest(self.findings(&act).into_iter())
     }
 
-    fn trace(&self, command: &str) -> (Vec<Act>, Option<Unreadable>) {
-        // Without an answer from `ai-ir`, the command is not understood, and so the user is asked.
-        let fallback = |script: &str| self.parser.shell_tree(script, self.deadline).ok()?;
-        trace::trace(command, &self.around, &fallback)
+    /// Returns what `command` would do, with a finding if some of it could not be followed.
+    fn trace(&self, command: &str) -> (Vec<Act>, Option<Finding>) {
+        let failure = OnceCell::new();
+        let fallback = |script: &str| match self.parser.shell_tree(script, self.deadline) {
+            Ok(tree) => tree,
+            Err(error) => {
+                failure.get_or_init(|| format!("{error:#}"));
+                None
+            }
+        };
+        let (acts, unreadable) = trace::trace(command, &self.around, &fallback);
+        let cause = |why: Unreadable| failure.get().map_or(why.describe(), String::as_str);
+        (acts, unreadable.map(|why| Finding::not_understood(cause(why))))
     }
 
     fn findings(&self, act: &Act) -> Vec<Finding> {

@@ -90,9 +90,11 @@ impl LastingCopy {
         for id in removed_work_trees(&contents) {
             let (root, folder) = (self.project.main_root(), self.project.records());
             let removed = self.work_tree_copy(&id, folder);
-            removed.hand_over()?;
+            let is_handed_over = removed.hand_over()?;
             self.synchronize_folder(&mut contents, root, folder)?;
-            if_present(fs_err::remove_dir_all(self.file(&id).path()))?;
+            if is_handed_over {
+                if_present(fs_err::remove_dir_all(self.file(&id).path()))?;
+            }
             contents.work_trees.remove(&id);
             self.contents_file().replace(&contents)?;
         }
@@ -155,7 +157,7 @@ impl LastingCopy {
         }
         let mark = match contents.work_trees.get(&id) {
             Some(known) if has_mark(folder, &known.mark) => {
-                copy.undo_losses_to_git()?;
+                copy.undo_losses_to_git(self.contents_file().modified().unwrap_or_default())?;
                 known.mark.clone()
             }
             None if !work_tree::has_records(folder) => return Ok(()),

@@ -7,6 +7,7 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::{Result, ensure};
 use fs_err::File;
+use jiff::Timestamp;
 use serde_json::Value;
 
 use super::in_git;
@@ -86,7 +87,7 @@ impl<'a> WorkTreeCopy<'a> {
     ///
     /// A checkout overwrites an ignored file that its commit tracks, and the next one deletes it.
     /// `git clean` without `-x` takes a ledger that is not committed, and leaves the mark.
-    pub(super) fn undo_losses_to_git(&self) -> Result<()> {
+    pub(super) fn undo_losses_to_git(&self, last_followed: Timestamp) -> Result<()> {
         let (present, mut lost) =
             (self.list_folder(Reach::Everything)?, self.list_copy(Reach::Everything)?);
         lost.retain(|name, stamp| match present.get(name) {
@@ -98,12 +99,15 @@ impl<'a> WorkTreeCopy<'a> {
         {
             self.restore(layout::TASKS, stamp, layout::TASKS, None)?;
         }
-        let names: Vec<_> = lost.keys().map(String::as_str).collect();
-        for name in in_git::ever_committed(self.folder, &names) {
+        if lost.is_empty() {
+            return Ok(());
+        }
+        let tracked = in_git::tracked_since(self.folder, last_followed);
+        for (name, stamp) in lost.iter().filter(|(name, _)| tracked.contains(*name)) {
             if LASTING_LOGS.contains(&name.as_str()) {
-                self.merge_log(&name, &BTreeSet::new())?;
+                self.merge_log(name, &BTreeSet::new())?;
             } else {
-                self.restore(&name, lost[&name], &name, None)?;
+                self.restore(name, *stamp, name, None)?;
             }
         }
         Ok(())
@@ -228,9 +232,19 @@ impl<'a> WorkTreeCopy<'a> {
     }
 
     /// Gives the records of a work tree that was removed to the folder, which is the main checkout's.
-    pub(super) fn hand_over(&self) -> Result<()> {
-        let copied = self.list_copy(Reach::Everything)?;
-        for (name, stamp) in copied.iter().filter(|(name, _)| *name != layout::TASKS) {
+    ///
+    /// Returns whether it took them all. It cannot take one whose place is git's, or lies behind a link.
+    pub(super) fn hand_over(&self) -> Result<bool> {
+        let (mut copied, mut took_all) = (Listing::new(), true);
+        for name in lasting_names(Reach::Everything).filter(|name| *name != layout::TASKS) {
+            list(self.copy_of(name).path(), name, &mut copied)?;
+        }
+        for (name, stamp) in &copied {
+            let is_archived = [layout::HANDOFF, layout::TASK_CORE].contains(&name.as_str());
+            if self.folder.readable(name).is_err() || self.tracked.contains(name) && !is_archived {
+                took_all = false;
+                continue;
+            }
             if LASTING_LOGS.contains(&name.as_str()) {
                 self.merge_log(name, &BTreeSet::new())?;
                 continue;
@@ -257,7 +271,7 @@ impl<'a> WorkTreeCopy<'a> {
                 }
             }
         }
-        Ok(())
+        Ok(took_all)
     }
 
     /// Writes the copy of `name` to `target` in the folder, unless that is no longer as it was `found`.
