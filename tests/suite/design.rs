@@ -48,7 +48,8 @@ fn sources(folder: &Path) -> Vec<(PathBuf, String)> {
 fn files_with(words: &[&str]) -> Vec<String> {
     let crates = checkout("crates");
     let files = sources(&crates).into_iter().filter(|(path, text)| {
-        !path.iter().any(|it| it == "examples" || it == "build.rs")
+        !path.iter().any(|it| it == "examples")
+            && !path.ends_with("cli/link.rs")
             && words.iter().any(|word| text.contains(word))
     });
     let name = |(path, _): (PathBuf, _)| path.strip_prefix(&crates).unwrap().display().to_string();

@@ -143,7 +143,7 @@ labels: {namespace: 'domain:brew'}
         path: ".ai/milestones/G0.md",
         sample: "# «Serve faster»\n\n| «Feature» | «Description» | «Domain» |\n|-|-|-|\n| Café tabs | Pay later | know |\n",
         before: "ai-task domain enable; echo '- G0: Serve faster' >.ai/goals.md",
-        show: "rm -rf .ai/tasks.json .ai/.runecho; ai-task goal stories G0 --domain dev && ai-task status",
+        show: "rm -rf .ai/tasks.json .ai/.runecho ~/.claude/hooks/.governor-state/records; ai-task goal stories G0 --domain dev && ai-task status",
     },
     EditedFile {
         path: ".ai/loop/PLAN.md",

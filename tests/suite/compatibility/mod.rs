@@ -170,6 +170,7 @@ fn is_rewritten(path: &Path) -> bool {
         "churn-cache.txt",
         "handoff.md",
         "history.db",
+        "lasting-copy",
         "profiles.yaml",
         "task-core.md",
         "tasks.json",

@@ -2,6 +2,8 @@
 //!
 //! All of this is for a native build with a recent glibc. Anywhere else, the defaults hold.
 
+#![allow(clippy::print_stdout, reason = "Cargo reads a build script's output")]
+
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, io};
@@ -10,7 +12,7 @@ use std::{env, fs, io};
 const STATIC_LIBRARIES: [&str; 4] = ["libc.a", "libm.a", "libgcc_eh.a", "libgcc.a"];
 
 fn main() -> io::Result<()> {
-    println!("cargo::rerun-if-changed=crates/cli/bin/build.rs");
+    println!("cargo::rerun-if-changed=crates/cli/link.rs");
     let setting = |name| env::var(name).unwrap_or_default();
     let is_native_release = setting("PROFILE") == "release" && setting("TARGET") == setting("HOST");
     if !is_native_release
