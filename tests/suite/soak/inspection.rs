@@ -19,7 +19,7 @@ const LIMITS: [(&str, u64); 4] = [
 ];
 
 /// Each is a record of something that was done, or has a limit that is checked below.
-const GROWING: &str = "records decisions faults.jsonl handoff.md handoffs history.db progress.jsonl \
+const GROWING: &str = "jobs records decisions faults.jsonl handoff.md handoffs history.db progress.jsonl \
                        results.jsonl task-cores tasks.json verify-output projects sessions";
 
 /// A soak is too short to fill these logs, so they are nearly filled with blank lines, and given old ones.
@@ -116,8 +116,10 @@ pub(super) fn growth_is_bounded(sandbox: &Sandbox) {
     let snapshots = sandbox.run(&["ai-ir", "log", "--n=999", "--json"]).json();
     assert!(snapshots.as_array().unwrap().len() <= 200);
     let sessions = sandbox.log("progress.jsonl").len() as u64;
-    for (folder, bytes_each) in [("sessions", 64 << 10), ("projects", 16 << 10)] {
-        assert!(sizes[folder] <= sessions * bytes_each, "{sessions} sessions: {sizes:?}");
+    for (folder, bytes_each) in [("sessions", 64 << 10), ("projects", 16 << 10), ("jobs", 1 << 10)]
+    {
+        let size = sizes.get(folder).copied().unwrap_or(0);
+        assert!(size <= sessions * bytes_each, "{sessions} sessions: {sizes:?}");
     }
 }
 
