@@ -53,6 +53,9 @@ struct KnownWorkTree {
     mark: String,
     /// [`work_tree::glance`] as it was when the copy last followed the work tree.
     glance: u64,
+    /// When the copy last took a change from this work tree.
+    #[serde(default)]
+    followed_at: Timestamp,
 }
 
 /// A guard that makes the copy follow what was written, when the last clone of a workspace goes.
@@ -157,7 +160,7 @@ impl LastingCopy {
         }
         let mark = match contents.work_trees.get(&id) {
             Some(known) if has_mark(folder, &known.mark) => {
-                copy.undo_losses_to_git(self.contents_file().modified().unwrap_or_default())?;
+                copy.undo_losses_to_git(known.followed_at)?;
                 known.mark.clone()
             }
             None if !work_tree::has_records(folder) => return Ok(()),
@@ -178,7 +181,11 @@ impl LastingCopy {
         if !contents.roots.contains(&root) {
             contents.roots.push(root.clone());
         }
-        contents.work_trees.insert(id, KnownWorkTree { root, mark, glance });
+        let followed_at = match before.work_trees.get(&id) {
+            Some(known) if known.glance == glance => known.followed_at,
+            _ => Timestamp::now(),
+        };
+        contents.work_trees.insert(id, KnownWorkTree { root, mark, glance, followed_at });
         if *contents == before { Ok(()) } else { self.contents_file().replace(contents) }
     }
 
