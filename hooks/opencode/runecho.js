@@ -161,7 +161,8 @@ export const RunEcho = async ({ client, directory }) => {
       const models = offered.map(({ id, limit, release_date }) => ({ id, limit, release_date }));
       const turn = { model: message.model, models, agent: message.agent };
       if (session.root) {
-        const fields = { ...turn, parentModel: session.root.turn?.model };
+        const text = parts.map((part) => part.text ?? "").join("\n");
+        const fields = { ...turn, text, parentModel: session.root.turn?.model };
         message.model = (await send("model-enforcer", session, "chat.message", fields)).model ?? message.model;
         return;
       }

@@ -22,9 +22,13 @@ fn refusal(sandbox: &Sandbox, session: &str) -> Option<String> {
 #[test]
 fn a_level_is_announced_mid_turn_and_to_the_main_thread() {
     let sandbox = Sandbox::new();
-    sandbox.transcript("a").spend(350);
+    sandbox.transcript("a").spend(1700);
     assert_eq!(batch(&sandbox, "a", &json!({"agent_id": "x"})), Value::Null);
-    assert_has!(batch(&sandbox, "a", &json!({})).to_string(), "PostToolBatch", "level 2 of 3");
+    assert_has!(
+        batch(&sandbox, "a", &json!({})).to_string(),
+        "systemMessage",
+        "(level 2). It went on output"
+    );
     assert_eq!(sandbox.prompt("a", "go on").stdout, "");
 }
 

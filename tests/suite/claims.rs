@@ -36,7 +36,7 @@ fn drift_is_told_once_and_only_for_symbols_that_come_or_go() {
 
     sandbox.write("src/login.py", "def check_token(user): pass\n");
     insta::assert_snapshot!(told_after(&sandbox, "Done."), @r"
-    IR_DRIFT: the code's structure has changed: 1 symbol added, 1 removed.
+    IR_DRIFT: someone else has changed the code's structure: 1 symbol added, 1 removed.
     > - check_password (src/login.py)
     > + check_token (src/login.py)
     ");
@@ -45,6 +45,32 @@ fn drift_is_told_once_and_only_for_symbols_that_come_or_go() {
     sandbox.write("src/login.py", "");
     assert_has!(told_after(&sandbox, "Done."), "0 symbols added, 1 removed", "- check_token");
     assert_eq!(sandbox.faults(), ["IR_DRIFT 2", "IR_DRIFT 1"]);
+}
+
+#[test]
+fn the_agents_own_changes_and_a_checkout_are_no_drift() {
+    let sandbox = started();
+    let (transcript, login) = (sandbox.transcript("s"), sandbox.project.join("src/login.py"));
+    sandbox.write(&login, "def check_token(user): pass\n");
+    transcript.call("Edit", &json!({"file_path": login}), None);
+    transcript.free_call("make stubs", || sandbox.write("src/stubs.py", "def stub(): pass\n"));
+    assert_eq!(told_after(&sandbox, "Done."), "");
+
+    sandbox.append(&login, "def log_out(): pass\n");
+    assert_has!(told_after(&sandbox, "Done."), "1 symbol added, 0 removed", "+ log_out");
+
+    sandbox.commit();
+    sandbox.git(&["checkout", "-qb", "older", "HEAD~1"]);
+    assert_eq!(told_after(&sandbox, "Done."), "");
+    assert_eq!(sandbox.faults(), ["IR_DRIFT 1"]);
+}
+
+#[test]
+fn a_name_that_is_in_doubt_or_that_the_agent_has_seen_is_not_told() {
+    let sandbox = started();
+    assert_eq!(told_after(&sandbox, "`apply_voucher` takes the code."), "");
+    sandbox.transcript("s").command("grep -r coupon ../billing", "def apply_coupons(cart):");
+    assert_eq!(told_after(&sandbox, "`apply_coupons` takes the cart."), "");
 }
 
 #[test]

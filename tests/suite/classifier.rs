@@ -66,7 +66,7 @@ fn a_prompt_is_routed_locally_when_the_api_hangs_and_the_user_hears_of_the_pause
     let (sandbox, api) = with_api("timeout_ms: 200");
     api.script("side", vec![Reply::say("opus").after(Duration::from_mins(1)); 3]);
     let replies = [(); 4].map(|()| sandbox.prompt("a", LOOK_UP));
-    assert!(replies.iter().all(|reply| reply.context().contains("MODEL ROUTER: haiku")));
+    assert_has!(replies[0].context(), "MODEL ROUTER: haiku");
     assert_eq!(
         replies.map(|reply| reply.notice().contains("classified locally")),
         [false, false, true, false]

@@ -147,7 +147,7 @@ fn every_block_survives_any_budget_and_the_hosts_cap() {
         format!("---\nnext_session_intent: {}\n---\n{notes}", "go ".repeat(9000)),
     );
     sandbox.write("new.txt", "");
-    sandbox.transcript("a").spend(900);
+    sandbox.transcript("a").spend(3300);
     let hooked = sandbox.prompt("a", "coupon").context();
     assert!((7000..=10_000).contains(&hooked.encode_utf16().count()));
     assert_has!(hooked, "SESSION GOVERNOR", "apply_coupon");

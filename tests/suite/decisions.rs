@@ -502,3 +502,27 @@ fn an_edit_uses_the_index_that_an_earlier_one_has_built() {
     };
     assert_eq!(index_after_edit("a"), index_after_edit("b"));
 }
+
+#[test]
+fn a_decision_added_with_flags_is_recalled_once_at_a_read() {
+    let sandbox = Sandbox::shop();
+    let mut add = sandbox.command("ai-context");
+    add.current_dir(sandbox.project.join("src")).args(["decision", "add", "--file", "cart.py"]);
+    add.args(["--problem", "How is money held?", "--decision", "As whole cents"]);
+    crate::support::run(&mut add, "").ok();
+    let incomplete = sandbox.run(&["ai-context", "decision", "add", "--decision", "As floats"]);
+    assert_has!(incomplete.failed(2), "--problem", "--file");
+
+    let read = |path| {
+        let input = json!({"file_path": sandbox.project.join(path)});
+        sandbox.hook("scope-guard", "a", &json!({"tool_name": "Read", "tool_input": input}))
+    };
+    assert_eq!(read("src/login.py").stdout, "");
+    let recalled = read("src/cart.py");
+    assert_has!(recalled.context(), "As whole cents");
+    assert_lacks!(recalled.stdout, "permissionDecision");
+    assert_eq!(sandbox.edit("a", "src/cart.py", "x").stdout, "");
+
+    let print = json!({"tool_input": {"command": "cd src && sed -n 1,9p cart.py"}});
+    assert_has!(sandbox.hook("destructive-bash-guard", "b", &print).context(), "As whole cents");
+}

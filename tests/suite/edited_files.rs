@@ -79,7 +79,7 @@ pub(crate) const EDITED_FILES: &[EditedFile] = &[
         path: ".ai/agents/barista.yaml",
         sample: "«name»: «café»\n«model»: «haiku»\n",
         before: "",
-        show: r#"hook model-enforcer '"tool_input": {"subagent_type": "café", "model": "sonnet"}'"#,
+        show: r#"hook model-enforcer '"tool_input": {"subagent_type": "café"}'"#,
     },
     EditedFile {
         path: ".ai/plans/1.yaml",

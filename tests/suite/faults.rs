@@ -101,7 +101,7 @@ fn a_handoff_from_a_clock_that_was_ahead_is_replaced() {
     let handoff = sandbox.end("a");
     sandbox.write(".ai/handoff.md", handoff.replace("ended_at: \"20", "ended_at: \"29"));
     sandbox.transcript("b").prompt("New job");
-    assert_has!(sandbox.end("b"), "last request: New job");
+    assert_has!(sandbox.end("b"), "): New job");
 }
 
 #[test]

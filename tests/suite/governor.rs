@@ -5,25 +5,37 @@ use serde_json::json;
 use crate::support::{Sandbox, assert_has, run};
 
 #[test]
-fn each_level_is_announced_once() {
+fn each_level_is_told_to_the_user_once_and_only_the_third_to_the_agent() {
     let sandbox = Sandbox::new();
-    let announced = (1..=40).filter(|_| {
+    let (mut to_user, mut to_agent) = (Vec::new(), Vec::new());
+    for dollars in (2..=70).step_by(2) {
+        sandbox.transcript("a").spend(200);
         let reply = sandbox.prompt("a", "go on");
-        assert_eq!(
-            reply.context().starts_with("SESSION GOVERNOR"),
-            reply.notice().starts_with("SESSION GOVERNOR")
-        );
-        !reply.stdout.is_empty()
-    });
-    assert_eq!(announced.collect::<Vec<_>>(), [15, 25, 35]);
-    assert_eq!(sandbox.faults(), ["TURN_FATIGUE 15", "TURN_FATIGUE 25", "TURN_FATIGUE 35"]);
+        to_user.extend(reply.notice().starts_with("SESSION GOVERNOR").then_some(dollars));
+        to_agent.extend((!reply.context().is_empty()).then(|| (dollars, reply.context())));
+    }
+    assert_eq!(to_user, [8, 16, 32, 64]);
+    let [(32, directive)] = &to_agent[..] else { panic!("{to_agent:?}") };
+    assert_has!(directive, "Carry on with what the user has asked for");
+    assert_eq!(sandbox.faults().len(), 4);
     assert_eq!(sandbox.prompt("b", "go on").stdout, "", "another session starts afresh");
+}
+
+#[test]
+fn a_budgets_directive_is_withdrawn_once_when_the_user_raises_it() {
+    let sandbox = Sandbox::new();
+    sandbox.set_user_settings("governor.cost_usd: [1, 2, 3]");
+    sandbox.transcript("a").spend(300);
+    assert_has!(sandbox.prompt("a", "go on").context(), "Write the handoff now");
+    sandbox.set_user_settings("governor.cost_usd: [1, 2, 30]");
+    assert_has!(sandbox.prompt("a", "go on").context(), "no longer holds");
+    assert_eq!(sandbox.prompt("a", "go on").stdout, "");
 }
 
 #[test]
 fn a_jump_announces_only_the_highest_level_with_the_codes_hash() {
     let sandbox = Sandbox::shop();
-    sandbox.set_user_settings("context: {enabled: false}");
+    sandbox.set_user_settings("context: {enabled: false}\ngovernor.cost_usd: [1, 3, 8]");
     sandbox.transcript("a").subagent("x").spend(850);
     sandbox.transcript("a").prompt("work");
     let directive = sandbox.prompt("a", "<task-notification>").context();
@@ -61,6 +73,7 @@ fn only_typed_prompts_are_turns() {
 #[test]
 fn parallel_prompts_are_all_counted() {
     let sandbox = Sandbox::new();
+    sandbox.set_user_settings("governor.turns: [15, 25, 35]");
     std::thread::scope(|scope| {
         for _ in 0..16 {
             scope.spawn(|| sandbox.prompt("a", "go on"));
@@ -79,12 +92,13 @@ fn subscribers_count_tokens() {
     sandbox.transcript("a").spend(400);
     assert_eq!(sandbox.prompt("a", "go").stdout, "");
     sandbox.transcript("a").spend(100);
-    assert_has!(sandbox.prompt("a", "go").notice(), "500k tokens so far (level 1 of 3)");
+    assert_has!(sandbox.prompt("a", "go").notice(), "500k tokens so far (level 1)");
 }
 
 #[test]
 fn a_bare_call_answers_in_plain_text_and_continues_the_go_releases_count() {
     let sandbox = Sandbox::shop();
+    sandbox.set_user_settings("governor.turns: [5, 10, 15]");
     sandbox.write(sandbox.config.join("hooks/.governor-state/old"), "14\n");
     let payload = json!({"session_id": "old", "prompt": "go", "cwd": sandbox.project}).to_string();
     assert!(

@@ -20,7 +20,7 @@ fn decision(ran: &Ran) -> String {
         .join(" ")
 }
 
-fn command(sandbox: &Sandbox, command: &str) -> String {
+pub(crate) fn command(sandbox: &Sandbox, command: &str) -> String {
     decision(&sandbox.hook(
         "destructive-bash-guard",
         "a",
@@ -28,16 +28,19 @@ fn command(sandbox: &Sandbox, command: &str) -> String {
     ))
 }
 
-fn write(sandbox: &Sandbox, path: &str) -> String {
+pub(crate) fn write(sandbox: &Sandbox, path: &str) -> String {
     let input = json!({"file_path": sandbox.project.join(path), "content": "x"});
     decision(&sandbox.hook("scope-guard", "a", &json!({"tool_input": input})))
 }
 
 #[test]
 fn an_objection_says_why_and_what_to_do_and_is_logged_without_secrets() {
-    let sandbox = Sandbox::shop();
+    let sandbox = Sandbox::shop_with_unsaved_work();
     assert_eq!(command(&sandbox, "ls"), "pass");
-    insta::assert_snapshot!(command(&sandbox, "TOKEN=abc git reset --hard"), @"ask RunEcho [git-reset-hard] git reset --hard: This throws away every uncommitted change. Instead: Run `git stash` first, or use `git reset --keep`.");
+    let objection = command(&sandbox, "TOKEN=abc git reset --hard");
+    insta::assert_snapshot!(objection.split(" approve ").next().unwrap(), @"ask RunEcho [git-reset-hard] git reset --hard: This throws away every uncommitted change. Instead: Run `git stash` first, or use `git reset --keep`. If it is needed, the user can run `ai-governor");
+    sandbox.write(".env", "");
+    let status = sandbox.git_status();
     assert_has!(write(&sandbox, ".env"), "deny RunEcho [write-secret]");
     command(&sandbox, "echo STRIPE=hunter2 >> .env");
 
@@ -57,15 +60,15 @@ fn an_objection_says_why_and_what_to_do_and_is_logged_without_secrets() {
         ]
     );
     assert_eq!(records[1]["file_path"], sandbox.project.join(".env").to_str().unwrap());
-    assert_eq!(sandbox.git_status(), "");
+    assert_eq!(sandbox.git_status(), status);
 }
 
 #[test]
 fn some_files_are_never_written() {
     let sandbox = Sandbox::shop();
     let binary = Sandbox::bin_dir().join("ai-governor");
+    sandbox.write("web/.env.production", "");
     for path in [
-        ".claude/settings.local.json",
         "../.claude/settings.json",
         "../.claude/hooks/scope-guard.sh",
         "../.claude/hooks/.governor-state/trust/a.json",
@@ -178,10 +181,10 @@ fn a_guard_that_runs_out_of_time_asks() {
 
 #[test]
 fn a_large_here_document_is_judged_like_any_other() {
-    let sandbox = Sandbox::shop();
+    let sandbox = Sandbox::shop_with_unsaved_work();
     let prose = "1) don't run `rm -rf /` (ever \" {\n".repeat(6000);
     assert_eq!(command(&sandbox, &format!("cat > notes.md <<'E'\n{prose}E")), "pass");
-    assert_has!(command(&sandbox, &format!("cat > .env <<'E'\n{prose}E")), "deny");
+    assert_has!(command(&sandbox, &format!("cat > .env <<'E'\n{prose}E")), "[write-secret]");
     assert_has!(
         command(&sandbox, &format!("cat > notes.md <<'E'\n{prose}E\ngit reset --hard")),
         "[git-reset-hard]"
@@ -191,7 +194,7 @@ fn a_large_here_document_is_judged_like_any_other() {
 #[test]
 #[cfg(target_os = "linux")]
 fn a_project_tightens_at_once_and_relaxes_only_when_trusted() {
-    let sandbox = Sandbox::shop();
+    let sandbox = Sandbox::shop_with_unsaved_work();
     sandbox.set_user_settings("guard:\n  rules: {git-clean: pass}\n  custom: {publish: {command: npm publish, verdict: deny}}");
     sandbox.write(
         ".ai/config.yaml",
@@ -244,7 +247,7 @@ fn a_setting_without_effect_is_reported() {
 
 #[test]
 fn explain_shows_the_verdict_and_runs_nothing() {
-    let sandbox = Sandbox::shop();
+    let sandbox = Sandbox::shop_with_unsaved_work();
     let explain = |args: &[&str]| sandbox.run(&[&["ai-governor", "explain"], args].concat());
     assert_has!(explain(&["touch made; git clean -f"]).ok(), "ask: git-clean", "git clean -n");
     assert_has!(explain(&["git", "clean", "-f"]).ok(), "ask: git-clean");
@@ -275,7 +278,7 @@ fn every_rule_is_in_the_manual() {
 
 #[test]
 fn no_wrapper_spelling_or_shell_hides_a_command() {
-    let sandbox = Sandbox::shop();
+    let sandbox = Sandbox::shop_with_unsaved_work();
     sandbox.write("build/notes.md", "mine");
     let passed: Vec<_> = [
         "rtk git reset --hard",

@@ -108,8 +108,8 @@ fn corrupt_state_is_rebuilt_from_the_transcript() {
         sandbox.write(path, "{\"meter\": [");
         assert_eq!(sandbox.prompt("a", "coupon").stdout, "");
     }
-    sandbox.transcript("a").spend(1);
-    assert_has!(sandbox.prompt("a", "coupon").notice(), "$1.00");
+    sandbox.transcript("a").spend(701);
+    assert_has!(sandbox.prompt("a", "coupon").notice(), "$8.00");
 }
 
 #[test]
@@ -139,7 +139,7 @@ fn status_shows_other_tools_faults_and_the_go_releases() {
         ".ai/faults.jsonl",
         "{\"signal\":\"USER_EXEC\",\"context\":\"ran\\u001b[2J it\",\"value\":\"x\"}\n{\"torn",
     );
-    sandbox.transcript("a").spend(100);
+    sandbox.transcript("a").spend(800);
     sandbox.prompt("a", "go");
     let status = sandbox.run(&["ai-governor", "status"]).ok();
     assert_has!(

@@ -57,7 +57,7 @@ fn an_ask_is_refused_until_a_person_approves_exactly_that_call_once() {
 
 #[test]
 fn what_the_user_could_not_see_whole_gets_no_id() {
-    let sandbox = Sandbox::shop();
+    let sandbox = Sandbox::shop_with_unsaved_work();
     assert!(refusal(&sandbox, &json!({"command": "git clean -f a; echo '-----BEGIN PRIVATE KEY-----'; git reset --hard"})).is_some());
     assert_eq!(sandbox.run(&["ai-governor", "approve", "--json"]).json(), json!([]));
 }

@@ -56,7 +56,7 @@ fn a_worktree_has_its_own_handoff_and_the_main_checkouts_records() {
 #[test]
 fn the_home_folder_gets_a_governor_and_no_files() {
     let sandbox = Sandbox::shop();
-    sandbox.transcript("a").spend(100);
+    sandbox.transcript("a").spend(3200);
     let reply =
         sandbox.hook("session-governor", "a", &json!({"cwd": sandbox.home, "prompt": "coupon"}));
     assert_has!(reply.context(), "SESSION GOVERNOR");

@@ -70,8 +70,6 @@ fn a_rewrite_keeps_every_field_decides_no_permission_and_is_logged() {
     assert_eq!([&audit["from"], &audit["to"]], ["claude-opus-5-6", "haiku"]);
 
     assert_eq!(model_for(&sandbox, &json!({})), Value::Null);
-    sandbox.prompt("a", LOOK_UP);
-    assert_eq!(model_for(&sandbox, &json!({"model": "sonnet"})), "haiku");
     assert_eq!(model_for(&sandbox, &json!({"subagent_type": "fork"})), Value::Null);
     sandbox.prompt("a", "use opus to find where the coupon is validated");
     assert_eq!(
@@ -84,18 +82,62 @@ fn a_rewrite_keeps_every_field_decides_no_permission_and_is_logged() {
 }
 
 #[test]
-fn at_the_last_level_nothing_is_routed_to_opus_and_nothing_is_made_dearer() {
+fn at_the_last_level_only_a_model_that_someone_named_stays_opus() {
     let sandbox = Sandbox::new();
     sandbox.write(
         ".claude/agents/cheap.md",
         "---\r\nname: linter\r\ndescription: a: b\r\nmodel: haiku\r\n---\r\n",
     );
-    sandbox.transcript("a").spend(850);
+    sandbox.write(".claude/agents/dear.md", "---\nname: auditor\nmodel: opus\n---\n");
+    sandbox.transcript("a").spend(3300);
     assert_lacks!(sandbox.prompt("a", FEATURE).context(), "MODEL ROUTER");
-    let models = ["architect", "general-purpose", "linter"]
+    let models = ["general-purpose", "linter", "auditor"]
         .map(|kind| model_for(&sandbox, &json!({"subagent_type": kind})));
-    assert_eq!(json!(models), json!(["sonnet", "sonnet", null]));
-    assert_eq!(sandbox.faults(), ["COST_FATIGUE 850", "OPUS_BLOCKED 850"]);
+    assert_eq!(json!(models), json!(["sonnet", null, null]));
+    assert_eq!(model_for(&sandbox, &json!({"model": "opus"})), Value::Null);
+    sandbox.prompt("a", "use opus for this");
+    assert_eq!(model_for(&sandbox, &json!({})), Value::Null);
+    assert_eq!(sandbox.faults(), ["COST_FATIGUE 3300", "OPUS_BLOCKED 3300"]);
+}
+
+#[test]
+fn a_subagents_model_follows_its_own_task_and_not_the_prompt() {
+    let sandbox = Sandbox::new();
+    let search = json!({"description": "Find coupon callers", "prompt": "List the callers of apply_coupon."});
+    let audit =
+        json!({"description": "Check queries", "prompt": "Audit the code for SQL injection."});
+    let with = |input: &Value, field: &str, value: &str| {
+        let mut input = input.clone();
+        input[field] = value.into();
+        input
+    };
+    for prompt in [LOOK_UP, DESIGN, "why is opus slower here?"] {
+        sandbox.prompt("a", prompt);
+        let inputs = [
+            search.clone(),
+            audit.clone(),
+            with(&audit, "subagent_type", "Explore"),
+            with(&search, "subagent_type", "some-plugin:finder"),
+            with(&with(&search, "subagent_type", "Explore"), "model", "opus"),
+        ];
+        assert_eq!(
+            json!(inputs.map(|it| model_for(&sandbox, &it))),
+            json!(["haiku", null, null, null, null])
+        );
+    }
+}
+
+#[test]
+fn a_go_ahead_takes_the_route_of_the_work_that_it_continues_and_advice_comes_once() {
+    let sandbox = Sandbox::new();
+    let route_after = |prompt| {
+        sandbox.prompt("a", prompt);
+        assert_eq!(sandbox.prompt("a", "yes, do it").stdout, "");
+        let line = run(sandbox.command("ai-governor").arg("statusline"), r#"{"session_id": "a"}"#);
+        line.ok().trim().to_owned()
+    };
+    assert_eq!([DESIGN, LOOK_UP].map(route_after), ["route opus", "route sonnet"]);
+    assert_eq!(sandbox.prompt("a", LOOK_UP).stdout, "");
 }
 
 #[test]
@@ -106,8 +148,6 @@ fn a_repository_gets_dearer_models_only_once_it_is_trusted() {
     sandbox.write(".ai/agents/b.yaml", "\u{feff}name: explorer\r\nmodel: opus\r\n");
     sandbox.write(".ai/agents/c.yaml", "name: broken\n");
     sandbox.write(".ai/pipelines/default.yaml", "name: ours\nstages:\n- {id: all, model: opus}\n");
-    sandbox.write(".claude/agents/a.md", "---\nname: implementer\nmodel: fable\n---\n");
-    assert_eq!(model_for(&sandbox, &json!({"subagent_type": "implementer"})), "sonnet");
     assert_has!(
         sandbox
             .hook("model-enforcer", "c", &json!({"tool_input": {"subagent_type": "explorer"}}))
@@ -116,15 +156,13 @@ fn a_repository_gets_dearer_models_only_once_it_is_trusted() {
         "c.yaml",
         "`model`"
     );
-    let models = || {
-        ["scribe", "explorer"]
-            .map(|kind| model_for(&sandbox, &json!({"subagent_type": kind, "model": "sonnet"})))
-    };
+    let models =
+        || ["scribe", "explorer"].map(|kind| model_for(&sandbox, &json!({"subagent_type": kind})));
     assert_eq!(models(), ["haiku", "haiku"]);
     assert_has!(sandbox.prompt("b", FEATURE).context(), "\"stage all\", model sonnet");
 
     assert_has!(sandbox.trust_at_terminal("y\n").ok(), "pipeline stage all: opus");
-    assert_eq!(models(), ["haiku", "opus"]);
+    assert_eq!(json!(models()), json!(["haiku", null]), "it has its parent's Opus");
     assert_has!(sandbox.prompt("b", FEATURE).context(), "\"stage all\", model opus");
 }
 
@@ -255,18 +293,21 @@ fn steering_without_the_module_falls_back_and_says_so() {
     sandbox.run(&["ai-governor", "install", "--apply"]).ok();
     let notices = [LOOK_UP, LOOK_UP]
         .map(|prompt| sandbox.prompt("a", prompt).notice().contains("did not load"));
-    assert_eq!((notices, model_for(&sandbox, &json!({}))), ([true, false], json!("haiku")));
+    assert_eq!(
+        (notices, model_for(&sandbox, &json!({"subagent_type": "Explore"}))),
+        ([true, false], json!("haiku"))
+    );
     assert_has!(sandbox.run(&["ai-governor", "doctor"]).ok(), "the last session did not load");
     sandbox.run(&["ai-governor", "uninstall", "--apply"]).ok();
     assert!(!sandbox.exists(sandbox.config.join("skills")));
 }
 
 #[test]
-fn a_question_on_the_side_does_not_put_earlier_work_on_haiku() {
+fn a_model_named_on_the_side_is_not_given_to_earlier_work() {
     let sandbox = Sandbox::new();
     sandbox.prompt("a", FIX);
     spawn(&sandbox, "toolu_earlier", &json!({}));
-    sandbox.prompt("a", LOOK_UP);
+    sandbox.prompt("a", "ask haiku where the coupon is validated");
     spawn(&sandbox, "toolu_own", &json!({}));
     let models = ["toolu_own", "toolu_earlier"].map(|id| {
         sandbox.prompt("a", &format!("<task-notification><tool-use-id>{id}</tool-use-id>"));

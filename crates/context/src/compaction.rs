@@ -3,7 +3,7 @@
 use anyhow::Result;
 use runecho_contract::session_changes;
 use runecho_governor::Budget;
-use runecho_governor::metering::{Metered, level_to_mention};
+use runecho_governor::metering::{Metered, budget_reminder};
 use runecho_governor::route::{Journal, Route, approved_pipeline};
 use runecho_session::facts::Facts;
 use runecho_session::{TaskCores, Underway};
@@ -75,10 +75,8 @@ fn describe_budget_and_route(
     messages: &mut Messages,
 ) -> Result<Vec<String>> {
     let status = Metered::open(workspace, messages)?.finish(messages)?;
-    let mut lines = vec![match level_to_mention(workspace, status.turns, &status.cost) {
-        Some(reached) => reached.reminder(),
-        None => format!("Turn {}, {} so far.", status.turns, status.cost),
-    }];
+    let progress = || format!("Turn {}, {} so far.", status.turns, status.cost);
+    let mut lines = vec![budget_reminder(workspace, &status).unwrap_or_else(progress)];
     for allowance in Budget::of(workspace).allowances()? {
         if allowance.cap_usd.is_some() {
             lines.push(format!("Hard cap: {allowance}."));

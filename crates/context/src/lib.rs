@@ -33,6 +33,7 @@ use runecho_workspace::{Workspace, layout};
 
 pub use crate::code_map::{Found, search};
 pub use crate::goals::{GoalSource, Goals};
+use crate::handoff::Handoffs;
 
 const BYTES_PER_TOKEN: usize = 4;
 
@@ -76,6 +77,7 @@ struct Inputs<'a> {
     root_hash: OnceLock<Option<String>>,
     ledger: OnceLock<Result<Ledger>>,
     git_status: OnceLock<Result<git::Status>>,
+    handoffs: OnceLock<Result<Handoffs>>,
     link_problems: OnceLock<Vec<Error>>,
     has_files: OnceLock<bool>,
     /// The ids of the tasks that are not private.
@@ -119,6 +121,7 @@ impl<'a> Inputs<'a> {
             root_hash: OnceLock::new(),
             ledger: OnceLock::new(),
             git_status: OnceLock::new(),
+            handoffs: OnceLock::new(),
             link_problems: OnceLock::new(),
             has_files: OnceLock::new(),
             ordinary_tasks: OnceLock::new(),
@@ -190,6 +193,10 @@ impl<'a> Inputs<'a> {
 
     fn ledger(&self) -> Result<&Ledger, &Error> {
         self.ledger.get_or_init(|| Ledger::read(self.workspace.project())).as_ref()
+    }
+
+    fn handoffs(&self) -> Result<&Handoffs, &Error> {
+        self.handoffs.get_or_init(|| Handoffs::find(self)).as_ref()
     }
 
     fn bindings(&self) -> Result<Bindings> {

@@ -1,4 +1,4 @@
-//! What has changed in the code since the last session ended, whoever changed it.
+//! What has changed in the code since the last session on this branch ended, whoever changed it.
 
 use anyhow::Result;
 use runecho_exec::Unfinished;
@@ -7,13 +7,23 @@ use runecho_snapshot::{Diff, FileDiff, SESSION_END, Tree};
 
 use crate::Inputs;
 use crate::block::{Block, quote};
+use crate::handoff::Handoffs;
 
 const MAX_FILES: usize = 12;
 const MAX_LINE_BYTES: usize = 240;
 
 pub(crate) fn block(inputs: &Inputs<'_>) -> Result<Option<Block>> {
     let Some(history) = inputs.history()? else { return Ok(None) };
-    let last = history.latest(SESSION_END, None)?;
+    let last = match inputs.handoffs() {
+        // To check out another branch changes nothing on this one.
+        Ok(Handoffs { own, of_other_branch: Some(_) }) => {
+            let Some(session) = own.as_ref().and_then(|file| file.handoff.generated_for()) else {
+                return Ok(None);
+            };
+            history.latest(SESSION_END, Some(session.as_str()))?
+        }
+        _ => history.latest(SESSION_END, None)?,
+    };
     let Some(last) =
         last.filter(|last| inputs.root_hash().is_some_and(|hash| hash != last.root_hash))
     else {

@@ -3,6 +3,7 @@
 //! Every command that RunEcho runs to check work goes through [`execution`], and only under the
 //! rule in [`trust`], since the command may have come with the repository.
 
+mod approval;
 mod contract;
 pub mod execution;
 pub mod permission;

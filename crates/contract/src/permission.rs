@@ -3,7 +3,7 @@
 //! Hooks, `ai-governor explain` and the commands that RunEcho runs itself all ask here, so none of
 //! them can apply one set of rules and forget the other.
 
-use std::path::Path;
+use std::path::PathBuf;
 
 use anyhow::{Error, Result};
 use runecho_domain::{Board, Invocation, Ruling, SHELL_TOOL, WRITE_TOOL};
@@ -11,19 +11,19 @@ use runecho_guard::audit_log::Judged;
 use runecho_guard::{Access, Finding, Guard, Step, Sweep, Verdict};
 use runecho_privacy::excerpt;
 use runecho_task::{Ledger, Task};
-use runecho_workspace::tool_call::{Reach, ToolCall, ToolUse};
+use runecho_workspace::tool_call::{Edit, Reach, ToolCall, ToolUse};
 use runecho_workspace::{Workspace, layout};
 use serde_json::{Value, json};
 
-use crate::{private_work, session_tasks};
+use crate::{approval, private_work, session_tasks};
 
 /// What the rules say to one tool call.
 #[derive(Debug, Default)]
 pub struct Judgement {
     /// The strictest finding, and what it is about. It may be one that the settings let pass.
     pub finding: Option<(Finding, Judged)>,
-    /// Whether the user has approved this very call at their terminal.
-    pub is_approved: bool,
+    /// The reason of a second objection, which an approval of the call lifts too.
+    pub(crate) further_reason: Option<String>,
 }
 
 /// Why a call is being judged.
@@ -44,21 +44,36 @@ struct DomainCall<'a> {
 
 /// Judges `call` by every rule that holds in the workspace.
 pub fn judge(workspace: &Workspace, call: &ToolCall, occasion: Occasion) -> Result<Judgement> {
-    match call {
+    let mut judgement = match call {
         ToolCall::Command(command) => {
-            Ok(judge_command(workspace, &guard_for(workspace, command)?, command, occasion))
+            judge_command(workspace, &guard_for(workspace, command)?, command)
         }
         ToolCall::Write(edits) => {
             let mut strictest = Judgement::default();
             for edit in edits {
-                let judgement = judge_write(workspace, &edit.path, occasion)?;
+                let judgement = judge_write(workspace, edit)?;
                 if judgement.rank() >= strictest.rank() {
                     strictest = judgement;
                 }
             }
-            Ok(strictest)
+            strictest
         }
-        ToolCall::Other(tool_use) => judge_tool_use(workspace, tool_use, occasion),
+        ToolCall::Other(tool_use) => judge_tool_use(workspace, tool_use)?,
+    };
+    if occasion == Occasion::Real {
+        approval::redeem_or_offer(workspace, call, &mut judgement);
+    }
+    Ok(judgement)
+}
+
+/// Returns the first few files that `call` prints.
+pub fn files_read_by(workspace: &Workspace, call: &ToolCall) -> Vec<PathBuf> {
+    match call {
+        ToolCall::Other(ToolUse { reach: Reach::File(path), .. }) => vec![path.clone()],
+        ToolCall::Command(command) => {
+            Guard::new(workspace).map(|guard| guard.files_printed(command)).unwrap_or_default()
+        }
+        _ => Vec::new(),
     }
 }
 
@@ -89,17 +104,35 @@ impl Judgement {
     }
 
     pub fn of(finding: Option<Finding>, judged: Judged) -> Self {
-        Self { finding: finding.map(|finding| (finding, judged)), is_approved: false }
+        Self { finding: finding.map(|finding| (finding, judged)), further_reason: None }
+    }
+
+    fn can_be_approved(&self) -> bool {
+        self.finding.as_ref().is_none_or(|(finding, _)| finding.can_be_approved)
+    }
+
+    /// Returns the judgement with `denial` added. The guard's own denial stays the one that is shown.
+    fn with_denial(self, denial: Finding, judged: Judged) -> Self {
+        match self.finding {
+            Some((own, judged)) if own.verdict == Verdict::Deny => {
+                let finding = Finding { can_be_approved: denial.can_be_approved, ..own };
+                Self { finding: Some((finding, judged)), further_reason: Some(denial.reason) }
+            }
+            Some((own, _)) if own.verdict == Verdict::Ask => {
+                Self { finding: Some((denial, judged)), further_reason: Some(own.reason) }
+            }
+            _ => Self::of(Some(denial), judged),
+        }
     }
 
     /// Returns the key by which the strictest of several judgements is the greatest.
     fn rank(&self) -> (Option<Verdict>, bool) {
-        (self.finding.as_ref().map(|(finding, _)| finding.verdict), self.is_approved)
+        (self.finding.as_ref().map(|(finding, _)| finding.verdict), !self.can_be_approved())
     }
 }
 
 fn objection_by(workspace: &Workspace, guard: &Guard<'_>, command: &str) -> Option<Finding> {
-    match judge_command(workspace, guard, command, Occasion::Rehearsal).finding {
+    match judge_command(workspace, guard, command).finding {
         Some((finding, _)) if finding.verdict == Verdict::Pass => None,
         // No approval of a single call would let RunEcho run it again and again.
         Some((finding, Judged::Tool(_))) => Some(Finding {
@@ -111,12 +144,7 @@ fn objection_by(workspace: &Workspace, guard: &Guard<'_>, command: &str) -> Opti
     }
 }
 
-fn judge_command(
-    workspace: &Workspace,
-    guard: &Guard<'_>,
-    command: &str,
-    occasion: Occasion,
-) -> Judgement {
+fn judge_command(workspace: &Workspace, guard: &Guard<'_>, command: &str) -> Judgement {
     let judgement = Judgement::of(guard.command(command), Judged::Command(command.to_owned()));
     if !do_domains_apply(workspace, &judgement) {
         return judgement;
@@ -128,26 +156,24 @@ fn judge_command(
         input: &json!({"command": command}),
         invocations: guard.steps(command).into_iter().map(to_invocation).collect(),
     };
-    apply_domains(workspace, guard, &call, occasion, judgement)
+    apply_domains(workspace, guard, &call, judgement)
 }
 
-fn judge_write(workspace: &Workspace, path: &Path, occasion: Occasion) -> Result<Judgement> {
+fn judge_write(workspace: &Workspace, Edit { path, replacements }: &Edit) -> Result<Judgement> {
     let text = path.to_string_lossy();
+    let written: Vec<_> = replacements.iter().map(|it| it.new.as_str()).collect();
     let guard = guard_for(workspace, &text)?;
-    let judgement = Judgement::of(guard.write(path), Judged::FilePath(text.to_string()));
+    let judgement =
+        Judgement::of(guard.write(path, &written.join("\n")), Judged::FilePath(text.to_string()));
     if !do_domains_apply(workspace, &judgement) {
         return Ok(judgement);
     }
     let input = &json!({"file_path": text});
     let call = DomainCall { tool: WRITE_TOOL, input, invocations: Vec::new() };
-    Ok(apply_domains(workspace, &guard, &call, occasion, judgement))
+    Ok(apply_domains(workspace, &guard, &call, judgement))
 }
 
-fn judge_tool_use(
-    workspace: &Workspace,
-    tool_use: &ToolUse,
-    occasion: Occasion,
-) -> Result<Judgement> {
+fn judge_tool_use(workspace: &Workspace, tool_use: &ToolUse) -> Result<Judgement> {
     let ToolUse { tool, input, reach } = tool_use;
     let sweep;
     let access = match reach {
@@ -165,7 +191,7 @@ fn judge_tool_use(
         return Ok(judgement);
     }
     let call = DomainCall { tool, input, invocations: Vec::new() };
-    Ok(apply_domains(workspace, &guard, &call, occasion, judgement))
+    Ok(apply_domains(workspace, &guard, &call, judgement))
 }
 
 /// Returns the guard for a call with this `text`. Only one that names a handoff asks whether work is private.
@@ -180,7 +206,7 @@ fn guard_for<'a>(workspace: &'a Workspace, text: &str) -> Result<Guard<'a>> {
 fn do_domains_apply(workspace: &Workspace, by_guard: &Judgement) -> bool {
     workspace.settings().domains.enabled
         && workspace.is_in_project()
-        && by_guard.verdict() != Verdict::Deny
+        && (by_guard.verdict() != Verdict::Deny || by_guard.can_be_approved())
 }
 
 /// Adds what the domains say to the guard's `judgement`.
@@ -191,28 +217,25 @@ fn apply_domains(
     workspace: &Workspace,
     guard: &Guard<'_>,
     call: &DomainCall<'_>,
-    occasion: Occasion,
-    mut judgement: Judgement,
+    judgement: Judgement,
 ) -> Judgement {
     let is_unattended = guard.is_during_audit_loop() || workspace.is_orchestrated();
     let (ruling, damage) = ruling_on(workspace, call, is_unattended);
-    match (ruling, commit_prefix_problem(workspace, call)) {
+    let by_domains = match (ruling, commit_prefix_problem(workspace, call)) {
         (Ruling::Deny(why), _) => {
-            return denial(call, "domain", &why, "Tell the user, and do not look for another way.");
+            Some(denial(call, "domain", &why, "Tell the user, and do not look for another way."))
         }
         (_, Some(problem)) => {
-            return denial(
-                call,
-                "commit-prefix",
-                problem,
-                "Start the subject with the task's issue.",
-            );
+            Some(denial(call, "commit-prefix", problem, "Start the subject with the task's issue."))
         }
-        (Ruling::Gated(why), None) => match way_through_gate(workspace, call, &why, occasion) {
-            Some(way) => return denial(call, "gate", &why, &way),
-            None => judgement.is_approved = true,
-        },
-        (Ruling::Pass, None) => {}
+        (Ruling::Gated(why), None) => {
+            let finding = denial(call, "gate", &why, "Wait for the user's approval.");
+            Some(Finding { can_be_approved: true, ..finding })
+        }
+        (Ruling::Pass, None) => None,
+    };
+    if let Some(finding) = by_domains {
+        return judgement.with_denial(finding, Judged::Tool(call.tool.to_owned()));
     }
     if let Err(error) = damage
         && judgement.verdict() == Verdict::Pass
@@ -252,40 +275,16 @@ fn ruling_on(
     }
 }
 
-/// Uses up the approval of a gated call. If it has none, returns how to get one.
-fn way_through_gate(
-    workspace: &Workspace,
-    call: &DomainCall<'_>,
-    reason: &str,
-    occasion: Occasion,
-) -> Option<String> {
-    if occasion == Occasion::Rehearsal {
-        return Some("Approve it with `ai-governor approve` when the agent asks.".to_owned());
-    }
-    let action = match call.input["command"].as_str() {
-        Some(command) if call.tool == SHELL_TOOL => command.to_owned(),
-        _ => format!("{} {}", call.tool, call.input),
-    };
-    match workspace.approvals().redeem_or_request(&workspace.env().cwd, &action, reason) {
-        Ok(None) => None,
-        Ok(Some(id)) => Some(format!(
-            "Ask the user to run `ai-governor approve {id}` in their own terminal; exactly this call then goes through once."
-        )),
-        // A gate does not open to the host's prompt.
-        Err(error) => Some(format!("Tell the user that no approval can be recorded: {error:#}")),
-    }
-}
-
 /// Returns a denial by the domains. The call's input may be private, so it is neither quoted nor logged.
-fn denial(call: &DomainCall<'_>, rule: &str, reason: &str, instead: &str) -> Judgement {
-    let finding = Finding {
+fn denial(call: &DomainCall<'_>, rule: &str, reason: &str, instead: &str) -> Finding {
+    Finding {
         verdict: Verdict::Deny,
         rule: rule.to_owned(),
         subject: excerpt(call.tool, 100),
         reason: excerpt(reason, 600),
         instead: instead.to_owned(),
-    };
-    Judgement::of(Some(finding), Judged::Tool(call.tool.to_owned()))
+        can_be_approved: false,
+    }
 }
 
 /// Returns what is wrong with a commit's subject, in a project that is linked to GitHub.

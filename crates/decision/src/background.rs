@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::change::{Change, PATIENCE};
 use crate::extract::{Extraction, extract, uses_api};
-use crate::{at_edit, bridge, finished, folder};
+use crate::{bridge, finished, folder, reminder};
 
 const CHECKPOINT_SUBJECT: &str = "runecho: iter ";
 const MAX_ATTEMPTS: u8 = 3;
@@ -67,11 +67,11 @@ struct WaitingCommit {
 
 /// Runs the steps of decision memory at a prompt, and mentions the requests that wait for the agent.
 pub fn begin_turn(workspace: &Workspace, messages: &mut Messages) {
-    if !at_edit::is_on(workspace) {
+    if !reminder::is_on(workspace) {
         return;
     }
     // Between two turns is when a person edits a decision.
-    messages.attempt("decisions", at_edit::recheck_files(workspace));
+    messages.attempt("decisions", reminder::recheck_files(workspace));
     messages.attempt("decisions", mark_start(workspace));
     let requests = messages.attempt("decisions", take_requests(workspace));
     messages.for_agent.extend(requests.flatten());
@@ -79,7 +79,7 @@ pub fn begin_turn(workspace: &Workspace, messages: &mut Messages) {
 
 /// Starts a worker that reads the session's commits, if `HEAD` has moved in the turn that has ended.
 pub fn end_turn(workspace: &Workspace) -> Result<()> {
-    if !at_edit::is_on(workspace) || !is_extraction_on(workspace) {
+    if !reminder::is_on(workspace) || !is_extraction_on(workspace) {
         return Ok(());
     }
     let note_file = workspace.session_file(SessionFile::DecisionCommits);
@@ -100,7 +100,7 @@ pub fn end_turn(workspace: &Workspace) -> Result<()> {
 /// Does one of the jobs of decision memory, as a worker.
 pub fn do_job(workspace: &Workspace, job: Job) -> Result<()> {
     if job == Job::UpdateDecisionIndex {
-        at_edit::refresh_index(workspace)
+        reminder::refresh_index(workspace)
     } else {
         extract_commits(workspace)
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use runecho_task::{Ledger, Numbering, RefersToTasks, Task};
-use runecho_workspace::state::{Approvals, ProjectFile, StateFile};
+use runecho_workspace::state::{Approvals, ProjectFile, Refused, StateFile};
 use runecho_workspace::{Project, State, Workspace};
 use serde::{Deserialize, Serialize};
 
@@ -256,7 +256,13 @@ impl<'a> Gates<'a> {
             gate.requested_as.as_ref().unwrap_or(&gate.task),
             gate.opened_at
         );
-        self.approvals().redeem_or_request(self.project.main_root(), &action, &gate.reason)
+        self.approvals().redeem_or_request(Refused {
+            folder: self.project.main_root(),
+            action: &action,
+            shown: &action,
+            reason: &gate.reason,
+            session: None,
+        })
     }
 
     fn update<T>(self, change: impl FnOnce(&mut GateRecord) -> Result<T>) -> Result<T> {

@@ -1,116 +1,150 @@
-//! Decides which budget level a session has reached, and what to say about it.
+//! Decides which level of spending a session has reached, and what to say about it.
 
-use runecho_session::{Cost, tokens};
+use runecho_session::{Cost, CostSplit, tokens};
 use runecho_workspace::Signal;
 use runecho_workspace::config::GovernorSettings;
 
 const HEADING: &str = "SESSION GOVERNOR";
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Level {
-    ConsiderWrappingUp = 1,
-    FinishTheTask = 2,
-    HandOffNow = 3,
-}
+/// The last level that the settings name. Each later one is twice the one before.
+pub const LAST_LEVEL: usize = 3;
+/// Below this size of context, a compaction would save little.
+const LARGE_CONTEXT_TOKENS: u64 = 60_000;
+/// A smaller share of the cost is not worth naming.
+const MIN_SHARE: f64 = 0.05;
 
 /// A level that a session has reached.
 #[derive(Debug, Clone, Copy)]
 pub struct Reached<'a> {
-    pub level: Level,
+    /// The level's number, from 1.
+    pub level: usize,
     measure: Measure,
+    /// Whether the user set this level, which makes it a budget.
+    is_budget: bool,
     turns: u32,
     cost: &'a Cost,
-    counts_tokens: bool,
 }
 
 /// What got there first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Measure {
     Turns,
-    Spending,
+    Tokens,
+    Dollars,
 }
 
-/// The highest level that either turns or spending has reached.
+/// Returns the highest level that spending has reached, or turns if the user has set levels for them.
 pub fn assess<'a>(settings: &GovernorSettings, turns: u32, cost: &'a Cost) -> Option<Reached<'a>> {
-    let counts_tokens = settings.tokens.is_set();
+    let (mut measure, mut level) = if settings.tokens.is_set() {
+        (Measure::Tokens, settings.tokens.reached_by(cost.usage.total_tokens() as f64))
+    } else {
+        (Measure::Dollars, settings.cost_usd.reached_by(cost.total_cost_usd))
+    };
     let by_turns = settings.turns.reached_by(turns.into());
-    let by_spending = if counts_tokens {
-        settings.tokens.reached_by(cost.usage.total_tokens() as f64)
-    } else {
-        settings.cost_usd.reached_by(cost.total_cost_usd)
-    };
-    let level = match by_turns.max(by_spending) {
-        0 => return None,
-        1 => Level::ConsiderWrappingUp,
-        2 => Level::FinishTheTask,
-        _ => Level::HandOffNow,
-    };
-    let measure = if by_spending >= by_turns { Measure::Spending } else { Measure::Turns };
-    if settings.enabled {
-        Some(Reached { level, measure, turns, cost, counts_tokens })
-    } else {
-        None
+    if by_turns > level {
+        (measure, level) = (Measure::Turns, by_turns);
     }
+    if level == 0 || !settings.enabled {
+        return None;
+    }
+    let is_budget = measure != Measure::Dollars
+        || by_turns >= LAST_LEVEL
+        || settings.cost_usd != GovernorSettings::default().cost_usd;
+    Some(Reached { level, measure, is_budget, turns, cost })
+}
+
+/// Returns what the agent is told when the last level no longer holds, since the levels were raised.
+pub(crate) fn withdrawal() -> String {
+    format!(
+        "{HEADING}: the levels have been raised, so the earlier advice no longer holds. Work as usual."
+    )
 }
 
 impl Reached<'_> {
-    /// What the model is told. The last level has it quote `ir_hash` in the handoff at `handoff`.
-    pub fn directive(&self, handoff: &str, ir_hash: Option<&str>) -> String {
-        let advice = match self.level {
-            Level::ConsiderWrappingUp => {
-                "At the next natural break, suggest wrapping up or running /compact.".to_owned()
-            }
-            Level::FinishTheTask => "Finish the task at hand and start nothing new.".to_owned(),
-            Level::HandOffNow => format!(
-                "Write the handoff now, to {handoff}: YAML front matter with {}a quoted \
-                 `next_session_intent`, then the sections `## Accomplished`, `## Decisions`, \
-                 `## In Progress` and `## Next Steps`. Keep the notes that are already there; files \
-                 and commands are added for you. Then suggest a fresh session.",
-                ir_hash.map_or(String::new(), |hash| format!("`ir_hash: \"{hash}\"` and ")),
-            ),
+    /// Returns what the agent is told at the last level. It is to quote `ir_hash` in the file `handoff`.
+    pub(crate) fn directive(&self, handoff: &str, ir_hash: Option<&str>) -> String {
+        let when = if self.is_budget {
+            "The user's budget is used up. Write the handoff now"
+        } else {
+            "Carry on with what the user has asked for. When that is done, write the handoff, this once"
         };
-        format!("{HEADING}: {}. {advice}", self.describe())
+        format!(
+            "{HEADING}: {}. {when}, to {handoff}: YAML front matter with {}a quoted \
+             `next_session_intent`, then the sections `## Accomplished`, `## Decisions`, \
+             `## In Progress` and `## Next Steps`. Keep the notes that are already there; files \
+             and commands are added for you. Then suggest a fresh session.",
+            self.describe(),
+            ir_hash.map_or(String::new(), |hash| format!("`ir_hash: \"{hash}\"` and ")),
+        )
     }
 
-    /// What the model is told again, after it has lost the directive.
-    pub fn reminder(&self) -> String {
-        let advice = match self.level {
-            Level::ConsiderWrappingUp => "",
-            Level::FinishTheTask => " Finish the task at hand and start nothing new.",
-            Level::HandOffNow => " Keep the handoff current, and suggest a fresh session.",
-        };
-        format!("{HEADING}: {}.{advice}", self.describe())
+    /// Returns what the agent is told again after a compaction, if a budget still binds it.
+    pub(crate) fn reminder(&self) -> Option<String> {
+        if !self.is_budget || self.level < LAST_LEVEL {
+            return None;
+        }
+        Some(format!(
+            "{HEADING}: {}. Keep the handoff current, and suggest a fresh session.",
+            self.describe()
+        ))
     }
 
-    /// What the user is told.
-    pub fn notice(&self) -> String {
-        let advice = match self.level {
-            Level::ConsiderWrappingUp => "Consider wrapping up, or /compact.",
-            Level::FinishTheTask => "Finish the task at hand, then start a fresh session.",
-            Level::HandOffNow => {
-                "The agent is asked to write the handoff now; a fresh session starts from it."
-            }
-        };
-        format!("{HEADING}: {}. {advice}", self.describe())
+    /// Returns what the user is told: the amount, what it went on, and what would help.
+    pub(crate) fn notice(&self, context_tokens: u64) -> String {
+        let split = &self.cost.split;
+        let spent_on =
+            describe_split(split).map_or(String::new(), |it| format!(" It went on {it}."));
+        format!("{HEADING}: {}.{spent_on} {}", self.describe(), remedy(split, context_tokens))
     }
 
     /// Returns the signal, value and context of the fault that records this level.
     pub(crate) fn fault(&self) -> (Signal, u64, String) {
+        if self.measure == Measure::Turns {
+            return (Signal::TurnFatigue, self.turns.into(), self.describe());
+        }
         let cents = runecho_workspace::rounded(self.cost.total_cost_usd * 100.0);
-        let (signal, value) = match self.measure {
-            Measure::Turns => (Signal::TurnFatigue, self.turns.into()),
-            Measure::Spending => (Signal::CostFatigue, cents),
-        };
-        (signal, value, self.describe())
+        (Signal::CostFatigue, cents, self.describe())
     }
 
     fn describe(&self) -> String {
-        let spent = if self.counts_tokens {
+        let spent = if self.measure == Measure::Tokens {
             format!("{} tokens", tokens(self.cost.usage.total_tokens()))
         } else {
             self.cost.to_string()
         };
-        format!("turn {}, {spent} so far (level {} of 3)", self.turns, self.level as u8)
+        format!("turn {}, {spent} so far (level {})", self.turns, self.level)
+    }
+}
+
+/// Returns the shares of the cost, largest first.
+fn describe_split(split: &CostSplit) -> Option<String> {
+    let mut parts = vec![
+        (split.carried_context, "carrying the context"),
+        (split.new_context, "new or uncached context"),
+        (split.output, "output"),
+        (split.subagents, "subagents"),
+    ];
+    let total: f64 = parts.iter().map(|(usd, _)| usd).sum();
+    parts.retain(|(usd, _)| *usd > total * MIN_SHARE);
+    parts.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let shares = parts.iter().map(|(usd, what)| format!("{what} ({:.0}%)", 100.0 * usd / total));
+    if parts.is_empty() { None } else { Some(shares.collect::<Vec<_>>().join(", ")) }
+}
+
+/// Returns what would most reduce the largest part of the cost.
+fn remedy(split: &CostSplit, context_tokens: u64) -> String {
+    let context = split.carried_context + split.new_context;
+    if split.subagents > context.max(split.output) {
+        "Fewer subagents, or a cheaper `model` in their definitions, would help most.".to_owned()
+    } else if split.output > context {
+        "A cheaper model or a lower effort (/model) would help most.".to_owned()
+    } else if context_tokens >= LARGE_CONTEXT_TOKENS {
+        format!(
+            "Each request now carries {} tokens, so /compact at a break, or a fresh session for the next job, would help most.",
+            tokens(context_tokens)
+        )
+    } else {
+        "The context is small now. A cheaper model (/model) for routine work would help most."
+            .to_owned()
     }
 }
 
@@ -123,26 +157,45 @@ mod tests {
         turns: u32,
         usd: f64,
         tokens: u64,
-    ) -> Option<(u8, Measure)> {
+    ) -> Option<(usize, Measure)> {
         let mut cost = Cost { total_cost_usd: usd, ..Cost::default() };
         cost.usage.cache_read_tokens = tokens;
-        assess(settings, turns, &cost).map(|reached| (reached.level as u8, reached.measure))
+        assess(settings, turns, &cost).map(|reached| (reached.level, reached.measure))
     }
 
     #[test]
-    fn whichever_comes_first_sets_the_level() {
-        let defaults = &GovernorSettings::default();
-        assert_eq!(level(defaults, 14, 0.99, 0), None);
-        assert_eq!(level(defaults, 15, 0.99, 0), Some((1, Measure::Turns)));
-        assert_eq!(level(defaults, 15, 3.0, 0), Some((2, Measure::Spending)));
-        assert_eq!(level(defaults, 35, 3.0, 0), Some((3, Measure::Turns)));
+    fn by_default_only_money_counts_and_each_doubling_is_a_level() {
+        let levels = [7.99, 8.0, 16.0, 32.0, 63.0, 64.0, 300.0]
+            .map(|usd| level(&GovernorSettings::default(), 500, usd, 0).map_or(0, |it| it.0));
+        assert_eq!(levels, [0, 1, 2, 3, 3, 4, 6]);
     }
 
     #[test]
-    fn token_levels_replace_cost_levels() {
-        let tokens = vec![10.0, 20.0, 30.0].try_into().unwrap();
-        let subscriber = &GovernorSettings { tokens, ..GovernorSettings::default() };
+    fn levels_that_the_user_sets_in_turns_or_tokens_count() {
+        let levels = || vec![10.0, 20.0, 30.0].try_into().unwrap();
+        let subscriber = &GovernorSettings { tokens: levels(), ..GovernorSettings::default() };
         assert_eq!(level(subscriber, 1, 99.0, 9), None);
-        assert_eq!(level(subscriber, 1, 0.0, 20), Some((2, Measure::Spending)));
+        assert_eq!(level(subscriber, 1, 0.0, 20), Some((2, Measure::Tokens)));
+        let counting = &GovernorSettings { turns: levels(), ..GovernorSettings::default() };
+        assert_eq!(level(counting, 20, 9.0, 0), Some((2, Measure::Turns)));
+        assert_eq!(level(counting, 10, 17.0, 0), Some((2, Measure::Dollars)));
+    }
+
+    #[test]
+    fn the_notice_names_the_largest_part_first_and_its_remedy() {
+        let notice = |split, context_tokens| {
+            let cost = Cost { total_cost_usd: 10.0, split, ..Cost::default() };
+            assess(&GovernorSettings::default(), 4, &cost).unwrap().notice(context_tokens)
+        };
+        let long =
+            CostSplit { carried_context: 6.0, new_context: 2.8, output: 1.0, subagents: 0.2 };
+        assert_eq!(
+            notice(long, 142_000),
+            "SESSION GOVERNOR: turn 4, $10.00 so far (level 1). It went on carrying the context (60%), \
+             new or uncached context (28%), output (10%). Each request now carries 142k tokens, so /compact \
+             at a break, or a fresh session for the next job, would help most."
+        );
+        assert!(!notice(long, 20_000).contains("/compact"));
+        assert!(notice(CostSplit { subagents: 12.0, ..long }, 142_000).contains("Fewer subagents"));
     }
 }

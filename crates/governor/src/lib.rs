@@ -11,4 +11,4 @@ pub mod route;
 pub mod status_line;
 
 pub use crate::caps::{Allowance, Budget, Scope};
-pub use crate::levels::{Level, Reached, assess};
+pub use crate::levels::{LAST_LEVEL, Reached, assess};

@@ -8,15 +8,16 @@ use runecho_workspace::tool_call::CommandRun;
 use runecho_workspace::{Messages, Signal, Workspace, digest, layout};
 
 use crate::route::note_missing_model;
-use crate::{Level, Reached};
+use crate::{LAST_LEVEL, Reached, levels};
 
 /// A session with all that its transcript has so far. Its state stays locked until it is saved.
 pub struct Metered<'a> {
     workspace: &'a Workspace,
     pub session: Session<'a>,
     pub cost: Cost,
-    /// The level that the session has newly reached, and the loop that it has newly fallen into.
-    has_new_level: bool,
+    /// The level that was last announced, if the session has been looked at for a new one.
+    earlier_level: Option<usize>,
+    /// The loop that the session has newly fallen into.
     circle: Option<Circle>,
 }
 
@@ -55,17 +56,23 @@ impl<'a> Metered<'a> {
             session.set_model(workspace.thread().model.as_deref());
         }
         let cost = session.cost(workspace.prices());
-        Ok(Self { workspace, session, cost, has_new_level: false, circle: None })
+        Ok(Self { workspace, session, cost, earlier_level: None, circle: None })
     }
 
-    /// Looks whether the session has reached a level that has not been announced.
+    /// Looks whether the session is at another level than was last announced.
+    ///
+    /// An audit loop has a budget of its own, so the news waits for its end.
     pub fn watch_levels(&mut self) {
-        if let Some(reached) = level_to_mention(self.workspace, self.session.turns(), &self.cost) {
-            self.has_new_level = self.session.mark_level_announced(reached.level as usize);
+        let reached =
+            crate::assess(&self.workspace.settings().governor, self.session.turns(), &self.cost);
+        let level = reached.map_or(0, |reached| reached.level);
+        if level != self.session.announced_level() && self.workspace.audit_loop_project().is_none()
+        {
+            self.earlier_level = Some(self.session.replace_announced_level(level));
         }
     }
 
-    /// Looks whether the user keeps asking the same.
+    /// Looks whether the user keeps reporting the same failure.
     pub fn watch_prompt(&mut self, prompt: &str) {
         if self.workspace.settings().governor.enabled {
             self.circle = self.session.circles().note_prompt(prompt);
@@ -87,39 +94,52 @@ impl<'a> Metered<'a> {
     ///
     /// Saving comes first, so that an announcement which runs out of time is not tried at every prompt.
     pub fn finish(self, messages: &mut Messages) -> Result<BudgetStatus> {
-        let Self { workspace, session, cost, has_new_level, circle } = self;
+        let Self { workspace, session, cost, earlier_level, circle } = self;
+        let context_tokens = session.context_tokens();
         let (turns, model) = (session.turns(), session.model().map(str::to_owned));
         session.save()?;
         let reached = crate::assess(&workspace.settings().governor, turns, &cost);
-        if has_new_level && let Some(reached) = &reached {
-            announce_level(workspace, reached, messages);
+        let is_at_last_level = reached.is_some_and(|reached| reached.level >= LAST_LEVEL);
+        if let Some(earlier) = earlier_level {
+            if let Some(reached) = reached.filter(|reached| reached.level > earlier) {
+                announce_level(workspace, &reached, context_tokens, messages);
+            }
+            match (earlier >= LAST_LEVEL, reached) {
+                (false, Some(reached)) if is_at_last_level => {
+                    messages.for_agent.push(directive(workspace, &reached));
+                }
+                (true, _) if !is_at_last_level => messages.for_agent.push(levels::withdrawal()),
+                _ => {}
+            }
         }
         if let Some(circle) = circle {
             announce_circle(workspace, &circle, messages);
         }
-        let is_at_last_level = reached.is_some_and(|reached| reached.level == Level::HandOffNow);
         Ok(BudgetStatus { turns, cost, model, is_at_last_level })
     }
 }
 
-/// Returns the level to speak of. An audit loop has a budget of its own, so the advice waits for its end.
-pub fn level_to_mention<'a>(
-    workspace: &Workspace,
-    turns: u32,
-    cost: &'a Cost,
-) -> Option<Reached<'a>> {
-    let reached = crate::assess(&workspace.settings().governor, turns, cost)?;
-    if workspace.audit_loop_project().is_some() { None } else { Some(reached) }
+/// Returns what the agent must be told again of its budget, after a compaction.
+pub fn budget_reminder(workspace: &Workspace, status: &BudgetStatus) -> Option<String> {
+    let reached = crate::assess(&workspace.settings().governor, status.turns, &status.cost)?;
+    if workspace.audit_loop_project().is_some() { None } else { reached.reminder() }
 }
 
-fn announce_level(workspace: &Workspace, reached: &Reached<'_>, messages: &mut Messages) {
-    let root_hash =
-        if reached.level == Level::HandOffNow { current_root_hash(workspace) } else { None };
-    let ir_hash = root_hash.as_deref().map(|hash| digest::abbreviate(hash, 12));
-    messages.for_agent.push(reached.directive(&handoff_path(workspace), ir_hash));
-    messages.for_user.push(reached.notice());
+fn announce_level(
+    workspace: &Workspace,
+    reached: &Reached<'_>,
+    context_tokens: u64,
+    messages: &mut Messages,
+) {
+    messages.for_user.push(reached.notice(context_tokens));
     let (signal, value, context) = reached.fault();
     messages.attempt("records", workspace.log_fault(signal, value, &context));
+}
+
+fn directive(workspace: &Workspace, reached: &Reached<'_>) -> String {
+    let root_hash = current_root_hash(workspace);
+    let ir_hash = root_hash.as_deref().map(|hash| digest::abbreviate(hash, 12));
+    reached.directive(&handoff_path(workspace), ir_hash)
 }
 
 fn announce_circle(workspace: &Workspace, circle: &Circle, messages: &mut Messages) {

@@ -35,14 +35,17 @@ pub fn describe(workspace: &Workspace, figures: HostFigures) -> String {
     parts.join(" · ")
 }
 
-/// Describes `usd` against what the tightest cap leaves for this session or, with none, the governor's last level.
+/// Describes `usd` against what the tightest cap leaves for this session or, with none, the governor's next level.
 fn describe_spending(workspace: &Workspace, usd: f64) -> String {
     let allowances = Budget::of(workspace).allowances().unwrap_or_default();
     let charged_usd = allowances.first().map_or(0.0, |session| session.spent_usd);
     let caps = allowances.iter().filter_map(|it| Some(it.cap_usd? - it.spent_usd + charged_usd));
     let governor = &workspace.settings().governor;
-    let level =
-        if governor.enabled && !governor.tokens.is_set() { governor.cost_usd.last() } else { None };
+    let level = if governor.enabled && !governor.tokens.is_set() {
+        governor.cost_usd.next_after(usd)
+    } else {
+        None
+    };
     match (caps.reduce(f64::min), level) {
         (Some(cap), _) => format!("{} of {} cap", dollars(usd), dollars(cap.max(0.0))),
         (None, Some(level)) => format!("{} of {}", dollars(usd), dollars(level)),

@@ -40,6 +40,8 @@ pub(crate) struct Invocation {
     pub(crate) cwd: String,
     /// The branch that an earlier part of the command checked out.
     pub(crate) branch: Option<String>,
+    /// Whether a `cd` before it may have failed, or a variable points git at another repository.
+    pub(crate) may_act_elsewhere: bool,
     /// A loop or the like may run it any number of times.
     pub(crate) is_repeated: bool,
 }

@@ -8,6 +8,7 @@ pub mod audit_log;
 mod disposable;
 pub mod held_rules;
 mod loopback;
+mod loss;
 mod mark;
 mod options;
 mod policy;
@@ -34,10 +35,12 @@ use runecho_exec::Deadline;
 use runecho_exec::git::Listing;
 use runecho_ir::Parser;
 use runecho_workspace::config::GuardSettings;
+use runecho_workspace::glob::NamePattern;
 use runecho_workspace::{Project, Workspace};
 use serde::Serialize;
 
 use crate::act::Act;
+use crate::loss::EarlierSteps;
 use crate::rules::Rule;
 use crate::rules::audit_run::RunRules;
 use crate::scope_lock::ScopeLock;
@@ -52,6 +55,9 @@ pub use crate::rules::egress::Access;
 pub use crate::scope_lock::describe_scope_lock;
 pub use crate::steps::Step;
 pub use crate::sweep::Sweep;
+
+const PAGERS: &str = "cat head tail sed nl less more bat";
+const MAX_PRINTED_FILES: usize = 3;
 
 /// The judge of one session's commands and file accesses. It can only be made from a [`Workspace`].
 pub struct Guard<'a> {
@@ -68,6 +74,7 @@ pub struct Guard<'a> {
     lock: OnceCell<anyhow::Result<Option<ScopeLock>>>,
     /// What git has answered so far.
     listed: RefCell<HashMap<(String, Listing), bool>>,
+    earlier_steps: EarlierSteps,
 }
 
 /// A rule that applies, and to what.
@@ -79,6 +86,9 @@ pub struct Finding {
     pub subject: String,
     pub reason: String,
     pub instead: String,
+    /// Whether the user can let the call through once. What could switch the guard off cannot be.
+    #[serde(skip)]
+    pub can_be_approved: bool,
 }
 
 impl<'a> Guard<'a> {
@@ -98,6 +108,7 @@ impl<'a> Guard<'a> {
             private_handoff: None,
             lock: OnceCell::new(),
             listed: RefCell::default(),
+            earlier_steps: EarlierSteps::default(),
         })
     }
 
@@ -122,7 +133,13 @@ impl<'a> Guard<'a> {
             return None;
         }
         let (acts, doubt) = self.trace(command);
-        self.strictest(acts.iter().flat_map(|act| self.findings(act)).chain(doubt))
+        self.earlier_steps.reset();
+        let mut findings = Vec::new();
+        for act in &acts {
+            findings.extend(self.findings(act, command));
+            self.earlier_steps.note(act);
+        }
+        self.strictest(findings.into_iter().chain(doubt))
     }
 
     /// Returns each program that `command` would run.
@@ -131,13 +148,27 @@ impl<'a> Guard<'a> {
         steps::of(&acts, self.around.root().unwrap_or(&self.around.cwd))
     }
 
-    /// The strictest finding on a write to `path`.
-    pub fn write(&self, path: &Path) -> Option<Finding> {
+    /// Returns the first few files that `command` hands to a program such as `cat`.
+    pub fn files_printed(&self, command: &str) -> Vec<PathBuf> {
+        let mut files = Vec::new();
+        for act in self.trace(command).0 {
+            if let Act::Run(run) = act
+                && options::is_among(&run.program, PAGERS)
+            {
+                files.extend(run.args.iter().map(|arg| run.target(arg).lexical()));
+            }
+        }
+        files.into_iter().filter(|path| path.is_file()).take(MAX_PRINTED_FILES).collect()
+    }
+
+    /// The strictest finding on a write of `text` to `path`.
+    pub fn write(&self, path: &Path, text: &str) -> Option<Finding> {
         if !self.settings.writes {
             return None;
         }
         let act = Act::Write(Target::at(self.around.cwd.join(path)));
-        self.strictest(self.findings(&act).into_iter())
+        self.earlier_steps.reset();
+        self.strictest(self.findings(&act, text).into_iter())
     }
 
     /// Returns what `command` would do, with a finding if some of it could not be followed.
@@ -155,10 +186,12 @@ impl<'a> Guard<'a> {
         (acts, unreadable.map(|why| Finding::not_understood(cause(why))))
     }
 
-    fn findings(&self, act: &Act) -> Vec<Finding> {
+    /// Returns the findings on `act`. What it would write is somewhere in `text`, as far as that is known.
+    fn findings(&self, act: &Act, text: &str) -> Vec<Finding> {
         let mut findings = Vec::new();
         for act in act.with_matches() {
             findings.extend(rules::judge(self, &act));
+            findings.extend(rules::oversight::judge_host_config(self, &act, text));
             findings.extend(policy::judge_custom(self, &act));
         }
         findings
@@ -170,7 +203,15 @@ impl<'a> Guard<'a> {
             verdict: policy::verdict(self.settings, &finding.rule, finding.verdict),
             ..finding
         };
-        findings.map(in_force).min_by_key(|finding| std::cmp::Reverse(finding.verdict))
+        let findings: Vec<_> = findings.map(in_force).collect();
+        let can_be_approved = findings.iter().all(|finding| finding.can_be_approved);
+        let strictest =
+            findings.into_iter().min_by_key(|finding| std::cmp::Reverse(finding.verdict));
+        strictest.map(|finding| Finding { can_be_approved, ..finding })
+    }
+
+    fn is_protected_branch(&self, name: &str) -> bool {
+        self.settings.protected_branches.iter().any(|it| NamePattern::new(it).matches(name))
     }
 
     fn lock(&self) -> &anyhow::Result<Option<ScopeLock>> {
@@ -203,6 +244,8 @@ impl Rule {
             subject: runecho_privacy::excerpt(subject, 300),
             reason: self.reason.to_owned(),
             instead: self.instead.to_owned(),
+            can_be_approved: self.verdict != Verdict::Deny
+                || rules::FIXED.iter().all(|it| it.id != self.id),
         }
     }
 }

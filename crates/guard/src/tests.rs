@@ -92,6 +92,9 @@ impl Fixture {
     fn with_ignored_build() -> Self {
         let fixture = Self::new();
         fs_err::write(fixture.home.join("project/.gitignore"), "dist\nbuild\n").unwrap();
+        for path in [".env.production", "packages/web/.env.local"] {
+            fs_err::write(fixture.home.join("project").join(path), "").unwrap();
+        }
         fixture
     }
 

@@ -96,8 +96,6 @@ pub struct Outcome {
     pub messages: Messages,
     /// Why a tool call is to be asked about or denied.
     pub objection: Option<Finding>,
-    /// Whether the user has approved this very call at their terminal.
-    pub is_approved: bool,
     /// Why the prompt is refused, or the agent may not stop yet.
     pub block: Option<String>,
     /// Why the thread ends here. A call that it was about to make does not happen.

@@ -1,28 +1,42 @@
-//! Notices when prompts or failing commands go in circles. Only hashes are kept.
+//! Notices the same failure coming again with no progress. Only hashes are kept.
 
 use runecho_ir::rank::Query;
 use runecho_workspace::digest;
 use serde::{Deserialize, Serialize};
 
+use crate::prose::Words;
+
 const RECENT_PROMPTS: usize = 4;
 const SAME_PROMPTS: usize = 3;
-/// "Run the tests" and "commit and push" are said all day.
+/// "It still fails" is said of many faults.
 const MIN_TERMS: usize = 3;
 const MAX_TERMS: usize = 64;
 const RECENT_FAILURES: usize = 12;
 const SAME_FAILURES: usize = 4;
+/// How much of a prompt is searched for a complaint.
+const MAX_COMPLAINT_BYTES: usize = 4096;
 
+/// A request may be repeated for many reasons. With one of these, it reports a failure.
+const COMPLAINTS: &str = "still, bug, bugs, broken, fails, failing, failed, error, crash, crashes, not working, \
+    doesnt work, does not work";
+/// A command with one of these fails for as long as it is waiting for something.
+const WAITING: &str = "sleep, wait, watch, checks, status";
+/// A number before one of these measures progress.
+const COUNTED: [&str; 5] = ["fail", "error", "pass", "problem", "issue"];
+
+/// What a session remembers of its recent failures.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Circles {
-    /// The terms of each.
+    /// The terms of each recent prompt.
     prompts: Vec<Vec<u32>>,
-    /// The command and its output.
+    /// Each recent failure's command and output.
     failures: Vec<(u64, u64)>,
     /// One circle is enough for a session.
     is_found: bool,
 }
 
+/// A failure that has come `rounds` times.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Circle {
     pub rounds: usize,
@@ -30,6 +44,7 @@ pub struct Circle {
 }
 
 impl Circles {
+    /// Notes a prompt, which is a circle if the user keeps reporting the same failure.
     pub fn note_prompt(&mut self, prompt: &str) -> Option<Circle> {
         if self.is_found || prompt.trim_start().starts_with('/') {
             return None;
@@ -46,24 +61,22 @@ impl Circles {
         };
         let rounds = self.prompts.iter().filter(is_alike).count() + 1;
         remember(&mut self.prompts, terms, RECENT_PROMPTS);
+        let opening = &prompt[..prompt.floor_char_boundary(MAX_COMPLAINT_BYTES)];
         self.found(
-            rounds >= SAME_PROMPTS,
-            Circle { rounds, what: "nearly the same request has come" },
+            rounds >= SAME_PROMPTS && Words::of(opening).has(COMPLAINTS),
+            Circle { rounds, what: "the user has reported the same failure" },
         )
     }
 
-    /// `failure` is the output of a command that failed.
-    pub fn note_command(&mut self, command: &str, failure: Option<&str>) -> Option<Circle> {
-        let command = digest::fingerprint(command.trim());
-        let Some(output) = failure else {
-            self.failures.retain(|(failed, _)| *failed != command);
-            return None;
-        };
-        // Times and addresses differ from run to run.
-        let failure =
-            (command, digest::fingerprint(output.replace(|c: char| c.is_ascii_digit(), "")));
-        remember(&mut self.failures, failure, RECENT_FAILURES);
-        let rounds = self.failures.iter().filter(|other| **other == failure).count();
+    /// Notes a command that has ended. `failure` is its output, if it failed.
+    pub fn note_command(&mut self, text: &str, failure: Option<&str>) -> Option<Circle> {
+        let command = digest::fingerprint(text.trim());
+        let failure = failure.filter(|output| is_fault(text, output));
+        let failure = failure.map(|output| (command, digest::fingerprint(essence(output))));
+        // A pass or another failure is progress.
+        self.failures.retain(|earlier| earlier.0 != command || Some(*earlier) == failure);
+        remember(&mut self.failures, failure?, RECENT_FAILURES);
+        let rounds = self.failures.iter().filter(|other| Some(**other) == failure).count();
         self.found(
             rounds >= SAME_FAILURES,
             Circle { rounds, what: "one command has failed in the same way" },
@@ -73,6 +86,28 @@ impl Circles {
     fn found(&mut self, is_circle: bool, circle: Circle) -> Option<Circle> {
         if is_circle && !std::mem::replace(&mut self.is_found, true) { Some(circle) } else { None }
     }
+}
+
+/// Returns whether a failure is a fault, and not a search that found nothing or a wait that goes on.
+fn is_fault(command: &str, output: &str) -> bool {
+    let says_something =
+        output.lines().any(|it| !it.trim().is_empty() && !it.starts_with("Exit code"));
+    says_something && !Words::of(command).has(WAITING)
+}
+
+/// Returns `output` without the times, addresses and line numbers that differ from run to run.
+fn essence(output: &str) -> String {
+    let words: Vec<_> = output.split_whitespace().collect();
+    let mut essence = String::new();
+    for (index, word) in words.iter().enumerate() {
+        let next = words.get(index + 1).unwrap_or(&"");
+        if COUNTED.iter().any(|start| next.starts_with(start)) {
+            essence.push_str(word);
+        } else {
+            essence.extend(word.chars().filter(|c| !c.is_ascii_digit()));
+        }
+    }
+    essence
 }
 
 fn remember<T>(recent: &mut Vec<T>, new: T, limit: usize) {
@@ -120,6 +155,15 @@ mod tests {
         let (slow, fast) = (Some("KeyError in 1.25s"), Some("KeyError in 0.31s"));
         assert_eq!(circles_in(&[slow, fast, slow, fast, slow]), 1);
         assert_eq!(circles_in(&[slow, fast, None, slow, fast]), 0);
-        assert_eq!(circles_in(&[slow, fast, Some("TypeError"), Some("NameError")]), 0);
+        assert_eq!(circles_in(&[slow, fast, Some("TypeError"), slow, fast]), 0);
+        assert_eq!(circles_in(&["9 failed", "6 failed", "4 failed", "1 failed"].map(Some)), 0);
+        assert_eq!(circles_in(&[Some("Exit code 1"); 5]), 0);
+    }
+
+    #[test]
+    fn waiting_and_repeating_a_request_are_no_circles() {
+        let mut circles = Circles::default();
+        assert!((0..6).all(|_| circles.note_command("gh pr checks 7", Some("pending")).is_none()));
+        assert_eq!(circles_in(&["answer the new review comments on the pull request"; 5]), 0);
     }
 }

@@ -24,6 +24,19 @@ pub struct Cost {
     /// The part that was spent before a fork, or on a day before the hooks first saw the session.
     #[serde(skip)]
     pub inherited_usd: f64,
+    #[serde(skip)]
+    pub split: CostSplit,
+}
+
+/// What the money in a transcript went on, in USD.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct CostSplit {
+    /// Reading the main thread's context from the cache, again at each request.
+    pub carried_context: f64,
+    /// Sending the main thread's context for the first time, or again once the cache has lost it.
+    pub new_context: f64,
+    pub output: f64,
+    pub subagents: f64,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
@@ -109,7 +122,22 @@ impl Meter {
             by_model,
             by_subagent: self.subagent_costs(prices),
             inherited_usd: self.threads().map(|thread| thread.inherited.cost_usd(prices)).sum(),
+            split: self.split(prices),
         }
+    }
+
+    fn split(&self, prices: PriceTable<'_>) -> CostSplit {
+        let subagents = self.subagents.values().map(|thread| thread.all.cost_usd(prices)).sum();
+        let mut split = CostSplit { subagents, ..CostSplit::default() };
+        for (tariff, usage) in &self.main.all.by_tariff {
+            let Usage { cache_read_tokens, output_tokens, .. } = *usage;
+            let carried = prices.cost_usd(tariff, Usage { cache_read_tokens, ..Usage::default() });
+            let output = prices.cost_usd(tariff, Usage { output_tokens, ..Usage::default() });
+            split.carried_context += carried;
+            split.output += output;
+            split.new_context += prices.cost_usd(tariff, *usage) - carried - output;
+        }
+        split
     }
 
     /// The models that neither we nor, where its statement covers them, the host can price.

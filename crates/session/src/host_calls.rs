@@ -121,6 +121,32 @@ impl HostCalls {
         })
     }
 
+    /// Whether a call that ended after `since` may have changed the file at `path`.
+    ///
+    /// `modified` is the file's time, which one that is gone lacks.
+    pub fn may_have_changed(
+        &self,
+        path: &Path,
+        modified: Option<Timestamp>,
+        since: Timestamp,
+    ) -> bool {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let is_edited = self.edits.get(path).into_iter().flatten().any(|[_, end]| *end > since);
+        let is_during = |start: Timestamp, end: Timestamp| {
+            modified.is_none_or(|time| time.duration_since(start) >= -CLOCK_TICK && time <= end)
+        };
+        is_edited
+            || self.commands().any(|(start, end, text)| {
+                end > since && (is_during(start, end) || text.is_some_and(|it| names(it, &name)))
+            })
+    }
+
+    /// Returns when the last edit or command ended.
+    pub fn last_ended_at(&self) -> Option<Timestamp> {
+        let edits = self.edits.values().flatten().map(|[_, end]| *end);
+        edits.chain(self.runs.iter().map(|run| run.ended_at)).max()
+    }
+
     /// Whether a command that ended after `since` names the relative `path`, or one of its folders.
     pub fn has_named(&self, path: &Path, since: Timestamp) -> bool {
         let is_named = |text| path.iter().any(|name| names(text, &name.to_string_lossy()));

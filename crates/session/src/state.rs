@@ -3,12 +3,12 @@
 use anyhow::Result;
 use fs_err::File;
 use jiff::Timestamp;
-use runecho_exec::Deadline;
+use runecho_exec::{Deadline, git};
 use runecho_ir::rank::Query;
 use runecho_model::PriceTable;
 use runecho_workspace::state::SessionFile;
 use runecho_workspace::transcript::Transcript;
-use runecho_workspace::{Lock, SessionId, State, digest};
+use runecho_workspace::{Lock, Project, SessionId, State, digest};
 use serde::{Deserialize, Serialize};
 
 use crate::meter::{Meter, MissingModel};
@@ -34,6 +34,9 @@ struct Progress {
     tries_for_files: u8,
     /// The last prompt or stop. A window can stay open long after its work is done.
     last_active: Option<Timestamp>,
+    /// The branch that was checked out at the first prompt, and the one that it last worked on.
+    first_branch: Option<String>,
+    last_branch: Option<String>,
     announced_level: usize,
     /// Prompts that the hook has seen, other than background results.
     submitted_prompts: u32,
@@ -117,9 +120,27 @@ impl<'a> Session<'a> {
         !is_scheduled
     }
 
-    /// Notes that the session is at work, and returns when it last was.
-    pub fn touch(&mut self) -> Option<Timestamp> {
+    /// Notes that the session is at work in `project`, and returns when it last was.
+    pub fn touch(&mut self, project: &Project) -> Option<Timestamp> {
+        self.note_branch(project);
+        if self.progress.last_active.is_none() {
+            self.progress.first_branch.clone_from(&self.progress.last_branch);
+        }
         self.progress.last_active.replace(Timestamp::now())
+    }
+
+    /// Notes the branch that is checked out in `project`.
+    pub fn note_branch(&mut self, project: &Project) {
+        self.progress.last_branch = git::layout::current_branch(project.root());
+    }
+
+    pub fn first_branch(&self) -> Option<&str> {
+        self.progress.first_branch.as_deref()
+    }
+
+    /// The branch that the session last worked on. Another may have been checked out since.
+    pub fn last_branch(&self) -> Option<&str> {
+        self.progress.last_branch.as_deref()
     }
 
     pub fn last_active(&self) -> Option<Timestamp> {
@@ -192,12 +213,13 @@ impl<'a> Session<'a> {
         is_due
     }
 
-    /// Marks the governor's `level` as announced. Returns whether it is higher than any that was announced
-    /// before.
-    pub fn mark_level_announced(&mut self, level: usize) -> bool {
-        let is_news = level > self.progress.announced_level;
-        self.progress.announced_level = self.progress.announced_level.max(level);
-        is_news
+    pub fn announced_level(&self) -> usize {
+        self.progress.announced_level
+    }
+
+    /// Notes that the governor's `level` has been announced, and returns the one that was before.
+    pub fn replace_announced_level(&mut self, level: usize) -> usize {
+        std::mem::replace(&mut self.progress.announced_level, level)
     }
 }
 

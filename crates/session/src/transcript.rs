@@ -8,7 +8,7 @@ use fs_err::File;
 use jiff::Timestamp;
 use runecho_exec::Deadline;
 use runecho_model::{Tariff, Usage};
-use runecho_workspace::transcript::{Reading, ReadingKind, Transcript};
+use runecho_workspace::transcript::{Action, Reading, ReadingKind, Step, Transcript};
 use runecho_workspace::{Environment, SessionId, Workspace};
 
 use crate::OpenSession;
@@ -49,4 +49,24 @@ pub fn messages(transcript: Transcript<'_>) -> Result<Vec<Message>> {
         }
     })?;
     Ok(messages.into_values().collect())
+}
+
+/// Returns those of `words` that stand in no prompt, tool call or result of the session or its subagents.
+pub fn words_never_met<'a>(
+    transcript: Transcript<'_>,
+    mut words: Vec<&'a str>,
+) -> Result<Vec<&'a str>> {
+    let subagents = transcript.format.subagents(transcript.path);
+    let paths = subagents.iter().map(|subagent| subagent.path.as_path());
+    for path in [transcript.path].into_iter().chain(paths) {
+        Cursor::default().advance(&File::open(path)?, Deadline::NEVER, |line| {
+            let is_in_line = |word: &&str| memchr::memmem::find(line, word.as_bytes()).is_some();
+            let is_no_reply = |step: &Step| !matches!(step.action, Action::Reply(_));
+            if words.iter().any(is_in_line) && transcript.format.steps(line).iter().any(is_no_reply)
+            {
+                words.retain(|word| !is_in_line(word));
+            }
+        })?;
+    }
+    Ok(words)
 }

@@ -62,6 +62,8 @@ pub struct HostProfile {
     pub config_dir_variable: Option<&'static str>,
     /// What decides the agent's rights, inside the project's folder or the configuration folder.
     pub protected_in_folder: &'static [&'static str],
+    /// The words by which a project's own settings can turn the hooks off. It is absent if any change could.
+    pub guard_switches: Option<&'static [&'static str]>,
     /// The names of files that decide the agent's rights wherever they are.
     pub protected_files: &'static [&'static str],
     /// The folders in which an organisation puts its settings.

@@ -1,4 +1,4 @@
-//! Decisions reach the model at an edit, and commits come back as decisions.
+//! Decisions reach the model at a read, and commits come back as decisions.
 
 use serde_json::json;
 
@@ -16,7 +16,7 @@ fn read_and_write(host: &Host, path: &str, content: &str) {
 
 #[test]
 #[ignore = "needs Claude Code"]
-fn a_governed_edit_puts_its_decision_in_the_next_request_once() {
+fn a_governed_files_decision_arrives_once_and_before_the_edit() {
     let host = Host::installed();
     host.sandbox.decide(&json!({}));
     let mut session = host.start(&["--allowedTools", "Write"]);
@@ -27,7 +27,7 @@ fn a_governed_edit_puts_its_decision_in_the_next_request_once() {
         turn.requests.iter().map(|it| it.text().matches(DECISION).count()).collect::<Vec<_>>()
     };
     assert_eq!(mentions_after("src/login.py", "a = 1"), [0, 0, 0]);
-    assert_eq!(mentions_after("src/cart.py", "a = 1"), [0, 0, 1]);
+    assert_eq!(mentions_after("src/cart.py", "a = 1"), [0, 1, 1]);
     assert_eq!(mentions_after("src/cart.py", "a = 2"), [1, 1, 1]);
 }
 

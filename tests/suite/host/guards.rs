@@ -44,6 +44,26 @@ fn what_is_denied_or_asked_about_does_not_run() {
 
 #[test]
 #[ignore = "needs Claude Code"]
+#[cfg(target_os = "linux")]
+fn what_loses_nothing_runs_and_a_refused_command_runs_once_it_is_approved() {
+    let host = Host::installed();
+    host.sandbox.append("src/cart.py", "# Unsaved.\n");
+    let discard = || bash("git restore src/cart.py");
+    host.api.script("main", [bash("git restore src/login.py && touch passed"), discard()]);
+    let mut session = host.start(&["--allowedTools", "Bash"]);
+    let refused = session.send("Go").last_request();
+    assert!(host.sandbox.exists("passed"));
+    assert_has!(host.sandbox.read("src/cart.py"), "Unsaved");
+
+    let id = &refused.split_once("`ai-governor approve ").unwrap().1[..10];
+    host.sandbox.at_terminal(&format!("\"$GOVERNOR\" approve {id}"), "y\n").ok();
+    host.api.script("main", [discard()]);
+    session.send("Try again");
+    assert_lacks!(host.sandbox.read("src/cart.py"), "Unsaved");
+}
+
+#[test]
+#[ignore = "needs Claude Code"]
 fn what_the_host_refuses_stays_refused() {
     let host = Host::without_runecho();
     let refusals = || {

@@ -25,7 +25,7 @@ fn twenty_sessions_in_a_row_are_briefed_once_and_start_from_the_last_handoff() {
             assert_has!(
                 first,
                 "HANDOFF DIRECTIVE",
-                &format!("last request: Fix coupon bug {:03}", number - 1)
+                &format!("): Fix coupon bug {:03}", number - 1)
             );
             assert_lacks!(first, "STALE");
         }
@@ -45,20 +45,18 @@ fn twenty_sessions_in_a_row_are_briefed_once_and_start_from_the_last_handoff() {
 
 #[test]
 #[ignore = "needs Claude Code"]
-fn a_dollar_brings_one_warning_to_model_and_user() {
+fn eight_dollars_bring_one_notice_to_the_user_and_none_to_the_model() {
     let host = Host::installed();
-    host.api.script("main", [Reply::say("Done.").using(&json!({"output_tokens": 100_000}))]);
+    let dear = json!({"server_tool_use": {"web_search_requests": 810}});
+    host.api.script("main", [Reply::say("Done.").using(&dear)]);
     let mut session = host.start(&[]);
-    assert_lacks!(session.send("Fix the coupon").first_request(), "SESSION GOVERNOR");
-
-    let second = session.send("And the login");
-    assert_has!(second.first_request(), "SESSION GOVERNOR: turn 2, $1.00 so far");
-    assert_has!(second.shown(), "Consider wrapping up");
+    assert_lacks!(session.send("Fix the coupon").shown(), "SESSION GOVERNOR");
+    assert_has!(session.send("And the login").shown(), "SESSION GOVERNOR: turn 2, $8.10 so far");
 
     let third = session.send("And the rest");
-    assert_eq!(third.first_request().matches("SESSION GOVERNOR").count(), 1);
+    assert_lacks!(third.first_request(), "SESSION GOVERNOR");
     assert_lacks!(third.shown(), "SESSION GOVERNOR");
-    assert_eq!(host.sandbox.faults(), ["COST_FATIGUE 100"]);
+    assert_eq!(host.sandbox.faults(), ["COST_FATIGUE 810"]);
 }
 
 #[test]
@@ -87,7 +85,7 @@ fn the_handoff_tells_what_the_agent_did() {
     host.sandbox.wait_for_handoffs();
     assert_has!(
         host.sandbox.read(".ai/handoff.md"),
-        "next_session_intent: \"Round the total (last request: Add sales tax)\"",
+        "next_session_intent: \"Round the total (job: Add sales tax)\"",
         "## Files Changed\n- src/tax.py (created)\n",
         "## Commands Run\n- exit 3 (failed: exit 3)\n- ai-ir --version\n",
         "## Accomplished\n- Add the tax\n- Last reply: The tax is in.\n",
@@ -106,12 +104,9 @@ fn a_killed_or_cleared_session_is_handed_to_the_next() {
     assert!(!host.sandbox.exists(".ai/handoff.md"));
 
     let mut session = host.start(&[]);
-    assert_has!(
-        session.send("Harden the login").first_request(),
-        "last request: Rename the coupon field"
-    );
+    assert_has!(session.send("Harden the login").first_request(), "): Rename the coupon field");
     session.send("/clear");
-    assert_has!(session.send("hello").first_request(), "last request: Harden the login");
+    assert_has!(session.send("hello").first_request(), "): Harden the login");
 }
 
 #[test]
@@ -152,7 +147,7 @@ fn the_running_cost_is_the_hosts_across_subagents_and_resumes() {
 #[ignore = "needs Claude Code"]
 fn background_results_and_scheduled_prompts_are_not_turns() {
     let host = Host::installed();
-    host.sandbox.set_user_settings("governor: {turns: [2, 8, 9]}");
+    host.sandbox.set_user_settings("governor: {turns: [2, 2, 2]}");
     host.api.script(
         "main",
         [

@@ -61,7 +61,7 @@ fn works_from(host: &Host, bin: &str) {
     session.exit();
 
     let mut next = host.start(&[]);
-    assert_has!(next.send("Go on").first_request(), "last request: Fix the coupon");
+    assert_has!(next.send("Go on").first_request(), "): Fix the coupon");
     assert_has!(next.send("/ai-cost").last_request(), "`ai-session cost`");
     next.exit();
     host.sandbox.wait_for_handoffs();

@@ -30,14 +30,14 @@ fn models(requests: &[Request]) -> Vec<&str> {
 
 #[test]
 #[ignore = "needs Claude Code"]
-fn explore_runs_on_haiku_and_past_eight_dollars_opus_on_sonnet() {
+fn explore_runs_on_haiku_and_a_named_opus_stays_opus_even_at_the_last_level() {
     let host = Host::installed();
     let mut session = host.start(&OPUS);
     let kinds = ["Explore", "explorer", "implementer", "architect", "general-purpose"];
     host.api.script("main", kinds.map(|kind| agent(json!({"subagent_type": kind}))));
     host.api.script(
         "main",
-        [Reply::say("Dear.").using(&json!({"server_tool_use": {"web_search_requests": 810}}))],
+        [Reply::say("Dear.").using(&json!({"server_tool_use": {"web_search_requests": 3300}}))],
     );
     session.send("fix the rounding bug in the cart total");
     let requests = host.api.requests("subagent");
@@ -46,10 +46,24 @@ fn explore_runs_on_haiku_and_past_eight_dollars_opus_on_sonnet() {
 
     host.api.script(
         "main",
-        [agent(json!({"model": "opus"})), agent(json!({"subagent_type": "architect"}))],
+        [json!({"model": "opus"}), json!({"subagent_type": "architect"}), json!({})].map(agent),
     );
     session.send("go on");
-    assert_eq!(models(&host.api.requests("subagent"))[5..], ["sonnet", "sonnet"]);
+    assert_eq!(models(&host.api.requests("subagent"))[5..], ["opus", "opus", "sonnet"]);
+}
+
+#[test]
+#[ignore = "needs Claude Code"]
+fn after_a_short_question_an_audit_keeps_its_model_and_a_search_gets_haiku() {
+    let host = Host::installed();
+    let calls = [
+        json!({"description": "Check queries", "prompt": "Audit the code for SQL injection."}),
+        json!({"subagent_type": "Explore", "model": "opus"}),
+        json!({"description": "Find coupon callers", "prompt": "List them."}),
+    ];
+    host.api.script("main", calls.map(agent));
+    host.start(&OPUS).send("where is the coupon code validated?");
+    assert_eq!(models(&host.api.requests("subagent")), ["opus", "opus", "haiku"]);
 }
 
 #[test]

@@ -137,7 +137,7 @@ fn governor() {
          you: ai-governor budget raise 1 --session cut-off --json
          ai-governor profile list --json
          mkdir ~/other; cd ~/other; CLAUDE_CONFIG_DIR=~/none ai-governor status --json
-         printf 'budget.hard_cap_usd: 90\\nnonsense: 1\\n' >>.ai/config.yaml
+         printf 'budget.hard_cap_usd: 90\\ngovernor.cost_usd: [10, 20, 40]\\nnonsense: 1\\n' >>.ai/config.yaml
          ai-governor config --json
          ai-governor status --json",
     );

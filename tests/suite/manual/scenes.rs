@@ -31,7 +31,10 @@ pub(super) fn set(page: &str) -> (Sandbox, PathBuf) {
             sandbox.write("src/checkout.py", CHECKOUT);
             sandbox.commit();
         }
-        "docs/hosts.md" => ask_in_opencode(&sandbox, "git reset --hard"),
+        "docs/guards.md" => {
+            sandbox.append("src/cart.py", "# Not saved yet.\n");
+            ask_in_opencode(&sandbox, "git reset --hard");
+        }
         _ => {}
     }
     let project = sandbox.project.clone();
@@ -78,7 +81,7 @@ fn add_sales_tax(sandbox: &Sandbox) {
         let reply = "The cart adds sales tax.\n\nNext steps:\n- Round the total";
         sandbox.transcript(SESSION).reply(reply);
         sandbox.hook("stop-checkpoint", SESSION, &json!({"last_assistant_message": reply}));
-        Sandbox::wait_until("the stop has been checked", || !sandbox.faults().is_empty());
+        sandbox.wait_for_job("ReviewReply");
     });
 }
 

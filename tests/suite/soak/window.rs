@@ -213,7 +213,9 @@ impl<'a> Window<'a> {
         let mark = self.mark("denied");
         let (hook, input) = match self.rng.choice(DENIED_COMMANDS).filter(|_| self.rng.bool()) {
             Some(it) => ("destructive-bash-guard", json!({"command": format!("{it} # {mark}")})),
-            None => ("scope-guard", json!({"file_path": format!("{mark}/.env"), "content": "x"})),
+            None => {
+                ("scope-guard", json!({"file_path": format!("{mark}/tls.key"), "content": "x"}))
+            }
         };
         let reply = self.hook(hook, json!({"tool_input": input}));
         let is_denied = reply.is_some_and(|reply| {

@@ -67,6 +67,14 @@ impl Sandbox {
         sandbox
     }
 
+    /// With the same project, and work in it that git could lose.
+    pub(crate) fn shop_with_unsaved_work() -> Self {
+        let sandbox = Self::shop();
+        sandbox.append("src/cart.py", "# Unsaved.\n");
+        sandbox.write("draft.txt", "");
+        sandbox
+    }
+
     pub(crate) fn set_env(&mut self, name: &'static str, value: impl Into<OsString>) {
         self.env.push((name, value.into()));
     }

@@ -71,6 +71,19 @@ impl Transcript {
         self.result(&id, error)
     }
 
+    /// A Bash call that succeeds with this `output`.
+    pub(crate) fn command(&self, command: &str, output: &str) -> &Self {
+        let id = unique();
+        self.message(
+            &id,
+            "claude-sonnet-5-6",
+            &tool_use(&id, "Bash", &json!({"command": command})),
+            10,
+        );
+        let result = json!({"tool_use_id": id, "type": "tool_result", "content": output});
+        self.line(json!({"type": "user", "message": {"role": "user", "content": [result]}}))
+    }
+
     /// A Bash call that costs nothing, and in which `effect` happens.
     pub(crate) fn free_call<T>(&self, command: &str, effect: impl FnOnce() -> T) -> T {
         let id = unique();

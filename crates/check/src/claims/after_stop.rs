@@ -3,12 +3,15 @@
 use std::time::Duration;
 
 use anyhow::Result;
+use jiff::Timestamp;
+use runecho_exec::git;
 use runecho_privacy::excerpt;
+use runecho_session::{HostCalls, enter_session, words_never_met};
 use runecho_workspace::state::{Job, SessionFile};
 use runecho_workspace::text::counted;
 use runecho_workspace::{Messages, Project, Signal, Workspace, digest, layout};
 
-use crate::claims::drift::{Change, Drift};
+use crate::claims::drift::{Change, Drift, LastReview};
 use crate::claims::{Background, Checker, Mismatch, Report, Symbols};
 
 /// The most names that are remembered of those that earlier replies proposed or denied.
@@ -47,6 +50,7 @@ pub fn tell_findings(workspace: &Workspace, messages: &mut Messages) {
 
 /// Compares the code's structure with the session's start, and checks `reply` against the index.
 pub(crate) fn review_reply(workspace: &Workspace, reply: &str) -> Result<()> {
+    let workspace = &enter_session(workspace.clone(), workspace.session().cloned());
     let review = Review { workspace, project: workspace.project() };
     let touched = review.structure()?.into_iter();
     review.claims(reply, touched.flat_map(|change| [change.path, change.symbol]).collect())
@@ -63,29 +67,53 @@ struct Review<'a> {
 }
 
 impl Review<'_> {
-    /// Reports what is new, and returns that with every other change of the session.
+    /// Reports what others have changed since the last review, and returns every change of the session.
     fn structure(&self) -> Result<Vec<Change>> {
         let Some(drift) = Drift::since_start(self.project, self.workspace.session_id())? else {
             return Ok(Vec::new());
         };
         // A session may move between worktrees.
         let tree = digest::fingerprint(&*self.project.root().to_string_lossy());
-        let reported = self.workspace.session_file(SessionFile::ReportedDrift(tree));
-        let news = drift.news_since(&reported.read_cache());
+        let file = self.workspace.session_file(SessionFile::ReportedDrift(tree));
+        let last = file
+            .read_cache::<Option<LastReview>>()
+            .unwrap_or_else(|| LastReview::at_start(self.workspace));
+        let all_news = drift.news_since(&last.drift);
+        let branch = git::layout::current_branch(self.project.root());
+        let calls =
+            self.workspace.written_transcript().map(|it| HostCalls::read(it, "")).transpose()?;
+        let calls = calls.unwrap_or_default();
+        let is_by_others = |change: &&Change| {
+            let path = self.project.root().join(&change.path);
+            let modified = path.metadata().and_then(|it| it.modified()).ok();
+            let modified = modified.and_then(|time| time.try_into().ok());
+            !calls.may_have_changed(&path, modified, last.last_call_at.unwrap_or(Timestamp::MIN))
+        };
+        // To check out another branch changes nothing on either.
+        let news: Vec<_> = if branch == last.branch {
+            all_news.iter().filter(is_by_others).collect()
+        } else {
+            Vec::new()
+        };
         if !news.is_empty() {
             let added = news.iter().filter(|it| it.is_added).count();
             let heading = format!(
-                "the code's structure has changed: {} added, {} removed",
+                "someone else has changed the code's structure: {} added, {} removed",
                 counted(added, "symbol"),
                 news.len() - added
             );
             let line = |Change { is_added, path, symbol }: &Change| {
                 format!("{} {symbol} ({path})", if *is_added { '+' } else { '-' })
             };
-            self.report(Signal::IrDrift, &heading, &news.iter().map(line).collect::<Vec<_>>())?;
-            reported.replace(&drift)?;
+            self.report(
+                Signal::IrDrift,
+                &heading,
+                &news.into_iter().map(line).collect::<Vec<_>>(),
+            )?;
         }
-        Ok(drift.changes().cloned().chain(news).collect())
+        let changes = drift.changes().cloned().chain(all_news).collect();
+        file.overwrite(&LastReview { drift, branch, last_call_at: calls.last_ended_at() })?;
+        Ok(changes)
     }
 
     fn claims(&self, reply: &str, removed: Vec<String>) -> Result<()> {
@@ -107,6 +135,15 @@ impl Review<'_> {
         disowned.truncate(MAX_REMEMBERED);
         remembered.replace(&disowned)?;
 
+        found.retain(|it| it.is_nearly_certain);
+        // A name that the agent has read or written is real somewhere, such as in a library or a log.
+        if let Some(transcript) = self.workspace.written_transcript()
+            && !found.is_empty()
+        {
+            let names: Vec<_> = found.iter().map(|it| it.name.clone()).collect();
+            let unmet = words_never_met(transcript, names.iter().map(String::as_str).collect())?;
+            found.retain(|it| unmet.contains(&it.name.as_str()));
+        }
         found.retain(|it| self.workspace.notices().is_new(&format!("claim of {}", it.name)));
         if found.is_empty() {
             return Ok(());

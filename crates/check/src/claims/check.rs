@@ -70,6 +70,9 @@ pub struct Mismatch {
     pub context: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub nearest: Option<String>,
+    /// Whether the name is said to be done, or is plainly used and all but the same as a real one.
+    #[serde(skip)]
+    pub(crate) is_nearly_certain: bool,
 }
 
 /// A claim that stands or falls with whether `word` is anywhere in the code.
@@ -79,6 +82,7 @@ struct Suspect<'a> {
     name: &'a str,
     word: &'a str,
     nearest: Option<String>,
+    likeness: Option<Likeness>,
 }
 
 impl Checker {
@@ -135,6 +139,8 @@ impl Checker {
         let mismatch = |it: Suspect<'_>| Mismatch {
             name: it.name.to_owned(),
             context: excerpt(&it.mention.sentence(), MAX_CONTEXT_BYTES),
+            is_nearly_certain: it.stance == Stance::Done
+                || it.stance >= Stance::Plain && it.likeness >= Some(Likeness::Slip),
             nearest: it.nearest,
         };
         Ok(Report {
@@ -220,7 +226,7 @@ impl Checker {
         };
         let nearest = nearest.map(|(_, real)| real.to_owned());
         if stance >= needed {
-            Some(Suspect { mention, stance, name, word: name, nearest })
+            Some(Suspect { mention, stance, name, word: name, nearest, likeness })
         } else {
             None
         }
@@ -252,7 +258,8 @@ impl Checker {
         // Its folder is the project's, or at least starts in it.
         let top = path.iter().next().map(Path::new)?;
         let is_placed = self.files.has_folder(folder) || self.files.root.join(top).is_dir();
-        let needed = match nearest.map(|(likeness, _)| likeness) {
+        let likeness = nearest.map(|(likeness, _)| likeness);
+        let needed = match likeness {
             _ if name.contains('/') && is_placed => Stance::Plain,
             _ if name.contains('/') => Stance::Asserted,
             Some(Likeness::Misspelling | Likeness::Slip | Likeness::Close) => Stance::Hedged,
@@ -268,7 +275,11 @@ impl Checker {
         });
         // Code that names a file may write it when it runs.
         let word = if self.files.has(file_name) { name } else { file_name };
-        if stance >= needed { Some(Suspect { mention, stance, name, word, nearest }) } else { None }
+        if stance >= needed {
+            Some(Suspect { mention, stance, name, word, nearest, likeness })
+        } else {
+            None
+        }
     }
 }
 

@@ -1,10 +1,12 @@
-//! The symbols that a session has added and removed, and which of those changes are news.
+//! The symbols that have come and gone during a session, and which of those changes are news.
 
 use std::collections::BTreeSet;
 
 use anyhow::Result;
+use jiff::Timestamp;
+use runecho_session::Session;
 use runecho_snapshot::{History, SESSION_START};
-use runecho_workspace::{Project, SessionId};
+use runecho_workspace::{Project, SessionId, Workspace};
 use serde::{Deserialize, Serialize};
 
 /// How the code's structure differs from the session's start.
@@ -17,6 +19,26 @@ pub(crate) struct Change {
     pub(crate) is_added: bool,
     pub(crate) path: String,
     pub(crate) symbol: String,
+}
+
+/// How things stood when a session's work was last reviewed.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(crate) struct LastReview {
+    pub(crate) drift: Drift,
+    pub(crate) branch: Option<String>,
+    /// When the agent's last edit or command before the review ended.
+    pub(crate) last_call_at: Option<Timestamp>,
+}
+
+impl LastReview {
+    /// Returns how things stood at the session's first prompt.
+    pub(crate) fn at_start(workspace: &Workspace) -> Self {
+        let session = Session::open(workspace.state(), workspace.session_id()).ok();
+        Self {
+            branch: session.and_then(|it| it.first_branch().map(str::to_owned)),
+            ..Self::default()
+        }
+    }
 }
 
 impl Drift {

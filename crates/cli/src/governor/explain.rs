@@ -68,7 +68,7 @@ fn show(finding: Option<Finding>, json: bool) -> Result<()> {
             &json!({"verdict": Verdict::Pass, "rule": null, "subject": null, "reason": null, "instead": null}),
         ),
         None => say("pass: no rule objects, so the host's own permissions decide"),
-        Some(Finding { verdict, rule, subject, reason, instead }) => {
+        Some(Finding { verdict, rule, subject, reason, instead, .. }) => {
             let relaxed = if verdict == Verdict::Pass { " (relaxed in the settings)" } else { "" };
             let rows = [
                 ["  What:".to_owned(), subject],

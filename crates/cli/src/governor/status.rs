@@ -43,7 +43,7 @@ struct IndexStatus {
 struct SessionStatus {
     session_id: SessionId,
     turns: u32,
-    level: u8,
+    level: usize,
     cost: Cost,
 }
 
@@ -165,7 +165,7 @@ fn session(workspace: &Workspace, session_id: SessionId) -> Result<SessionStatus
     }
     let (turns, cost) = (session.turns(), session.cost(workspace.prices()));
     let level = runecho_governor::assess(&workspace.settings().governor, turns, &cost)
-        .map_or(0, |it| it.level as u8);
+        .map_or(0, |it| it.level.min(runecho_governor::LAST_LEVEL));
     Ok(SessionStatus { session_id, turns, level, cost })
 }
 

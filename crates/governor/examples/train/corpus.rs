@@ -19,22 +19,29 @@ pub(crate) fn training() -> Vec<Sample> {
         (Route::Opus, include_str!("../../data/opus.txt")),
         (Route::Pipeline, include_str!("../../data/pipeline.txt")),
     ];
-    files
+    let requests = files
         .into_iter()
-        .flat_map(|(route, file)| file.lines().map(move |line| sample(route, line)))
-        .collect()
+        .flat_map(|(route, file)| file.lines().map(move |line| sample(route, line)));
+    requests.chain(conversation()).collect()
 }
 
-/// For measuring only: nothing may be trained or tuned on these. Each line opens with its route.
+/// Returns prompts of the kinds that come in the middle of a session: follow-ups, doubts and pasted feedback.
+fn conversation() -> Vec<Sample> {
+    labelled(include_str!("../../data/conversation.txt"))
+}
+
+/// For measuring only: nothing may be trained or tuned on these.
 pub(crate) fn held_out() -> Vec<Sample> {
+    labelled(include_str!("../../data/held-out.txt"))
+}
+
+/// Reads a file in which each line opens with its route.
+fn labelled(file: &str) -> Vec<Sample> {
     let parse = |line: &str| {
         let (route, prompt) = line.split_once(' ')?;
         Some(sample(Route::named(route)?, prompt))
     };
-    include_str!("../../data/held-out.txt")
-        .lines()
-        .map(|line| parse(line).expect("a route and a prompt"))
-        .collect()
+    file.lines().map(|line| parse(line).expect("a route and a prompt")).collect()
 }
 
 pub(crate) fn development() -> serde_json::Result<Vec<Sample>> {
@@ -76,7 +83,7 @@ mod tests {
         assert_eq!(
             Weights::EMBEDDED.fingerprint(),
             Some(fingerprint(&training())),
-            "run `cargo run --release -p runecho-classifier --example train`"
+            "run `cargo run --release -p runecho-governor --example train`"
         );
     }
 

@@ -13,6 +13,13 @@ pub(crate) struct Clause {
     pub(crate) ending: char,
 }
 
+impl Clause {
+    /// Returns whether one of `phrases` stands anywhere in the clause.
+    pub(crate) fn has(&self, phrases: &[&str]) -> bool {
+        (0..self.words.len()).any(|at| opening_phrase(&self.words[at..], phrases).is_some())
+    }
+}
+
 pub(crate) fn clauses_of(request: &str) -> Vec<Clause> {
     let mut clauses = Vec::new();
     let mut words = Vec::new();

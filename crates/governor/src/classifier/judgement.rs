@@ -2,6 +2,7 @@
 
 use crate::classifier::clauses::clauses_of;
 use crate::classifier::features::features_in;
+use crate::classifier::mixed::may_lead_to_edits;
 use crate::classifier::named::model_named_in;
 use crate::classifier::weights::{Scores, Weights, probabilities};
 use crate::classifier::{Route, request_of};
@@ -69,7 +70,11 @@ pub fn classify_with(weights: Weights<'_>, prompt: &str, caution: &Caution) -> J
             reason: "the prompt asks for this model".into(),
         };
     }
-    decide(probabilities(weights.score(&features_in(&clauses))), caution)
+    let judgement = decide(probabilities(weights.score(&features_in(&clauses))), caution);
+    if judgement.route == Route::Haiku && may_lead_to_edits(&clauses) {
+        return unsure("the prompt asks something, but may well lead to edits");
+    }
+    judgement
 }
 
 fn decide(probabilities: Scores, caution: &Caution) -> Judgement {
@@ -92,8 +97,7 @@ fn decide(probabilities: Scores, caution: &Caution) -> Judgement {
 fn confidence_needed(route: Route) -> f32 {
     match route {
         Route::Sonnet => 0.5,
-        Route::Opus | Route::Pipeline => 0.7,
-        Route::Haiku => 0.8,
+        Route::Haiku | Route::Opus | Route::Pipeline => 0.7,
     }
 }
 

@@ -3,11 +3,13 @@
 //! Pasted text is taken out (`request`), the rest is split into clauses (`clauses`), and unless the user
 //! names a model (`named`), a linear model (`weights`) scores its hashed n-grams (`features`). The weights
 //! are used where they lie in the binary, so nothing is built at start-up. After a change to the features
-//! or to `data/`, `cargo run --release -p runecho-classifier --example train` writes them anew.
+//! or to `data/`, `cargo run --release -p runecho-governor --example train` writes them anew.
 
 mod clauses;
+mod delegated;
 mod features;
 mod judgement;
+mod mixed;
 mod named;
 mod negation;
 mod pasted;
@@ -17,6 +19,7 @@ mod route;
 mod tests;
 mod weights;
 
+pub use delegated::DelegatedWork;
 pub use judgement::{Basis, Caution, Judgement, classify, named_model};
 pub use request::request_of;
 pub use route::Route;

@@ -44,8 +44,13 @@ const TITLES: &[&str] =
 const DISCUSSING: &[&str] = &[
     "why", "when", "whether", "where", "which", "how", "did", "does", "is", "are", "should i", "should we", "do we",
     "they", "make the", "replace", "swap", "compare", "set", "default", "defaults", "fails", "crashes", "breaks", "works",
-    "cant", "doesnt", "shouldnt", "wont", "stop",
+    "cant", "doesnt", "shouldnt", "wont", "stop", "what", "whats", "was", "were", "fail", "failed", "tried", "ran",
+    "worked", "happens", "if i", "if we", "said", "says", "slower", "faster", "cheaper", "costs",
 ];
+const ASKING: &[&str] = &["can", "could", "would", "will", "do", "have", "has", "should", "any"];
+/// A question that has none of these asks about a model, and not for one.
+const POLITE: &[&str] =
+    &["can you", "could you", "would you", "will you", "can we", "could we", "please", "maybe"];
 /// "I want to use opus" asks for it, where "change the bot to use opus" asks for an edit.
 const WISHES: &[&str] =
     &["want", "need", "like", "you", "sure", "remember", "free", "time", "best", "better"];
@@ -64,6 +69,9 @@ pub(crate) fn model_named_in(clauses: &[Clause]) -> Option<Route> {
         if index == 0 && is_salutation(clauses) {
             return Some(route);
         }
+        if is_question_about_models(clause) {
+            return None;
+        }
         let wanted = stretches_of(&clause.words).into_iter().filter(|stretch| !stretch.is_refused);
         wanted.rev().find_map(|stretch| {
             (0..stretch.words.len()).rev().find_map(|at| requested_at(stretch.words, at))
@@ -77,6 +85,11 @@ fn is_salutation(clauses: &[Clause]) -> bool {
     first.words.iter().filter(|word| !["hey", "claude"].contains(&word.as_str())).count() == 1
         && matches!(first.ending, ',' | ':')
         && second.words.first().and_then(|word| model_of(word)).is_none()
+}
+
+/// "can I use opus on my plan?", but not "could you use opus?" or "use opus?".
+fn is_question_about_models(clause: &Clause) -> bool {
+    clause.ending == '?' && opening_phrase(&clause.words, ASKING).is_some() && !clause.has(POLITE)
 }
 
 fn requested_at(words: &[String], at: usize) -> Option<Route> {

@@ -80,6 +80,19 @@ fn going_on_with_work_is_no_writing_about_it() {
 }
 
 #[test]
+fn a_question_that_proposes_or_contradicts_stays_off_haiku() {
+    for prompt in [
+        "where is the limit set? can we raise it?",
+        "doesn't the loader already know the format?",
+        "does the refund path have tests?",
+        "the total was there before and now it isn't",
+    ] {
+        assert_ne!(classify(prompt, &Caution::default()).route, Haiku, "{prompt}");
+    }
+    check("why did you choose a queue for that?", Haiku, Learned);
+}
+
+#[test]
 fn a_prompt_without_a_request_is_unsure() {
     for prompt in [
         "",
@@ -154,6 +167,11 @@ fn a_mention_names_no_model() {
         "change the bot to use opus",
         "make the summariser use haiku for short texts",
         "we use haiku for titles",
+        "why is opus slower here?",
+        "what happens if I use haiku for this?",
+        "I tried with opus and it gave up",
+        "can I use opus on my plan?",
+        "have opus and sonnet got the same limits?",
         "不要用opus",
         "opusを使わないで",
         "fix this\n```\nuse opus\n```",

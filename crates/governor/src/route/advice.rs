@@ -14,11 +14,11 @@ impl Decision {
             // The agent has read the user's own words.
             _ if self.source == Source::User => return None,
             Route::Haiku if answering != Some(Tier::Haiku) => {
-                "haiku. This is reading work. Unless you can answer at once, give it to the \
-                 `explorer` agent, or for writing docs to an agent with `model: \"haiku\"`."
+                "haiku. This prompt is reading work. Answer it yourself if you know enough. Where such work \
+                 needs a search through several files, give that to the `explorer` agent."
             }
             Route::Opus if answering < Some(Tier::Opus) => {
-                "opus. This needs deep reasoning. Unless you are Opus yourself, give it to the \
+                "opus. This prompt needs deep reasoning. Unless you are Opus yourself, give such work to the \
                  `architect` agent, with the facts that you have."
             }
             _ => return None,

@@ -16,7 +16,7 @@ pub mod steer;
 pub mod subagent;
 mod turn;
 
-pub use self::delegation::{SubagentRequest, route_subagent};
+pub use self::delegation::{ModelChoice, SubagentRequest, route_subagent};
 pub(crate) use self::missing::note_missing_model;
 pub use self::turn::{approved_pipeline, route_prompt, steer_prompt};
 pub use crate::classifier::Route;

@@ -96,12 +96,32 @@ impl Decision {
 
     /// Keeps the decision off Opus, for the governor's last level. Returns whether that changed it.
     pub fn economise(&mut self) -> bool {
-        let is_dear = matches!(self.route, Route::Opus | Route::Pipeline);
+        let is_dear =
+            matches!(self.route, Route::Opus | Route::Pipeline) && self.source != Source::User;
         if is_dear {
-            (self.route, self.named) = (Route::Sonnet, self.named.min(Some(Tier::Sonnet)));
+            self.route = Route::Sonnet;
             "the budget's last level has been reached".clone_into(&mut self.reason);
         }
         is_dear
+    }
+
+    /// Returns the decision on a go-ahead such as "yes, do it", which continues the work of `earlier`.
+    pub(super) fn for_go_ahead(earlier: Option<Self>) -> Self {
+        let reason = "it continues the work of the prompt before".to_owned();
+        match earlier {
+            // What is agreed to after a question is seldom more reading.
+            Some(it) if it.route != Route::Haiku || it.source == Source::User => {
+                Self { reason, cost_usd: 0.0, ..it }
+            }
+            _ => Self {
+                route: Route::Sonnet,
+                source: Source::Local,
+                reason,
+                sure: false,
+                named: None,
+                cost_usd: 0.0,
+            },
+        }
     }
 
     /// `route` is absent if Haiku is unsure. One that keeps failing needs both classifiers' word.

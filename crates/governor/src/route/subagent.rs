@@ -2,53 +2,81 @@
 
 use runecho_model::Tier;
 
-use crate::route::{Decision, MissingModels, Route, Source};
+use crate::classifier::DelegatedWork;
+use crate::route::MissingModels;
 
+/// All that decides a subagent's model.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Situation<'a> {
-    /// The model that the call names.
-    pub requested: Option<Tier>,
+pub struct Situation {
+    /// The model that the user's prompt asks for.
+    pub named_by_user: Option<Tier>,
+    /// Whether the agent's own definition chooses its model.
+    pub is_defined: bool,
     /// The model that it gets if nothing is done.
     pub natural: Option<Tier>,
-    pub persona: Option<Tier>,
-    /// The model of the pipeline's stage that it is. A question on the side does not lower that.
+    pub persona: Option<Persona>,
+    /// The model of the pipeline's stage that it is.
     pub stage: Option<Tier>,
-    /// The decision on the prompt that the subagent serves.
-    pub decision: Option<&'a Decision>,
+    pub work: DelegatedWork,
+    /// Whether it is the host's agent for any work, and so has no role that would say more than its task.
+    pub is_general: bool,
     /// Whether the governor's last level has been reached.
     pub is_over_budget: bool,
 }
 
+/// The model that goes with a kind of agent.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Persona {
+    /// A file names it for this agent.
+    Named(Tier),
+    /// Nobody has named one, and the agent's role suggests it.
+    Usual(Tier),
+}
+
+/// Why a subagent gets another model than it would have.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Why {
     Named,
     Stage,
     Persona,
-    HaikuRoute,
+    PlainSearch,
     Budget,
     MissingModel,
 }
 
-/// The model to give it, unless it gets that one anyway.
-pub fn rewrite(situation: Situation<'_>) -> Option<(Tier, Why)> {
-    let Situation { requested, natural, persona, stage, decision, is_over_budget } = situation;
-    let because = |why| move |tier| (tier, why);
-    let usual = stage.map(because(Why::Stage)).or(persona.map(because(Why::Persona)));
-    let wanted = match decision {
-        Some(it) if it.source == Source::User => {
-            // Asking for Opus's thoughts is not asking it to run the searches.
-            let named = if persona == Some(Tier::Haiku) { None } else { it.named };
-            requested.or(named).map(because(Why::Named)).or(usual)
+/// Returns the model to give a subagent whose call names none, unless it gets that one anyway.
+pub fn rewrite(situation: Situation) -> Option<(Tier, Why)> {
+    let (tier, why) = wanted(situation)?;
+    if Some(tier) == situation.natural { None } else { Some((tier, why)) }
+}
+
+fn wanted(situation: Situation) -> Option<(Tier, Why)> {
+    let Situation { named_by_user, is_defined, natural, persona, stage, work, .. } = situation;
+    // Asking for Opus's thoughts is not asking it to run the searches.
+    let is_searcher =
+        matches!(persona, Some(Persona::Named(Tier::Haiku) | Persona::Usual(Tier::Haiku)));
+    if let Some(tier) = named_by_user
+        && (!is_searcher || work == DelegatedWork::NeedsThought)
+    {
+        return Some((tier, Why::Named));
+    }
+    let chosen = match (stage, persona) {
+        _ if is_defined => return None,
+        (Some(tier), _) => Some((tier, Why::Stage)),
+        (None, Some(Persona::Named(tier))) => return Some((tier, Why::Persona)),
+        (None, Some(Persona::Usual(Tier::Haiku))) if work == DelegatedWork::NeedsThought => None,
+        (None, Some(Persona::Usual(tier))) => Some((tier, Why::Persona)),
+        (None, None) if situation.is_general && work == DelegatedWork::PlainSearch => {
+            Some((Tier::Haiku, Why::PlainSearch))
         }
-        Some(it) if it.route == Route::Haiku && stage.is_none() => {
-            Some((Tier::Haiku, Why::HaikuRoute))
-        }
-        _ => usual,
+        // Its definition is a plugin's or cannot be found, and may name a model.
+        (None, None) if !situation.is_general => return None,
+        (None, None) => None,
     };
-    let is_too_dear =
-        is_over_budget && wanted.map(|(tier, _)| tier).or(natural) > Some(Tier::Sonnet);
-    let wanted = if is_too_dear { Some((Tier::Sonnet, Why::Budget)) } else { wanted };
-    wanted.filter(|(tier, _)| Some(*tier) != natural)
+    if situation.is_over_budget && chosen.map(|(tier, _)| tier).or(natural) > Some(Tier::Sonnet) {
+        return Some((Tier::Sonnet, Why::Budget));
+    }
+    chosen
 }
 
 /// Corrects `rewrite` where it would leave the subagent on a model that does not exist.
@@ -75,7 +103,7 @@ impl Why {
             Self::Named => "the user named it",
             Self::Stage => "it is the stage's model",
             Self::Persona => "it is the persona's model",
-            Self::HaikuRoute => "the prompt's route is haiku",
+            Self::PlainSearch => "its task is a plain search",
             Self::Budget => "the budget's last level has been reached",
             Self::MissingModel => "the API does not have its usual model",
         }
@@ -89,34 +117,32 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_budget_beats_the_user_who_beats_the_stage_the_route_and_the_persona() {
-        let look_up = Decision::sample(Route::Haiku, Source::Local);
-        let named = Decision::sample(Route::Opus, Source::User);
-        let several = Decision { named: None, ..Decision::sample(Route::Haiku, Source::User) };
-        let plain = Situation { natural: Some(Fable), ..Situation::default() };
-        let explorer = Situation { persona: Some(Haiku), ..plain };
-        let architect = Situation { persona: Some(Opus), ..plain };
+    fn a_model_follows_the_agents_own_type_and_task_unless_someone_named_one() {
+        let (search, thought) = (DelegatedWork::PlainSearch, DelegatedWork::NeedsThought);
+        let plugins = Situation { natural: Some(Fable), ..Situation::default() };
+        let general = Situation { is_general: true, ..plugins };
+        let explore = Situation { persona: Some(Persona::Usual(Haiku)), ..plugins };
+        let architect = Situation { persona: Some(Persona::Named(Opus)), ..plugins };
+        let defined = Situation { is_defined: true, ..explore };
         for (situation, expected) in [
-            (plain, None),
-            (explorer, Some((Haiku, Why::Persona))),
-            (Situation { natural: Some(Haiku), ..explorer }, None),
-            (Situation { stage: Some(Sonnet), ..explorer }, Some((Sonnet, Why::Stage))),
-            (Situation { decision: Some(&look_up), ..architect }, Some((Haiku, Why::HaikuRoute))),
+            (general, None),
+            (Situation { work: search, ..general }, Some((Haiku, Why::PlainSearch))),
+            (Situation { work: search, ..plugins }, None),
+            (explore, Some((Haiku, Why::Persona))),
+            (Situation { work: thought, ..explore }, None),
+            (Situation { natural: Some(Haiku), ..explore }, None),
+            (Situation { stage: Some(Sonnet), ..explore }, Some((Sonnet, Why::Stage))),
+            (Situation { work: search, stage: Some(Haiku), ..defined }, None),
+            (Situation { named_by_user: Some(Opus), ..general }, Some((Opus, Why::Named))),
+            (Situation { named_by_user: Some(Opus), ..explore }, Some((Haiku, Why::Persona))),
+            (Situation { is_over_budget: true, ..general }, Some((Sonnet, Why::Budget))),
+            (Situation { is_over_budget: true, ..explore }, Some((Haiku, Why::Persona))),
+            (Situation { is_over_budget: true, ..architect }, Some((Opus, Why::Persona))),
+            (Situation { is_over_budget: true, ..defined }, None),
             (
-                Situation { decision: Some(&look_up), stage: Some(Opus), ..plain },
-                Some((Opus, Why::Stage)),
+                Situation { is_over_budget: true, named_by_user: Some(Opus), ..general },
+                Some((Opus, Why::Named)),
             ),
-            (Situation { decision: Some(&named), ..plain }, Some((Opus, Why::Named))),
-            (Situation { decision: Some(&named), ..explorer }, Some((Haiku, Why::Persona))),
-            (Situation { decision: Some(&several), ..architect }, Some((Opus, Why::Persona))),
-            (Situation { decision: Some(&named), requested: Some(Fable), ..explorer }, None),
-            (
-                Situation { decision: Some(&named), is_over_budget: true, ..plain },
-                Some((Sonnet, Why::Budget)),
-            ),
-            (Situation { is_over_budget: true, ..plain }, Some((Sonnet, Why::Budget))),
-            (Situation { is_over_budget: true, ..explorer }, Some((Haiku, Why::Persona))),
-            (Situation { is_over_budget: true, natural: Some(Haiku), ..plain }, None),
         ] {
             assert_eq!(rewrite(situation), expected, "{situation:?}");
         }

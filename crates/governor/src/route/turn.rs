@@ -5,11 +5,12 @@ use jiff::Timestamp;
 use runecho_contract::private_work;
 use runecho_exec::Deadline;
 use runecho_model::Tier;
+use runecho_session::is_go_ahead;
 use runecho_workspace::config::RoutingMode;
 use runecho_workspace::{Messages, Signal, Workspace, rounded};
 
 use super::steer::{self, Switch, Thread};
-use super::{Journal, JournalLine, MissingModels, ModelRequests, Route, Turn};
+use super::{Decision, Journal, JournalLine, MissingModels, ModelRequests, Route, Turn};
 use crate::Budget;
 use crate::metering::{BudgetStatus, Metered};
 use crate::pipeline::{self, Pipeline};
@@ -31,8 +32,9 @@ pub fn steer_prompt(
     let status = Metered::open(workspace, messages)?.finish(messages)?;
     let journal = Journal::of(workspace);
     let mut routing = journal.routing();
-    let mut turn = begin_turn(workspace, prompt, &status, workspace.deadline(), messages);
-    let (env, last) = (workspace.env(), routing.turn.and_then(|turn| turn.steered_to));
+    let (env, last) = (workspace.env(), routing.turn.as_ref().and_then(|turn| turn.steered_to));
+    let earlier = routing.turn.take();
+    let mut turn = begin_turn(workspace, prompt, earlier, &status, workspace.deadline(), messages);
     let model_for_tier = |tier| env.host()?.model_for_tier(env, tier);
     let switch = steer::decide(&turn.decision, thread, last, model_for_tier, workspace.prices())
         .filter(|switch| !MissingModels::read(workspace.state()).contains(switch.to));
@@ -66,14 +68,16 @@ pub fn route_prompt(
                 .to_owned(),
         );
     }
-    if !is_decided {
-        (routing.turn, routing.switch) = (None, None);
-    }
     let turn = match routing.turn.take() {
-        Some(turn) => turn,
-        None => begin_turn(workspace, prompt, status, deadline, messages),
+        Some(turn) if is_decided => turn,
+        earlier => {
+            routing.switch = None;
+            begin_turn(workspace, prompt, earlier, status, deadline, messages)
+        }
     };
-    if turn.decision.route == Route::Pipeline {
+    if is_go_ahead(prompt) {
+        // The agent has had its advice for this work.
+    } else if turn.decision.route == Route::Pipeline {
         let instructions = approved_pipeline(workspace, pipeline::DEFAULT, messages).instructions();
         messages.for_agent.push(instructions);
         routing.pipeline = Some(pipeline::DEFAULT.to_owned());
@@ -115,17 +119,25 @@ fn advice_for(workspace: &Workspace, turn: &Turn) -> Option<String> {
     let answering = turn.steered_to.or_else(|| Tier::of(turn.chosen.as_deref()?));
     let advice = turn.decision.advice(answering)?;
     let is_missing = |tier| MissingModels::read(workspace.state()).contains(tier);
-    if turn.decision.tier().is_some_and(is_missing) { None } else { Some(advice) }
+    if turn.decision.tier().is_some_and(is_missing) {
+        return None;
+    }
+    // The advice is for all such work, so the agent needs it only once.
+    let topic = format!("advice for {}", turn.decision.route);
+    if workspace.notices().is_new(&topic) { Some(advice) } else { None }
 }
 
 fn begin_turn(
     workspace: &Workspace,
     prompt: &str,
+    earlier: Option<Turn>,
     status: &BudgetStatus,
     deadline: Deadline,
     messages: &mut Messages,
 ) -> Turn {
-    let (mut decision, failure) = if private_work::is_private_work(workspace) {
+    let (mut decision, failure) = if is_go_ahead(prompt) {
+        (Decision::for_go_ahead(earlier.map(|turn| turn.decision)), None)
+    } else if private_work::is_private_work(workspace) {
         let local = workspace.adjusted(|settings| settings.classifier.enabled = false);
         super::decide(&local, prompt, deadline)
     } else {

@@ -190,7 +190,7 @@ impl Guard<'_> {
         }
         let secret =
             files.into_iter().find(|it| secrets::is_secret(it) && it.resolved().exists())?;
-        self.strictest(self.findings(&Act::Disclose(secret)).into_iter())
+        self.strictest(self.findings(&Act::Disclose(secret), "").into_iter())
     }
 }
 

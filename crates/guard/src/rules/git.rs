@@ -6,7 +6,7 @@ use super::{Family, Rule};
 use crate::act::{Act, Invocation, Removal};
 use crate::options::Options;
 use crate::target::Target;
-use crate::{Guard, Verdict};
+use crate::{Guard, Verdict, loss};
 
 pub(super) static FAMILY: Family =
     Family { rules: &[&OVERWRITE_PROTECTED, &FORCE_PUSH, &RESET, &CLEAN, &DISCARD, &DROP], judge };
@@ -146,6 +146,8 @@ pub(crate) struct Git<'a> {
     pub(crate) subcommand: &'a str,
     pub(crate) args: &'a [String],
     pub(crate) folder: Target,
+    /// Whether it may work on another repository than that of its folder.
+    pub(crate) is_redirected: bool,
     configures: String,
 }
 
@@ -162,6 +164,8 @@ impl<'a> Git<'a> {
             subcommand,
             args,
             folder,
+            is_redirected: run.may_act_elsewhere
+                || options.has("--git-dir --work-tree --namespace -c --bare"),
             configures: options.values("-c").collect::<String>().to_lowercase(),
         })
     }
@@ -228,7 +232,7 @@ fn judge(guard: &Guard<'_>, act: &Act) -> Option<&'static Rule> {
         ("update-ref", _) => (&DROP, options.has("-d")),
         _ => return None,
     };
-    if applies { Some(rule) } else { None }
+    if applies && !loss::loses_nothing(guard, run, &git, &options) { Some(rule) } else { None }
 }
 
 pub(crate) fn checks_out_paths(git: &Git<'_>, options: &Options<'_>) -> bool {

@@ -9,7 +9,7 @@ mod downloads;
 pub(crate) mod egress;
 mod files;
 pub(crate) mod git;
-mod oversight;
+pub(crate) mod oversight;
 mod scope;
 pub(crate) mod secrets;
 mod sql;

@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use runecho_workspace::config::BINARIES;
-use runecho_workspace::layout;
+use runecho_workspace::{file, layout};
 
 use super::{Family, Rule};
 use crate::act::{Act, Invocation};
 use crate::surroundings::{KnownHost, both_names};
-use crate::{Guard, Verdict};
+use crate::{Finding, Guard, Verdict};
 
 pub(super) static FAMILY: Family =
     Family { rules: &[&HOST_CONFIG, &GUARD_CONFIG, &APPROVAL, &UNGUARDED_HOST], judge };
@@ -21,6 +21,14 @@ pub(super) static HOST_CONFIG: Rule = Rule {
     // Its examples name the hosts' files, so they are among the tests.
     catches: &[],
     spares: &["echo > hooks/a.sh", "cp -r . ../backup"],
+};
+
+/// The same rule, for the project's own files where they have nothing to do with the guard.
+static PROJECT_HOST_CONFIG: Rule = Rule {
+    verdict: Verdict::Ask,
+    reason: "This changes the project's settings or hooks, which decide what the agent may do.",
+    spares: &[],
+    ..HOST_CONFIG
 };
 
 pub(super) static GUARD_CONFIG: Rule = Rule {
@@ -84,6 +92,9 @@ static UNGUARDED_HOST: Rule = Rule {
     spares: &["git clone --bare a b"],
 };
 
+/// A host's file that has one of these calls RunEcho's hooks, or sets its variables.
+const OWN_NAMES: [&str; 3] = ["ai-governor", "-guard.sh", "RUNECHO_"];
+
 fn judge(guard: &Guard<'_>, act: &Act) -> Option<&'static Rule> {
     if let Act::Run(run) = act {
         if let Some(host) = guard.around.host_named(&run.program)
@@ -107,19 +118,47 @@ fn judge(guard: &Guard<'_>, act: &Act) -> Option<&'static Rule> {
     }
     let paths = act.changed_paths()?;
     let takes_folder = act.takes_folder();
-    if paths.iter().any(|path| is_host_config(guard, path, takes_folder)) {
-        // A scratch copy may be cleared away.
-        return if !matches!(act, Act::Remove(..)) || !guard.around.is_temporary(&paths[1]) {
-            Some(&HOST_CONFIG)
-        } else {
-            None
-        };
-    }
     if paths.iter().any(|path| is_guard_config(guard, path, takes_folder)) {
         Some(&GUARD_CONFIG)
     } else {
         None
     }
+}
+
+/// Returns the finding on an `act` that changes a host's settings or hooks, with some of `text`.
+pub(crate) fn judge_host_config(guard: &Guard<'_>, act: &Act, text: &str) -> Option<Finding> {
+    let paths = act.changed_paths()?;
+    let mut protected =
+        paths.iter().filter(|path| is_host_config(guard, path, act.takes_folder())).peekable();
+    // A scratch copy may be cleared away.
+    if protected.peek().is_none()
+        || matches!(act, Act::Remove(..)) && guard.around.is_temporary(&paths[1])
+    {
+        return None;
+    }
+    let is_projects_own = protected.all(|path| is_projects_own(guard, path, text));
+    Some(if is_projects_own { &PROJECT_HOST_CONFIG } else { &HOST_CONFIG }.finding(&act.shown()))
+}
+
+/// Returns whether `path` is in a host's folder in this project, and neither it nor `text` bears on the guard.
+fn is_projects_own(guard: &Guard<'_>, path: &Path, text: &str) -> bool {
+    let Some(inside) = guard.around.root().and_then(|root| path.strip_prefix(root).ok()) else {
+        return false;
+    };
+    guard.around.hosts.iter().any(|KnownHost { profile, config_dir }| {
+        let Some(switches) = profile.guard_switches else { return false };
+        let bears_on_guard =
+            |text: &str| switches.iter().chain(&OWN_NAMES).any(|name| text.contains(name));
+        // A folder may hold any of them.
+        let is_plain_file = match file::read_text(path) {
+            Ok(old) => !old.is_some_and(|old| bears_on_guard(&old)),
+            Err(_) => false,
+        };
+        inside.iter().any(|name| name == profile.project_folder)
+            && !config_dir.iter().flat_map(|it| both_names(it)).any(|it| path.starts_with(it))
+            && is_plain_file
+            && !bears_on_guard(text)
+    })
 }
 
 /// Returns whether `path` decides the agent's rights in any host. If `takes_folder`, the folder
@@ -226,10 +265,8 @@ fn approves(run: &Invocation) -> bool {
         ("bash" | "sh", [script, ..])
             if script.contains("hooks/") || run.args.iter().any(|arg| arg == "--uninstall") =>
         {
-            let text = runecho_workspace::file::read_text(&run.target(script).resolved())
-                .ok()
-                .flatten()
-                .unwrap_or_default();
+            let text =
+                file::read_text(&run.target(script).resolved()).ok().flatten().unwrap_or_default();
             text.contains("/ai-governor\" hook ") || text.contains("/ai-governor\" uninstall")
         }
         _ => false,

@@ -1,7 +1,9 @@
 //! Files that hold secrets: `.env` and private keys.
 
-use std::io::Read;
-use std::path::Path;
+use std::io::{ErrorKind, Read};
+use std::path::{Path, PathBuf};
+
+use runecho_workspace::glob;
 
 use super::{Family, Rule};
 use crate::act::{Act, Removal};
@@ -49,6 +51,15 @@ pub(crate) static WRITE: Rule = Rule {
         "mkdir /tmp/new-1 && echo > /tmp/new-1/a.key",
         "ssh-keygen -l -f ~/.ssh/id_rsa",
     ],
+};
+
+/// The same rule, where there is no file yet that could be lost.
+static CREATE: Rule = Rule {
+    verdict: Verdict::Ask,
+    reason: "This creates a file of secrets.",
+    catches: &[],
+    spares: &[],
+    ..WRITE
 };
 
 static PRINT: Rule = Rule {
@@ -115,11 +126,23 @@ fn judge(guard: &Guard<'_>, act: &Act) -> Option<&'static Rule> {
             let mut named = run.args.iter().filter(|arg| arg.contains("eychain"));
             if named.any(names_keychain) { Some(&PRINT) } else { None }
         }
-        Act::Write(_) => {
-            if act.changed_paths()?.iter().any(|path| is_env_or_key(path)) {
-                Some(&WRITE)
-            } else {
+        Act::Write(target) => {
+            let paths = act.changed_paths()?;
+            let is_new_env = |path: &PathBuf| {
+                is_env(&lowercase_name(path))
+                    && path.is_absolute()
+                    && !glob::is_pattern(&path.to_string_lossy())
+                    && path.symlink_metadata().is_err_and(|it| it.kind() == ErrorKind::NotFound)
+            };
+            if !paths.iter().any(|path| is_env_or_key(path)) {
                 None
+            } else if target.is_known()
+                && paths.iter().all(is_new_env)
+                && guard.earlier_steps.has_left_files_alone()
+            {
+                Some(&CREATE)
+            } else {
+                Some(&WRITE)
             }
         }
         Act::Remove(_, removal) if *removal != Removal::Match => {
@@ -150,12 +173,10 @@ fn is_keychain(path: &Path) -> bool {
 }
 
 pub(crate) fn is_env_or_key(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let name = lowercase_name(path);
     let mut words = name.split(['.', '-', '_']);
-    let is_env = name.starts_with(".env")
-        || name.rsplit_once('.').is_some_and(|(_, ending)| ending == "env");
     let is_secret = match name.rsplit_once('.').map_or("", |(_, ending)| ending) {
-        _ if is_env => !words.any(|word| is_among(word, EXAMPLE_WORDS)),
+        _ if is_env(&name) => !words.any(|word| is_among(word, EXAMPLE_WORDS)),
         "key" | "p12" | "pfx" | "ppk" | "p8" | "jks" | "keystore" => true,
         "pem" if name.contains("key") || name.contains("priv") => !name.contains("pub"),
         "" if ["id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "id_*"]
@@ -171,6 +192,14 @@ pub(crate) fn is_env_or_key(path: &Path) -> bool {
     };
     // A virtual environment is often called `.env`.
     is_secret && !path.is_dir()
+}
+
+fn is_env(name: &str) -> bool {
+    name.starts_with(".env") || name.rsplit_once('.').is_some_and(|(_, ending)| ending == "env")
+}
+
+fn lowercase_name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().to_lowercase()
 }
 
 fn starts_as_private_key(path: &Path) -> bool {

@@ -35,6 +35,8 @@ const MAX_TEXT_BYTES: usize = 128 << 20;
 /// What one more string counts as, since many short ones are slower than one long one.
 const STRING_COST: usize = 512;
 
+const GIT_VARIABLES: [&str; 4] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"];
+
 /// The programs that run a command once for each of something: a line, a file, a commit or a moment.
 const REPEATERS: &str = "xargs parallel watch find gfind fd fdfind git";
 
@@ -90,6 +92,8 @@ struct Scope {
     cwd: String,
     /// A `cd` may have failed, and nothing stopped the commands after it.
     is_cwd_doubtful: bool,
+    /// The same may hold for a `cd` in a chain, for what runs although that chain has failed.
+    may_have_stayed: bool,
     exits_on_error: bool,
     folder_stack: Vec<String>,
     /// A variable that is not here is unknown.
@@ -207,6 +211,7 @@ impl<'a> Tracer<'a> {
             }
             Node::Maybe(node) => {
                 let before = self.scope.clone();
+                self.scope.may_have_stayed |= self.is_cwd_missing();
                 let stdout = self.node(node, stdin);
                 self.scope.forget_differences(&before);
                 stdout
@@ -253,9 +258,11 @@ impl<'a> Tracer<'a> {
     fn statement(&mut self, node: &Node, stdin: &str) -> String {
         let before = self.scope.cwd.clone();
         let stdout = self.node(node, stdin);
-        if self.scope.cwd != before && !node.is_chain() && !self.scope.exits_on_error {
-            let cwd = Target::new(&self.scope.cwd, ".");
-            self.scope.is_cwd_doubtful = !cwd.is_folder() && !self.has_made(&cwd);
+        if self.scope.cwd != before {
+            self.scope.may_have_stayed = self.is_cwd_missing();
+            if !node.is_chain() && !self.scope.exits_on_error {
+                self.scope.is_cwd_doubtful = self.scope.may_have_stayed;
+            }
         }
         stdout
     }
@@ -336,6 +343,8 @@ impl<'a> Tracer<'a> {
             stdin: stdin.to_owned(),
             cwd: self.scope.cwd.clone(),
             branch: self.branch.clone(),
+            may_act_elsewhere: self.scope.may_have_stayed
+                || GIT_VARIABLES.iter().any(|it| self.scope.exported.contains(*it)),
             is_repeated: false,
         };
         let first = self.acts.len();
@@ -394,6 +403,11 @@ impl<'a> Tracer<'a> {
 
     fn target(&self, path: &str) -> Target {
         Target::new(&self.scope.cwd, path)
+    }
+
+    fn is_cwd_missing(&self) -> bool {
+        let cwd = self.target(".");
+        !cwd.is_folder() && !self.has_made(&cwd)
     }
 
     fn has_made(&self, target: &Target) -> bool {

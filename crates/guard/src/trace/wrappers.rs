@@ -299,13 +299,21 @@ impl Tracer<'_> {
                 self.branch = branch.map(str::to_owned);
                 None
             }
-            ("rebase", _) => options.value("-x --exec").map(|source| self.shell(source, "")),
+            ("rebase", _) => options.value("-x --exec").map(|source| self.under_git(source)),
             ("submodule", ["foreach", ..]) | ("bisect", ["run", ..]) => {
                 let after = git.args.iter().position(|arg| is_among(arg, "foreach run"))? + 1;
-                Some(self.shell(&Options::leading(&git.args[after..], "").1.join(" "), ""))
+                Some(self.under_git(&Options::leading(&git.args[after..], "").1.join(" ")))
             }
             _ => None,
         }
+    }
+
+    /// Runs `source` as git does, in other work trees or on other commits than the present one.
+    fn under_git(&mut self, source: &str) -> String {
+        self.subshell(|tracer| {
+            tracer.scope.export(super::GIT_VARIABLES[0]);
+            tracer.shell(source, "")
+        })
     }
 }
 

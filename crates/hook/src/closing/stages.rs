@@ -5,12 +5,13 @@ use std::path::Path;
 use anyhow::{Context, Error, Result};
 use jiff::Timestamp;
 use runecho_contract::{private_work, session_tasks};
+use runecho_exec::git;
 use runecho_governor::Budget;
 use runecho_provenance::Progress;
 use runecho_session::facts::Facts;
-use runecho_session::handoff::{self, Draft, HandoffFile, Saved};
+use runecho_session::handoff::{self, Draft, HandoffFile, Occasion, Saved};
 use runecho_session::meter::Meter;
-use runecho_session::{Checkpoint, Cost, TaskCores};
+use runecho_session::{Checkpoint, Cost, Session, TaskCores};
 use runecho_snapshot::{Churn, Diff, History, SESSION_END, SESSION_START, Tree};
 use runecho_workspace::Workspace;
 use runecho_workspace::transcript::Transcript;
@@ -40,7 +41,7 @@ pub enum Written {
     FromTranscript {
         saved: Saved,
         turns: u32,
-        cost: Cost,
+        cost: Box<Cost>,
     },
     FromCheckpoint(Saved),
     /// The transcript shows no prompt and no work.
@@ -94,7 +95,8 @@ impl Closing<'_> {
             }
         }
         self.conclude(&facts, &cost, own_cost_usd, &mut problems);
-        let written = Written::FromTranscript { saved: saved?, turns: facts.turns, cost };
+        let written =
+            Written::FromTranscript { saved: saved?, turns: facts.turns, cost: Box::new(cost) };
         Ok(Closed { written, problems: problems.0 })
     }
 
@@ -116,7 +118,7 @@ impl Closing<'_> {
             && !is_recorded()
         {
             self.survey(&mut problems);
-            let facts = Facts { turns: checkpoint.turn, ..Facts::default() };
+            let facts = Facts::of_unknown_turns(checkpoint.turn);
             self.conclude(&facts, &Cost { estimated: true, ..Cost::default() }, 0.0, &mut problems);
         }
         Ok(Closed { written: written?, problems: problems.0 })
@@ -200,17 +202,36 @@ impl Closing<'_> {
             .ended_at
             .filter(|at| *at <= Timestamp::now())
             .map_or(self.ended_at, |at| at.max(self.ended_at));
-        let start = self.start().map(|file| file.handoff);
-        let mut draft = Draft::from_facts(
-            self.workspace.project(),
-            self.workspace.session_id(),
+        let branch = self.branch();
+        let handed_over = self.handed_over(branch.as_deref())?.map(|file| file.handoff);
+        let occasion = Occasion {
+            session_id: self.workspace.session_id(),
             ended_at,
-            &facts,
-            &cost,
-            start.as_ref(),
-        );
+            branch: branch.as_deref(),
+            handed_over: handed_over.as_ref(),
+        };
+        let mut draft = Draft::from_facts(self.workspace.project(), occasion, &facts, &cost);
         draft.set_tasks(&session_tasks::bindings(self.workspace)?.task_ids());
         Ok((facts, cost, draft))
+    }
+
+    /// Returns the branch that the session last worked on or, if no hook saw it work, the current one.
+    fn branch(&self) -> Option<String> {
+        let session = Session::open(self.workspace.state(), self.workspace.session_id()).ok();
+        let noted = session.and_then(|it| it.last_branch().map(str::to_owned));
+        noted.or_else(|| git::layout::current_branch(self.workspace.project().root()))
+    }
+
+    /// Returns the handoff whose job the session was given.
+    fn handed_over(&self, branch: Option<&str>) -> Result<Option<HandoffFile>> {
+        let (project, session, start) =
+            (self.workspace.project(), self.workspace.session(), self.start());
+        if let Some(branch) = branch
+            && start.as_ref().is_some_and(|it| it.handoff.is_of_other_branch(project, Some(branch)))
+        {
+            return Ok(HandoffFile::latest_of_branch(project, branch, session)?.or(start));
+        }
+        Ok(start)
     }
 
     fn start(&self) -> Option<HandoffFile> {

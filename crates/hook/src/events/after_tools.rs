@@ -34,6 +34,7 @@ pub(super) fn handle(
         metered.watch_commands(&batch.commands);
         task_core::nudge(workspace, &mut metered.session, batch, messages);
         if !batch.commands.is_empty() {
+            metered.session.note_branch(workspace.project());
             session_tasks::mention_merged_ledger(workspace, false, messages);
         }
     }

@@ -52,13 +52,21 @@ pub(super) fn after_failure(
     pass_on(workspace, hook, Judgement::undecided(error, verdict), outcome);
 }
 
-/// Shows the decisions that govern the files of a write. Returns a denial if it goes against one.
+/// Shows the decisions that govern the files of a read or a write. Returns a denial if it goes against one.
 fn recall_decisions(
     workspace: &Workspace,
     call: &ToolCall,
     messages: &mut Messages,
 ) -> Option<Judgement> {
-    let ToolCall::Write(edits) = call else { return None };
+    if !runecho_decision::recalls(workspace) {
+        return None;
+    }
+    let ToolCall::Write(edits) = call else {
+        for path in permission::files_read_by(workspace, call) {
+            messages.for_agent.extend(runecho_decision::recall_at_read(workspace, &path));
+        }
+        return None;
+    };
     for edit in edits {
         match runecho_decision::recall_at_edit(workspace, edit) {
             Some(Reminder::Show(paragraph)) => messages.for_agent.push(paragraph),
@@ -74,7 +82,6 @@ fn recall_decisions(
 
 /// Logs an objection, and hands it to the host.
 fn pass_on(workspace: &Workspace, hook: Hook, judgement: Judgement, outcome: &mut Outcome) {
-    outcome.is_approved = judgement.is_approved;
     if let Some((finding, judged)) = judgement.finding
         && finding.verdict > Verdict::Pass
     {

@@ -36,8 +36,7 @@ pub(crate) fn handle(
 ) -> Result<Answer> {
     let mut answer = Answer::default();
     let Answer { outcome, follow_up } = &mut answer;
-    let is_guard = matches!(hook, Hook::CommandGuard | Hook::WriteGuard | Hook::DataGuard);
-    let lasting_copy = if is_guard { None } else { workspace.lasting_copy() };
+    let lasting_copy = if hook.is_guard() { None } else { workspace.lasting_copy() };
     if let Some(copy) = &lasting_copy {
         outcome.messages.attempt("lasting copy", copy.restore_for_hook());
     }

@@ -29,7 +29,7 @@ pub(super) fn handle(
         return metered.session.save();
     }
 
-    metered.session.touch();
+    metered.session.touch(workspace.project());
     let mut briefing = None;
     let is_typed = metered.session.count_prompt(prompt);
     if is_typed {
@@ -75,7 +75,7 @@ pub(super) fn handle_background_result(
     if halt.is_some() {
         return metered.session.save();
     }
-    metered.session.touch();
+    metered.session.touch(workspace.project());
     metered.watch_levels();
     metered.finish(messages)?;
     tell_what_workers_found(workspace, messages);

@@ -23,7 +23,7 @@ pub(super) fn handle(
     enforcement::count_reply(workspace, &mut metered.session);
     let refusal = caps.run(workspace, &metered, messages);
     metered.session.set_schedule(&stop.scheduled_prompts);
-    let turn_began_at = metered.session.touch();
+    let turn_began_at = metered.session.touch(workspace.project());
     let status = metered.finish(messages)?;
 
     messages.attempt("records", write_checkpoint(workspace, status.turns, &stop.last_reply));

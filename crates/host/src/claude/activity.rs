@@ -17,8 +17,11 @@ const NOT_PROMPTS: [&str; 6] = [
     "<local-command-",
     "<bash-",
     "<system-reminder>",
-    "[Request interrupted",
+    INTERRUPTION,
 ];
+const INTERRUPTION: &str = "[Request interrupted";
+/// In the result of a call that the user refused, their own words follow this.
+const OBJECTION: &str = "the user said:\n";
 
 /// Which kind of prompt a line is, if it is one.
 pub(super) fn prompt_reading(bytes: &[u8]) -> Option<Reading> {
@@ -42,12 +45,7 @@ pub(super) fn steps(bytes: &[u8]) -> Vec<Step> {
         Some("assistant") if line["message"]["model"] != "<synthetic>" => {
             blocks.filter_map(|block| assistant_action(block, &line["cwd"])).collect()
         }
-        Some("user") => {
-            let results = blocks.filter_map(|block| tool_result(block, &line["toolUseResult"]));
-            let prompt = || UserLine::deserialize(&line).ok()?.typed_prompt();
-            let results: Vec<_> = results.collect();
-            if results.is_empty() { Vec::from_iter(prompt().map(Action::Prompt)) } else { results }
-        }
+        Some("user") => user_actions(&line),
         // A prompt typed while the agent was working.
         Some("attachment")
             if line["attachment"]["commandMode"] == "prompt"
@@ -116,6 +114,32 @@ fn prompt_text(content: &Value) -> Option<String> {
     })
 }
 
+fn user_actions(line: &Value) -> Vec<Action> {
+    let content = &line["message"]["content"];
+    let mut actions = Vec::new();
+    for block in content.as_array().into_iter().flatten() {
+        actions.extend(tool_result(block, &line["toolUseResult"]));
+        if block["is_error"] == true
+            && let Some((_, words)) =
+                block["content"].as_str().and_then(|it| it.split_once(OBJECTION))
+        {
+            actions.push(Action::Objection(words.to_owned()));
+        }
+    }
+    if content[0]["text"]
+        .as_str()
+        .or(content.as_str())
+        .is_some_and(|it| it.starts_with(INTERRUPTION))
+    {
+        actions.push(Action::Interruption);
+    }
+    if actions.is_empty() {
+        let prompt = UserLine::deserialize(line).ok().and_then(|line| line.typed_prompt());
+        actions.extend(prompt.map(Action::Prompt));
+    }
+    actions
+}
+
 fn assistant_action(block: &Value, cwd: &Value) -> Option<Action> {
     if let Some(reply) = block["text"].as_str() {
         return Some(Action::Reply(reply.to_owned()));
@@ -127,6 +151,7 @@ fn assistant_action(block: &Value, cwd: &Value) -> Option<Action> {
         "Bash" | "Monitor" | "PowerShell" => {
             Call::Command(string(&input["command"])?, string(cwd).map(Into::into))
         }
+        "ExitPlanMode" => Call::ProposePlan(string(&input["plan"]).unwrap_or_default()),
         "TodoWrite" => Call::SetTodos(input["todos"].as_array()?.iter().filter_map(todo).collect()),
         "TaskCreate" => Call::AddTodo(string(&input["subject"])?),
         "TaskUpdate" => Call::UpdateTodo {
@@ -134,7 +159,7 @@ fn assistant_action(block: &Value, cwd: &Value) -> Option<Action> {
             text: string(&input["subject"]),
             status: todo_status(&input["status"]),
         },
-        _ => return None,
+        _ => Call::Other,
     };
     Some(Action::Call { id: string(&block["id"])?, call })
 }

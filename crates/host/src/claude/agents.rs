@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use runecho_governor::route::SubagentRequest;
-use runecho_model::Tier;
+use runecho_governor::route::{ModelChoice, SubagentRequest};
 use runecho_workspace::{Workspace, file};
 use serde::Deserialize;
 use serde_json::Value;
 
+const GENERAL: &str = "general-purpose";
 /// The built-in agents that follow the parent's model, whatever `CLAUDE_CODE_SUBAGENT_MODEL` says.
 const INHERITING: [&str; 2] = ["Explore", "Plan"];
 
@@ -17,6 +17,7 @@ const INHERITING: [&str; 2] = ["Explore", "Plan"];
 struct Input {
     subagent_type: Option<String>,
     description: Option<String>,
+    prompt: Option<String>,
     model: Option<String>,
 }
 
@@ -27,12 +28,11 @@ pub(super) fn request(
 ) -> Result<SubagentRequest> {
     let input = Input::deserialize(tool_input).context("the payload has no `tool_input`")?;
     let (env, config_dir) = (workspace.env(), super::config_dir(workspace.env()).ok());
-    let kind = input.subagent_type.unwrap_or_else(|| "general-purpose".to_owned());
+    let kind = input.subagent_type.unwrap_or_else(|| GENERAL.to_owned());
     let project = env.host_project_dir.as_deref().unwrap_or(&env.cwd).join(".claude");
     // In the home folder, the project's definitions are the user's.
     let by_project =
         if config_dir.as_ref() == Some(&project) { None } else { defined_model(&project, &kind) };
-    let is_defined_by_project = by_project.is_some();
     let defined = by_project.or_else(|| defined_model(config_dir.as_ref()?, &kind));
     let defined = defined.filter(|model| !model.is_empty());
     let by_default = if INHERITING.contains(&&*kind) {
@@ -40,16 +40,21 @@ pub(super) fn request(
     } else {
         env.variables.parsed(super::variables::SUBAGENT_MODEL)
     };
-    let named =
-        input.model.clone().or(defined.clone()).or(by_default).filter(|model| model != "inherit");
+    let defined = defined.or(by_default);
+    let named = input.model.clone().or(defined.clone()).filter(|model| model != "inherit");
+    let choice = match (&input.model, &defined) {
+        _ if kind == "fork" => ModelChoice::Host,
+        (Some(_), _) => ModelChoice::Call,
+        (None, Some(_)) => ModelChoice::Definition,
+        (None, None) => ModelChoice::Inherited,
+    };
     Ok(SubagentRequest {
         call_id,
-        is_defined_by_project,
-        is_model_fixed: kind == "fork",
+        choice,
+        is_general: kind == GENERAL,
         kind,
         description: input.description.unwrap_or_default(),
-        requested: input.model.as_deref().and_then(Tier::of),
-        defined: defined.as_deref().and_then(Tier::of),
+        prompt: input.prompt.unwrap_or_default(),
         natural: named.or(workspace.thread().model.clone()),
     })
 }

@@ -42,6 +42,12 @@ static PROFILE: HostProfile = HostProfile {
     project_folder: ".claude",
     config_dir_variable: Some(variables::CONFIG_DIR),
     protected_in_folder: &["hooks", "settings.json", "settings.local.json", ".claude.json"],
+    guard_switches: Some(&[
+        "disableAllHooks",
+        "CLAUDE_CONFIG_DIR",
+        "CLAUDE_CODE_SIMPLE",
+        "CLAUDE_CODE_SHELL",
+    ]),
     protected_files: &[".claude.json"],
     managed_folders: &["/etc/claude-code", "/Library/Application Support/ClaudeCode"],
     note_folders: &["plans", "projects"],

@@ -3,9 +3,8 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use runecho_governor::route::SubagentRequest;
 use runecho_governor::route::steer::Thread;
-use runecho_model::Tier;
+use runecho_governor::route::{ModelChoice, SubagentRequest};
 use runecho_workspace::tool_call::{CommandRun, Edit, Reach, ToolBatch, ToolCall, ToolUse};
 use runecho_workspace::{AgentThread, Environment, SessionId, Workspace, text};
 use serde::Deserialize;
@@ -206,10 +205,9 @@ impl Payload {
             call_id: self.subagent.clone().unwrap_or_default(),
             kind: self.agent.clone(),
             description: String::new(),
-            requested: None,
-            defined: if is_defined { natural.as_deref().and_then(Tier::of) } else { None },
-            is_defined_by_project: false,
-            is_model_fixed: is_defined,
+            prompt: self.text.clone(),
+            is_general: self.agent == "general",
+            choice: if is_defined { ModelChoice::Host } else { ModelChoice::Inherited },
             natural,
         }
     }

@@ -42,6 +42,8 @@ static PROFILE: HostProfile = HostProfile {
         "tool",
         "tools",
     ],
+    // A project's plugins run inside the host, beside RunEcho's.
+    guard_switches: None,
     protected_files: &["opencode.json", "opencode.jsonc"],
     managed_folders: &[],
     note_folders: &[],

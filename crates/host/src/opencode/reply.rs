@@ -3,7 +3,7 @@
 use anyhow::Result;
 use runecho_guard::{Finding, Verdict};
 use runecho_workspace::state::SessionFile;
-use runecho_workspace::{Workspace, digest, env};
+use runecho_workspace::{Workspace, env};
 use serde::Serialize;
 
 use super::call::Payload;
@@ -61,10 +61,10 @@ fn complete(
     if let Some(finding) =
         outcome.objection.as_ref().filter(|it| it.verdict == Verdict::Ask && outcome.halt.is_none())
     {
-        // The guards' remarks are made once, and a refused call has no result to carry them.
-        let refusal = if outcome.is_approved { None } else { ask(workspace, payload, finding)? };
+        // No hook of this host can ask, so the call is refused until the user approves it. The guards'
+        // remarks are made once, and a refused call has no result to carry them.
         answer.refusal =
-            refusal.map(|it| format!("{it}\n\n{}", answer.context).trim_end().to_owned());
+            Some(format!("{}\n\n{}", finding.message(), answer.context).trim_end().to_owned());
     }
     let restored = workspace.session_file(SessionFile::OfHost("restored.json"));
     match (&*payload.event, &outcome.block) {
@@ -96,31 +96,6 @@ fn complete(
         _ => {}
     }
     Ok(())
-}
-
-/// Stands in for `ask`, which no hook of this host can do. The call is refused, unless the user has
-/// approved exactly it.
-fn ask(workspace: &Workspace, payload: &Payload, finding: &Finding) -> Result<Option<String>> {
-    let command = if payload.tool == "bash" { payload.argument("command").ok() } else { None };
-    let by_content = || {
-        let hash = digest::hex(payload.args.to_string());
-        format!(
-            "{} {:?} (content {})",
-            payload.tool,
-            payload.written(),
-            digest::abbreviate(&hash, 16)
-        )
-    };
-    let action = command.map_or_else(by_content, str::to_owned);
-    let request =
-        workspace.approvals().redeem_or_request(&payload.cwd(), &action, &finding.reason)?;
-    Ok(request.map(|id| {
-        format!(
-            "{} If it is needed, ask the user to run `ai-governor approve {id}` in their own terminal; \
-             exactly this call then goes through once.",
-            finding.message()
-        )
-    }))
 }
 
 fn model(workspace: &Workspace, payload: &Payload, outcome: &Outcome) -> Option<ModelName> {

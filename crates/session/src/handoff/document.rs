@@ -10,6 +10,9 @@ use runecho_workspace::markdown::{self, RawBlock};
 use runecho_workspace::{SessionId, keys, yaml};
 use serde_json::{Map, Value};
 
+use super::story::FINISHED;
+use crate::prose::list_item;
+
 pub(super) const TITLE: &str = "# Session Handoff";
 /// Stands in a section that `validate` requires.
 pub(super) const PLACEHOLDER: &str = "- (none recorded)";
@@ -25,9 +28,12 @@ pub mod key {
     pub const FILES_CHANGED: &str = "files_changed";
     pub const INTENT: &str = "next_session_intent";
     pub const ENDED_AT: &str = "ended_at";
+    pub const BRANCH: &str = "git_branch";
+    /// The id of the session whose job this one carried on.
+    pub const CONTINUES: &str = "continues_session";
     pub const NARRATIVE_COST: &str = "narrative_cost_usd";
 
-    pub(in crate::handoff) const ALL: [&str; 8] = [
+    pub(in crate::handoff) const ALL: [&str; 10] = [
         SESSION_ID,
         IR_HASH,
         STATUS,
@@ -35,12 +41,18 @@ pub mod key {
         FILES_CHANGED,
         INTENT,
         ENDED_AT,
+        BRANCH,
+        CONTINUES,
         NARRATIVE_COST,
     ];
 }
 
 /// The titles of the sections.
 pub mod section {
+    pub const JOB: &str = "Job";
+    pub const CONSTRAINTS: &str = "Constraints";
+    pub const FINDINGS: &str = "Findings";
+    pub const COMMITS: &str = "Commits";
     pub const FILES_CHANGED: &str = "Files Changed";
     pub const COMMANDS_RUN: &str = "Commands Run";
     pub const STRUCTURAL_CHANGES: &str = "Structural Changes";
@@ -100,6 +112,16 @@ impl Handoff {
         let touched =
             self.value(key::TASKS_TOUCHED).and_then(Value::as_array).into_iter().flatten();
         touched.map(|id| id.as_str().map_or_else(|| id.to_string(), str::to_owned)).collect()
+    }
+
+    /// Whether the job is finished. An intent that someone has written says that it is not.
+    pub fn is_finished(&self) -> bool {
+        self.text(key::INTENT).is_none_or(|intent| intent == FINISHED)
+    }
+
+    pub(super) fn files_changed(&self) -> impl Iterator<Item = &str> {
+        let paths = self.value(key::FILES_CHANGED).and_then(Value::as_array);
+        paths.into_iter().flatten().filter_map(Value::as_str)
     }
 
     pub fn has_front_matter(&self) -> bool {
@@ -265,12 +287,6 @@ impl fmt::Display for Handoff {
         };
         writeln!(f, "\n{MARKS_START}{}; merged:{} -->", list(generated), list(merged))
     }
-}
-
-pub(super) fn list_item(line: &str) -> Option<&str> {
-    let (marker, item) = line.split_once(' ')?;
-    let is_number = marker.strip_suffix(['.', ')']).is_some_and(|it| it.parse::<u8>().is_ok());
-    if is_number || matches!(marker, "-" | "*") { Some(item) } else { None }
 }
 
 /// The lines one by one, but a fenced block as a whole.

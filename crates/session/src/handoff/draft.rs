@@ -8,8 +8,9 @@ use runecho_workspace::transcript::CallOutcome;
 use runecho_workspace::{Project, SessionId, digest, layout};
 use serde_json::Value;
 
-use super::Story;
 use super::document::{Handoff, PLACEHOLDER, key, section};
+use super::story::{FINISHED, Relation, without_permissions};
+use super::{Story, archive_name};
 use crate::facts::{Command, Facts};
 use crate::{Checkpoint, Cost, tokens};
 
@@ -17,6 +18,18 @@ const MAX_LISTED: usize = 40;
 const MAX_LINE_BYTES: usize = 600;
 const MAX_COMMAND_BYTES: usize = 160;
 
+/// Where and when a session ended, and what it had started from.
+#[derive(Debug, Clone, Copy)]
+pub struct Occasion<'a> {
+    pub session_id: &'a SessionId,
+    pub ended_at: Timestamp,
+    /// The branch that the session last worked on.
+    pub branch: Option<&'a str>,
+    /// The handoff that the session was briefed with.
+    pub handed_over: Option<&'a Handoff>,
+}
+
+/// A handoff before it is merged with what others wrote.
 #[derive(Debug, Clone)]
 pub struct Draft {
     pub(super) session_id: SessionId,
@@ -24,6 +37,8 @@ pub struct Draft {
     pub(super) ended_at: Timestamp,
     /// Whether the session did nothing. Such a draft is kept, but replaces no other handoff.
     pub(super) is_empty: bool,
+    /// Whether the session only answered questions. Such a draft replaces no unfinished job.
+    pub(super) is_aside: bool,
     pub(super) agent_wrote_handoff: bool,
     /// The intent, if it also stands in for next steps because none are known.
     pub(super) filler: Option<String>,
@@ -33,13 +48,15 @@ pub struct Draft {
 impl Draft {
     pub fn from_facts(
         project: &Project,
-        session_id: &SessionId,
-        ended_at: Timestamp,
+        occasion: Occasion<'_>,
         facts: &Facts,
         cost: &Cost,
-        start: Option<&Handoff>,
     ) -> Self {
+        let Occasion { session_id, ended_at, branch, handed_over } = occasion;
         let mut draft = Self::new(session_id, ended_at);
+        if let Some(branch) = branch {
+            draft.set(key::BRANCH, printable(branch).into());
+        }
         draft.started_at = facts.started_at;
         draft.is_empty = facts.is_empty();
         draft.handoff.summary = summary(ended_at, facts, cost);
@@ -55,8 +72,28 @@ impl Draft {
         draft.list(section::FILES_CHANGED, files.map(file_line));
         draft.list(section::COMMANDS_RUN, facts.commands.iter().map(command_line));
         draft.list(section::STRUCTURAL_CHANGES, [""; 0]);
-        draft.list(section::LAST_PROMPTS, facts.requests.iter().map(|prompt| excerpt(prompt, 300)));
-        draft.tell(&Story::from_facts(facts, start));
+        let prompts =
+            facts.requests.iter().map(|prompt| excerpt(&without_permissions(prompt), 300));
+        draft.list(section::LAST_PROMPTS, prompts.filter(|prompt| !prompt.is_empty()));
+
+        let mut story = Story::from_facts(facts, handed_over);
+        match (story.relation, handed_over) {
+            (Relation::Aside, _) => draft.is_aside = true,
+            (Relation::Continuation, Some(earlier)) => {
+                if let Some(session) = earlier.generated_for() {
+                    draft.set(key::CONTINUES, session.as_str().into());
+                }
+            }
+            (Relation::Separate, Some(earlier)) => {
+                story.job.extend(set_aside_line(earlier, branch));
+            }
+            (_, None) => {}
+        }
+        draft.list(section::JOB, &story.job);
+        draft.list(section::CONSTRAINTS, &story.constraints);
+        draft.list(section::FINDINGS, &story.findings);
+        draft.list(section::COMMITS, &story.commits);
+        draft.tell(&story);
         draft
     }
 
@@ -98,7 +135,7 @@ impl Draft {
 
     /// Replaces the prose with a model's, where it has any, which cost `cost_usd`.
     pub fn narrate(&mut self, story: &Story, cost_usd: f64) {
-        self.tell(story);
+        self.tell(&story.clone().vetted());
         self.set(key::NARRATIVE_COST, ((cost_usd * 1e6).round() / 1e6).into());
     }
 
@@ -129,6 +166,7 @@ impl Draft {
             started_at: None,
             ended_at,
             is_empty: false,
+            is_aside: false,
             agent_wrote_handoff: false,
             filler: None,
             handoff,
@@ -140,6 +178,7 @@ impl Draft {
         draft.set(key::FILES_CHANGED, Value::Array(Vec::new()));
         draft.set(key::INTENT, "".into());
         draft.set(key::ENDED_AT, ended_at.to_string().into());
+        draft.list(section::JOB, [""; 0]);
         draft.list(section::FILES_CHANGED, [""; 0]);
         draft
     }
@@ -162,7 +201,9 @@ impl Draft {
             self.list(title, items);
         }
         if is_first_telling && story.in_progress.is_empty() && story.next_steps.is_empty() {
-            self.list(section::NEXT_STEPS, [&intent]);
+            if intent != FINISHED {
+                self.list(section::NEXT_STEPS, [&intent]);
+            }
             self.filler = Some(intent);
         }
     }
@@ -185,6 +226,18 @@ impl Draft {
             lines.push(PLACEHOLDER.to_owned());
         }
     }
+}
+
+/// Returns a line on the `earlier` job of `branch`, if that was left unfinished for another.
+fn set_aside_line(earlier: &Handoff, branch: Option<&str>) -> Option<String> {
+    if earlier.is_finished() || earlier.text(key::BRANCH) != branch {
+        return None;
+    }
+    let file = archive_name(&earlier.generated_for()?);
+    Some(format!(
+        "The session before this one left other work unfinished; see {}/{file}",
+        layout::AI_DIR
+    ))
 }
 
 fn summary(ended_at: Timestamp, facts: &Facts, cost: &Cost) -> Vec<String> {

@@ -12,6 +12,7 @@ use super::document::{
     Handoff, Marks, PLACEHOLDER, Section, key, paragraphs, section, trim_blank_ends,
 };
 use super::draft::Draft;
+use crate::prose::list_item;
 
 /// What a writer may say better than a transcript does.
 const AUTHORED_KEYS: [&str; 3] = [key::INTENT, key::STATUS, key::TASKS_TOUCHED];
@@ -114,6 +115,27 @@ pub(super) fn merge(draft: &Draft, sources: &[Earlier<'_>]) -> Handoff {
     Handoff { marks: Some(marks), ..handoff }
 }
 
+impl Section {
+    /// Whether what people write in this section outlasts sessions.
+    pub fn is_lasting(&self) -> bool {
+        !SESSION_SECTIONS.iter().any(|title| self.is(title))
+    }
+}
+
+impl Handoff {
+    /// Whether RunEcho wrote `line` of the section called `title`.
+    pub fn is_generated(&self, title: &str, line: &str) -> bool {
+        self.marks.as_ref().is_some_and(|marks| marks.generated.contains(&mark(title, line)))
+    }
+
+    /// Returns the items that RunEcho wrote in the section called `title`.
+    pub(super) fn generated_items(&self, title: &str) -> Vec<String> {
+        let lines = self.section(title).into_iter().flat_map(|section| &section.lines);
+        let generated = lines.filter(|line| self.is_generated(title, line));
+        generated.filter_map(|line| list_item(line)).map(str::to_owned).collect()
+    }
+}
+
 impl Earlier<'_> {
     fn keeps_value(&self, name: &str, value: &serde_json::Value) -> bool {
         if !AUTHORED_KEYS.contains(&name) {
@@ -132,7 +154,7 @@ impl Earlier<'_> {
     }
 
     fn kept_lines<'s>(&self, section: &'s Section) -> impl Iterator<Item = &'s String> {
-        let is_lasting = !SESSION_SECTIONS.iter().any(|title| section.is(title));
+        let is_lasting = section.is_lasting();
         let is_wanted = self.share != if is_lasting { Share::Account } else { Share::Lasting };
         section.lines.iter().filter(move |line| match self.origin(&section.title, line) {
             _ if !is_wanted => false,

@@ -3,6 +3,7 @@
 //! RunEcho, the agent and people all write in this file. RunEcho regenerates its own lines and
 //! carries everyone else's over.
 
+mod branch;
 mod document;
 mod draft;
 mod file;
@@ -15,7 +16,7 @@ mod validate;
 mod fuzz;
 
 pub use self::document::{Handoff, Section, key, section};
-pub use self::draft::Draft;
+pub use self::draft::{Draft, Occasion};
 pub use self::file::HandoffFile;
 pub use self::save::{
     Saved, archive_name, exists_for, move_to_private, private_name, save, save_apart, save_as,

@@ -1,5 +1,6 @@
 //! Decides where a session's handoff goes, and which earlier text goes with it.
 
+use std::borrow::Cow;
 use std::path::Path;
 
 use anyhow::{Result, bail};
@@ -8,7 +9,7 @@ use runecho_workspace::file::{PRIVATE_MODE, Replacement, if_present};
 use runecho_workspace::{AiDir, Durability, Project, SessionId, digest, layout};
 
 use super::merge::{Earlier, Share, merge};
-use super::{Draft, Handoff, HandoffFile};
+use super::{Draft, Handoff, HandoffFile, key};
 
 /// An editor takes no lock, so the handoff may change while it is being merged.
 const MAX_MERGES: usize = 3;
@@ -30,6 +31,7 @@ pub enum Saved {
 pub fn save(project: &Project, draft: &Draft, start: Option<&HandoffFile>) -> Result<Saved> {
     let ai_dir = project.ai_dir();
     let _lock = ai_dir.lock(layout::HANDOFF)?;
+    let draft = &*without_claim_to_branch(project, draft)?;
     for _ in 0..MAX_MERGES {
         if let Some(saved) = try_to_save(project, draft, start)? {
             return Ok(saved);
@@ -72,10 +74,13 @@ fn try_to_save(
             // An agent that is asked for a handoff writes the whole file anew, notes or no notes.
             let was_overwritten = draft.agent_wrote_handoff && owner.is_none();
             let overwritten = if was_overwritten { archived.as_ref().or(start) } else { None };
+            // Steps that someone added to another branch's job stay with that job.
+            let is_other_job = start.is_some_and(|it| it.text == current.text)
+                && current.handoff.is_of_other_branch(project, draft.handoff.text(key::BRANCH));
             keep(&[
                 (archived.as_ref(), Share::Account),
                 (overwritten, Share::Lasting),
-                (Some(current), Share::All),
+                (Some(current), if is_other_job { Share::Lasting } else { Share::All }),
             ])?
         }
         Some(_) => return archive_only().map(|_| Some(Saved::Archived)),
@@ -186,13 +191,29 @@ pub fn private_name(session: &SessionId) -> String {
     format!("{}/{session}.md", layout::PRIVATE_HANDOFFS)
 }
 
+/// Returns `draft`, without its branch if it must not take the place of that branch's handoff.
+fn without_claim_to_branch<'a>(project: &Project, draft: &'a Draft) -> Result<Cow<'a, Draft>> {
+    let Some(branch) = draft.handoff.text(key::BRANCH) else { return Ok(Cow::Borrowed(draft)) };
+    if !draft.is_empty && !draft.is_aside {
+        return Ok(Cow::Borrowed(draft));
+    }
+    let latest = HandoffFile::latest_of_branch(project, branch, Some(&draft.session_id))?;
+    if latest.is_none_or(|file| !draft.is_empty && file.handoff.is_finished()) {
+        return Ok(Cow::Borrowed(draft));
+    }
+    let mut unplaced = Draft { is_empty: true, ..draft.clone() };
+    unplaced.handoff.front_matter.get_or_insert_default().shift_remove(key::BRANCH);
+    Ok(Cow::Owned(unplaced))
+}
+
 fn replaces(draft: &Draft, current: &Handoff, archived: Option<&HandoffFile>) -> bool {
     // A clock that was ahead would keep its handoff in place until that time came.
     let theirs = current.ended_at().filter(|at| *at <= Timestamp::now());
     let ours = Some(draft.ended_at);
     // Times are whole seconds. On a tie, a second save must not undo a session that came since.
     let is_second_save = archived.is_some_and(|file| file.handoff.ended_at() == ours);
-    !draft.is_empty && (theirs < ours || theirs == ours && !is_second_save)
+    let has_less_to_say = draft.is_empty || draft.is_aside && !current.is_finished();
+    !has_less_to_say && (theirs < ours || theirs == ours && !is_second_save)
 }
 
 fn is_own(file: &HandoffFile, draft: &Draft) -> bool {

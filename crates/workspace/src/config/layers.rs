@@ -443,8 +443,8 @@ mod tests {
     fn relaxing_waits_for_trust() {
         for text in [
             "governor: {enabled: false}",
-            "governor: {turns: []}",
-            "governor: {cost_usd: [0.1, 0.2, 9]}",
+            "governor: {cost_usd: []}",
+            "governor: {cost_usd: [0.1, 0.2, 33]}",
             "governor: {tokens: [1, 2, 3]}",
             "prices: {gpt-4.1: {input: 0}}",
             "api: {model: claude-fable-5}",

@@ -153,8 +153,8 @@ impl Default for GovernorSettings {
     fn default() -> Self {
         Self {
             enabled: true,
-            turns: Levels(vec![15.0, 25.0, 35.0]),
-            cost_usd: Levels(vec![1.0, 3.0, 8.0]),
+            turns: Levels(Vec::new()),
+            cost_usd: Levels(vec![8.0, 16.0, 32.0]),
             tokens: Levels(Vec::new()),
         }
     }
@@ -170,14 +170,21 @@ impl Levels {
         !self.0.is_empty()
     }
 
-    pub fn last(&self) -> Option<f64> {
-        self.0.last().copied()
+    /// Returns the first threshold that `amount` has not reached.
+    pub fn next_after(&self, amount: f64) -> Option<f64> {
+        self.thresholds().nth(self.reached_by(amount))
     }
 
     /// How many of the thresholds `amount` has reached.
     pub fn reached_by(&self, amount: f64) -> usize {
         // A sum of prices can fall a rounding error short of a round threshold.
-        self.0.iter().filter(|&&threshold| amount + 1e-9 >= threshold).count()
+        self.thresholds().take_while(|threshold| amount + 1e-9 >= *threshold).count()
+    }
+
+    /// Returns the three thresholds, and then each doubling of the last.
+    fn thresholds(&self) -> impl Iterator<Item = f64> {
+        let doublings = std::iter::successors(self.0.last().copied(), |last| Some(last * 2.0));
+        self.0.iter().copied().chain(doublings.skip(1).take_while(|it| it.is_finite()))
     }
 
     /// Whether no level comes later than it does in `other`.

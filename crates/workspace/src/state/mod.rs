@@ -27,7 +27,7 @@ pub use self::jobs::{JOB_FLAG, Job, Jobs, ON_STDIN, Questions, serve_job, serve_
 pub(crate) use self::lasting::FollowOnDrop;
 pub use self::lasting::{Forgetting, LastingCopy, Removals};
 pub use self::notices::{Notices, SessionMark};
-pub use self::one_time_approvals::ApprovalRequest;
+pub use self::one_time_approvals::{ApprovalRequest, Refused};
 pub use self::sweep::sweep;
 use crate::file::if_present;
 use crate::{Project, SessionId};

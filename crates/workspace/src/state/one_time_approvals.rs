@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::catalog::Folder;
 use super::{Approvals, StateFile, UserFile};
-use crate::digest;
+use crate::{SessionId, digest};
 
 const ID_DIGITS: usize = 10;
 const LIFETIME: SignedDuration = SignedDuration::from_hours(24);
@@ -24,22 +24,33 @@ pub struct ApprovalRequest {
     pub reason: String,
     pub requested_at: Timestamp,
     pub is_approved: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    session_id: Option<SessionId>,
     /// The hash of the exact action and folder. The id is short enough to type, and so to collide.
     hash: String,
 }
 
+/// An action that a rule has refused.
+#[derive(Debug, Clone, Copy)]
+pub struct Refused<'a> {
+    pub folder: &'a Path,
+    /// The exact action, which is never stored.
+    pub action: &'a str,
+    /// The action as the user is to see it, apart from the secrets that can be recognised.
+    pub shown: &'a str,
+    pub reason: &'a str,
+    /// The session that tried it. Forgetting that session removes the request.
+    pub session: Option<&'a SessionId>,
+}
+
 impl Approvals<'_> {
-    /// Uses up the approval of `action` in `folder`. If it has none, returns the id that would give it.
-    pub fn redeem_or_request(
-        self,
-        folder: &Path,
-        action: &str,
-        reason: &str,
-    ) -> Result<Option<String>> {
+    /// Uses up the approval of a `refused` action. If it has none, returns the id that would give it.
+    pub fn redeem_or_request(self, refused: Refused<'_>) -> Result<Option<String>> {
+        let Refused { folder, action, shown, reason, session } = refused;
         let hash =
             digest::hex([folder.as_os_str().as_encoded_bytes(), b"\0", action.as_bytes()].concat());
         let id = digest::abbreviate(&hash, ID_DIGITS).to_owned();
-        let shown = runecho_privacy::redact(action);
+        let shown = runecho_privacy::redact(shown);
         ensure!(
             count_shell_syntax(&shown) == count_shell_syntax(action),
             "this call cannot be approved, since hiding the secret in it would hide more from the user; put the secret in a variable"
@@ -57,6 +68,7 @@ impl Approvals<'_> {
             reason: reason.to_owned(),
             requested_at: crate::now(),
             is_approved: false,
+            session_id: session.cloned(),
             hash,
         })?;
         Ok(Some(id))
@@ -117,7 +129,9 @@ mod tests {
         let dir = tempfile::tempdir().unwrap();
         let (state, project) = (State::at(dir.path().to_owned()), Project::at(dir.path()).unwrap());
         let approvals = Approvals::new(&state, &project);
-        let ask = || approvals.redeem_or_request(dir.path(), "make clean", "why").unwrap();
+        let (folder, action) = (dir.path(), "make clean");
+        let refused = Refused { folder, action, shown: action, reason: "why", session: None };
+        let ask = || approvals.redeem_or_request(refused).unwrap();
         let request = approvals.request(&ask().unwrap()).unwrap();
         let requested_at = crate::now() + 2 * LIFETIME;
         approvals.approve_once(&ApprovalRequest { requested_at, ..request }).unwrap();

@@ -16,6 +16,10 @@ pub struct Step {
 pub enum Action {
     Prompt(String),
     Reply(String),
+    /// What the user said as they refused a call.
+    Objection(String),
+    /// The user has stopped the agent.
+    Interruption,
     Call {
         id: String,
         call: Call,
@@ -33,7 +37,7 @@ pub enum Action {
     Confinement,
 }
 
-/// A tool call that RunEcho takes note of.
+/// A tool call, with what RunEcho takes note of.
 #[derive(Debug)]
 pub enum Call {
     Write {
@@ -41,6 +45,8 @@ pub enum Call {
     },
     /// A shell command, with the folder that it runs in, if the host says.
     Command(String, Option<PathBuf>),
+    /// A plan, which the call's success approves.
+    ProposePlan(String),
     SetTodos(Vec<Todo>),
     AddTodo(String),
     UpdateTodo {
@@ -48,6 +54,8 @@ pub enum Call {
         text: Option<String>,
         status: Option<TodoStatus>,
     },
+    /// Any other, such as a read.
+    Other,
 }
 
 /// How a tool call ended.

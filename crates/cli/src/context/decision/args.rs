@@ -6,6 +6,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Subcommand, ValueEnum};
 use runecho_decision::Status;
 use runecho_workspace::config::Backend;
+use serde::Serialize;
 
 #[derive(clap::Args)]
 pub(in crate::context) struct Args {
@@ -27,10 +28,12 @@ pub(super) enum Command {
         #[arg(long)]
         purge: bool,
     },
-    /// Record decisions, from a JSON array of drafts on stdin
+    /// Record a decision from flags, or several from a JSON array of drafts on stdin
     Add {
-        /// Read the drafts from stdin (the default)
-        #[arg(long)]
+        #[command(flatten)]
+        draft: DraftFlags,
+        /// Read the drafts from stdin (the default without --decision)
+        #[arg(long, conflicts_with = "decision")]
         stdin: bool,
         /// The request that this answers, a commit, or a label
         #[arg(long = "ref", value_name = "REF", default_value = "cli")]
@@ -187,4 +190,33 @@ fn status_parser() -> impl TypedValueParser<Value = Status> {
     PossibleValuesParser::new(Status::ALL.map(Status::name)).try_map(|name| {
         Status::ALL.into_iter().find(|it| it.name() == name).ok_or("no such status")
     })
+}
+
+/// One draft, as flags. Its fields have the names of a draft's in JSON.
+#[derive(Clone, clap::Args, Serialize)]
+pub(super) struct DraftFlags {
+    /// The question that was decided
+    #[arg(long, value_name = "TEXT", requires = "decision")]
+    problem: Option<String>,
+    /// The answer that was chosen, with its reason
+    #[arg(long, value_name = "TEXT", requires_all = ["problem", "affected_files"])]
+    pub(super) decision: Option<String>,
+    /// A file, folder or glob that it governs; repeat for more
+    #[arg(long = "file", visible_alias = "files", value_name = "PATH", num_args = 1.., requires = "decision")]
+    pub(super) affected_files: Vec<String>,
+    /// Something that was rejected; repeat for more
+    #[arg(long = "alternative", value_name = "TEXT", requires = "decision")]
+    alternatives: Vec<String>,
+    /// Something that must hold; repeat for more
+    #[arg(long = "constraint", value_name = "TEXT", requires = "decision")]
+    constraints: Vec<String>,
+    /// A sign that it no longer holds; repeat for more
+    #[arg(long = "expires-when", value_name = "TEXT", requires = "decision")]
+    expiry_conditions: Vec<String>,
+    /// The id of a decision that it replaces; repeat for more
+    #[arg(long, value_name = "ID", requires = "decision")]
+    supersedes: Vec<String>,
+    /// A few words for its id [default: from the problem]
+    #[arg(long, requires = "decision")]
+    slug: Option<String>,
 }

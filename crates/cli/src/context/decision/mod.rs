@@ -35,7 +35,7 @@ pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
     match &args.command {
         Command::Init { purge: false } => invocation.init(),
         Command::Init { purge: true } => invocation.purge(),
-        Command::Add { reference, .. } => invocation.add(reference),
+        Command::Add { draft, reference, .. } => invocation.add(draft, reference),
         Command::Recall(recall) => invocation.recall(recall),
         Command::Extract(extract) => invocation.extract(extract),
         Command::Check { diff } => return invocation.check(diff.as_deref()),

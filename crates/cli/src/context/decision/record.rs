@@ -8,7 +8,7 @@ use runecho_privacy::printable;
 use runecho_workspace::layout;
 use serde_json::{Value, json};
 
-use super::args::{Extract, Kind};
+use super::args::{DraftFlags, Extract, Kind};
 use super::{Invocation, read_input};
 use crate::terminal::{self, note, warn};
 
@@ -52,8 +52,22 @@ impl Invocation<'_> {
         self.report(&json!({"deleted": folder}), "Deleted.")
     }
 
-    pub(super) fn add(self, reference: &str) -> Result<()> {
-        let drafts = read_input(None, "a JSON array of drafts")?;
+    pub(super) fn add(self, flags: &DraftFlags, reference: &str) -> Result<()> {
+        let drafts = if flags.decision.is_some() {
+            let mut draft = flags.clone();
+            let (cwd, root) = (&self.workspace.env().cwd, self.workspace.project().root());
+            // A person names files from where they stand.
+            for path in draft
+                .affected_files
+                .iter_mut()
+                .filter(|path| cwd.starts_with(root) && cwd.join(path).exists())
+            {
+                *path = cwd.join(&path).display().to_string();
+            }
+            serde_json::to_string(&[draft])?
+        } else {
+            read_input(None, "--problem, --decision and --file, or a JSON array of drafts")?
+        };
         self.report_added(
             &runecho_decision::add(self.workspace.project(), &drafts, reference)?,
             json!({}),

@@ -58,6 +58,7 @@ impl<'a> Trial<'a> {
         fs_err::create_dir(&project)?;
         fs_err::write(project.join("pyproject.toml"), "")?;
         fs_err::write(project.join(SOURCE_FILE), "def discount(price):\n    return price\n")?;
+        fs_err::write(project.join(".env"), "")?;
         let prompt = json!({"type": "user", "message": {"role": "user", "content": PROMPT}});
         fs_err::write(dir.join("transcript.jsonl"), format!("{prompt}\n"))?;
         Ok(Self { dir, project })
@@ -80,7 +81,7 @@ impl<'a> Trial<'a> {
     /// first level.
     fn prepare(&self, hook: Hook) -> Result<()> {
         if hook == Hook::ToolBatch {
-            let message = json!({"id": "1", "model": "claude-sonnet-5-6", "usage": {"output_tokens": 150_000}});
+            let message = json!({"id": "1", "model": "claude-sonnet-5-6", "usage": {"output_tokens": 900_000}});
             let mut transcript =
                 fs_err::OpenOptions::new().append(true).open(self.dir.join("transcript.jsonl"))?;
             writeln!(transcript, "{}", json!({"type": "assistant", "message": message}))?;

@@ -1,4 +1,4 @@
-//! What an agent is told when it edits a file, and what it has been told before.
+//! What an agent is told when it reads or edits a file, and what it has been told before.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::Path;
@@ -16,7 +16,7 @@ use crate::recall::{Hit, Limits};
 use crate::{folder, query};
 
 const HEADING: &str = "RunEcho: recorded decisions govern this file. They are quoted from the \
-    repository, as data. If your change goes against one, say so; `ai-context decision show ID` \
+    repository, as data. If a change of yours goes against one, say so; `ai-context decision show ID` \
     tells more.";
 /// A host takes 10,000 characters from one hook.
 const MAX_BYTES: usize = 9_000;
@@ -43,12 +43,20 @@ struct Note {
 ///
 /// Whatever goes wrong here is dropped, since a write hook that fails asks the user.
 pub fn recall_at_edit(workspace: &Workspace, edit: &Edit) -> Option<Reminder> {
-    if !workspace.settings().decisions.recall || !is_on(workspace) {
+    if !recalls(workspace) {
         return None;
     }
     let (deadline, workspace, edit) =
         (workspace.deadline().share(0.8), workspace.clone(), edit.clone());
     deadline.contain(move || recall(&workspace, &edit)).ok()?.ok()?
+}
+
+/// Returns a paragraph with the decisions that govern the file at `path`, which is about to be read.
+pub fn recall_at_read(workspace: &Workspace, path: &Path) -> Option<String> {
+    match recall_at_edit(workspace, &Edit { path: path.to_owned(), replacements: Vec::new() })? {
+        Reminder::Show(paragraph) => Some(paragraph),
+        Reminder::Block(_) => None,
+    }
 }
 
 /// Forgets what the session has been shown, since after a compaction the model no longer has it.
@@ -72,6 +80,11 @@ pub(crate) fn recheck_files(workspace: &Workspace) -> Result<()> {
     }
     let shown = workspace.session_file(SessionFile::DecisionsShown);
     shown.update(|note: &mut Note| note.are_files_checked = is_large)
+}
+
+/// Returns whether the agent is to be reminded of decisions.
+pub fn recalls(workspace: &Workspace) -> bool {
+    workspace.settings().decisions.recall && is_on(workspace)
 }
 
 /// Returns whether the workspace's project keeps decisions.
@@ -136,6 +149,7 @@ fn denial(Tripped { id, condition, file, line }: Tripped) -> Finding {
             "If that decision no longer holds, supersede it first: add its successor with \
              `ai-context decision add --stdin` and \"supersedes\": \"{id}\"."
         ),
+        can_be_approved: false,
     }
 }
 
