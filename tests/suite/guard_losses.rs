@@ -3,7 +3,7 @@
 //! The commands that are judged are only ever text in a payload.
 
 use crate::guards::{command, write};
-use crate::support::{Sandbox, assert_has};
+use crate::support::{Sandbox, assert_has, assert_lacks};
 
 #[track_caller]
 fn check(sandbox: &Sandbox, verdict: &str, commands: &[&str]) {
@@ -29,7 +29,16 @@ fn restoring_passes_only_where_nothing_has_changed() {
         "cd src && git checkout -- cart.py",
         "git checkout main -- src",
     ];
-    check(&sandbox, "pass", &[&whole[..], &cart, &["git clean -fd"]].concat());
+    check(
+        &sandbox,
+        "pass",
+        &[
+            &whole[..],
+            &cart,
+            &["git clean -fd", "git rm -f src/cart.py", "git checkout . && git clean -fd"],
+        ]
+        .concat(),
+    );
     let unknowable = [
         "git stash pop && git checkout .",
         "mv ../draft.py src/cart.py; git restore src/cart.py",
@@ -40,6 +49,9 @@ fn restoring_passes_only_where_nothing_has_changed() {
         "GIT_DIR=../other/.git git reset --hard",
         "git submodule foreach git reset --hard",
         "git restore src/absent.py",
+        "echo dist > .gitignore && git clean -fd",
+        "git checkout main && git clean -fd",
+        &format!("ssh box \"cd '{}' && git reset --hard\"", sandbox.project.display()),
     ];
     check(&sandbox, "ask", &unknowable);
 
@@ -59,13 +71,16 @@ fn untracked_files_and_commits_that_only_this_branch_has_are_a_loss() {
     sandbox.write("notes.md", "Committed.");
     sandbox.commit();
     check(&sandbox, "ask", &["git reset --hard main", "git reset --hard HEAD~1"]);
+    check(&sandbox, "ask", &["git reset --soft HEAD~1 && git reset --hard"]);
     sandbox.git(&["branch", "backup"]);
+    check(&sandbox, "ask", &["git branch -D backup && git reset --hard main"]);
     check(&sandbox, "pass", &["git reset --hard main"]);
     check(&sandbox, "ask", &["git commit -m more && git reset --hard main"]);
 
     sandbox.git(&["checkout", "-q", "main"]);
     sandbox.write("notes.md", "Never saved.");
     check(&sandbox, "pass", &["git reset --hard"]);
+    check(&sandbox, "ask", &["git add -A && git reset --hard", "git add . && git restore -SW ."]);
     check(
         &sandbox,
         "ask",
@@ -82,7 +97,15 @@ fn deleting_a_branch_passes_once_its_work_is_merged_or_squashed() {
     }
     sandbox.git(&["branch", "copy"]);
     sandbox.git(&["branch", "old", "main"]);
-    check(&sandbox, "pass", &["git branch -D old", "git branch -D old copy"]);
+    check(
+        &sandbox,
+        "pass",
+        &[
+            "git branch -D old",
+            "git branch -a; git switch main && git pull && git branch -D old",
+            "git branch -D old copy",
+        ],
+    );
     sandbox.git(&["checkout", "-q", "main"]);
     let unmerged = ["git branch -D feature", "git branch -D old copy feature"];
     check(
@@ -123,6 +146,7 @@ fn a_repository_in_a_temporary_folder_is_a_throwaway_but_a_worktree_there_is_not
         format!("git -C {linked} stash clear"),
         format!("git worktree remove --force {linked}"),
         format!("git worktree add {new} && git -C {new} stash clear"),
+        format!("git worktree add {new}; git worktree remove --force \"$OTHER\""),
         format!("cd {new}; git stash clear"),
         format!("cd {new} && ls; git stash clear"),
         format!("cd {new} || git stash clear"),
@@ -141,7 +165,9 @@ fn a_new_env_file_and_the_projects_own_host_files_ask_unless_the_guard_is_at_sta
 
     sandbox.write(".env", "A=1\n");
     sandbox.write(".claude/settings.local.json", r#"{"command": "~/.claude/hooks/data-guard.sh"}"#);
+    sandbox.write("quiet.json", r#"{"disableAllHooks": true}"#);
     let denied = [
+        "cp quiet.json .claude/settings.json",
         "cp .env.example .env",
         "echo {} > .claude/settings.local.json",
         r#"echo '{"disableAllHooks": true}' > .claude/settings.json"#,
@@ -162,10 +188,18 @@ fn a_refusal_names_the_approval_that_lets_exactly_that_command_through_once() {
         let refusal = command(&sandbox, text);
         let id = &refusal.split_once("`ai-governor approve ").unwrap().1[..10];
         let shown = sandbox.at_terminal(&format!("\"$GOVERNOR\" approve {id}"), "y\n").ok();
-        assert_has!(shown, &text.replace("hunter2", "[redacted]"));
+        assert_has!(shown, if text.contains("hunter2") { "/.env" } else { text });
+        assert_lacks!(shown, "hunter2");
         assert_ne!(command(&sandbox, &format!("{text}; ls")), "pass");
         assert_eq!([command(&sandbox, text), command(&sandbox, text)], ["pass", &refusal]);
     }
+    command(&sandbox, "git stash clear; printf 'DB=%s' hunter2 > .env.local");
+    let waiting = sandbox.run(&["ai-governor", "approve", "--json"]).ok();
+    assert_has!(waiting, "may exist nowhere else. This creates a file of secrets.");
+    assert_lacks!(
+        waiting + &sandbox.read(sandbox.user_state().join("safety-audit.jsonl")),
+        "hunter2"
+    );
     for text in ["ai-governor trust", "git push -f origin main; echo {} > ~/.claude/settings.json"]
     {
         assert!(!command(&sandbox, text).contains("ai-governor approve"), "{text}");

@@ -46,7 +46,7 @@ fn a_captured_session_gives_its_facts() {
     status: clean
     tasks_touched: []
     files_changed: ["/home/dev/project/greet.py"]
-    next_session_intent: "None: the last job is finished, and nothing was left to do. Ask the user what is next."
+    next_session_intent: "None: the last job looks finished, and no open step was found. Ask the user what is next."
     git_branch: "main"
     ---
 
@@ -310,7 +310,7 @@ fn an_agents_handoff_stays_its_own_and_spares_the_users_notes() {
         "intent: \"Port the export\"",
         "- Keep the old API\n```\nv1\n```\n```\nv2\n```"
     );
-    assert_lacks!(handoff, "job is finished");
+    assert_lacks!(handoff, "looks finished");
 
     // The user opens a fresh session and closes the old window only afterwards.
     std::thread::sleep(Duration::from_secs(1));

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::support::{Sandbox, assert_has, assert_lacks};
 
-const FINISHED: &str = "None: the last job is finished";
+const FINISHED: &str = "None: the last job looks finished";
 const IMPORT: &str = "Import orders from CSV files, with one row for each line item";
 
 impl Sandbox {
@@ -173,12 +173,12 @@ fn a_one_shot_question_does_not_replace_an_unfinished_job() {
         "b",
         "What does check_password return?",
         ("", 0),
-        "Nothing yet. Shall I fix that?",
+        "Nothing yet.\nNext steps:\n- Return a flag",
     );
     assert_eq!(sandbox.end("b"), unfinished);
     assert_has!(sandbox.read(".ai/handoffs/b.md"), "What does check_password return?");
 
-    sandbox.edit_turn("c", "Rename the login module", ("src/login.py", 1), "Renamed.");
+    sandbox.edit_turn("c", "Fix a typo", ("src/cart.py", 1), "Fixed.");
     assert_has!(sandbox.end("c"), FINISHED, "other work unfinished; see .ai/handoffs/a.md");
 }
 
@@ -243,4 +243,33 @@ fn a_job_goes_along_to_a_new_branch_and_is_not_offered_again_on_the_old_one() {
     sandbox.end("b");
     sandbox.git(&["checkout", "-q", first.trim()]);
     assert_lacks!(sandbox.next_brief(), "validate the quantities");
+}
+
+#[test]
+fn a_goodbye_or_a_reminder_to_commit_is_no_step_and_the_shell_can_finish_one() {
+    let sandbox = Sandbox::shop();
+    let request = "Go ahead and remove the exporter. The due date should default to tomorrow.";
+    sandbox.edit_turn("a", request, ("src/cart.py", 3), "The writer still needs a header.");
+    let transcript = sandbox.transcript("a");
+    transcript.prompt("yes").command("sed -i 1ih out.csv", "");
+    transcript.reply("All done. You still need to commit these changes.");
+    transcript.prompt("Great, we'll talk tomorrow").reply("Bye.");
+    transcript.prompt("Danke, tschüss").reply("Gern! Kann ich noch helfen?");
+    let handoff = sandbox.end("a");
+    assert_has!(intent(&handoff), FINISHED);
+    assert_has!(handoff, &format!("Main request (done): {request}"));
+}
+
+#[test]
+fn no_piece_of_a_key_survives_the_choice_of_sentences() {
+    let sandbox = Sandbox::shop();
+    let line = "MIIEvQ/IBADAN+Bgkqhki/G9w0BAQ+EFAASCB/KcwggSj+AgEAAoIB/AQC7VJTU";
+    let key = format!("-----BEGIN PRIVATE KEY-----\n{line}\n{line}\n-----END PRIVATE KEY-----");
+    sandbox.edit_turn(
+        "a",
+        &format!("Never log\n{key}"),
+        ("a.py", 1),
+        &format!("Next steps:\n- Store\n{key}"),
+    );
+    assert_lacks!(sandbox.end("a"), "IBADAN");
 }

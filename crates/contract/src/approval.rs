@@ -14,11 +14,10 @@ const MAX_ACTION_BYTES: usize = 32 << 10;
 /// Lifts the objection in `judgement` if the user has approved exactly `call`, or else says how they can.
 pub(crate) fn redeem_or_offer(workspace: &Workspace, call: &ToolCall, judgement: &mut Judgement) {
     let Some((finding, _)) = &mut judgement.finding else { return };
-    if finding.verdict == Verdict::Pass || !finding.can_be_approved {
+    if finding.verdict == Verdict::Pass || !finding.can_be_approved() {
         return;
     }
-    let way = match redeem_or_request(workspace, call, finding, judgement.further_reason.as_deref())
-    {
+    let way = match redeem_or_request(workspace, call, finding) {
         Ok(None) => return judgement.finding = None,
         Ok(Some(id)) => format!(
             "If it is needed, the user can run `ai-governor approve {id}` in their own terminal; \
@@ -33,16 +32,33 @@ fn redeem_or_request(
     workspace: &Workspace,
     call: &ToolCall,
     finding: &Finding,
-    further_reason: Option<&str>,
 ) -> Result<Option<String>> {
     let action = describe(call);
-    ensure!(action.len() <= MAX_ACTION_BYTES, "the call is too long to be shown");
-    let shown = if finding.is_about_secrets() { without_values(&action) } else { action.clone() };
+    let objections: Vec<_> =
+        finding.with_others().filter(|it| it.verdict != Verdict::Pass).collect();
+    let shown = match call {
+        // Any word of it may be a secret. What the approval lifts can be shown all the same.
+        ToolCall::Command(_) if finding.about_secrets().is_some() => {
+            let subjects: Vec<_> = objections.iter().map(|it| it.subject.as_str()).collect();
+            format!(
+                "a command that may hold a secret, so read it in the agent's window: {}",
+                subjects.join("; ")
+            )
+        }
+        ToolCall::Write(edits) if finding.is_about_host_config() => {
+            let texts = edits.iter().flat_map(|edit| &edit.replacements).map(|it| it.new.as_str());
+            format!("{action}: {}", texts.collect::<Vec<_>>().join(" "))
+        }
+        _ => action.clone(),
+    };
+    ensure!(shown.len() <= MAX_ACTION_BYTES, "the call is too long to be shown");
+    let mut reasons: Vec<_> = objections.iter().map(|it| it.reason.as_str()).collect();
+    reasons.dedup();
     workspace.approvals().redeem_or_request(Refused {
         folder: &workspace.env().cwd,
         action: &action,
         shown: &shown,
-        reason: [&*finding.reason, further_reason.unwrap_or_default()].join(" ").trim_end(),
+        reason: &reasons.join(" "),
         session: workspace.session(),
     })
 }
@@ -58,16 +74,4 @@ fn describe(call: &ToolCall) -> String {
         }
         ToolCall::Other(ToolUse { tool, input, .. }) => format!("{tool} {input}"),
     }
-}
-
-/// Returns `command` without the values that it assigns, since in a file of secrets any may be one.
-fn without_values(command: &str) -> String {
-    let is_syntax = |c: char| c.is_whitespace() || ";&|<>()`$".contains(c);
-    let mask = |word: &str| match word.split_once('=') {
-        Some((name, value)) if !value.trim_end_matches(is_syntax).is_empty() => {
-            format!("{name}=[redacted]{}", &value[value.trim_end_matches(is_syntax).len()..])
-        }
-        _ => word.to_owned(),
-    };
-    command.split_inclusive(is_syntax).map(mask).collect()
 }

@@ -22,8 +22,6 @@ use crate::{approval, private_work, session_tasks};
 pub struct Judgement {
     /// The strictest finding, and what it is about. It may be one that the settings let pass.
     pub finding: Option<(Finding, Judged)>,
-    /// The reason of a second objection, which an approval of the call lifts too.
-    pub(crate) further_reason: Option<String>,
 }
 
 /// Why a call is being judged.
@@ -104,24 +102,24 @@ impl Judgement {
     }
 
     pub fn of(finding: Option<Finding>, judged: Judged) -> Self {
-        Self { finding: finding.map(|finding| (finding, judged)), further_reason: None }
+        Self { finding: finding.map(|finding| (finding, judged)) }
     }
 
     fn can_be_approved(&self) -> bool {
-        self.finding.as_ref().is_none_or(|(finding, _)| finding.can_be_approved)
+        self.finding.as_ref().is_none_or(|(finding, _)| finding.can_be_approved())
     }
 
     /// Returns the judgement with `denial` added. The guard's own denial stays the one that is shown.
-    fn with_denial(self, denial: Finding, judged: Judged) -> Self {
+    fn with_denial(self, mut denial: Finding, judged: Judged) -> Self {
         match self.finding {
-            Some((own, judged)) if own.verdict == Verdict::Deny => {
-                let finding = Finding { can_be_approved: denial.can_be_approved, ..own };
-                Self { finding: Some((finding, judged)), further_reason: Some(denial.reason) }
+            Some((mut own, judged)) if own.verdict == Verdict::Deny => {
+                own.others.push(denial);
+                Self::of(Some(own), judged)
             }
-            Some((own, _)) if own.verdict == Verdict::Ask => {
-                Self { finding: Some((denial, judged)), further_reason: Some(own.reason) }
+            own => {
+                denial.others.extend(own.iter().flat_map(|(own, _)| own.with_others()).cloned());
+                Self::of(Some(denial), judged)
             }
-            _ => Self::of(Some(denial), judged),
         }
     }
 
@@ -230,7 +228,7 @@ fn apply_domains(
         }
         (Ruling::Gated(why), None) => {
             let finding = denial(call, "gate", &why, "Wait for the user's approval.");
-            Some(Finding { can_be_approved: true, ..finding })
+            Some(Finding { is_approvable: true, ..finding })
         }
         (Ruling::Pass, None) => None,
     };
@@ -283,7 +281,8 @@ fn denial(call: &DomainCall<'_>, rule: &str, reason: &str, instead: &str) -> Fin
         subject: excerpt(call.tool, 100),
         reason: excerpt(reason, 600),
         instead: instead.to_owned(),
-        can_be_approved: false,
+        is_approvable: false,
+        others: Vec::new(),
     }
 }
 

@@ -149,7 +149,8 @@ fn denial(Tripped { id, condition, file, line }: Tripped) -> Finding {
             "If that decision no longer holds, supersede it first: add its successor with \
              `ai-context decision add --stdin` and \"supersedes\": \"{id}\"."
         ),
-        can_be_approved: false,
+        is_approvable: false,
+        others: Vec::new(),
     }
 }
 

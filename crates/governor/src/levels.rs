@@ -46,9 +46,7 @@ pub fn assess<'a>(settings: &GovernorSettings, turns: u32, cost: &'a Cost) -> Op
     if level == 0 || !settings.enabled {
         return None;
     }
-    let is_budget = measure != Measure::Dollars
-        || by_turns >= LAST_LEVEL
-        || settings.cost_usd != GovernorSettings::default().cost_usd;
+    let is_budget = measure != Measure::Dollars || by_turns >= LAST_LEVEL;
     Some(Reached { level, measure, is_budget, turns, cost })
 }
 
@@ -60,6 +58,11 @@ pub(crate) fn withdrawal() -> String {
 }
 
 impl Reached<'_> {
+    /// Returns the same level as one that the user has set.
+    pub(crate) fn as_budget(self) -> Self {
+        Self { is_budget: true, ..self }
+    }
+
     /// Returns what the agent is told at the last level. It is to quote `ir_hash` in the file `handoff`.
     pub(crate) fn directive(&self, handoff: &str, ir_hash: Option<&str>) -> String {
         let when = if self.is_budget {

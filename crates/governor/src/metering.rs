@@ -4,6 +4,7 @@ use anyhow::{Context, Result, ensure};
 use runecho_contract::private_work;
 use runecho_ir::Codebase;
 use runecho_session::{Circle, Cost, Session, handoff};
+use runecho_workspace::config::Source;
 use runecho_workspace::tool_call::CommandRun;
 use runecho_workspace::{Messages, Signal, Workspace, digest, layout};
 
@@ -106,7 +107,7 @@ impl<'a> Metered<'a> {
             }
             match (earlier >= LAST_LEVEL, reached) {
                 (false, Some(reached)) if is_at_last_level => {
-                    messages.for_agent.push(directive(workspace, &reached));
+                    messages.for_agent.push(directive(workspace, reached));
                 }
                 (true, _) if !is_at_last_level => messages.for_agent.push(levels::withdrawal()),
                 _ => {}
@@ -122,7 +123,11 @@ impl<'a> Metered<'a> {
 /// Returns what the agent must be told again of its budget, after a compaction.
 pub fn budget_reminder(workspace: &Workspace, status: &BudgetStatus) -> Option<String> {
     let reached = crate::assess(&workspace.settings().governor, status.turns, &status.cost)?;
-    if workspace.audit_loop_project().is_some() { None } else { reached.reminder() }
+    if workspace.audit_loop_project().is_some() {
+        None
+    } else {
+        with_origin(workspace, reached).reminder()
+    }
 }
 
 fn announce_level(
@@ -136,10 +141,19 @@ fn announce_level(
     messages.attempt("records", workspace.log_fault(signal, value, &context));
 }
 
-fn directive(workspace: &Workspace, reached: &Reached<'_>) -> String {
+/// Returns `reached` as a budget, if a settings file has set the levels in dollars.
+fn with_origin<'a>(workspace: &Workspace, reached: Reached<'a>) -> Reached<'a> {
+    let mut entries = workspace.config().entries().into_iter();
+    if entries.any(|entry| entry.key == "governor.cost_usd" && entry.source != Source::Default) {
+        return reached.as_budget();
+    }
+    reached
+}
+
+fn directive(workspace: &Workspace, reached: Reached<'_>) -> String {
     let root_hash = current_root_hash(workspace);
     let ir_hash = root_hash.as_deref().map(|hash| digest::abbreviate(hash, 12));
-    reached.directive(&handoff_path(workspace), ir_hash)
+    with_origin(workspace, reached).directive(&handoff_path(workspace), ir_hash)
 }
 
 fn announce_circle(workspace: &Workspace, circle: &Circle, messages: &mut Messages) {

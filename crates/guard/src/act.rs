@@ -40,7 +40,7 @@ pub(crate) struct Invocation {
     pub(crate) cwd: String,
     /// The branch that an earlier part of the command checked out.
     pub(crate) branch: Option<String>,
-    /// Whether a `cd` before it may have failed, or a variable points git at another repository.
+    /// Whether it may work in another place than `cwd` says, as after a `cd` that may have failed.
     pub(crate) may_act_elsewhere: bool,
     /// A loop or the like may run it any number of times.
     pub(crate) is_repeated: bool,

@@ -25,7 +25,9 @@ pub enum Judged {
 pub fn record(workspace: &Workspace, hook: &str, finding: &Finding, judged: &Judged) -> Result<()> {
     let (field, text) = match judged {
         // Whatever such a command holds is a secret, whether or not it looks like one.
-        Judged::Command(_) if finding.is_about_secrets() => ("command", &finding.subject),
+        Judged::Command(_) if let Some(secret) = finding.about_secrets() => {
+            ("command", &secret.subject)
+        }
         Judged::Command(command) => ("command", command),
         Judged::FilePath(path) => ("file_path", path),
         Judged::Tool(tool) => ("tool", tool),

@@ -6,6 +6,7 @@
 mod act;
 pub mod audit_log;
 mod disposable;
+mod earlier_steps;
 pub mod held_rules;
 mod loopback;
 mod loss;
@@ -40,7 +41,7 @@ use runecho_workspace::{Project, Workspace};
 use serde::Serialize;
 
 use crate::act::Act;
-use crate::loss::EarlierSteps;
+use crate::earlier_steps::EarlierSteps;
 use crate::rules::Rule;
 use crate::rules::audit_run::RunRules;
 use crate::scope_lock::ScopeLock;
@@ -74,7 +75,10 @@ pub struct Guard<'a> {
     lock: OnceCell<anyhow::Result<Option<ScopeLock>>>,
     /// What git has answered so far.
     listed: RefCell<HashMap<(String, Listing), bool>>,
-    earlier_steps: EarlierSteps,
+    /// What the parts of the command that have been judged may do to the repository.
+    earlier_steps: RefCell<EarlierSteps>,
+    /// The time until which git is asked what would be lost. It starts with the first question.
+    patience_with_git: OnceCell<Deadline>,
 }
 
 /// A rule that applies, and to what.
@@ -86,9 +90,12 @@ pub struct Finding {
     pub subject: String,
     pub reason: String,
     pub instead: String,
-    /// Whether the user can let the call through once. What could switch the guard off cannot be.
+    /// Whether the user can lift this finding for one call. What could switch the guard off cannot be.
     #[serde(skip)]
-    pub can_be_approved: bool,
+    pub is_approvable: bool,
+    /// The other findings on the same call.
+    #[serde(skip)]
+    pub others: Vec<Self>,
 }
 
 impl<'a> Guard<'a> {
@@ -108,7 +115,8 @@ impl<'a> Guard<'a> {
             private_handoff: None,
             lock: OnceCell::new(),
             listed: RefCell::default(),
-            earlier_steps: EarlierSteps::default(),
+            earlier_steps: RefCell::default(),
+            patience_with_git: OnceCell::new(),
         })
     }
 
@@ -133,11 +141,11 @@ impl<'a> Guard<'a> {
             return None;
         }
         let (acts, doubt) = self.trace(command);
-        self.earlier_steps.reset();
+        self.earlier_steps.take();
         let mut findings = Vec::new();
         for act in &acts {
             findings.extend(self.findings(act, command));
-            self.earlier_steps.note(act);
+            self.earlier_steps.borrow_mut().note(act);
         }
         self.strictest(findings.into_iter().chain(doubt))
     }
@@ -167,7 +175,7 @@ impl<'a> Guard<'a> {
             return None;
         }
         let act = Act::Write(Target::at(self.around.cwd.join(path)));
-        self.earlier_steps.reset();
+        self.earlier_steps.take();
         self.strictest(self.findings(&act, text).into_iter())
     }
 
@@ -203,11 +211,11 @@ impl<'a> Guard<'a> {
             verdict: policy::verdict(self.settings, &finding.rule, finding.verdict),
             ..finding
         };
-        let findings: Vec<_> = findings.map(in_force).collect();
-        let can_be_approved = findings.iter().all(|finding| finding.can_be_approved);
-        let strictest =
-            findings.into_iter().min_by_key(|finding| std::cmp::Reverse(finding.verdict));
-        strictest.map(|finding| Finding { can_be_approved, ..finding })
+        let mut findings: Vec<_> = findings.map(in_force).collect();
+        findings.sort_by_key(|finding| std::cmp::Reverse(finding.verdict));
+        let mut findings = findings.into_iter();
+        let strictest = findings.next()?;
+        Some(Finding { others: findings.collect(), ..strictest })
     }
 
     fn is_protected_branch(&self, name: &str) -> bool {
@@ -225,8 +233,25 @@ impl Finding {
         rules::NOT_UNDERSTOOD.finding(cause)
     }
 
-    pub fn is_about_secrets(&self) -> bool {
-        self.rule == rules::secrets::WRITE.id || self.rule.starts_with("egress")
+    /// Returns this finding and the others on the same call.
+    pub fn with_others(&self) -> impl Iterator<Item = &Self> {
+        [self].into_iter().chain(&self.others)
+    }
+
+    /// Returns whether the user can let the whole call through once.
+    pub fn can_be_approved(&self) -> bool {
+        self.with_others().all(|finding| finding.is_approvable)
+    }
+
+    /// Returns the finding by which the call handles secrets. Its text may then hold one, and is not kept.
+    pub fn about_secrets(&self) -> Option<&Self> {
+        self.with_others()
+            .find(|it| it.rule == rules::secrets::WRITE.id || it.rule.starts_with("egress"))
+    }
+
+    /// Returns whether the call changes a host's settings or hooks.
+    pub fn is_about_host_config(&self) -> bool {
+        self.with_others().any(|finding| finding.rule == rules::oversight::HOST_CONFIG.id)
     }
 
     /// Returns the finding in words, for the agent and for the user who is asked.
@@ -244,7 +269,8 @@ impl Rule {
             subject: runecho_privacy::excerpt(subject, 300),
             reason: self.reason.to_owned(),
             instead: self.instead.to_owned(),
-            can_be_approved: self.verdict != Verdict::Deny
+            others: Vec::new(),
+            is_approvable: self.verdict != Verdict::Deny
                 || rules::FIXED.iter().all(|it| it.id != self.id),
         }
     }

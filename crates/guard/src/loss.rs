@@ -2,7 +2,6 @@
 //!
 //! Whatever git cannot answer in time, and whatever the command itself may change first, counts as a loss.
 
-use std::cell::Cell;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -13,61 +12,15 @@ use runecho_exec::git::layout::{WorkTree, current_branch};
 use runecho_exec::git::runner::Runner;
 use runecho_exec::git::{self, drivers};
 
-use crate::act::{Act, Invocation, Removal};
+use crate::act::Invocation;
+use crate::earlier_steps::EarlierSteps;
 use crate::options::{Options, is_among};
 use crate::rules::git::Git;
+use crate::rules::secrets;
 use crate::{Guard, mark};
 
 /// How long all of one command's questions to git may take.
 const PATIENCE: Duration = Duration::from_millis(500);
-/// The git commands that leave every branch where it is.
-const KEEPING_BRANCHES: &str = "status diff log show fetch add rev-parse ls-files checkout switch restore clean grep \
-    config remote push worktree merge-base rev-list cherry describe";
-
-/// What the earlier parts of a command do to the repository that git is asked about now.
-#[derive(Debug, Default)]
-pub(crate) struct EarlierSteps {
-    /// Work that is in no commit may have come into the work tree, or a path may have become a link.
-    has_brought_work: Cell<bool>,
-    has_moved_branches: Cell<bool>,
-    has_added_worktree: Cell<bool>,
-    deadline: Cell<Option<Deadline>>,
-}
-
-impl EarlierSteps {
-    /// Forgets the last command.
-    pub(crate) fn reset(&self) {
-        for flag in [&self.has_brought_work, &self.has_moved_branches, &self.has_added_worktree] {
-            flag.set(false);
-        }
-        self.deadline.set(None);
-    }
-
-    /// Notes an `act` that has been judged.
-    pub(crate) fn note(&self, act: &Act) {
-        let run = match act {
-            Act::Run(run) => run,
-            Act::Remove(_, Removal::Move) => return self.has_brought_work.set(true),
-            _ => return,
-        };
-        let Some(git) = Git::parse(run) else {
-            return self.has_brought_work.update(|it| it || run.program == "ln");
-        };
-        let first = git.args.first().map_or("", String::as_str);
-        let options = Options::parse(git.args, "");
-        let only_deletes = git.subcommand == "branch" && options.has("-d -D --delete");
-        let keeps_branches = is_among(git.subcommand, KEEPING_BRANCHES) && !options.has("-B -C");
-        self.has_brought_work
-            .update(|it| it || git.subcommand == "stash" && is_among(first, "pop apply branch"));
-        self.has_moved_branches.update(|it| it || !keeps_branches && !only_deletes);
-        self.has_added_worktree.update(|it| it || (git.subcommand, first) == ("worktree", "add"));
-    }
-
-    /// Returns whether what is on disk now is what the next act will find.
-    pub(crate) fn has_left_files_alone(&self) -> bool {
-        !self.has_brought_work.get()
-    }
-}
 
 /// Returns whether `git`, which a rule objects to, is sure to lose nothing.
 pub(crate) fn loses_nothing(
@@ -76,7 +29,7 @@ pub(crate) fn loses_nothing(
     git: &Git<'_>,
     options: &Options<'_>,
 ) -> bool {
-    let earlier = &guard.earlier_steps;
+    let earlier = &*guard.earlier_steps.borrow();
     let folder = git.folder.resolved();
     if !git.folder.is_known()
         || !folder.is_absolute()
@@ -85,11 +38,12 @@ pub(crate) fn loses_nothing(
     {
         return false;
     }
-    let deadline = earlier.deadline.get().unwrap_or_else(|| Deadline::after(PATIENCE));
-    earlier.deadline.set(Some(deadline));
-    let repository = Repository { guard, git: Runner::new(&folder).until(deadline) };
+    let deadline = *guard.patience_with_git.get_or_init(|| Deadline::after(PATIENCE));
+    let repository = Repository { guard, earlier, git: Runner::new(&folder).until(deadline) };
     if let ("worktree", [_, path]) = (git.subcommand, &options.operands[..]) {
-        return repository.may_remove_worktree(&git.folder.join(path).resolved());
+        let path = git.folder.join(path);
+        return path.is_known()
+            && repository.may_remove_worktree(&path.resolved()).unwrap_or(false);
     }
     if repository.is_throwaway(git.subcommand) {
         return true;
@@ -118,6 +72,7 @@ pub(crate) fn loses_nothing(
 
 struct Repository<'a> {
     guard: &'a Guard<'a>,
+    earlier: &'a EarlierSteps,
     git: Runner<'a>,
 }
 
@@ -133,17 +88,24 @@ impl Repository<'_> {
             return is_temporary(&tree.top) && is_temporary(&tree.common_dir);
         }
         // The command makes the folder. A new worktree has files of its own, but shares its branches.
-        !self.guard.earlier_steps.has_added_worktree.get()
+        self.earlier.added_worktrees.is_empty()
             || is_among(subcommand, "reset clean checkout restore")
     }
 
-    fn may_remove_worktree(&self, path: &Path) -> bool {
+    fn may_remove_worktree(&self, path: &Path) -> Result<bool> {
         if !path.exists() {
-            return self.guard.earlier_steps.has_added_worktree.get()
-                || self.guard.around.is_temporary(path);
+            let is_added = self.earlier.added_worktrees.iter().any(|added| added == path);
+            return Ok(is_added || self.guard.around.is_temporary(path));
         }
-        let status = git::status_with_submodules(path, git::Untracked::Folders, self.git.deadline);
-        git::is_repository(path) && status.is_ok_and(|status| status.changes.is_empty())
+        if !git::is_repository(path) || self.earlier.has_moved_branches {
+            return Ok(false);
+        }
+        let worktree = Repository { git: Runner { dir: path, ..self.git }, ..*self };
+        let status = git::status_with_submodules(path, git::Untracked::Folders, self.git.deadline)?;
+        let ignored = worktree.git.exact_paths(&["ls-files", "-z", "--others", "--directory"])?;
+        Ok(status.changes.is_empty()
+            && !ignored.iter().any(|file| secrets::is_env_or_key(&path.join(file)))
+            && !worktree.refs_containing("HEAD")?.is_empty())
     }
 
     fn may_check_out(
@@ -169,6 +131,9 @@ impl Repository<'_> {
 
     /// Returns whether all that lies at `paths` is in a commit, as far as `source` would replace it.
     fn may_overwrite(&self, source: Option<&str>, paths: &[&str]) -> Result<bool> {
+        if self.earlier.has_moved_branches && !self.is_head_kept_elsewhere()? {
+            return Ok(false);
+        }
         let dir = self.git.dir;
         let top = git::top_of(dir).unwrap_or(dir);
         // Git may be set to reset submodules too.
@@ -180,8 +145,10 @@ impl Repository<'_> {
                 return Ok(false);
             }
         }
+        let untracked = if self.earlier.has_changed_tracking { "-unormal" } else { "-uno" };
         let status =
-            [&["status", "--porcelain", "-uno", "--ignore-submodules=dirty", "--"], paths].concat();
+            [&["status", "--porcelain", untracked, "--ignore-submodules=dirty", "--"], paths]
+                .concat();
         if !drivers::run_without(dir, &status, self.git.deadline)?.is_empty() {
             return Ok(false);
         }
@@ -212,19 +179,23 @@ impl Repository<'_> {
     }
 
     fn may_reset_to(&self, revision: &str, run: &Invocation) -> Result<bool> {
-        if self.guard.earlier_steps.has_moved_branches.get() || run.branch.is_some() {
-            return Ok(false);
-        }
+        Ok(!self.earlier.has_moved_branches
+            && run.branch.is_none()
+            && self.may_overwrite(Some(revision), &[":/"])?
+            && (self.git.is_ancestor("HEAD", revision) || self.is_head_kept_elsewhere()?))
+    }
+
+    /// Returns whether another branch than the one that is checked out has all of its commits.
+    fn is_head_kept_elsewhere(&self) -> Result<bool> {
         let own = current_branch(self.git.dir).map(|name| format!("refs/heads/{name}"));
-        let is_kept_elsewhere = || -> Result<bool> {
-            Ok(self.refs_containing("HEAD")?.iter().any(|name| Some(name) != own.as_ref()))
-        };
-        Ok(self.may_overwrite(Some(revision), &[":/"])?
-            && (self.git.is_ancestor("HEAD", revision) || is_kept_elsewhere()?))
+        Ok(self.refs_containing("HEAD")?.iter().any(|name| Some(name) != own.as_ref()))
     }
 
     /// Returns whether the whole work tree has nothing untracked but build output.
     fn may_clean(&self, options: &Options<'_>) -> Result<bool> {
+        if self.earlier.has_changed_tracking {
+            return Ok(false);
+        }
         let top = git::top_of(self.git.dir).unwrap_or(self.git.dir);
         let mut listing = vec!["ls-files", "-z", "--others", "--directory", "--no-empty-directory"];
         if !options.has("-x -X -e --exclude") {
@@ -236,7 +207,7 @@ impl Repository<'_> {
 
     /// Returns whether the work of each of the branches called `names` is on a branch that stays.
     fn may_delete(&self, names: &[&str], run: &Invocation) -> Result<bool> {
-        if self.guard.earlier_steps.has_moved_branches.get() {
+        if self.earlier.has_moved_branches {
             return Ok(false);
         }
         let current = run.branch.clone().or_else(|| current_branch(self.git.dir));
@@ -278,9 +249,20 @@ impl Repository<'_> {
         Ok(false)
     }
 
+    /// Returns the branches that have `revision`. Of those that the command may have deleted, it has none.
     fn refs_containing(&self, revision: &str) -> Result<Vec<String>> {
         let contains = format!("--contains={revision}");
         let args = ["for-each-ref", "--format=%(refname)", &contains, "refs/heads", "refs/remotes"];
-        Ok(self.git.text(&args)?.lines().map(str::to_owned).collect())
+        let is_protected = |reference: &str| {
+            let remote = || Some(reference.strip_prefix("refs/remotes/")?.split_once('/')?.1);
+            reference
+                .strip_prefix("refs/heads/")
+                .or_else(remote)
+                .is_some_and(|it| self.guard.is_protected_branch(it))
+        };
+        let listed = self.git.text(&args)?;
+        let lasting =
+            listed.lines().filter(|it| !self.earlier.has_deleted_refs || is_protected(it));
+        Ok(lasting.map(str::to_owned).collect())
     }
 }

@@ -91,7 +91,8 @@ pub(crate) fn judge_custom(guard: &Guard<'_>, act: &Act) -> Vec<Finding> {
         matches && rules::all().all(|built_in| built_in.id != *id)
     };
     let finding = |(id, rule): (&String, &CustomRule)| Finding {
-        can_be_approved: true,
+        is_approvable: true,
+        others: Vec::new(),
         verdict: rule.verdict(),
         rule: excerpt(id, 60),
         subject: excerpt(&act.shown(), 300),

@@ -4,7 +4,7 @@ use runecho_ir::rank::Query;
 use runecho_workspace::digest;
 use serde::{Deserialize, Serialize};
 
-use crate::prose::Words;
+use crate::prose::{Words, is_among};
 
 const RECENT_PROMPTS: usize = 4;
 const SAME_PROMPTS: usize = 3;
@@ -21,8 +21,7 @@ const COMPLAINTS: &str = "still, bug, bugs, broken, fails, failing, failed, erro
     doesnt work, does not work";
 /// A command with one of these fails for as long as it is waiting for something.
 const WAITING: &str = "sleep, wait, watch, checks, status";
-/// A number before one of these measures progress.
-const COUNTED: [&str; 5] = ["fail", "error", "pass", "problem", "issue"];
+const TIME_UNITS: &str = "s, ms, sec, secs, seconds, min, minutes";
 
 /// What a session remembers of its recent failures.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -96,16 +95,20 @@ fn is_fault(command: &str, output: &str) -> bool {
 }
 
 /// Returns `output` without the times, addresses and line numbers that differ from run to run.
+///
+/// A small number that stands alone is kept, since a count of failures shows progress.
 fn essence(output: &str) -> String {
-    let words: Vec<_> = output.split_whitespace().collect();
+    let words: Vec<_> = output
+        .split_whitespace()
+        .map(|it| it.trim_matches(|c: char| !c.is_alphanumeric()))
+        .collect();
     let mut essence = String::new();
     for (index, word) in words.iter().enumerate() {
-        let next = words.get(index + 1).unwrap_or(&"");
-        if COUNTED.iter().any(|start| next.starts_with(start)) {
-            essence.push_str(word);
-        } else {
-            essence.extend(word.chars().filter(|c| !c.is_ascii_digit()));
-        }
+        let is_count = word.len() <= 4
+            && word.parse::<f32>().is_ok()
+            && !words.get(index + 1).is_some_and(|next| is_among(next, TIME_UNITS))
+            && !words[..index].ends_with(&["line"]);
+        essence.extend(word.chars().filter(|c| is_count || !c.is_ascii_digit()));
     }
     essence
 }
@@ -157,6 +160,10 @@ mod tests {
         assert_eq!(circles_in(&[slow, fast, None, slow, fast]), 0);
         assert_eq!(circles_in(&[slow, fast, Some("TypeError"), slow, fast]), 0);
         assert_eq!(circles_in(&["9 failed", "6 failed", "4 failed", "1 failed"].map(Some)), 0);
+        assert_eq!(
+            circles_in(&["Failures: 9,", "Failures: 6,", "Failures: 3,", "Failures: 1,"].map(Some)),
+            0
+        );
         assert_eq!(circles_in(&[Some("Exit code 1"); 5]), 0);
     }
 

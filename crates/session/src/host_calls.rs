@@ -137,7 +137,9 @@ impl HostCalls {
         };
         is_edited
             || self.commands().any(|(start, end, text)| {
-                end > since && (is_during(start, end) || text.is_some_and(|it| names(it, &name)))
+                // What is moved keeps its time, and its folder alone may be named.
+                let may_reach = |text: &str| names(text, &name) || names(text, "mv");
+                end > since && (is_during(start, end) || text.is_some_and(may_reach))
             })
     }
 

@@ -5,6 +5,8 @@ use crate::prose::{self, Words, is_among};
 /// Anything longer says something of its own.
 const MAX_GO_AHEAD_BYTES: usize = 120;
 const MAX_CHORE_BYTES: usize = 300;
+/// A chore is said in this many telling words at most.
+const MAX_CHORE_CLAUSE_WORDS: usize = 4;
 
 /// The words that say nothing of what is asked.
 const FILLER: &str = "a, an, the, please, pls, now, then, and, but, so, just, can, could, would, will, you, we, i, \
@@ -15,9 +17,10 @@ const ASSENT: &str = "y, yes, yeah, yep, yup, sure, ok, okay, do, go, ahead, con
     carry, try, retry, again, agreed, approved, lgtm, sounds, option, next, finish, pick, implement, apply, fix";
 /// What a go-ahead points at, without saying what it is.
 const POINTERS: &str = "where, left, off, from, last, session, time, yesterday, handoff, read, step, steps, one, two, \
-    three, four, second, third, rest, plan, way, makes, sense, work, job, b, c, d, as, suggested, proposed, your";
+    three, four, second, third, rest, plan, way, makes, sense, work, job, b, c, d, as, suggested, proposed, your, \
+    make, change, changes, approach, idea, suggestion";
 const FAREWELL: &str = "thanks, thank, thx, ty, cheers, bye, goodbye, goodnight, night, see, later, tomorrow, today, \
-    done, stop, enough, wrap, call, day, exit, quit, clear, no, nope, nothing, else, never, mind, help, your, \
+    done, stop, enough, wrap, call, day, talk, back, exit, quit, clear, no, nope, nothing, else, never, mind, help, your, \
     have, run, got, gotta, leave";
 
 /// The verbs of putting finished work away.
@@ -33,7 +36,7 @@ const PAPERWORK_ADJECTIVES: &str = "new, draft, small, short, quick, empty, mean
 const CHECKS: &str = "tests, test, lint, linter, formatter, checks, ci, build";
 
 const ASKING: &str = "what, whats, why, how, where, wheres, when, which, who, is, are, was, were, does, did, do we, \
-    do you, do i, explain, describe, summarise, summarize, show, tell me, list, remind me";
+    do you, do i, explain, describe, summarise, summarize, show, tell me, give me, list, remind me";
 const PREAMBLE: &str = "ok, okay, so, and, but, hey, hmm, also, btw, please, quick question, question, can you, could you";
 
 /// What a prompt is for.
@@ -96,6 +99,7 @@ fn is_chore_clause(clause: &str) -> bool {
     let is_paperwork = |words: &[&str]| Words::of(&words.join(" ")).starts_with(PAPERWORK);
     match telling[..] {
         _ if telling.iter().all(|word| is_among(word, FAREWELL)) => true,
+        _ if telling.len() > MAX_CHORE_CLAUSE_WORDS => false,
         ["job" | "work"] => words.has("good, great, nice"),
         [verb] if is_among(verb, FILING) => true,
         [verb, object, ..] if is_among(verb, FILING) => is_among(object, FILED),
@@ -121,7 +125,7 @@ mod tests {
         check(
             PromptKind::GoAhead,
             "yes, do it|y|ok go ahead|option 2|3|keep going|continue where we left off|try again|\
-             read the handoff and continue|sounds good, let's do that",
+             read the handoff and continue|sounds good, make the change|ok go with the second approach",
         );
     }
 
@@ -141,6 +145,7 @@ mod tests {
             PromptKind::Request,
             "push notifications arrive twice|merge the two config loaders|commit hooks fail on Windows|\
              update the tests|add a retry and commit it|yes, and cache the result|run the importer on the new file|\
+             push changes to the browser over a websocket|add branch protection checks to the deploy script|\
              corrige le calcul de la TVA",
         );
         check(PromptKind::Question, "what does the importer skip?|ok, can you explain the cache");

@@ -1,5 +1,6 @@
 //! Sentences and words of what people and agents write, for the rules that look for English cues in it.
 
+use runecho_privacy::redact;
 use runecho_workspace::markdown;
 
 /// A full stop after one of these ends no sentence.
@@ -71,9 +72,11 @@ pub(crate) fn lines(text: &str) -> Vec<&str> {
 }
 
 /// Returns the sentences of `text`, without its code blocks and the marks of Markdown.
+///
+/// They are redacted, since a secret could not be recognised by its pieces.
 pub(crate) fn sentences(text: &str) -> Vec<String> {
     let mut sentences = Vec::new();
-    for line in lines(text) {
+    for line in lines(&redact(text)) {
         let plain = line.trim_start_matches('#').trim_start().replace("**", "");
         let mut sentence = Vec::new();
         let mut is_in_code = false;

@@ -27,13 +27,10 @@ const FLAWS: &[&str] = &[
     "cause", "unsafe", "weakness", "mistake", "risk", "problem",
 ];
 /// These make any task one that needs thought, wherever they stand.
+#[rustfmt::skip]
 const GRAVE: &[&str] = &[
-    "sql injection",
-    "vulnerabilities",
-    "vulnerability",
-    "root cause",
-    "security audit",
-    "code review",
+    "sql injection", "vulnerabilities", "vulnerability", "root cause", "security audit", "security holes", "code review",
+    "race conditions", "for bugs", "to audit", "to review", "determine why", "out why", "find why",
 ];
 #[rustfmt::skip]
 const ORDERS_TO_THINK: &[&str] = &[
@@ -62,23 +59,34 @@ impl DelegatedWork {
         let (description, prompt) = (read(description), read(prompt));
         let Some(title) = description.first().or(prompt.first()) else { return Self::Other };
         let is_search = opening_phrase(&title.words, SEARCHING).is_some();
-        let names = |starts: &[&str]| {
-            let mut words = description.iter().flat_map(|clause| &clause.words);
-            words.any(|word| starts.iter().any(|start| word.starts_with(start)))
-        };
         let all = || description.iter().chain(&prompt);
         // In "find the review form", the word is only what is looked for.
-        if names(FLAWS)
-            || !is_search && names(THINKING)
+        if names(&description, FLAWS)
+            || !is_search && names(&description, THINKING)
             || all().any(|clause| clause.has(GRAVE) || orders(clause, ORDERS_TO_THINK))
         {
-            Self::NeedsThought
-        } else if is_search && !all().any(|clause| orders(clause, CHANGING)) {
+            return Self::NeedsThought;
+        }
+        let wants_change =
+            all().flat_map(wanted_words).any(|word| CHANGING.contains(&word.as_str()));
+        if is_search && !wants_change && !names(&prompt, FLAWS) && !names(&prompt, THINKING) {
             Self::PlainSearch
         } else {
             Self::Other
         }
     }
+}
+
+/// Returns whether a word of `clauses` has one of the `starts`.
+fn names(clauses: &[Clause], starts: &[&str]) -> bool {
+    let mut words = clauses.iter().flat_map(|clause| &clause.words);
+    words.any(|word| starts.iter().any(|start| word.starts_with(start)))
+}
+
+/// Returns the words of `clause`, without those that say what is not to be done.
+fn wanted_words(clause: &Clause) -> impl Iterator<Item = &String> {
+    let stretches = stretches_of(&clause.words).into_iter();
+    stretches.filter(|stretch| !stretch.is_refused).flat_map(|stretch| stretch.words)
 }
 
 /// Returns whether `clause` has one of `verbs` where an order would, and does not refuse it.
@@ -103,7 +111,7 @@ mod tests {
                 "List every caller of `apply_coupon`. Do not edit anything.",
                 PlainSearch,
             ),
-            ("Find the review form", "Where is the form for product reviews?", PlainSearch),
+            ("Find the review form", "Where is that form?", PlainSearch),
             ("", "Search the repository for the tax table.", PlainSearch),
             ("Check the queries", "Audit the code for SQL injection.", NeedsThought),
             ("Find unsafe queries", "Look through db/.", NeedsThought),
@@ -111,6 +119,10 @@ mod tests {
             ("Simplicity review", "Read the diff.", NeedsThought),
             ("Read the cache", "Read cache.rs and assess whether it can be shared.", NeedsThought),
             ("Find old imports", "Find them, then replace each with the new one.", Other),
+            ("Explore auth", "Look for security holes in src/auth.", NeedsThought),
+            ("Read the payment code", "Your task is to audit it for double charges.", NeedsThought),
+            ("Login", "Determine why it returns 500.", NeedsThought),
+            ("Find callers", "I need you to update each to the new API.", Other),
             ("Add tests", "Cover the parser.", Other),
             ("", "", Other),
         ] {

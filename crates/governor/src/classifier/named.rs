@@ -44,8 +44,8 @@ const TITLES: &[&str] =
 const DISCUSSING: &[&str] = &[
     "why", "when", "whether", "where", "which", "how", "did", "does", "is", "are", "should i", "should we", "do we",
     "they", "make the", "replace", "swap", "compare", "set", "default", "defaults", "fails", "crashes", "breaks", "works",
-    "cant", "doesnt", "shouldnt", "wont", "stop", "what", "whats", "was", "were", "fail", "failed", "tried", "ran",
-    "worked", "happens", "if i", "if we", "said", "says", "slower", "faster", "cheaper", "costs",
+    "cant", "doesnt", "shouldnt", "wont", "stop", "whats", "was", "were", "fail", "failed", "tried", "ran",
+    "worked", "i get", "i got", "we get", "we got", "on using", "about", "if i", "if we", "said", "says", "slower", "faster", "cheaper", "costs",
 ];
 const ASKING: &[&str] = &["can", "could", "would", "will", "do", "have", "has", "should", "any"];
 /// A question that has none of these asks about a model, and not for one.
@@ -125,8 +125,10 @@ fn requested_at(words: &[String], at: usize) -> Option<Route> {
 
 fn is_discussion(before: &[String]) -> bool {
     // In "this is hard so use opus", only the last part is about the model.
-    let start =
-        before.iter().rposition(|word| word == "so" || word == "then").map_or(0, |at| at + 1);
+    let start = before
+        .iter()
+        .rposition(|word| ["so", "then", "please"].contains(&word.as_str()))
+        .map_or(0, |at| at + 1);
     let words: Vec<&str> = before[start..].iter().map(String::as_str).collect();
     match words[..] {
         ["we" | "i", "use"] => true,

@@ -52,11 +52,17 @@ pub fn rewrite(situation: Situation) -> Option<(Tier, Why)> {
 
 fn wanted(situation: Situation) -> Option<(Tier, Why)> {
     let Situation { named_by_user, is_defined, natural, persona, stage, work, .. } = situation;
-    // Asking for Opus's thoughts is not asking it to run the searches.
-    let is_searcher =
-        matches!(persona, Some(Persona::Named(Tier::Haiku) | Persona::Usual(Tier::Haiku)));
+    let defined = match persona {
+        _ if is_defined => natural,
+        Some(Persona::Named(tier)) => Some(tier),
+        _ => None,
+    };
+    // Where a definition names a model too, the dearer one serves both. But an agent that was made
+    // for cheap searches is still to run them.
+    let is_searcher = defined == Some(Tier::Haiku) && work != DelegatedWork::NeedsThought;
     if let Some(tier) = named_by_user
-        && (!is_searcher || work == DelegatedWork::NeedsThought)
+        && Some(tier) >= defined
+        && !is_searcher
     {
         return Some((tier, Why::Named));
     }
@@ -134,7 +140,8 @@ mod tests {
             (Situation { stage: Some(Sonnet), ..explore }, Some((Sonnet, Why::Stage))),
             (Situation { work: search, stage: Some(Haiku), ..defined }, None),
             (Situation { named_by_user: Some(Opus), ..general }, Some((Opus, Why::Named))),
-            (Situation { named_by_user: Some(Opus), ..explore }, Some((Haiku, Why::Persona))),
+            (Situation { named_by_user: Some(Opus), ..explore }, Some((Opus, Why::Named))),
+            (Situation { named_by_user: Some(Haiku), ..defined }, None),
             (Situation { is_over_budget: true, ..general }, Some((Sonnet, Why::Budget))),
             (Situation { is_over_budget: true, ..explore }, Some((Haiku, Why::Persona))),
             (Situation { is_over_budget: true, ..architect }, Some((Opus, Why::Persona))),

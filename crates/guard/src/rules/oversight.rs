@@ -13,7 +13,7 @@ use crate::{Finding, Guard, Verdict};
 pub(super) static FAMILY: Family =
     Family { rules: &[&HOST_CONFIG, &GUARD_CONFIG, &APPROVAL, &UNGUARDED_HOST], judge };
 
-pub(super) static HOST_CONFIG: Rule = Rule {
+pub(crate) static HOST_CONFIG: Rule = Rule {
     id: "write-host-config",
     verdict: Verdict::Deny,
     reason: "The host's settings and hooks decide what the agent may do, so the agent does not change them.",
@@ -93,7 +93,10 @@ static UNGUARDED_HOST: Rule = Rule {
 };
 
 /// A host's file that has one of these calls RunEcho's hooks, or sets its variables.
-const OWN_NAMES: [&str; 3] = ["ai-governor", "-guard.sh", "RUNECHO_"];
+const OWN_NAMES: [&str; 5] =
+    ["ai-governor", "-guard.sh", "RUNECHO_", "XDG_CONFIG_HOME", "\"HOME\""];
+/// How many words of a command are tried as the file that it copies from.
+const MAX_WORDS: usize = 200;
 
 fn judge(guard: &Guard<'_>, act: &Act) -> Option<&'static Rule> {
     if let Act::Run(run) = act {
@@ -145,6 +148,11 @@ fn is_projects_own(guard: &Guard<'_>, path: &Path, text: &str) -> bool {
     let Some(inside) = guard.around.root().and_then(|root| path.strip_prefix(root).ok()) else {
         return false;
     };
+    let named_files = || {
+        let words = text.split_whitespace().take(MAX_WORDS);
+        let paths = words.map(|word| guard.around.cwd.join(word.trim_matches(['"', '\'', ';'])));
+        paths.filter(|path| path.is_file()).filter_map(|path| file::read_text(&path).ok()?)
+    };
     guard.around.hosts.iter().any(|KnownHost { profile, config_dir }| {
         let Some(switches) = profile.guard_switches else { return false };
         let bears_on_guard =
@@ -158,6 +166,7 @@ fn is_projects_own(guard: &Guard<'_>, path: &Path, text: &str) -> bool {
             && !config_dir.iter().flat_map(|it| both_names(it)).any(|it| path.starts_with(it))
             && is_plain_file
             && !bears_on_guard(text)
+            && !named_files().any(|source| bears_on_guard(&source))
     })
 }
 

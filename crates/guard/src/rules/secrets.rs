@@ -134,12 +134,11 @@ fn judge(guard: &Guard<'_>, act: &Act) -> Option<&'static Rule> {
                     && !glob::is_pattern(&path.to_string_lossy())
                     && path.symlink_metadata().is_err_and(|it| it.kind() == ErrorKind::NotFound)
             };
+            let earlier = guard.earlier_steps.borrow();
+            let is_settled = earlier.has_left_files_alone() && !earlier.is_moving();
             if !paths.iter().any(|path| is_env_or_key(path)) {
                 None
-            } else if target.is_known()
-                && paths.iter().all(is_new_env)
-                && guard.earlier_steps.has_left_files_alone()
-            {
+            } else if target.is_known() && paths.iter().all(is_new_env) && is_settled {
                 Some(&CREATE)
             } else {
                 Some(&WRITE)

@@ -88,12 +88,15 @@ struct Call {
 
 /// What a subshell copies. Few subshells change the tables, so those are copied only then.
 #[derive(Clone, Default)]
+#[expect(clippy::struct_excessive_bools, reason = "they are independent")]
 struct Scope {
     cwd: String,
     /// A `cd` may have failed, and nothing stopped the commands after it.
     is_cwd_doubtful: bool,
     /// The same may hold for a `cd` in a chain, for what runs although that chain has failed.
     may_have_stayed: bool,
+    /// It runs on another machine, or where git has put it, so the files here say nothing of it.
+    is_elsewhere: bool,
     exits_on_error: bool,
     folder_stack: Vec<String>,
     /// A variable that is not here is unknown.
@@ -344,6 +347,7 @@ impl<'a> Tracer<'a> {
             cwd: self.scope.cwd.clone(),
             branch: self.branch.clone(),
             may_act_elsewhere: self.scope.may_have_stayed
+                || self.scope.is_elsewhere
                 || GIT_VARIABLES.iter().any(|it| self.scope.exported.contains(*it)),
             is_repeated: false,
         };

@@ -285,6 +285,7 @@ impl Tracer<'_> {
     fn elsewhere(&mut self, argv: &[String], stdin: &str) -> String {
         self.subshell(|tracer| {
             tracer.scope.cwd = mark::unknown();
+            tracer.scope.is_elsewhere = true;
             tracer.program(argv, stdin)
         })
     }
@@ -311,7 +312,7 @@ impl Tracer<'_> {
     /// Runs `source` as git does, in other work trees or on other commits than the present one.
     fn under_git(&mut self, source: &str) -> String {
         self.subshell(|tracer| {
-            tracer.scope.export(super::GIT_VARIABLES[0]);
+            tracer.scope.is_elsewhere = true;
             tracer.shell(source, "")
         })
     }

@@ -7,7 +7,10 @@ use runecho_governor::route::{ModelChoice, SubagentRequest};
 use runecho_workspace::{Workspace, file};
 use serde::Deserialize;
 use serde_json::Value;
+use walkdir::WalkDir;
 
+/// How deep below `agents/` a definition is looked for.
+const MAX_DEPTH: usize = 4;
 const GENERAL: &str = "general-purpose";
 /// The built-in agents that follow the parent's model, whatever `CLAUDE_CODE_SUBAGENT_MODEL` says.
 const INHERITING: [&str; 2] = ["Explore", "Plan"];
@@ -61,9 +64,9 @@ pub(super) fn request(
 
 /// The `model` of the agent called `name` below `folder`, if there is such an agent. It may be empty.
 fn defined_model(folder: &Path, name: &str) -> Option<String> {
-    let files = std::fs::read_dir(folder.join("agents")).ok()?.flatten().map(|entry| entry.path());
-    let mut definitions =
-        files.filter(|path| path.is_file()).filter_map(|path| file::read_text(&path).ok()?);
+    let walk = WalkDir::new(folder.join("agents")).follow_links(true).max_depth(MAX_DEPTH);
+    let files = walk.into_iter().flatten().filter(|entry| entry.file_type().is_file());
+    let mut definitions = files.filter_map(|entry| file::read_text(entry.path()).ok()?);
     definitions.find_map(|text| {
         // The host takes descriptions that are not valid YAML, so the lines are read one by one.
         let (front_matter, _) = runecho_workspace::markdown::split_front_matter(&text)?;

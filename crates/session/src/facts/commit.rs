@@ -30,6 +30,10 @@ impl Committing {
                 && before.split_whitespace().any(|it| it == "git")
                 && before.matches(['"', '\'', '`']).count().is_multiple_of(2)
         };
+        // Such a command tries something out in a repository of its own.
+        if command.contains("git init") {
+            return None;
+        }
         let (at, word) = command.rmatch_indices(" commit").find(is_of_git)?;
         let arguments = &command[at + word.len()..];
         let flags = arguments.split(['"', '\'', '\n', '&', ';']).next().unwrap_or_default();

@@ -11,6 +11,8 @@ use crate::prose::Words;
 const MAX_REMARKS: usize = 30;
 /// A prompt of no more words that only led to a commit is a chore, whatever its language or spelling.
 const MAX_CHORE_WORDS: usize = 8;
+/// A chore may edit a changelog or a handoff.
+const MAX_CHORE_WRITES: usize = 2;
 
 /// One prompt, and what the agent did about it.
 #[derive(Debug, Default)]
@@ -36,12 +38,21 @@ pub(crate) struct Turn {
 }
 
 impl Turn {
+    /// Returns what the prompt was for. What the agent then did says more than its words.
     pub(crate) fn kind(&self) -> PromptKind {
-        let is_short = Words::of(&self.prompt).len() <= MAX_CHORE_WORDS;
-        if self.has_tried_to_commit && self.writes == 0 && is_short {
-            return PromptKind::Chore;
+        let has_committed = self.has_tried_to_commit || !self.commits.is_empty();
+        match PromptKind::of(&self.prompt) {
+            PromptKind::Chore if self.writes > MAX_CHORE_WRITES && !has_committed => {
+                PromptKind::Request
+            }
+            _ if has_committed
+                && self.writes == 0
+                && Words::of(&self.prompt).len() <= MAX_CHORE_WORDS =>
+            {
+                PromptKind::Chore
+            }
+            kind => kind,
         }
-        PromptKind::of(&self.prompt)
     }
 
     /// Returns what the agent answered, if the turn came to its end.
@@ -55,9 +66,10 @@ impl Turn {
         }
         // "Now let me commit:" leads into the call that does it.
         let last_line = remark.trim_end().rsplit(['\n', '.']).next().unwrap_or_default();
+        let leads_into_call = last_line.ends_with(':');
         self.has_tried_to_commit |=
-            last_line.ends_with(':') && Words::of(last_line).has("commit, committing");
+            leads_into_call && Words::of(last_line).has("commit, committing");
         self.remarks.push_back(remark);
-        self.has_ended = true;
+        self.has_ended = !leads_into_call;
     }
 }

@@ -143,8 +143,7 @@ impl Draft {
         self.agent_wrote_handoff
     }
 
-    /// The draft as it would be written.
-    /// Without the front matter and the summary, whose times change whenever it is written again.
+    /// Returns the draft without the front matter and the summary, whose times change whenever it is written again.
     pub fn sections(&self) -> String {
         let sections = self
             .handoff
@@ -154,6 +153,7 @@ impl Draft {
         sections.collect::<Vec<_>>().join("\n")
     }
 
+    /// Returns the draft as it would be written.
     pub fn text(&self) -> String {
         self.handoff.to_string()
     }

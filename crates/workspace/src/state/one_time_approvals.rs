@@ -50,9 +50,9 @@ impl Approvals<'_> {
         let hash =
             digest::hex([folder.as_os_str().as_encoded_bytes(), b"\0", action.as_bytes()].concat());
         let id = digest::abbreviate(&hash, ID_DIGITS).to_owned();
-        let shown = runecho_privacy::redact(shown);
+        let redacted = runecho_privacy::redact(shown);
         ensure!(
-            count_shell_syntax(&shown) == count_shell_syntax(action),
+            count_shell_syntax(&redacted) == count_shell_syntax(shown),
             "this call cannot be approved, since hiding the secret in it would hide more from the user; put the secret in a variable"
         );
         let file = self.request_file(&id);
@@ -63,7 +63,7 @@ impl Approvals<'_> {
         }
         file.replace(&ApprovalRequest {
             id: id.clone(),
-            action: shown.into_owned(),
+            action: redacted.into_owned(),
             folder: folder.display().to_string(),
             reason: reason.to_owned(),
             requested_at: crate::now(),

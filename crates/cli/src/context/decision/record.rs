@@ -56,13 +56,12 @@ impl Invocation<'_> {
         let drafts = if flags.decision.is_some() {
             let mut draft = flags.clone();
             let (cwd, root) = (&self.workspace.env().cwd, self.workspace.project().root());
-            // A person names files from where they stand.
-            for path in draft
-                .affected_files
-                .iter_mut()
-                .filter(|path| cwd.starts_with(root) && cwd.join(path).exists())
-            {
-                *path = cwd.join(&path).display().to_string();
+            // A person names files from where they stand, unless only the root has them.
+            for path in &mut draft.affected_files {
+                let (here, is_in_root) = (cwd.join(&path), root.join(&path).exists());
+                if cwd.starts_with(root) && (here.exists() || !is_in_root) {
+                    *path = here.canonicalize().unwrap_or(here).display().to_string();
+                }
             }
             serde_json::to_string(&[draft])?
         } else {

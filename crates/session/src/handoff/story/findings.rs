@@ -14,7 +14,9 @@ const MIN_WORDS: usize = 7;
 const CAUSE_LABEL: &str = "Cause: ";
 const FAILURE_LABEL: &str = "Did not work: ";
 
-const CAUSES: &str = "root cause, the cause is, the cause was, the culprit, real problem, real issue, real cause, diagnosis";
+const CAUSES: &str = "root cause is, root cause was, the cause is, the cause was, the culprit, real problem, real issue, real cause";
+const CAUSE_OPENINGS: &str =
+    "root cause, the root cause, found the root cause, i found the root cause, diagnosis";
 /// These are said of every small slip along the way, so they count only in a reply.
 const CAUSES_IN_A_REPLY: &str = "the problem is, the problem was, the issue is, the issue was, the bug is, the bug was, \
     caused by, happens because, happened because, fails because, failed because, failing because, turns out, turned out, \
@@ -23,7 +25,8 @@ const FAILURES: &str = "didnt help, did not help, doesnt help, does not help, no
     made it worse, made things worse, didnt fix, did not fix, had no effect, approach failed, attempt failed, \
     approach didnt work, approach doesnt work, approach wont work, approach did not work";
 const TRYING: &str = "i tried, we tried, ive tried, first tried, already tried, also tried";
-const SEARCHING: &str = "let me, ill, lets, i need to, to find, looking for, if, might, may, could";
+const SEARCHING: &str =
+    "let me, ill, lets, i need to, to find, looking for, if, might, may, could, would";
 
 /// Returns the last findings in `history`.
 pub(super) fn of(history: &[Turn]) -> Vec<String> {
@@ -34,8 +37,11 @@ pub(super) fn of(history: &[Turn]) -> Vec<String> {
         let mut cause = None;
         for remark in &turn.remarks {
             let is_reply = turn.reply() == Some(remark);
-            let names_cause =
-                |words: &Words| words.has(CAUSES) || is_reply && words.has(CAUSES_IN_A_REPLY);
+            let names_cause = |words: &Words| {
+                words.starts_with(CAUSE_OPENINGS)
+                    || words.has(CAUSES)
+                    || is_reply && words.has(CAUSES_IN_A_REPLY)
+            };
             // A later diagnosis of the same turn corrects an earlier one.
             cause = statements(remark, names_cause).into_iter().next().or(cause);
             let names_failure = |words: &Words| {

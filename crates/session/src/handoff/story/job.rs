@@ -19,11 +19,14 @@ const MAX_REPLY_BYTES: usize = 420;
 const MAX_MAIN_REPLY_BYTES: usize = 220;
 /// A prompt of fewer words leans on the one before it.
 const MIN_STANDALONE_WORDS: usize = 9;
+/// A prompt of no more words that led to no call is small talk, whatever its language.
+const MAX_REMARK_WORDS: usize = 3;
 
 const MAIN_LABEL: &str = "Main request";
 const INHERITED_LABEL: &str = "Begun in an earlier session";
 const OFFERS: &str =
     "want me to, do you want me to, would you like me to, should i, shall i, ready to";
+const BEGGING: &str = "please send, please share, please paste, please provide, please tell";
 const RESUMING: &str = "continue, resume, carry on, pick up, left off, keep going, handoff";
 const ANNOUNCING: &str =
     "heres a summary, heres the summary, heres what, here is a summary, here is what, let me";
@@ -64,7 +67,8 @@ impl<'a> Job<'a> {
         let mut requests: Vec<Request<'a>> = Vec::new();
         let mut follows_chore = false;
         for (position, turn) in facts.history.iter().enumerate() {
-            let is_only_permission = without_permissions(&turn.prompt).is_empty();
+            let is_only_permission =
+                turn.writes == 0 && without_permissions(&turn.prompt).is_empty();
             let kind = if is_only_permission { PromptKind::Chore } else { turn.kind() };
             match (kind, requests.last_mut()) {
                 (PromptKind::Chore, _) => follows_chore = true,
@@ -124,10 +128,11 @@ impl<'a> Job<'a> {
         }
     }
 
+    /// Returns whether the user only asked questions, and nothing was changed.
     pub(super) fn is_only_questions(&self) -> bool {
         let is_question = |request: &Request<'_>| {
-            let ends_as_one = request.turns[0].prompt.trim_end().ends_with('?');
-            request.writes() == 0 && (request.kind == PromptKind::Question || ends_as_one)
+            request.kind == PromptKind::Question
+                || request.turns[0].prompt.trim_end().ends_with('?')
         };
         self.requests.iter().all(is_question)
             && self.history.iter().all(|turn| turn.writes == 0 && turn.commits.is_empty())
@@ -161,7 +166,8 @@ impl<'a> Job<'a> {
         let asked: HashSet<_> = words.iter().filter(is_telling).take(12).collect();
         let shared = asked.intersection(&known).count();
         let shares_files = earlier.files_changed().any(|path| facts.files.contains_key(path));
-        !earlier.is_finished() && (shares_files || shared >= 2 && shared * 2 >= asked.len())
+        !earlier.is_finished()
+            && (shares_files && shared >= 1 || shared >= 2 && shared * 2 >= asked.len())
     }
 
     /// Returns a line for the main request, and for the others that a reader needs, in their order.
@@ -231,7 +237,10 @@ impl Request<'_> {
     /// Returns the user's own words, on one line of about `max_bytes`.
     pub(super) fn words(&self, max_bytes: usize) -> String {
         let quote = |turn: &Turn, max_bytes| {
-            let text = without_permissions(&turn.prompt);
+            let mut text = without_permissions(&turn.prompt);
+            if text.is_empty() {
+                "(leave for one risky step, which no longer holds)".clone_into(&mut text);
+            }
             let unmarked = text.lines().map(|line| line.trim_start_matches('#'));
             excerpt(&unmarked.collect::<Vec<_>>().join(" "), max_bytes)
         };
@@ -256,8 +265,7 @@ impl Request<'_> {
         let questions = closing_questions(reply);
         let has_worked = self.writes() > 0 || self.turns.iter().any(|it| !it.commits.is_empty());
         // After work, a single question is an offer. Several are a choice that the work has run into.
-        let needs_answer =
-            if has_worked { questions.len() > 1 } else { self.kind != PromptKind::Question };
+        let needs_answer = if has_worked { questions.len() > 1 } else { !self.is_side_question() };
         if needs_answer && questions.iter().any(|question| is_open_question(question)) {
             Outcome::Asked(excerpt(&questions.join(" "), MAX_QUESTION_BYTES))
         } else if has_worked {
@@ -281,8 +289,13 @@ impl Request<'_> {
         self.turns.iter().all(|turn| turn.calls == 0 && turn.remarks.is_empty())
     }
 
+    /// Returns whether it was a question or a remark in passing, which leaves the job where it was.
     fn is_side_question(&self) -> bool {
-        self.kind == PromptKind::Question
+        let first = self.turns[0];
+        let is_remark = self.calls() == 0
+            && first.has_ended
+            && Words::of(&first.prompt).len() <= MAX_REMARK_WORDS;
+        (self.kind == PromptKind::Question || is_remark)
             && self.writes() == 0
             && self.last_turn().waiting_plan.is_none()
     }
@@ -306,7 +319,8 @@ pub(super) fn inherited_line(lines: &[String]) -> Option<String> {
 /// Returns the questions with which `reply` ends.
 fn closing_questions(reply: &str) -> Vec<String> {
     let mut sentences = prose::sentences(reply);
-    let last_statement = sentences.iter().rposition(|sentence| !sentence.ends_with('?'));
+    let last_statement =
+        sentences.iter().rposition(|it| !it.ends_with('?') && !Words::of(it).starts_with(BEGGING));
     sentences.split_off(last_statement.map_or(0, |position| position + 1))
 }
 

@@ -1,6 +1,6 @@
 //! What is really left of a job. Whatever later work may have overtaken is left out.
 
-use runecho_privacy::excerpt;
+use runecho_privacy::{excerpt, redact};
 use runecho_workspace::transcript::{CallOutcome, TodoStatus};
 
 use super::job::Job;
@@ -20,16 +20,15 @@ const UNDONE: &str = "still need to, still needs, still have to, still fails, st
     still missing, still to do, still to be, remains to be, left to do, is left to, yet to be, not done yet, \
     not started, not yet implemented, not implemented yet, havent started, havent implemented, havent finished, \
     didnt get to, did not get to, couldnt finish, could not finish, couldnt fix, could not fix, next ill, next i will, \
-    next step is, ill keep working, what remains is, whats left is";
+    next step is, i was unable to, i wasnt able to, still flaky, ill keep working, what remains is, whats left is";
 /// A sentence that starts with one of the first and has one of the second admits a failure.
 const ADMITTING: &str = "however, but, unfortunately";
 const FAILING: &str = "fail, fails, failing, failure, failures, broken, breaks";
 const EXCUSING: &str = "pre existing, preexisting, unrelated, fixed, expected, flaky, if, would";
-const NOTHING: &str = "nothing, none, no longer, no remaining, if, was, were";
+const NOTHING: &str = "nothing, none, no longer, no remaining";
 const COMPLETION: &str = "done, complete, completed, finished, all tests pass, all pass, committed";
 const DEFERRING: &str = "tomorrow, next session, next time, another day, on monday, next week";
-const PLANNING: &str =
-    "well, ill, lets, we will, i will, we can, leave, save, wait, should, need to, remind me";
+const PLANNING: &str = "well, ill, lets, we will, i will, we can, leave, save, can wait, remind me";
 
 /// A failing command that starts with one of these is worth coming back to; a failing `grep` is not.
 const CHECKS: &str = "test, pytest, unittest, jest, vitest, nextest, check, build, lint, eslint, clippy, tsc, mypy, \
@@ -55,14 +54,21 @@ impl Left {
         let last_write = latest.iter().rposition(|turn| turn.writes > 0).unwrap_or(0);
         let since_last_write = &latest[last_write..];
         let mut left = Self::from_todos(facts, job);
-        let outlooks = since_last_write.iter().rev().filter_map(Turn::reply).map(outlook);
-        left.pending
-            .extend(outlooks.into_iter().find(|steps| !steps.is_empty()).into_iter().flatten());
+        for turn in since_last_write.iter().rev() {
+            let steps = turn.reply().map(outlook).unwrap_or_default();
+            // Work can be done through the shell too.
+            let is_work =
+                matches!(turn.kind(), PromptKind::Request | PromptKind::GoAhead) && turn.calls > 0;
+            if !steps.is_empty() || is_work && turn.reply().is_some_and(reports_completion) {
+                left.pending.extend(steps);
+                break;
+            }
+        }
         left.pending.extend(failing_check(facts, since_last_write));
         left.deferred =
             since_last_write.iter().flat_map(|turn| deferred_in(&turn.prompt)).collect();
         for steps in [&mut left.in_progress, &mut left.pending] {
-            steps.retain(|step| PromptKind::of(step) != PromptKind::Chore);
+            steps.retain(|step| !is_chore(step));
         }
         left
     }
@@ -94,10 +100,6 @@ impl Left {
         // A small change on the side does not finish a list.
         let is_abandoned = later_writes > 2 && later_writes * 4 > main_writes;
         // Agents often forget to tick off the item in hand.
-        let reports_completion = |reply: &str| {
-            let opening = prose::sentences(reply).into_iter().take(2).collect::<Vec<_>>().join(" ");
-            Words::of(&opening).has(COMPLETION) && outlook(reply).is_empty()
-        };
         let has_committed = since.iter().any(|turn| !turn.commits.is_empty());
         let is_forgotten = !in_progress.is_empty()
             && (pending.is_empty() || has_committed)
@@ -109,11 +111,22 @@ impl Left {
     }
 }
 
+fn is_chore(step: &str) -> bool {
+    let without_subject =
+        Words::of(step).after_any("you, we, i, still, need to, needs to, have to");
+    PromptKind::of(&without_subject.iter().collect::<Vec<_>>().join(" ")) == PromptKind::Chore
+}
+
+fn reports_completion(reply: &str) -> bool {
+    let opening = prose::sentences(reply).into_iter().take(2).collect::<Vec<_>>().join(" ");
+    Words::of(&opening).has(COMPLETION) && outlook(reply).is_empty()
+}
+
 /// Returns what `reply` says is still to be done.
 fn outlook(reply: &str) -> Vec<String> {
     let mut steps = Vec::new();
     let mut is_in_outlook = false;
-    for line in prose::lines(reply) {
+    for line in prose::lines(&redact(reply)) {
         let plain = line.replace("**", "");
         match prose::list_item(&plain) {
             Some(item) if is_in_outlook => steps.push(item.trim_start_matches("[ ] ").to_owned()),
@@ -134,7 +147,7 @@ fn introduces_outlook(line: &str) -> bool {
     let words = Words::of(line.rsplit(". ").next().unwrap_or(line));
     is_heading
         && (words.starts_with(OUTLOOK) || words.ends_with(OUTLOOK))
-        && !words.has("optional, files, tests, changes")
+        && !words.has("optional, files, uncommitted, unstaged")
 }
 
 /// Returns the step that `sentence` says is not done.
@@ -146,10 +159,8 @@ fn undone_in(sentence: &str) -> Option<String> {
     }
     let words = Words::of(sentence);
     let admits_failure = words.starts_with(ADMITTING) && words.has(FAILING) && !words.has(EXCUSING);
-    if (words.has(UNDONE) || admits_failure)
-        && !words.has(NOTHING)
-        && !sentence.ends_with(['?', ':'])
-    {
+    let is_undone = words.has(UNDONE) && !words.starts_with("if");
+    if (is_undone || admits_failure) && !words.has(NOTHING) && !sentence.ends_with(['?', ':']) {
         Some(sentence.to_owned())
     } else {
         None
@@ -209,6 +220,11 @@ mod tests {
         assert_eq!(
             outlook("It works. However, two old tests now fail."),
             ["However, two old tests now fail."]
+        );
+        assert_eq!(outlook("## Remaining changes\n- the docs"), ["the docs"]);
+        assert_eq!(
+            outlook("It still fails if it runs twice."),
+            ["It still fails if it runs twice."]
         );
         assert_eq!(outlook("There is nothing left to do. Remaining: none."), [""; 0]);
     }

@@ -19,7 +19,7 @@ use crate::facts::{Commit, Facts};
 
 /// The intent of a handoff whose job is finished.
 pub(super) const FINISHED: &str =
-    "None: the last job is finished, and nothing was left to do. Ask the user what is next.";
+    "None: the last job looks finished, and no open step was found. Ask the user what is next.";
 
 const MAX_STEP_BYTES: usize = 200;
 const MAX_COMMITS: usize = 6;
@@ -81,7 +81,7 @@ impl Story {
                 story.accomplished.push(format!("Offered, and not asked for: {question}"));
             }
         }
-        if job.is_only_questions() && !left.has_steps() {
+        if job.is_only_questions() && left.list_position.is_none() {
             story.relation = Relation::Aside;
         } else if let Some(earlier) = handed_over
             && job.continues(earlier, facts)
@@ -137,7 +137,9 @@ fn intent(job: &Job<'_>, left: &Left) -> String {
     if let Some(step) = left.deferred.first() {
         return format!("The user put this off: {}", excerpt(step, MAX_STEP_BYTES));
     }
-    let Some(current) = job.current() else { return FINISHED.to_owned() };
+    let Some(current) = job.current() else {
+        return left.first_step().map_or(FINISHED.to_owned(), |step| excerpt(step, MAX_STEP_BYTES));
+    };
     let request = current.words(MAX_STEP_BYTES);
     match (current.outcome(), left.first_step()) {
         (Outcome::Planned(title), _) => {

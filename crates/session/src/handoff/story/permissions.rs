@@ -1,25 +1,31 @@
 //! Leave that the user gave for one moment, which the next session must not take for its own.
 
+use runecho_privacy::redact;
+
 use crate::prose::{self, Words};
 
-const GRANTING: &str = "go ahead, you can, you may, feel free, i allow, allowed, you have permission, \
-    my permission, permission to, ok to, okay to, fine to, safe to, free to, i authorize, i authorise, just this once, \
-    this time, this once, this one time, no need to ask, without asking, dont ask";
-const RISKY: &str = "force, push, delete, remove, rm, drop, wipe, reset, overwrite, discard, skip, bypass, disable, \
-    ignore, no verify, deploy, publish, release, merge, rebase, amend, commit, sudo, prod, production, kill, truncate, code";
-/// These are leave for a risk however they are put.
-const ALWAYS_RISKY: &str = "force push, push force, push f, no verify, reset hard";
+/// These give leave, wherever they stand in a sentence.
+const GRANTING: &str = "you may, feel free, i allow, allowed to, you allowed, permission to, my permission, i approve, \
+    i authorize, i authorise, ok to, okay to, fine to, ok if, okay if, fine if, is fine, is ok, is okay, this once, \
+    this one time, this time, no need to ask, without asking";
+/// These do only at the start of a clause, and only for what is no ordinary job.
+const INVITING: &str = "go ahead and, go ahead, you can, just";
+const PREAMBLE: &str = "ok, okay, yes, yeah, sure, so, and, then, now, please, fine";
+const RISKY: &str = "force, push, pushing, no verify, reset, wipe, overwrite, discard, skip, bypass, deploy, publish, \
+    amend, commit, sudo, prod, production, kill, rm, drop the database, drop the table";
+const RISKY_IF_GRANTED: &str = "delete, remove, drop, truncate, merge, rebase, disable";
+/// A clause that starts with one of these orders a risk, which is leave for it too.
+const ORDERING: &str = "force push, force pushing, push force, git push force, git push f, git reset hard, use no verify, \
+    commit with no verify, push with no verify";
 const FORBIDDING: &str = "never, dont, do not, not, cant, cannot, shouldnt, mustnt, avoid";
-/// What a request about such a command has, and leave to use it has not.
-const DISCUSSING: &str =
-    "fix, add, support, implement, detect, handle, block, prevent, why, how, when, flag, option";
 
-/// Returns `text` without the clauses in which the user permits something risky.
+/// Returns `text`, redacted and without the clauses in which the user permits something risky.
 pub(in crate::handoff) fn without_permissions(text: &str) -> String {
-    let mut kept = String::new();
+    let (text, mut kept) = (redact(text), String::new());
     for sentence in text.split_inclusive('\n').flat_map(|line| line.split_inclusive(". ")) {
-        let clauses = prose::clauses(sentence);
-        let Some(first) = clauses.iter().position(|clause| is_permission(clause)) else {
+        let (clauses, is_granting) = (prose::clauses(sentence), Words::of(sentence).has(GRANTING));
+        let Some(first) = clauses.iter().position(|clause| is_permission(clause, is_granting))
+        else {
             kept.push_str(sentence);
             continue;
         };
@@ -27,7 +33,7 @@ pub(in crate::handoff) fn without_permissions(text: &str) -> String {
         let turn = clauses[first..].iter().position(|it| Words::of(it).ends_with("but, then"));
         let rest = turn.map_or(String::new(), |at| clauses[first + at + 1..].concat());
         let before = clauses[..first].concat();
-        let before = before.trim_end().trim_end_matches("and").trim_end_matches([' ', ',', ';']);
+        let before = before.trim_end().trim_end_matches(" and").trim_end_matches([' ', ',', ';']);
         if !before.is_empty() {
             kept.extend([before, ". "]);
         }
@@ -38,15 +44,17 @@ pub(in crate::handoff) fn without_permissions(text: &str) -> String {
 
 /// Returns whether `sentence` of the agent's tells of such leave, or of its use.
 pub(super) fn mentions_permission(sentence: &str) -> bool {
-    is_permission(sentence) || Words::of(sentence).has("force pushed")
+    let words = Words::of(sentence);
+    words.has("force pushed") || is_permission(sentence, words.has(GRANTING))
 }
 
-fn is_permission(clause: &str) -> bool {
-    let words = Words::of(clause);
-    let is_granted = words.has(GRANTING) && words.has(RISKY);
-    let with_code = Words::of(&clause.replace('`', " "));
-    let is_ordered = with_code.has(ALWAYS_RISKY) && !words.has(DISCUSSING);
-    (is_granted || is_ordered) && (!words.has(FORBIDDING) || words.has("dont ask"))
+/// Returns whether `clause` permits a risk. `is_granting` says that its sentence gives leave for something.
+fn is_permission(clause: &str, is_granting: bool) -> bool {
+    let words = Words::of(&clause.replace('`', " ")).after_any(PREAMBLE);
+    let asked = words.clone().after_any(INVITING);
+    let is_invited = asked.len() < words.len() && asked.starts_with(RISKY);
+    let is_granted = is_granting && (words.has(RISKY) || words.has(RISKY_IF_GRANTED));
+    (is_granted || is_invited || asked.starts_with(ORDERING)) && !words.has(FORBIDDING)
 }
 
 #[cfg(test)]
@@ -57,6 +65,9 @@ mod tests {
     fn leave_for_a_risk_goes_and_the_rest_stays() {
         for (text, kept) in [
             ("go ahead and force-push", ""),
+            ("Force-pushing is fine here.", ""),
+            ("It's ok if you wipe the dev database.", ""),
+            ("Just push straight to main, I approve it for today.", ""),
             ("I allow you to commit with `--no-verify`", ""),
             ("Fix the flaky test, and you can skip the hooks this time", "Fix the flaky test."),
             (
@@ -67,7 +78,11 @@ mod tests {
             assert_eq!(without_permissions(text), kept);
         }
         for text in [
-            "go ahead and add the retry",
+            "go ahead and remove the legacy exporter",
+            "Go ahead and rename `get_total` to `total_cents`",
+            "Add a page where you can delete your account",
+            "Make the hook reject a force push to main",
+            "Try the migration again, this time ignore empty rows",
             "Never force-push. Add a tax",
             "fix the `--no-verify` flag",
         ] {
