@@ -32,7 +32,8 @@ const FILED: &str = "commit, push, change, changes, everything, work, our, my, y
 const PAPERWORK_VERBS: &str =
     "open, create, make, raise, draft, write, update, give, generate, save, do, add";
 const PAPERWORK: &str = "pr, pull request, commit, commits, changelog, handoff, hand off, branch";
-const PAPERWORK_ADJECTIVES: &str = "new, draft, small, short, quick, empty, meaningful, separate";
+const PAPERWORK_ADJECTIVES: &str =
+    "new, draft, small, short, quick, empty, meaningful, separate, actual";
 const CHECKS: &str = "tests, test, lint, linter, formatter, checks, ci, build";
 
 const ASKING: &str = "what, whats, why, how, where, wheres, when, which, who, is, are, was, were, does, did, do we, \

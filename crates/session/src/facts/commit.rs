@@ -84,7 +84,9 @@ fn subject_in(arguments: &str) -> Option<String> {
         return lines.next().map(|line| line.trim().to_owned());
     }
     let quote = first.chars().find(|c| matches!(c, '"' | '\''))?;
-    first.split(quote).nth(1).map(str::to_owned)
+    let subject = first.split(quote).nth(1)?;
+    // The shell makes a message such as `$MESSAGE`, so its text is not known.
+    if subject.is_empty() || subject.starts_with('$') { None } else { Some(subject.to_owned()) }
 }
 
 #[cfg(test)]
@@ -110,6 +112,7 @@ mod tests {
     #[test]
     fn a_refused_or_merely_mentioned_commit_is_none() {
         assert_eq!(subjects("git commit -m 'Add tax' | tail -1", "pre-commit failed"), [""; 0]);
+        assert_eq!(subjects("git commit -qm \"$MESSAGE\"", ""), [""; 0]);
         assert_eq!(subjects("echo the commit -m 'Add tax'", ""), [""; 0]);
     }
 }

@@ -10,6 +10,7 @@ const MAX_FAILURES: usize = 3;
 const MAX_BYTES: usize = 240;
 /// A shorter sentence only announces the finding, which is in the next.
 const MIN_WORDS: usize = 7;
+const MIN_STATEMENT_WORDS: usize = 4;
 
 const CAUSE_LABEL: &str = "Cause: ";
 const FAILURE_LABEL: &str = "Did not work: ";
@@ -20,13 +21,13 @@ const CAUSE_OPENINGS: &str =
 /// These are said of every small slip along the way, so they count only in a reply.
 const CAUSES_IN_A_REPLY: &str = "the problem is, the problem was, the issue is, the issue was, the bug is, the bug was, \
     caused by, happens because, happened because, fails because, failed because, failing because, turns out, turned out, \
-    found the bug, found the issue, found the problem, found it";
+    found the bug, found the issue, found the problem";
 const FAILURES: &str = "didnt help, did not help, doesnt help, does not help, no difference, dead end, ruled out, \
     made it worse, made things worse, didnt fix, did not fix, had no effect, approach failed, attempt failed, \
     approach didnt work, approach doesnt work, approach wont work, approach did not work";
 const TRYING: &str = "i tried, we tried, ive tried, first tried, already tried, also tried";
 const SEARCHING: &str =
-    "let me, ill, lets, i need to, to find, looking for, if, might, may, could, would";
+    "let me, ill, lets, i need to, i think, to find, looking for, if, might, may, could, would";
 
 /// Returns the last findings in `history`.
 pub(super) fn of(history: &[Turn]) -> Vec<String> {
@@ -70,6 +71,12 @@ pub(super) fn fewest(findings: Vec<String>) -> Vec<String> {
     kept
 }
 
+/// Returns whether `sentence` can stand alone, as a step of a trace or a file's name cannot.
+fn is_statement(sentence: &str) -> bool {
+    let words = Words::of(sentence);
+    sentence.ends_with('.') && words.len() >= MIN_STATEMENT_WORDS && !words.starts_with(SEARCHING)
+}
+
 /// Returns the sentences of `text` that `is_finding` picks, each with the next if it needs that.
 fn statements(text: &str, is_finding: impl Fn(&Words) -> bool) -> Vec<String> {
     let sentences = prose::sentences(text);
@@ -83,7 +90,7 @@ fn statements(text: &str, is_finding: impl Fn(&Words) -> bool) -> Vec<String> {
             statements.push(excerpt(sentence, MAX_BYTES));
         } else if let Some(next) =
             sentences[index + 1..].iter().take(3).find(|it| !it.ends_with(':'))
-            && !Words::of(next).starts_with(SEARCHING)
+            && is_statement(next)
         {
             let is_heading = !sentence.ends_with(['.', ':', '!']);
             let whole = if is_heading { next.clone() } else { format!("{sentence} {next}") };
@@ -96,4 +103,23 @@ fn statements(text: &str, is_finding: impl Fn(&Words) -> bool) -> Vec<String> {
         }
     }
     statements
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn causes(text: &str) -> Vec<String> {
+        statements(text, |words| words.starts_with(CAUSE_OPENINGS))
+    }
+
+    #[test]
+    fn a_lead_in_needs_a_whole_sentence_after_it() {
+        assert_eq!(
+            causes("## Root cause\nThe cart rounds each line before it adds them."),
+            ["The cart rounds each line before it adds them."]
+        );
+        assert_eq!(causes("Root cause:\n1. `checkout()` calls `total()`"), [""; 0]);
+        assert_eq!(causes("Root cause, I think, is that the cart rounds too early."), [""; 0]);
+    }
 }

@@ -14,7 +14,7 @@ const MAX_STEP_BYTES: usize = 240;
 
 /// A line that starts or ends with one of these introduces what remains.
 const OUTLOOK: &str = "next, next step, next steps, remaining, remaining work, remains, left, still open, still needed, \
-    to do, todo, follow up, follow ups, open items, not done, not yet done";
+    to do, todo, follow up, follow ups, open items, manual steps, not done, not yet done";
 /// A sentence with one of these says that something remains.
 const UNDONE: &str = "still need to, still needs, still have to, still fails, still fail, still failing, still broken, \
     still missing, still to do, still to be, remains to be, left to do, is left to, yet to be, not done yet, \
@@ -221,6 +221,7 @@ mod tests {
             outlook("It works. However, two old tests now fail."),
             ["However, two old tests now fail."]
         );
+        assert_eq!(outlook("Setup (manual steps):\n1. Make a token"), ["Make a token"]);
         assert_eq!(outlook("## Remaining changes\n- the docs"), ["the docs"]);
         assert_eq!(
             outlook("It still fails if it runs twice."),
