@@ -31,6 +31,8 @@ const IDIOMS: &str = "keep going, keep working, keep in mind, never mind, dont k
 /// A sentence that starts with one of these describes or asks, whatever its later clauses start with.
 const DESCRIBING: &str = "the, this, that, it, its, a, an, if, when, while, which, there, code, error, to, like, \
     consider, got, what, why, how, i think, i have, unused";
+/// A sentence with one of these imagines a case, so that its later clauses are no rules.
+const SUPPOSING: &str = "wondering, i wonder, what if, if i, if we, suppose, imagine";
 /// A longer sentence is a request or a thought, in which a rule would not stand out.
 const MAX_RULE_WORDS: usize = 32;
 const CORRECTION_LABEL: &str = "A correction at the time: ";
@@ -109,6 +111,7 @@ fn is_rule(sentence: &str, is_typed: bool) -> bool {
     is_typed
         && whole.len() <= MAX_RULE_WORDS
         && !whole.starts_with(DESCRIBING)
+        && !whole.has(SUPPOSING)
         && clauses.any(states_rule)
 }
 
@@ -134,4 +137,15 @@ fn is_overtaken(sentence: &str, later: &[Turn]) -> bool {
         || words.ends_with(HOLDING_BACK)
         || words.has("anything just, anything but");
     is_pause && later.iter().any(|turn| turn.writes > 0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_imagined_case_states_no_rule() {
+        assert!(is_rule("Fix the cart, don't touch the tax table.", true));
+        assert!(!is_rule("Also wondering: if I fill the cart, don't pay and log out.", true));
+    }
 }
