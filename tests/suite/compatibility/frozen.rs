@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use jiff::Timestamp;
 use runecho_workspace::digest;
 use serde_json::Value;
 
@@ -81,15 +82,18 @@ impl Frozen {
         let (old, new) = (str::from_utf8(&self.0[HOME]).unwrap(), sandbox.home.to_str().unwrap());
         let moves: Vec<_> = self.keys(old).into_iter().zip(self.keys(new)).collect();
         let moved = |text: &str| moves.iter().fold(text.to_owned(), |it, (a, b)| it.replace(a, b));
+        // All permits move by the same time, so that they keep their order.
+        let permits = self.0.iter().filter(|(name, _)| is_permit(name));
+        let last_asked = permits.map(|(_, permit)| requested_at(permit)).max().unwrap();
+        let age = runecho_workspace::now().duration_since(last_asked);
         let mut paths = Vec::new();
         for (name, bytes) in self.0.iter().filter(|(name, _)| *name != HOME) {
             let mut text = str::from_utf8(bytes).ok().map(moved);
             let mut name = moved(name);
             if is_permit(&name) {
-                let asked = serde_json::from_slice::<Value>(bytes).unwrap()["requested_at"].take();
-                let field = |time: &str| format!("\"requested_at\":\"{time}\"");
-                let now = field(&runecho_workspace::now().to_string());
-                text = text.map(|it| it.replace(&field(asked.as_str().unwrap()), &now));
+                let asked = requested_at(bytes);
+                let field = |time: Timestamp| format!("\"requested_at\":\"{time}\"");
+                text = text.map(|it| it.replace(&field(asked), &field(asked + age)));
             } else if name.starts_with("user-state/spending/2") {
                 name = format!("user-state/spending/{}.json", today(sandbox));
             }
@@ -123,6 +127,11 @@ impl Frozen {
         }
         keys
     }
+}
+
+fn requested_at(permit: &[u8]) -> Timestamp {
+    let permit: Value = serde_json::from_slice(permit).unwrap();
+    permit["requested_at"].as_str().unwrap().parse().unwrap()
 }
 
 fn is_permit(name: &str) -> bool {
