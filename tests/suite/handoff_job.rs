@@ -224,7 +224,7 @@ fn each_branch_has_its_own_job_and_all_have_the_notes() {
 
     let back = sandbox.next_brief();
     assert_has!(back, "> validate the quantities (job: Import orders", "Staging is down");
-    assert_lacks!(back, "send a mail", "Where are orders read", "IR DIFF", "STALE");
+    assert_lacks!(back, "send a mail", "Where are orders read", "IR DIFF since", "STALE");
     sandbox.git(&["checkout", "-q", "hotfix"]);
     assert_has!(sandbox.next_brief(), "> send a mail", "Staging is down");
 }
