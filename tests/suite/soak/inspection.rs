@@ -20,7 +20,7 @@ const LIMITS: [(&str, u64); 4] = [
 
 /// Each is a record of something that was done, or has a limit that is checked below.
 const GROWING: &str = "jobs records decisions faults.jsonl handoff.md handoffs history.db progress.jsonl \
-                       results.jsonl task-cores tasks.json verify-output projects sessions";
+                       results.jsonl task-cores tasks.json verify-output projects sessions permits";
 
 /// A soak is too short to fill these logs, so they are nearly filled with blank lines, and given old ones.
 pub(super) fn fill_logs(sandbox: &Sandbox) {
@@ -121,6 +121,12 @@ pub(super) fn growth_is_bounded(sandbox: &Sandbox) {
         let size = sizes.get(folder).copied().unwrap_or(0);
         assert!(size <= sessions * bytes_each, "{sessions} sessions: {sizes:?}");
     }
+    // Each refusal leaves one small request for approval, until that expires.
+    let audit_logs = ["safety-audit.jsonl", "safety-audit.jsonl.1"]
+        .map(|name| sandbox.read(sandbox.user_state().join(name)));
+    let refusals = audit_logs.concat().lines().filter(|line| !line.is_empty()).count() as u64;
+    let size = sizes.get("permits").copied().unwrap_or(0);
+    assert!(size <= refusals << 10, "{refusals} refusals: {sizes:?}");
 }
 
 fn all_files(sandbox: &Sandbox) -> Vec<PathBuf> {
