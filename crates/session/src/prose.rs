@@ -24,6 +24,11 @@ impl Words {
         self.0.len()
     }
 
+    /// Returns the words with a space between each two.
+    pub(crate) fn joined(&self) -> String {
+        self.0.join(" ")
+    }
+
     pub(crate) fn iter(&self) -> impl Iterator<Item = &str> {
         self.0.iter().map(String::as_str)
     }

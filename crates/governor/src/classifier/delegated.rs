@@ -85,17 +85,20 @@ fn names(clauses: &[Clause], starts: &[&str]) -> bool {
 
 /// Returns the words of `clause`, without those that say what is not to be done.
 fn wanted_words(clause: &Clause) -> impl Iterator<Item = &String> {
+    wanted_stretches(clause).flatten()
+}
+
+/// Returns the words of each stretch of `clause` that is not refused.
+fn wanted_stretches(clause: &Clause) -> impl Iterator<Item = &[String]> {
     let stretches = stretches_of(&clause.words).into_iter();
-    stretches.filter(|stretch| !stretch.is_refused).flat_map(|stretch| stretch.words)
+    stretches.filter(|stretch| !stretch.is_refused).map(|stretch| stretch.words)
 }
 
 /// Returns whether `clause` has one of `verbs` where an order would, and does not refuse it.
 fn orders(clause: &Clause, verbs: &[&str]) -> bool {
-    let wanted = stretches_of(&clause.words).into_iter().filter(|stretch| !stretch.is_refused);
-    wanted.into_iter().any(|stretch| {
-        let leads =
-            |at: usize| at == 0 || ["and", "then", "please"].contains(&&*stretch.words[at - 1]);
-        (0..stretch.words.len()).any(|at| leads(at) && verbs.contains(&&*stretch.words[at]))
+    wanted_stretches(clause).any(|words| {
+        let leads = |at: usize| at == 0 || ["and", "then", "please"].contains(&&*words[at - 1]);
+        (0..words.len()).any(|at| leads(at) && verbs.contains(&&*words[at]))
     })
 }
 

@@ -333,7 +333,7 @@ pub(super) fn goes_on(question: &str) -> bool {
 fn is_open_question(sentence: &str) -> bool {
     let offered = Words::of(sentence).after_any(OFFERS);
     !offered.starts_with("anything, is there anything, what next, whats next, what would you like")
-        && PromptKind::of(&offered.iter().collect::<Vec<_>>().join(" ")) != PromptKind::Chore
+        && PromptKind::of(&offered.joined()) != PromptKind::Chore
 }
 
 /// Returns the start of what `reply` states, without its headings and questions.

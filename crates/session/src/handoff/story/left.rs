@@ -114,7 +114,7 @@ impl Left {
 fn is_chore(step: &str) -> bool {
     let without_subject =
         Words::of(step).after_any("you, we, i, still, need to, needs to, have to");
-    PromptKind::of(&without_subject.iter().collect::<Vec<_>>().join(" ")) == PromptKind::Chore
+    PromptKind::of(&without_subject.joined()) == PromptKind::Chore
 }
 
 fn reports_completion(reply: &str) -> bool {
