@@ -336,6 +336,8 @@ fn the_scope_lock_outlasts_a_stash_until_it_is_released() {
         let sandbox = Sandbox::shop();
         sandbox.write(".ai/scope-lock.json", r#"{"allowed_paths": ["src/"]}"#);
         sandbox.prompt("a", "Go");
+        // Git fails to stash a worker's temporary file that is gone a moment later.
+        sandbox.wait_for_job("");
         command(&sandbox, &format!("git stash {flag}"));
         sandbox.git(&["stash", flag]);
         assert_has!(write(&sandbox, "docs/a.md"), "deny");
