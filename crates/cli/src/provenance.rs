@@ -126,12 +126,16 @@ fn run(workspace: &Workspace, command: Command, json: bool) -> Result<()> {
             match runecho_provenance::loop_runs(project)?.iter().rfind(|run| run.id == id) {
                 Some(run) if json => say_json(run),
                 Some(run) => say(if markdown { run.markdown() } else { run.to_string() }),
-                None => show(&runecho_provenance::export(project, &id)?, json, markdown),
+                None => show(
+                    &runecho_provenance::export(&terminal::open_sessions(workspace)?, &id)?,
+                    json,
+                    markdown,
+                ),
             }
         }
         Command::Runs { .. } => list_runs(&runecho_provenance::loop_runs(project)?, json),
         Command::List { csv, .. } => {
-            let summaries = runecho_provenance::list(project)?;
+            let summaries = runecho_provenance::list(&terminal::open_sessions(workspace)?)?;
             if csv { say(runecho_provenance::csv(&summaries)) } else { list(&summaries, json) }
         }
         Command::Serve { port, .. } => serve(workspace, port, json),
@@ -189,7 +193,7 @@ fn list_runs(runs: &[LoopRun], json: bool) -> Result<()> {
     let row = |run: &LoopRun| {
         [
             run.id.clone(),
-            run.started_at.clone(),
+            run.started_at.parse().map_or(run.started_at.clone(), terminal::local_time),
             run.outcome(),
             format!("{}/{}", run.iterations, run.budget),
             run.closed.len().to_string(),
@@ -240,7 +244,7 @@ fn report(workspace: &Workspace, file: &Path, contents: Contents, json: bool) ->
 
 fn send(workspace: &Workspace, endpoint: Option<&str>, all: bool, json: bool) -> Result<()> {
     terminal::warn_of_settings(workspace);
-    let (project, settings) = (workspace.project(), &workspace.settings().otlp);
+    let settings = &workspace.settings().otlp;
     let configured = || {
         let endpoint = settings.endpoint.as_deref().context(
             "no collector is known; give `--endpoint URL` or set `otlp.endpoint`, which in a \
@@ -249,7 +253,7 @@ fn send(workspace: &Workspace, endpoint: Option<&str>, all: bool, json: bool) ->
         Collector::configured(workspace, endpoint)
     };
     let collector = endpoint.map_or_else(configured, |it| Collector::named(workspace, it))?;
-    let sent = runecho_provenance::telemetry::send(project, settings, &collector, all)?;
+    let sent = runecho_provenance::telemetry::send(workspace, &collector, all)?;
     let (name, address) = (&sent.project, collector.address());
     match sent.points {
         _ if json => say_json(&sent),

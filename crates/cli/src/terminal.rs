@@ -1,14 +1,20 @@
 //! Output and exit codes. Data goes to stdout and the rest to stderr; colour vanishes in a pipe.
 
+use std::cell::OnceCell;
 use std::fmt::Display;
 use std::io::{self, Write};
 use std::path::Path;
 use std::process::ExitCode;
+use std::time::{Duration, Instant};
 
 use anstyle::{AnsiColor, Style};
 use anyhow::{Error, Result, ensure};
 use comfy_table::{Table, presets};
+use indicatif::{DecimalBytes, ProgressBar, ProgressStyle};
+use jiff::Timestamp;
 use runecho_privacy::printable;
+use runecho_provenance::ProjectSessions;
+use runecho_session::spend::{SpendLedger, UpdateProgress};
 use runecho_task::Listener;
 use runecho_workspace::{Environment, Workspace};
 use serde::Serialize;
@@ -16,6 +22,9 @@ use serde::Serialize;
 pub(crate) const GOOD: Style = AnsiColor::Green.on_default();
 pub(crate) const NOTABLE: Style = AnsiColor::Yellow.on_default();
 pub(crate) const BAD: Style = AnsiColor::Red.on_default().bold();
+
+/// How long a command may work before it shows its progress.
+const QUIET_TIME: Duration = Duration::from_millis(500);
 
 /// Runs a command, and turns its error into a message and exit code 1.
 pub(crate) fn run(command: impl FnOnce(&Environment) -> Result<ExitCode>) -> ExitCode {
@@ -106,4 +115,46 @@ pub(crate) fn open_workspace(env: &Environment, root: Option<&Path>) -> Result<W
 
 pub(crate) fn warn_of_settings(workspace: &Workspace) {
     runecho_guard::all_settings_problems(workspace).iter().for_each(warn);
+}
+
+/// Opens the spend ledger, and shows how far it has come if reading the transcripts takes a while.
+pub(crate) fn open_ledger(workspace: &Workspace) -> Result<SpendLedger<'_>> {
+    let style = ProgressStyle::with_template(
+        "Reading transcripts {bar:30} {decimal_bytes} of {decimal_total_bytes}",
+    )?;
+    let (started_at, bar) = (Instant::now(), OnceCell::new());
+    let ledger = SpendLedger::open_with_progress(
+        workspace,
+        &|UpdateProgress { read_bytes, total_bytes }| {
+            if started_at.elapsed() > QUIET_TIME {
+                let start = || {
+                    let bar = ProgressBar::new(total_bytes).with_style(style.clone());
+                    if bar.is_hidden() {
+                        note(format_args!(
+                            "Reading {} of transcripts. The next run reads only what is new.",
+                            DecimalBytes(total_bytes)
+                        ));
+                    }
+                    bar
+                };
+                bar.get_or_init(start).set_position(read_bytes);
+            }
+        },
+    );
+    if let Some(bar) = bar.get() {
+        bar.finish_and_clear();
+    }
+    ledger
+}
+
+/// Opens the project's sessions, with a warning for whatever keeps their figures from being whole.
+pub(crate) fn open_sessions(workspace: &Workspace) -> Result<ProjectSessions<'_>> {
+    let ledger = open_ledger(workspace)?;
+    ledger.caveats().iter().for_each(warn);
+    ProjectSessions::with_ledger(ledger)
+}
+
+/// Returns `time` to the minute, on the user's clock.
+pub(crate) fn local_time(time: Timestamp) -> String {
+    runecho_workspace::local_zone().to_datetime(time).strftime("%Y-%m-%d %H:%M").to_string()
 }

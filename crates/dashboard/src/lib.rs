@@ -8,6 +8,7 @@ mod frame;
 mod pages;
 mod private;
 mod server;
+mod spending;
 mod view;
 mod widgets;
 

@@ -23,7 +23,7 @@ impl View<'_> {
     /// Whether it had to do with a private task, by its record or, until it has one, by its bindings.
     pub(crate) fn is_private_session(&self, id: &str) -> bool {
         let Some(private) = self.private_tasks() else { return true };
-        let Ok(sessions) = self.sessions() else {
+        let Ok(sessions) = self.listed_sessions() else {
             return !private.is_empty() || self.has_domains();
         };
         for record in sessions.iter().filter(|it| it.session_id == id) {

@@ -11,6 +11,7 @@ use axum::Router;
 use axum::extract::{Request, State};
 use axum::http::{Method, StatusCode, header};
 use axum::response::{Html, IntoResponse, Redirect, Response};
+use runecho_provenance::ProjectSessions;
 use runecho_workspace::Workspace;
 use sha2::{Digest, Sha256};
 
@@ -49,7 +50,8 @@ impl Server {
         let router = Router::new().fallback(answer).with_state(Arc::clone(&site));
         // Indexing a long past takes seconds, which the first search need not wait for.
         std::thread::spawn(move || {
-            runecho_provenance::search::search(&site.workspace, runecho_decision::SEARCHABLE, "", 0)
+            let sessions = ProjectSessions::open(&site.workspace)?;
+            runecho_provenance::search::search(&sessions, runecho_decision::SEARCHABLE, "", 0)
         });
         tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
             Ok(axum::serve(tokio::net::TcpListener::from_std(self.listener)?, router).await?)

@@ -7,7 +7,7 @@ use anyhow::{Result, anyhow};
 use jiff::civil::Date;
 use jiff::{Timestamp, ToSpan, ZonedDateTime};
 use maud::{Markup, Render, html};
-use runecho_provenance::Progress;
+use runecho_provenance::{Progress, ProjectSessions};
 use runecho_task::Ledger;
 use runecho_workspace::Workspace;
 use runecho_workspace::config::Settings;
@@ -22,7 +22,8 @@ pub(crate) struct View<'a> {
     pub(crate) now: ZonedDateTime,
     contents: Contents,
     query: BTreeMap<String, String>,
-    sessions: OnceCell<Result<Vec<Progress>>>,
+    sessions: OnceCell<Result<ProjectSessions<'a>>>,
+    listed_sessions: OnceCell<Result<Vec<Progress>>>,
     ledger: OnceCell<Result<Ledger>>,
     pub(crate) private_tasks: OnceCell<Option<HashSet<String>>>,
 }
@@ -30,7 +31,7 @@ pub(crate) struct View<'a> {
 impl<'a> View<'a> {
     pub(crate) fn of_request(workspace: &'a Workspace, path: &'a str, query: &str) -> Self {
         let query = form_urlencoded::parse(query.as_bytes()).into_owned().collect();
-        let (sessions, ledger, private_tasks) = Default::default();
+        let (sessions, listed_sessions, ledger, private_tasks) = Default::default();
         Self {
             workspace,
             path,
@@ -38,6 +39,7 @@ impl<'a> View<'a> {
             contents: Contents::Everything,
             query,
             sessions,
+            listed_sessions,
             ledger,
             private_tasks,
         }
@@ -79,9 +81,14 @@ impl<'a> View<'a> {
         html! { @if let Some(url) = self.url_of(path, id) { a href=(url) { (label) } } @else { (label) } }
     }
 
-    /// Returns the project's sessions, oldest first.
-    pub(crate) fn sessions(&self) -> Result<&[Progress]> {
-        shared(&self.sessions, || Progress::all(self.workspace.project())).map(Vec::as_slice)
+    /// Returns the project's sessions, with the spend ledger behind them.
+    pub(crate) fn sessions(&self) -> Result<&ProjectSessions<'a>> {
+        shared(&self.sessions, || ProjectSessions::open(self.workspace))
+    }
+
+    /// Returns the project's sessions, oldest first and without the ledger's figures.
+    pub(crate) fn listed_sessions(&self) -> Result<&[Progress]> {
+        shared(&self.listed_sessions, || self.sessions()?.listed()).map(Vec::as_slice)
     }
 
     pub(crate) fn settings(&self) -> &Settings {

@@ -1,6 +1,7 @@
 //! The parts that pages are made of.
 
 use anyhow::Result;
+use jiff::civil::Date;
 use maud::{Markup, Render, html};
 use runecho_session::dollars;
 use runecho_task::{Numbering, Status, Task};
@@ -186,6 +187,15 @@ pub(crate) fn table<const N: usize>(
             }
         }
     }
+}
+
+/// Puts a long table in a box of its own, which the keyboard can scroll.
+pub(crate) fn scrolling(description: &str, table: &Markup) -> Markup {
+    html! { div.figures tabindex="0" role="group" aria-label=(description) { (table) } }
+}
+
+pub(crate) fn date(day: Date) -> Markup {
+    html! { time datetime=(day) { (day) } }
 }
 
 /// Labels and their values. One with nothing to say is left out.

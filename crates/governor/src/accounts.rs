@@ -1,21 +1,23 @@
 //! The accounts of what a session, a day and a task have cost.
 //!
-//! Each is a small file in the per-user state, so a check reads no log and no other session. A
-//! session's account also says how much it has added to each of the others. So a damaged account is
-//! rebuilt from the sessions' accounts and, where those are damaged too, from the transcripts.
+//! A hook has no time to open the spend ledger, so each of these sums is kept in a small file. Between
+//! two updates of the ledger, a session's hooks add its new requests. A session's account says what it
+//! has booked to each of the others, so no request is added twice, whoever sees it first.
 
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
-use jiff::Timestamp;
-use runecho_session::meter::Meter;
-use runecho_session::{Cost, locate_transcript};
+use runecho_session::Cost;
+use runecho_session::spend::{LedgerSession, SpendLedger};
 use runecho_task::{Bindings, Numbering};
-use runecho_workspace::Lock;
 use runecho_workspace::state::{ProjectFile, SessionFile, StateFile, UserFile};
+use runecho_workspace::{Lock, Workspace};
 use serde::{Deserialize, Serialize};
 
 use crate::{Budget, Scope};
+
+/// What adding up the same prices in another order can change.
+const ROUNDING_USD: f64 = 1e-9;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[expect(clippy::struct_field_names, reason = "every amount names its unit")]
@@ -24,90 +26,114 @@ pub(crate) struct Account {
     /// What the user has added to the cap.
     #[serde(default)]
     pub(crate) raised_usd: f64,
-    /// The part of a session's cost that counts for no day or task.
-    #[serde(default)]
-    inherited_usd: f64,
     /// What a session has added to each day's and task's account, by the name of its file.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     booked_usd: BTreeMap<String, f64>,
 }
 
-impl Account {
-    fn own_usd(&self) -> f64 {
-        (self.spent_usd - self.inherited_usd).max(0.0)
-    }
+/// What one session has cost, in all and towards each wider scope.
+struct SessionFigures {
+    spent_usd: f64,
+    shares: Vec<(Scope, f64)>,
+    /// Whether nothing can be missing from them, so that they may lower an account too.
+    are_complete: bool,
+}
 
-    fn with_cost(self, cost: &Cost) -> Self {
-        Self {
-            spent_usd: self.spent_usd.max(cost.total_cost_usd),
-            inherited_usd: self.inherited_usd.max(cost.inherited_usd),
-            ..self
+/// Brings the accounts in line with `ledger`: those of today's sessions, and that of its workspace's session.
+///
+/// This adds what no hook has seen, such as a session from before the install, or the last requests of a killed one.
+pub fn update_accounts(ledger: &SpendLedger<'_>) -> Result<()> {
+    let mut sessions = ledger.sessions_since(runecho_workspace::today().1)?;
+    if let Some(own) = ledger.workspace().session() {
+        sessions.extend(ledger.session(own)?);
+    }
+    for session in sessions.iter().filter(|it| it.id.is_some()) {
+        let (workspace, figures) =
+            (ledger.workspace_of(session), SessionFigures::in_ledger(ledger, session)?);
+        let budget = Budget::of(&workspace);
+        let _lock = budget.lock()?;
+        if budget.book(&figures).is_err() {
+            budget.rebuild_damaged(figures.shares.iter().map(|(scope, _)| scope))?;
+            budget.book(&figures)?;
         }
+    }
+    Ok(())
+}
+
+/// Takes what is new in any transcript into the ledger, and from there into the accounts.
+pub fn update_spending(workspace: &Workspace) -> Result<()> {
+    let ledger = SpendLedger::open(workspace)?;
+    update_accounts(&ledger)?;
+    ledger.into_result()
+}
+
+impl SessionFigures {
+    fn in_ledger(ledger: &SpendLedger<'_>, session: &LedgerSession) -> Result<Self> {
+        let (today, midnight) = runecho_workspace::today();
+        let (mut spent_usd, mut today_usd) = (0.0, 0.0);
+        let turns = ledger.bindings(session).turns_at_work();
+        let mut tasks: BTreeMap<_, _> = turns.into_iter().map(|it| (it.task_id, 0.0)).collect();
+        for priced in ledger.requests(session)? {
+            let usd = priced.capped_usd();
+            spent_usd += usd;
+            if priced.request.at >= midnight {
+                today_usd += usd;
+            }
+            if let Some(id) = priced.task_id {
+                *tasks.entry(id).or_default() += usd;
+            }
+        }
+        let mut shares = vec![(Scope::Day(today), today_usd)];
+        shares.extend(tasks.into_iter().map(|(id, usd)| (Scope::Task(id), usd)));
+        // Hooks may have read more of a transcript that has been deleted since.
+        let are_complete = session.transcript.as_ref().is_some_and(|path| path.is_file());
+        Ok(Self { spent_usd, shares, are_complete })
     }
 }
 
 impl Budget<'_> {
-    /// Notes what the session has cost so far. What is new goes to the day and the task too.
+    /// Notes what the session has cost so far, for itself, for today and for its task.
     ///
     /// It fails if an account is damaged, and has then changed nothing.
     pub fn charge(&self, cost: &Cost) -> Result<()> {
-        if let Some(stored) = self.stored(&Scope::Session)?
-            && stored.clone().with_cost(cost) == stored
+        if self
+            .stored(&Scope::Session)?
+            .is_some_and(|it| cost.total_cost_usd <= it.spent_usd + ROUNDING_USD)
         {
             return Ok(());
         }
         let _lock = self.lock()?;
-        let before = self.account(&Scope::Session)?;
-        let mut session = before.clone().with_cost(cost);
-        let new_usd = session.own_usd() - before.own_usd();
-        let mut wider_accounts = Vec::new();
-        if new_usd > 0.0 {
-            for scope in self.wider_scopes()? {
-                let mut account = self.wider_account(&scope, &before)?;
-                if account == Account::default() {
-                    account.spent_usd = self.booked_by_all(&scope)?;
+        let session = self.account(&Scope::Session)?;
+        let mut shares = Vec::new();
+        for scope in self.wider_scopes()? {
+            let usd = match scope {
+                Scope::Task(_) => {
+                    cost.total_cost_usd - self.booked_to_other_tasks(&scope, &session)
                 }
-                account.spent_usd += new_usd;
-                *session.booked_usd.entry(self.name(&scope)).or_default() += new_usd;
-                wider_accounts.push((scope, account));
-            }
+                _ => cost.today_usd,
+            };
+            shares.push((scope, usd));
         }
-        self.save(&Scope::Session, &session)?;
-        wider_accounts.into_iter().try_for_each(|(scope, account)| self.save(&scope, &account))
+        self.book(&SessionFigures { spent_usd: cost.total_cost_usd, shares, are_complete: false })
     }
 
     /// Rebuilds those of the session's, the day's and the task's accounts that are damaged.
     ///
     /// What the user had added to a damaged account's cap is lost.
     pub fn repair(&self) -> Result<()> {
-        let _lock = self.lock()?;
-        let intact = self.account(&Scope::Session).ok();
-        let mut booked_usd = BTreeMap::new();
-        for scope in self.wider_scopes()? {
-            if intact.as_ref().is_some_and(|session| self.wider_account(&scope, session).is_ok()) {
-                continue;
-            }
-            let mut total_usd = 0.0;
-            for session in &self.workspace.state().sessions_with(SessionFile::Account)? {
-                let share_usd = Budget { session, ..*self }.share_of(&scope)?;
-                total_usd += share_usd;
-                if session == self.session {
-                    booked_usd.insert(self.name(&scope), share_usd);
-                }
-            }
-            let mut account = self.stored(&scope).ok().flatten().unwrap_or_default();
-            account.spent_usd = account.spent_usd.max(total_usd);
-            self.save(&scope, &account)?;
-        }
-        if intact.is_some() {
-            return Ok(());
-        }
-        let cost = self.cost_since(Timestamp::MIN)?.unwrap_or_default();
-        self.save(&Scope::Session, &Account { booked_usd, ..Account::default() }.with_cost(&cost))
+        let lock = self.lock()?;
+        self.rebuild_damaged(&self.wider_scopes()?)?;
+        drop(lock);
+        update_accounts(&SpendLedger::open(self.workspace)?)
     }
 
     /// Whether the hooks have seen the session.
     pub fn is_known(&self) -> bool {
+        self.workspace.state().session_file(self.session, SessionFile::Progress).exists()
+    }
+
+    /// Whether the session's cost has been booked before.
+    pub(crate) fn has_account(&self) -> bool {
         self.file(&Scope::Session).exists()
     }
 
@@ -139,6 +165,56 @@ impl Budget<'_> {
         Ok(scopes)
     }
 
+    /// Makes `figures` the session's, and changes each wider account by the difference. The caller holds the lock.
+    fn book(&self, figures: &SessionFigures) -> Result<()> {
+        let change = |booked_usd: f64, usd: f64| {
+            let change = usd - booked_usd;
+            let is_due = change > ROUNDING_USD || figures.are_complete && change < -ROUNDING_USD;
+            if is_due { Some(change) } else { None }
+        };
+        let stored = self.stored(&Scope::Session)?;
+        let mut session = stored.clone().unwrap_or_default();
+        if change(session.spent_usd, figures.spent_usd).is_some() {
+            session.spent_usd = figures.spent_usd;
+        }
+        let mut wider_accounts = Vec::new();
+        for (scope, usd) in &figures.shares {
+            let name = self.name(scope);
+            let Some(change) = change(session.booked_usd.get(&name).copied().unwrap_or(0.0), *usd)
+            else {
+                continue;
+            };
+            let mut account = self.wider_account(scope, &session)?;
+            if account == Account::default() {
+                account.spent_usd = self.booked_by_all(scope)?;
+            }
+            account.spent_usd = (account.spent_usd + change).max(0.0);
+            session.booked_usd.insert(name, *usd);
+            wider_accounts.push((scope, account));
+        }
+        if stored.as_ref() != Some(&session) {
+            self.save(&Scope::Session, &session)?;
+        }
+        wider_accounts.into_iter().try_for_each(|(scope, account)| self.save(scope, &account))
+    }
+
+    /// Empties the session's account if it is damaged, and adds up those of `scopes` again that it leaves in doubt.
+    ///
+    /// What a damaged session's account had booked is then missing from them, until the ledger books it again.
+    fn rebuild_damaged<'s>(&self, scopes: impl IntoIterator<Item = &'s Scope>) -> Result<()> {
+        let intact = self.account(&Scope::Session).ok();
+        if intact.is_none() {
+            self.save(&Scope::Session, &Account::default())?;
+        }
+        for scope in scopes {
+            if intact.as_ref().is_none_or(|session| self.wider_account(scope, session).is_err()) {
+                let account = self.stored(scope).ok().flatten().unwrap_or_default();
+                self.save(scope, &Account { spent_usd: self.booked_by_all(scope)?, ..account })?;
+            }
+        }
+        Ok(())
+    }
+
     fn wider_account(&self, scope: &Scope, session: &Account) -> Result<Account> {
         let (file, stored) = (self.file(scope), self.stored(scope)?);
         ensure!(
@@ -161,36 +237,11 @@ impl Budget<'_> {
         Ok(total_usd)
     }
 
-    /// What this session has spent on a day or a task. In doubt it is too much, never too little.
-    fn share_of(&self, scope: &Scope) -> Result<f64> {
-        let account = self.stored(&Scope::Session).ok().flatten();
-        if let Some(account) = account.as_ref().filter(|it| !it.booked_usd.is_empty()) {
-            return Ok(account.booked_usd.get(&self.name(scope)).copied().unwrap_or(0.0));
-        }
-        let (has_share, since) = if let Scope::Task(id) = scope {
-            let turns =
-                Bindings::read(self.workspace.state(), self.workspace.project(), self.session)?
-                    .turns_at_work();
-            (turns.iter().any(|turn| turn.task_id == *id), Timestamp::MIN)
-        } else {
-            let midnight = runecho_workspace::today().1;
-            (self.file(&Scope::Session).modified().is_none_or(|at| at >= midnight), midnight)
-        };
-        if !has_share {
-            return Ok(0.0);
-        }
-        let by_transcript = self.cost_since(since)?.map(|cost| Account::default().with_cost(&cost));
-        let known = [account, by_transcript].into_iter().flatten().map(|it| it.own_usd());
-        Ok(known.reduce(f64::min).unwrap_or(0.0))
-    }
-
-    /// Reads the session's cost from its transcript, with what came before `since` counted as
-    /// inherited. The cost is absent if the session has no transcript.
-    fn cost_since(&self, since: Timestamp) -> Result<Option<Cost>> {
-        let env = self.workspace.env();
-        let Some(path) = locate_transcript(env, self.session) else { return Ok(None) };
-        let Some(transcript) = env.transcript_at(&path) else { return Ok(None) };
-        Ok(Some(Meter::read_since(transcript, since)?.cost(self.workspace.prices())))
+    /// Returns what `session` has booked to tasks other than `task`.
+    fn booked_to_other_tasks(&self, task: &Scope, session: &Account) -> f64 {
+        let own_name = self.name(task);
+        let is_other_task = |name: &String| *name != own_name && ProjectFile::is_task_account(name);
+        session.booked_usd.iter().filter(|(name, _)| is_other_task(name)).map(|(_, usd)| usd).sum()
     }
 
     fn stored(&self, scope: &Scope) -> Result<Option<Account>> {

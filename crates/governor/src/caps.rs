@@ -1,14 +1,18 @@
 //! Hard caps: what a session, a day and a task have cost, against what they may.
 
 use std::fmt;
+use std::time::Duration;
 
 use anyhow::{Error, Result};
 use runecho_session::{Cost, dollars};
 use runecho_task::{Ledger, Task};
+use runecho_workspace::state::Job;
 use runecho_workspace::{SessionId, Workspace};
 use serde::Serialize;
 
 use crate::accounts::Account;
+
+const LEDGER_PATIENCE: Duration = Duration::from_secs(1);
 
 /// The caps as they apply to one session.
 #[derive(Clone, Copy)]
@@ -45,6 +49,11 @@ impl<'a> Budget<'a> {
     /// It fails if a cap is set and cannot be decided, and the caller must then hold. Trouble that
     /// leaves no cap in doubt goes to `on_trouble`.
     pub fn check(&self, cost: &Cost, on_trouble: impl FnOnce(Error)) -> Result<Option<Allowance>> {
+        let settings = &self.workspace.settings().budget;
+        let needs_accounts = settings.daily_cap_usd.or(settings.task_cap_usd).is_some();
+        if needs_accounts && !self.has_account() {
+            self.wait_for_ledger();
+        }
         let charge_and_check = || self.charge(cost).and_then(|()| self.exhausted());
         let checked =
             charge_and_check().or_else(|_| self.repair().and_then(|()| charge_and_check()));
@@ -54,13 +63,6 @@ impl<'a> Budget<'a> {
         let account = self.account(&Scope::Session).unwrap_or_default();
         let mut own = self.allowance(Scope::Session, &account);
         own.spent_usd = own.spent_usd.max(cost.total_cost_usd);
-        let needs_accounts = self
-            .workspace
-            .settings()
-            .budget
-            .daily_cap_usd
-            .or(self.workspace.settings().budget.task_cap_usd)
-            .is_some();
         if needs_accounts && !own.is_exhausted() {
             return Err(error);
         }
@@ -104,6 +106,14 @@ impl<'a> Budget<'a> {
             self.save(&allowance.scope, &account)?;
         }
         Ok(())
+    }
+
+    /// Gives a worker a moment to book the sessions that no hook has seen. If it needs longer, they count from a later check.
+    fn wait_for_ledger(&self) {
+        let workspace = self.workspace.of_no_project();
+        if workspace.jobs().submit(Job::UpdateSpending).is_ok() {
+            workspace.jobs().wait_for(Job::UpdateSpending, LEDGER_PATIENCE);
+        }
     }
 
     fn allowance(&self, scope: Scope, account: &Account) -> Allowance {

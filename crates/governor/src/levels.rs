@@ -1,8 +1,10 @@
 //! Decides which level of spending a session has reached, and what to say about it.
 
 use runecho_session::{Cost, CostSplit, tokens};
-use runecho_workspace::Signal;
 use runecho_workspace::config::GovernorSettings;
+use runecho_workspace::{Signal, Workspace};
+
+use crate::subscription::{self, Payer};
 
 const HEADING: &str = "SESSION GOVERNOR";
 /// The last level that the settings name. Each later one is twice the one before.
@@ -32,12 +34,33 @@ enum Measure {
     Dollars,
 }
 
+/// Returns the highest level that the workspace's session has reached.
+pub fn reached_level<'a>(workspace: &Workspace, turns: u32, cost: &'a Cost) -> Option<Reached<'a>> {
+    let settings = &workspace.settings().governor;
+    // Who pays is looked up only where it would matter.
+    let reached = assess(settings, turns, cost, Payer::Api)?;
+    if reached.measure == Measure::Dollars && subscription::payer(workspace) == Payer::Subscription
+    {
+        return assess(settings, turns, cost, Payer::Subscription);
+    }
+    Some(reached)
+}
+
 /// Returns the highest level that spending has reached, or turns if the user has set levels for them.
-pub fn assess<'a>(settings: &GovernorSettings, turns: u32, cost: &'a Cost) -> Option<Reached<'a>> {
+///
+/// A subscription has no bill, so there dollars reach no level.
+fn assess<'a>(
+    settings: &GovernorSettings,
+    turns: u32,
+    cost: &'a Cost,
+    payer: Payer,
+) -> Option<Reached<'a>> {
     let (mut measure, mut level) = if settings.tokens.is_set() {
         (Measure::Tokens, settings.tokens.reached_by(cost.usage.total_tokens() as f64))
-    } else {
+    } else if payer == Payer::Api {
         (Measure::Dollars, settings.cost_usd.reached_by(cost.total_cost_usd))
+    } else {
+        (Measure::Dollars, 0)
     };
     let by_turns = settings.turns.reached_by(turns.into());
     if by_turns > level {
@@ -53,7 +76,7 @@ pub fn assess<'a>(settings: &GovernorSettings, turns: u32, cost: &'a Cost) -> Op
 /// Returns what the agent is told when the last level no longer holds, since the levels were raised.
 pub(crate) fn withdrawal() -> String {
     format!(
-        "{HEADING}: the levels have been raised, so the earlier advice no longer holds. Work as usual."
+        "{HEADING}: the levels have changed, so the earlier advice no longer holds. Work as usual."
     )
 }
 
@@ -163,7 +186,7 @@ mod tests {
     ) -> Option<(usize, Measure)> {
         let mut cost = Cost { total_cost_usd: usd, ..Cost::default() };
         cost.usage.cache_read_tokens = tokens;
-        assess(settings, turns, &cost).map(|reached| (reached.level, reached.measure))
+        assess(settings, turns, &cost, Payer::Api).map(|reached| (reached.level, reached.measure))
     }
 
     #[test]
@@ -188,7 +211,9 @@ mod tests {
     fn the_notice_names_the_largest_part_first_and_its_remedy() {
         let notice = |split, context_tokens| {
             let cost = Cost { total_cost_usd: 10.0, split, ..Cost::default() };
-            assess(&GovernorSettings::default(), 4, &cost).unwrap().notice(context_tokens)
+            assess(&GovernorSettings::default(), 4, &cost, Payer::Api)
+                .unwrap()
+                .notice(context_tokens)
         };
         let long =
             CostSplit { carried_context: 6.0, new_context: 2.8, output: 1.0, subagents: 0.2 };

@@ -9,6 +9,8 @@ pub mod metering;
 pub mod pipeline;
 pub mod route;
 pub mod status_line;
+pub mod subscription;
 
+pub use crate::accounts::{update_accounts, update_spending};
 pub use crate::caps::{Allowance, Budget, Scope};
-pub use crate::levels::{LAST_LEVEL, Reached, assess};
+pub use crate::levels::{LAST_LEVEL, Reached, reached_level};

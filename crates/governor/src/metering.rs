@@ -9,7 +9,7 @@ use runecho_workspace::tool_call::CommandRun;
 use runecho_workspace::{Messages, Signal, Workspace, digest, layout};
 
 use crate::route::note_missing_model;
-use crate::{LAST_LEVEL, Reached, levels};
+use crate::{LAST_LEVEL, Reached, levels, reached_level, subscription};
 
 /// A session with all that its transcript has so far. Its state stays locked until it is saved.
 pub struct Metered<'a> {
@@ -64,8 +64,7 @@ impl<'a> Metered<'a> {
     ///
     /// An audit loop has a budget of its own, so the news waits for its end.
     pub fn watch_levels(&mut self) {
-        let reached =
-            crate::assess(&self.workspace.settings().governor, self.session.turns(), &self.cost);
+        let reached = reached_level(self.workspace, self.session.turns(), &self.cost);
         let level = reached.map_or(0, |reached| reached.level);
         if level != self.session.announced_level() && self.workspace.audit_loop_project().is_none()
         {
@@ -99,7 +98,7 @@ impl<'a> Metered<'a> {
         let context_tokens = session.context_tokens();
         let (turns, model) = (session.turns(), session.model().map(str::to_owned));
         session.save()?;
-        let reached = crate::assess(&workspace.settings().governor, turns, &cost);
+        let reached = reached_level(workspace, turns, &cost);
         let is_at_last_level = reached.is_some_and(|reached| reached.level >= LAST_LEVEL);
         if let Some(earlier) = earlier_level {
             if let Some(reached) = reached.filter(|reached| reached.level > earlier) {
@@ -113,6 +112,9 @@ impl<'a> Metered<'a> {
                 _ => {}
             }
         }
+        if !workspace.is_subagent() {
+            messages.for_user.extend(subscription::take_notices(workspace));
+        }
         if let Some(circle) = circle {
             announce_circle(workspace, &circle, messages);
         }
@@ -122,7 +124,7 @@ impl<'a> Metered<'a> {
 
 /// Returns what the agent must be told again of its budget, after a compaction.
 pub fn budget_reminder(workspace: &Workspace, status: &BudgetStatus) -> Option<String> {
-    let reached = crate::assess(&workspace.settings().governor, status.turns, &status.cost)?;
+    let reached = reached_level(workspace, status.turns, &status.cost)?;
     if workspace.audit_loop_project().is_some() {
         None
     } else {

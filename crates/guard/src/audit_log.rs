@@ -8,7 +8,7 @@ use serde_json::json;
 
 use crate::Finding;
 
-const MAX_LOGGED_BYTES: usize = 2000;
+const MAX_LOGGED_BYTES: usize = 16 << 10;
 
 /// What a finding is about, as the log records it.
 #[derive(Debug, Clone)]

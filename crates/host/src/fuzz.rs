@@ -8,7 +8,7 @@ use runecho_fuzz::fuzz;
 use runecho_model::PriceTable;
 use runecho_session::Session;
 use runecho_session::facts::Facts;
-use runecho_session::meter::Meter;
+use runecho_session::spend::Meter;
 use runecho_workspace::transcript::Transcript;
 use runecho_workspace::{HostFacts, State, digest};
 use serde::de::IgnoredAny;

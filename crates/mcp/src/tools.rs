@@ -12,7 +12,7 @@ use runecho_context::Request;
 use runecho_decision::{Decisions, Limits, Query};
 use runecho_exec::{Cancellation, Deadline};
 use runecho_ir::{Codebase, Parser, Target};
-use runecho_provenance::Progress;
+use runecho_provenance::{Progress, ProjectSessions};
 use runecho_snapshot::SESSION_START;
 use runecho_task::{Change, Ledger, Task};
 use runecho_workflow::goal::goals_for_brief;
@@ -148,7 +148,7 @@ impl Server {
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     async fn runecho_provenance_export(&self, input: Parameters<In<Export>>) -> Answer {
         self.answer(input, Keep::Last, |workspace, Export { task_id }| {
-            Ok(json!(runecho_provenance::export(workspace.project(), &task_id.0)?))
+            Ok(json!(runecho_provenance::export(&ProjectSessions::open(workspace)?, &task_id.0)?))
         })
         .await
     }
@@ -184,7 +184,7 @@ impl Server {
         self.answer(input, Keep::First, |workspace, SessionSearch { query, limit }| {
             let limit = limit.map_or(runecho_provenance::search::DEFAULT_LIMIT, |it| it.0);
             let hits = runecho_provenance::search::search(
-                workspace,
+                &ProjectSessions::open(workspace)?,
                 runecho_decision::SEARCHABLE,
                 &query,
                 limit,
@@ -198,7 +198,7 @@ impl Server {
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     async fn runecho_session_show(&self, input: Parameters<In<SessionShow>>) -> Answer {
         self.answer(input, Keep::First, |workspace, SessionShow { id }| {
-            Ok(json!(runecho_provenance::search::replay(workspace.project(), &id)?))
+            Ok(json!(runecho_provenance::search::replay(&ProjectSessions::open(workspace)?, &id)?))
         })
         .await
     }

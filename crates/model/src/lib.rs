@@ -9,6 +9,6 @@ mod usage;
 
 pub use client::{ApiAccess, Client, Completion, Refusal, Request};
 pub use price_settings::{Amount, PriceSettings};
-pub use prices::{PriceTable, Pricing};
+pub use prices::{PriceTable, Pricing, Rates};
 pub use tier::{Tier, usable_context};
 pub use usage::{ApiUsage, Tariff, Usage};

@@ -63,7 +63,29 @@ pub enum Pricing {
     Unknown,
 }
 
+/// The prices of one tariff, looked up once.
+#[derive(Debug, Clone, Copy)]
+pub struct Rates {
+    pub pricing: Pricing,
+    /// Whether these prices replace the host's own account of what a request cost.
+    pub overrule_host: bool,
+    /// USD per million tokens, in the order of [`Usage::counts`].
+    per_million: [f64; 5],
+    multiplier: f64,
+}
+
+impl Rates {
+    pub fn cost_usd(&self, usage: Usage) -> f64 {
+        let counts = usage.counts().into_iter().zip(self.per_million);
+        let tokens: f64 = counts.map(|(count, price)| count as f64 * price).sum();
+        tokens / 1e6 * self.multiplier + usage.web_searches as f64 * WEB_SEARCH_USD
+    }
+}
+
 impl<'a> PriceTable<'a> {
+    /// The provider's list prices alone.
+    pub const BUILT_IN: PriceTable<'static> = PriceTable { custom: &BTreeMap::new() };
+
     pub fn new(custom: &'a BTreeMap<String, PriceSettings>) -> Self {
         Self { custom }
     }
@@ -77,37 +99,41 @@ impl<'a> PriceTable<'a> {
         }
     }
 
-    /// Whether this table's price for `model` replaces the host's own account of what it cost.
-    pub fn overrules_host(self, model: &str) -> bool {
-        self.pricing(model) == Pricing::Custom || UNKNOWN_TO_HOST.contains(&Self::family(model))
+    pub fn cost_usd(self, tariff: &Tariff, usage: Usage) -> f64 {
+        self.rates(tariff).cost_usd(usage)
     }
 
-    pub fn cost_usd(self, tariff: &Tariff, usage: Usage) -> f64 {
+    pub fn rates(self, tariff: &Tariff) -> Rates {
+        let pricing = self.pricing(&tariff.model);
         let custom = self.custom(&tariff.model).cloned().unwrap_or_default();
         let or = |custom: Option<Amount>, default| custom.map_or(default, |amount| amount.0);
         let [input, output, cache_read, fast, long_prompt] = match built_in(&tariff.model) {
             Some(price) => price,
-            None if self.pricing(&tariff.model) == Pricing::Custom => {
+            None if pricing == Pricing::Custom => {
                 [0.0, 0.0, or(custom.input, 0.0) / 10.0, 1.0, 1.0]
             }
             None => built_in(STAND_IN).expect("the stand-in is in the table"),
         };
         let input = or(custom.input, input);
         let per_million = [
-            (usage.input_tokens, input),
-            (usage.output_tokens, or(custom.output, output)),
-            (usage.cache_read_tokens, or(custom.cache_read, cache_read)),
-            (usage.cache_write_5m_tokens, or(custom.cache_write_5m, input * 1.25)),
-            (usage.cache_write_1h_tokens, or(custom.cache_write_1h, input * 2.0)),
+            input,
+            or(custom.output, output),
+            or(custom.cache_read, cache_read),
+            or(custom.cache_write_5m, input * 1.25),
+            or(custom.cache_write_1h, input * 2.0),
         ];
         let multipliers = [
             (tariff.is_fast, or(custom.fast_multiplier, fast)),
             (tariff.is_long_prompt, or(custom.long_prompt_multiplier, long_prompt)),
             (tariff.is_us_only, US_ONLY_MULTIPLIER),
         ];
-        let tokens: f64 = per_million.iter().map(|&(count, price)| count as f64 * price).sum();
-        let multiplier: f64 = multipliers.iter().filter(|(on, _)| *on).map(|(_, by)| by).product();
-        tokens / 1e6 * multiplier + usage.web_searches as f64 * WEB_SEARCH_USD
+        Rates {
+            pricing,
+            overrule_host: pricing == Pricing::Custom
+                || UNKNOWN_TO_HOST.contains(&Self::family(&tariff.model)),
+            per_million,
+            multiplier: multipliers.iter().filter(|(on, _)| *on).map(|(_, by)| by).product(),
+        }
     }
 
     /// A model's id without its date, region, provider or window: the name that it is priced by.

@@ -64,9 +64,12 @@ impl Usage {
         self.combine(counted, u64::saturating_sub)
     }
 
+    pub fn cache_write_tokens(self) -> u64 {
+        self.cache_write_5m_tokens.saturating_add(self.cache_write_1h_tokens)
+    }
+
     pub fn cache_tokens(self) -> u64 {
-        let writes = self.cache_write_5m_tokens.saturating_add(self.cache_write_1h_tokens);
-        writes.saturating_add(self.cache_read_tokens)
+        self.cache_write_tokens().saturating_add(self.cache_read_tokens)
     }
 
     pub fn prompt_tokens(self) -> u64 {

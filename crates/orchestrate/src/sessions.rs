@@ -7,7 +7,7 @@ use runecho_exec::Deadline;
 use runecho_governor::{Allowance, Budget};
 use runecho_provenance::Progress;
 use runecho_session::headless::{self, Assignment, Ending, Finished};
-use runecho_session::meter::Meter;
+use runecho_session::spend::Meter;
 use runecho_session::{Cost, OpenSession, enter_session};
 use runecho_task::VerifyResult;
 use runecho_workspace::state::Job;

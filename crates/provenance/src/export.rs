@@ -1,15 +1,15 @@
 //! A task's timeline. The JSON field names are the Go release's.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::panic::resume_unwind;
 
 use anyhow::Result;
 use runecho_task::{Ledger, Numbering, Task, VerifyResult};
-use runecho_workspace::{Fault, Project, layout};
+use runecho_workspace::{Fault, layout};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::{LoopRun, Progress};
+use crate::{LoopRun, Progress, ProjectSessions};
 
 #[derive(Debug, Serialize)]
 pub struct Export {
@@ -28,6 +28,9 @@ pub struct Export {
     pub cost_estimated: bool,
     pub cost_by_model: BTreeMap<String, f64>,
     pub cost_by_subagent: BTreeMap<String, f64>,
+    /// The tokens that its sessions used on each model with no known price. They are not part of any cost.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub unpriced_tokens: BTreeMap<String, u64>,
     pub runecho_cost_usd: f64,
     /// Every run, also those outside a session.
     pub verify_runs: Vec<VerifyResult>,
@@ -66,14 +69,17 @@ pub struct Summary {
     pub total_cost: f64,
 }
 
-pub fn export(project: &Project, task_id: &str) -> Result<Export> {
-    let task_id = task_id.trim().trim_start_matches('#');
+/// Returns the timeline of the task `task_id`.
+pub fn export(sessions: &ProjectSessions<'_>, task_id: &str) -> Result<Export> {
+    let (project, task_id) = (sessions.project(), task_id.trim().trim_start_matches('#'));
     let (task, records) = std::thread::scope(|scope| {
-        let reading = scope.spawn(|| Records::of(project, task_id));
-        (Ledger::read(project).and_then(|ledger| ledger.get(task_id).cloned()), reading.join())
+        let task =
+            scope.spawn(|| Ledger::read(project).and_then(|ledger| ledger.get(task_id).cloned()));
+        let records = Records::of(sessions, task_id);
+        (task.join(), records)
     });
     let (task, Records { verify_runs, worked, faults }) =
-        (task?, records.unwrap_or_else(|panic| resume_unwind(panic))?);
+        (task.unwrap_or_else(|panic| resume_unwind(panic))?, records?);
 
     let sessions: Vec<_> =
         worked.iter().map(|progress| entry(progress, &task.id, &verify_runs, &faults)).collect();
@@ -90,10 +96,16 @@ pub fn export(project: &Project, task_id: &str) -> Result<Export> {
         }
         totals
     };
+    let mut unpriced_tokens = BTreeMap::<_, u64>::new();
+    for (model, count) in worked.iter().flat_map(|progress| &progress.unpriced_tokens) {
+        let total = unpriced_tokens.entry(model.clone()).or_default();
+        *total = total.saturating_add(*count);
+    }
     let mut loop_runs = crate::loop_runs(project)?;
     loop_runs.retain(|run| worked.iter().any(|progress| progress.session_id == run.session_id));
     Ok(Export {
         loop_runs,
+        unpriced_tokens,
         total_cost_usd: sessions.iter().fold(0.0, |sum, session| sum + session.cost_usd),
         total_turns: sessions.iter().map(|session| session.turns).sum(),
         cost_estimated: worked.iter().any(|progress| progress.cost_estimated),
@@ -115,9 +127,13 @@ pub fn export(project: &Project, task_id: &str) -> Result<Export> {
 }
 
 /// Every task, with how many sessions worked on it and what they spent on it.
-pub fn list(project: &Project) -> Result<Vec<Summary>> {
-    let (all, ledger) = (Progress::all(project)?, Ledger::read(project)?);
+pub fn list(sessions: &ProjectSessions<'_>) -> Result<Vec<Summary>> {
+    let project = sessions.project();
+    let (mut all, ledger) = (sessions.listed()?, Ledger::read(project)?);
     let runs = VerifyResult::all(project)?;
+    let verifying: HashSet<_> = runs.iter().map(|run| &run.session_id).collect();
+    all.retain(|it| it.task_ids().next().is_some() || verifying.contains(&it.session_id));
+    let all = sessions.with_figures(all)?;
     let by_id: HashMap<_, _> =
         all.iter().map(|progress| (&progress.session_id, progress)).collect();
     let touched = all.iter().flat_map(|progress| progress.task_ids().map(move |id| (id, progress)));
@@ -146,7 +162,8 @@ struct Records {
 }
 
 impl Records {
-    fn of(project: &Project, task_id: &str) -> Result<Self> {
+    fn of(sessions: &ProjectSessions<'_>, task_id: &str) -> Result<Self> {
+        let project = sessions.project();
         let (records, quoted) = (project.records(), |id: &str| Value::from(id).to_string());
         let numbering = Numbering::read(project);
         let numbers = numbering.numbers_of(task_id);
@@ -157,7 +174,7 @@ impl Records {
 
         let ids: Vec<_> =
             verify_runs.iter().map(|run| &*run.session_id).chain(numbers).map(quoted).collect();
-        let mut worked = Progress::mentioning(project, &ids)?;
+        let mut worked = sessions.matching(&sessions.bound_to(task_id), &ids)?;
         worked.retain(|it| {
             it.task_ids().any(|id| id == task_id)
                 || verify_runs.iter().any(|run| run.session_id == it.session_id)
@@ -180,7 +197,7 @@ fn entry(
     let own_faults = faults.iter().filter(|fault| fault.session_id() == Some(&progress.session_id));
     SessionEntry {
         session_id: progress.session_id.clone(),
-        date: progress.date().to_owned(),
+        date: progress.date(),
         turns: progress.turns,
         cost_usd: progress.cost_of(task_id),
         ir_hash_start: progress.ir_hash_start.clone(),

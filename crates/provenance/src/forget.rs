@@ -3,9 +3,13 @@
 use anyhow::{Context, Result, bail, ensure};
 use runecho_session::OpenSession;
 use runecho_session::handoff::Handoff;
+use runecho_session::spend::SpendLedger;
 use runecho_snapshot::History;
 use runecho_workspace::state::{Forgetting, Removals, SessionFile};
 use runecho_workspace::{Project, SessionId, Workspace, file, layout};
+
+use crate::ProjectSessions;
+use crate::search::full_id;
 
 /// The sessions that are about to be forgotten.
 #[derive(Debug, Clone)]
@@ -17,17 +21,10 @@ pub enum Forgotten {
 impl Forgotten {
     /// Returns the project's session whose id is, or starts with, `id`.
     pub fn session(workspace: &Workspace, id: &str) -> Result<Self> {
-        let mut found = sessions(workspace, &begin(workspace)?)?;
-        if let Some(exact) = found.iter().find(|it| it.as_str() == id) {
-            return Ok(Self::Session(exact.clone()));
-        }
-        found.retain(|it| !id.is_empty() && it.as_str().starts_with(id));
-        match &found[..] {
-            [only] => Ok(Self::Session(only.clone())),
-            [] => bail!("this project has no session `{id}`; `ai-session search WORDS` finds one"),
-            several => {
-                bail!("`{id}` starts the ids of {} sessions; give more of it", several.len())
-            }
+        let all = sessions(workspace, &begin(workspace)?)?;
+        match full_id(all.iter().map(SessionId::as_str), id)? {
+            Some(found) if !id.is_empty() => Ok(Self::Session(found.parse()?)),
+            _ => bail!("this project has no session `{id}`; `ai-session search WORDS` finds one"),
         }
     }
 
@@ -47,6 +44,7 @@ impl Forgotten {
         }
         let (forgetting, mut removals) = (begin(workspace)?, Removals::default());
         // The project's logs go last, since they are how the sessions are found again.
+        SpendLedger::open(workspace)?.forget(&sessions, &mut removals)?;
         forgetting.remove_from_user_state(&sessions, &mut removals)?;
         for project in forgetting.work_trees() {
             self.remove_snapshots(project, &mut removals)?;
@@ -98,12 +96,13 @@ fn begin(workspace: &Workspace) -> Result<Forgetting> {
     workspace.lasting_copy().context("this folder is no project")?.begin_forgetting()
 }
 
-/// Returns the project's sessions: those with records, and those that are still to be closed.
+/// Returns the project's sessions: those with records, those that are still to be closed, and those in the spend ledger.
 fn sessions(workspace: &Workspace, forgetting: &Forgetting) -> Result<Vec<SessionId>> {
     let mut ids = forgetting.sessions()?;
     let open = OpenSession::all(workspace.state());
     ids.extend(
         open.iter().filter(|it| it.belongs_to(workspace.project())).map(|it| it.id.to_string()),
     );
+    ids.extend(ProjectSessions::open(workspace)?.own().map(|(id, _)| id.to_owned()));
     Ok(ids.iter().filter_map(|id| id.parse().ok()).collect())
 }

@@ -6,7 +6,7 @@ use anyhow::Result;
 use runecho_governor::route::feedback::Scores;
 use runecho_model::Usage;
 use runecho_task::{Numbering, RefersToTasks, Task};
-use runecho_workspace::{Project, layout};
+use runecho_workspace::{Project, layout, local_date, rounded};
 use serde::{Deserialize, Serialize};
 
 const SCORED_SESSIONS: usize = 20;
@@ -47,8 +47,11 @@ pub struct Progress {
     pub cost_by_task: BTreeMap<String, f64>,
     pub cost_by_model: BTreeMap<String, f64>,
     pub usage_by_model: BTreeMap<String, Usage>,
-    /// The part of `cost_usd` that was spent before a fork, or before the hooks knew the session.
+    /// The part of `cost_usd` that a fork began with. Only earlier releases stored one, and it is taken off as they are read.
     pub inherited_usd: f64,
+    /// The tokens of each model that has no known price. They are not part of any cost.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub unpriced_tokens: BTreeMap<String, u64>,
     /// The subagents' cost, by type of agent. It is part of the models' cost.
     pub cost_by_subagent: BTreeMap<String, f64>,
     /// RunEcho's own model calls, which the host's total does not include.
@@ -69,13 +72,14 @@ pub struct ScopeDrift {
 }
 
 impl Progress {
+    /// Returns the records as they were written. [`crate::ProjectSessions`] has the ledger's figures, and the other sessions.
     pub fn all(project: &Project) -> Result<Vec<Self>> {
-        Ok(Numbering::correct(project, project.records().all(layout::PROGRESS)?))
+        Ok(Self::corrected(project, project.records().all(layout::PROGRESS)?))
     }
 
     /// The records whose lines have one of `words`, oldest first.
     pub fn mentioning(project: &Project, words: &[String]) -> Result<Vec<Self>> {
-        Ok(Numbering::correct(project, project.records().mentioning(layout::PROGRESS, words)?))
+        Ok(Self::corrected(project, project.records().mentioning(layout::PROGRESS, words)?))
     }
 
     /// What the model calls cost that planned `task` outside any session.
@@ -96,7 +100,7 @@ impl Progress {
     pub fn recent(project: &Project) -> Result<Vec<Self>> {
         let mut records: Vec<Self> = project.records().recent(layout::PROGRESS)?;
         records.retain(|it| it.status != PLANNING);
-        Ok(Numbering::correct(project, records))
+        Ok(Self::corrected(project, records))
     }
 
     /// Added up over the last of `sessions`, so that old misses are forgiven.
@@ -109,8 +113,9 @@ impl Progress {
         total
     }
 
-    pub fn date(&self) -> &str {
-        self.timestamp.split('T').next().unwrap_or_default()
+    /// Returns the day on which the session last ended, on the user's clock.
+    pub fn date(&self) -> String {
+        self.timestamp.parse().map_or(String::new(), |time| local_date(time).to_string())
     }
 
     /// Takes the place of the session's earlier line, so that a resumed session counts once.
@@ -134,11 +139,6 @@ impl Progress {
         known.chain(unknown)
     }
 
-    /// The part of its cost that counts in a total. What a fork began with is its origin's.
-    pub fn own_share(&self) -> f64 {
-        1.0 - self.inherited_usd / self.cost_usd.max(f64::MIN_POSITIVE)
-    }
-
     /// The one that cost the most.
     pub fn main_model(&self) -> &str {
         self.model_costs().max_by(|a, b| a.1.total_cmp(&b.1)).map_or(UNKNOWN_MODEL, |it| it.0)
@@ -151,7 +151,10 @@ impl Progress {
     }
 
     pub(crate) fn cost_of(&self, task_id: &str) -> f64 {
-        self.cost_usd * self.share_of(task_id)
+        self.cost_by_task
+            .get(task_id)
+            .copied()
+            .unwrap_or_else(|| self.cost_usd * self.share_of(task_id))
     }
 
     /// The part of its cost that is `task_id`'s, from 0 to 1.
@@ -165,6 +168,27 @@ impl Progress {
             }
             _ => 0.0,
         }
+    }
+
+    /// Returns stored `records` with today's task numbers, and with only what each session spent itself.
+    fn corrected(project: &Project, mut records: Vec<Self>) -> Vec<Self> {
+        for record in records.iter_mut().filter(|it| it.inherited_usd > 0.0) {
+            let own_share =
+                (1.0 - std::mem::take(&mut record.inherited_usd) / record.cost_usd).max(0.0);
+            let parts =
+                [&mut record.cost_by_task, &mut record.cost_by_model, &mut record.cost_by_subagent];
+            for usd in
+                parts.into_iter().flat_map(BTreeMap::values_mut).chain([&mut record.cost_usd])
+            {
+                *usd *= own_share;
+            }
+            for usage in record.usage_by_model.values_mut() {
+                *usage = Usage::from_counts(
+                    usage.counts().map(|count| rounded(count as f64 * own_share)),
+                );
+            }
+        }
+        Numbering::correct(project, records)
     }
 }
 

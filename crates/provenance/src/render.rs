@@ -1,11 +1,13 @@
 //! An export as facts and a table, for a terminal or a pull request.
 
 use runecho_privacy::excerpt;
-use runecho_session::dollars;
+use runecho_session::{dollars, tokens};
 use runecho_workspace::digest::abbreviate;
 use runecho_workspace::text::counted;
 
 use crate::{Export, SessionEntry};
+
+const LISTED_RUNS: usize = 10;
 
 impl Export {
     pub fn headline(&self) -> String {
@@ -25,19 +27,24 @@ impl Export {
         let estimate = if self.cost_estimated { " (estimate)" } else { "" };
         let (sessions, turns) =
             (counted(self.sessions.len(), "session"), counted(self.total_turns as usize, "turn"));
-        let runs: Vec<_> = self.verify_runs.iter().map(|run| outcome(run.passed)).collect();
+        let unpriced: Vec<_> = self
+            .unpriced_tokens
+            .iter()
+            .map(|(model, count)| format!("{model}, {} tokens", tokens(*count)))
+            .collect();
         let loops: Vec<_> =
             self.loop_runs.iter().map(|run| format!("{} ({})", run.id, run.outcome())).collect();
         let facts = [
             ("Scope", self.scope.clone().unwrap_or_default()),
             ("Verify", self.verify.clone().unwrap_or_default()),
-            ("Runs", runs[runs.len().saturating_sub(10)..].join(", ")),
+            ("Runs", self.describe_runs()),
             (
                 "Cost",
                 format!("{}{estimate} over {sessions} and {turns}", dollars(self.total_cost_usd)),
             ),
             ("Audit loops", loops.join(", ")),
             ("Models", list(&self.cost_by_model)),
+            ("Unpriced", unpriced.join("; ")),
             ("Of which subagents", list(&self.cost_by_subagent)),
             (
                 "RunEcho's own calls",
@@ -53,6 +60,22 @@ impl Export {
             .filter(|(_, text)| !text.is_empty())
             .map(|(label, text)| [label.to_owned(), excerpt(&text, 500)])
             .collect()
+    }
+
+    /// Returns how many verify runs there were, and how many of them passed.
+    pub fn count_runs(&self) -> String {
+        let passed = self.verify_runs.iter().filter(|run| run.passed).count();
+        format!("{} in all, {passed} passed", counted(self.verify_runs.len(), "run"))
+    }
+
+    fn describe_runs(&self) -> String {
+        let latest = &self.verify_runs[self.verify_runs.len().saturating_sub(LISTED_RUNS)..];
+        let outcomes = latest.iter().map(|run| outcome(run.passed)).collect::<Vec<_>>().join(", ");
+        match self.verify_runs.len() {
+            0 => String::new(),
+            1..=LISTED_RUNS => format!("{}: {outcomes}", self.count_runs()),
+            _ => format!("{}; the last {LISTED_RUNS}: {outcomes}", self.count_runs()),
+        }
     }
 
     /// A header, and a row for each session.

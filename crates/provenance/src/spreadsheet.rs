@@ -1,28 +1,35 @@
-//! The list of tasks as CSV, in which nobody's text becomes a spreadsheet's formula or number.
+//! Tables as CSV, in which nobody's text becomes a spreadsheet's formula or number.
 
 use csv::{QuoteStyle, WriterBuilder};
 use runecho_privacy::{printable, redact};
 
 use crate::Summary;
 
-const HEADER: &str = "id,status,sessions,cost_usd,title\n";
+const HEADER: &str = "id,status,sessions,cost_usd,title";
 const FORMULA_STARTS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
 
 /// The header and one row for each task, without a last line end.
 pub fn csv(summaries: &[Summary]) -> String {
-    table(summaries.iter().map(|Summary { task, session_count, total_cost }| {
-        [
-            without_formulas(&task.id),
-            as_text(task.status.name()),
-            session_count.to_string(),
-            format!("{total_cost:.4}"),
-            as_text(&task.title),
-        ]
-    }))
+    table(
+        HEADER,
+        summaries.iter().map(|Summary { task, session_count, total_cost }| {
+            [
+                without_formulas(&task.id),
+                as_text(task.status.name()),
+                session_count.to_string(),
+                format!("{total_cost:.4}"),
+                as_text(&task.title),
+            ]
+        }),
+    )
 }
 
-fn table(rows: impl Iterator<Item = [String; 5]>) -> String {
-    let mut bytes = Vec::from(HEADER);
+/// Returns `header` and `rows`, without a last line end. Text in the rows has been through [`as_text`].
+pub(crate) fn table<const N: usize>(
+    header: &str,
+    rows: impl Iterator<Item = [String; N]>,
+) -> String {
+    let mut bytes = format!("{header}\n").into_bytes();
     let mut writer =
         WriterBuilder::new().quote_style(QuoteStyle::NonNumeric).from_writer(&mut bytes);
     for row in rows {
@@ -33,7 +40,7 @@ fn table(rows: impl Iterator<Item = [String; 5]>) -> String {
 }
 
 /// A cell that a spreadsheet shows as it was typed, even if that is `007`.
-fn as_text(text: &str) -> String {
+pub(crate) fn as_text(text: &str) -> String {
     let cell = without_formulas(text);
     if cell.parse::<f64>().is_ok() { format!("'{cell}") } else { cell }
 }
@@ -63,7 +70,10 @@ mod tests {
             ("007", r#""'007""#),
         ] {
             let row = ["1", "done", "2", "0.5000", &as_text(text)].map(str::to_owned);
-            assert_eq!(table([row].into_iter()), format!("{HEADER}1,\"done\",2,0.5000,{expected}"));
+            assert_eq!(
+                table(HEADER, [row].into_iter()),
+                format!("{HEADER}\n1,\"done\",2,0.5000,{expected}")
+            );
         }
     }
 }

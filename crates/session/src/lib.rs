@@ -2,18 +2,16 @@
 
 mod checkpoint;
 mod circles;
-mod cost;
-mod counted;
 pub mod facts;
 pub mod handoff;
 pub mod headless;
 mod host_calls;
 mod lines;
-pub mod meter;
 mod open;
 mod pressure;
 mod prompt_kind;
 mod prose;
+pub mod spend;
 mod state;
 mod task_core;
 mod transcript;
@@ -21,12 +19,14 @@ mod underway;
 
 pub use checkpoint::Checkpoint;
 pub use circles::{Circle, Circles};
-pub use cost::{Cost, CostSource, CostSplit, ModelCost, SubagentCost, dollars, tokens};
 pub use host_calls::{HostCalls, HostRun};
 pub use open::{OpenSession, Stage};
 pub use pressure::{Nudge, Pressure};
 pub use prompt_kind::{PromptKind, is_go_ahead};
+pub use spend::cost::{Cost, CostSource, CostSplit, ModelCost, SubagentCost, dollars, tokens};
 pub use state::Session;
 pub use task_core::{Author, Origin, TaskCore, TaskCores};
-pub use transcript::{Message, enter_session, locate_transcript, messages, words_never_met};
+pub use transcript::{
+    Message, enter_session, locate_transcript, messages, whole_cost, words_never_met,
+};
 pub use underway::Underway;

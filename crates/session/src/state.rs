@@ -11,7 +11,7 @@ use runecho_workspace::transcript::Transcript;
 use runecho_workspace::{Lock, Project, SessionId, State, digest};
 use serde::{Deserialize, Serialize};
 
-use crate::meter::{Meter, MissingModel};
+use crate::spend::{Meter, MissingModel};
 use crate::{Circles, Cost, Pressure};
 
 const TRIES_FOR_FILES: u8 = 3;
@@ -50,6 +50,7 @@ struct Progress {
     replies_without_transcript: u32,
     circles: Circles,
     pressure: Pressure,
+    #[serde(rename = "requests")]
     meter: Meter,
 }
 
@@ -68,9 +69,9 @@ impl<'a> Session<'a> {
         let counted =
             || File::open(state.session_file(id, SessionFile::CountedMessages).path()).ok();
         if !progress.meter.counted.attach(counted) {
-            progress.meter = Meter::default();
+            progress.meter.start_again();
         }
-        progress.meter.own_since.get_or_insert_with(|| runecho_workspace::today().1);
+        progress.meter.turn_to_today();
         Ok(Self { state, id, progress, lock })
     }
 
@@ -95,7 +96,7 @@ impl<'a> Session<'a> {
 
     /// Takes the API's reports of missing models that [`Self::catch_up`] has come across.
     pub fn take_missing_models(&mut self) -> Vec<MissingModel> {
-        std::mem::take(&mut self.progress.meter.missing_models)
+        std::mem::take(&mut self.progress.meter.reader.missing_models)
     }
 
     /// Notes that a reply has ended, and whether the host had a transcript by then.
@@ -156,18 +157,23 @@ impl<'a> Session<'a> {
     /// past, and exposes the scheduled prompts that the hook took for typed.
     pub fn turns(&self) -> u32 {
         let Progress { submitted_prompts, scheduled_prompts, meter, .. } = &self.progress;
-        let scheduled = meter.scheduled_prompts.max(*scheduled_prompts);
-        submitted_prompts.saturating_sub(scheduled).max(meter.typed_prompts)
+        let scheduled = meter.reader.scheduled_prompts.max(*scheduled_prompts);
+        submitted_prompts.saturating_sub(scheduled).max(meter.reader.typed_prompts)
     }
 
     pub fn cost(&self, prices: PriceTable<'_>) -> Cost {
         self.progress.meter.cost(prices)
     }
 
-    /// Leaves the cost so far out of the session's own. A fork's transcript starts as a copy of what
-    /// another session has paid for.
-    pub fn exclude_inherited_cost(&mut self) {
-        self.progress.meter.own_since = Some(Timestamp::now());
+    /// Notes that the session is a fork, whose transcript starts as a copy of what another has paid for.
+    pub fn note_fork(&mut self) {
+        self.progress.meter.forked_at = Some(Timestamp::now());
+        self.progress.meter.start_again();
+    }
+
+    /// Returns when the session `id` was forked, if a hook saw that.
+    pub(crate) fn forked_at(state: &State, id: &SessionId) -> Option<Timestamp> {
+        state.session_file(id, SessionFile::Progress).read_cache::<Progress>().meter.forked_at
     }
 
     pub fn set_model(&mut self, model: Option<&str>) {
@@ -176,7 +182,7 @@ impl<'a> Session<'a> {
 
     /// The session's own model. A prompt does not come with it, so the first may find it unknown.
     pub fn model(&self) -> Option<&str> {
-        self.progress.model.as_deref().or(self.progress.meter.last_model())
+        self.progress.model.as_deref().or(self.progress.meter.reader.last_model())
     }
 
     pub fn circles(&mut self) -> &mut Circles {
@@ -189,7 +195,7 @@ impl<'a> Session<'a> {
 
     /// How much the main thread's context holds, as of its last reply.
     pub fn context_tokens(&self) -> u64 {
-        self.progress.meter.context.tokens()
+        self.progress.meter.reader.context_tokens()
     }
 
     /// Marks the session as briefed. Returns true once, for the prompt that gets the brief.

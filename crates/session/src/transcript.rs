@@ -8,11 +8,12 @@ use fs_err::File;
 use jiff::Timestamp;
 use runecho_exec::Deadline;
 use runecho_model::{Tariff, Usage};
-use runecho_workspace::transcript::{Action, Reading, ReadingKind, Step, Transcript};
+use runecho_workspace::transcript::{Action, ApiMessage, Reading, ReadingKind, Step, Transcript};
 use runecho_workspace::{Environment, SessionId, Workspace};
 
-use crate::OpenSession;
 use crate::lines::Cursor;
+use crate::spend::Meter;
+use crate::{Cost, OpenSession, Session};
 
 /// One reply of the model.
 #[derive(Debug)]
@@ -38,12 +39,20 @@ pub fn enter_session(workspace: Workspace, session: Option<SessionId>) -> Worksp
     workspace.with_session(session).with_transcript(transcript)
 }
 
+/// Reads all of `transcript`, which is that of the workspace's session, and returns what the session has cost.
+pub fn whole_cost(workspace: &Workspace, transcript: Transcript<'_>) -> Result<Cost> {
+    let forked_at = Session::forked_at(workspace.state(), workspace.session_id());
+    Ok(Meter::read_fork(transcript, forked_at)?.cost(workspace.prices()))
+}
+
 /// Returns the main thread's replies, each once and with its final usage, in no order.
 pub fn messages(transcript: Transcript<'_>) -> Result<Vec<Message>> {
     let mut messages = HashMap::new();
     Cursor::default().advance(&File::open(transcript.path)?, Deadline::NEVER, |line| {
-        if let Some(Reading { at, kind: ReadingKind::Message { id, tariff, usage, .. } }) =
-            transcript.format.reading(line)
+        if let Some(Reading {
+            at,
+            kind: ReadingKind::Message(ApiMessage { id, tariff, usage, .. }),
+        }) = transcript.format.reading(line)
         {
             messages.insert(id, Message { at, tariff, usage });
         }

@@ -1,28 +1,15 @@
 //! A damaged `history.db`, which is set aside so that snapshots can go on.
 
-use std::path::Path;
-
-use anyhow::{Error, Result};
-use jiff::Timestamp;
-use runecho_workspace::{Project, file, layout};
-use rusqlite::{Connection, ErrorCode, ffi};
-
-/// Follows the file's name, and is followed by the time.
-const MARK: &str = ".damaged-";
-/// The endings of the files that SQLite keeps beside a database.
-const COMPANIONS: [&str; 3] = ["-journal", "-wal", "-shm"];
+use runecho_workspace::{Project, database, layout};
+use rusqlite::{Connection, ffi};
 
 /// Returns what to tell the user of the history that was last set aside, while it is still there.
 pub fn news_of_damage(project: &Project) -> Option<String> {
-    let path = project.ai_dir().path(layout::HISTORY);
-    let start = format!("{}{MARK}", layout::HISTORY);
-    let entries = path.parent()?.read_dir().ok()?.flatten();
-    let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
-    let name = names.filter(|name| name.starts_with(&start) && name.ends_with('Z')).max()?;
+    let copy = database::copies_set_aside(&project.ai_dir().path(layout::HISTORY)).pop()?;
     Some(format!(
         "the history of snapshots was damaged, so a new one was started; the old one is {}/{}",
         layout::AI_DIR,
-        runecho_privacy::printable(&name)
+        runecho_privacy::printable(copy.file_name()?.to_str()?)
     ))
 }
 
@@ -33,19 +20,4 @@ pub(crate) fn look_for(db: &Connection) -> rusqlite::Result<()> {
         return Ok(());
     }
     Err(rusqlite::Error::SqliteFailure(ffi::Error::new(ffi::SQLITE_CORRUPT), Some(verdict)))
-}
-
-pub(crate) fn is_cause_of(error: &Error) -> bool {
-    let code = error.downcast_ref().and_then(rusqlite::Error::sqlite_error_code);
-    matches!(code, Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase))
-}
-
-pub(crate) fn set_aside(path: &Path) -> Result<()> {
-    let time = Timestamp::now().strftime("%Y%m%dT%H%M%S%.3fZ");
-    for ending in COMPANIONS.into_iter().chain([""]) {
-        let old = path.with_file_name(format!("{}{ending}", layout::HISTORY));
-        let new = path.with_file_name(format!("{}{MARK}{time}{ending}", layout::HISTORY));
-        file::if_present(fs_err::rename(old, new))?;
-    }
-    Ok(())
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use anyhow::{Context, Result, ensure};
 use runecho_workspace::glob::PathSet;
-use runecho_workspace::{Project, layout};
+use runecho_workspace::{Project, database, layout};
 use rusqlite::{Connection, OpenFlags, OptionalExtension, Params, Row};
 use serde::Serialize;
 
@@ -74,8 +74,8 @@ impl History {
         let open = || {
             let _lock = ai_dir.lock(layout::HISTORY)?;
             match connect() {
-                Err(error) if damage::is_cause_of(&error) => {
-                    damage::set_aside(&path)?;
+                Err(error) if database::is_damage(&error) => {
+                    database::set_aside(&path)?;
                     connect()
                 }
                 connected => connected,

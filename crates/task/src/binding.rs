@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Numbering, RefersToTasks};
 
 /// One thing that a session did with a task.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Binding {
     pub task_id: String,
     /// The task's lasting identity. Earlier releases did not record it.
@@ -39,6 +39,11 @@ pub enum Involvement {
 }
 
 impl Binding {
+    /// Returns the bindings of `session` as they were saved, oldest first.
+    pub fn stored(state: &State, session: &SessionId) -> Result<Vec<Self>> {
+        state.session_file(session, SessionFile::TaskBindings).recent()
+    }
+
     pub fn save(&self, state: &State, session: &SessionId) -> Result<()> {
         state.session_file(session, SessionFile::TaskBindings).append(self)
     }
@@ -66,16 +71,19 @@ impl Bindings {
         session: &SessionId,
         unsaved: Vec<Binding>,
     ) -> Result<Self> {
-        let mut all: Vec<Binding> =
-            state.session_file(session, SessionFile::TaskBindings).recent()?;
+        let mut all = Binding::stored(state, session)?;
         all.extend(unsaved);
-        let all = Numbering::correct(project, all);
+        Ok(Self::from_renumbered(&Numbering::correct(project, all)))
+    }
+
+    /// Returns the bindings that count among `all` of a session's, which have today's numbers.
+    pub fn from_renumbered(all: &[Binding]) -> Self {
         // A contract that is left over does not claim a session that turns to other tasks only.
         let has_started_any = all.iter().any(|it| it.involvement == Involvement::Started);
         let is_taken_up =
             |id| all.iter().any(|it| it.involvement != Involvement::Contracted && it.task_id == id);
         let kept = all.iter().filter(|it| !has_started_any || is_taken_up(it.task_id.as_str()));
-        Ok(Self(kept.cloned().collect()))
+        Self(kept.cloned().collect())
     }
 
     /// Whether any task was private when the session came to it.

@@ -7,12 +7,12 @@ use std::time::Duration;
 
 use anyhow::Result;
 use jiff::Timestamp;
-use rusqlite::{Connection, ErrorCode, OptionalExtension};
+use rusqlite::{Connection, OptionalExtension};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::state::UserFile;
-use crate::{State, digest};
+use crate::{State, database, digest};
 
 const MAX_ENTRIES: u32 = 256;
 const MAX_VALUE_BYTES: usize = 64 << 10;
@@ -86,8 +86,7 @@ impl Cache<'_> {
             Ok(work(&db)?)
         };
         let remove_if_damaged = |error: &anyhow::Error| {
-            let code = error.downcast_ref().and_then(rusqlite::Error::sqlite_error_code);
-            if matches!(code, Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt)) {
+            if database::is_damage(error) {
                 let _ = file.remove();
             }
         };

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use anyhow::Result;
 use runecho_model::Tier;
 
 use crate::transcript::TranscriptFormat;
@@ -27,6 +28,9 @@ pub trait HostFacts: Sync {
 
     /// Returns the transcript of `session`, if this host has one.
     fn find_transcript(&self, env: &Environment, session: &SessionId) -> Option<PathBuf>;
+
+    /// Returns every session that this host still has a transcript of, with the transcript's path.
+    fn all_transcripts(&self, env: &Environment) -> Result<Vec<(SessionId, PathBuf)>>;
 
     /// Returns the session that was last active in `project`, if the host keeps track of that.
     fn latest_session(&self, _env: &Environment, _project: &Project) -> Option<SessionId> {

@@ -7,6 +7,7 @@
 mod ai_dir;
 pub mod cache;
 pub mod config;
+pub mod database;
 pub mod digest;
 pub mod env;
 mod errands;
@@ -41,7 +42,7 @@ pub use host_facts::{HostFacts, HostProfile};
 pub use ignore_rules::exclude_from_git;
 pub use messages::{FailedStep, Messages};
 pub use project::{Project, RootSearch};
-pub use records::{Fault, HookRun, Signal, now, rounded, today};
+pub use records::{Fault, HookRun, Signal, local_date, local_zone, now, rounded, today};
 pub use session_id::SessionId;
 pub use state::State;
 pub use stored_path::StoredPath;

@@ -66,6 +66,17 @@ impl Project {
         Some(Self::new(linked_worktree(root, search.cwd).unwrap_or_else(|| root.to_owned())))
     }
 
+    /// Returns the project of a session that once ran in `folder`, which may have been a worktree
+    /// or a subfolder that is gone.
+    pub fn of_past_session(folder: &Path, home: Option<&Path>) -> Option<Self> {
+        let start = folder.ancestors().find(|it| it.is_absolute() && it.is_dir())?;
+        let found = Self::find(RootSearch { start, cwd: start, home });
+        if start == folder {
+            return found.or_else(|| Self::at(folder).ok());
+        }
+        found.filter(Self::is_in_git)
+    }
+
     /// The project that a person's command works in: failing all else, where they are.
     pub(crate) fn find_or_start(search: RootSearch<'_>) -> Result<Self> {
         Self::find(search).map_or_else(|| Self::at(search.start), Ok)

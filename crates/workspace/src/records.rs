@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::LazyLock;
 
 use anyhow::Result;
 use jiff::Timestamp;
-use jiff::civil::Time;
+use jiff::civil::{Date, Time};
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -31,12 +32,26 @@ pub fn now() -> Timestamp {
 /// The local date, and when it began.
 pub fn today() -> (String, Timestamp) {
     let now = now();
-    let local = local_zone().to_datetime(now);
-    (local.date().to_string(), now - local.time().duration_since(Time::midnight()))
+    let date = local_date(now);
+    // On the day that the clocks change, midnight is not as long ago as the clock says.
+    let midnight = local_zone().to_timestamp(date.to_datetime(Time::midnight()));
+    (date.to_string(), midnight.unwrap_or(now))
 }
 
+/// Returns the date of `time` on the user's clock.
+pub fn local_date(time: Timestamp) -> Date {
+    local_zone().to_datetime(time).date()
+}
+
+/// Returns the user's time zone.
+///
 /// Asking for the system's zone lists every zone that it has, which would be a quarter of a hook's time.
-fn local_zone() -> TimeZone {
+pub fn local_zone() -> &'static TimeZone {
+    static ZONE: LazyLock<TimeZone> = LazyLock::new(read_local_zone);
+    &ZONE
+}
+
+fn read_local_zone() -> TimeZone {
     let name = std::env::var_os("TZ");
     let file =
         name.map_or("/etc/localtime".into(), |name| Path::new("/usr/share/zoneinfo").join(name));

@@ -119,6 +119,11 @@ impl Workspace {
         Self { project, ..self.clone() }
     }
 
+    /// Returns a copy for work that belongs to the user, and to no project or session.
+    pub fn of_no_project(&self) -> Self {
+        self.moved_to(Project::none(Path::new(""))).with_session(None)
+    }
+
     /// Returns a copy with the settings as they are now.
     pub fn reopened(&self) -> Self {
         Self { config: Config::load(&self.env, self.project.if_any()), ..self.clone() }

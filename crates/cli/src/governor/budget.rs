@@ -40,6 +40,8 @@ pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
         (Budget::of(workspace), &workspace.settings().budget, workspace.session_id());
     if budget.allowances().is_err() {
         budget.repair()?;
+    } else if workspace.state().is_writable() {
+        runecho_governor::update_accounts(&terminal::open_ledger(workspace)?)?;
     }
     if let Some(Command::Raise { usd }) = args.command {
         terminal::require_person(env, "ai-governor budget raise")?;

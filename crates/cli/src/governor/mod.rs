@@ -38,7 +38,7 @@ enum Command {
     Install {
         #[command(flatten)]
         args: install::Args,
-        /// Also show RunEcho's status line, unless you have one of your own
+        /// Also show RunEcho's status line, with a subscription's limits, below your own if you have one
         #[arg(long)]
         statusline: bool,
     },

@@ -164,7 +164,7 @@ fn session(workspace: &Workspace, session_id: SessionId) -> Result<SessionStatus
         session.catch_up(transcript, Deadline::NEVER)?;
     }
     let (turns, cost) = (session.turns(), session.cost(workspace.prices()));
-    let level = runecho_governor::assess(&workspace.settings().governor, turns, &cost)
+    let level = runecho_governor::reached_level(&workspace, turns, &cost)
         .map_or(0, |it| it.level.min(runecho_governor::LAST_LEVEL));
     Ok(SessionStatus { session_id, turns, level, cost })
 }

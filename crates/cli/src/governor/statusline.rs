@@ -17,7 +17,7 @@ pub(super) fn run(env: &Environment) -> Result<ExitCode> {
     let payload = input::stdin().unwrap_or_default();
     if !env.is_off {
         let (workspace, figures) = runecho_host::claude::status_line::read(env, &payload);
-        say(runecho_governor::status_line::describe(&workspace, figures))?;
+        say(runecho_governor::status_line::describe(&workspace, &figures))?;
     }
     Ok(ExitCode::SUCCESS)
 }

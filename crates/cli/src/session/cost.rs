@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
+use runecho_governor::subscription::{self, Payer};
 use runecho_model::Usage;
-use runecho_session::meter::Meter;
 use runecho_session::{Cost, CostSource, locate_transcript, tokens};
 use runecho_workspace::Environment;
 
@@ -31,15 +31,26 @@ pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
         .context("this project has no transcript; name one")?;
     ensure!(path.is_file(), "{} is not a file; name a session's .jsonl transcript", path.display());
 
-    let meter = Meter::read(env.transcript_at(&path).context("no host writes such a transcript")?)?;
-    let cost = meter.cost(workspace.prices());
+    let transcript = env.transcript_at(&path).context("no host writes such a transcript")?;
+    let session = path.file_stem().and_then(|name| name.to_str()?.parse().ok());
+    let workspace = &workspace.clone().with_session(session);
+    let cost = runecho_session::whole_cost(workspace, transcript)?;
     if args.json {
         say_json(&cost)?;
     } else {
         say(breakdown(&cost))?;
+        if cost.inherited_usd > 0.0 {
+            say(format_args!(
+                "\nThis is a fork. The ${:.4} that it began with belongs to its origin.",
+                cost.inherited_usd
+            ))?;
+        }
+        if subscription::payer(workspace) == Payer::Subscription {
+            say("\nYou have a subscription, so the dollars are the API's equivalent.")?;
+        }
         cost.caveats.iter().for_each(warn);
     }
-    if cost.by_model.is_empty() && cost.source == CostSource::Transcript {
+    if cost.by_model.is_empty() && cost.inherited_usd == 0.0 {
         warn(format_args!("{} records no API usage", path.display()));
     }
     Ok(ExitCode::SUCCESS)
@@ -47,10 +58,13 @@ pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
 
 fn breakdown(cost: &Cost) -> String {
     let row = |name: String, cost_usd: f64, usage: Usage| {
-        let cache_writes = usage.cache_tokens().saturating_sub(usage.cache_read_tokens);
-        let [a, b, c, d] =
-            [usage.input_tokens, usage.output_tokens, usage.cache_read_tokens, cache_writes]
-                .map(tokens);
+        let [a, b, c, d] = [
+            usage.input_tokens,
+            usage.output_tokens,
+            usage.cache_read_tokens,
+            usage.cache_write_tokens(),
+        ]
+        .map(tokens);
         [name, format!("${cost_usd:.4}"), a, b, c, d]
     };
     let header =

@@ -10,7 +10,7 @@ use runecho_workspace::{Environment, Workspace};
 use crate::terminal::{self, say};
 
 const WHAT_STAYS: &str = "Left alone: the host's own transcripts, what you commit (the ledger, decisions, \
-    the contract, evidence), whatever git has stashed, and the amounts that count towards your caps.";
+    the contract, evidence), whatever git has stashed, and the amounts that count towards your caps and your total spend.";
 
 #[derive(clap::Args)]
 #[group(id = "forget")]

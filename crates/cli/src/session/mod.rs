@@ -4,6 +4,7 @@ mod cost;
 mod forget;
 mod review;
 mod search;
+mod spend;
 mod validate;
 mod write;
 
@@ -31,10 +32,12 @@ enum Command {
     Forget(forget::Args),
     /// Show stuck tasks, trends, drift and faults; silent if nothing stands out
     Review(review::Args),
-    /// Find past handoffs and decisions by their words, best first
+    /// Find past sessions and decisions by their words, best first
     Search(search::Args),
     /// Print a past session's handoff
     Show(search::Show),
+    /// Show what you have spent in all projects, on what, and why
+    Spend(spend::Args),
     /// Check a handoff: exit 0 if valid, 1 if incomplete or stale, 2 if unreadable
     Validate(validate::Args),
 }
@@ -48,6 +51,7 @@ pub fn main() -> ExitCode {
         Some(Command::Review(args)) => review::run(env, args),
         Some(Command::Search(args)) => search::run(env, args),
         Some(Command::Show(args)) => search::show(env, args),
+        Some(Command::Spend(args)) => spend::run(env, args),
         Some(Command::Validate(args)) => validate::run(env, args),
     })
 }

@@ -105,7 +105,7 @@ fn routing(review: &Review) -> String {
 fn sessions<'a>(sessions: impl Iterator<Item = &'a Progress>) -> String {
     let row = |it: &Progress| {
         [
-            it.date().to_owned(),
+            it.date(),
             abbreviate(&it.session_id, 8).to_owned(),
             it.turns.to_string(),
             dollars(it.cost_usd),

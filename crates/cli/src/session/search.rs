@@ -7,7 +7,7 @@ use runecho_privacy::printable;
 use runecho_provenance::search::{DEFAULT_LIMIT, Hit, Kind, TaskName};
 use runecho_workspace::{Environment, Workspace};
 
-use crate::terminal::{note, say, say_json};
+use crate::terminal::{self, note, say, say_json};
 
 #[derive(clap::Args)]
 #[group(id = "search")]
@@ -34,7 +34,7 @@ pub(super) struct Show {
 
 pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
     let hits = runecho_provenance::search::search(
-        &Workspace::for_command(env, None)?,
+        &terminal::open_sessions(&Workspace::for_command(env, None)?)?,
         runecho_decision::SEARCHABLE,
         &args.query.join(" "),
         args.top,
@@ -42,7 +42,7 @@ pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
     if args.json {
         say_json(&hits)?;
     } else if hits.is_empty() {
-        note("No handoff or decision of this project has these words.");
+        note("No session or decision of this project has these words.");
     } else {
         say(hits.iter().map(describe).collect::<Vec<_>>().join("\n\n"))?;
     }
@@ -53,11 +53,11 @@ pub(super) fn show(env: &Environment, args: &Show) -> Result<ExitCode> {
     let workspace = Workspace::for_command(env, None)?;
     // This notices an edit inside an archive. If it fails, the next session's end reports that.
     let _ = workspace.keep_records();
-    let (project, id) = (workspace.project(), args.id.trim());
+    let (sessions, id) = (&terminal::open_sessions(&workspace)?, args.id.trim());
     let replay = if env.is_person() {
-        runecho_provenance::search::replay_with_private(project, id)?
+        runecho_provenance::search::replay_with_private(sessions, id)?
     } else {
-        runecho_provenance::search::replay(project, id)?
+        runecho_provenance::search::replay(sessions, id)?
     };
     if args.json {
         say_json(&replay)

@@ -1,8 +1,9 @@
 //! Stacked columns.
 
-use maud::{Markup, html};
+use maud::{Markup, Render, html};
 
 use super::{fraction, percent};
+use crate::widgets::{scrolling, table};
 
 const TOP: f64 = 10.0;
 const PLOT_HEIGHT: f64 = 190.0;
@@ -18,6 +19,14 @@ pub(crate) struct Columns<'a> {
     pub(crate) show: fn(f64) -> String,
     /// The finest step of the scale.
     pub(crate) unit: f64,
+    pub(crate) marks: Vec<Marks>,
+}
+
+/// Lines that show before which columns something happened.
+pub(crate) struct Marks {
+    pub(crate) name: &'static str,
+    pub(crate) colour: &'static str,
+    pub(crate) positions: Vec<usize>,
 }
 
 /// One series, with a value for each label.
@@ -29,8 +38,7 @@ pub(crate) struct Stack {
 
 impl Columns<'_> {
     pub(crate) fn draw(&self) -> Markup {
-        let total = |at| self.stacks.iter().map(|stack| stack.values[at]).sum();
-        let highest = (0..self.labels.len()).map(total).fold(0.0, f64::max);
+        let highest = (0..self.labels.len()).map(|at| self.total(at)).fold(0.0, f64::max);
         let step = round_up((highest / f64::from(GRID_STEPS)).max(self.unit));
         let lines =
             (1..GRID_STEPS).find(|it| f64::from(*it) * step >= highest).unwrap_or(GRID_STEPS);
@@ -44,12 +52,44 @@ impl Columns<'_> {
                         text x="-8" y=(y) dy="4" text-anchor="end" { ((self.show)(value).trim_end_matches(".00")) }
                     }
                     @for at in 0..self.labels.len() { (self.column(at, top)) }
+                    @for marks in &self.marks {
+                        @for at in &marks.positions {
+                            @let x = percent(*at as f64 / self.labels.len() as f64);
+                            line.mark.(marks.colour) x1=(x) x2=(x) y1="0" y2=(TOP + PLOT_HEIGHT) { title { (marks.name) } }
+                        }
+                    }
                 }
             }
-            @if self.stacks.len() > 1 {
-                ul.legend { @for stack in &self.stacks { li class=(stack.colour) { (stack.name) } } }
+            @if self.stacks.len() > 1 || self.marks.iter().any(|it| !it.positions.is_empty()) {
+                ul.legend {
+                    @for stack in &self.stacks { li class=(stack.colour) { (stack.name) } }
+                    @for marks in self.marks.iter().filter(|it| !it.positions.is_empty()) { li.mark.(marks.colour) { (marks.name) } }
+                }
             }
         }
+    }
+
+    /// Renders the columns that have any figures as a table, the last first, since a tooltip needs a mouse.
+    pub(crate) fn figures(&self, heading: &str, names: impl Iterator<Item = Markup>) -> Markup {
+        let row = |(at, name): (usize, Markup)| {
+            let parts: Vec<_> = self.parts(at).collect();
+            if parts.is_empty() {
+                return None;
+            }
+            Some([name, parts.join(", ").render(), (self.show)(self.total(at)).render()])
+        };
+        let rows: Vec<_> = names.enumerate().filter_map(row).collect();
+        scrolling(self.description, &table([heading, "Of which", ">Total"], rows.into_iter().rev()))
+    }
+
+    fn total(&self, at: usize) -> f64 {
+        self.stacks.iter().map(|stack| stack.values[at]).sum()
+    }
+
+    /// Returns each stack's part of a column in words, if it has one.
+    fn parts(&self, at: usize) -> impl Iterator<Item = String> {
+        let present = self.stacks.iter().filter(move |stack| stack.values[at] > 0.0);
+        present.map(move |stack| format!("{}: {}", stack.name, (self.show)(stack.values[at])))
     }
 
     fn column(&self, at: usize, top: f64) -> Markup {
@@ -57,9 +97,7 @@ impl Columns<'_> {
         let (middle, width) = ((at as f64 + 0.5) * slot, (slot * 0.7).min(0.07));
         let parts =
             self.stacks.iter().map(|stack| (stack, stack.values[at])).filter(|it| it.1 > 0.0);
-        let lines =
-            parts.clone().map(|(stack, value)| format!("{}: {}", stack.name, (self.show)(value)));
-        let tooltip: Vec<_> = [self.labels[at].clone()].into_iter().chain(lines).collect();
+        let tooltip: Vec<_> = [self.labels[at].clone()].into_iter().chain(self.parts(at)).collect();
         let piled = parts.scan(0.0, |sum, (stack, value)| {
             let bottom = height_of(*sum, top);
             *sum += value;

@@ -6,7 +6,7 @@ mod layers;
 
 use maud::{Markup, html};
 
-pub(crate) use self::columns::{Columns, Stack};
+pub(crate) use self::columns::{Columns, Marks, Stack};
 pub(crate) use self::graph::{Edge, MAX_NODES, Node, graph};
 
 /// The classes that tell series apart. The last is for all the rest.

@@ -60,7 +60,7 @@ fn hottest(view: &View<'_>, churn: &Churn, wanted: fn(&&Hotspot) -> bool) -> Mar
 }
 
 fn by_session(view: &View<'_>) -> Result<Markup> {
-    let sessions = view.sessions()?;
+    let sessions: Vec<_> = view.listed_sessions()?.iter().filter(|it| it.is_record()).collect();
     let sessions = &sessions[sessions.len().saturating_sub(CHARTED_SESSIONS)..];
     if sessions.is_empty() {
         return Ok(empty("No sessions yet", "Each one is recorded when it ends."));
@@ -85,6 +85,10 @@ fn by_session(view: &View<'_>) -> Result<Markup> {
         ],
         show: |count| count.to_string(),
         unit: 1.0,
+        marks: Vec::new(),
     };
-    Ok(chart.draw())
+    let names = sessions
+        .iter()
+        .map(|it| html! { (view.session_link(&it.session_id)) " " (view.time(&it.timestamp)) });
+    Ok(html! { (chart.draw()) (chart.figures("Session", names)) })
 }

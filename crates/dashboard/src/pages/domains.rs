@@ -30,7 +30,7 @@ fn index(view: &View<'_>) -> Markup {
             @let work = work_of(&overview.domains, binding);
             (view.panel(if view.is_report() { Width::Full } else { Width::Third }, &view.text(&binding.id, 40), Ok(html! {
                 (ladder(view, binding, work))
-                @if view.is_report() { @if !work.is_empty() { (items(view, work)) } }
+                @if view.is_report() { @if !work.is_empty() { (items(view, binding, work)) } }
                 @else { p.note { (view.link(PAGE.path, &binding.id, runecho_workspace::text::counted(work.len(), "item"))) } }
             })))
         }
@@ -53,7 +53,7 @@ fn detail(view: &View<'_>, id: &str) -> Option<Screen> {
         body: html! {
             (view.panel(Width::Half, "Rungs", Ok(ladder(view, binding, work))))
             (view.panel(Width::Half, "Gate", Ok(gate)))
-            (view.panel(Width::Full, "Work", Ok(items(view, work))))
+            (view.panel(Width::Full, "Work", Ok(items(view, binding, work))))
         },
     })
 }
@@ -74,7 +74,7 @@ fn ladder(view: &View<'_>, binding: &Binding, work: &[ItemView]) -> Markup {
     }))
 }
 
-fn items(view: &View<'_>, work: &[ItemView]) -> Markup {
+fn items(view: &View<'_>, binding: &Binding, work: &[ItemView]) -> Markup {
     if work.is_empty() {
         return empty(
             "No work here yet",
@@ -82,10 +82,13 @@ fn items(view: &View<'_>, work: &[ItemView]) -> Markup {
         );
     }
     let row = |item: &ItemView| {
+        let id = item.rung.as_deref().unwrap_or_default();
+        let rung =
+            binding.verify.rungs.iter().find(|rung| rung.id == id).map_or(id, |rung| &rung.name);
         [
             work_title(view, &item.id, item.title.as_deref()),
             html! { (item.kind.name()) @if let Some(number) = item.issue { ", issue " (number) } },
-            view.text(item.rung.as_deref().unwrap_or_default(), 40).render(),
+            view.text(rung, 40).render(),
             html! { (state_badges(item.state, &item.labels)) @for gate in &item.gates { " " (badge(Tone::Notable, gate.name())) } },
         ]
     };

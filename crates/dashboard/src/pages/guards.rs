@@ -15,7 +15,7 @@ use serde::Deserialize;
 use super::Page;
 use crate::charts::{self, Bar, COLOURS, Columns, Stack};
 use crate::view::View;
-use crate::widgets::{Tone, Width, badge, empty, prose, table};
+use crate::widgets::{Tone, Width, badge, date, empty, prose, table};
 
 pub(super) const PAGE: Page = Page {
     path: "/guards",
@@ -28,6 +28,10 @@ pub(super) const PAGE: Page = Page {
 
 const CHARTED_DAYS: usize = 30;
 const CHARTED_RULES: usize = 5;
+/// How much of a command shows until it is unfolded.
+const FOLDED_BYTES: usize = 240;
+/// More than the audit log keeps of any text.
+const MAX_TEXT_BYTES: usize = 32 << 10;
 
 /// A line of the user's audit log, which all their projects share.
 #[derive(Deserialize)]
@@ -100,8 +104,9 @@ fn by_day(view: &View<'_>, objections: &[Objection]) -> Markup {
         stacks: [Verdict::Ask, Verdict::Deny].map(stack).into(),
         show: |count| count.to_string(),
         unit: 1.0,
+        marks: Vec::new(),
     };
-    chart.draw()
+    html! { (chart.draw()) (chart.figures("Day", days.into_iter().map(date))) }
 }
 
 fn by_rule(view: &View<'_>, objections: &[Objection]) -> Markup {
@@ -124,13 +129,23 @@ fn list(view: &View<'_>, objections: &[Objection]) -> Markup {
         let (tone, label) = look(it.decision);
         [
             badge(tone, label),
-            html! { code { (view.text_from(&it.session, &it.subject, 240)) } p.quiet { (prose(&view.text_from(&it.session, &it.reason, 240))) } },
+            html! { (subject(view, it)) p.quiet { (prose(&view.text_from(&it.session, &it.reason, MAX_TEXT_BYTES))) } },
             html! { span.id { (view.text(&it.rule, 40)) } },
             view.time(&it.ts.to_string()),
         ]
     };
     let (shown, pager) = view.paged(objections);
     html! { (table(["Verdict", "Command or file", "?Rule", "?When"], shown.iter().map(row))) (pager) }
+}
+
+/// Renders the command or the file. A long one unfolds.
+fn subject(view: &View<'_>, objection: &Objection) -> Markup {
+    let [start, whole] = [FOLDED_BYTES, MAX_TEXT_BYTES]
+        .map(|bytes| view.text_from(&objection.session, &objection.subject, bytes));
+    if start == whole {
+        return html! { code { (whole) } };
+    }
+    html! { details.folded { summary { code { (start) } } pre { (whole) } } }
 }
 
 fn latency(view: &View<'_>) -> Result<Markup> {

@@ -7,6 +7,9 @@ mod goals;
 mod guards;
 mod loops;
 mod overview;
+mod projects;
+mod requests;
+mod session;
 mod sessions;
 mod tasks;
 
@@ -30,7 +33,9 @@ const ALL: &[Page] = &[
 const WITH_DOMAINS: &[Page] = &[goals::PAGE, domains::PAGE];
 
 pub(crate) fn of(view: &View<'_>) -> impl Iterator<Item = &'static Page> + use<> {
-    ALL.iter().chain(if view.has_domains() { WITH_DOMAINS } else { &[] })
+    // A report for others is about this project, and does not name the user's other ones.
+    let beyond_project = if view.hides_sessions_text() { None } else { Some(&projects::PAGE) };
+    ALL.iter().chain(if view.has_domains() { WITH_DOMAINS } else { &[] }).chain(beyond_project)
 }
 
 pub(crate) const TASKS: &str = tasks::PAGE.path;

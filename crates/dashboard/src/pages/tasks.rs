@@ -24,7 +24,7 @@ pub(super) const PAGE: Page = Page {
 };
 
 const TIMELINES_IN_REPORT: usize = 10;
-const LISTED_RUNS: usize = 8;
+const LISTED_RUNS: usize = 10;
 
 fn index(view: &View<'_>) -> Markup {
     let ledger = match view.ledger() {
@@ -45,7 +45,7 @@ fn index(view: &View<'_>) -> Markup {
 
 fn list(view: &View<'_>, ledger: &Ledger) -> Result<Markup> {
     let chosen = view.param("show").unwrap_or("all");
-    let mut summaries = runecho_provenance::list(view.workspace.project())?;
+    let mut summaries = runecho_provenance::list(view.sessions()?)?;
     summaries.retain(|it| chosen != if it.task.is_done() { "open" } else { "done" });
     summaries.sort_by_key(|it| it.task.is_done());
     let ready = ready(ledger);
@@ -122,12 +122,12 @@ fn detail(view: &View<'_>, id: &str) -> Option<Screen> {
     };
     let task = ledger.get(id).ok()?;
     let (tone, label) = state_badge(task, ready(ledger).contains(&*task.id));
-    let provenance = match runecho_provenance::export(view.workspace.project(), id) {
+    let provenance = match view.sessions().and_then(|it| runecho_provenance::export(it, id)) {
         Ok(export) => html! {
             (view.panel(Width::Half, "Provenance", Ok(timeline(view, &export))))
             div.stack.half {
                 (view.panel(Width::Full, "Summary", Ok(summary(view, &export))))
-                (view.panel(Width::Full, "Latest verify runs", Ok(runs(view, &export.verify_runs))))
+                (view.panel(Width::Full, "Verify runs", Ok(runs(view, &export))))
             }
         },
         Err(error) => view.panel(Width::Full, "Provenance", Err(error)),
@@ -142,18 +142,18 @@ fn detail(view: &View<'_>, id: &str) -> Option<Screen> {
 
 /// A report has no page for a task, so the dearest unfold in place.
 fn timelines(view: &View<'_>) -> Result<Markup> {
-    let mut summaries = runecho_provenance::list(view.workspace.project())?;
+    let mut summaries = runecho_provenance::list(view.sessions()?)?;
     summaries.sort_by(|a, b| b.total_cost.total_cmp(&a.total_cost));
     Ok(html! {
         @for Summary { task, .. } in summaries.iter().take(TIMELINES_IN_REPORT) {
-            @let export = runecho_provenance::export(view.workspace.project(), &task.id)?;
+            @let export = runecho_provenance::export(view.sessions()?, &task.id)?;
             details { summary { (view.task_title(task)) } (summary(view, &export)) (timeline(view, &export)) }
         }
     })
 }
 
 fn summary(view: &View<'_>, export: &Export) -> Markup {
-    let is_drawn = |label: &str| matches!(label, "Runs" | "Models");
+    let is_drawn = |label: &str| label == "Models" || label == "Runs" && !view.is_report();
     let is_withheld = |label: &str| match label {
         "Verify" if view.hides_sessions_text() => true,
         "Scope" | "Verify" => view.is_private_task(&export.task_id),
@@ -169,10 +169,7 @@ fn summary(view: &View<'_>, export: &Export) -> Markup {
 
 fn timeline(view: &View<'_>, export: &Export) -> Markup {
     if export.sessions.is_empty() {
-        return empty(
-            "No session yet",
-            "A session that claims or starts this task shows here when it ends.",
-        );
+        return empty("No session yet", "A session that claims or starts this task shows here.");
     }
     let newest_first: Vec<_> = export.sessions.iter().rev().collect();
     let (shown, pager) = view.paged(&newest_first);
@@ -199,7 +196,8 @@ fn step(view: &View<'_>, session: &SessionEntry) -> Markup {
     }
 }
 
-fn runs(view: &View<'_>, runs: &[VerifyResult]) -> Markup {
+fn runs(view: &View<'_>, export: &Export) -> Markup {
+    let runs = &export.verify_runs;
     let Some(last) = runs.last() else {
         return empty("Not verified yet", "`ai-task verify ID` runs its command.");
     };
@@ -209,6 +207,10 @@ fn runs(view: &View<'_>, runs: &[VerifyResult]) -> Markup {
     };
     html! {
         (table(["When", "Result", ">Took"], runs.iter().rev().take(LISTED_RUNS).map(row)))
+        p.note {
+            (export.count_runs()) "."
+            @if runs.len() > LISTED_RUNS { " These are the last " (LISTED_RUNS) "." }
+        }
         @if !last.passed && !view.is_private_task(&last.task_id) { pre { (view.without_folders(&last.last_lines(view.workspace.project(), 10).join("\n"))) } }
     }
 }

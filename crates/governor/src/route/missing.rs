@@ -5,7 +5,7 @@
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 use runecho_model::Tier;
-use runecho_session::meter::MissingModel;
+use runecho_session::spend::MissingModel;
 use runecho_workspace::state::UserFile;
 use runecho_workspace::{Messages, State, Workspace};
 use serde::{Deserialize, Serialize};

@@ -1,21 +1,16 @@
 //! The session's line in `progress.jsonl`: its tasks, their scope and proof, and what each cost.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
-use anyhow::{Context, Error, Result};
-use jiff::Timestamp;
+use anyhow::{Context, Result};
 use runecho_check::affected_tasks;
 use runecho_contract::{Checked, private_work, session_changes, session_tasks, verify};
 use runecho_provenance::{Progress, ScopeDrift};
 use runecho_session::facts::Facts;
-use runecho_session::meter::Meter;
+use runecho_session::spend::SpendLedger;
 use runecho_session::{Cost, handoff};
-use runecho_task::{Binding, Task, VerifyResult};
+use runecho_task::{Task, VerifyResult};
 use runecho_workspace::digest::abbreviate;
-use runecho_workspace::transcript::{
-    Launch, Reading, ReadingKind, Step, Subagent, Transcript, TranscriptFormat,
-};
 use runecho_workspace::{Fault, Signal, Workspace};
 
 use crate::closing::Closing;
@@ -27,6 +22,7 @@ impl Closing<'_> {
         &self,
         facts: &Facts,
         cost: &Cost,
+        ledger: Option<&SpendLedger<'_>>,
         own_cost_usd: f64,
         problems: &mut Problems,
     ) -> Result<Progress> {
@@ -36,6 +32,9 @@ impl Closing<'_> {
         let extraction_usd =
             problems.note(runecho_decision::extraction_cost_usd(workspace)).unwrap_or(0.0);
         let mut progress = self.figures(facts, cost, own_cost_usd + docs_usd + extraction_usd)?;
+        if let Some(ledger) = ledger {
+            problems.note(progress.take_figures_from(ledger));
+        }
         let task = problems.note(session_tasks::current_task(workspace)).flatten();
         let mut changed =
             problems.note(session_changes::changed_files(workspace, facts)).unwrap_or_default();
@@ -105,39 +104,12 @@ impl Closing<'_> {
             is_private,
             status: "clean".to_owned(),
             cost_estimated: cost.estimated,
-            cost_by_task: self.split(cost.total_cost_usd, &bindings.turns_at_work())?,
             cost_by_model: cost.by_model.iter().map(|it| (it.model.clone(), it.cost_usd)).collect(),
             usage_by_model: cost.by_model.iter().map(|it| (it.model.clone(), it.usage)).collect(),
-            inherited_usd: self.inherited_usd().unwrap_or_default(),
             cost_by_subagent,
             runecho_cost_usd,
             ..Progress::default()
         })
-    }
-
-    /// Divides the session's cost among its tasks. Each task has what was spent from its turn until the
-    /// next one's. The first has the start too.
-    fn split(&self, total_usd: f64, turns: &[Binding]) -> Result<BTreeMap<String, f64>> {
-        let (Some(transcript), [_, later @ ..]) = (self.workspace.transcript(), turns) else {
-            return Ok(BTreeMap::new());
-        };
-        let spent_by = |until| {
-            let format = &Until { format: transcript.format, until };
-            let meter = Meter::read(Transcript { format, ..transcript })?;
-            Ok::<_, Error>(meter.cost(self.workspace.prices()).total_cost_usd)
-        };
-        // The host's total has no times, so the transcript's own sums only give the proportions.
-        let whole = if later.is_empty() { 0.0 } else { spent_by(Timestamp::MAX)? };
-        let (mut costs, mut before) = (BTreeMap::new(), 0.0);
-        for (at, turn) in turns.iter().enumerate() {
-            let reached = match later.get(at) {
-                Some(next) if whole > 0.0 => spent_by(next.at)? / whole,
-                _ => 1.0,
-            };
-            *costs.entry(turn.task_id.clone()).or_default() += (reached - before) * total_usd;
-            before = reached;
-        }
-        Ok(costs)
     }
 
     fn verify(&self, workspace: &Workspace, task: &Task, progress: &mut Progress) -> Result<()> {
@@ -177,31 +149,5 @@ impl Closing<'_> {
             value as u64,
             context,
         ))
-    }
-}
-
-/// A transcript as it was at some time, without the host's totals.
-struct Until<'a> {
-    format: &'a dyn TranscriptFormat,
-    until: Timestamp,
-}
-
-impl TranscriptFormat for Until<'_> {
-    fn subagents(&self, transcript: &Path) -> Vec<Subagent> {
-        self.format.subagents(transcript)
-    }
-
-    fn launch(&self, subagent: &Subagent) -> Option<Launch> {
-        self.format.launch(subagent)
-    }
-
-    fn reading(&self, line: &[u8]) -> Option<Reading> {
-        self.format
-            .reading(line)
-            .filter(|it| !matches!(it.kind, ReadingKind::Statement(_)) && it.at <= Some(self.until))
-    }
-
-    fn steps(&self, line: &[u8]) -> Vec<Step> {
-        self.format.steps(line)
     }
 }

@@ -10,7 +10,7 @@ use runecho_governor::Budget;
 use runecho_provenance::Progress;
 use runecho_session::facts::Facts;
 use runecho_session::handoff::{self, Draft, HandoffFile, Occasion, Saved};
-use runecho_session::meter::Meter;
+use runecho_session::spend::SpendLedger;
 use runecho_session::{Checkpoint, Cost, Session, TaskCores};
 use runecho_snapshot::{Churn, Diff, History, SESSION_END, SESSION_START, Tree};
 use runecho_workspace::Workspace;
@@ -133,7 +133,8 @@ impl Closing<'_> {
     /// The stages that the next session does not wait for.
     fn conclude(&self, facts: &Facts, cost: &Cost, own_cost_usd: f64, problems: &mut Problems) {
         if self.is_over {
-            problems.note(self.charge(cost));
+            let ledger = problems.note(SpendLedger::open(self.workspace));
+            problems.note(self.charge(cost, ledger.as_ref()));
             problems.note(self.put_private_text_away().context("private text was not put away"));
             let churn = self
                 .workspace
@@ -142,7 +143,7 @@ impl Closing<'_> {
                 .private_set()
                 .and_then(|it| Churn::headline(self.workspace.project(), &it));
             problems.note(churn.context("churn was not worked out"));
-            let recorded = self.record(facts, cost, own_cost_usd, problems);
+            let recorded = self.record(facts, cost, ledger.as_ref(), own_cost_usd, problems);
             let progress = problems.note(recorded);
             problems.note(self.learn_from_routes().context("the routes were not reviewed"));
             problems.note(
@@ -160,8 +161,11 @@ impl Closing<'_> {
     }
 
     /// The last replies, and what only the host knew of, count for the day and the task too.
-    fn charge(&self, cost: &Cost) -> Result<()> {
-        Budget::of(self.workspace).charge(cost)
+    fn charge(&self, cost: &Cost, ledger: Option<&SpendLedger<'_>>) -> Result<()> {
+        match ledger {
+            Some(ledger) => runecho_governor::update_accounts(ledger),
+            None => Budget::of(self.workspace).charge(cost),
+        }
     }
 
     /// Files the handoff under this session, if the agent has written it. That cannot wait, since the next
@@ -177,7 +181,7 @@ impl Closing<'_> {
     }
 
     pub(crate) fn measure(&self, transcript: Transcript<'_>) -> Result<(Facts, Cost)> {
-        Ok((Facts::read(transcript)?, Meter::read(transcript)?.cost(self.workspace.prices())))
+        Ok((Facts::read(transcript)?, runecho_session::whole_cost(self.workspace, transcript)?))
     }
 
     /// Returns the index's hash at the session's start and now. One that is not known is empty.

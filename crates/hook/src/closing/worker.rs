@@ -17,6 +17,9 @@ pub fn do_job(workspace: &Workspace, job: Job) -> Result<()> {
     if job == Job::KeepRecords {
         return workspace.keep_records();
     }
+    if job == Job::UpdateSpending {
+        return runecho_governor::update_spending(workspace);
+    }
     if job != Job::CloseOtherSessions {
         return work_on_session(workspace.env(), workspace.session_id(), job);
     }

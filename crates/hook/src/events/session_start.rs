@@ -5,6 +5,7 @@ use runecho_context::compaction;
 use runecho_contract::session_changes;
 use runecho_host::{Host, Start};
 use runecho_session::Session;
+use runecho_workspace::state::Job;
 use runecho_workspace::{Messages, Workspace};
 
 use crate::closing::Recovery;
@@ -33,6 +34,8 @@ pub(super) fn handle(
         );
     }
     messages.attempt("handoff", Recovery::start(workspace));
+    // The host deletes old transcripts, so the ledger cannot wait until someone asks for it.
+    messages.attempt("spend", workspace.of_no_project().jobs().submit(Job::UpdateSpending));
     Ok(())
 }
 
@@ -52,7 +55,7 @@ fn note_start(workspace: &Workspace, start: Start) -> Result<()> {
         session.mark_briefed();
     }
     if start == Start::Forked {
-        session.exclude_inherited_cost();
+        session.note_fork();
     }
     session.save()
 }

@@ -5,13 +5,14 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use jiff::Timestamp;
 use memchr::memmem::Finder;
 use runecho_model::{ApiUsage, Usage};
 use runecho_workspace::digest;
-use runecho_workspace::transcript::{Reading, ReadingKind, StatedModel, Statement};
+use runecho_workspace::transcript::{ApiMessage, Reading, ReadingKind, StatedModel, Statement};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -25,6 +26,7 @@ struct Cues {
     statement: Finder<'static>,
     compaction: Finder<'static>,
     missing_model: Finder<'static>,
+    subagent_progress: Finder<'static>,
 }
 
 static CUES: LazyLock<Cues> = LazyLock::new(|| Cues {
@@ -34,10 +36,11 @@ static CUES: LazyLock<Cues> = LazyLock::new(|| Cues {
     statement: Finder::new(r#""cost-state""#),
     compaction: Finder::new(r#""compact_boundary""#),
     missing_model: Finder::new(r#""model_not_found""#),
+    subagent_progress: Finder::new(r#""agent_progress""#),
 });
 
 /// The host writes a line's message first, so its kind shows this early.
-const HEAD_BYTES: usize = 512;
+const HEAD_BYTES: usize = 1024;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -48,11 +51,36 @@ struct Line<'a> {
     #[serde(borrow)]
     message: Option<Message<'a>>,
     uuid: Option<&'a str>,
+    cwd: Option<PathBuf>,
+    git_branch: Option<String>,
+    session_id: Option<&'a str>,
+    /// The session that made the request. Only a fork's copy of a line has it.
+    request_session_id: Option<&'a str>,
+    is_sidechain: Option<bool>,
+    agent_id: Option<String>,
     compact_metadata: Option<Compaction>,
     #[serde(rename = "totalCostUSD")]
     total_cost_usd: Option<f64>,
     model_usage: Option<BTreeMap<String, ModelUsage>>,
     has_unknown_model_cost: Option<bool>,
+}
+
+/// A subagent's line, as hosts of early 2026 repeated it in the session's transcript.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ProgressLine<'a> {
+    cwd: Option<PathBuf>,
+    git_branch: Option<String>,
+    #[serde(borrow)]
+    data: SubagentProgress<'a>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct SubagentProgress<'a> {
+    agent_id: Option<String>,
+    #[serde(borrow)]
+    message: Line<'a>,
 }
 
 #[derive(Deserialize)]
@@ -88,8 +116,14 @@ struct ModelUsage {
 pub(super) fn reading(bytes: &[u8]) -> Option<Reading> {
     let has = |cue: &Finder<'_>, bytes| cue.find(bytes).is_some();
     let head = &bytes[..bytes.len().min(HEAD_BYTES)];
+    if has(&CUES.subagent_progress, head)
+        && has(&CUES.assistant, bytes)
+        && let Some(line) = subagent_line(&text_of(bytes))
+    {
+        return billing(line, bytes);
+    }
     if has(&CUES.tool_result, head) && !has(&CUES.assistant, head) {
-        return None;
+        return Some(Reading { at: None, kind: ReadingKind::ToolResult });
     }
     if has(&CUES.missing_model, bytes)
         && let Some(reading) = missing_model(bytes)
@@ -98,14 +132,34 @@ pub(super) fn reading(bytes: &[u8]) -> Option<Reading> {
     }
     let may_bill =
         [&CUES.assistant, &CUES.statement, &CUES.compaction].iter().any(|cue| has(cue, bytes));
-    let billed = may_bill.then(|| billing(bytes)).flatten();
-    billed.or_else(|| has(&CUES.user, bytes).then(|| activity::prompt_reading(bytes))?)
+    if may_bill
+        && let Ok(line) = serde_json::from_str::<Line<'_>>(&text_of(bytes))
+        && line.kind != "user"
+    {
+        return billing(line, bytes);
+    }
+    if has(&CUES.user, bytes) { activity::prompt_reading(bytes) } else { None }
 }
 
-fn billing(bytes: &[u8]) -> Option<Reading> {
-    // Checked once here, the encoding need not be checked again for each string.
-    let text = str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::from);
-    let line: Line<'_> = serde_json::from_str(&text).ok()?;
+/// Returns a line as text. Checked once here, the encoding need not be checked again for each string.
+fn text_of(bytes: &[u8]) -> Cow<'_, str> {
+    str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::from)
+}
+
+/// Returns the subagent's line that a line of progress holds.
+fn subagent_line(text: &str) -> Option<Line<'_>> {
+    let ProgressLine { cwd, git_branch, data } = serde_json::from_str(text).ok()?;
+    Some(Line {
+        cwd,
+        git_branch,
+        is_sidechain: Some(true),
+        agent_id: data.agent_id,
+        ..data.message
+    })
+}
+
+fn billing(line: Line<'_>, bytes: &[u8]) -> Option<Reading> {
+    let fingerprint = |id: Option<&str>| digest::fingerprint(id.map_or(bytes, str::as_bytes));
     let kind = match line.kind {
         "assistant" => {
             let message = line.message?;
@@ -115,17 +169,27 @@ fn billing(bytes: &[u8]) -> Option<Reading> {
                 // The host's own error messages use nothing.
                 return None;
             }
-            ReadingKind::Message {
-                id: digest::fingerprint(message.id.or(line.uuid).map_or(bytes, str::as_bytes)),
+            let is_subagents = line.is_sidechain == Some(true);
+            let origin = line.request_session_id.filter(|id| Some(*id) != line.session_id);
+            ReadingKind::Message(ApiMessage {
+                id: fingerprint(message.id.or(line.uuid)),
                 tariff,
                 usage,
                 advisor_calls: reported.advisor_calls(&message.model),
                 context_tokens: reported.context_tokens(),
-            }
+                folder: line.cwd,
+                branch: line.git_branch.filter(|name| !name.is_empty()),
+                subagent: if is_subagents { Some(line.agent_id.unwrap_or_default()) } else { None },
+                copied_from: origin.and_then(|id| id.parse().ok()),
+            })
         }
         "system" => {
             let Compaction { pre_tokens, post_tokens } = line.compact_metadata?;
-            ReadingKind::Compaction { tokens_before: pre_tokens, tokens_after: post_tokens }
+            ReadingKind::Compaction {
+                id: fingerprint(line.uuid),
+                tokens_before: pre_tokens,
+                tokens_after: post_tokens,
+            }
         }
         "cost-state" => ReadingKind::Statement(Statement {
             total_usd: line.total_cost_usd?,

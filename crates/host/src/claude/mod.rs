@@ -102,6 +102,10 @@ impl HostFacts for ClaudeCode {
         transcripts::find(env, session)
     }
 
+    fn all_transcripts(&self, env: &Environment) -> Result<Vec<(SessionId, PathBuf)>> {
+        transcripts::all(env)
+    }
+
     fn latest_session(&self, env: &Environment, project: &Project) -> Option<SessionId> {
         transcripts::latest_session(env, project)
     }

@@ -1,7 +1,10 @@
 //! Where Claude Code keeps its transcripts, and those of its subagents.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use anyhow::Result;
+use runecho_workspace::file::if_present;
 use runecho_workspace::transcript::{Launch, Reading, Step, Subagent, TranscriptFormat};
 use runecho_workspace::{Environment, Project, SessionId};
 use serde::Deserialize;
@@ -9,6 +12,8 @@ use serde::Deserialize;
 use super::{activity, config_dir, metering};
 
 const EXTENSION: &str = "jsonl";
+/// The folder of a session's subagents, in a folder that is named like its transcript.
+const SUBAGENTS: &str = "subagents";
 /// How far down a subagent's file may be. Workflows keep theirs in folders of their own.
 const MAX_SUBAGENT_DEPTH: usize = 8;
 
@@ -19,6 +24,30 @@ pub(super) struct Format;
 pub(super) fn find(env: &Environment, session: &SessionId) -> Option<PathBuf> {
     let folders = entries(&config_dir(env).ok()?.join("projects"));
     newest(folders.map(|folder| folder.path().join(format!("{session}.{EXTENSION}"))))
+}
+
+/// Returns every transcript of every project, with its session.
+pub(super) fn all(env: &Environment) -> Result<Vec<(SessionId, PathBuf)>> {
+    let projects = if_present(fs_err::read_dir(config_dir(env)?.join("projects")))?;
+    let mut transcripts = BTreeSet::new();
+    for project in projects.into_iter().flatten() {
+        let folder = project?.path();
+        for entry in entries(&folder) {
+            let name = entry.file_name();
+            let Some(name) = name.to_str() else { continue };
+            // A session's subagents may outlast its own file.
+            let has_subagents = || entry.path().join(SUBAGENTS).is_dir();
+            let id = match name.rsplit_once('.') {
+                Some((id, EXTENSION)) => id,
+                None if has_subagents() => name,
+                _ => continue,
+            };
+            if let Ok(session) = id.parse() {
+                transcripts.insert((session, folder.join(format!("{id}.{EXTENSION}"))));
+            }
+        }
+    }
+    Ok(transcripts.into_iter().collect())
 }
 
 /// Returns the session that was last active in `project`.
@@ -34,7 +63,7 @@ impl TranscriptFormat for Format {
     fn subagents(&self, transcript: &Path) -> Vec<Subagent> {
         let mut found = Vec::new();
         collect_subagents(
-            &transcript.with_extension("").join("subagents"),
+            &transcript.with_extension("").join(SUBAGENTS),
             MAX_SUBAGENT_DEPTH,
             &mut found,
         );

@@ -29,7 +29,7 @@ pub(super) struct Payload {
     pub(super) event: String,
     #[serde(rename = "sessionID")]
     pub(super) session_id: SessionId,
-    directory: PathBuf,
+    pub(super) directory: PathBuf,
     /// The subagent's own session, if the event is a subagent's.
     pub(super) subagent: Option<String>,
     /// Under `opencode run`, which ends with the turn.

@@ -12,6 +12,7 @@ mod transcript;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use runecho_workspace::state::SessionFile;
 use runecho_workspace::transcript::TranscriptFormat;
 use runecho_workspace::{Environment, HostFacts, HostProfile, SessionId};
 use serde_json::json;
@@ -82,6 +83,11 @@ impl HostFacts for Opencode {
 
     fn find_transcript(&self, env: &Environment, session: &SessionId) -> Option<PathBuf> {
         Some(transcript::path(env, session)).filter(|path| path.is_file())
+    }
+
+    fn all_transcripts(&self, env: &Environment) -> Result<Vec<(SessionId, PathBuf)>> {
+        let sessions = env.state.sessions_with(SessionFile::OfHost(transcript::FILE_NAME))?;
+        Ok(sessions.into_iter().map(|id| (id.clone(), transcript::path(env, &id))).collect())
     }
 }
 

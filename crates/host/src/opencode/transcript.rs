@@ -6,12 +6,13 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
+use runecho_exec::git;
 use runecho_model::{Tariff, Usage};
 use runecho_privacy::{clip, redact};
 use runecho_workspace::state::SessionFile;
 use runecho_workspace::transcript::{
-    Action, Call, CallOutcome, Reading, ReadingKind, StatedModel, Statement, Step, Todo,
-    TodoStatus, TranscriptFormat,
+    Action, ApiMessage, Call, CallOutcome, Reading, ReadingKind, StatedModel, Statement, Step,
+    Todo, TodoStatus, TranscriptFormat,
 };
 use runecho_workspace::{Environment, SessionId, State, digest};
 use serde::{Deserialize, Serialize};
@@ -41,6 +42,10 @@ enum Happening {
         id: u64,
         model: String,
         usage: Usage,
+        #[serde(default)]
+        folder: Option<PathBuf>,
+        #[serde(default)]
+        branch: Option<String>,
     },
     /// The host prices each message itself, and these are the sums so far, with sub-agents.
     Total(Statement),
@@ -115,11 +120,8 @@ pub(super) struct Recorder {
 impl Recorder {
     pub(super) fn record(state: &State, payload: &Payload) -> Result<Self> {
         Self::update(state, &payload.session_id, |recorder| {
-            let mut happenings: Vec<_> = payload
-                .messages
-                .iter()
-                .filter_map(|it| recorder.count(it, &payload.session_id))
-                .collect();
+            let mut happenings: Vec<_> =
+                payload.messages.iter().filter_map(|it| recorder.count(it, payload)).collect();
             let is_compacted = payload.event == "session.compacted";
             if is_compacted {
                 recorder.context_tokens = 0;
@@ -169,7 +171,7 @@ impl Recorder {
     }
 
     /// Adds `message` to the total, once. Only the main thread's gets a line of its own.
-    fn count(&mut self, message: &Message, session: &SessionId) -> Option<Happening> {
+    fn count(&mut self, message: &Message, payload: &Payload) -> Option<Happening> {
         let id = digest::fingerprint(&message.id);
         if self.counted.contains(&id) {
             return None;
@@ -198,12 +200,21 @@ impl Recorder {
             }),
         }
         self.total.total_usd += message.cost;
-        let is_main =
-            message.session_id == session.as_str() && !message.summary && usage != Usage::default();
+        let is_main = message.session_id == payload.session_id.as_str()
+            && !message.summary
+            && usage != Usage::default();
         is_main.then(|| {
             (self.context_tokens, self.answered_at) =
                 (usage.total_tokens(), Some(Timestamp::now()));
-            Happening::Message { id, model: message.model.clone(), usage }
+            let folder = payload.directory.clone();
+            let branch = git::layout::current_branch(&folder);
+            Happening::Message {
+                id,
+                model: message.model.clone(),
+                usage,
+                folder: Some(folder),
+                branch,
+            }
         })
     }
 
@@ -262,16 +273,24 @@ fn reading(line: &[u8]) -> Option<Reading> {
     let Line { opencode, at } = serde_json::from_slice(line).ok()?;
     let kind = match opencode {
         Happening::Prompt(_) => ReadingKind::TypedPrompt,
-        Happening::Message { id, model, usage } => ReadingKind::Message {
-            id,
-            tariff: Tariff::standard(&model, usage),
-            usage,
-            advisor_calls: Vec::new(),
-            context_tokens: usage.total_tokens(),
-        },
+        Happening::Message { id, model, usage, folder, branch } => {
+            ReadingKind::Message(ApiMessage {
+                id,
+                tariff: Tariff::standard(&model, usage),
+                usage,
+                context_tokens: usage.total_tokens(),
+                folder,
+                branch,
+                ..ApiMessage::default()
+            })
+        }
         Happening::Total(statement) => ReadingKind::Statement(statement),
         // Its cost is in the total that follows.
-        Happening::Compaction => ReadingKind::Compaction { tokens_before: 0, tokens_after: 0 },
+        Happening::Compaction => ReadingKind::Compaction {
+            id: digest::fingerprint(line),
+            tokens_before: 0,
+            tokens_after: 0,
+        },
         _ => return None,
     };
     Some(Reading { at: Some(at), kind })

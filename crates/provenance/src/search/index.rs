@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use anyhow::Result;
 use runecho_workspace::state::ProjectFile;
-use runecho_workspace::{Project, State};
-use rusqlite::{Connection, ErrorCode, OptionalExtension, Row, TransactionBehavior};
+use runecho_workspace::{Project, State, database, local_date};
+use rusqlite::{Connection, OptionalExtension, Row, TransactionBehavior};
 
 use crate::search::sources::{Document, Kind, Listing};
-use crate::search::{Hit, TaskName, query};
+use crate::search::{Hit, MIN_ID_START, TaskName, query};
 
 const PATIENCE: Duration = Duration::from_secs(30);
 const SET_UP: &str = "
@@ -18,14 +18,15 @@ const SET_UP: &str = "
     CREATE TABLE IF NOT EXISTS files (
         number INTEGER PRIMARY KEY, path BLOB UNIQUE NOT NULL, stamp TEXT NOT NULL,
         is_decision INTEGER, id TEXT, date TEXT, tasks TEXT, outcome TEXT);
+    CREATE INDEX IF NOT EXISTS files_by_id ON files (id);
     CREATE VIRTUAL TABLE IF NOT EXISTS texts
         USING fts5(title, body, tokenize = 'porter unicode61 remove_diacritics 2');";
 
-pub(crate) struct Index(Connection);
+pub(super) struct Index(Connection);
 
 impl Index {
     /// A damaged index is removed, and `work` gets a new one.
-    pub(crate) fn with<T>(
+    pub(super) fn with<T>(
         project: &Project,
         state: &State,
         work: impl Fn(&mut Self) -> Result<T>,
@@ -40,15 +41,16 @@ impl Index {
             work(&mut Self(db))
         };
         attempt().or_else(|error| {
-            let code = error.downcast_ref().and_then(rusqlite::Error::sqlite_error_code);
-            let is_damaged =
-                matches!(code, Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt));
-            if is_damaged { file.remove().and_then(|()| attempt()) } else { Err(error) }
+            if database::is_damage(&error) {
+                file.remove().and_then(|()| attempt())
+            } else {
+                Err(error)
+            }
         })
     }
 
     /// Reads the files that are new or changed. Returns whether there were any, or any are gone.
-    pub(crate) fn catch_up(&mut self, listing: &Listing) -> Result<bool> {
+    pub(super) fn catch_up(&mut self, listing: &Listing<'_>) -> Result<bool> {
         let fingerprint = listing.fingerprint();
         let known =
             self.0.query_row("SELECT fingerprint FROM listing", [], |row| row.get::<_, String>(0));
@@ -75,7 +77,7 @@ impl Index {
         for source in changed {
             // A file that cannot be read is noted all the same, so that it is not read every time.
             let Document { id, date, title, body, tasks, outcome } =
-                source.read(listing.decisions).unwrap_or_default();
+                source.read(listing.workspace, listing.decisions).unwrap_or_default();
             let row = (
                 source.key(),
                 source.stamp(),
@@ -97,7 +99,7 @@ impl Index {
         Ok(true)
     }
 
-    pub(crate) fn find(&self, text: &str, limit: usize) -> Result<Vec<Hit>> {
+    pub(super) fn find(&self, text: &str, limit: usize) -> Result<Vec<Hit>> {
         // The current handoff is in the archive too, and a foreign decision may have a copy.
         let wanted = i64::try_from(limit.saturating_mul(2)).unwrap_or(i64::MAX);
         let mut hits = Vec::new();
@@ -111,6 +113,7 @@ impl Index {
         if hits.is_empty() && has_other_signs && !text.trim().is_empty() {
             hits = self.literal(text.trim(), wanted)?;
         }
+        hits.splice(..0, self.by_id(text.trim(), wanted)?);
         let mut seen = std::collections::HashSet::new();
         hits.retain(|hit| seen.insert(hit.id.clone()));
         hits.truncate(limit);
@@ -132,6 +135,17 @@ impl Index {
         Ok(best.map(detailed).collect::<Result<_, _>>()?)
     }
 
+    /// Returns the sessions and decisions whose id is `text` or starts with it.
+    fn by_id(&self, text: &str, limit: i64) -> Result<Vec<Hit>> {
+        if text.len() < MIN_ID_START || text.contains(char::is_whitespace) {
+            return Ok(Vec::new());
+        }
+        let sql = "SELECT is_decision, id, date, tasks, outcome, title, title, 0.0
+                   FROM files CROSS JOIN texts ON number = texts.rowid WHERE id >= ?1 AND id < ?1 || char(1114111)
+                   ORDER BY date DESC LIMIT ?2";
+        Ok(self.0.prepare(sql)?.query_map((text, limit), hit)?.collect::<Result<_, _>>()?)
+    }
+
     fn literal(&self, text: &str, limit: i64) -> Result<Vec<Hit>> {
         let sql = "SELECT is_decision, id, date, tasks, outcome, title,
                        replace(substr(title || ' ' || body, max(1, instr(title || ' ' || body, ?1) - 60), 160), ?1, '**' || ?1 || '**'), 0.0
@@ -144,7 +158,7 @@ fn hit(row: &Row<'_>) -> rusqlite::Result<Hit> {
     let (is_decision, id, date, tasks, outcome, title, snippet, score): (
         bool,
         _,
-        _,
+        String,
         String,
         _,
         _,
@@ -156,7 +170,8 @@ fn hit(row: &Row<'_>) -> rusqlite::Result<Hit> {
         tasks: tasks.lines().map(|id| TaskName { id: id.to_owned(), title: None }).collect(),
         snippet: runecho_privacy::excerpt(&snippet, 400),
         id,
-        date,
+        // A session's is stored as a time, since the user's zone may change.
+        date: date.parse().map_or(date, |time| local_date(time).to_string()),
         title,
         outcome,
         score,

@@ -1,24 +1,28 @@
-//! Finds past handoffs and decisions by their words.
+//! Finds past sessions and decisions by their words.
 //!
 //! The files are the truth. The index is a cache in the per-user state, checked against them on
 //! every search, so a repository cannot seed it and a search leaves nothing in the project.
 
 mod index;
+mod past;
 mod query;
+mod replay;
 mod sources;
 
 use anyhow::Result;
 use runecho_task::{Ledger, Numbering};
-use runecho_workspace::{Project, Workspace};
+use runecho_workspace::Project;
 use serde::Serialize;
 
-use crate::Progress;
 use crate::search::index::Index;
-pub use crate::search::sources::{
-    DecisionSource, Document, Kind, Replay, replay, replay_with_private,
-};
+pub use crate::search::replay::{Replay, full_id, replay, replay_with_private};
+use crate::search::sources::Listing;
+pub use crate::search::sources::{DecisionSource, Document, Kind};
+use crate::{Progress, ProjectSessions};
 
 pub const DEFAULT_LIMIT: usize = 10;
+/// The fewest characters that are taken for the start of an id.
+pub const MIN_ID_START: usize = 4;
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Hit {
@@ -42,21 +46,22 @@ pub struct TaskName {
     pub title: Option<String>,
 }
 
-/// Returns the handoffs and decisions that match `query`, best first. Any text is a query.
+/// Returns the sessions and decisions that match `query`, best first. Any text is a query.
 pub fn search(
-    workspace: &Workspace,
+    sessions: &ProjectSessions<'_>,
     decisions: DecisionSource,
     query: &str,
     limit: usize,
 ) -> Result<Vec<Hit>> {
-    let project = workspace.project();
+    let (project, workspace) = (sessions.project(), sessions.ledger().workspace());
     let mut hits = Index::with(project, workspace.state(), |index| {
         // Looking at every file takes as long as the search, and seldom finds a change.
-        let (hits, listing) = std::thread::scope(|scope| {
-            let listing = scope.spawn(|| sources::list(project, decisions));
-            (index.find(query, limit), listing.join())
+        let (hits, files) = std::thread::scope(|scope| {
+            let files = scope.spawn(|| sources::files(project, decisions));
+            (index.find(query, limit), files.join())
         });
-        let listing = listing.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+        let files = files.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+        let listing = Listing::new(sessions, files, decisions)?;
         if index.catch_up(&listing)? { index.find(query, limit) } else { hits }
     })?;
     add_records(project, &mut hits)?;

@@ -6,10 +6,10 @@ use anyhow::Result;
 use jiff::Timestamp;
 use runecho_privacy::redact;
 use runecho_task::VerifyResult;
-use runecho_workspace::{Fault, Project, SessionId, digest, rounded};
+use runecho_workspace::{Fault, SessionId, Workspace, digest, rounded};
 use serde::{Deserialize, Serialize};
 
-use crate::Progress;
+use crate::{Progress, ProjectSessions};
 
 /// Amounts are whole numbers, so that parts add up and an unchanged figure compares equal.
 pub(crate) const UNITS_PER_USD: f64 = 1e9;
@@ -44,8 +44,8 @@ pub(crate) struct Series {
     pub(crate) kind: String,
 }
 
-pub(crate) fn of(project: &Project, name: &str) -> Result<Figures> {
-    let records = Progress::all(project)?;
+pub(crate) fn of(workspace: &Workspace, name: &str) -> Result<Figures> {
+    let (project, records) = (workspace.project(), ProjectSessions::open(workspace)?.all()?);
     let sessions: HashMap<_, _> = records.iter().map(|it| (it.session_id.as_str(), it)).collect();
     let mut tally = Tally { project: name, sessions: &sessions, figures: Figures::new() };
     for session in sessions.values() {
@@ -66,7 +66,6 @@ impl Tally<'_> {
     fn session(&mut self, session: &Progress) {
         let id = owner(&session.session_id, &session.timestamp);
         let shares = session.task_shares();
-        let own = session.own_share();
         let mut split = |metric, model: &str, kind: &str, amount: f64| {
             let amount = rounded(amount);
             let (mut reached, mut given) = (0.0, 0);
@@ -79,7 +78,7 @@ impl Tally<'_> {
             self.add(metric, [&id, NO_TASK, model, kind], amount - given, &session.timestamp);
         };
         for (model, usd) in session.model_costs() {
-            split(Metric::Cost, model, "", usd * own * UNITS_PER_USD);
+            split(Metric::Cost, model, "", usd * UNITS_PER_USD);
         }
         split(Metric::OwnCost, "", "", session.runecho_cost_usd * UNITS_PER_USD);
         for (model, usage) in &session.usage_by_model {
@@ -87,9 +86,9 @@ impl Tally<'_> {
                 ("input", usage.input_tokens),
                 ("output", usage.output_tokens),
                 ("cache_read", usage.cache_read_tokens),
-                ("cache_write", usage.cache_tokens() - usage.cache_read_tokens),
+                ("cache_write", usage.cache_write_tokens()),
             ] {
-                split(Metric::Tokens, model, kind, count as f64 * own);
+                split(Metric::Tokens, model, kind, count as f64);
             }
         }
     }

@@ -11,8 +11,7 @@ mod outbox;
 mod wire;
 
 use anyhow::{Result, bail};
-use runecho_workspace::Project;
-use runecho_workspace::config::OtlpSettings;
+use runecho_workspace::Workspace;
 use serde::Serialize;
 
 pub use crate::telemetry::collector::Collector;
@@ -30,17 +29,13 @@ pub struct Sent {
 }
 
 /// Sends what `collector` does not have yet or, if `again`, everything on record.
-pub fn send(
-    project: &Project,
-    settings: &OtlpSettings,
-    collector: &Collector<'_>,
-    again: bool,
-) -> Result<Sent> {
+pub fn send(workspace: &Workspace, collector: &Collector<'_>, again: bool) -> Result<Sent> {
+    let (project, settings) = (workspace.project(), &workspace.settings().otlp);
     let folder = project.main_root().file_name().unwrap_or_default().to_string_lossy();
     let name = runecho_privacy::excerpt(settings.project.as_deref().unwrap_or(&folder), 100);
     // The records are read under the outbox's lock, so older figures never follow newer ones.
     let mut outbox = Outbox::open(project, collector.address())?;
-    let due = outbox.take_in(figures::of(project, &name)?, again);
+    let due = outbox.take_in(figures::of(workspace, &name)?, again);
     if !due.is_empty() {
         // The collector may store a point although its answer never arrives.
         outbox.save()?;

@@ -84,6 +84,11 @@ impl Facts {
         Self { turns, ..Self::default() }
     }
 
+    /// Returns each prompt, and the reply that ended its turn, oldest first.
+    pub fn dialogue(&self) -> impl Iterator<Item = &str> {
+        self.history.iter().flat_map(|turn| [turn.prompt.as_str()].into_iter().chain(turn.reply()))
+    }
+
     /// Whether nothing was asked and nothing was done.
     pub fn is_empty(&self) -> bool {
         self.requests.is_empty()

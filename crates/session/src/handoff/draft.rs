@@ -277,7 +277,7 @@ fn command_line(command: &Command) -> String {
 }
 
 fn date(time: Timestamp) -> String {
-    time.strftime("%Y-%m-%d").to_string()
+    runecho_workspace::local_date(time).to_string()
 }
 
 fn duration(length: SignedDuration) -> String {

@@ -8,6 +8,8 @@ use std::path::Path;
 use self::Keeping::{Cache, Record};
 use crate::{Project, SessionId, digest};
 
+const TASK_ACCOUNT_START: &str = "task-";
+
 /// A file that belongs to one session. It expires with the session.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum SessionFile {
@@ -25,6 +27,8 @@ pub enum SessionFile {
     GoReleaseTurns,
     /// What it has cost, for the caps.
     Account,
+    /// Whether a subscription pays for it, as its status line last saw.
+    Billing,
     /// What updating the docs has cost on its behalf.
     DocumentingCost,
     /// What reading its commits for decisions has cost.
@@ -113,6 +117,10 @@ pub enum UserFile<'a> {
     ResultCache,
     /// The latest days on which a session ended.
     DaysOfUse,
+    /// Every request that the hosts have recorded, in every project. It never expires.
+    SpendLedger,
+    /// How much of a subscription's limits is used, and what the user has been told of that.
+    SubscriptionLimits,
     /// A name to lock while any account is changed.
     AccountChange,
     /// What the day with this date has cost, for the caps.
@@ -183,6 +191,7 @@ impl SessionFile {
             Self::Progress => (".json".into(), Cache),
             Self::CountedMessages => (".counted".into(), Cache),
             Self::Account => (".spent.json".into(), Record),
+            Self::Billing => (".billing.json".into(), Cache),
             Self::DocumentingCost => (".docs-cost".into(), Record),
             Self::ExtractionCost => (".extraction-cost".into(), Record),
             Self::TaskBindings => (".tasks.jsonl".into(), Record),
@@ -209,6 +218,11 @@ impl SessionFile {
 }
 
 impl ProjectFile<'_> {
+    /// Returns whether `name`, a path below the state's folder, is that of a task's account.
+    pub fn is_task_account(name: &str) -> bool {
+        name.starts_with(&Folder::Spending.file(TASK_ACCOUNT_START, Record).name)
+    }
+
     pub(super) fn location(self, project: &Project) -> Location {
         let of_work_tree = |suffix: &str, keeping| {
             let root = digest::fingerprint(project.root().as_os_str().as_encoded_bytes());
@@ -224,7 +238,7 @@ impl ProjectFile<'_> {
             Self::DomainsOn => of_repository(Folder::Gates, "on"),
             Self::TaskAccount(id) => {
                 let task = digest::fingerprint(format!("{:?} {id}", Some(project.main_root())));
-                Folder::Spending.file(&format!("task-{task:x}.json"), Record)
+                Folder::Spending.file(&format!("{TASK_ACCOUNT_START}{task:x}.json"), Record)
             }
             Self::HeldScopeLock => of_work_tree("scope-lock.json", Cache),
             Self::HeldSettings => of_work_tree("settings-held", Cache),
@@ -249,6 +263,8 @@ impl UserFile<'_> {
             Self::SteeringModuleWorks => Folder::Top.file("module-works.json", Cache),
             Self::ResultCache => Folder::Top.file("results.db", Cache),
             Self::DaysOfUse => Folder::Top.file("days-of-use.json", Cache),
+            Self::SpendLedger => Folder::Top.file("spend.db", Record),
+            Self::SubscriptionLimits => Folder::Top.file("subscription-limits.json", Cache),
             Self::AccountChange => Folder::Spending.file("accounts", Cache),
             Self::DayAccount(date) => Folder::Spending.file(&format!("{date}.json"), Record),
             Self::ApprovalRequest(id) => {

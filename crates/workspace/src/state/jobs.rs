@@ -51,6 +51,8 @@ pub enum Job {
     SaveHandoff,
     /// Bring the lasting copy of the records up to date.
     KeepRecords,
+    /// Take what is new in any transcript into the spend ledger, and into the caps' accounts.
+    UpdateSpending,
     /// Bring the index of the code up to date.
     UpdateIndex,
     /// Bring the index up to date, and store it as the session's start.
@@ -208,6 +210,7 @@ impl Job {
             | Self::CloseOtherSessions
             | Self::AdoptHandoff
             | Self::KeepRecords
+            | Self::UpdateSpending
             | Self::SaveHandoff => "ai-session-end",
             Self::UpdateIndex | Self::StoreSessionStart | Self::ReviewReply | Self::ParseCode => {
                 "ai-ir"

@@ -5,7 +5,7 @@ mod step;
 
 use std::path::{Path, PathBuf};
 
-pub use self::reading::{Reading, ReadingKind, StatedModel, Statement};
+pub use self::reading::{ApiMessage, Reading, ReadingKind, StatedModel, Statement};
 pub use self::step::{Action, Call, CallOutcome, Step, Todo, TodoStatus};
 
 /// A session's transcript file, with the way to read it.

@@ -1,8 +1,12 @@
 //! What a transcript says about cost and turns.
 
+use std::path::PathBuf;
+
 use jiff::Timestamp;
 use runecho_model::{Tariff, Usage};
 use serde::{Deserialize, Serialize};
+
+use crate::SessionId;
 
 /// A transcript line that bears on cost or turns.
 #[derive(Debug)]
@@ -16,23 +20,39 @@ pub struct Reading {
 pub enum ReadingKind {
     TypedPrompt,
     ScheduledPrompt,
-    /// One of possibly several lines of an API message, identified by its id's fingerprint.
-    Message {
-        id: u64,
-        tariff: Tariff,
-        usage: Usage,
-        /// What the model asked of an advisor on the way, which is billed at the advisor's prices.
-        advisor_calls: Vec<(Tariff, Usage)>,
-        context_tokens: u64,
-    },
+    Message(ApiMessage),
+    /// The result of a tool call, which the next request carries.
+    ToolResult,
     /// The API has answered that the model with this id does not exist.
     ModelNotFound(String),
     /// A compaction. Its summary request is billed, but its usage is written nowhere.
     Compaction {
+        /// A fingerprint that is the same in every copy of the line.
+        id: u64,
         tokens_before: u64,
         tokens_after: u64,
     },
     Statement(Statement),
+}
+
+/// One of possibly several lines of an API message.
+#[derive(Debug, Default)]
+pub struct ApiMessage {
+    /// The fingerprint of the message's id.
+    pub id: u64,
+    pub tariff: Tariff,
+    pub usage: Usage,
+    /// What the model asked of an advisor on the way, which is billed at the advisor's prices.
+    pub advisor_calls: Vec<(Tariff, Usage)>,
+    /// The size of the conversation after the reply.
+    pub context_tokens: u64,
+    /// The agent's working directory.
+    pub folder: Option<PathBuf>,
+    pub branch: Option<String>,
+    /// The id of the subagent that made the request, where the line is not in a subagent's own file.
+    pub subagent: Option<String>,
+    /// The session that made the request, if the line says that it is a copy from another.
+    pub copied_from: Option<SessionId>,
 }
 
 /// The host's own account of everything that the session has cost so far.

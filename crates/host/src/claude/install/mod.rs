@@ -6,6 +6,7 @@ mod config_folder;
 mod mcp_entry;
 mod project;
 mod settings_file;
+mod status_line;
 mod switches;
 mod trial;
 mod wrappers;
@@ -17,8 +18,9 @@ use runecho_exec::platform::PermissionsExt;
 use runecho_workspace::Environment;
 use runecho_workspace::config::RoutingMode;
 
-use self::config_folder::{HostConfig, quote};
+use self::config_folder::HostConfig;
 use self::settings_file::{HookEntry, SettingsFile};
+use self::status_line::StatusLine;
 use self::wrappers::Owner;
 use super::registration::{Registration, registrations};
 use crate::Hook;
@@ -75,19 +77,11 @@ pub(super) fn plan_install(env: &Environment, extras: Extras, plan: &mut Plan) -
         }
     }
     let before = settings.entries();
-    let mut wanted = wanted_entries(&host)?;
-    match before.iter().find(|entry| entry.is_status_line()).map(|entry| is_ours(&host, entry)) {
-        Some(false) if extras.status_line => {
-            plan.passed_over.push("the status line is your own and stays as it is".to_owned());
-        }
-        Some(false) => {}
-        None if !extras.status_line => {}
-        _ => wanted.push(HookEntry::status_line(format!(
-            "{} statusline",
-            quote(&env.bin_dir.join("ai-governor"))?
-        ))),
+    settings.replace(|entry| is_ours(&host, entry), &wanted_entries(&host)?);
+    let status_line = status_line_of(settings);
+    if status_line.has_ours || extras.status_line && !status_line.is_called_by_user() {
+        settings.set_status_line(Some(&status_line.command_with_ours(&env.bin_dir)?));
     }
-    settings.replace(|entry| is_ours(&host, entry), &wanted);
     found.back_up_and_write(&host.dir, &before, plan);
 
     let current = Hook::ALL.map(|hook| wrappers::path(&host, hook));
@@ -110,13 +104,19 @@ pub(super) fn plan_uninstall(env: &Environment, plan: &mut Plan) -> Result<()> {
     };
     let ours: Vec<_> = before.iter().filter(was_added).cloned().collect();
     settings.replace(|entry| ours.contains(entry), &[]);
+    let (installed_line, status_line) = (settings.status_line(), status_line_of(settings));
+    if status_line.has_ours {
+        settings.set_status_line(status_line.users_command.as_deref());
+    }
 
     // Adding an entry can reflow its neighbours. If installing into a backup gives today's
     // file, nothing else has changed since, and that backup is the exact way back.
     let is_way_back = |text: &str| {
         SettingsFile::parse(text).is_ok_and(|earlier| {
-            let was_clean = !earlier.entries().iter().any(|entry| is_ours(&host, entry));
+            let was_clean = !earlier.entries().iter().any(|entry| is_ours(&host, entry))
+                && earlier.status_line() == settings.status_line();
             earlier.replace(|_| false, &ours);
+            earlier.set_status_line(installed_line.as_deref());
             !ours.is_empty() && was_clean && earlier.text() == installed_text
         })
     };
@@ -200,11 +200,11 @@ fn entries_for(host: &HostConfig<'_>, hook: Hook) -> Result<Vec<HookEntry>> {
 }
 
 fn is_ours(host: &HostConfig<'_>, entry: &HookEntry) -> bool {
-    if entry.is_status_line() {
-        let words = shlex::split(&entry.command).unwrap_or_default();
-        return matches!(&words[..], [program, command] if Path::new(program).ends_with("ai-governor") && command == "statusline");
-    }
     host.script_of(&entry.command).is_some_and(|script| wrappers::is_ours(&script))
+}
+
+fn status_line_of(settings: &SettingsFile) -> StatusLine {
+    StatusLine::parse(&settings.status_line().unwrap_or_default())
 }
 
 fn wanted_entries(host: &HostConfig<'_>) -> Result<Vec<HookEntry>> {

@@ -17,16 +17,6 @@ pub(crate) struct HookEntry {
     pub(crate) timeout: Option<u64>,
 }
 
-impl HookEntry {
-    pub(crate) fn status_line(command: String) -> Self {
-        Self { event: STATUS_LINE.to_owned(), matcher: None, command, timeout: None }
-    }
-
-    pub(crate) fn is_status_line(&self) -> bool {
-        self.event == STATUS_LINE
-    }
-}
-
 pub(crate) struct SettingsFile {
     root: CstRootNode,
     has_bom: bool,
@@ -61,13 +51,22 @@ impl SettingsFile {
     }
 
     pub(crate) fn entries(&self) -> Vec<HookEntry> {
-        self.nodes().into_iter().map(|(entry, _)| entry).chain(self.status_line()).collect()
+        let status_line = |command| HookEntry {
+            event: STATUS_LINE.to_owned(),
+            matcher: None,
+            command,
+            timeout: None,
+        };
+        self.nodes()
+            .into_iter()
+            .map(|(entry, _)| entry)
+            .chain(self.status_line().map(status_line))
+            .collect()
     }
 
-    /// Makes `wanted` the only entries that `is_ours` accepts. Those already there stay in place.
+    /// Makes `wanted` the only hooks that `is_ours` accepts. Those already there stay in place.
     pub(crate) fn replace(&self, is_ours: impl Fn(&HookEntry) -> bool, wanted: &[HookEntry]) {
-        let (status_line, mut missing): (Vec<_>, Vec<_>) =
-            wanted.iter().cloned().partition(HookEntry::is_status_line);
+        let mut missing = wanted.to_vec();
         let mut unwanted = Vec::new();
         for (entry, node) in self.nodes().into_iter().filter(|(entry, _)| is_ours(entry)) {
             match missing.iter().position(|wanted| *wanted == entry) {
@@ -82,23 +81,28 @@ impl SettingsFile {
         for node in unwanted {
             self.remove(node);
         }
-        let present = self.status_line();
-        if present.as_ref().is_none_or(is_ours) && present.as_ref() != status_line.first() {
-            self.set_status_line(status_line.first());
-        }
     }
 
-    fn status_line(&self) -> Option<HookEntry> {
+    /// Returns the status line's command, if there is a status line.
+    pub(crate) fn status_line(&self) -> Option<String> {
         let value = self.root.object_value()?.get(STATUS_LINE)?.to_serde_value()?;
-        Some(HookEntry::status_line(value["command"].as_str().unwrap_or_default().to_owned()))
+        Some(value["command"].as_str().unwrap_or_default().to_owned())
     }
 
-    fn set_status_line(&self, wanted: Option<&HookEntry>) {
+    /// Sets the status line's command, and keeps its other settings. With no command, the status line goes.
+    pub(crate) fn set_status_line(&self, command: Option<&str>) {
+        if self.status_line().as_deref() == command {
+            return;
+        }
         let settings = self.root.object_value_or_set();
+        let present = settings.object_value(STATUS_LINE).and_then(|it| it.get("command"));
+        if let (Some(command), Some(present)) = (command, present) {
+            return present.set_value(command.into());
+        }
         if let Some(present) = settings.get(STATUS_LINE) {
             present.remove();
         }
-        if let Some(command) = wanted.map(|entry| entry.command.as_str()) {
+        if let Some(command) = command {
             settings.append(STATUS_LINE, json!({"type": "command", "command": command}));
         }
     }
