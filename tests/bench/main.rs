@@ -12,6 +12,7 @@ mod measure;
 mod scaling;
 mod search;
 mod slow_api;
+mod spend;
 mod stop;
 mod transcripts;
 
@@ -31,6 +32,7 @@ fn main() -> Result<()> {
                 ("code", &|| code::measure(bench, Path::new(go_source), Path::new(jdk_source))),
                 ("stop", &|| stop::measure(bench, Path::new(go_source))),
                 ("transcripts", &|| transcripts::measure(bench, Path::new(ccusage))),
+                ("spend", &|| spend::measure(Path::new(ccusage))),
                 // From here on, big inputs raise this process's peak memory, which a child's includes.
                 ("guard", &|| guard::measure(bench, Path::new(peers))),
                 ("api", &|| slow_api::measure(bench)),

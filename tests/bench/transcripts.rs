@@ -85,7 +85,23 @@ pub(crate) fn measure(bench: &Bench, ccusage: &Path) -> Result<()> {
     Ok(())
 }
 
-/// A captured session, repeated with fresh ids and with each tool result 4 KB long.
+/// Returns a captured session, with each tool result 4 KB long and without the host's total.
+pub(crate) fn template() -> String {
+    let lines = CAPTURED.split_inclusive('\n').filter(|line| !line.contains("\"cost-state\""));
+    let output =
+        r#"    let total = cart.items.iter().map(|item| item.price(\"net\")).sum();\n"#.repeat(55);
+    let result = "\"type\":\"tool_result\",\"content\":\"";
+    lines.collect::<String>().replace(result, &format!("{result}{output}"))
+}
+
+/// Returns `template` with ids that no other `repeat` has.
+pub(crate) fn with_fresh_ids(template: &str, repeat: usize) -> String {
+    ["\"msg_", "\"req_"]
+        .iter()
+        .fold(template.to_owned(), |text, id| text.replace(id, &format!("{id}{repeat}x")))
+}
+
+/// A long session, made of repeats of the [`template`].
 struct Session {
     id: &'static str,
     path: PathBuf,
@@ -95,14 +111,7 @@ struct Session {
 
 impl Session {
     fn record(bench: &Bench, id: &'static str, bytes: usize) -> Result<Self> {
-        let lines = CAPTURED.split_inclusive('\n').filter(|line| !line.contains("\"cost-state\""));
-        let output =
-            r#"    let total = cart.items.iter().map(|item| item.price(\"net\")).sum();\n"#
-                .repeat(55);
-        let template = lines.collect::<String>().replace(
-            "\"type\":\"tool_result\",\"content\":\"",
-            &format!("\"type\":\"tool_result\",\"content\":\"{output}"),
-        );
+        let template = template();
         let path = bench.path(&format!(".claude/projects/shop/{id}.jsonl"));
         fs::create_dir_all(bench.path(".claude/projects/shop"))?;
         let mut session = Self { id, path, template, repeats: 0 };
@@ -116,9 +125,7 @@ impl Session {
 
     fn next_repeat(&mut self) -> String {
         self.repeats += 1;
-        ["\"msg_", "\"req_"].iter().fold(self.template.clone(), |text, id| {
-            text.replace(id, &format!("{id}{}x", self.repeats))
-        })
+        with_fresh_ids(&self.template, self.repeats)
     }
 
     /// Adds a call and its result, and says that the batch has ended.

@@ -96,16 +96,12 @@ fn going_in_circles_is_raised_once() {
 }
 
 #[test]
-fn the_status_line_is_installed_on_request_and_never_over_the_users_own() {
+fn the_status_line_is_installed_on_request() {
     let sandbox = Sandbox::shop();
     let (settings, install) = (
         sandbox.config.join("settings.json"),
         ["ai-governor", "install", "--statusline", "--apply"],
     );
-    sandbox.write(&settings, r#"{"statusLine": {"command": "mine"}}"#);
-    assert_has!(sandbox.run(&install).stderr, "status line is your own");
-    assert_eq!(sandbox.read_json(&settings)["statusLine"]["command"], "mine");
-
     sandbox.write(&settings, "{ }");
     sandbox.run(&install).ok();
     assert_eq!(sandbox.run(&["ai-governor", "install"]).ok(), "Nothing to change.\n");

@@ -31,7 +31,7 @@ pub(crate) fn client() -> ureq::Agent {
 }
 
 impl Service {
-    fn dashboard(sandbox: &Sandbox) -> Self {
+    pub(crate) fn dashboard(sandbox: &Sandbox) -> Self {
         let mut serve = sandbox.command("ai-provenance");
         serve.args(["serve", "--port", "0"]).stdout(Stdio::piped()).stderr(Stdio::null());
         let mut process = serve.spawn().unwrap();
@@ -40,7 +40,7 @@ impl Service {
     }
 
     #[track_caller]
-    fn page(&self, path: &str) -> String {
+    pub(crate) fn page(&self, path: &str) -> String {
         let response = client().get(format!("{}{path}", self.url)).call().unwrap();
         assert_eq!(response.status(), 200, "{path}");
         response.into_body().read_to_string().unwrap()
@@ -240,7 +240,7 @@ fn a_report_is_every_page_and_needs_no_other_file() {
 }
 
 /// The document as the browser holds it after loading, with its console on stderr.
-fn browse(sandbox: &Sandbox, url: &str) -> Ran {
+pub(crate) fn browse(sandbox: &Sandbox, url: &str) -> Ran {
     let program = std::env::var_os("RUNECHO_TEST_CHROMIUM").expect("tests/run provides Chromium");
     let mut browser = sandbox.command(program);
     browser.args([
@@ -336,7 +336,7 @@ fn goals_and_domains_are_shown_where_they_are_on_and_private_work_has_no_values(
     });
 
     assert_has!(site.page("/goals"), AS_TEXT, "slow → fast");
-    assert_has!(site.page("/domains?id=dev"), "Round the total", "compile");
+    assert_has!(site.page("/domains?id=dev"), "Round the total", "<td>Compiles</td>");
     assert_has!(site.page("/domains?id=health"), "class:private", "observe");
     assert_has!(site.page("/sessions?q=ferritin"), "No match");
     sandbox.run(&["ai-provenance", "report", "--html", "../report.html"]).ok();

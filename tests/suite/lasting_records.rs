@@ -34,7 +34,11 @@ fn session(sandbox: &Sandbox, id: &str, request: &str) -> String {
 #[track_caller]
 fn assert_sessions(sandbox: &Sandbox, ids: &[&str]) {
     let list = sandbox.run(&["ai-provenance", "list", "--json"]).json();
-    assert_eq!(list[0]["SessionCount"], ids.len(), "{list}");
+    // The spend ledger knows a session without its record, so the records are counted themselves.
+    let mut records =
+        sandbox.run(&["ai-session", "review", "--json", "--n", "100"]).json()["sessions"].take();
+    records.as_array_mut().unwrap().retain(|it| it["tasks_touched"][0] == "1");
+    assert_eq!(records.as_array().unwrap().len(), ids.len(), "{list}");
     let export = sandbox.run(&["ai-provenance", "export", "1", "--json"]).ok();
     for id in ids {
         assert_has!(export, &format!("\"{id}\""));

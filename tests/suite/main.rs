@@ -59,7 +59,9 @@ mod settings;
 mod snapshots;
 #[cfg(target_os = "linux")]
 mod soak;
+mod spend;
 mod submodules;
+mod subscription;
 mod tasks;
 mod team_ledger;
 mod telemetry;

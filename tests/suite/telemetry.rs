@@ -49,7 +49,7 @@ impl Receiver {
     }
 
     /// Over the series that have all of `words`.
-    fn total(&self, words: &[&str]) -> String {
+    pub(crate) fn total(&self, words: &[&str]) -> String {
         let series = &self.state.lock().unwrap().series;
         let chosen = series.iter().filter(|(name, _)| words.iter().all(|word| name.contains(word)));
         format!("{:.2}", chosen.fold(0.0, |sum, (_, value)| sum + value))

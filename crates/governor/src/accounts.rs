@@ -7,8 +7,8 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
-use runecho_session::Cost;
 use runecho_session::spend::{LedgerSession, SpendLedger};
+use runecho_session::{Cost, Session};
 use runecho_task::{Bindings, Numbering};
 use runecho_workspace::state::{ProjectFile, SessionFile, StateFile, UserFile};
 use runecho_workspace::{Lock, Workspace};
@@ -29,6 +29,9 @@ pub(crate) struct Account {
     /// What a session has added to each day's and task's account, by the name of its file.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     booked_usd: BTreeMap<String, f64>,
+    /// The mark of the first format, in which a session's account does not say where its cost was booked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    inherited_usd: Option<f64>,
 }
 
 /// What one session has cost, in all and towards each wider scope.
@@ -129,7 +132,7 @@ impl Budget<'_> {
 
     /// Whether the hooks have seen the session.
     pub fn is_known(&self) -> bool {
-        self.workspace.state().session_file(self.session, SessionFile::Progress).exists()
+        Session::is_known(self.workspace.state(), self.session)
     }
 
     /// Whether the session's cost has been booked before.
@@ -174,6 +177,9 @@ impl Budget<'_> {
         };
         let stored = self.stored(&Scope::Session)?;
         let mut session = stored.clone().unwrap_or_default();
+        if session.inherited_usd.take().is_some() && session.booked_usd.is_empty() {
+            session.booked_usd = self.booked_in_first_format(&session, figures);
+        }
         if change(session.spent_usd, figures.spent_usd).is_some() {
             session.spent_usd = figures.spent_usd;
         }
@@ -196,6 +202,17 @@ impl Budget<'_> {
             self.save(&Scope::Session, &session)?;
         }
         wider_accounts.into_iter().try_for_each(|(scope, account)| self.save(scope, &account))
+    }
+
+    /// Works out what `session` has booked, if its account is of the first format: all but what is new in `figures`.
+    fn booked_in_first_format(
+        &self,
+        session: &Account,
+        figures: &SessionFigures,
+    ) -> BTreeMap<String, f64> {
+        let new_usd = (figures.spent_usd - session.spent_usd).max(0.0);
+        let existing = figures.shares.iter().filter(|(scope, _)| self.file(scope).exists());
+        existing.map(|(scope, usd)| (self.name(scope), (usd - new_usd).max(0.0))).collect()
     }
 
     /// Empties the session's account if it is damaged, and adds up those of `scopes` again that it leaves in doubt.

@@ -75,6 +75,11 @@ impl<'a> Session<'a> {
         Ok(Self { state, id, progress, lock })
     }
 
+    /// Returns whether hooks have watched the session `id`. That is remembered for as long as a host keeps a transcript.
+    pub fn is_known(state: &State, id: &SessionId) -> bool {
+        state.session_file(id, SessionFile::Progress).exists()
+    }
+
     pub fn save(mut self) -> Result<()> {
         let _lock = self.lock?;
         let counted = &mut self.progress.meter.counted;

@@ -77,8 +77,20 @@ fn losses(at: &str, old: &Value, new: &Value) -> Vec<String> {
             Vec::from_iter(lost.map(|old| format!("{at} has lost {old}")))
         }
         _ if old == new => Vec::new(),
+        (Value::Number(old), Value::Number(new))
+            if is_growing_total(at) && new.as_f64() > old.as_f64() =>
+        {
+            Vec::new()
+        }
         _ => vec![format!("{at} was {old}, and is {new}")],
     }
+}
+
+/// Task 1 has a session that was cut off, which release 1 did not count until it had been closed.
+fn is_growing_total(at: &str) -> bool {
+    ["ai-provenance export 1.total_", "ai-provenance export 1.cost_by"]
+        .iter()
+        .any(|it| at.starts_with(it))
 }
 
 #[test]

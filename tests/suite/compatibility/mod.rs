@@ -41,6 +41,11 @@ fn the_commands_give_all_that_they_gave() {
         let status = sandbox.git_status();
         assert_eq!(answers::lost(sandbox), [""; 0]);
         assert_eq!(spent_and_caps(sandbox), ["0.75 of 25.0", "3.00 of 55.0", "3.00 of 15.0"]);
+        let total = |command: &str| {
+            format!("{:.2}", sandbox.line(command).json()["total_cost_usd"].as_f64().unwrap())
+        };
+        assert_eq!(total("ai-provenance export 1 --json"), "3.00");
+        assert_eq!(total("ai-session spend --since 2026-01-01 --json"), "3.00");
         assert_has!(sandbox.line("ai-session search rounding").ok(), "-rounding-001");
         assert_has!(sandbox.line("ai-session search Norway").ok(), "session ");
         assert_has!(sandbox.line("ai-context decision recall src/cart.py").ok(), "As whole cents");
@@ -148,6 +153,9 @@ fn what_was_sent_or_read_is_not_done_again() {
         let key = digest::fingerprint(format!("{}/v1/metrics", collector.url));
         fs::rename(outbox, outbox.with_file_name(format!("otlp-{key:016x}.json"))).unwrap();
         let send = |flag| format!("ai-provenance otlp --endpoint {} {flag}", collector.url);
+        // Release 1 sent nothing of the session that was cut off.
+        sandbox.line(&send("")).ok();
+        assert_lacks!(collector.text(), "first", "second");
         assert_has!(sandbox.line(&send("")).ok(), "Nothing new");
         assert_has!(sandbox.line(&send("--all")).ok(), "Sent ");
 
@@ -203,13 +211,8 @@ fn a_change_to_each_store_keeps_the_rest() {
         sandbox.end("next");
 
         let mut lost = answers::lost(sandbox);
-        // They count the new sessions too.
-        let totals = [
-            "ai-ir churn.diffs ",
-            "ai-provenance export 1.total_",
-            "ai-provenance export 1.cost_by",
-        ];
-        lost.retain(|loss| !totals.iter().any(|it| loss.starts_with(it)));
+        // It counts the new sessions too.
+        lost.retain(|loss| !loss.starts_with("ai-ir churn.diffs "));
         assert_eq!(lost, [""; 0]);
         assert_has!(sandbox.line("ai-governor trust").ok(), "Nothing in this project waits");
         for (path, old) in before {
@@ -234,8 +237,13 @@ fn each_stored_name_is_in_a_release() {
         // These folders hold files only while they are being written or worked on.
         let names = names.filter(|name| !["", "staging", "jobs"].contains(name));
         // A cache that cannot be read is made again.
-        let caches =
-            ["classifier-cache.json", "missing-models.json", "module-works.json", "results.db"];
+        let caches = [
+            "classifier-cache.json",
+            "missing-models.json",
+            "module-works.json",
+            "results.db",
+            "subscription-limits.json",
+        ];
         let names = names.filter(|name| !caches.contains(name));
         let is_stored = |name: &&str| {
             let mut paths = folders.iter().map(|folder| format!("{folder}/{name}/"));
@@ -246,5 +254,19 @@ fn each_stored_name_is_in_a_release() {
             missing.is_empty() && !known.is_empty(),
             "no fixture has {missing:?}; see tests/fixtures/release-1/README.md"
         );
+    }
+}
+
+#[test]
+fn a_releases_ledger_has_its_spend_without_the_transcripts() {
+    let has_ledger = |release: &Frozen| release.names().any(|name| name.ends_with("spend.db"));
+    let releases: Vec<_> = Frozen::releases().into_iter().filter(has_ledger).collect();
+    assert!(!releases.is_empty());
+    for release in releases {
+        let sandbox = stage();
+        release.thaw(&sandbox);
+        sandbox.script("rm -r ~/.claude/projects");
+        let spend = sandbox.line("ai-session spend --since 2026-01-01 --by session").ok();
+        assert_has!(spend, "Total: $3.00", "first", "second", CUT_OFF);
     }
 }

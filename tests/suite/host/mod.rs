@@ -16,4 +16,6 @@ mod package;
 mod rig;
 mod routing;
 mod sandboxed;
+mod spend;
 mod tasks;
+mod terminal;

@@ -242,6 +242,12 @@ fn session() {
          cat ~/more >>.ai/progress.jsonl
          ai-session review --n 20 --force --json
          ai-session review --n 20 --force --trace --json
+         sed -e s/id_/other_/ -e 's/"output_tokens"/"cache_read_input_tokens":150000,&/' ~/unknown.jsonl >~/.claude/projects/shop/unpriced.jsonl
+         sed -e s/id_/long_/ -e 's/"output_tokens"/"cache_read_input_tokens":150000,&/' ~/.claude/projects/shop/second.jsonl >~/.claude/projects/shop/long.jsonl
+         echo '{"rate_limits": {"five_hour": {"used_percentage": 1, "resets_at": 9000000000}}}' | ai-governor statusline
+         ai-session spend --json
+         ai-session spend --by task --json
+         ai-session spend --by model --json
          ai-session search cents --json
          ai-session search table --json
          ai-session show first --json"#,

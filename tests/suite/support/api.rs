@@ -37,6 +37,7 @@ pub(crate) struct Reply {
     status: u16,
     stop_reason: &'static str,
     delay: Duration,
+    headers: Vec<(String, String)>,
 }
 
 impl Reply {
@@ -48,6 +49,7 @@ impl Reply {
             status: 200,
             stop_reason: "end_turn",
             delay: Duration::ZERO,
+            headers: Vec::new(),
         }
     }
 
@@ -62,6 +64,11 @@ impl Reply {
 
     pub(crate) fn using(mut self, usage: &Value) -> Self {
         self.usage.as_object_mut().unwrap().extend(usage.as_object().unwrap().clone());
+        self
+    }
+
+    pub(crate) fn with_header(mut self, name: &str, value: &str) -> Self {
+        self.headers.push((name.to_owned(), value.to_owned()));
         self
     }
 
@@ -158,7 +165,10 @@ fn answer(state: &Mutex<State>, mut http: tiny_http::Request) {
     };
     state.requests.push(Request { thread, headers, body, arrived: Instant::now() });
     let response = Response::from_string(text).with_status_code(reply.status);
-    let response = response.with_header(Header::from_bytes("content-type", kind).unwrap());
+    let mut response = response.with_header(Header::from_bytes("content-type", kind).unwrap());
+    for (name, value) in &reply.headers {
+        response.add_header(Header::from_bytes(&**name, &**value).unwrap());
+    }
     thread::spawn(move || {
         thread::sleep(reply.delay);
         drop(http.respond(response.with_header(Header::from_bytes("retry-after", "0").unwrap())));

@@ -57,7 +57,7 @@ fn by_project(view: &View<'_>, spend: &Spend) -> Markup {
 
 fn dearest_sessions(view: &View<'_>, spend: &Spend) -> Markup {
     let row = |row: &Row| {
-        // Forgotten sessions have no project, and no page.
+        // Sessions without a name have no project, and no page.
         let name = match row.project {
             Some(_) => {
                 view.link(SESSIONS, &row.key, html! { span.id { (view.text(&row.key, 128)) } })

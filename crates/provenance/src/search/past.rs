@@ -7,7 +7,7 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use runecho_session::OpenSession;
+use runecho_session::Session;
 use runecho_session::facts::Facts;
 use runecho_session::handoff::{Draft, Occasion};
 use runecho_session::spend::{LedgerSession, Meter};
@@ -26,7 +26,7 @@ pub(super) struct PastSession<'a> {
 impl<'a> PastSession<'a> {
     /// Returns those of `candidates` that have a transcript, and that the hooks have left nothing of.
     ///
-    /// A watched session without a handoff was private, or the user has deleted its handoff.
+    /// A watched session without a handoff is running or was private, or the user does not want its handoff.
     pub(super) fn among(
         sessions: &ProjectSessions<'_>,
         candidates: impl Iterator<Item = &'a LedgerSession>,
@@ -34,7 +34,7 @@ impl<'a> PastSession<'a> {
         let state = sessions.ledger().workspace().state();
         let unwatched = |session: &'a LedgerSession| {
             let (id, transcript) = (session.id.as_ref()?, session.transcript.as_deref()?);
-            let is_unwatched = !session.has_tasks() && OpenSession::find(state, id).is_none();
+            let is_unwatched = !session.has_tasks() && !Session::is_known(state, id);
             if is_unwatched && transcript.is_file() {
                 Some(Self { id, transcript, session })
             } else {

@@ -17,8 +17,8 @@ use super::{Period, Row};
 
 /// The key of requests that have no task, or no branch.
 const NONE: &str = "(none)";
-/// The key of the sessions that the user has had forgotten.
-const FORGOTTEN: &str = "(forgotten)";
+/// The key of the sessions that have no name, such as those that the user has had forgotten.
+const UNNAMED: &str = "(unnamed)";
 const MAX_TITLE_BYTES: usize = 200;
 
 /// What the rows stand for.
@@ -109,7 +109,7 @@ impl Keys {
             Grouping::Model => {
                 alone(PriceTable::family(&priced.request.charge.tariff.model).to_owned())
             }
-            _ if session.id.is_none() => alone(FORGOTTEN.to_owned()),
+            _ if session.id.is_none() => alone(UNNAMED.to_owned()),
             Grouping::Project => alone(
                 session.project.as_ref().map_or(NONE.to_owned(), |it| it.display().to_string()),
             ),

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Error, Result};
+use jiff::Timestamp;
 use runecho_exec::Deadline;
 use runecho_workspace::{Environment, Project, digest};
 use rusqlite::{Connection, OptionalExtension};
@@ -11,9 +12,9 @@ use serde::{Deserialize, Serialize};
 
 use super::tables::{self, RequestRow, path_bytes};
 use super::update::Source;
-use crate::OpenSession;
 use crate::spend::reader::{EndedRun, RequestReader, Sighting};
 use crate::spend::{CarriedContext, ChargeKind, Request, statement};
+use crate::{OpenSession, Session};
 
 /// The taking in of several transcripts, which share what has been found out about their folders.
 pub(super) struct Intake<'a> {
@@ -37,6 +38,8 @@ struct TranscriptProgress {
 struct RequestWriter<'a> {
     db: &'a Connection,
     session: i64,
+    /// The time at which a hook saw the session being forked. Earlier requests are another session's.
+    forked_at: Option<Timestamp>,
     /// The latest request. It is held back because the next line is likely to be of the same one.
     held: Option<Sighting>,
     /// The other sessions that have been given requests.
@@ -57,8 +60,9 @@ impl<'a> Intake<'a> {
             TranscriptProgress::stored(db, source)?.filter(|it| !it.reader.is_outdated(transcript));
         let TranscriptProgress { mut reader, is_fork } = stored.unwrap_or_default();
 
+        let forked_at = Session::forked_at(&self.env.state, &source.session);
         let mut writer =
-            RequestWriter { db, session, held: None, origins: BTreeSet::new(), is_fork };
+            RequestWriter { db, session, forked_at, held: None, origins: BTreeSet::new(), is_fork };
         let mut written = Ok(());
         let read = reader.read(transcript, Deadline::NEVER, &mut |sighting| {
             if written.is_ok() {
@@ -165,9 +169,12 @@ impl RequestWriter<'_> {
             return Ok(());
         };
         let mut row = RequestRow { session: self.session, id, run, request };
-        if let Some(origin) = copied_from {
+        if copied_from.is_some() || Some(row.request.at) < self.forked_at {
             // The origin's own transcript may be gone.
-            row.session = tables::session_number(self.db, &origin)?;
+            row.session = match copied_from {
+                Some(origin) => tables::session_number(self.db, &origin)?,
+                None => tables::unnamed_origin_number(self.db, self.session)?,
+            };
             if tables::add_request(self.db, &row)? {
                 self.origins.insert(row.session);
             }

@@ -37,7 +37,7 @@ pub struct SpendLedger<'a> {
 #[derive(Debug, Clone)]
 pub struct LedgerSession {
     number: i64,
-    /// The session's id. One that the user has had forgotten has none, nor any other name.
+    /// The session's id. A forgotten session has none, nor has the lost origin of a fork.
     pub id: Option<SessionId>,
     /// The project's main checkout or, where the session ran in none, its folder.
     pub project: Option<PathBuf>,

@@ -95,9 +95,17 @@ fn ensure_known_version(version: u32) -> Result<()> {
 
 /// Returns the number of the session `id`, which gets a row if it has none.
 pub(super) fn session_number(db: &Connection, id: &SessionId) -> Result<i64> {
-    let fingerprint = fingerprint(id.as_str());
+    number_of(db, fingerprint(id.as_str()), Some(id))
+}
+
+/// Returns the number of a session without a name that stands for the origin of the session `fork`.
+pub(super) fn unnamed_origin_number(db: &Connection, fork: i64) -> Result<i64> {
+    number_of(db, fingerprint(format!("the origin of {fork}")), None)
+}
+
+fn number_of(db: &Connection, fingerprint: i64, id: Option<&SessionId>) -> Result<i64> {
     db.prepare_cached("INSERT OR IGNORE INTO sessions (fingerprint, id) VALUES (?1, ?2)")?
-        .execute((fingerprint, id.as_str()))?;
+        .execute((fingerprint, id.map(SessionId::as_str)))?;
     let mut query = db.prepare_cached("SELECT number FROM sessions WHERE fingerprint = ?1")?;
     Ok(query.query_row([fingerprint], |row| row.get(0))?)
 }
