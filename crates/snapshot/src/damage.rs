@@ -1,7 +1,7 @@
 //! A damaged `history.db`, which is set aside so that snapshots can go on.
 
 use runecho_workspace::{Project, database, layout};
-use rusqlite::{Connection, ffi};
+use rusqlite::Connection;
 
 /// Returns what to tell the user of the history that was last set aside, while it is still there.
 pub fn news_of_damage(project: &Project) -> Option<String> {
@@ -19,5 +19,5 @@ pub(crate) fn look_for(db: &Connection) -> rusqlite::Result<()> {
     if verdict == "ok" {
         return Ok(());
     }
-    Err(rusqlite::Error::SqliteFailure(ffi::Error::new(ffi::SQLITE_CORRUPT), Some(verdict)))
+    Err(database::damage(verdict))
 }

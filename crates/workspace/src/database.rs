@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Error, Result};
 use jiff::Timestamp;
-use rusqlite::ErrorCode;
+use rusqlite::{ErrorCode, ffi};
 
 use crate::file::if_present;
 
@@ -18,6 +18,11 @@ const COMPANIONS: [&str; 3] = ["-journal", "-wal", "-shm"];
 pub fn is_damage(error: &Error) -> bool {
     let code = error.downcast_ref().and_then(rusqlite::Error::sqlite_error_code);
     matches!(code, Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase))
+}
+
+/// Returns the error for damage that SQLite's own queries do not notice.
+pub fn damage(description: String) -> rusqlite::Error {
+    rusqlite::Error::SqliteFailure(ffi::Error::new(ffi::SQLITE_CORRUPT), Some(description))
 }
 
 /// Renames the damaged database at `path`, so that a new one can be started and nothing is deleted.

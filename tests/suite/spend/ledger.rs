@@ -155,7 +155,7 @@ fn subagents_and_advisors_count_wherever_the_host_has_written_them() {
         let message =
             json!({"id": id, "model": "claude-haiku-4-5", "usage": {"output_tokens": 20_000}});
         let line = json!({"type": "assistant", "message": message, "timestamp": minutes_ago(2)});
-        transcript.line(json!({"type": "progress", "data": {"message": line, "type": "agent_progress", "agentId": id}}));
+        transcript.line(json!({"type": "progress", "data": {"message": line, "prompt": "Look. ".repeat(500), "type": "agent_progress", "agentId": id}}));
     }
     transcript.subagent("filed").message("filed", "claude-haiku-4-5", &json!({}), 20_000);
     sandbox.transcript("gone").subagent("orphan").spend(4);

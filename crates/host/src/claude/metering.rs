@@ -26,7 +26,7 @@ struct Cues {
     statement: Finder<'static>,
     compaction: Finder<'static>,
     missing_model: Finder<'static>,
-    subagent_progress: Finder<'static>,
+    progress: Finder<'static>,
 }
 
 static CUES: LazyLock<Cues> = LazyLock::new(|| Cues {
@@ -36,7 +36,7 @@ static CUES: LazyLock<Cues> = LazyLock::new(|| Cues {
     statement: Finder::new(r#""cost-state""#),
     compaction: Finder::new(r#""compact_boundary""#),
     missing_model: Finder::new(r#""model_not_found""#),
-    subagent_progress: Finder::new(r#""agent_progress""#),
+    progress: Finder::new(r#""progress""#),
 });
 
 /// The host writes a line's message first, so its kind shows this early.
@@ -116,7 +116,7 @@ struct ModelUsage {
 pub(super) fn reading(bytes: &[u8]) -> Option<Reading> {
     let has = |cue: &Finder<'_>, bytes| cue.find(bytes).is_some();
     let head = &bytes[..bytes.len().min(HEAD_BYTES)];
-    if has(&CUES.subagent_progress, head)
+    if has(&CUES.progress, head)
         && has(&CUES.assistant, bytes)
         && let Some(line) = subagent_line(&text_of(bytes))
     {

@@ -15,17 +15,17 @@ pub struct Charge {
     pub stated_usd: Option<f64>,
 }
 
-/// What a request was for. The numbers are stored in the ledger.
+/// What a request was for. The ledger stores the position, so a new kind goes last.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ChargeKind {
-    Reply = 0,
+    Reply,
     /// A question that the model put to an advisor during a reply.
-    Advice = 1,
+    Advice,
     /// A compaction's summary. Its usage is an estimate until the host states its total.
-    Compaction = 2,
+    Compaction,
     /// What the host's total has beyond the transcript's lines, such as a request for a title.
-    Unlisted = 3,
+    Unlisted,
 }
 
 impl Charge {
@@ -52,8 +52,4 @@ impl Charge {
     pub(super) fn usable_stated_usd(&self, rates: &Rates) -> Option<f64> {
         if rates.overrule_host { None } else { self.stated_usd }
     }
-}
-
-impl ChargeKind {
-    pub(super) const ALL: [Self; 4] = [Self::Reply, Self::Advice, Self::Compaction, Self::Unlisted];
 }

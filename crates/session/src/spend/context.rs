@@ -16,7 +16,7 @@ const MIN_BYTES_PER_TOKEN: u64 = 2;
 const TRANSCRIPT_BYTES_PER_TOKEN: u64 = 8;
 
 /// What a request of the main thread carried, in tokens. The parts may overlap.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 pub struct CarriedContext {
     /// The whole conversation, without the reply.
     pub total: u64,

@@ -1,12 +1,14 @@
 //! The ledger of every request that the user's hosts have recorded, in every project.
 //!
-//! A request is one row under its message's id, so it counts once however many transcripts repeat it.
-//! Rows stay when the host deletes a transcript, which makes the ledger a record and not a cache.
+//! A request is known by its message's id, so it counts once however many transcripts repeat it.
+//! Requests stay when the host deletes a transcript, which makes the ledger a record and not a cache.
 
 mod intake;
+mod packing;
 mod prices;
 mod tables;
 mod update;
+mod writer;
 
 use std::cell::RefCell;
 use std::collections::HashMap;

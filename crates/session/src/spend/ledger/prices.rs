@@ -7,6 +7,7 @@ use runecho_model::Rates;
 use runecho_task::{Bindings, Numbering};
 use runecho_workspace::{Project, Workspace};
 
+use super::packing::KeptRequest;
 use super::{LedgerSession, SpendLedger, tables};
 use crate::spend::Request;
 
@@ -43,21 +44,21 @@ impl SpendLedger<'_> {
     /// A task has the requests from the session's turn to it until its turn to the next. The first has the start too.
     pub fn requests(&self, session: &LedgerSession) -> Result<Vec<PricedRequest>> {
         let (terms, turns) = (self.terms_of(session), self.bindings(session).turns_at_work());
-        let rows = self.checked(tables::requests(&self.db, session.number, 0))?;
-        let mut requests: Vec<PricedRequest> = Vec::with_capacity(rows.len());
-        for request in rows.into_iter().map(|row| row.request) {
-            let rates = match requests.last() {
-                Some(last) if last.request.charge.tariff == request.charge.tariff => last.rates,
-                _ => terms.workspace.prices().rates(&request.charge.tariff),
-            };
-            let turn = turns.iter().rfind(|turn| turn.at < request.at).or(turns.first());
-            requests.push(PricedRequest {
-                request,
-                rates,
-                task_id: turn.map(|it| it.task_id.clone()),
+        let mut requests: Vec<PricedRequest> = Vec::new();
+        let visited =
+            tables::visit_requests(&self.db, session.number, |KeptRequest { request, .. }| {
+                let rates = match requests.last() {
+                    Some(last) if last.request.charge.tariff == request.charge.tariff => last.rates,
+                    _ => terms.workspace.prices().rates(&request.charge.tariff),
+                };
+                let turn = turns.iter().rfind(|turn| turn.at < request.at).or(turns.first());
+                requests.push(PricedRequest {
+                    request,
+                    rates,
+                    task_id: turn.map(|it| it.task_id.clone()),
+                });
             });
-        }
-        Ok(requests)
+        self.checked(visited.map(|()| requests))
     }
 
     /// Returns the tasks that `session` has had to do with, by today's numbers.

@@ -4,22 +4,21 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Error, Result, ensure};
 use jiff::Timestamp;
 use runecho_exec::platform::OsStringExt;
-use runecho_model::{Tariff, Usage};
 use runecho_workspace::state::StateFile;
-use runecho_workspace::{SessionId, digest};
-use rusqlite::{Connection, OptionalExtension, Row, params};
+use runecho_workspace::{SessionId, database, digest};
+use rusqlite::{Connection, OptionalExtension, Row};
 
 use super::LedgerSession;
-use crate::spend::{CarriedContext, Charge, ChargeKind, Request};
+use super::packing::{self, KeptRequest};
 
 const VERSION: u32 = 1;
 /// How long a reader waits for a writer, and a writer for the readers.
 const PATIENCE: Duration = Duration::from_mins(1);
 
-/// Times are microseconds since 1970. Fingerprints and counts are 64 bits, which SQLite takes for signed.
+/// Times are microseconds since 1970. Fingerprints are 64 bits, which SQLite takes for signed.
 const SCHEMA: &str = "
     CREATE TABLE sessions (
         number INTEGER PRIMARY KEY,
@@ -28,28 +27,13 @@ const SCHEMA: &str = "
         id TEXT, project BLOB, project_id TEXT, transcript BLOB,
         turns INTEGER NOT NULL DEFAULT 0, bindings TEXT NOT NULL DEFAULT '[]',
         first_request_at INTEGER, last_request_at INTEGER);
-    CREATE TABLE requests (
-        session INTEGER NOT NULL, id INTEGER NOT NULL UNIQUE, run INTEGER NOT NULL,
-        at INTEGER NOT NULL, kind INTEGER NOT NULL, agent_type TEXT, branch TEXT,
-        model TEXT NOT NULL, is_fast INTEGER NOT NULL, is_us_only INTEGER NOT NULL,
-        is_long_prompt INTEGER NOT NULL, stated_usd REAL,
-        input INTEGER NOT NULL, output INTEGER NOT NULL, cache_read INTEGER NOT NULL,
-        cache_write_5m INTEGER NOT NULL, cache_write_1h INTEGER NOT NULL, web_searches INTEGER NOT NULL,
-        context INTEGER NOT NULL, starting_context INTEGER NOT NULL, earlier_reads INTEGER NOT NULL,
-        new_read INTEGER NOT NULL, rewritten INTEGER NOT NULL,
-        PRIMARY KEY (session, id)) WITHOUT ROWID;
+    -- Each session's requests, oldest first.
+    CREATE TABLE requests (session INTEGER PRIMARY KEY, packed BLOB NOT NULL);
+    -- The ids of all of them.
+    CREATE TABLE request_ids (id INTEGER PRIMARY KEY);
     -- How far each transcript has been read, by the fingerprint of its path.
     CREATE TABLE transcripts (
         path INTEGER PRIMARY KEY, session INTEGER NOT NULL, stamp INTEGER NOT NULL, progress TEXT NOT NULL);";
-
-/// A request with what the ledger knows it by.
-#[derive(Debug)]
-pub(super) struct RequestRow {
-    pub(super) session: i64,
-    pub(super) id: u64,
-    pub(super) run: u32,
-    pub(super) request: Request,
-}
 
 /// Opens the ledger in `file`, or starts one there.
 pub(super) fn open(file: &StateFile) -> Result<Connection> {
@@ -68,6 +52,7 @@ pub(super) fn open_copy(file: &StateFile) -> Result<Connection> {
             "BEGIN;
              INSERT INTO main.sessions SELECT * FROM saved.sessions;
              INSERT INTO main.requests SELECT * FROM saved.requests;
+             INSERT INTO main.request_ids SELECT * FROM saved.request_ids;
              INSERT INTO main.transcripts SELECT * FROM saved.transcripts;
              COMMIT;
              DETACH saved;",
@@ -138,122 +123,53 @@ fn session_of(row: &Row<'_>) -> Result<LedgerSession> {
     })
 }
 
-/// Returns the requests that `session` made from the host's run `first_run` on, oldest first.
-pub(super) fn requests(db: &Connection, session: i64, first_run: u32) -> Result<Vec<RequestRow>> {
-    let mut query = db.prepare_cached("SELECT * FROM requests WHERE session = ?1 AND run >= ?2")?;
-    let mut rows =
-        query.query_and_then((session, first_run), request_of)?.collect::<Result<Vec<_>>>()?;
-    rows.sort_by_cached_key(|row| row.request.at);
-    Ok(rows)
-}
-
-fn request_of(row: &Row<'_>) -> Result<RequestRow> {
-    let count = |column: usize| row.get(column).map(i64::cast_unsigned);
-    let kind = ChargeKind::ALL
-        .get(usize::from(row.get::<_, u8>(4)?))
-        .context("a request is of no known kind")?;
-    let charge = Charge {
-        kind: *kind,
-        tariff: Tariff {
-            model: row.get(7)?,
-            is_fast: row.get(8)?,
-            is_us_only: row.get(9)?,
-            is_long_prompt: row.get(10)?,
-        },
-        stated_usd: row.get(11)?,
-        usage: Usage::from_counts([
-            count(12)?,
-            count(13)?,
-            count(14)?,
-            count(15)?,
-            count(16)?,
-            count(17)?,
-        ]),
-    };
-    let carried = CarriedContext {
-        total: count(18)?,
-        starting: count(19)?,
-        earlier_reads: count(20)?,
-        new_read: count(21)?,
-        rewritten: count(22)?,
-    };
-    let at = Timestamp::from_microsecond(row.get(3)?)?;
-    let request = Request { at, charge, agent_type: row.get(5)?, branch: row.get(6)?, carried };
-    Ok(RequestRow { session: row.get(0)?, id: count(1)?, run: row.get(2)?, request })
-}
-
-/// Adds a request, unless the ledger has one with its id. Returns whether it was added.
-pub(super) fn add_request(
+/// Passes on the requests of `session`, oldest first.
+pub(super) fn visit_requests(
     db: &Connection,
-    RequestRow { session, id, run, request }: &RequestRow,
-) -> Result<bool> {
-    let Request { at, charge, agent_type, branch, carried } = request;
-    let Tariff { model, is_fast, is_us_only, is_long_prompt } = &charge.tariff;
-    let [input, output, read, write_5m, write_1h, searches] =
-        charge.usage.counts().map(u64::cast_signed);
-    let [total, starting, earlier_reads, new_read, rewritten] = [
-        carried.total,
-        carried.starting,
-        carried.earlier_reads,
-        carried.new_read,
-        carried.rewritten,
-    ]
-    .map(u64::cast_signed);
-    let sql = "INSERT OR IGNORE INTO requests VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
-    let added = db.prepare_cached(sql)?.execute(params![
-        session,
-        id.cast_signed(),
-        run,
-        at.as_microsecond(),
-        charge.kind as u8,
-        agent_type,
-        branch,
-        model,
-        is_fast,
-        is_us_only,
-        is_long_prompt,
-        charge.stated_usd,
-        input,
-        output,
-        read,
-        write_5m,
-        write_1h,
-        searches,
-        total,
-        starting,
-        earlier_reads,
-        new_read,
-        rewritten,
-    ])?;
-    Ok(added > 0)
+    session: i64,
+    visit: impl FnMut(KeptRequest),
+) -> Result<()> {
+    let mut query = db.prepare_cached("SELECT packed FROM requests WHERE session = ?1")?;
+    let mut rows = query.query([session])?;
+    let Some(row) = rows.next()? else { return Ok(()) };
+    let unpacked = row
+        .get_ref(0)?
+        .as_blob()
+        .map_err(Error::from)
+        .and_then(|bytes| packing::unpack(bytes, visit));
+    unpacked.map_err(|error| {
+        database::damage(format!("the requests of a session cannot be read: {error}")).into()
+    })
 }
 
-/// Raises each count of a known request to that of `row`. Returns false if the request is another session's.
-pub(super) fn raise_usage(db: &Connection, row: &RequestRow) -> Result<bool> {
-    let sql = "UPDATE requests SET input = max(input, ?3), output = max(output, ?4), cache_read = max(cache_read, ?5),
-               cache_write_5m = max(cache_write_5m, ?6), cache_write_1h = max(cache_write_1h, ?7),
-               web_searches = max(web_searches, ?8), agent_type = iif(agent_type IS NULL, NULL, coalesce(?9, agent_type))
-               WHERE session = ?1 AND id = ?2";
-    let [input, output, read, write_5m, write_1h, searches] =
-        row.request.charge.usage.counts().map(u64::cast_signed);
-    let values = (
-        row.session,
-        row.id.cast_signed(),
-        input,
-        output,
-        read,
-        write_5m,
-        write_1h,
-        searches,
-        &row.request.agent_type,
-    );
-    Ok(db.prepare_cached(sql)?.execute(values)? > 0)
+pub(super) fn requests(db: &Connection, session: i64) -> Result<Vec<KeptRequest>> {
+    let mut requests = Vec::new();
+    visit_requests(db, session, |request| requests.push(request))?;
+    Ok(requests)
 }
 
-/// Stores `row` in place of the request that has its id, if there is one.
-pub(super) fn replace_request(db: &Connection, row: &RequestRow) -> Result<()> {
-    db.prepare_cached("DELETE FROM requests WHERE id = ?1")?.execute([row.id.cast_signed()])?;
-    add_request(db, row).map(drop)
+/// Stores `requests` as all that `session` has made.
+pub(super) fn save_requests(
+    db: &Connection,
+    session: i64,
+    requests: &mut [KeptRequest],
+) -> Result<()> {
+    requests.sort_by_cached_key(|it| it.request.at);
+    db.prepare_cached("REPLACE INTO requests VALUES (?1, ?2)")?
+        .execute((session, packing::pack(requests)?))?;
+    let [first, last] =
+        [requests.first(), requests.last()].map(|it| Some(it?.request.at.as_microsecond()));
+    db.prepare_cached(
+        "UPDATE sessions SET first_request_at = ?2, last_request_at = ?3 WHERE number = ?1",
+    )?
+    .execute((session, first, last))?;
+    Ok(())
+}
+
+/// Notes that the request `id` is counted. Returns false if it was already.
+pub(super) fn claim_request(db: &Connection, id: u64) -> Result<bool> {
+    let mut insert = db.prepare_cached("INSERT OR IGNORE INTO request_ids VALUES (?1)")?;
+    Ok(insert.execute([id.cast_signed()])? > 0)
 }
 
 /// Removes every name from the sessions `ids`, and from the file's free pages too.
@@ -265,11 +181,15 @@ pub(super) fn forget(db: &mut Connection, ids: &[SessionId]) -> Result<()> {
         for sql in [
             "UPDATE sessions SET id = NULL, project = NULL, project_id = NULL, transcript = NULL, bindings = '[]'
              WHERE number = ?1",
-            "UPDATE requests SET branch = NULL WHERE session = ?1",
             "UPDATE transcripts SET progress = '' WHERE session = ?1",
         ] {
             transaction.prepare_cached(sql)?.execute([number])?;
         }
+        let mut requests = requests(&transaction, number)?;
+        for kept in &mut requests {
+            kept.request.branch = None;
+        }
+        save_requests(&transaction, number, &mut requests)?;
     }
     transaction.commit()?;
     Ok(db.execute_batch("VACUUM")?)
