@@ -14,6 +14,7 @@ use runecho_model::{ApiUsage, Usage};
 use runecho_workspace::digest;
 use runecho_workspace::transcript::{ApiMessage, Reading, ReadingKind, StatedModel, Statement};
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::activity;
@@ -58,6 +59,8 @@ struct Line<'a> {
     request_session_id: Option<&'a str>,
     is_sidechain: Option<bool>,
     agent_id: Option<String>,
+    error: Option<IgnoredAny>,
+    trigger: Option<IgnoredAny>,
     compact_metadata: Option<Compaction>,
     #[serde(rename = "totalCostUSD")]
     total_cost_usd: Option<f64>,
@@ -116,26 +119,26 @@ struct ModelUsage {
 pub(super) fn reading(bytes: &[u8]) -> Option<Reading> {
     let has = |cue: &Finder<'_>, bytes| cue.find(bytes).is_some();
     let head = &bytes[..bytes.len().min(HEAD_BYTES)];
-    if has(&CUES.progress, head)
-        && has(&CUES.assistant, bytes)
+    let is_reply = has(&CUES.assistant, head);
+    if !is_reply && has(&CUES.tool_result, head) {
+        return Some(Reading { at: None, kind: ReadingKind::ToolResult });
+    }
+    let has_reply = is_reply || bytes.len() > HEAD_BYTES && has(&CUES.assistant, bytes);
+    if has_reply
+        && has(&CUES.progress, head)
         && let Some(line) = subagent_line(&text_of(bytes))
     {
         return billing(line, bytes);
     }
-    if has(&CUES.tool_result, head) && !has(&CUES.assistant, head) {
-        return Some(Reading { at: None, kind: ReadingKind::ToolResult });
-    }
-    if has(&CUES.missing_model, bytes)
-        && let Some(reading) = missing_model(bytes)
-    {
-        return Some(reading);
-    }
-    let may_bill =
-        [&CUES.assistant, &CUES.statement, &CUES.compaction].iter().any(|cue| has(cue, bytes));
-    if may_bill
+    let cues = [&CUES.statement, &CUES.compaction, &CUES.missing_model];
+    if (has_reply || cues.iter().any(|cue| has(cue, bytes)))
         && let Ok(line) = serde_json::from_str::<Line<'_>>(&text_of(bytes))
         && line.kind != "user"
     {
+        let may_lack_model = line.error.is_some() || line.trigger.is_some();
+        if may_lack_model && let Some(reading) = missing_model(bytes) {
+            return Some(reading);
+        }
         return billing(line, bytes);
     }
     if has(&CUES.user, bytes) { activity::prompt_reading(bytes) } else { None }

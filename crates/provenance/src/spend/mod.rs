@@ -102,9 +102,8 @@ impl Spend {
     /// Adds up the requests of every project.
     pub fn of_all_projects(ledger: &SpendLedger<'_>, period: Period, by: Grouping) -> Result<Self> {
         let mut tally = Tally::new(ledger, period, by);
-        for session in &ledger.sessions_since(period.start())? {
-            tally.add_session(session)?;
-        }
+        let sessions = ledger.sessions_since(period.start())?;
+        ledger.at_once(|| sessions.iter().try_for_each(|session| tally.add_session(session)))?;
         Ok(tally.finish())
     }
 

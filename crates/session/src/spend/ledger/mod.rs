@@ -128,6 +128,12 @@ impl<'a> SpendLedger<'a> {
         self.checked(tables::session(&self.db, id))
     }
 
+    /// Runs `queries` on one state of the ledger, which is also faster than letting each take its own lock.
+    pub fn at_once<T>(&self, queries: impl FnOnce() -> Result<T>) -> Result<T> {
+        let _transaction = self.db.unchecked_transaction()?;
+        queries()
+    }
+
     /// Takes the names from the sessions `ids`. Their amounts stay, so that the totals and the caps remain true.
     pub fn forget(self, ids: &[SessionId], removals: &mut Removals) -> Result<()> {
         let file = ledger_file(self.workspace);

@@ -54,9 +54,11 @@ pub(super) fn pack(requests: &[KeptRequest]) -> Result<Vec<u8>> {
     Ok(postcard::to_allocvec(&neighbours.map(Stretch::of).collect::<Vec<_>>())?)
 }
 
-/// Passes on each of the requests that are packed in `bytes`.
-pub(super) fn unpack(bytes: &[u8], mut visit: impl FnMut(KeptRequest)) -> Result<()> {
-    for Stretch { shared, requests } in postcard::from_bytes::<Vec<Stretch<'_>>>(bytes)? {
+/// Returns what `convert` makes of each of the requests that are packed in `bytes`.
+pub(super) fn unpack<T>(bytes: &[u8], mut convert: impl FnMut(KeptRequest) -> T) -> Result<Vec<T>> {
+    let stretches: Vec<Stretch<'_>> = postcard::from_bytes(bytes)?;
+    let mut converted = Vec::with_capacity(stretches.iter().map(|it| it.requests.len()).sum());
+    for Stretch { shared, requests } in stretches {
         let Shared { run, kind, model, is_fast, is_us_only, is_long_prompt, agent_type, branch } =
             shared;
         for PackedRequest { id, at, usage, stated_usd, carried } in requests {
@@ -69,10 +71,10 @@ pub(super) fn unpack(bytes: &[u8], mut visit: impl FnMut(KeptRequest)) -> Result
                 branch: branch.map(str::to_owned),
                 carried: CarriedContext { total, starting, earlier_reads, new_read, rewritten },
             };
-            visit(KeptRequest { id, run, request });
+            converted.push(convert(KeptRequest { id, run, request }));
         }
     }
-    Ok(())
+    Ok(converted)
 }
 
 impl<'a> Stretch<'a> {

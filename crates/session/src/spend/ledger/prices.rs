@@ -44,21 +44,19 @@ impl SpendLedger<'_> {
     /// A task has the requests from the session's turn to it until its turn to the next. The first has the start too.
     pub fn requests(&self, session: &LedgerSession) -> Result<Vec<PricedRequest>> {
         let (terms, turns) = (self.terms_of(session), self.bindings(session).turns_at_work());
-        let mut requests: Vec<PricedRequest> = Vec::new();
-        let visited =
-            tables::visit_requests(&self.db, session.number, |KeptRequest { request, .. }| {
-                let rates = match requests.last() {
-                    Some(last) if last.request.charge.tariff == request.charge.tariff => last.rates,
-                    _ => terms.workspace.prices().rates(&request.charge.tariff),
-                };
+        let (prices, mut looked_up) = (terms.workspace.prices(), None);
+        self.checked(tables::map_requests(
+            &self.db,
+            session.number,
+            |KeptRequest { request, .. }| {
+                let tariff = &request.charge.tariff;
+                looked_up.take_if(|(last, _)| last != tariff);
+                let rates =
+                    looked_up.get_or_insert_with(|| (tariff.clone(), prices.rates(tariff))).1;
                 let turn = turns.iter().rfind(|turn| turn.at < request.at).or(turns.first());
-                requests.push(PricedRequest {
-                    request,
-                    rates,
-                    task_id: turn.map(|it| it.task_id.clone()),
-                });
-            });
-        self.checked(visited.map(|()| requests))
+                PricedRequest { request, rates, task_id: turn.map(|it| it.task_id.clone()) }
+            },
+        ))
     }
 
     /// Returns the tasks that `session` has had to do with, by today's numbers.

@@ -123,29 +123,27 @@ fn session_of(row: &Row<'_>) -> Result<LedgerSession> {
     })
 }
 
-/// Passes on the requests of `session`, oldest first.
-pub(super) fn visit_requests(
+/// Returns what `convert` makes of each request of `session`, oldest first.
+pub(super) fn map_requests<T>(
     db: &Connection,
     session: i64,
-    visit: impl FnMut(KeptRequest),
-) -> Result<()> {
+    convert: impl FnMut(KeptRequest) -> T,
+) -> Result<Vec<T>> {
     let mut query = db.prepare_cached("SELECT packed FROM requests WHERE session = ?1")?;
     let mut rows = query.query([session])?;
-    let Some(row) = rows.next()? else { return Ok(()) };
+    let Some(row) = rows.next()? else { return Ok(Vec::new()) };
     let unpacked = row
         .get_ref(0)?
         .as_blob()
         .map_err(Error::from)
-        .and_then(|bytes| packing::unpack(bytes, visit));
+        .and_then(|bytes| packing::unpack(bytes, convert));
     unpacked.map_err(|error| {
         database::damage(format!("the requests of a session cannot be read: {error}")).into()
     })
 }
 
 pub(super) fn requests(db: &Connection, session: i64) -> Result<Vec<KeptRequest>> {
-    let mut requests = Vec::new();
-    visit_requests(db, session, |request| requests.push(request))?;
-    Ok(requests)
+    map_requests(db, session, |request| request)
 }
 
 /// Stores `requests` as all that `session` has made.
