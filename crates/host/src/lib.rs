@@ -71,8 +71,6 @@ pub trait Host: HostFacts {
         None
     }
 
-    fn is_installed(&self, env: &Environment) -> bool;
-
     /// Adds to `plan` what installing RunEcho in this host would change.
     fn plan_install(&self, env: &Environment, extras: Extras, plan: &mut Plan) -> Result<()>;
 

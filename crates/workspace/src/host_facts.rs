@@ -18,6 +18,9 @@ pub trait HostFacts: Sync {
     /// Fills in what the host's variables say.
     fn read_variables(&self, _env: &mut Environment) {}
 
+    /// Returns whether RunEcho is installed in this host.
+    fn is_installed(&self, env: &Environment) -> bool;
+
     /// Returns the folder of the user's settings for this host.
     fn config_dir(&self, env: &Environment) -> Option<PathBuf>;
 

@@ -83,6 +83,10 @@ impl HostFacts for ClaudeCode {
         env.has_sandbox_marker = env.variables.text(variables::SANDBOX_MARK).is_some();
     }
 
+    fn is_installed(&self, env: &Environment) -> bool {
+        install::is_installed(env)
+    }
+
     fn config_dir(&self, env: &Environment) -> Option<PathBuf> {
         config_dir(env).ok()
     }
@@ -166,10 +170,6 @@ impl Host for ClaudeCode {
         args: &'a [String],
     ) -> Option<Box<dyn Launcher + 'a>> {
         Some(Box::new(headless::Headless { env, args }))
-    }
-
-    fn is_installed(&self, env: &Environment) -> bool {
-        install::is_installed(env)
     }
 
     fn plan_install(&self, env: &Environment, extras: Extras, plan: &mut Plan) -> Result<()> {

@@ -69,6 +69,10 @@ impl HostFacts for Opencode {
         env.variables.text(MARK).is_some()
     }
 
+    fn is_installed(&self, env: &Environment) -> bool {
+        install::plugin_path(env).is_ok_and(|path| path.is_file())
+    }
+
     fn config_dir(&self, env: &Environment) -> Option<PathBuf> {
         install::dir(env).ok()
     }
@@ -103,10 +107,6 @@ impl Host for Opencode {
     /// The plugin always expects a JSON object.
     fn reply_while_off(&self, notice: Option<&str>) -> String {
         notice.map_or(json!({}), |notice| json!({"notice": notice})).to_string()
-    }
-
-    fn is_installed(&self, env: &Environment) -> bool {
-        install::plugin_path(env).is_ok_and(|path| path.is_file())
     }
 
     fn plan_install(&self, env: &Environment, _: Extras, plan: &mut Plan) -> Result<()> {

@@ -34,8 +34,7 @@ pub fn set_up_domains(workspace: &Workspace, is_wanted: bool) -> Result<Vec<Stri
     plan.depend_on(&found.path, found.text.as_deref());
     let before = settings.entries();
     // Other hosts read the skills too, and need no entry.
-    let is_used =
-        crate::installed_hosts(env).iter().any(|it| it.profile().name == ClaudeCode.profile().name);
+    let is_used = ClaudeCode.is_installed(env) || !env.hosts.iter().any(|it| it.is_installed(env));
     let has_entry = is_wanted && is_used;
     settings.replace(is_data_guard, &if has_entry { entries(&host)? } else { Vec::new() });
     found.write(&before, &mut plan);
