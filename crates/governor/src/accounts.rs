@@ -87,7 +87,9 @@ impl SessionFigures {
             }
         }
         let mut shares = vec![(Scope::Day(today), today_usd)];
-        shares.extend(tasks.into_iter().map(|(id, usd)| (Scope::Task(id), usd)));
+        if ledger.workspace_of(session).is_in_project() {
+            shares.extend(tasks.into_iter().map(|(id, usd)| (Scope::Task(id), usd)));
+        }
         // Hooks may have read more of a transcript that has been deleted since.
         let are_complete = session.transcript.as_ref().is_some_and(|path| path.is_file());
         Ok(Self { spent_usd, shares, are_complete })

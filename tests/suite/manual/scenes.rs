@@ -22,7 +22,8 @@ pub(super) fn set(page: &str) -> (Sandbox, PathBuf) {
             let home = sandbox.home.clone();
             return (sandbox, home);
         }
-        "README.md" | "docs/budget.md" | "docs/handoff.md" | "docs/memory.md" | "docs/teams.md" => {
+        "README.md" | "docs/budget.md" | "docs/handoff.md" | "docs/memory.md" | "docs/spend.md"
+        | "docs/teams.md" => {
             sandbox.run(&["ai-task", "add", "Add sales tax", "--verify", "./test.sh"]).ok();
             add_sales_tax(&sandbox);
         }

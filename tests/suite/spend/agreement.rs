@@ -77,7 +77,7 @@ fn ended_forked_killed_and_running_sessions_are_the_same_everywhere() {
 
     let collector = Receiver::start(&[]);
     sandbox.run(&["ai-provenance", "otlp", "--endpoint", &collector.url]).ok();
-    assert_eq!(collector.total(&["runecho.cost "]), "1.15");
+    assert_eq!(collector.total(&["runecho.cost.usd"]), "1.15");
 
     // What the ledger has booked, the session's own hook does not book again.
     sandbox.transcript("running").spend(20);

@@ -65,7 +65,7 @@ impl<'a> Intake<'a> {
 
         let project = self.project_of(db, source, reader.folder.as_deref())?;
         for number in writer.save()? {
-            set_project_if_unknown(db, number, &project)?;
+            set_project(db, number, &project)?;
         }
         let sql = "UPDATE sessions SET transcript = ?2, turns = max(turns, ?3) WHERE number = ?1 AND id IS NOT NULL";
         db.prepare_cached(sql)?.execute((
@@ -117,12 +117,9 @@ impl<'a> Intake<'a> {
     }
 }
 
-fn set_project_if_unknown(
-    db: &Connection,
-    number: i64,
-    (root, project_id): &ProjectName,
-) -> Result<()> {
-    let sql = "UPDATE sessions SET project = ?2, project_id = ?3 WHERE number = ?1 AND id IS NOT NULL AND project_id IS NULL";
+/// Stores the project of a session, unless a folder that is gone would replace a project that was found.
+fn set_project(db: &Connection, number: i64, (root, project_id): &ProjectName) -> Result<()> {
+    let sql = "UPDATE sessions SET project = ?2, project_id = ?3 WHERE number = ?1 AND id IS NOT NULL AND (project_id IS NULL OR ?3 IS NOT NULL)";
     db.prepare_cached(sql)?.execute((number, path_bytes(root), project_id))?;
     Ok(())
 }
