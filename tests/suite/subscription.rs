@@ -69,6 +69,8 @@ fn a_limit_that_has_been_reset_is_not_mentioned() {
 fn no_dollar_level_speaks_on_a_subscription_but_a_cap_holds_and_a_key_brings_them_back() {
     let sandbox = Sandbox::shop();
     status_line(&sandbox, "plan", 1.0, &limits(10, HOUR));
+    // After a resume, the cost may have grown, and the limits are not known until the next reply.
+    assert_has!(status_line(&sandbox, "plan", 1.01, &Value::Null), "API-equivalent");
     sandbox.transcript("plan").spend(4000);
     assert_eq!(sandbox.hook("context-pressure", "plan", &json!({})).stdout, "");
 

@@ -13,7 +13,7 @@ use runecho_exec::platform::named::OpenOptionsExt;
 use runecho_privacy::printable;
 use runecho_provenance::telemetry::Collector;
 use runecho_provenance::{Export, LoopRun, Summary};
-use runecho_session::dollars;
+use runecho_session::{dollars, priced_dollars};
 use runecho_workspace::Workspace;
 use runecho_workspace::file::{PRIVATE_MODE, SHARED_MODE};
 use runecho_workspace::text::counted;
@@ -166,12 +166,12 @@ fn list(summaries: &[Summary], json: bool) -> Result<()> {
     if json {
         return say_json(&summaries);
     }
-    let row = |Summary { task, session_count, total_cost }: &Summary| {
+    let row = |Summary { task, session_count, total_cost, unpriced_tokens }: &Summary| {
         [
             task.id.clone(),
             task.status.name().to_owned(),
             session_count.to_string(),
-            dollars(*total_cost),
+            priced_dollars(*total_cost, *unpriced_tokens),
             task.title.clone(),
         ]
     };

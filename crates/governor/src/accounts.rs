@@ -76,8 +76,12 @@ impl SessionFigures {
         let (mut spent_usd, mut today_usd) = (0.0, 0.0);
         let turns = ledger.bindings(session).turns_at_work();
         let mut tasks: BTreeMap<_, _> = turns.into_iter().map(|it| (it.task_id, 0.0)).collect();
+        let workspace = ledger.workspace_of(session);
+        // A price that is only a guess must not let a session that no cap applied to stop another.
+        let is_watched = Budget::of(&workspace).is_known();
         for priced in ledger.requests(session)? {
-            let usd = priced.capped_usd();
+            let usd =
+                if is_watched { priced.capped_usd() } else { priced.cost_usd().unwrap_or(0.0) };
             spent_usd += usd;
             if priced.request.at >= midnight {
                 today_usd += usd;
@@ -87,7 +91,7 @@ impl SessionFigures {
             }
         }
         let mut shares = vec![(Scope::Day(today), today_usd)];
-        if ledger.workspace_of(session).is_in_project() {
+        if workspace.is_in_project() {
             shares.extend(tasks.into_iter().map(|(id, usd)| (Scope::Task(id), usd)));
         }
         // Hooks may have read more of a transcript that has been deleted since.

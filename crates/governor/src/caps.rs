@@ -49,11 +49,6 @@ impl<'a> Budget<'a> {
     /// It fails if a cap is set and cannot be decided, and the caller must then hold. Trouble that
     /// leaves no cap in doubt goes to `on_trouble`.
     pub fn check(&self, cost: &Cost, on_trouble: impl FnOnce(Error)) -> Result<Option<Allowance>> {
-        let settings = &self.workspace.settings().budget;
-        let needs_accounts = settings.daily_cap_usd.or(settings.task_cap_usd).is_some();
-        if needs_accounts && !self.has_account() {
-            self.wait_for_ledger();
-        }
         let charge_and_check = || self.charge(cost).and_then(|()| self.exhausted());
         let checked =
             charge_and_check().or_else(|_| self.repair().and_then(|()| charge_and_check()));
@@ -63,7 +58,7 @@ impl<'a> Budget<'a> {
         let account = self.account(&Scope::Session).unwrap_or_default();
         let mut own = self.allowance(Scope::Session, &account);
         own.spent_usd = own.spent_usd.max(cost.total_cost_usd);
-        if needs_accounts && !own.is_exhausted() {
+        if self.has_wider_cap() && !own.is_exhausted() {
             return Err(error);
         }
         on_trouble(error);
@@ -108,8 +103,19 @@ impl<'a> Budget<'a> {
         Ok(())
     }
 
-    /// Gives a worker a moment to book the sessions that no hook has seen. If it needs longer, they count from a later check.
-    fn wait_for_ledger(&self) {
+    /// Returns whether a day or a task has a cap, which other sessions count towards.
+    fn has_wider_cap(&self) -> bool {
+        let settings = &self.workspace.settings().budget;
+        settings.daily_cap_usd.or(settings.task_cap_usd).is_some()
+    }
+
+    /// Before a session's first check, gives a worker a moment to book the sessions that no hook has seen.
+    ///
+    /// If it needs longer, they count from a later check.
+    pub(crate) fn wait_for_ledger(&self) {
+        if !self.has_wider_cap() || self.has_account() {
+            return;
+        }
         let workspace = self.workspace.of_no_project();
         if workspace.jobs().submit(Job::UpdateSpending).is_ok() {
             workspace.jobs().wait_for(Job::UpdateSpending, LEDGER_PATIENCE);

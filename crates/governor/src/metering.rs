@@ -9,7 +9,7 @@ use runecho_workspace::tool_call::CommandRun;
 use runecho_workspace::{Messages, Signal, Workspace, digest, layout};
 
 use crate::route::note_missing_model;
-use crate::{LAST_LEVEL, Reached, levels, reached_level, subscription};
+use crate::{Budget, LAST_LEVEL, Reached, levels, reached_level, subscription};
 
 /// A session with all that its transcript has so far. Its state stays locked until it is saved.
 pub struct Metered<'a> {
@@ -35,6 +35,7 @@ pub struct BudgetStatus {
 impl<'a> Metered<'a> {
     /// Opens the session, and reads what is new in its transcript.
     pub fn open(workspace: &'a Workspace, messages: &mut Messages) -> Result<Self> {
+        Budget::of(workspace).wait_for_ledger();
         let mut session = Session::open(workspace.state(), workspace.session_id())?;
         if let Some(transcript) = workspace.transcript() {
             let deadline = workspace.deadline().share(0.5);

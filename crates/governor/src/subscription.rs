@@ -63,15 +63,17 @@ struct KnownLimit {
 #[derive(Debug, Default, Serialize, Deserialize)]
 struct SessionBilling {
     payer: Option<Payer>,
-    cost_usd: Option<f64>,
+    /// The cost in the last report, if that had no limits.
+    cost_without_limits_usd: Option<f64>,
 }
 
 /// Writes down what the host has said of the workspace's session: its `limits`, and its cost so far.
 pub(crate) fn note(workspace: &Workspace, limits: &[Limit], cost_usd: f64) -> Result<()> {
     let payer =
         workspace.session_file(SessionFile::Billing).update(|seen: &mut SessionBilling| {
-            // The host learns the limits from a reply, so their absence says nothing until the cost has grown.
-            let has_grown = seen.cost_usd.replace(cost_usd).is_some_and(|before| cost_usd > before);
+            // The host learns the limits from a reply, so their absence says nothing until the cost has grown without them.
+            let has_grown = seen.cost_without_limits_usd.is_some_and(|before| cost_usd > before);
+            seen.cost_without_limits_usd = if limits.is_empty() { Some(cost_usd) } else { None };
             let payer = match limits {
                 [] if has_grown => Some(Payer::Api),
                 [] => None,

@@ -46,6 +46,9 @@ pub struct SessionEntry {
     pub turns: u32,
     /// This task's part of the session's cost.
     pub cost_usd: f64,
+    /// The session's tokens that have no known price.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub unpriced_tokens: u64,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub ir_hash_start: String,
     #[serde(skip_serializing_if = "String::is_empty")]
@@ -67,6 +70,9 @@ pub struct Summary {
     pub task: Task,
     pub session_count: usize,
     pub total_cost: f64,
+    /// The tokens of its sessions that have no known price.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub unpriced_tokens: u64,
 }
 
 /// Returns the timeline of the task `task_id`.
@@ -138,16 +144,19 @@ pub fn list(sessions: &ProjectSessions<'_>) -> Result<Vec<Summary>> {
         all.iter().map(|progress| (&progress.session_id, progress)).collect();
     let touched = all.iter().flat_map(|progress| progress.task_ids().map(move |id| (id, progress)));
     let verified = runs.iter().filter_map(|run| Some((&run.task_id, *by_id.get(&run.session_id)?)));
-    let mut costs = HashMap::<_, BTreeMap<_, _>>::new();
+    let mut worked = HashMap::<_, BTreeMap<_, _>>::new();
     for (id, progress) in touched.chain(verified) {
-        costs.entry(id).or_default().insert(&progress.session_id, progress.cost_of(id));
+        worked.entry(id).or_default().insert(&progress.session_id, progress);
     }
     let summary = |task: &Task| {
-        let costs = costs.get(&task.id).cloned().unwrap_or_default();
+        let sessions = worked.get(&task.id).cloned().unwrap_or_default();
         Summary {
             task: task.clone(),
-            session_count: costs.len(),
-            total_cost: costs.values().fold(0.0, |sum, usd| sum + usd),
+            session_count: sessions.len(),
+            total_cost: sessions.values().fold(0.0, |sum, it| sum + it.cost_of(&task.id)),
+            unpriced_tokens: sessions
+                .values()
+                .fold(0, |sum, it| it.unpriced_total().saturating_add(sum)),
         }
     };
     Ok(ledger.tasks().into_iter().map(summary).collect())
@@ -200,6 +209,7 @@ fn entry(
         date: progress.date(),
         turns: progress.turns,
         cost_usd: progress.cost_of(task_id),
+        unpriced_tokens: progress.unpriced_total(),
         ir_hash_start: progress.ir_hash_start.clone(),
         ir_hash_end: progress.ir_hash_end.clone(),
         drifted: drift.is_some(),
@@ -208,4 +218,9 @@ fn entry(
         verify_ok: run.map(|run| run.passed),
         verify_cmd: run.map(|run| run.cmd.clone()),
     }
+}
+
+#[expect(clippy::trivially_copy_pass_by_ref, reason = "serde passes a reference")]
+fn is_zero(count: &u64) -> bool {
+    *count == 0
 }

@@ -103,6 +103,10 @@ fn sessions(workspace: &Workspace, forgetting: &Forgetting) -> Result<Vec<Sessio
     ids.extend(
         open.iter().filter(|it| it.belongs_to(workspace.project())).map(|it| it.id.to_string()),
     );
-    ids.extend(ProjectSessions::open(workspace)?.own().map(|(id, _)| id.to_owned()));
+    // The ledger shows the sessions of an earlier project at this path under the same name.
+    let (in_ledger, root) = (ProjectSessions::open(workspace)?, workspace.project().main_root());
+    let at_same_path =
+        in_ledger.of_any_project().filter(|(_, it)| it.project.as_deref() == Some(root));
+    ids.extend(in_ledger.own().chain(at_same_path).map(|(id, _)| id.to_owned()));
     Ok(ids.iter().filter_map(|id| id.parse().ok()).collect())
 }

@@ -139,6 +139,11 @@ impl Progress {
         known.chain(unknown)
     }
 
+    /// Returns how many of its tokens have no known price.
+    pub fn unpriced_total(&self) -> u64 {
+        self.unpriced_tokens.values().fold(0, |sum, count| sum.saturating_add(*count))
+    }
+
     /// The one that cost the most.
     pub fn main_model(&self) -> &str {
         self.model_costs().max_by(|a, b| a.1.total_cmp(&b.1)).map_or(UNKNOWN_MODEL, |it| it.0)

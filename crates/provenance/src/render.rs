@@ -1,7 +1,7 @@
 //! An export as facts and a table, for a terminal or a pull request.
 
 use runecho_privacy::excerpt;
-use runecho_session::{dollars, tokens};
+use runecho_session::{dollars, priced_dollars, tokens};
 use runecho_workspace::digest::abbreviate;
 use runecho_workspace::text::counted;
 
@@ -40,7 +40,13 @@ impl Export {
             ("Runs", self.describe_runs()),
             (
                 "Cost",
-                format!("{}{estimate} over {sessions} and {turns}", dollars(self.total_cost_usd)),
+                format!(
+                    "{}{estimate} over {sessions} and {turns}",
+                    priced_dollars(
+                        self.total_cost_usd,
+                        self.unpriced_tokens.values().copied().fold(0, u64::saturating_add)
+                    )
+                ),
             ),
             ("Audit loops", loops.join(", ")),
             ("Models", list(&self.cost_by_model)),
@@ -87,7 +93,7 @@ impl Export {
                 session.date.clone(),
                 abbreviate(&session.session_id, 8).to_owned(),
                 session.turns.to_string(),
-                dollars(session.cost_usd),
+                priced_dollars(session.cost_usd, session.unpriced_tokens),
                 [&session.ir_hash_start, &session.ir_hash_end]
                     .map(|hash| abbreviate(hash, 8))
                     .join(" → "),

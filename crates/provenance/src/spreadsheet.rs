@@ -12,12 +12,16 @@ const FORMULA_STARTS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠
 pub fn csv(summaries: &[Summary]) -> String {
     table(
         HEADER,
-        summaries.iter().map(|Summary { task, session_count, total_cost }| {
+        summaries.iter().map(|Summary { task, session_count, total_cost, unpriced_tokens }| {
             [
                 without_formulas(&task.id),
                 as_text(task.status.name()),
                 session_count.to_string(),
-                format!("{total_cost:.4}"),
+                if *unpriced_tokens > 0 && *total_cost <= 0.0 {
+                    String::new()
+                } else {
+                    format!("{total_cost:.4}")
+                },
                 as_text(&task.title),
             ]
         }),

@@ -23,7 +23,9 @@ pub use host_calls::{HostCalls, HostRun};
 pub use open::{OpenSession, Stage};
 pub use pressure::{Nudge, Pressure};
 pub use prompt_kind::{PromptKind, is_go_ahead};
-pub use spend::cost::{Cost, CostSource, CostSplit, ModelCost, SubagentCost, dollars, tokens};
+pub use spend::cost::{
+    Cost, CostSource, CostSplit, ModelCost, SubagentCost, dollars, priced_dollars, tokens,
+};
 pub use state::Session;
 pub use task_core::{Author, Origin, TaskCore, TaskCores};
 pub use transcript::{

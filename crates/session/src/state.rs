@@ -11,7 +11,7 @@ use runecho_workspace::transcript::Transcript;
 use runecho_workspace::{Lock, Project, SessionId, State, digest};
 use serde::{Deserialize, Serialize};
 
-use crate::spend::{Meter, MissingModel};
+use crate::spend::{Meter, MissingModel, forked_at};
 use crate::{Circles, Cost, Pressure};
 
 const TRIES_FOR_FILES: u8 = 3;
@@ -68,8 +68,9 @@ impl<'a> Session<'a> {
         };
         let counted =
             || File::open(state.session_file(id, SessionFile::CountedMessages).path()).ok();
-        if !progress.meter.counted.attach(counted) {
-            progress.meter.start_again();
+        let forked_at = forked_at(state, id);
+        if progress.meter.forked_at != forked_at || !progress.meter.counted.attach(counted) {
+            progress.meter = Meter::new(forked_at);
         }
         progress.meter.turn_to_today();
         Ok(Self { state, id, progress, lock })
@@ -168,17 +169,6 @@ impl<'a> Session<'a> {
 
     pub fn cost(&self, prices: PriceTable<'_>) -> Cost {
         self.progress.meter.cost(prices)
-    }
-
-    /// Notes that the session is a fork, whose transcript starts as a copy of what another has paid for.
-    pub fn note_fork(&mut self) {
-        self.progress.meter.forked_at = Some(Timestamp::now());
-        self.progress.meter.start_again();
-    }
-
-    /// Returns when the session `id` was forked, if a hook saw that.
-    pub(crate) fn forked_at(state: &State, id: &SessionId) -> Option<Timestamp> {
-        state.session_file(id, SessionFile::Progress).read_cache::<Progress>().meter.forked_at
     }
 
     pub fn set_model(&mut self, model: Option<&str>) {

@@ -12,8 +12,8 @@ use runecho_workspace::transcript::{Action, ApiMessage, Reading, ReadingKind, St
 use runecho_workspace::{Environment, SessionId, Workspace};
 
 use crate::lines::Cursor;
-use crate::spend::Meter;
-use crate::{Cost, OpenSession, Session};
+use crate::spend::{Meter, forked_at};
+use crate::{Cost, OpenSession};
 
 /// One reply of the model.
 #[derive(Debug)]
@@ -41,7 +41,7 @@ pub fn enter_session(workspace: Workspace, session: Option<SessionId>) -> Worksp
 
 /// Reads all of `transcript`, which is that of the workspace's session, and returns what the session has cost.
 pub fn whole_cost(workspace: &Workspace, transcript: Transcript<'_>) -> Result<Cost> {
-    let forked_at = Session::forked_at(workspace.state(), workspace.session_id());
+    let forked_at = forked_at(workspace.state(), workspace.session_id());
     Ok(Meter::read_fork(transcript, forked_at)?.cost(workspace.prices()))
 }
 

@@ -33,7 +33,9 @@ pub trait HostFacts: Sync {
     fn find_transcript(&self, env: &Environment, session: &SessionId) -> Option<PathBuf>;
 
     /// Returns every session that this host still has a transcript of, with the transcript's path.
-    fn all_transcripts(&self, env: &Environment) -> Result<Vec<(SessionId, PathBuf)>>;
+    ///
+    /// A folder that cannot be listed is an error among them.
+    fn all_transcripts(&self, env: &Environment) -> Vec<Result<(SessionId, PathBuf)>>;
 
     /// Returns the session that was last active in `project`, if the host keeps track of that.
     fn latest_session(&self, _env: &Environment, _project: &Project) -> Option<SessionId> {

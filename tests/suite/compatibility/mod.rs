@@ -265,6 +265,10 @@ fn a_releases_ledger_has_its_spend_without_the_transcripts() {
     for release in releases {
         let sandbox = stage();
         release.thaw(&sandbox);
+        assert_lacks!(
+            sandbox.line("ai-session spend --since 2026-01-01 --by session").ok(),
+            "mistake"
+        );
         sandbox.script("rm -r ~/.claude/projects");
         let spend = sandbox.line("ai-session spend --since 2026-01-01 --by session").ok();
         assert_has!(spend, "Total: $3.00", "first", "second", CUT_OFF);

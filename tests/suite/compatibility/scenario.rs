@@ -47,6 +47,7 @@ pub(crate) fn equip(sandbox: &Sandbox) {
 /// `share` runs once the ledger is full, and before the loop needs a clean work tree.
 pub(crate) fn play(sandbox: &Sandbox, share: impl FnOnce()) {
     configure(sandbox);
+    forget_a_session(sandbox);
     work_under_a_contract(sandbox);
     decide(sandbox);
     break_a_goal_down(sandbox);
@@ -108,6 +109,15 @@ impl Sandbox {
             self.run(&["ai-ir", "log"]).ok().contains(&format!(" {session} "))
         });
     }
+}
+
+fn forget_a_session(sandbox: &Sandbox) {
+    let message =
+        json!({"id": "once", "model": "claude-sonnet-5-6", "usage": {"output_tokens": 1}});
+    sandbox
+        .transcript("mistake")
+        .line(json!({"type": "assistant", "message": message, "cwd": sandbox.project}));
+    sandbox.script("you: ai-session forget mistake");
 }
 
 fn configure(sandbox: &Sandbox) {

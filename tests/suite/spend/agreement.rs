@@ -150,3 +150,31 @@ fn an_export_gives_the_number_of_verify_runs_and_local_dates() {
         "2026-12-30"
     );
 }
+
+#[test]
+fn a_copy_that_nothing_marks_counts_once_for_the_hooks_too() {
+    let sandbox = Sandbox::shop();
+    sandbox.set_user_settings("budget.daily_cap_usd: 3");
+    sandbox.transcript("a").spend(200);
+    sandbox.fork("a", "b").spend(1);
+    sandbox.hook("constraint-reinjector", "b", &json!({"source": "resume"}));
+    sandbox.wait_for_job("UpdateSpending");
+    assert_eq!(sandbox.prompt("b", "Go on").json()["decision"], Value::Null);
+    assert_has!(status_line(&sandbox, "b", 0.0), "$0.01 of $1.00 cap");
+}
+
+#[test]
+fn an_unpriced_task_is_not_free_and_an_unwatched_guess_uses_up_no_cap() {
+    let sandbox = Sandbox::shop();
+    sandbox.run(&["ai-task", "add", "Charge tax"]).ok();
+    sandbox.work("a", || _ = sandbox.transcript("a").message("m", "llama", &json!({}), 10_000));
+    sandbox.transcript("unseen").message("n", "llama", &json!({}), 1_000_000);
+    assert_has!(sandbox.run(&["ai-provenance", "list"]).ok(), "unpriced");
+    assert_has!(sandbox.run(&["ai-provenance", "list", "--csv"]).ok(), ",1,\"\",");
+    assert_has!(
+        sandbox.run(&["ai-provenance", "export", "1"]).ok(),
+        "unpriced over 1 session",
+        "llama, 10k tokens"
+    );
+    assert_eq!(accounts(&sandbox, "a"), ["0.20"; 3]);
+}

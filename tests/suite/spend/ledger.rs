@@ -216,3 +216,98 @@ fn commands_that_start_together_agree() {
         }
     });
 }
+
+#[test]
+fn a_fork_of_a_session_that_was_just_compacted_has_only_its_own_requests() {
+    let sandbox = Sandbox::new();
+    let time = minutes_ago(5);
+    sandbox
+        .transcript("origin")
+        .spend_at(&minutes_ago(6), 200)
+        .compact_at(&time, 0)
+        .state_total(201);
+    let fork = sandbox.transcript("fork");
+    fork.compact_at(&time, 0).spend(1).state_total(202);
+    assert_eq!(sandbox.spend_rows("--by session"), ["origin 2.01", "fork 0.01"]);
+    assert_has!(
+        sandbox.run(&["ai-session", "cost", fork.path.to_str().unwrap()]).ok(),
+        "Total: $0.0100"
+    );
+}
+
+#[test]
+fn a_fork_that_is_read_before_its_origin_changes_no_figure() {
+    let sandbox = Sandbox::new();
+    let origin = sandbox.transcript("origin");
+    origin.spend(100).state_total(100).spend(200).state_total(301);
+    let text = sandbox.read(&origin.path);
+    let fork = sandbox.fork("origin", "fork");
+    let marked = sandbox
+        .read(&fork.path)
+        .replace(r#""type":"assistant""#, r#""type":"assistant","requestSessionId":"origin""#);
+    sandbox.write(&fork.path, marked);
+    fs::remove_file(&origin.path).unwrap();
+    assert_eq!(sandbox.total_spend(), "3.00");
+    sandbox.write(&origin.path, text);
+    assert_eq!(sandbox.spend_rows("--by session"), ["origin 3.01"]);
+}
+
+#[test]
+fn a_compactions_cache_reads_do_not_make_up_for_a_killed_run() {
+    let sandbox = Sandbox::new();
+    let models = json!({super::SONNET: {"outputTokens": 2000, "cacheReadInputTokens": 100_000, "costUSD": 0.03}});
+    sandbox.transcript("a").spend(60).spend(1).compact_at(&minutes_ago(0), 100_000);
+    sandbox
+        .transcript("a")
+        .line(json!({"type": "cost-state", "totalCostUSD": 0.03, "modelUsage": models}));
+    assert_eq!(sandbox.total_spend(), "0.63");
+}
+
+#[test]
+fn sessions_whose_gateway_repeats_message_ids_are_told_apart_by_their_requests() {
+    let sandbox = Sandbox::new();
+    for session in ["a", "b"] {
+        let message =
+            json!({"id": "msg_1", "model": super::SONNET, "usage": {"output_tokens": 10_000}});
+        sandbox
+            .transcript(session)
+            .line(json!({"type": "assistant", "message": message, "requestId": session}));
+    }
+    assert_eq!(sandbox.total_spend(), "0.20");
+}
+
+#[test]
+fn an_old_hosts_subagent_file_belongs_to_the_session_that_it_names() {
+    let sandbox = Sandbox::new();
+    sandbox.transcript("a").spend(10);
+    let marks = json!({"sessionId": "a", "isSidechain": true});
+    sandbox.transcript("agent-1f").request(
+        &minutes_ago(1),
+        &json!({"output_tokens": 5000}),
+        &marks,
+    );
+    assert_eq!(sandbox.spend_rows("--by session"), ["a 0.15"]);
+}
+
+#[test]
+fn a_folder_that_cannot_be_listed_is_named() {
+    let sandbox = Sandbox::new();
+    sandbox.write(sandbox.config.join("projects"), "");
+    assert_has!(
+        sandbox.run(&["ai-session", "spend"]).stderr,
+        "some transcripts were left out",
+        "projects"
+    );
+}
+
+#[test]
+fn a_damaged_ledger_that_cannot_be_set_aside_still_gives_the_transcripts_figures() {
+    let sandbox = Sandbox::new();
+    sandbox.transcript("a").spend(10);
+    sandbox.write(sandbox.user_state().join("spend.db"), "damaged".repeat(100));
+    // Nobody can lock a folder in place of a file, not even root.
+    fs::create_dir(sandbox.user_state().join("spend.db.lock")).unwrap();
+    let ran = sandbox.run(&["ai-session", "spend"]);
+    assert_has!(ran.stderr, "spend.db is damaged");
+    assert_has!(ran.ok(), "Total: $0.10");
+}

@@ -67,14 +67,38 @@ fn a_forgotten_session_keeps_only_its_amount_although_its_transcript_stays() {
     talk(&sandbox, "unwanted", &sandbox.project);
     sandbox.run(&["ai-session", "search", "quetzal"]).ok();
     sandbox.at_terminal("\"${GOVERNOR%governor}session\" forget unwant", "y\n").ok();
-    // A transcript that is touched is read again.
-    sandbox.append(sandbox.transcript("unwanted").path, "{}\n");
+    // Its transcript is read again when it changes, and when the ledger is made again.
+    sandbox.transcript("unwanted").request(
+        &minutes_ago(1),
+        &json!({"output_tokens": 1}),
+        &json!({"gitBranch": "quetzal"}),
+    );
 
     assert_eq!(sandbox.run(&["ai-session", "search", "quetzal"]).ok(), "");
     assert_eq!(sandbox.spend_rows("--by session"), ["(unnamed) 0.30"]);
+    assert_eq!(
+        sandbox
+            .run(&["grep", "-rlE", "quetzal|unwanted", sandbox.user_state().to_str().unwrap()])
+            .stdout,
+        ""
+    );
+    sandbox.write(sandbox.user_state().join("spend.db"), "damaged".repeat(100));
+    assert_eq!(sandbox.run(&["ai-session", "search", "quetzal"]).ok(), "");
     let state = sandbox.user_state();
     assert_eq!(
         sandbox.run(&["grep", "-rlE", "quetzal|unwanted", state.to_str().unwrap()]).stdout,
         ""
     );
+}
+
+#[test]
+fn forgetting_a_project_covers_an_earlier_one_at_its_path() {
+    let sandbox = Sandbox::shop();
+    talk(&sandbox, "earlier", &sandbox.project);
+    assert_eq!(sandbox.spend_rows("--by session"), ["earlier 0.30"]);
+    sandbox.run(&["mv", ".git", "../old.git"]).ok();
+    sandbox.git(&["init", "-q"]);
+    assert_eq!(sandbox.run(&["ai-session", "search", "quetzal"]).ok(), "");
+    sandbox.at_terminal("\"${GOVERNOR%governor}session\" forget --project", "y\n").ok();
+    assert_eq!(sandbox.spend_rows("--by project"), ["(unnamed) 0.30"]);
 }

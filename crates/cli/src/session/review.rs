@@ -8,7 +8,7 @@ use runecho_governor::route::Route;
 use runecho_governor::route::feedback::Score;
 use runecho_privacy::printable;
 use runecho_provenance::{Progress, Review};
-use runecho_session::dollars;
+use runecho_session::{dollars, priced_dollars};
 use runecho_task::Ledger;
 use runecho_workspace::digest::abbreviate;
 use runecho_workspace::text::counted;
@@ -108,7 +108,7 @@ fn sessions<'a>(sessions: impl Iterator<Item = &'a Progress>) -> String {
             it.date(),
             abbreviate(&it.session_id, 8).to_owned(),
             it.turns.to_string(),
-            dollars(it.cost_usd),
+            priced_dollars(it.cost_usd, it.unpriced_total()),
             it.files_changed.to_string(),
             it.task_ids().cloned().collect::<Vec<_>>().join(","),
             it.verify_passed

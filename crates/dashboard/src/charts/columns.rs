@@ -51,13 +51,13 @@ impl Columns<'_> {
                         line x2="100%" y1=(y) y2=(y) {}
                         text x="-8" y=(y) dy="4" text-anchor="end" { ((self.show)(value).trim_end_matches(".00")) }
                     }
-                    @for at in 0..self.labels.len() { (self.column(at, top)) }
                     @for marks in &self.marks {
                         @for at in &marks.positions {
                             @let x = percent(*at as f64 / self.labels.len() as f64);
                             line.mark.(marks.colour) x1=(x) x2=(x) y1="0" y2=(TOP + PLOT_HEIGHT) { title { (marks.name) } }
                         }
                     }
+                    @for at in 0..self.labels.len() { (self.column(at, top)) }
                 }
             }
             @if self.stacks.len() > 1 || self.marks.iter().any(|it| !it.positions.is_empty()) {

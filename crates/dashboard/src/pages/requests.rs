@@ -15,7 +15,7 @@ use runecho_workspace::rounded;
 use crate::charts::{COLOURS, Columns, Marks, Stack};
 use crate::spending;
 use crate::view::View;
-use crate::widgets::{Tone, Width, badge, table};
+use crate::widgets::{Tone, Width, badge, scrolling, table};
 
 /// The most columns in a chart. Beyond that, neighbouring requests share one.
 const MAX_COLUMNS: usize = 400;
@@ -154,5 +154,6 @@ fn list(view: &View<'_>, steps: &[Step<'_>]) -> Markup {
         ]
     };
     let (shown, pager) = view.paged(steps);
-    html! { (table([">#", "?When", "Request", ">Context", ">Cost"], shown.iter().map(row))) (pager) }
+    let rows = table([">#", "?When", "Request", ">Context", ">Cost"], shown.iter().map(row));
+    html! { (scrolling("Context and cost by request", &rows)) (pager) }
 }

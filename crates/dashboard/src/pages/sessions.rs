@@ -4,8 +4,8 @@ use anyhow::Result;
 use maud::{Markup, Render, html};
 use runecho_provenance::Progress;
 use runecho_provenance::search::{Hit, Kind, MIN_ID_START};
-use runecho_session::dollars;
 use runecho_session::handoff::{self, HandoffFile, key, section};
+use runecho_session::priced_dollars;
 use runecho_workspace::digest;
 
 use super::{Page, decisions, session};
@@ -102,8 +102,7 @@ fn subject(view: &View<'_>, id: &str) -> Option<String> {
 
 pub(super) fn cost(session: &Progress) -> String {
     let about = if session.cost_estimated { "~" } else { "" };
-    let unpriced = if session.unpriced_tokens.is_empty() { "" } else { " + unpriced" };
-    format!("{about}{}{unpriced}", dollars(session.cost_usd))
+    format!("{about}{}", priced_dollars(session.cost_usd, session.unpriced_total()))
 }
 
 fn matches(view: &View<'_>, query: &str) -> Result<Markup> {

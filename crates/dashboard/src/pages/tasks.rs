@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 use anyhow::Result;
 use maud::{Markup, Render, html};
 use runecho_provenance::{Export, SessionEntry, Summary};
-use runecho_session::dollars;
+use runecho_session::priced_dollars;
 use runecho_task::{Ledger, Task, VerifyResult};
 use runecho_workspace::text::counted;
 
@@ -50,14 +50,14 @@ fn list(view: &View<'_>, ledger: &Ledger) -> Result<Markup> {
     summaries.sort_by_key(|it| it.task.is_done());
     let ready = ready(ledger);
     let dearest = summaries.iter().map(|it| it.total_cost).fold(0.0, f64::max);
-    let row = |Summary { task, session_count, total_cost }: &Summary| {
+    let row = |Summary { task, session_count, total_cost, unpriced_tokens }: &Summary| {
         let (tone, label) = state_badge(task, ready.contains(&*task.id));
         [
             view.task_title(task),
             badge(tone, label),
             html! { @for id in task.blocked_by.iter().take(8) { (view.task_link(id)) " " } },
             session_count.render(),
-            dollars(*total_cost).render(),
+            priced_dollars(*total_cost, *unpriced_tokens).render(),
             charts::track(&[("c1", *total_cost)], dearest),
         ]
     };
@@ -186,7 +186,7 @@ fn step(view: &View<'_>, session: &SessionEntry) -> Markup {
                 (verify_badge(session.verify_ok))
             }
             p.quiet {
-                (dollars(session.cost_usd)) " · " (counted(session.turns as usize, "turn"))
+                (priced_dollars(session.cost_usd, session.unpriced_tokens)) " · " (counted(session.turns as usize, "turn"))
                 @for signal in BTreeSet::from_iter(&session.faults) { " · " (view.text(signal, 40)) }
             }
             @if session.drifted {

@@ -1,10 +1,11 @@
 //! A session starts, is resumed, or goes on after a compaction.
 
 use anyhow::Result;
+use jiff::Timestamp;
 use runecho_context::compaction;
 use runecho_contract::session_changes;
 use runecho_host::{Host, Start};
-use runecho_session::Session;
+use runecho_session::{Session, spend};
 use runecho_workspace::state::Job;
 use runecho_workspace::{Messages, Workspace};
 
@@ -47,15 +48,15 @@ pub(super) fn note_model(workspace: &Workspace) -> Result<()> {
 }
 
 fn note_start(workspace: &Workspace, start: Start) -> Result<()> {
+    if start == Start::Forked {
+        spend::note_fork(workspace.state(), workspace.session_id(), Timestamp::now())?;
+    }
     let mut session = Session::open(workspace.state(), workspace.session_id())?;
     session.set_model(workspace.thread().model.as_deref());
     session.pressure().rearm();
     if matches!(start, Start::Resumed | Start::Forked) {
         // The conversation holds its brief already.
         session.mark_briefed();
-    }
-    if start == Start::Forked {
-        session.note_fork();
     }
     session.save()
 }

@@ -52,6 +52,7 @@ struct Line<'a> {
     #[serde(borrow)]
     message: Option<Message<'a>>,
     uuid: Option<&'a str>,
+    request_id: Option<&'a str>,
     cwd: Option<PathBuf>,
     git_branch: Option<String>,
     session_id: Option<&'a str>,
@@ -176,6 +177,7 @@ fn billing(line: Line<'_>, bytes: &[u8]) -> Option<Reading> {
             let origin = line.request_session_id.filter(|id| Some(*id) != line.session_id);
             ReadingKind::Message(ApiMessage {
                 id: fingerprint(message.id.or(line.uuid)),
+                request_id: line.request_id.map_or(0, digest::fingerprint),
                 tariff,
                 usage,
                 advisor_calls: reported.advisor_calls(&message.model),

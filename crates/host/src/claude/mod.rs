@@ -106,7 +106,7 @@ impl HostFacts for ClaudeCode {
         transcripts::find(env, session)
     }
 
-    fn all_transcripts(&self, env: &Environment) -> Result<Vec<(SessionId, PathBuf)>> {
+    fn all_transcripts(&self, env: &Environment) -> Vec<Result<(SessionId, PathBuf)>> {
         transcripts::all(env)
     }
 

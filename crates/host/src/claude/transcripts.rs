@@ -1,6 +1,7 @@
 //! Where Claude Code keeps its transcripts, and those of its subagents.
 
-use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::BufReader;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -12,8 +13,7 @@ use serde::Deserialize;
 use super::{activity, config_dir, metering};
 
 const EXTENSION: &str = "jsonl";
-/// The folder of a session's subagents, in a folder that is named like its transcript.
-const SUBAGENTS: &str = "subagents";
+const SUBAGENT_PREFIX: &str = "agent-";
 /// How far down a subagent's file may be. Workflows keep theirs in folders of their own.
 const MAX_SUBAGENT_DEPTH: usize = 8;
 
@@ -27,27 +27,53 @@ pub(super) fn find(env: &Environment, session: &SessionId) -> Option<PathBuf> {
 }
 
 /// Returns every transcript of every project, with its session.
-pub(super) fn all(env: &Environment) -> Result<Vec<(SessionId, PathBuf)>> {
-    let projects = if_present(fs_err::read_dir(config_dir(env)?.join("projects")))?;
-    let mut transcripts = BTreeSet::new();
-    for project in projects.into_iter().flatten() {
-        let folder = project?.path();
-        for entry in entries(&folder) {
-            let name = entry.file_name();
-            let Some(name) = name.to_str() else { continue };
-            // A session's subagents may outlast its own file.
-            let has_subagents = || entry.path().join(SUBAGENTS).is_dir();
-            let id = match name.rsplit_once('.') {
-                Some((id, EXTENSION)) => id,
-                None if has_subagents() => name,
-                _ => continue,
-            };
-            if let Ok(session) = id.parse() {
-                transcripts.insert((session, folder.join(format!("{id}.{EXTENSION}"))));
-            }
+pub(super) fn all(env: &Environment) -> Vec<Result<(SessionId, PathBuf)>> {
+    let mut projects = match config_dir(env).and_then(|dir| paths_in(&dir.join("projects"))) {
+        Ok(paths) => paths,
+        Err(error) => return vec![Err(error)],
+    };
+    projects.retain(|path| path.is_dir());
+    let mut transcripts = Vec::new();
+    for project in projects {
+        match paths_in(&project) {
+            Ok(paths) => transcripts.extend(paths.into_iter().filter_map(transcript_for).map(Ok)),
+            Err(error) => transcripts.push(Err(error)),
         }
     }
-    Ok(transcripts.into_iter().collect())
+    transcripts
+}
+
+/// Returns the transcript that a file or folder in a project's folder stands for, with its session.
+fn transcript_for(path: PathBuf) -> Option<(SessionId, PathBuf)> {
+    let name = path.file_name()?.to_str()?;
+    match name.rsplit_once('.') {
+        Some((id, EXTENSION)) if id.starts_with(SUBAGENT_PREFIX) => {
+            Some((parent_of(&path).or(id.parse().ok())?, path))
+        }
+        Some((id, EXTENSION)) => Some((id.parse().ok()?, path)),
+        // A session's subagents may outlast its own file.
+        None if !path.with_extension(EXTENSION).exists() => {
+            Some((name.parse().ok()?, path.with_extension(EXTENSION)))
+        }
+        _ => None,
+    }
+}
+
+/// Returns the session of a subagent whose file lies among the sessions', where hosts of 2025 put it.
+fn parent_of(subagent: &Path) -> Option<SessionId> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct FirstLine {
+        session_id: SessionId,
+    }
+    let mut lines =
+        serde_json::Deserializer::from_reader(BufReader::new(File::open(subagent).ok()?));
+    Some(FirstLine::deserialize(&mut lines).ok()?.session_id)
+}
+
+fn paths_in(folder: &Path) -> Result<Vec<PathBuf>> {
+    let entries = if_present(fs_err::read_dir(folder))?.into_iter().flatten();
+    entries.map(|entry| Ok(entry?.path())).collect()
 }
 
 /// Returns the session that was last active in `project`.
@@ -63,7 +89,7 @@ impl TranscriptFormat for Format {
     fn subagents(&self, transcript: &Path) -> Vec<Subagent> {
         let mut found = Vec::new();
         collect_subagents(
-            &transcript.with_extension("").join(SUBAGENTS),
+            &transcript.with_extension("").join("subagents"),
             MAX_SUBAGENT_DEPTH,
             &mut found,
         );
@@ -95,7 +121,9 @@ impl TranscriptFormat for Format {
 fn collect_subagents(folder: &Path, depth: usize, found: &mut Vec<Subagent>) {
     for entry in entries(folder) {
         let name = entry.file_name();
-        let id = name.to_str().and_then(|name| name.strip_prefix("agent-")?.strip_suffix(".jsonl"));
+        let id = name
+            .to_str()
+            .and_then(|name| name.strip_prefix(SUBAGENT_PREFIX)?.strip_suffix(".jsonl"));
         if let Some(id) = id {
             found.push(Subagent { id: id.to_owned(), path: entry.path() });
         } else if depth > 0 && entry.file_type().is_ok_and(|kind| kind.is_dir()) {

@@ -89,9 +89,11 @@ impl HostFacts for Opencode {
         Some(transcript::path(env, session)).filter(|path| path.is_file())
     }
 
-    fn all_transcripts(&self, env: &Environment) -> Result<Vec<(SessionId, PathBuf)>> {
-        let sessions = env.state.sessions_with(SessionFile::OfHost(transcript::FILE_NAME))?;
-        Ok(sessions.into_iter().map(|id| (id.clone(), transcript::path(env, &id))).collect())
+    fn all_transcripts(&self, env: &Environment) -> Vec<Result<(SessionId, PathBuf)>> {
+        match env.state.sessions_with(SessionFile::OfHost(transcript::FILE_NAME)) {
+            Ok(ids) => ids.iter().map(|id| Ok((id.clone(), transcript::path(env, id)))).collect(),
+            Err(error) => vec![Err(error)],
+        }
     }
 }
 

@@ -1,7 +1,7 @@
 //! The words and the CSV in which the command and the dashboard give a [`Spend`].
 
 use runecho_privacy::excerpt;
-use runecho_session::{dollars, tokens};
+use runecho_session::{dollars, priced_dollars, tokens};
 
 use super::{Cause, Row, Spend};
 use crate::spreadsheet::{as_text, table};
@@ -66,10 +66,6 @@ impl Spend {
 impl Row {
     /// Returns the cost, with word of the tokens that it leaves out.
     pub fn cost(&self) -> String {
-        match (self.cost_usd, self.unpriced_tokens) {
-            (None, _) => "unpriced".to_owned(),
-            (Some(usd), 0) => dollars(usd),
-            (Some(usd), _) => format!("{} + unpriced", dollars(usd)),
-        }
+        priced_dollars(self.cost_usd.unwrap_or(0.0), self.unpriced_tokens)
     }
 }

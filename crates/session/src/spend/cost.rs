@@ -180,6 +180,15 @@ pub fn dollars(usd: f64) -> String {
     if usd > 0.0 && usd < 0.01 { format!("${usd:.4}") } else { format!("${usd:.2}") }
 }
 
+/// Formats an amount that leaves out `unpriced_tokens`, so that they do not pass for free.
+pub fn priced_dollars(usd: f64, unpriced_tokens: u64) -> String {
+    match unpriced_tokens {
+        0 => dollars(usd),
+        _ if usd > 0.0 => format!("{} + unpriced", dollars(usd)),
+        _ => "unpriced".to_owned(),
+    }
+}
+
 pub fn tokens(count: u64) -> String {
     match count {
         ..1_000 => count.to_string(),

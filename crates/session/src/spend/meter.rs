@@ -42,6 +42,11 @@ pub(super) struct Group {
 }
 
 impl Meter {
+    /// Returns a meter that has read nothing.
+    pub(crate) fn new(forked_at: Option<Timestamp>) -> Self {
+        Self { forked_at, ..Self::default() }
+    }
+
     /// Reads a whole transcript.
     pub fn read(transcript: Transcript<'_>) -> Result<Self> {
         Self::read_fork(transcript, None)
@@ -52,7 +57,7 @@ impl Meter {
         transcript: Transcript<'_>,
         forked_at: Option<Timestamp>,
     ) -> Result<Self> {
-        let mut meter = Self { forked_at, ..Self::default() };
+        let mut meter = Self::new(forked_at);
         meter.catch_up(transcript, Deadline::NEVER)?;
         Ok(meter)
     }
@@ -64,7 +69,7 @@ impl Meter {
         deadline: Deadline,
     ) -> Result<()> {
         if self.reader.is_outdated(transcript) {
-            self.start_again();
+            *self = Self::new(self.forked_at);
         }
         self.turn_to_today();
         let mut reader = std::mem::take(&mut self.reader);
@@ -74,11 +79,6 @@ impl Meter {
             self.end_run(&run);
         }
         Ok(())
-    }
-
-    /// Forgets all that has been read.
-    pub(crate) fn start_again(&mut self) {
-        *self = Self { forked_at: self.forked_at, ..Self::default() };
     }
 
     /// Notes the date. If it has changed, nothing that has been counted is today's.
@@ -92,7 +92,7 @@ impl Meter {
         }
     }
 
-    fn count(&mut self, Sighting { id, run, subagent, copied_from, request }: Sighting) {
+    fn count(&mut self, Sighting { id, run, subagent, copied_from, request, .. }: Sighting) {
         let usage = self.counted.charge(id, request.charge.usage);
         if usage == Usage::default() {
             return;
@@ -108,7 +108,9 @@ impl Meter {
 
     fn end_run(&mut self, run: &EndedRun) {
         // A fork's total starts from its origin's, of which its transcript has only a part.
-        let is_fork = self.tallies.iter().any(|tally| tally.group.is_inherited);
+        let is_fork = self.forked_at.is_some()
+            || self.reader.starts_with_summary
+            || self.tallies.iter().any(|tally| tally.group.is_inherited);
         let is_of_run = |tally: &mut Tally| tally.group.open_run == Some(run.number);
         let mut tallies: Vec<_> = self.tallies.extract_if(.., is_of_run).collect();
         if !is_fork {

@@ -8,6 +8,7 @@ mod charge;
 mod context;
 pub(crate) mod cost;
 mod counted;
+mod fork;
 mod ledger;
 mod meter;
 mod reader;
@@ -15,6 +16,8 @@ mod statement;
 
 pub use self::charge::{Charge, ChargeKind};
 pub use self::context::{CarriedContext, SHORT_CACHE_LIFETIME};
+pub(crate) use self::fork::forked_at;
+pub use self::fork::note_fork;
 pub use self::ledger::{LedgerSession, PricedRequest, SpendLedger, UpdateProgress};
 pub use self::meter::Meter;
 pub use self::reader::{MissingModel, Request};

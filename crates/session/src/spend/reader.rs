@@ -38,6 +38,8 @@ pub struct Request {
 #[derive(Debug)]
 pub(super) struct Sighting {
     pub(super) id: u64,
+    /// What tells it from another session's request with the same id, which some gateways give.
+    pub(super) salt: u64,
     /// The number of the host's run that made it. A run ends with a statement.
     pub(super) run: u32,
     pub(super) subagent: Option<String>,
@@ -79,6 +81,8 @@ pub(crate) struct RequestReader {
     ended_runs: Vec<EndedRun>,
     last_model: Option<String>,
     last_branch: Option<String>,
+    /// Whether a compaction came before any reply, as in the fork of a session that had just been compacted.
+    pub(super) starts_with_summary: bool,
     /// The folder in which the session made its first request.
     pub(super) folder: Option<PathBuf>,
     pub(crate) typed_prompts: u32,
@@ -179,6 +183,7 @@ impl RequestReader {
             }
             ReadingKind::Compaction { id, tokens_before, tokens_after } => {
                 self.context.note_compaction();
+                self.starts_with_summary |= self.last_model.is_none();
                 if let Some(model) = &self.last_model {
                     thread.compaction(
                         id,
@@ -283,16 +288,25 @@ struct Thread<'a> {
 
 impl Thread<'_> {
     fn message(&mut self, message: ApiMessage, carried: CarriedContext) {
-        let ApiMessage { id, tariff, usage, advisor_calls, branch, copied_from, .. } = message;
+        let ApiMessage {
+            id,
+            request_id: salt,
+            tariff,
+            usage,
+            advisor_calls,
+            branch,
+            copied_from,
+            ..
+        } = message;
         for (index, (tariff, usage)) in advisor_calls.into_iter().enumerate() {
             let call_id = digest::fingerprint(format!("{id} advisor {index}"));
             let charge = Charge::new(ChargeKind::Advice, tariff, usage);
             let sighting = self.sighting(call_id, charge, branch.clone());
-            (self.visit)(Sighting { copied_from: copied_from.clone(), ..sighting });
+            (self.visit)(Sighting { salt, copied_from: copied_from.clone(), ..sighting });
         }
         let mut sighting = self.sighting(id, Charge::new(ChargeKind::Reply, tariff, usage), branch);
         sighting.request.carried = carried;
-        (self.visit)(Sighting { copied_from, ..sighting });
+        (self.visit)(Sighting { salt, copied_from, ..sighting });
     }
 
     /// Passes on the estimate of a summary request, which reads the old context from the cache and writes the new one.
@@ -314,6 +328,6 @@ impl Thread<'_> {
             self.subagent.as_ref().map(|(id, kind)| (id.clone(), (*kind).to_owned())).unzip();
         let request =
             Request { at: self.at, charge, agent_type, branch, carried: CarriedContext::default() };
-        Sighting { id, run: self.run, subagent, copied_from: None, request }
+        Sighting { id, salt: 0, run: self.run, subagent, copied_from: None, request }
     }
 }

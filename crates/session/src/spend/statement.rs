@@ -74,18 +74,33 @@ impl<'a> StatedPart<'a> {
         }
     }
 
+    /// Returns whether this has at least the lines' `usage` of each kind or, if it gives no tokens, their cost.
+    fn covers(&self, usage: Usage, usd: f64) -> bool {
+        if self.usage == Usage::default() {
+            return self.usd >= usd;
+        }
+        let kinds = |it: Usage| {
+            [it.input_tokens, it.output_tokens, it.cache_read_tokens, it.cache_write_tokens()]
+        };
+        kinds(self.usage).into_iter().zip(kinds(usage)).all(|(stated, listed)| stated >= listed)
+    }
+
     /// Shares this among `charges`, unless it leaves some of them out. Returns a charge for the rest.
     fn share_among(&self, charges: Vec<&mut Charge>) -> Option<Charge> {
         let (mut compactions, listed): (Vec<_>, Vec<_>) =
             charges.into_iter().partition(|it| it.kind == ChargeKind::Compaction);
         let listed_usage: Usage = listed.iter().map(|it| it.usage).sum();
-        let listed_usd: f64 = listed.iter().map(|it| list_price(it)).sum();
-        if self.usage.total_tokens() < listed_usage.total_tokens() && self.usd < listed_usd {
+        if !self.covers(listed_usage, listed.iter().map(|it| list_price(it)).sum()) {
             return None;
         }
 
-        // Where the run has compacted, the summaries are nearly all that the lines leave out.
         let mut rest = self.usage.beyond(listed_usage);
+        // Not every host says which of its cache writes were for an hour.
+        let writes =
+            self.usage.cache_write_tokens().saturating_sub(listed_usage.cache_write_tokens());
+        rest.cache_write_1h_tokens = rest.cache_write_1h_tokens.min(writes);
+        rest.cache_write_5m_tokens = writes - rest.cache_write_1h_tokens;
+        // Where the run has compacted, the summaries are nearly all that the lines leave out.
         for (sharers, compaction) in (1..=compactions.len() as u64).rev().zip(&mut compactions) {
             compaction.usage = Usage::from_counts(rest.counts().map(|count| count / sharers));
             rest = rest.beyond(compaction.usage);

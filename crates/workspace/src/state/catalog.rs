@@ -21,6 +21,8 @@ pub enum SessionFile {
     Closing,
     /// The session's turn count, its token totals and its place in its transcript.
     Progress,
+    /// The time at which it was forked. The requests before that are copies.
+    ForkTime,
     /// The ids of the older messages that have been counted.
     CountedMessages,
     /// The turn count of a session that began under the Go release.
@@ -119,6 +121,8 @@ pub enum UserFile<'a> {
     DaysOfUse,
     /// Every request that the hosts have recorded, in every project. It never expires.
     SpendLedger,
+    /// The fingerprints of the sessions that have been forgotten, so that no transcript brings their names back.
+    ForgottenSessions,
     /// How much of a subscription's limits is used, and what the user has been told of that.
     SubscriptionLimits,
     /// A name to lock while any account is changed.
@@ -189,6 +193,7 @@ impl SessionFile {
             Self::MarkerChange => (".marker".into(), Cache),
             Self::Closing => (".closing".into(), Cache),
             Self::Progress => (".json".into(), Cache),
+            Self::ForkTime => (".forked.json".into(), Cache),
             Self::CountedMessages => (".counted".into(), Cache),
             Self::Account => (".spent.json".into(), Record),
             Self::Billing => (".billing.json".into(), Cache),
@@ -264,6 +269,7 @@ impl UserFile<'_> {
             Self::ResultCache => Folder::Top.file("results.db", Cache),
             Self::DaysOfUse => Folder::Top.file("days-of-use.json", Cache),
             Self::SpendLedger => Folder::Top.file("spend.db", Record),
+            Self::ForgottenSessions => Folder::Top.file("forgotten.json", Record),
             Self::SubscriptionLimits => Folder::Top.file("subscription-limits.json", Cache),
             Self::AccountChange => Folder::Spending.file("accounts", Cache),
             Self::DayAccount(date) => Folder::Spending.file(&format!("{date}.json"), Record),

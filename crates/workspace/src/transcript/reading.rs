@@ -40,6 +40,8 @@ pub enum ReadingKind {
 pub struct ApiMessage {
     /// The fingerprint of the message's id.
     pub id: u64,
+    /// The fingerprint of the HTTP request's id, or 0 if the line has none.
+    pub request_id: u64,
     pub tariff: Tariff,
     pub usage: Usage,
     /// What the model asked of an advisor on the way, which is billed at the advisor's prices.

@@ -11,8 +11,8 @@ use super::config_folder::quote;
 
 /// What stands before and after the user's quoted command. Both commands get the same input, and a line each.
 const BEFORE_USERS: &str =
-    r#"runecho_input=$(cat); printf '%s\n' "$(printf '%s\n' "$runecho_input" | eval "#;
-const AFTER_USERS: &str = r#")"; printf '%s\n' "$runecho_input" | "#;
+    r#"runecho_input=$(cat); runecho_own=$(printf '%s\n' "$runecho_input" | eval "#;
+const AFTER_USERS: &str = r#"); [ -z "$runecho_own" ] || printf '%s\n' "$runecho_own"; printf '%s\n' "$runecho_input" | "#;
 /// The user's line is shown even when RunEcho's programs are gone.
 const AFTER_OURS: &str = " || true";
 

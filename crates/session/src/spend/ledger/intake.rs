@@ -1,9 +1,10 @@
 //! Takes what is new in one transcript into the ledger.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Error, Result};
+use jiff::SignedDuration;
 use runecho_exec::Deadline;
 use runecho_workspace::{Environment, Project};
 use rusqlite::{Connection, OptionalExtension};
@@ -12,13 +13,16 @@ use serde::{Deserialize, Serialize};
 use super::tables::{self, path_bytes};
 use super::update::Source;
 use super::writer::RequestWriter;
+use crate::OpenSession;
 use crate::spend::reader::RequestReader;
-use crate::{OpenSession, Session};
+use crate::spend::{forked_at, note_fork};
 
 /// The taking in of several transcripts, which share what has been found out about their folders.
 pub(super) struct Intake<'a> {
     env: &'a Environment,
     running: &'a [OpenSession],
+    /// The fingerprints of the sessions that must get no name.
+    forgotten: BTreeSet<i64>,
     projects_by_folder: HashMap<PathBuf, ProjectName>,
 }
 
@@ -34,8 +38,12 @@ struct TranscriptProgress {
 }
 
 impl<'a> Intake<'a> {
-    pub(super) fn new(env: &'a Environment, running: &'a [OpenSession]) -> Self {
-        Self { env, running, projects_by_folder: HashMap::new() }
+    pub(super) fn new(
+        env: &'a Environment,
+        running: &'a [OpenSession],
+        forgotten: BTreeSet<i64>,
+    ) -> Self {
+        Self { env, running, forgotten, projects_by_folder: HashMap::new() }
     }
 
     /// Takes in what is new in `source`. It fails if the ledger does, and returns a failure of the transcript.
@@ -46,7 +54,7 @@ impl<'a> Intake<'a> {
             TranscriptProgress::stored(db, source)?.filter(|it| !it.reader.is_outdated(transcript));
         let TranscriptProgress { mut reader, is_fork } = stored.unwrap_or_default();
 
-        let forked_at = Session::forked_at(&self.env.state, &source.session);
+        let forked_at = forked_at(&self.env.state, &source.session);
         let mut writer = RequestWriter::open(db, session, forked_at)?;
         let mut written = Ok(());
         let read = reader.read(transcript, Deadline::NEVER, &mut |sighting| {
@@ -55,7 +63,16 @@ impl<'a> Intake<'a> {
             }
         });
         written?;
-        let is_fork = is_fork || writer.has_met_copies();
+        let is_fork =
+            is_fork || forked_at.is_some() || reader.starts_with_summary || writer.has_met_copies();
+        if let Some(time) = writer.last_unmarked_copy_at {
+            // This is for the session's hooks, which do not run where the state cannot be written.
+            let _ = note_fork(
+                &self.env.state,
+                &source.session,
+                time.saturating_add(SignedDuration::from_micros(1))?,
+            );
+        }
         // A fork's total starts from its origin's, of which its transcript has only a part.
         if let Ok(ended_runs) = &read
             && !is_fork
@@ -64,26 +81,31 @@ impl<'a> Intake<'a> {
         }
 
         let project = self.project_of(db, source, reader.folder.as_deref())?;
-        for number in writer.save()? {
-            set_project(db, number, &project)?;
-        }
-        let sql = "UPDATE sessions SET transcript = ?2, turns = max(turns, ?3) WHERE number = ?1 AND id IS NOT NULL";
+        let written_sessions = writer.save()?;
+        // A file that has only a subagent's lines does not take the place of the session's own.
+        let sql = "UPDATE sessions SET transcript = iif(?4, ?2, coalesce(transcript, ?2)), turns = max(turns, ?3) WHERE number = ?1 AND id IS NOT NULL";
         db.prepare_cached(sql)?.execute((
             session,
             path_bytes(&source.path),
             reader.typed_prompts,
+            reader.last_model().is_some(),
         ))?;
-        if let Err(error) = read {
-            return Ok(Some(error.context("a transcript was left out")));
+        if read.is_ok() {
+            let progress = serde_json::to_string(&TranscriptProgress { reader, is_fork })?;
+            db.prepare_cached("REPLACE INTO transcripts VALUES (?1, ?2, ?3, ?4)")?.execute((
+                source.key,
+                session,
+                source.stamp,
+                progress,
+            ))?;
         }
-        let progress = serde_json::to_string(&TranscriptProgress { reader, is_fork })?;
-        db.prepare_cached("REPLACE INTO transcripts VALUES (?1, ?2, ?3, ?4)")?.execute((
-            source.key,
-            session,
-            source.stamp,
-            progress,
-        ))?;
-        Ok(None)
+        for number in written_sessions {
+            set_project(db, number, &project)?;
+            if self.forgotten.contains(&tables::session_fingerprint(db, number)?) {
+                tables::remove_names(db, number)?;
+            }
+        }
+        Ok(read.err().map(|error| error.context("a transcript was left out")))
     }
 
     /// Returns the project in which hooks have seen the session of `source`, or else the one around `folder`.

@@ -11,7 +11,7 @@ mod update;
 mod writer;
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 use std::rc::Rc;
 
@@ -19,7 +19,7 @@ use anyhow::{Context, Error, Result};
 use jiff::Timestamp;
 use runecho_task::Binding;
 use runecho_workspace::state::{Removals, StateFile, UserFile};
-use runecho_workspace::{Project, SessionId, Workspace, database};
+use runecho_workspace::{Project, SessionId, State, Workspace, database};
 use rusqlite::Connection;
 
 pub use self::prices::PricedRequest;
@@ -82,7 +82,18 @@ impl<'a> SpendLedger<'a> {
             }
         };
         saved().or_else(|error: Error| {
-            let copy = tables::open_copy(&file).and_then(updated);
+            let copy = match tables::open_copy(&file).and_then(updated) {
+                Err(damage) if database::is_damage(&damage) => {
+                    let mut ledger = tables::open_empty().and_then(updated)?;
+                    let what = format!(
+                        "{} is damaged, so the sessions whose transcripts are gone are left out",
+                        file.path().display()
+                    );
+                    ledger.problems.push(damage.context(what));
+                    Ok(ledger)
+                }
+                copy => copy,
+            };
             let mut ledger =
                 copy.with_context(|| format!("cannot read {}", file.path().display()))?;
             if !workspace.env().is_in_sandbox() {
@@ -138,8 +149,17 @@ impl<'a> SpendLedger<'a> {
     pub fn forget(self, ids: &[SessionId], removals: &mut Removals) -> Result<()> {
         let file = ledger_file(self.workspace);
         let _lock = file.lock()?;
+        let mut forgotten = forgotten_sessions(self.workspace.state())?;
+        forgotten.extend(ids.iter().map(|id| tables::fingerprint(id.as_str())));
+        self.workspace.state().user_file(UserFile::ForgottenSessions).replace(&forgotten)?;
         // `self` may be a passing copy.
-        tables::forget(&mut tables::open(&file)?, ids)?;
+        let mut db = tables::open(&file)?;
+        let transaction = db.transaction()?;
+        for id in ids {
+            tables::remove_names(&transaction, tables::session_number(&transaction, id)?)?;
+        }
+        transaction.commit()?;
+        db.execute_batch("VACUUM")?;
         removals.shortened.insert(file.path().to_owned());
         // A damaged ledger cannot be edited, so one that names a session goes whole.
         for copy in database::copies_set_aside(file.path()) {
@@ -184,4 +204,9 @@ impl LedgerSession {
 
 fn ledger_file(workspace: &Workspace) -> StateFile {
     workspace.state().user_file(UserFile::SpendLedger)
+}
+
+/// Returns the fingerprints of the forgotten sessions. They are kept apart, so that they outlast a damaged ledger.
+fn forgotten_sessions(state: &State) -> Result<BTreeSet<i64>> {
+    Ok(state.user_file(UserFile::ForgottenSessions).read()?.unwrap_or_default())
 }

@@ -42,9 +42,14 @@ pub(super) fn open(file: &StateFile) -> Result<Connection> {
     prepared(Connection::open(file.path())?)
 }
 
+/// Returns an empty ledger that is gone when it is closed.
+pub(super) fn open_empty() -> Result<Connection> {
+    prepared(Connection::open_in_memory()?)
+}
+
 /// Returns a copy of the ledger in `file` that is gone when it is closed.
 pub(super) fn open_copy(file: &StateFile) -> Result<Connection> {
-    let db = prepared(Connection::open_in_memory()?)?;
+    let db = open_empty()?;
     if file.path().metadata().is_ok_and(|it| it.len() > 0) {
         db.execute("ATTACH ?1 AS saved", [path_bytes(file.path())])?;
         ensure_known_version(db.query_row("PRAGMA saved.user_version", [], |row| row.get(0))?)?;
@@ -65,6 +70,8 @@ fn prepared(db: Connection) -> Result<Connection> {
     db.busy_timeout(PATIENCE)?;
     // The ids are random, so the whole of their index is in use during a long first reading.
     db.execute_batch("PRAGMA cache_size = -16384")?;
+    // A name that is removed must not stay behind in a free page.
+    db.execute_batch("PRAGMA secure_delete = ON")?;
     let version = db.query_row("PRAGMA user_version", [], |row| row.get(0))?;
     ensure_known_version(version)?;
     if version == 0 {
@@ -170,27 +177,26 @@ pub(super) fn claim_request(db: &Connection, id: u64) -> Result<bool> {
     Ok(insert.execute([id.cast_signed()])? > 0)
 }
 
-/// Removes every name from the sessions `ids`, and from the file's free pages too.
-pub(super) fn forget(db: &mut Connection, ids: &[SessionId]) -> Result<()> {
-    let transaction = db.transaction()?;
-    for id in ids {
-        // The row is made even for a session that has none yet, so that it never gets a name.
-        let number = session_number(&transaction, id)?;
-        for sql in [
-            "UPDATE sessions SET id = NULL, project = NULL, project_id = NULL, transcript = NULL, bindings = '[]'
-             WHERE number = ?1",
-            "UPDATE transcripts SET progress = '' WHERE session = ?1",
-        ] {
-            transaction.prepare_cached(sql)?.execute([number])?;
-        }
-        let mut requests = requests(&transaction, number)?;
-        for kept in &mut requests {
-            kept.request.branch = None;
-        }
-        save_requests(&transaction, number, &mut requests)?;
+/// Returns the fingerprint of the id of the session `number`.
+pub(super) fn session_fingerprint(db: &Connection, number: i64) -> Result<i64> {
+    let mut query = db.prepare_cached("SELECT fingerprint FROM sessions WHERE number = ?1")?;
+    Ok(query.query_row([number], |row| row.get(0))?)
+}
+
+/// Removes every name from the session `number`.
+pub(super) fn remove_names(db: &Connection, number: i64) -> Result<()> {
+    for sql in [
+        "UPDATE sessions SET id = NULL, project = NULL, project_id = NULL, transcript = NULL, bindings = '[]'
+         WHERE number = ?1",
+        "UPDATE transcripts SET progress = '' WHERE session = ?1",
+    ] {
+        db.prepare_cached(sql)?.execute([number])?;
     }
-    transaction.commit()?;
-    Ok(db.execute_batch("VACUUM")?)
+    let mut requests = requests(db, number)?;
+    for kept in &mut requests {
+        kept.request.branch = None;
+    }
+    save_requests(db, number, &mut requests)
 }
 
 pub(super) fn fingerprint(bytes: impl AsRef<[u8]>) -> i64 {

@@ -12,7 +12,7 @@ use runecho_workspace::{Environment, SessionId};
 use rusqlite::Connection;
 
 use super::intake::Intake;
-use super::tables;
+use super::{forgotten_sessions, tables};
 use crate::OpenSession;
 
 /// How much is read between two commits. A first reading that is cut off loses no more than this.
@@ -51,7 +51,7 @@ pub(super) fn update(
 
     let mut progress =
         UpdateProgress { read_bytes: 0, total_bytes: sources.iter().map(|it| it.bytes).sum() };
-    let mut intake = Intake::new(env, &running);
+    let mut intake = Intake::new(env, &running, forgotten_sessions(&env.state)?);
     let mut sources = sources.iter().peekable();
     while sources.peek().is_some() {
         let (transaction, commit_at) = (db.transaction()?, progress.read_bytes + BYTES_PER_COMMIT);
@@ -80,9 +80,11 @@ fn changed_sources(
         .collect::<Result<_, _>>()?;
     let mut transcripts = Vec::new();
     for host in &env.hosts {
-        match host.all_transcripts(env) {
-            Ok(found) => transcripts.extend(found),
-            Err(error) => problems.push(error.context("some transcripts were left out")),
+        for found in host.all_transcripts(env) {
+            match found {
+                Ok(transcript) => transcripts.push(transcript),
+                Err(error) => problems.push(error.context("some transcripts were left out")),
+            }
         }
     }
     // A hook may have been told of a transcript in an unusual place.

@@ -1,6 +1,6 @@
 //! Decides whose each request of a transcript is, and adds it to that session's.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use anyhow::Result;
 use jiff::Timestamp;
@@ -13,6 +13,8 @@ use crate::spend::{CarriedContext, ChargeKind, Request, statement};
 
 /// The id of what the host's total has beyond the lines. No line can show such a request again.
 const NO_ID: u64 = 0;
+/// The run of a request that has only been seen in a fork, whose runs are not its own.
+const UNKNOWN_RUN: u32 = u32::MAX;
 
 /// The requests of the session whose transcript is being read.
 pub(super) struct RequestWriter<'a> {
@@ -26,6 +28,8 @@ pub(super) struct RequestWriter<'a> {
     /// The copied requests that the ledger did not have, by the number of their session. Its transcript is gone.
     of_origins: BTreeMap<i64, Vec<KeptRequest>>,
     has_met_copies: bool,
+    /// The time of the last copy before any request of its own, among those that nothing but the ledger shows to be copies.
+    pub(super) last_unmarked_copy_at: Option<Timestamp>,
 }
 
 impl<'a> RequestWriter<'a> {
@@ -44,19 +48,24 @@ impl<'a> RequestWriter<'a> {
             positions,
             of_origins: BTreeMap::new(),
             has_met_copies: false,
+            last_unmarked_copy_at: None,
         })
     }
 
     pub(super) fn take(
         &mut self,
-        Sighting { id, run, copied_from, request, .. }: Sighting,
+        Sighting { id, salt, run, copied_from, request, .. }: Sighting,
     ) -> Result<()> {
         if let Some(position) = self.positions.get(&id) {
-            merge(&mut self.requests[*position].request, request);
+            let known = &mut self.requests[*position];
+            if known.run == UNKNOWN_RUN {
+                known.run = run;
+            }
+            merge(&mut known.request, request);
             return Ok(());
         }
         let is_copy = copied_from.is_some() || Some(request.at) < self.forked_at;
-        let is_new = tables::claim_request(self.db, id)?;
+        let is_new = tables::claim_request(self.db, id ^ salt)?;
         if is_new && !is_copy {
             self.positions.insert(id, self.requests.len());
             self.requests.push(KeptRequest { id, run, request });
@@ -64,12 +73,19 @@ impl<'a> RequestWriter<'a> {
         }
 
         self.has_met_copies = true;
+        if !is_copy && self.requests.is_empty() {
+            self.last_unmarked_copy_at = self.last_unmarked_copy_at.max(Some(request.at));
+        }
         if is_new {
             let origin = match copied_from {
                 Some(origin) => tables::session_number(self.db, &origin)?,
                 None => tables::unnamed_origin_number(self.db, self.session)?,
             };
-            self.of_origins.entry(origin).or_default().push(KeptRequest { id, run, request });
+            self.of_origins.entry(origin).or_default().push(KeptRequest {
+                id,
+                run: UNKNOWN_RUN,
+                request,
+            });
         } else if let Some(kept) =
             self.of_origins.values_mut().filter_map(|it| it.last_mut()).find(|it| it.id == id)
         {
@@ -119,7 +135,10 @@ impl<'a> RequestWriter<'a> {
         tables::save_requests(self.db, self.session, &mut self.requests)?;
         let mut sessions = vec![self.session];
         for (origin, mut requests) in self.of_origins {
-            requests.extend(tables::requests(self.db, origin)?);
+            let known = tables::requests(self.db, origin)?;
+            let known_ids: HashSet<_> = known.iter().map(|it| it.id).collect();
+            requests.retain(|it| !known_ids.contains(&it.id));
+            requests.extend(known);
             tables::save_requests(self.db, origin, &mut requests)?;
             sessions.push(origin);
         }
