@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Error, Result};
-use jiff::SignedDuration;
+use jiff::{SignedDuration, Timestamp};
 use runecho_exec::Deadline;
 use runecho_workspace::{Environment, Project};
 use rusqlite::{Connection, OptionalExtension};
@@ -66,12 +66,7 @@ impl<'a> Intake<'a> {
         let is_fork =
             is_fork || forked_at.is_some() || reader.starts_with_summary || writer.has_met_copies();
         if let Some(time) = writer.last_unmarked_copy_at {
-            // This is for the session's hooks, which do not run where the state cannot be written.
-            let _ = note_fork(
-                &self.env.state,
-                &source.session,
-                time.saturating_add(SignedDuration::from_micros(1))?,
-            );
+            self.tell_hooks_of_copies(source, time);
         }
         // A fork's total starts from its origin's, of which its transcript has only a part.
         if let Ok(ended_runs) = &read
@@ -82,22 +77,9 @@ impl<'a> Intake<'a> {
 
         let project = self.project_of(db, source, reader.folder.as_deref())?;
         let written_sessions = writer.save()?;
-        // A file that has only a subagent's lines does not take the place of the session's own.
-        let sql = "UPDATE sessions SET transcript = iif(?4, ?2, coalesce(transcript, ?2)), turns = max(turns, ?3) WHERE number = ?1 AND id IS NOT NULL";
-        db.prepare_cached(sql)?.execute((
-            session,
-            path_bytes(&source.path),
-            reader.typed_prompts,
-            reader.last_model().is_some(),
-        ))?;
+        set_transcript(db, session, &source.path, &reader)?;
         if read.is_ok() {
-            let progress = serde_json::to_string(&TranscriptProgress { reader, is_fork })?;
-            db.prepare_cached("REPLACE INTO transcripts VALUES (?1, ?2, ?3, ?4)")?.execute((
-                source.key,
-                session,
-                source.stamp,
-                progress,
-            ))?;
+            TranscriptProgress { reader, is_fork }.save(db, source, session)?;
         }
         for number in written_sessions {
             set_project(db, number, &project)?;
@@ -106,6 +88,17 @@ impl<'a> Intake<'a> {
             }
         }
         Ok(read.err().map(|error| error.context("a transcript was left out")))
+    }
+
+    /// Notes that the requests of `source` up to `last_copy_at` are copies, which its hooks cannot tell by themselves.
+    fn tell_hooks_of_copies(&self, source: &Source, last_copy_at: Timestamp) {
+        // A copy is older than its file. A later request only has an id that was given twice, and a cap must count it.
+        if Some(last_copy_at) < source.created_at
+            && let Ok(forked_at) = last_copy_at.checked_add(SignedDuration::from_micros(1))
+        {
+            // Hooks do not run where the state cannot be written.
+            let _ = note_fork(&self.env.state, &source.session, forked_at);
+        }
     }
 
     /// Returns the project in which hooks have seen the session of `source`, or else the one around `folder`.
@@ -139,6 +132,20 @@ impl<'a> Intake<'a> {
     }
 }
 
+/// Stores where a session's transcript is, and its turns. A file with only a subagent's lines does not replace the session's own.
+fn set_transcript(db: &Connection, number: i64, path: &Path, reader: &RequestReader) -> Result<()> {
+    let sql = "UPDATE sessions SET transcript = iif(?4, ?2, coalesce(transcript, ?2)), turns = max(turns, ?3)
+               WHERE number = ?1 AND id IS NOT NULL";
+    let has_main_thread = reader.last_model().is_some();
+    db.prepare_cached(sql)?.execute((
+        number,
+        path_bytes(path),
+        reader.typed_prompts,
+        has_main_thread,
+    ))?;
+    Ok(())
+}
+
 /// Stores the project of a session, unless a folder that is gone would replace a project that was found.
 fn set_project(db: &Connection, number: i64, (root, project_id): &ProjectName) -> Result<()> {
     let sql = "UPDATE sessions SET project = ?2, project_id = ?3 WHERE number = ?1 AND id IS NOT NULL AND (project_id IS NULL OR ?3 IS NOT NULL)";
@@ -147,6 +154,12 @@ fn set_project(db: &Connection, number: i64, (root, project_id): &ProjectName) -
 }
 
 impl TranscriptProgress {
+    fn save(&self, db: &Connection, source: &Source, session: i64) -> Result<()> {
+        let row = (source.key, session, source.stamp, serde_json::to_string(self)?);
+        db.prepare_cached("REPLACE INTO transcripts VALUES (?1, ?2, ?3, ?4)")?.execute(row)?;
+        Ok(())
+    }
+
     fn stored(db: &Connection, source: &Source) -> Result<Option<Self>> {
         let mut query = db.prepare_cached("SELECT progress FROM transcripts WHERE path = ?1")?;
         let text: Option<String> = query.query_row([source.key], |row| row.get(0)).optional()?;

@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::time::SystemTime;
 
 use anyhow::{Error, Result};
+use jiff::Timestamp;
 use runecho_exec::platform::MetadataExt;
 use runecho_task::Binding;
 use runecho_workspace::state::SessionFile;
@@ -35,7 +35,7 @@ pub(super) struct Source {
     /// A number that changes with the size or the time of any of the files.
     pub(super) stamp: i64,
     bytes: u64,
-    created_at: Option<SystemTime>,
+    pub(super) created_at: Option<Timestamp>,
 }
 
 /// Brings the ledger up to date. Returns what went wrong with single transcripts, which are left for the next time.
@@ -132,7 +132,11 @@ impl Source {
             key: tables::fingerprint(tables::path_bytes(&path)),
             stamp: tables::fingerprint(versions.flat_map(i64::to_le_bytes).collect::<Vec<_>>()),
             bytes: files.iter().map(std::fs::Metadata::len).sum(),
-            created_at: first.created().or_else(|_| first.modified()).ok(),
+            created_at: first
+                .created()
+                .or_else(|_| first.modified())
+                .ok()
+                .and_then(|it| it.try_into().ok()),
             path,
         })
     }
