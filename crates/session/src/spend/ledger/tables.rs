@@ -69,7 +69,7 @@ pub(super) fn open_copy(file: &StateFile) -> Result<Connection> {
 fn prepared(db: Connection) -> Result<Connection> {
     db.busy_timeout(PATIENCE)?;
     // The ids are random, so the whole of their index is in use during a long first reading.
-    db.execute_batch("PRAGMA cache_size = -32768")?;
+    db.execute_batch("PRAGMA cache_size = -16384")?;
     // A name that is removed must not stay behind in a free page.
     db.execute_batch("PRAGMA secure_delete = ON")?;
     let version = db.query_row("PRAGMA user_version", [], |row| row.get(0))?;
