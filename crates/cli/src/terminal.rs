@@ -5,6 +5,7 @@ use std::fmt::Display;
 use std::io::{self, Write};
 use std::path::Path;
 use std::process::ExitCode;
+use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
 use anstyle::{AnsiColor, Style};
@@ -25,6 +26,8 @@ pub(crate) const BAD: Style = AnsiColor::Red.on_default().bold();
 
 /// How long a command may work before it shows its progress.
 const QUIET_TIME: Duration = Duration::from_millis(500);
+/// How long a command that cannot tell its progress may work before it says what it is doing.
+const SLOW_TIME: Duration = Duration::from_secs(3);
 
 /// Runs a command, and turns its error into a message and exit code 1.
 pub(crate) fn run(command: impl FnOnce(&Environment) -> Result<ExitCode>) -> ExitCode {
@@ -145,6 +148,17 @@ pub(crate) fn open_ledger(workspace: &Workspace) -> Result<SpendLedger<'_>> {
         bar.finish_and_clear();
     }
     ledger
+}
+
+/// Prints `text` on stderr in a few seconds, unless what this returns has been dropped by then.
+pub(crate) fn note_if_slow(text: &'static str) -> Sender<()> {
+    let (guard, dropped) = mpsc::channel();
+    std::thread::spawn(move || {
+        if dropped.recv_timeout(SLOW_TIME) == Err(RecvTimeoutError::Timeout) {
+            note(text);
+        }
+    });
+    guard
 }
 
 /// Opens the project's sessions, with a warning for whatever keeps their figures from being whole.

@@ -33,12 +33,18 @@ pub(super) struct Show {
 }
 
 pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
+    let workspace = Workspace::for_command(env, None)?;
+    let sessions = terminal::open_sessions(&workspace)?;
+    let indexing = terminal::note_if_slow(
+        "Indexing this project's sessions. The next search reads only what is new.",
+    );
     let hits = runecho_provenance::search::search(
-        &terminal::open_sessions(&Workspace::for_command(env, None)?)?,
+        &sessions,
         runecho_decision::SEARCHABLE,
         &args.query.join(" "),
         args.top,
     )?;
+    drop(indexing);
     if args.json {
         say_json(&hits)?;
     } else if hits.is_empty() {

@@ -178,16 +178,14 @@ impl<'a> Source<'a> {
         workspace: &Workspace,
         decisions: DecisionSource,
     ) -> Option<Document> {
+        let redacted =
+            |entry: Document| Document { body: redact(&entry.body).into_owned(), ..entry };
         let entry = match (self.kind, self.past_session) {
             (_, Some(session)) => past_document(session, workspace)?,
-            (Kind::Handoff, None) => self.handoff()?,
-            (Kind::Decision, None) => (decisions.read)(&self.path)?,
+            (Kind::Handoff, None) => redacted(self.handoff()?),
+            (Kind::Decision, None) => redacted((decisions.read)(&self.path)?),
         };
-        Some(Document {
-            title: excerpt(&entry.title, MAX_TITLE_BYTES),
-            body: redact(&entry.body).into_owned(),
-            ..entry
-        })
+        Some(Document { title: excerpt(&entry.title, MAX_TITLE_BYTES), ..entry })
     }
 
     fn handoff(&self) -> Option<Document> {
@@ -201,12 +199,14 @@ impl<'a> Source<'a> {
     }
 }
 
-/// Returns a past session's draft, with its prompts and last replies, since nobody has picked out what matters.
+/// Returns a past session's redacted draft, with its prompts and last replies, since nobody has picked out what matters.
 fn past_document(session: PastSession<'_>, workspace: &Workspace) -> Option<Document> {
     let (draft, facts) = session.draft(workspace).ok()?;
     let document =
         document_of(&Handoff::parse(&draft.text()), session.id.to_string(), Timestamp::now());
-    let body = facts.dialogue().chain([document.body.as_str()]).collect::<Vec<_>>().join("\n");
+    // The draft is redacted already.
+    let messages = facts.dialogue().map(redact);
+    let body = messages.chain([document.body.as_str().into()]).collect::<Vec<_>>().join("\n");
     let first_request = facts.dialogue().next().map(str::to_owned);
     Some(Document {
         title: first_request.unwrap_or(document.title),
