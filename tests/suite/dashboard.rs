@@ -337,7 +337,7 @@ fn goals_and_domains_are_shown_where_they_are_on_and_private_work_has_no_values(
 
     assert_has!(site.page("/goals"), AS_TEXT, "slow → fast");
     assert_has!(site.page("/domains?id=dev"), "Round the total", "<td>Compiles</td>");
-    assert_has!(site.page("/domains?id=health"), "class:private", "observe");
+    assert_has!(site.page("/domains?id=health"), "class:private", "<td>Observed</td>");
     assert_has!(site.page("/sessions?q=ferritin"), "No match");
     sandbox.run(&["ai-provenance", "report", "--html", "../report.html"]).ok();
     for (path, page) in

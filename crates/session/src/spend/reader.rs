@@ -81,7 +81,7 @@ pub(crate) struct RequestReader {
     ended_runs: Vec<EndedRun>,
     last_model: Option<String>,
     last_branch: Option<String>,
-    /// Whether a compaction came before any reply, as in the fork of a session that had just been compacted.
+    /// Whether a compaction came before any reply or statement, as in the fork of a session that had just been compacted.
     pub(super) starts_with_summary: bool,
     /// The folder in which the session made its first request.
     pub(super) folder: Option<PathBuf>,
@@ -183,7 +183,7 @@ impl RequestReader {
             }
             ReadingKind::Compaction { id, tokens_before, tokens_after } => {
                 self.context.note_compaction();
-                self.starts_with_summary |= self.last_model.is_none();
+                self.starts_with_summary |= self.last_model.is_none() && self.current_run == 0;
                 if let Some(model) = &self.last_model {
                     thread.compaction(
                         id,
