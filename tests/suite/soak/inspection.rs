@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::support::{Sandbox, assert_lacks};
 
@@ -19,7 +20,7 @@ const LIMITS: [(&str, u64); 4] = [
 ];
 
 /// Each is a record of something that was done, or has a limit that is checked below.
-const GROWING: &str = "jobs records decisions faults.jsonl handoff.md handoffs history.db progress.jsonl \
+const GROWING: &str = "spend.db jobs records decisions faults.jsonl handoff.md handoffs history.db progress.jsonl \
                        results.jsonl task-cores tasks.json verify-output projects sessions permits";
 
 /// A soak is too short to fill these logs, so they are nearly filled with blank lines, and given old ones.
@@ -81,6 +82,21 @@ pub(super) fn every_reader_works(sandbox: &Sandbox) {
     assert!(!sandbox.faults().contains(&"HOOK_FAILED 101".to_owned()), "a hook crashed");
 }
 
+/// The workers have read the transcripts in `folder` piece by piece, and many were killed at it.
+pub(super) fn the_ledger_has_each_request_once(sandbox: &Sandbox, folder: &Path) {
+    // A session that ran wholly on a full disk is found only where the host keeps its transcripts.
+    fs::create_dir_all(sandbox.config.join("projects")).unwrap();
+    symlink(folder, sandbox.config.join("projects/shop")).unwrap();
+    let transcripts = files_below(folder);
+    let text: String = transcripts.iter().map(|path| sandbox.read(path) + "\n").collect();
+    let lines = text.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+    let written: u64 =
+        lines.filter_map(|it| it["message"]["usage"]["output_tokens"].as_u64()).sum();
+    let spend = sandbox.spend("--since 2000-01-01 --until 2999-01-01");
+    assert!(written > 0);
+    assert_eq!(json!([spend["output_tokens"], spend["caveats"]]), json!([written, []]));
+}
+
 pub(super) fn git_sees_nothing_generated(sandbox: &Sandbox) {
     let status = sandbox.git_status();
     let own = ["?? src/part_", "?? .ai/decisions/d-", "?? .ai/tasks.json"];
@@ -116,7 +132,8 @@ pub(super) fn growth_is_bounded(sandbox: &Sandbox) {
     let snapshots = sandbox.run(&["ai-ir", "log", "--n=999", "--json"]).json();
     assert!(snapshots.as_array().unwrap().len() <= 200);
     let sessions = sandbox.log("progress.jsonl").len() as u64;
-    for (folder, bytes_each) in [("sessions", 64 << 10), ("projects", 16 << 10), ("jobs", 1 << 10)]
+    for (folder, bytes_each) in
+        [("sessions", 64 << 10), ("projects", 16 << 10), ("jobs", 1 << 10), ("spend.db", 8 << 10)]
     {
         let size = sizes.get(folder).copied().unwrap_or(0);
         assert!(size <= sessions * bytes_each, "{sessions} sessions: {sizes:?}");

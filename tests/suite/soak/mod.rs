@@ -98,6 +98,7 @@ fn nothing_acknowledged_is_lost() {
     inspection::every_reader_works(sandbox);
     inspection::git_sees_nothing_generated(sandbox);
     inspection::growth_is_bounded(sandbox);
+    inspection::the_ledger_has_each_request_once(sandbox, &enclosure.shelter.join("transcripts"));
 }
 
 fn number_in(variable: &str) -> Option<u64> {
