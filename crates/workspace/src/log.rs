@@ -153,7 +153,7 @@ mod tests {
     fn a_torn_line_costs_only_itself() {
         let dir = tempfile::tempdir().unwrap();
         let path = dir.path().join("log.jsonl");
-        fs_err::write(&path, "[1]\n[2,").unwrap();
+        fs_err::write(&path, b"[1]\n[2,\"cut in a character \xe2\x80").unwrap();
         append(&path, SHARED_MODE, None, &[3]).unwrap();
         assert_eq!(recent::<[u8; 1]>(&path).unwrap(), [[1], [3]]);
     }

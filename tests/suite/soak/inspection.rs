@@ -26,7 +26,7 @@ const GROWING: &str = "spend.db jobs records decisions faults.jsonl handoff.md h
 /// A soak is too short to fill these logs, so they are nearly filled with blank lines, and given old ones.
 pub(super) fn fill_logs(sandbox: &Sandbox) {
     for (log, mebibytes, generations) in rotated_logs(sandbox) {
-        let room = (mebibytes << 20) - 8192 - sandbox.read(&log).len();
+        let room = (mebibytes << 20) - 8192 - sandbox.read_log(&log).len();
         sandbox.append(&log, &"\n".repeat(room));
         (1..=generations).for_each(|age| sandbox.write(format!("{}.{age}", log.display()), "\n"));
     }
@@ -124,7 +124,7 @@ pub(super) fn growth_is_bounded(sandbox: &Sandbox) {
 
     for (log, _, generations) in rotated_logs(sandbox) {
         let older = |age: u32| format!("{}.{age}", log.display());
-        assert!(sandbox.read(older(1)).len() as u64 >= MIB, "{} was not rotated", log.display());
+        assert!(sandbox.read_log(older(1)).len() as u64 >= MIB, "{} was not rotated", log.display());
         assert!(!sandbox.exists(older(generations + 1)));
     }
 
@@ -140,7 +140,7 @@ pub(super) fn growth_is_bounded(sandbox: &Sandbox) {
     }
     // Each refusal leaves one small request for approval, until that expires.
     let audit_logs = ["safety-audit.jsonl", "safety-audit.jsonl.1"]
-        .map(|name| sandbox.read(sandbox.user_state().join(name)));
+        .map(|name| sandbox.read_log(sandbox.user_state().join(name)));
     let refusals = audit_logs.concat().lines().filter(|line| !line.is_empty()).count() as u64;
     let size = sizes.get("permits").copied().unwrap_or(0);
     assert!(size <= refusals << 10, "{refusals} refusals: {sizes:?}");

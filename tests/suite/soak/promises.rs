@@ -142,7 +142,7 @@ impl<'a> Stored<'a> {
             progress: sandbox.log("progress.jsonl"),
             handoff: sandbox.read(".ai/handoff.md"),
             audit_log: ["safety-audit.jsonl.1", "safety-audit.jsonl"]
-                .map(|name| sandbox.read(sandbox.user_state().join(name)).replace("\n\n", ""))
+                .map(|name| sandbox.read_log(sandbox.user_state().join(name)).replace("\n\n", ""))
                 .concat(),
         }
     }

@@ -225,6 +225,11 @@ impl Sandbox {
         fs::read_to_string(self.project.join(path)).unwrap()
     }
 
+    /// Returns a log's text. A full disk can cut a line in the middle of a character.
+    pub(crate) fn read_log(&self, path: impl AsRef<Path>) -> String {
+        String::from_utf8_lossy(&fs::read(self.project.join(path)).unwrap()).into_owned()
+    }
+
     pub(crate) fn read_json(&self, path: impl AsRef<Path>) -> Value {
         serde_json::from_str(&self.read(path)).unwrap()
     }
@@ -314,8 +319,9 @@ impl Sandbox {
 
     /// The records of a log in `.ai/`.
     pub(crate) fn log(&self, name: &str) -> Vec<Value> {
-        let text = fs::read_to_string(self.project.join(".ai").join(name)).unwrap_or_default();
-        text.lines().filter_map(|line| serde_json::from_str(line).ok()).collect()
+        let bytes = fs::read(self.project.join(".ai").join(name)).unwrap_or_default();
+        let lines = bytes.split(|byte| *byte == b'\n');
+        lines.filter_map(|line| serde_json::from_slice(line).ok()).collect()
     }
 
     /// Each fault as `SIGNAL value`.
