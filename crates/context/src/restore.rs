@@ -38,6 +38,10 @@ pub(crate) fn restore(workspace: &Workspace, reserved_bytes: usize, kept: &Resto
     let parts: [Result<Vec<Block>>; _] = [
         Ok(core.iter().map(core_block).collect()),
         Ok(if has_own_core { Vec::new() } else { stand_in(underway) }),
+        Ok(Vec::from_iter(Block::quoting(
+            "THE USER'S RULES AND CORRECTIONS (quoted, oldest first):",
+            underway.constraints.clone(),
+        ))),
         job::contract(inputs),
         Ok(Vec::from_iter(active_task(inputs, task.as_deref()))),
         past::failure(inputs, is_own_run).map(Vec::from_iter),

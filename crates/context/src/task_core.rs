@@ -4,6 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use runecho_contract::{private_work, session_tasks};
+use runecho_session::spend::InterventionKind;
 use runecho_session::{Author, Origin, Session, TaskCores, tokens};
 use runecho_workspace::tool_call::{ToolBatch, ToolCall};
 use runecho_workspace::{Messages, Signal, Workspace, layout, rounded};
@@ -68,6 +69,7 @@ pub fn nudge(
         signal.name(),
         workspace.project().ai_dir().path_for_editing(layout::TASK_CORE).display()
     ));
+    messages.attempt("records", InterventionKind::ExtraRequest.record(workspace));
     if nudge.is_first {
         let context = format!("{pressure} (nudge {number})");
         messages.attempt("records", workspace.log_fault(signal, percent, &context));

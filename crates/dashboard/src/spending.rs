@@ -105,6 +105,14 @@ pub(crate) fn causes(spend: &Spend) -> Markup {
     }
 }
 
+/// Renders what RunEcho has saved and cost.
+pub(crate) fn receipt(spend: &Spend) -> Markup {
+    let Some(receipt) = spend.receipt else {
+        return html! { p.quiet { "RunEcho has done nothing here that costs or saves money." } };
+    };
+    html! { @for sentence in receipt.sentences() { p.line { (sentence) } } }
+}
+
 fn days_of(spend: &Spend) -> Vec<Date> {
     Period { since: spend.since, until: spend.until }.days().collect()
 }

@@ -14,7 +14,7 @@ use runecho_workspace::state::{ProjectFile, SessionFile, StateFile, UserFile};
 use runecho_workspace::{Lock, Workspace};
 use serde::{Deserialize, Serialize};
 
-use crate::{Budget, Scope};
+use crate::{Budget, Scope, lean};
 
 /// What adding up the same prices in another order can change.
 const ROUNDING_USD: f64 = 1e-9;
@@ -63,10 +63,11 @@ pub fn update_accounts(ledger: &SpendLedger<'_>) -> Result<()> {
     Ok(())
 }
 
-/// Takes what is new in any transcript into the ledger, and from there into the accounts.
+/// Takes what is new in any transcript into the ledger, and from there into the accounts and lean mode's forecast.
 pub fn update_spending(workspace: &Workspace) -> Result<()> {
     let ledger = SpendLedger::open(workspace)?;
     update_accounts(&ledger)?;
+    lean::update_forecast(&ledger)?;
     ledger.into_result()
 }
 

@@ -4,6 +4,7 @@ mod accounts;
 mod caps;
 pub mod classifier;
 pub mod enforcement;
+pub mod lean;
 mod levels;
 pub mod metering;
 pub mod pipeline;

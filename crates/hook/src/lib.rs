@@ -6,6 +6,7 @@
 pub mod closing;
 mod events;
 mod health;
+mod own_cost;
 mod runtime;
 
 pub use runtime::{Caller, answer, close_session};

@@ -13,7 +13,7 @@ use runecho_workspace::state::Job;
 use runecho_workspace::{Environment, Workspace, env};
 
 use crate::events::{self, Answer};
-use crate::{closing, health};
+use crate::{closing, health, own_cost};
 
 /// The largest payload that is read. It is far more than a model can take in.
 const MAX_PAYLOAD_BYTES: u64 = 64 << 20;
@@ -144,6 +144,7 @@ impl Exchange {
         let reply = if self.is_for_script {
             [outcome.block.as_slice(), &outcome.messages.for_agent].concat().join("\n\n")
         } else {
+            own_cost::record_outcome(workspace, self.hook, &outcome);
             call.reply(workspace, &outcome)
         };
         health::record_run(workspace, self.hook, failure.as_ref(), latency, reply.len());

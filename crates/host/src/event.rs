@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use runecho_governor::lean::{Compacting, Directions, Report};
 use runecho_governor::route::SubagentRequest;
 use runecho_governor::route::steer::{Switch, Thread};
 use runecho_guard::Finding;
@@ -61,7 +62,9 @@ pub enum Event {
     /// Tool calls have ended, and another request is about to go out.
     AfterTools(ToolBatch),
     /// The conversation is about to be summarised.
-    BeforeCompaction,
+    BeforeCompaction(Compacting),
+    /// The host says how the main thread stands, and lets lean mode decide when it is compacted.
+    LeanReport(Report),
     /// The agent's turn has ended.
     Stop(Stop),
     SessionEnd,
@@ -104,6 +107,8 @@ pub struct Outcome {
     pub subagent_model: Option<Tier>,
     /// The model that the main thread is to switch to.
     pub switch: Option<Switch>,
+    /// What the host is to do for lean mode.
+    pub lean: Option<Directions>,
 }
 
 /// Returns the replacements in a tool's `input`, or in each of its `edits`, by the host's names for

@@ -80,6 +80,11 @@ impl Rates {
         let tokens: f64 = counts.map(|(count, price)| count as f64 * price).sum();
         tokens / 1e6 * self.multiplier + usage.web_searches as f64 * WEB_SEARCH_USD
     }
+
+    /// Returns the price of one token of each kind, in the order of [`Usage::counts`].
+    pub fn per_token(&self) -> [f64; 5] {
+        self.per_million.map(|usd| usd / 1e6 * self.multiplier)
+    }
 }
 
 impl<'a> PriceTable<'a> {

@@ -7,8 +7,7 @@ use runecho_exec::Deadline;
 use runecho_governor::{Allowance, Budget};
 use runecho_provenance::Progress;
 use runecho_session::headless::{self, Assignment, Ending, Finished};
-use runecho_session::spend::Meter;
-use runecho_session::{Cost, OpenSession, enter_session};
+use runecho_session::{Cost, OpenSession, enter_session, whole_cost};
 use runecho_task::VerifyResult;
 use runecho_workspace::state::Job;
 use runecho_workspace::{Fault, SessionId, Signal};
@@ -64,8 +63,7 @@ impl Orchestrator<'_> {
         if marker().is_none() {
             headless::release(state, session)?;
         }
-        let meter = workspace.transcript().map(Meter::read).transpose()?;
-        Ok(meter.map(|meter| meter.cost(self.workspace.prices())))
+        workspace.transcript().map(|transcript| whole_cost(&workspace, transcript)).transpose()
     }
 
     /// Adds a verdict to its session's record, which was written before the command ran.

@@ -193,6 +193,11 @@ impl<'a> Session<'a> {
         self.progress.meter.reader.context_tokens()
     }
 
+    /// Returns when the cache of the main thread's last request expires, and whether it is the long one.
+    pub fn cache_expiry(&self) -> Option<(Timestamp, bool)> {
+        self.progress.meter.reader.cache_expiry()
+    }
+
     /// Marks the session as briefed. Returns true once, for the prompt that gets the brief.
     pub fn mark_briefed(&mut self) -> bool {
         !std::mem::replace(&mut self.progress.is_briefed, true)

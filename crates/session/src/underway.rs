@@ -10,6 +10,7 @@ use runecho_workspace::{SessionId, State};
 use serde::{Deserialize, Serialize};
 
 use crate::facts::{Facts, MAX_PROMPTS};
+use crate::handoff::constraints;
 
 const MAX_PROMPT_BYTES: usize = 1500;
 
@@ -18,6 +19,8 @@ const MAX_PROMPT_BYTES: usize = 1500;
 pub struct Underway {
     /// The user's latest requests, oldest first.
     pub prompts: Vec<String>,
+    /// The rules and corrections that the user has stated, oldest first.
+    pub constraints: Vec<String>,
     pub open_todos: Vec<String>,
     pub changed_files: BTreeSet<String>,
     is_fresh: bool,
@@ -37,6 +40,12 @@ impl Underway {
             saved.prompts.retain(|earlier| !latest.contains(earlier));
             saved.prompts.extend(latest);
             saved.prompts.drain(..saved.prompts.len().saturating_sub(MAX_PROMPTS));
+            saved.constraints = if facts.is_whole {
+                constraints::of(&facts.history)
+            } else {
+                let earlier = std::mem::take(&mut saved.constraints);
+                constraints::fewest([earlier, constraints::of(&facts.history)].concat())
+            };
             let open = facts
                 .todos
                 .iter()

@@ -87,6 +87,8 @@ pub struct HostProfile {
     pub other_loop_markers: &'static [&'static str],
     /// Whether it can run commands in a sandbox.
     pub has_sandbox: bool,
+    /// Whether it can be told when to compact.
+    pub has_lean_mode: bool,
     /// How many bytes of a hook's text reach the model whole.
     pub max_context_bytes: usize,
 }

@@ -124,7 +124,11 @@ pub(super) fn growth_is_bounded(sandbox: &Sandbox) {
 
     for (log, _, generations) in rotated_logs(sandbox) {
         let older = |age: u32| format!("{}.{age}", log.display());
-        assert!(sandbox.read_log(older(1)).len() as u64 >= MIB, "{} was not rotated", log.display());
+        assert!(
+            sandbox.read_log(older(1)).len() as u64 >= MIB,
+            "{} was not rotated",
+            log.display()
+        );
         assert!(!sandbox.exists(older(generations + 1)));
     }
 

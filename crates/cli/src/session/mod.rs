@@ -3,6 +3,7 @@
 mod cost;
 mod forget;
 mod review;
+mod savings;
 mod search;
 mod spend;
 mod validate;
@@ -32,9 +33,11 @@ enum Command {
     Forget(forget::Args),
     /// Show stuck tasks, trends, drift and faults; silent if nothing stands out
     Review(review::Args),
+    /// Estimate what lean mode would have saved you, and turn it on
+    Savings(savings::Args),
     /// Find past sessions and decisions by their words, best first
     Search(search::Args),
-    /// Print a past session's handoff
+    /// Print a past session's handoff and receipt
     Show(search::Show),
     /// Show what you have spent in all projects, on what, and why
     Spend(spend::Args),
@@ -49,6 +52,7 @@ pub fn main() -> ExitCode {
         Some(Command::Cost(args)) => cost::run(env, args),
         Some(Command::Forget(args)) => forget::run(env, args),
         Some(Command::Review(args)) => review::run(env, args),
+        Some(Command::Savings(args)) => savings::run(env, args),
         Some(Command::Search(args)) => search::run(env, args),
         Some(Command::Show(args)) => search::show(env, args),
         Some(Command::Spend(args)) => spend::run(env, args),

@@ -66,10 +66,13 @@ pub(super) fn show(env: &Environment, args: &Show) -> Result<ExitCode> {
         runecho_provenance::search::replay(sessions, id)?
     };
     if args.json {
-        say_json(&replay)
-    } else {
-        replay.text.lines().map(printable).try_for_each(say)
-    }?;
+        say_json(&replay)?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    replay.text.lines().map(printable).try_for_each(say)?;
+    if let Some(receipt) = replay.receipt {
+        say(format_args!("\n## Receipt\n\n{}", receipt.sentences().join("\n")))?;
+    }
     Ok(ExitCode::SUCCESS)
 }
 

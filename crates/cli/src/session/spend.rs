@@ -52,7 +52,7 @@ pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn parse_date(text: &str) -> Result<Date, &'static str> {
+pub(super) fn parse_date(text: &str) -> Result<Date, &'static str> {
     text.trim().parse().map_err(|_| "expected a date such as 2026-03-31")
 }
 
@@ -79,6 +79,9 @@ fn text(spend: &Spend, env: &Environment) -> String {
     }
     if !spend.causes.is_empty() {
         parts.push(causes(spend));
+    }
+    if let Some(receipt) = spend.receipt {
+        parts.push(format!("Receipt:\n  {}", receipt.sentences().join("\n  ")));
     }
     let notes: Vec<_> = spend.notes().iter().map(|it| printable(it).into_owned()).collect();
     if !notes.is_empty() {
@@ -114,9 +117,11 @@ fn rows(spend: &Spend, env: &Environment) -> String {
             read,
             written,
             row.project.as_deref().map_or(String::new(), short),
+            row.receipt.map_or(String::new(), |receipt| receipt.summary()),
         ]
     };
     let project = if spend.rows.iter().any(|row| row.project.is_some()) { "PROJECT" } else { "" };
+    let receipt = if spend.rows.iter().any(|row| row.receipt.is_some()) { "RECEIPT" } else { "" };
     let header = [
         &spend.by.name().to_uppercase(),
         "COST",
@@ -125,6 +130,7 @@ fn rows(spend: &Spend, env: &Environment) -> String {
         "CACHE READ",
         "CACHE WRITE",
         project,
+        receipt,
     ];
     table([header.map(str::to_owned)].into_iter().chain(spend.rows.iter().map(cells)))
 }

@@ -52,17 +52,11 @@ fn spend_panels(view: &View<'_>, period: Period) -> Result<Markup> {
     let has_ended_in_period =
         |it: &&Progress| it.timestamp.parse().is_ok_and(|at| times.contains(&at));
     let ended: Vec<_> = listed.iter().filter(has_ended_in_period).collect();
-    let saved_usd: f64 = ended.iter().map(|it| it.routing_saved_usd).sum();
-    let own_usd: f64 = ended.iter().map(|it| it.runecho_cost_usd).sum();
-    let by_model = html! {
-        (spending::by_model(view, &spend))
-        @if saved_usd > 0.0 { p.note { "Routing saved about " (dollars(saved_usd)) "." } }
-        @if own_usd > 0.0 { p.note { "RunEcho's own calls cost another " (dollars(own_usd)) "." } }
-    };
     Ok(html! {
         (tiles(spending::tiles(&spend, &earlier).into_iter().chain([verify_tile(&ended)])))
         (view.panel(Width::TwoThirds, "Spend by day", Ok(spending::by_day(view, &spend))))
-        (view.panel(Width::Third, "Spend by model", Ok(by_model)))
+        (view.panel(Width::Third, "Spend by model", Ok(spending::by_model(view, &spend))))
+        @if spend.receipt.is_some() { (view.panel(Width::Full, "Receipt", Ok(spending::receipt(&spend)))) }
     })
 }
 

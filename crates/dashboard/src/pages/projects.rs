@@ -42,6 +42,7 @@ fn panels(view: &View<'_>, period: Period) -> Result<Markup> {
         (view.panel(Width::Third, "Spend by model", Ok(spending::by_model(view, &spend))))
         (view.panel(Width::Half, "What it went on", Ok(spending::causes(&spend))))
         (view.panel(Width::Half, "Projects", Ok(by_project(view, &projects))))
+        (view.panel(Width::Full, "Receipt", Ok(spending::receipt(&spend))))
         (view.panel(Width::Full, "Dearest sessions", Ok(dearest_sessions(view, &sessions))))
     })
 }
@@ -65,10 +66,12 @@ fn dearest_sessions(view: &View<'_>, spend: &Spend) -> Markup {
             None => row.key.render(),
         };
         let project = view.text(row.project.as_deref().unwrap_or_default(), 200);
-        [name, project.render(), tokens(row.tokens.total_tokens).render(), row.cost().render()]
+        let receipt = row.receipt.map(|receipt| receipt.summary()).unwrap_or_default();
+        let used = tokens(row.tokens.total_tokens);
+        [name, project.render(), receipt.render(), used.render(), row.cost().render()]
     };
     table(
-        ["Session", "Project", "?>Tokens", ">Cost"],
+        ["Session", "Project", "?Receipt", "?>Tokens", ">Cost"],
         spend.rows.iter().take(LISTED_SESSIONS).map(row),
     )
 }

@@ -41,7 +41,10 @@ pub(super) fn panels(
         (view.panel(Width::Half, "Context by request", Ok(context_chart(&steps))))
         (view.panel(Width::Half, "Cost by request", Ok(cost_chart(&steps))))
         (view.panel(Width::TwoThirds, "Requests", Ok(list(view, &steps))))
-        (view.panel(Width::Third, "What it went on", Ok(causes)))
+        div.stack.third {
+            (view.panel(Width::Full, "Receipt", Ok(spending::receipt(&spend))))
+            (view.panel(Width::Full, "What it went on", Ok(causes)))
+        }
     })
 }
 

@@ -13,7 +13,7 @@ impl Closing<'_> {
     /// Adds what that costs to `progress`, the session's record.
     pub(crate) fn update_docs(
         &self,
-        progress: Option<Progress>,
+        progress: Option<&mut Progress>,
         problems: &mut Problems,
     ) -> Result<()> {
         let env = self.workspace.env();
@@ -33,7 +33,7 @@ impl Closing<'_> {
             let why = doc.notes.join("; ");
             problems.note::<()>(Err(anyhow!("{} was not updated: {why}", doc.path)));
         }
-        let Some(mut progress) = progress else { return Ok(()) };
+        let Some(progress) = progress else { return Ok(()) };
         if report.cost_usd <= 0.0 {
             return Ok(());
         }

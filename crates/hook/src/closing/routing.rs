@@ -6,6 +6,7 @@ use runecho_governor::route::{Journal, feedback};
 use runecho_provenance::Progress;
 use runecho_session::Cost;
 use runecho_session::facts::Facts;
+use runecho_session::spend::InterventionKind;
 use runecho_task::VerifyResult;
 use runecho_workspace::digest::abbreviate;
 
@@ -51,6 +52,19 @@ impl Closing<'_> {
         let prices = self.workspace.prices();
         progress.routing_saved_usd = feedback::saved_usd(&turns, &spawns, &messages, cost, prices);
         Ok(())
+    }
+
+    /// Puts what routing has saved, and what RunEcho's own calls have cost, on the session's receipt.
+    pub(crate) fn close_receipt(&self, progress: &Progress) -> Result<()> {
+        let (turns, spawns) = Journal::of(self.workspace).entries()?;
+        let steered = turns.iter().filter(|turn| turn.steered_to.is_some());
+        let displaced = spawns.iter().filter(|spawn| spawn.displaced.is_some());
+        let end = InterventionKind::End {
+            routed: steered.count() + displaced.count(),
+            routing_saved_usd: progress.routing_saved_usd,
+            own_calls_usd: progress.runecho_cost_usd,
+        };
+        end.record(self.workspace)
     }
 
     pub(crate) fn learn_from_routes(&self) -> Result<()> {

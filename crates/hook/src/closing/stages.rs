@@ -144,13 +144,16 @@ impl Closing<'_> {
                 .and_then(|it| Churn::headline(self.workspace.project(), &it));
             problems.note(churn.context("churn was not worked out"));
             let recorded = self.record(facts, cost, ledger.as_ref(), own_cost_usd, problems);
-            let progress = problems.note(recorded);
+            let mut progress = problems.note(recorded);
             problems.note(self.learn_from_routes().context("the routes were not reviewed"));
             problems.note(
                 self.save_envelope(facts, cost).context("the pipeline's run was not recorded"),
             );
-            let documented = self.update_docs(progress, problems);
+            let documented = self.update_docs(progress.as_mut(), problems);
             problems.note(documented.context("the docs were not updated"));
+            if let Some(progress) = &progress {
+                problems.note(self.close_receipt(progress));
+            }
             problems.note(self.send_figures());
         }
     }

@@ -12,6 +12,7 @@ mod stop;
 use anyhow::{Error, Result};
 use runecho_context::compaction;
 use runecho_governor::enforcement::CapCheck;
+use runecho_governor::lean;
 use runecho_governor::route::{self, Journal};
 use runecho_host::{Event, Hook, Host, Outcome};
 use runecho_workspace::Workspace;
@@ -63,7 +64,14 @@ pub(crate) fn handle(
         Event::AfterTools(batch) => {
             *follow_up = after_tools::handle(workspace, &batch, caps, outcome)?;
         }
-        Event::BeforeCompaction => compaction::prepare(workspace, &mut outcome.messages),
+        Event::BeforeCompaction(compacting) => {
+            outcome.messages.attempt("lean mode", lean::note_compaction(workspace, compacting));
+            compaction::prepare(workspace, &mut outcome.messages);
+        }
+        Event::LeanReport(report) => {
+            let directions = lean::direct(workspace, &report, &mut outcome.messages);
+            outcome.lean = outcome.messages.attempt("lean mode", directions);
+        }
         Event::Stop(stop) => {
             *follow_up = stop::handle(workspace, stop, caps, &mut outcome.messages)?;
         }

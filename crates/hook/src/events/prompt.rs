@@ -5,6 +5,7 @@ use runecho_check::claims;
 use runecho_context::first_prompt::{self, Briefing};
 use runecho_contract::session_tasks;
 use runecho_governor::enforcement::CapCheck;
+use runecho_governor::lean;
 use runecho_governor::metering::Metered;
 use runecho_governor::route::{self, Journal};
 use runecho_guard::held_rules;
@@ -13,7 +14,7 @@ use runecho_session::OpenSession;
 use runecho_workflow::goal::goals_for_brief;
 use runecho_workspace::{Messages, Workspace};
 
-use crate::{closing, health};
+use crate::{closing, health, own_cost};
 
 pub(super) fn handle(
     workspace: &Workspace,
@@ -49,6 +50,8 @@ pub(super) fn handle(
     if is_first {
         health::mention_setup_problems(workspace, host, messages);
         closing::take_over(workspace, messages);
+        messages.attempt("lean mode", lean::note_whether_module_works(workspace));
+        own_cost::record_descriptions(workspace);
     }
     if let Some(briefing) = briefing {
         first_prompt::brief(workspace, prompt, briefing, goals_for_brief, messages);
@@ -92,4 +95,5 @@ fn begin_turn<'a>(workspace: &'a Workspace, messages: &mut Messages) -> Result<M
 fn tell_what_workers_found(workspace: &Workspace, messages: &mut Messages) {
     claims::tell_findings(workspace, messages);
     runecho_decision::begin_turn(workspace, messages);
+    messages.for_user.extend(lean::take_offer(workspace));
 }

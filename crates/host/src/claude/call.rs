@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
+use runecho_governor::lean::{Compacting, Occasion};
 use runecho_session::locate_transcript;
 use runecho_workspace::tool_call::{CommandRun, Edit, Reach, ToolBatch, ToolCall, ToolUse};
 use runecho_workspace::{AgentThread, Environment, SessionId, Workspace, text};
@@ -39,6 +40,9 @@ struct Payload {
     context_window: Value,
     permission_mode: Value,
     usage: Option<SessionUsage>,
+    occasion: Option<String>,
+    has_lengthened_cache: bool,
+    trigger: Value,
     source: Option<String>,
     prompt: Option<String>,
     last_assistant_message: Option<String>,
@@ -109,6 +113,9 @@ impl HookCall for Call {
                 Some("compact") => Start::Compacted,
                 _ => Start::Fresh,
             }),
+            Hook::Prompt if payload.hook_event_name.as_deref() == Some(module::LEAN_EVENT) => {
+                payload.lean_report(workspace)?
+            }
             Hook::Prompt => payload.prompt_event(workspace)?,
             Hook::CommandGuard => Event::BeforeTool(payload.shell_command(workspace)?),
             Hook::WriteGuard if !is_read => Event::BeforeTool(payload.write()?),
@@ -125,7 +132,10 @@ impl HookCall for Call {
                 Event::BeforeSubagent(agents::request(workspace, &payload.tool_input, call_id)?)
             }
             Hook::ToolBatch => Event::AfterTools(payload.batch(workspace)),
-            Hook::PreCompact => Event::BeforeCompaction,
+            Hook::PreCompact => Event::BeforeCompaction(Compacting {
+                is_automatic: payload.trigger == "auto",
+                users_limit: compaction::users_limit(workspace.env()),
+            }),
             Hook::Stop => Event::Stop(payload.stop()),
             Hook::SessionEnd => Event::SessionEnd,
         })
@@ -166,6 +176,19 @@ impl Payload {
             (false, true) => Event::BackgroundResult(prompt),
             (false, false) => Event::Prompt(prompt),
         })
+    }
+
+    fn lean_report(&self, workspace: &Workspace) -> Result<Event> {
+        let occasion = match self.occasion.as_deref() {
+            Some("typed prompt") => Occasion::Prompt { is_typed: true },
+            Some("other prompt") => Occasion::Prompt { is_typed: false },
+            Some("tools") => Occasion::AfterTools(self.batch(workspace).commands),
+            Some("end of turn") => Occasion::EndOfTurn,
+            Some("idle") => Occasion::Idle,
+            _ => bail!("the payload has no known `occasion`"),
+        };
+        let usage = self.usage.as_ref().context("the payload has no `usage`")?;
+        Ok(Event::LeanReport(usage.report(workspace.env(), occasion, self.has_lengthened_cache)))
     }
 
     /// Returns the call as a line of POSIX shell that does the same.

@@ -1,7 +1,12 @@
 //! The size of context at which Claude Code compacts, which is not the window that it reports.
 
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
 use runecho_model::PriceTable;
-use runecho_workspace::Environment;
+use runecho_workspace::{Environment, rounded};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::{settings, variables};
 
@@ -10,6 +15,16 @@ const REPLY_TOKENS: u64 = 20_000;
 const MARGIN_TOKENS: u64 = 13_000;
 const USUAL_WINDOW: u64 = 400_000;
 const SMALLEST_WINDOW: u64 = 100_000;
+
+/// The name of the host's setting for the window.
+pub(super) const WINDOW_SETTING: &str = "autoCompactWindow";
+
+/// The note that lean mode has set the window in the user's `settings.json`, and of what was there.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct ReplacedWindow {
+    pub(super) lean: u64,
+    pub(super) users: Option<u64>,
+}
 
 /// What the user has told the host about compacting.
 #[derive(Debug, Clone, Copy, Default)]
@@ -23,14 +38,86 @@ struct CompactionPoint {
 pub(super) fn tokens(env: &Environment, model: &str, reported_window: u64) -> u64 {
     let files = settings::users_files(env, env.host_project_dir.as_deref());
     let files: Vec<_> = files.iter().filter_map(|path| settings::read(path)).collect();
-    let window = files.iter().find_map(|settings| settings["autoCompactWindow"].as_u64());
-    let is_enabled = files.iter().find_map(|settings| settings["autoCompactEnabled"].as_bool());
+    let window = files.iter().find_map(|settings| settings[WINDOW_SETTING].as_u64());
     let choices = CompactionPoint {
         window: env.variables.parsed(variables::COMPACT_WINDOW).or(window),
         percent: env.variables.parsed(variables::COMPACT_PERCENT),
-        is_disabled: env.variables.is_on(variables::NO_AUTO_COMPACT) || is_enabled == Some(false),
+        is_disabled: is_disabled(env, &files),
     };
     point(choices, model, reported_window)
+}
+
+/// Returns the window with which the host compacts at a context of this many `tokens`.
+pub(super) fn window_for(env: &Environment, tokens: u64) -> u64 {
+    let window = tokens.saturating_add(REPLY_TOKENS + MARGIN_TOKENS).min(USUAL_WINDOW);
+    // The user's percentage would be taken of the smaller window too.
+    match variable::<f64>(env, variables::COMPACT_PERCENT) {
+        Some(percent) if (1.0..100.0).contains(&percent) => {
+            window.max(rounded(tokens as f64 * 100.0 / percent).saturating_add(REPLY_TOKENS))
+        }
+        _ => window,
+    }
+}
+
+/// Returns the window that the user has chosen, apart from lean mode.
+pub(super) fn users_window(env: &Environment) -> Option<u64> {
+    // Once the module is loaded, the host's own variable is lean mode's.
+    let is_set_by_module = env.variables.text(variables::USERS_COMPACT_WINDOW).is_some();
+    let name =
+        if is_set_by_module { variables::USERS_COMPACT_WINDOW } else { variables::COMPACT_WINDOW };
+    if let Some(window) = env.variables.parsed::<u64>(name) {
+        return Some(window.max(SMALLEST_WINDOW));
+    }
+    let files = settings::files(env, env.host_project_dir.as_deref().unwrap_or(&env.cwd));
+    let present = settings::find(files, &format!("/{WINDOW_SETTING}"))?.as_u64();
+    let replaced = ReplacedWindow::read(&super::config_dir(env).ok()?);
+    ReplacedWindow::users_window(replaced, present).filter(|window| is_heeded(*window))
+}
+
+/// Returns the size of context at which the host would compact with the user's own window.
+pub(super) fn users_limit(env: &Environment) -> Option<u64> {
+    Some(users_window(env)? - REPLY_TOKENS - MARGIN_TOKENS)
+}
+
+/// Returns whether the host heeds this `window` in its settings.
+pub(super) fn is_heeded(window: u64) -> bool {
+    window >= SMALLEST_WINDOW
+}
+
+/// Returns whether the user has told the host never to compact by itself.
+pub(super) fn is_turned_off(env: &Environment) -> bool {
+    let files = settings::files(env, &env.cwd);
+    let files: Vec<_> = files.iter().filter_map(|path| settings::read(path)).collect();
+    is_disabled(env, &files)
+}
+
+impl ReplacedWindow {
+    /// Returns the place of the note, in the host's configuration `folder`.
+    pub(super) fn path(folder: &Path) -> PathBuf {
+        folder.join("runecho-lean.json")
+    }
+
+    pub(super) fn read(folder: &Path) -> Option<Self> {
+        serde_json::from_value(settings::read(&Self::path(folder))?).ok()
+    }
+
+    /// Returns the user's own value of the setting. That is the `present` one, unless lean mode has put it there.
+    pub(super) fn users_window(replaced: Option<Self>, present: Option<u64>) -> Option<u64> {
+        match replaced {
+            Some(Self { lean, users }) if present == Some(lean) => users,
+            _ => present,
+        }
+    }
+}
+
+fn is_disabled(env: &Environment, settings: &[Value]) -> bool {
+    let is_enabled = settings.iter().find_map(|settings| settings["autoCompactEnabled"].as_bool());
+    env.variables.is_on(variables::NO_AUTO_COMPACT) || is_enabled == Some(false)
+}
+
+/// Returns the variable `name` as the host has it or, outside a session, as its settings would set it.
+fn variable<T: FromStr>(env: &Environment, name: &str) -> Option<T> {
+    env.variables.parsed(name).or_else(|| settings::variable(env, name)?.parse().ok())
 }
 
 fn point(choices: CompactionPoint, model: &str, reported_window: u64) -> u64 {
@@ -45,7 +132,7 @@ fn point(choices: CompactionPoint, model: &str, reported_window: u64) -> u64 {
         None => reported_window,
     };
     let usable = window.min(reported_window).saturating_sub(REPLY_TOKENS);
-    let share = percent.map_or(usable, |it| runecho_workspace::rounded(usable as f64 * it / 100.0));
+    let share = percent.map_or(usable, |it| rounded(usable as f64 * it / 100.0));
     share.min(usable.saturating_sub(MARGIN_TOKENS))
 }
 

@@ -19,7 +19,7 @@ use serde_json::Value;
 
 use super::activity;
 
-/// The words are quoted, and inside a JSON string a quote is escaped, so content cannot match.
+/// The words but the last are quoted, and inside a JSON string a quote is escaped, so content cannot match.
 struct Cues {
     assistant: Finder<'static>,
     tool_result: Finder<'static>,
@@ -28,6 +28,8 @@ struct Cues {
     compaction: Finder<'static>,
     missing_model: Finder<'static>,
     progress: Finder<'static>,
+    command: Finder<'static>,
+    commit: Finder<'static>,
 }
 
 static CUES: LazyLock<Cues> = LazyLock::new(|| Cues {
@@ -38,6 +40,8 @@ static CUES: LazyLock<Cues> = LazyLock::new(|| Cues {
     compaction: Finder::new(r#""compact_boundary""#),
     missing_model: Finder::new(r#""model_not_found""#),
     progress: Finder::new(r#""progress""#),
+    command: Finder::new(r#""command""#),
+    commit: Finder::new("git commit"),
 });
 
 /// The host writes a line's message first, so its kind shows this early.
@@ -182,6 +186,7 @@ fn billing(line: Line<'_>, bytes: &[u8]) -> Option<Reading> {
                 usage,
                 advisor_calls: reported.advisor_calls(&message.model),
                 context_tokens: reported.context_tokens(),
+                commits: CUES.commit.find(bytes).is_some() && CUES.command.find(bytes).is_some(),
                 folder: line.cwd,
                 branch: line.git_branch.filter(|name| !name.is_empty()),
                 subagent: if is_subagents { Some(line.agent_id.unwrap_or_default()) } else { None },

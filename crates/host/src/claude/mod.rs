@@ -26,9 +26,9 @@ use runecho_workspace::transcript::TranscriptFormat;
 use runecho_workspace::{Environment, HostFacts, HostProfile, Project, SessionId, Workspace, file};
 use serde_json::json;
 
-#[cfg(test)]
-pub(crate) use self::install::MODULE;
 pub use self::install::set_up_domains;
+#[cfg(test)]
+pub(crate) use self::install::{LEAN_MODULE, MODULE};
 use crate::doctor::{Check, OffSwitch};
 use crate::install::{Extras, Plan};
 use crate::{Hook, HookCall, Host};
@@ -55,6 +55,7 @@ static PROFILE: HostProfile = HostProfile {
     instruction_files: &["claude", "claude.local"],
     other_loop_markers: &[".claude/jeffy-loop.local.md", ".claude/ralph-loop.local.md"],
     has_sandbox: true,
+    has_lean_mode: true,
     // Past 10,000 UTF-16 units the model sees only a preview. No text has more units than bytes.
     max_context_bytes: 10_000,
 };

@@ -4,6 +4,7 @@ use runecho_governor::route::steer::Switch;
 use runecho_workspace::Workspace;
 use serde_json::{Map, Value, json};
 
+use super::module;
 use crate::Outcome;
 
 /// Returns one JSON object, or nothing if there is nothing to say.
@@ -43,6 +44,9 @@ pub(super) fn reply(
     if let Some(Switch { to, max_context_tokens }) = outcome.switch {
         let switch = json!({"model": to, "from": workspace.thread().model, "maxContextTokens": max_context_tokens});
         reply.insert("switch".to_owned(), switch);
+    }
+    if let Some(directions) = &outcome.lean {
+        reply.insert("lean".to_owned(), module::lean_reply(workspace.env(), directions));
     }
     if !output.is_empty() {
         output.shift_insert(0, "hookEventName".to_owned(), event_name.into());

@@ -20,6 +20,12 @@ pub(crate) const SANDBOX_MARK: &str = "SANDBOX_RUNTIME";
 pub(crate) const SUBAGENT_MODEL: &str = "CLAUDE_CODE_SUBAGENT_MODEL";
 /// A smaller window at which the host compacts.
 pub(crate) const COMPACT_WINDOW: &str = "CLAUDE_CODE_AUTO_COMPACT_WINDOW";
+/// What that variable was before lean mode's module set it. It is `none` if the user had not set it.
+pub(crate) const USERS_COMPACT_WINDOW: &str = "RUNECHO_USERS_COMPACT_WINDOW";
+/// The lifetime of the main thread's prompt cache.
+pub(crate) const CACHE_LIFETIME: &str = "CLAUDE_CODE_PROMPT_CACHE_TTL";
+/// The switch that keeps the prompt cache at five minutes, whatever else is set.
+pub(crate) const FORCE_SHORT_CACHE: &str = "FORCE_PROMPT_CACHING_5M";
 /// The percentage of the window at which the host compacts.
 pub(crate) const COMPACT_PERCENT: &str = "CLAUDE_AUTOCOMPACT_PCT_OVERRIDE";
 /// The switch that keeps the host from compacting by itself.

@@ -7,6 +7,7 @@ mod action;
 pub(crate) mod plan;
 pub(crate) mod shipped;
 
+pub use self::shipped::description_bytes;
 pub use action::Action;
 pub(crate) use action::MCP_SERVER_NAME;
 pub use plan::{Extras, Plan};

@@ -1,4 +1,4 @@
-//! The skills, the agents and the steering module, which go into the host's folder.
+//! The skills, the agents and the hooks modules, which go into the host's folder.
 //!
 //! Each carries a checksum of itself. One that no longer fits has been edited, and from then on
 //! the file is the user's.
@@ -13,6 +13,8 @@ use crate::install::{Action, Plan};
 
 const SEAL: &str = "RunEcho checksum ";
 const BLANK: &str = "000000000000";
+/// The size of the MCP server's instructions and its tools' names, as Claude Code sends them.
+const MCP_DESCRIPTION_BYTES: usize = 800;
 
 /// Files of the folder `$from` in this repository, by their path below `$to` in the host's folder.
 macro_rules! embedded {
@@ -62,6 +64,20 @@ pub(crate) fn wanted_skills(env: &Environment) -> Vec<(&'static str, &'static st
         .into_iter()
         .filter(|skill| wants_decisions || !DECISION_SKILLS.contains(skill))
         .collect()
+}
+
+/// Returns about how many bytes a host adds to every request to describe RunEcho's skills, agents and tools.
+pub fn description_bytes() -> usize {
+    let mut bytes = MCP_DESCRIPTION_BYTES;
+    for (_, text) in [SKILLS, DECISION_SKILLS, AGENTS].concat() {
+        let front_matter = || text.lines().skip(1).take_while(|line| *line != "---");
+        if front_matter().all(|line| line != "disable-model-invocation: true") {
+            let is_shown =
+                |line: &&str| line.starts_with("name:") || line.starts_with("description:");
+            bytes += front_matter().filter(is_shown).map(str::len).sum::<usize>();
+        }
+    }
+    bytes
 }
 
 /// Returns the folder whose `skills` all hosts read.
@@ -134,10 +150,11 @@ fn sealed(template: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::claude::{LEAN_MODULE, MODULE};
 
     #[test]
     fn every_file_has_a_place_for_its_checksum() {
-        for (name, template) in [&skills(), DOMAIN_SKILLS, AGENTS, crate::claude::MODULE].concat() {
+        for (name, template) in [&skills(), DOMAIN_SKILLS, AGENTS, MODULE, LEAN_MODULE].concat() {
             assert!(template.contains(&format!("{SEAL}{BLANK}")), "{name}");
         }
     }

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
+use runecho_governor::lean::Compacting;
 use runecho_governor::route::steer::Thread;
 use runecho_governor::route::{ModelChoice, SubagentRequest};
 use runecho_workspace::tool_call::{CommandRun, Edit, Reach, ToolBatch, ToolCall, ToolUse};
@@ -119,7 +120,7 @@ impl Payload {
             Hook::Prompt => self.prompt(workspace, &recorded?),
             Hook::ModelEnforcer => Event::BeforeSubagent(self.subagent(workspace)),
             Hook::ToolBatch => recorded.map(|_| Event::AfterTools(self.batch(workspace)))?,
-            Hook::PreCompact => Event::BeforeCompaction,
+            Hook::PreCompact => Event::BeforeCompaction(Compacting::default()),
             Hook::Stop if self.was_cut_off => {
                 Event::Stop(Stop { was_interrupted: true, ..Stop::default() })
             }

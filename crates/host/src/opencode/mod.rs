@@ -52,6 +52,7 @@ static PROFILE: HostProfile = HostProfile {
     instruction_files: &[],
     other_loop_markers: &[],
     has_sandbox: false,
+    has_lean_mode: false,
     // The host has no limit. A session costs the same in either host with this one.
     max_context_bytes: 10_000,
 };

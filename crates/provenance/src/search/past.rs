@@ -7,10 +7,10 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use runecho_session::Session;
 use runecho_session::facts::Facts;
 use runecho_session::handoff::{Draft, Occasion};
-use runecho_session::spend::{LedgerSession, Meter};
+use runecho_session::spend::LedgerSession;
+use runecho_session::{Session, whole_cost};
 use runecho_workspace::{SessionId, Workspace};
 
 use crate::{Progress, ProjectSessions};
@@ -56,8 +56,8 @@ impl<'a> PastSession<'a> {
             .env()
             .transcript_at(self.transcript)
             .context("no host writes such a transcript")?;
-        let (facts, cost) =
-            (Facts::read(transcript)?, Meter::read(transcript)?.cost(workspace.prices()));
+        let facts = Facts::read(transcript)?;
+        let cost = whole_cost(&workspace.clone().with_session(Some(self.id.clone())), transcript)?;
         let ended_at = facts.ended_at.unwrap_or(self.session.last_request_at);
         let occasion = Occasion { session_id: self.id, ended_at, branch: None, handed_over: None };
         Ok((Draft::from_facts(workspace.project(), occasion, &facts, &cost), facts))

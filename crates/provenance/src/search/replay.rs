@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, bail};
+use runecho_governor::lean::Receipt;
 use runecho_privacy::redact;
 use runecho_workspace::{file, layout};
 use serde::Serialize;
@@ -10,6 +11,7 @@ use serde::Serialize;
 use super::past::PastSession;
 use super::sources::{self, Source};
 use crate::ProjectSessions;
+use crate::spend::Spend;
 
 /// A session's handoff.
 #[derive(Debug, Serialize)]
@@ -18,6 +20,9 @@ pub struct Replay {
     /// The handoff's file or, for a session that RunEcho never watched, the transcript that it is made from.
     pub path: String,
     pub text: String,
+    /// What RunEcho has saved and cost in the session.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub receipt: Option<Receipt>,
 }
 
 /// Returns the handoff of the project's session whose id is, or starts with, `id`.
@@ -75,7 +80,12 @@ fn replay_among(
             .expect("the id is a handoff's or a past session's");
         (session.transcript, session.draft(sessions.ledger().workspace())?.0.text())
     };
+    let mut receipt = None;
+    if let Some(session) = sessions.in_ledger(full_id) {
+        receipt = Spend::of_session(sessions.ledger(), session)?.receipt;
+    }
     Ok(Replay {
+        receipt,
         id: full_id.to_owned(),
         path: path.display().to_string(),
         text: redact(&text).into_owned(),

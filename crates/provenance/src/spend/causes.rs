@@ -115,7 +115,7 @@ impl CauseTally {
 
     fn remedy(&self, kind: CauseKind) -> String {
         match kind {
-            CauseKind::LongContext => "Run /compact at a break, or start a fresh session for the next job.".into(),
+            CauseKind::LongContext => "Run /compact at a break, or start a fresh session for the next job. `ai-session savings` shows what lean mode would save.".into(),
             CauseKind::CacheRewrite => "Run /compact before a long break, or start a fresh session after it.".into(),
             CauseKind::StartingContext => "Shorten your instruction files, and turn off the MCP servers and skills that you do not use.".into(),
             CauseKind::LargeReads => "Point the agent at the lines that matter, or have a subagent read long files and logs.".into(),

@@ -9,6 +9,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use anyhow::Result;
 use jiff::civil::Date;
+use runecho_governor::lean::Receipt;
 use runecho_governor::subscription::{self, Limit, Payer};
 use runecho_model::{PriceTable, Usage};
 use runecho_session::dollars;
@@ -42,6 +43,9 @@ pub struct Spend {
     pub rows: Vec<Row>,
     /// The causes, the dearest first. They overlap, so they do not add up to the total.
     pub causes: Vec<Cause>,
+    /// What RunEcho has saved and cost in the sessions that it has watched.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub receipt: Option<Receipt>,
     pub unpriced: Vec<UnpricedModel>,
     /// A subscription's limits, as the status line last saw them.
     pub limits: Vec<Limit>,
@@ -66,6 +70,9 @@ pub struct Row {
     pub tokens: Tokens,
     /// The part of the tokens that is not in the cost.
     pub unpriced_tokens: u64,
+    /// What RunEcho has saved and cost, in a row that is a session.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub receipt: Option<Receipt>,
 }
 
 /// The tokens of some requests.
@@ -93,6 +100,7 @@ struct Tally<'a> {
     keys: Keys,
     rows: BTreeMap<RowKey, Row>,
     causes: CauseTally,
+    receipt: Option<Receipt>,
     unpriced: BTreeMap<String, Tokens>,
     sessions: usize,
     is_estimated: bool,
@@ -161,6 +169,7 @@ impl<'a> Tally<'a> {
             keys: Keys::new(by),
             rows,
             causes,
+            receipt: None,
             unpriced,
             sessions: 0,
             is_estimated: false,
@@ -173,7 +182,15 @@ impl<'a> Tally<'a> {
             return Ok(());
         }
         let mut requests = self.ledger.requests(session)?;
+        let receipt = Receipt::of(&requests, &session.interventions, &times);
         requests.retain(|it| times.contains(&it.request.at));
+        if let (Some(receipt), Some(first)) = (receipt, requests.first()) {
+            *self.receipt.get_or_insert_default() += receipt;
+            if self.keys.grouping() == Grouping::Session {
+                let row = self.rows.entry(self.keys.of_request(session, first)).or_default();
+                *row.receipt.get_or_insert_default() += receipt;
+            }
+        }
         self.sessions += usize::from(!requests.is_empty());
         for priced in &requests {
             self.causes.add(priced, self.ledger.workspace().prices());
@@ -247,6 +264,7 @@ impl<'a> Tally<'a> {
             tokens,
             rows,
             causes: self.causes.finish(),
+            receipt: self.receipt,
             unpriced: self
                 .unpriced
                 .into_iter()

@@ -58,7 +58,7 @@ impl Period {
         self.start()..end.unwrap_or(Timestamp::MAX)
     }
 
-    pub(super) fn start(self) -> Timestamp {
+    pub fn start(self) -> Timestamp {
         start_of(self.since).unwrap_or(if self.since.year() < 0 {
             Timestamp::MIN
         } else {

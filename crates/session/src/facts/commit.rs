@@ -10,6 +10,11 @@ pub struct Commit {
     pub subject: String,
 }
 
+/// Returns whether `command` makes a commit if it succeeds.
+pub fn makes_commit(command: &str) -> bool {
+    Committing::of(command).is_some()
+}
+
 /// What the text of a command that commits says of that commit.
 #[derive(Debug)]
 pub(super) struct Committing {

@@ -16,8 +16,8 @@ use runecho_workspace::transcript::{
     Action, Call, CallOutcome, Step, Todo, TodoStatus, Transcript,
 };
 
-pub use self::commit::Commit;
 use self::commit::Committing;
+pub use self::commit::{Commit, makes_commit};
 pub(crate) use self::turn::Turn;
 use crate::lines::Cursor;
 
@@ -57,6 +57,8 @@ pub struct Facts {
     pub todos: Vec<Todo>,
     /// The turns, oldest first.
     pub(crate) history: Vec<Turn>,
+    /// Whether they go back to the session's start.
+    pub(crate) is_whole: bool,
 }
 
 impl Facts {
@@ -66,17 +68,18 @@ impl Facts {
         for subagent in transcript.format.subagents(transcript.path) {
             reader.read(transcript, &subagent.path, false)?;
         }
-        Ok(reader.finish_reading())
+        Ok(Self { is_whole: true, ..reader.finish_reading() })
     }
 
     /// Reads the facts of the main thread's last few megabytes, for a hook that cannot wait for more.
     pub fn recent(transcript: Transcript<'_>) -> Result<Self> {
         let (mut reader, file) = (Reader::default(), File::open(transcript.path)?);
-        let mut cursor = Cursor::near_end(file.metadata()?.len(), RECENT_BYTES);
+        let length = file.metadata()?.len();
+        let mut cursor = Cursor::near_end(length, RECENT_BYTES);
         cursor.advance(&file, Deadline::NEVER, |line| {
             transcript.format.steps(line).into_iter().for_each(|step| reader.record(step, true));
         })?;
-        Ok(reader.finish_reading())
+        Ok(Self { is_whole: length <= RECENT_BYTES, ..reader.finish_reading() })
     }
 
     /// Returns the facts of a session of which only the number of `turns` is known.

@@ -23,4 +23,5 @@ pub use self::save::{
     save_private,
 };
 pub use self::story::Story;
+pub(crate) use self::story::constraints;
 pub use self::validate::validate;

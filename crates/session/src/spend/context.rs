@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 /// How long the prompt cache lasts, unless the host has asked for an hour.
 pub const SHORT_CACHE_LIFETIME: SignedDuration = SignedDuration::from_mins(5);
-const LONG_CACHE_LIFETIME: SignedDuration = SignedDuration::from_hours(1);
+/// How long it lasts then.
+pub const LONG_CACHE_LIFETIME: SignedDuration = SignedDuration::from_hours(1);
 
 /// The results of one batch of tool calls are a large read from this size on.
 const LARGE_READ_TOKENS: u64 = 5_000;
@@ -28,6 +29,18 @@ pub struct CarriedContext {
     pub new_read: u64,
     /// What had to be cached again, since the cache had expired during a pause.
     pub rewritten: u64,
+    pub moment: Moment,
+}
+
+/// The point in the work at which a request of the main thread is made.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Moment {
+    #[default]
+    MidWork,
+    /// The agent has just committed or finished a task, and goes on.
+    AfterMilestone,
+    /// A prompt has just come.
+    StartOfTurn,
 }
 
 /// What is known of the main thread's context so far.
@@ -37,6 +50,8 @@ pub(super) struct ContextTrail {
     latest: Option<LatestRequest>,
     starting_tokens: Option<u64>,
     has_long_cache: bool,
+    /// The moment of the next request.
+    next_moment: Moment,
     /// The size of the tool results since the latest request.
     result_bytes: u64,
     /// The size of the transcript since the last compaction, since some gateways report no usage.
@@ -56,6 +71,23 @@ impl ContextTrail {
     pub(super) fn tokens(&self) -> u64 {
         let estimate = self.transcript_bytes / TRANSCRIPT_BYTES_PER_TOKEN;
         self.latest.map_or(estimate, |latest| latest.tokens_with_reply)
+    }
+
+    /// Returns when the cache of the latest request expires, and whether it is the long one.
+    pub(super) fn cache_expiry(&self) -> Option<(Timestamp, bool)> {
+        Some((self.latest?.at.checked_add(self.cache_lifetime()).ok()?, self.has_long_cache))
+    }
+
+    fn cache_lifetime(&self) -> SignedDuration {
+        if self.has_long_cache { LONG_CACHE_LIFETIME } else { SHORT_CACHE_LIFETIME }
+    }
+
+    pub(super) fn note_prompt(&mut self) {
+        self.next_moment = Moment::StartOfTurn;
+    }
+
+    pub(super) fn note_commit(&mut self) {
+        self.next_moment = self.next_moment.max(Moment::AfterMilestone);
     }
 
     pub(super) fn note_line(&mut self, line: &[u8]) {
@@ -85,7 +117,8 @@ impl ContextTrail {
 
         let total = usage.prompt_tokens().min(context_tokens);
         let starting = total.min(*self.starting_tokens.get_or_insert(total));
-        let mut carried = CarriedContext { total, starting, ..CarriedContext::default() };
+        let moment = std::mem::take(&mut self.next_moment);
+        let mut carried = CarriedContext { total, starting, moment, ..CarriedContext::default() };
         if let Some(latest) = self.latest {
             let growth = total.saturating_sub(latest.tokens_with_reply);
             let read = growth.min(self.result_bytes / MIN_BYTES_PER_TOKEN);
@@ -93,9 +126,7 @@ impl ContextTrail {
             let reads = latest.carried.earlier_reads.saturating_add(latest.carried.new_read);
             carried.earlier_reads = reads.min(total.saturating_sub(starting));
 
-            let lifetime =
-                if self.has_long_cache { LONG_CACHE_LIFETIME } else { SHORT_CACHE_LIFETIME };
-            if at.duration_since(latest.at) > lifetime {
+            if at.duration_since(latest.at) > self.cache_lifetime() {
                 let lost = total.min(latest.carried.total).saturating_sub(usage.cache_read_tokens);
                 carried.rewritten = lost.min(usage.cache_write_tokens());
             }

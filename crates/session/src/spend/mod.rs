@@ -9,15 +9,17 @@ mod context;
 pub(crate) mod cost;
 mod counted;
 mod fork;
+mod intervention;
 mod ledger;
 mod meter;
 mod reader;
 mod statement;
 
 pub use self::charge::{Charge, ChargeKind};
-pub use self::context::{CarriedContext, SHORT_CACHE_LIFETIME};
+pub use self::context::{CarriedContext, LONG_CACHE_LIFETIME, Moment, SHORT_CACHE_LIFETIME};
 pub(crate) use self::fork::forked_at;
 pub use self::fork::note_fork;
+pub use self::intervention::{Intervention, InterventionKind};
 pub use self::ledger::{LedgerSession, PricedRequest, SpendLedger, UpdateProgress};
 pub use self::meter::Meter;
 pub use self::reader::{MissingModel, Request};

@@ -143,6 +143,10 @@ impl RequestReader {
         self.context.tokens()
     }
 
+    pub(crate) fn cache_expiry(&self) -> Option<(Timestamp, bool)> {
+        self.context.cache_expiry()
+    }
+
     pub(crate) fn last_model(&self) -> Option<&str> {
         self.last_model.as_deref()
     }
@@ -164,8 +168,14 @@ impl RequestReader {
         let at = self.time_or_latest(at);
         let mut thread = Thread { at, run: self.current_run, subagent: None, visit };
         match kind {
-            ReadingKind::TypedPrompt => self.typed_prompts += 1,
-            ReadingKind::ScheduledPrompt => self.scheduled_prompts += 1,
+            ReadingKind::TypedPrompt => {
+                self.typed_prompts += 1;
+                self.context.note_prompt();
+            }
+            ReadingKind::ScheduledPrompt => {
+                self.scheduled_prompts += 1;
+                self.context.note_prompt();
+            }
             ReadingKind::ToolResult => self.context.note_tool_result(line),
             ReadingKind::ModelNotFound(id) => {
                 self.missing_models.push(MissingModel { id, reported_at: at });
@@ -200,6 +210,9 @@ impl RequestReader {
                     thread.subagent = Some((id, UNKNOWN_AGENT_TYPE));
                 } else {
                     carried = self.context.note_reply(&message, at);
+                    if message.commits {
+                        self.context.note_commit();
+                    }
                     self.last_model = Some(message.tariff.model.clone());
                     self.last_branch.clone_from(&message.branch);
                 }

@@ -2,6 +2,7 @@
 //!
 //! Settings are applied one at a time, so a bad or forbidden one costs only itself.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::path::Path;
 
@@ -338,6 +339,12 @@ fn with_line(problem: String, text: &str) -> String {
 fn has_domains(env: &Environment, project: &Project) -> bool {
     project.records().path(layout::DOMAINS).is_dir()
         || env.state.project_file(project, ProjectFile::DomainsOn).exists()
+}
+
+/// Returns the values that a settings file with this `text` gives, by their dotted names.
+pub(super) fn values_in(text: &str) -> Result<BTreeMap<String, Value>> {
+    let Sections(sections) = parse(text)?;
+    Ok(sections.into_iter().flat_map(leaves).map(|leaf| (leaf.name(), leaf.value)).collect())
 }
 
 fn parse(text: &str) -> Result<Sections> {

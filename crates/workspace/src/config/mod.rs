@@ -2,9 +2,11 @@
 
 mod check_settings;
 mod domain_settings;
+mod editing;
 mod guard_settings;
 mod last_good;
 mod layers;
+mod lean_settings;
 mod memory_settings;
 mod policy;
 mod sections;
@@ -14,8 +16,10 @@ mod unattended_settings;
 
 pub use check_settings::CheckSettings;
 pub use domain_settings::DomainSettings;
+pub use editing::SettingsEdit;
 pub use guard_settings::{CustomRule, GuardSettings, Verdict};
 pub use layers::{Config, SettingValue, Source};
+pub use lean_settings::{LeanSettings, Threshold};
 pub use memory_settings::{Backend, CompactionSettings, DecisionSettings, DocumentSettings};
 pub use settings::*;
 pub use spending_settings::{

@@ -28,6 +28,7 @@ pub(crate) fn permit(before: &Settings, after: &Settings) -> Permit {
         checkpoint: _,
         claims: _,
         compaction,
+        lean,
         decisions,
         document,
         audit_loop,
@@ -45,6 +46,10 @@ pub(crate) fn permit(before: &Settings, after: &Settings) -> Permit {
     }
     if domains.model_is_on_device && !before.domains.model_is_on_device {
         // Only the user knows where their model runs.
+        return Permit::UserOnly;
+    }
+    if *lean != before.lean {
+        // It is installed for all projects at once, and changes what the agent remembers.
         return Permit::UserOnly;
     }
     let was = &before.governor;

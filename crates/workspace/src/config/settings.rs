@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::{
     BudgetSettings, CheckSettings, ClassifierSettings, CompactionSettings, DecisionSettings,
-    DocumentSettings, DomainSettings, GuardSettings, LoopSettings, OrchestrateSettings,
-    RoutingSettings,
+    DocumentSettings, DomainSettings, GuardSettings, LeanSettings, LoopSettings,
+    OrchestrateSettings, RoutingSettings,
 };
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -31,6 +31,7 @@ pub struct Settings {
     /// Whether each stop is checked for drift and for names that do not exist.
     pub claims: Switch,
     pub compaction: CompactionSettings,
+    pub lean: LeanSettings,
     pub decisions: DecisionSettings,
     pub document: DocumentSettings,
     #[serde(rename = "loop")]

@@ -53,6 +53,10 @@ pub enum SessionFile {
     Routing,
     /// The session's routes so far, which are scored at its end.
     RoutingLog,
+    /// What lean mode remembers of its context.
+    LeanMode,
+    /// What RunEcho has done in it that costs or saves money, until the spend ledger has a copy.
+    Interventions,
     /// What the check of its last reply found, for its next prompt.
     ClaimFindings,
     /// The names that its replies only proposed or denied.
@@ -115,6 +119,14 @@ pub enum UserFile<'a> {
     MissingModels,
     /// Whether the host's steering module loaded in the last session.
     SteeringModuleWorks,
+    /// Whether the host's module for lean mode loaded in the last session.
+    LeanModuleWorks,
+    /// What lean mode would save this user, as the last replay of their history found.
+    LeanForecast,
+    /// The mark that the user has been told what lean mode would save.
+    LeanOffered,
+    /// The user's settings as they were before `ai-session savings --apply`.
+    SettingsBeforeLean,
     /// Results that are dear to work out again.
     ResultCache,
     /// The latest days on which a session ended.
@@ -208,6 +220,8 @@ impl SessionFile {
             Self::ScopeLock => (".scope-lock.json".into(), Record),
             Self::Routing => (".route.json".into(), Cache),
             Self::RoutingLog => (".routes.jsonl".into(), Cache),
+            Self::LeanMode => (".lean.json".into(), Cache),
+            Self::Interventions => (".interventions.jsonl".into(), Record),
             Self::ClaimFindings => (".findings".into(), Cache),
             Self::DisownedNames => (".disowned".into(), Cache),
             Self::ReportedDrift(work_tree) => (format!(".drift-{work_tree:x}").into(), Cache),
@@ -266,6 +280,10 @@ impl UserFile<'_> {
             Self::ClassifierCache => Folder::Top.file("classifier-cache.json", Cache),
             Self::MissingModels => Folder::Top.file("missing-models.json", Cache),
             Self::SteeringModuleWorks => Folder::Top.file("module-works.json", Cache),
+            Self::LeanModuleWorks => Folder::Top.file("lean-module-works.json", Cache),
+            Self::LeanForecast => Folder::Top.file("lean-forecast.json", Cache),
+            Self::LeanOffered => Folder::Top.file("lean-offered", Cache),
+            Self::SettingsBeforeLean => Folder::Top.file("settings-before-lean.json", Record),
             Self::ResultCache => Folder::Top.file("results.db", Cache),
             Self::DaysOfUse => Folder::Top.file("days-of-use.json", Cache),
             Self::SpendLedger => Folder::Top.file("spend.db", Record),

@@ -48,6 +48,8 @@ pub struct ApiMessage {
     pub advisor_calls: Vec<(Tariff, Usage)>,
     /// The size of the conversation after the reply.
     pub context_tokens: u64,
+    /// Whether the line asks for a command that makes a commit.
+    pub commits: bool,
     /// The agent's working directory.
     pub folder: Option<PathBuf>,
     pub branch: Option<String>,

@@ -7,7 +7,7 @@ use runecho_workspace::env::{OTEL_EXPORTER_OTLP_HEADERS, OTLP_HEADERS};
 use runecho_workspace::text::counted;
 use runecho_workspace::{Environment, Workspace};
 
-use super::{FoundSettings, HostConfig, has_data_guard, has_module, is_installed, trial};
+use super::{FoundSettings, HostConfig, has_data_guard, has_module, is_installed, lean, trial};
 use crate::claude::{ClaudeCode, settings};
 use crate::doctor::{Check, REINSTALL};
 use crate::install::{Extras, Plan};
@@ -25,6 +25,7 @@ pub(crate) fn examine(env: &Environment) -> Result<Vec<Check>> {
         }
     }
     checks.push(routing(host));
+    checks.extend(lean::check(host));
     checks.extend(collector_credentials(env));
     checks.extend(data_guard(env));
     Ok(checks)

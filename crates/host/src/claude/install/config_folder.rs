@@ -6,6 +6,8 @@ use anyhow::{Context, Result};
 use runecho_workspace::config::RoutingMode;
 use runecho_workspace::{Environment, Workspace};
 
+use crate::install::shipped::{self, Files};
+
 /// The host's configuration folder.
 pub(crate) struct HostConfig<'a> {
     pub(crate) dir: PathBuf,
@@ -20,6 +22,12 @@ impl<'a> HostConfig<'a> {
     /// Returns the routing mode as it is in the working directory.
     pub(crate) fn routing_mode(&self) -> RoutingMode {
         Workspace::around(self.env).settings().routing.mode
+    }
+
+    /// Returns `files` with the folder of the binaries filled in.
+    pub(crate) fn with_bin_dir(&self, files: Files) -> Vec<(&'static str, String)> {
+        let filled_in = |text| shipped::with_path(text, "@BIN_DIR@", &self.env.bin_dir);
+        files.iter().map(|(name, text)| (*name, filled_in(text))).collect()
     }
 
     pub(crate) fn settings_path(&self) -> PathBuf {

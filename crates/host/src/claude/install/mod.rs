@@ -3,6 +3,7 @@
 mod backup;
 mod checks;
 mod config_folder;
+mod lean;
 mod mcp_entry;
 mod project;
 mod settings_file;
@@ -28,6 +29,7 @@ use crate::install::shipped::{self, Files, embedded};
 use crate::install::{Action, Extras, Plan, plan};
 
 pub(super) use self::checks::examine;
+pub(crate) use self::lean::LEAN_MODULE;
 pub(super) use self::project::has_data_guard;
 pub use self::project::set_up_domains;
 pub(super) use self::switches::off_switches;
@@ -82,12 +84,15 @@ pub(super) fn plan_install(env: &Environment, extras: Extras, plan: &mut Plan) -
     if status_line.has_ours || extras.status_line && !status_line.is_called_by_user() {
         settings.set_status_line(Some(&status_line.command_with_ours(&env.bin_dir)?));
     }
+    let old_note = lean::set_window(&host, settings, lean::wanted_window(&host), plan);
     found.back_up_and_write(&host.dir, &before, plan);
+    plan.actions.extend(old_note);
 
     let current = Hook::ALL.map(|hook| wrappers::path(&host, hook));
     let leftovers = wrappers::installed(&host).into_iter().filter(|path| !current.contains(path));
     plan.actions.extend(leftovers.map(Action::Remove));
     plan_agents_and_module(&host, plan);
+    lean::plan_module(&host, plan);
     mcp_entry::plan(env, Some(env.bin_dir.join(mcp_entry::BINARY)), plan);
     Ok(())
 }
@@ -108,15 +113,19 @@ pub(super) fn plan_uninstall(env: &Environment, plan: &mut Plan) -> Result<()> {
     if status_line.has_ours {
         settings.set_status_line(status_line.users_command.as_deref());
     }
+    let installed_window = settings.compaction_window();
+    let old_note = lean::set_window(&host, settings, None, plan);
 
     // Adding an entry can reflow its neighbours. If installing into a backup gives today's
     // file, nothing else has changed since, and that backup is the exact way back.
     let is_way_back = |text: &str| {
         SettingsFile::parse(text).is_ok_and(|earlier| {
             let was_clean = !earlier.entries().iter().any(|entry| is_ours(&host, entry))
-                && earlier.status_line() == settings.status_line();
+                && earlier.status_line() == settings.status_line()
+                && earlier.compaction_window() == settings.compaction_window();
             earlier.replace(|_| false, &ours);
             earlier.set_status_line(installed_line.as_deref());
+            earlier.set_compaction_window(installed_window);
             !ours.is_empty() && was_clean && earlier.text() == installed_text
         })
     };
@@ -130,9 +139,10 @@ pub(super) fn plan_uninstall(env: &Environment, plan: &mut Plan) -> Result<()> {
     } else {
         found.back_up_and_write(&host.dir, &before, plan);
     }
+    plan.actions.extend(old_note);
     plan.actions
         .extend(wrappers::installed(&host).into_iter().filter(is_this_release).map(Action::Remove));
-    shipped::plan_removal(&host.dir, [shipped::AGENTS, MODULE].concat(), plan);
+    shipped::plan_removal(&host.dir, [shipped::AGENTS, MODULE, LEAN_MODULE].concat(), plan);
     mcp_entry::plan(env, None, plan);
     Ok(())
 }
@@ -176,12 +186,11 @@ impl FoundSettings {
 }
 
 fn plan_agents_and_module(host: &HostConfig<'_>, plan: &mut Plan) {
+    shipped::plan_files(&host.dir, host.with_bin_dir(shipped::AGENTS), plan);
     // The module sees every request, so only those who steer get it.
-    let wants_module = host.routing_mode() == RoutingMode::Steer || has_module(host);
-    let files = shipped::AGENTS.iter().chain(if wants_module { MODULE } else { &[] });
-    let files =
-        files.map(|(name, text)| (name, shipped::with_path(text, "@BIN_DIR@", &host.env.bin_dir)));
-    shipped::plan_files(&host.dir, files, plan);
+    if host.routing_mode() == RoutingMode::Steer || has_module(host) {
+        shipped::plan_files(&host.dir, host.with_bin_dir(MODULE), plan);
+    }
 }
 
 fn has_module(host: &HostConfig<'_>) -> bool {

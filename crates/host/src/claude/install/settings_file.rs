@@ -1,4 +1,4 @@
-//! Edits the hooks and the status line of `settings.json`, leaving every other byte as it is.
+//! Edits the hooks, the status line and the compaction window of `settings.json`, leaving every other byte as it is.
 
 use anyhow::{Context, Result, bail, ensure};
 use jsonc_parser::cst::{CstArray, CstInputValue, CstObject, CstRootNode};
@@ -6,9 +6,11 @@ use jsonc_parser::{ParseOptions, json};
 use runecho_workspace::text::UTF8_BOM;
 use serde_json::Value;
 
+use crate::claude::compaction::WINDOW_SETTING;
+
 const STATUS_LINE: &str = "statusLine";
 
-/// One command that the host runs on an event, or for its status line.
+/// One command that the host runs on an event. The status line and the compaction window are listed in this form too.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct HookEntry {
     pub(crate) event: String,
@@ -51,17 +53,16 @@ impl SettingsFile {
     }
 
     pub(crate) fn entries(&self) -> Vec<HookEntry> {
-        let status_line = |command| HookEntry {
-            event: STATUS_LINE.to_owned(),
+        let setting = |name: &str, value| HookEntry {
+            event: name.to_owned(),
             matcher: None,
-            command,
+            command: value,
             timeout: None,
         };
-        self.nodes()
-            .into_iter()
-            .map(|(entry, _)| entry)
-            .chain(self.status_line().map(status_line))
-            .collect()
+        let mut entries: Vec<_> = self.nodes().into_iter().map(|(entry, _)| entry).collect();
+        entries.extend(self.status_line().map(|command| setting(STATUS_LINE, command)));
+        entries.extend(self.compaction_window().map(|it| setting(WINDOW_SETTING, it.to_string())));
+        entries
     }
 
     /// Makes `wanted` the only hooks that `is_ours` accepts. Those already there stay in place.
@@ -104,6 +105,23 @@ impl SettingsFile {
         }
         if let Some(command) = command {
             settings.append(STATUS_LINE, json!({"type": "command", "command": command}));
+        }
+    }
+
+    pub(crate) fn compaction_window(&self) -> Option<u64> {
+        self.root.object_value()?.get(WINDOW_SETTING)?.to_serde_value()?.as_u64()
+    }
+
+    pub(crate) fn set_compaction_window(&self, window: Option<u64>) {
+        if self.compaction_window() == window {
+            return;
+        }
+        let settings = self.root.object_value_or_set();
+        match (settings.get(WINDOW_SETTING), window) {
+            (Some(present), Some(window)) => present.set_value(window.into()),
+            (Some(present), None) => present.remove(),
+            (None, Some(window)) => _ = settings.append(WINDOW_SETTING, window.into()),
+            (None, None) => {}
         }
     }
 

@@ -41,7 +41,7 @@ const CORRECTING: &str = "no, nope, wrong, thats wrong, thats not, that is not, 
 const HOLDING_BACK: &str = "yet, anything, for the moment, right now";
 
 /// Returns the user's rules and corrections in `history`, oldest first.
-pub(super) fn of(history: &[Turn]) -> Vec<String> {
+pub(crate) fn of(history: &[Turn]) -> Vec<String> {
     let mut found = Vec::new();
     for (position, turn) in history.iter().enumerate() {
         let mut stated = in_prompt(&turn.prompt, position > 0);
@@ -53,7 +53,7 @@ pub(super) fn of(history: &[Turn]) -> Vec<String> {
 }
 
 /// Returns `constraints` without repeats and, if there are too many, without those in the middle.
-pub(super) fn fewest(constraints: Vec<String>) -> Vec<String> {
+pub(crate) fn fewest(constraints: Vec<String>) -> Vec<String> {
     let mut kept: Vec<String> = Vec::new();
     for constraint in constraints {
         if !kept.contains(&constraint) {

@@ -1,6 +1,6 @@
 //! The prose of a handoff, and how it is told from the transcript when there is no model to ask.
 
-mod constraints;
+pub(crate) mod constraints;
 mod findings;
 mod job;
 mod left;

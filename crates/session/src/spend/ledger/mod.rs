@@ -25,6 +25,7 @@ use rusqlite::Connection;
 pub use self::prices::PricedRequest;
 use self::prices::ProjectTerms;
 pub use self::update::UpdateProgress;
+use super::Intervention;
 
 /// The ledger, as up to date as the transcripts were when it was opened.
 pub struct SpendLedger<'a> {
@@ -51,6 +52,8 @@ pub struct LedgerSession {
     bindings: Vec<Binding>,
     pub first_request_at: Timestamp,
     pub last_request_at: Timestamp,
+    /// What RunEcho has done in it, oldest first.
+    pub interventions: Vec<Intervention>,
 }
 
 impl<'a> SpendLedger<'a> {

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use runecho_model::{Tariff, Usage};
 use serde::{Deserialize, Serialize};
 
-use crate::spend::{CarriedContext, Charge, ChargeKind, Request};
+use crate::spend::{CarriedContext, Charge, ChargeKind, Moment, Request};
 
 /// A request with what the ledger knows it by.
 #[derive(Debug)]
@@ -47,6 +47,7 @@ struct PackedRequest {
     usage: [u64; 6],
     stated_usd: Option<f64>,
     carried: [u64; 5],
+    moment: Moment,
 }
 
 pub(super) fn pack(requests: &[KeptRequest]) -> Result<Vec<u8>> {
@@ -61,7 +62,7 @@ pub(super) fn unpack<T>(bytes: &[u8], mut convert: impl FnMut(KeptRequest) -> T)
     for Stretch { shared, requests } in stretches {
         let Shared { run, kind, model, is_fast, is_us_only, is_long_prompt, agent_type, branch } =
             shared;
-        for PackedRequest { id, at, usage, stated_usd, carried } in requests {
+        for PackedRequest { id, at, usage, stated_usd, carried, moment } in requests {
             let tariff = Tariff { model: model.to_owned(), is_fast, is_us_only, is_long_prompt };
             let [total, starting, earlier_reads, new_read, rewritten] = carried;
             let request = Request {
@@ -69,7 +70,14 @@ pub(super) fn unpack<T>(bytes: &[u8], mut convert: impl FnMut(KeptRequest) -> T)
                 charge: Charge { kind, tariff, usage: Usage::from_counts(usage), stated_usd },
                 agent_type: agent_type.map(str::to_owned),
                 branch: branch.map(str::to_owned),
-                carried: CarriedContext { total, starting, earlier_reads, new_read, rewritten },
+                carried: CarriedContext {
+                    total,
+                    starting,
+                    earlier_reads,
+                    new_read,
+                    rewritten,
+                    moment,
+                },
             };
             converted.push(convert(KeptRequest { id, run, request }));
         }
@@ -80,7 +88,7 @@ pub(super) fn unpack<T>(bytes: &[u8], mut convert: impl FnMut(KeptRequest) -> T)
 impl<'a> Stretch<'a> {
     fn of(alike: &'a [KeptRequest]) -> Self {
         let packed = |KeptRequest { id, request, .. }: &KeptRequest| {
-            let CarriedContext { total, starting, earlier_reads, new_read, rewritten } =
+            let CarriedContext { total, starting, earlier_reads, new_read, rewritten, moment } =
                 request.carried;
             PackedRequest {
                 id: *id,
@@ -88,6 +96,7 @@ impl<'a> Stretch<'a> {
                 usage: request.charge.usage.counts(),
                 stated_usd: request.charge.stated_usd,
                 carried: [total, starting, earlier_reads, new_read, rewritten],
+                moment,
             }
         };
         Self { shared: Shared::of(&alike[0]), requests: alike.iter().map(packed).collect() }

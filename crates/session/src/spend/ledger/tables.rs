@@ -26,7 +26,7 @@ const SCHEMA: &str = "
         fingerprint INTEGER NOT NULL UNIQUE,
         id TEXT, project BLOB, project_id TEXT, transcript BLOB,
         turns INTEGER NOT NULL DEFAULT 0, bindings TEXT NOT NULL DEFAULT '[]',
-        first_request_at INTEGER, last_request_at INTEGER);
+        first_request_at INTEGER, last_request_at INTEGER, interventions TEXT NOT NULL DEFAULT '[]');
     -- Each session's requests, oldest first.
     CREATE TABLE requests (session INTEGER PRIMARY KEY, packed BLOB NOT NULL);
     -- The ids of all of them.
@@ -127,6 +127,7 @@ fn session_of(row: &Row<'_>) -> Result<LedgerSession> {
         bindings: serde_json::from_str(row.get_ref(7)?.as_str()?)?,
         first_request_at: Timestamp::from_microsecond(row.get(8)?)?,
         last_request_at: Timestamp::from_microsecond(row.get(9)?)?,
+        interventions: serde_json::from_str(row.get_ref(10)?.as_str()?)?,
     })
 }
 

@@ -8,12 +8,14 @@ use jiff::Timestamp;
 use runecho_exec::platform::MetadataExt;
 use runecho_task::Binding;
 use runecho_workspace::state::SessionFile;
-use runecho_workspace::{Environment, SessionId};
+use runecho_workspace::{Environment, SessionId, State};
 use rusqlite::Connection;
+use serde::Serialize;
 
 use super::intake::Intake;
-use super::{forgotten_sessions, tables};
+use super::{LedgerSession, forgotten_sessions, tables};
 use crate::OpenSession;
+use crate::spend::Intervention;
 
 /// How much is read between two commits. A first reading that is cut off loses no more than this.
 const BYTES_PER_COMMIT: u64 = 256 << 20;
@@ -64,7 +66,8 @@ pub(super) fn update(
         }
         transaction.commit()?;
     }
-    keep_bindings(db, env, &mut problems)?;
+    BINDINGS.copy(db, &env.state, &mut problems)?;
+    INTERVENTIONS.copy(db, &env.state, &mut problems)?;
     Ok(problems)
 }
 
@@ -98,23 +101,48 @@ fn changed_sources(
         .collect())
 }
 
-/// Copies the sessions' tasks into the ledger, since the files that hold them expire.
-fn keep_bindings(db: &mut Connection, env: &Environment, problems: &mut Vec<Error>) -> Result<()> {
-    let transaction = db.transaction()?;
-    for id in env.state.sessions_with(SessionFile::TaskBindings).unwrap_or_default() {
-        let Some(session) = tables::session(&transaction, &id)? else { continue };
-        let Ok(stored) = Binding::stored(&env.state, &id).map_err(|error| problems.push(error))
-        else {
-            continue;
-        };
-        let new: Vec<_> = stored.iter().filter(|it| !session.bindings.contains(it)).collect();
-        if !new.is_empty() {
-            let all: Vec<_> = session.bindings.iter().chain(new).collect();
-            let sql = "UPDATE sessions SET bindings = ?2 WHERE number = ?1";
-            transaction.execute(sql, (session.number, serde_json::to_string(&all)?))?;
+/// A log of each session that has a column in the ledger, since the file that holds it expires.
+struct KeptLog<T> {
+    file: SessionFile,
+    column: &'static str,
+    stored: fn(&State, &SessionId) -> Result<Vec<T>>,
+    kept: fn(LedgerSession) -> Vec<T>,
+}
+
+const BINDINGS: KeptLog<Binding> = KeptLog {
+    file: SessionFile::TaskBindings,
+    column: "bindings",
+    stored: Binding::stored,
+    kept: |session| session.bindings,
+};
+
+const INTERVENTIONS: KeptLog<Intervention> = KeptLog {
+    file: SessionFile::Interventions,
+    column: "interventions",
+    stored: Intervention::stored,
+    kept: |session| session.interventions,
+};
+
+impl<T: PartialEq + Serialize> KeptLog<T> {
+    /// Copies the lines that the ledger lacks into it.
+    fn copy(&self, db: &mut Connection, state: &State, problems: &mut Vec<Error>) -> Result<()> {
+        let transaction = db.transaction()?;
+        for id in state.sessions_with(self.file).unwrap_or_default() {
+            let Some(session) = tables::session(&transaction, &id)? else { continue };
+            let Ok(mut new) = (self.stored)(state, &id).map_err(|error| problems.push(error))
+            else {
+                continue;
+            };
+            let (number, mut all) = (session.number, (self.kept)(session));
+            new.retain(|line| !all.contains(line));
+            if !new.is_empty() {
+                all.extend(new);
+                let sql = format!("UPDATE sessions SET {} = ?2 WHERE number = ?1", self.column);
+                transaction.execute(&sql, (number, serde_json::to_string(&all)?))?;
+            }
         }
+        Ok(transaction.commit()?)
     }
-    Ok(transaction.commit()?)
 }
 
 impl Source {

@@ -1,0 +1,261 @@
+//! What lean mode would have saved on the user's own history.
+
+use std::ops::Range;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use jiff::civil::Date;
+use runecho_session::spend::{LedgerSession, PricedRequest, SpendLedger};
+use runecho_workspace::config::LeanSettings;
+use runecho_workspace::{Environment, local_date};
+use serde::Serialize;
+
+use super::replay::{CacheChoice, Compaction, Replayed, Rules};
+use super::thread::{self, Step};
+use crate::subscription::{self, Payer};
+
+/// The share of the cost that the long cache must save, so that a few pauses do not decide.
+const LEAST_CACHE_SAVING: f64 = 0.01;
+/// A smaller saving is none.
+const CENT: f64 = 0.01;
+
+/// The result of replaying the user's sessions with and without lean mode.
+#[derive(Debug, Serialize)]
+pub struct Savings {
+    /// The day of the first request that was replayed.
+    pub since: Option<Date>,
+    pub sessions: usize,
+    /// What the requests have really cost.
+    pub total_cost_usd: f64,
+    /// What they cost in the replay with no lever on.
+    pub baseline_usd: f64,
+    /// What the levers that lean mode would use save together. A loss is negative.
+    pub saved_usd: f64,
+    pub added_compactions: usize,
+    pub levers: Vec<LeverSaving>,
+    /// What the reader must know of these figures.
+    pub assumption: &'static str,
+    /// Whether the user has a subscription, so that the dollars only say what the API would have charged.
+    pub api_equivalent: bool,
+    /// Why the figures may not be whole.
+    pub caveats: Vec<String>,
+}
+
+/// One of the things that lean mode can do.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Lever {
+    EarlyCompaction,
+    IdleCompaction,
+    LongCache,
+}
+
+/// What one lever would have saved.
+#[derive(Debug, Serialize)]
+pub struct LeverSaving {
+    pub lever: Lever,
+    /// What it saves on top of the levers before it that are on.
+    pub saved_usd: f64,
+    /// What it saves with no other lever on.
+    pub saved_alone_usd: f64,
+    /// Whether lean mode would use it, with the user's present settings.
+    pub on: bool,
+    /// Whether it is among the levers that save most for this user.
+    pub pays: bool,
+}
+
+/// A choice of levers.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+struct Levers {
+    early_compaction: bool,
+    idle_compaction: bool,
+    long_cache: bool,
+}
+
+/// The main threads of some sessions, and what their other requests have cost.
+struct History {
+    times: Range<Timestamp>,
+    settings: LeanSettings,
+    threads: Vec<Vec<Step>>,
+    /// The cost of the requests that no lever changes, such as subagents'.
+    fixed_usd: f64,
+}
+
+impl Savings {
+    /// Replays every session, and adds up the requests from `start` on.
+    pub fn since(ledger: &SpendLedger<'_>, start: Timestamp) -> Result<Self> {
+        Self::of_sessions(ledger, &ledger.sessions_since(start)?, start)
+    }
+
+    pub(super) fn of_sessions(
+        ledger: &SpendLedger<'_>,
+        sessions: &[LedgerSession],
+        start: Timestamp,
+    ) -> Result<Self> {
+        let workspace = ledger.workspace();
+        let mut savings = Self {
+            since: sessions.iter().map(|it| local_date(it.first_request_at.max(start))).min(),
+            sessions: sessions.len(),
+            total_cost_usd: 0.0,
+            baseline_usd: 0.0,
+            saved_usd: 0.0,
+            added_compactions: 0,
+            levers: Vec::new(),
+            assumption: "This is an estimate. It assumes that the agent would have done the same \
+                         work after each compaction, which nobody has measured.",
+            api_equivalent: subscription::payer(workspace) == Payer::Subscription,
+            caveats: ledger.caveats(),
+        };
+        let mut history = History {
+            times: start..Timestamp::MAX,
+            settings: workspace.settings().lean,
+            threads: Vec::new(),
+            fixed_usd: 0.0,
+        };
+        let mut has_unpriced = false;
+        ledger.at_once(|| {
+            for session in sessions {
+                let requests = ledger.requests(session)?;
+                let counted = requests.iter().filter(|it| it.request.at >= start);
+                has_unpriced |= counted.clone().any(|it| it.cost_usd().is_none());
+                savings.total_cost_usd += counted.filter_map(PricedRequest::cost_usd).sum::<f64>();
+                history.add(&requests, could_be_lean(workspace.env(), session));
+            }
+            Ok(())
+        })?;
+        if has_unpriced {
+            let caveat = "requests to models with no known price are left out; `ai-session spend` names them";
+            savings.caveats.push(caveat.to_owned());
+        }
+        savings.weigh_levers(&history);
+        Ok(savings)
+    }
+
+    /// Returns `usd` as a share of the baseline, in per cent.
+    pub fn percent(&self, usd: f64) -> f64 {
+        100.0 * usd / self.baseline_usd.max(f64::MIN_POSITIVE)
+    }
+
+    pub fn does_any_lever_pay(&self) -> bool {
+        self.levers.iter().any(|it| it.pays)
+    }
+
+    pub(super) fn pays(&self, lever: Lever) -> bool {
+        self.levers.iter().any(|it| it.lever == lever && it.pays)
+    }
+
+    fn weigh_levers(&mut self, history: &History) {
+        let cost_usd = |levers| history.replay(levers).cost_usd;
+        self.baseline_usd = cost_usd(Levers::default());
+
+        let mut best = Levers::default();
+        for (early_compaction, idle_compaction) in [(true, false), (false, true), (true, true)] {
+            let levers = Levers { early_compaction, idle_compaction, long_cache: false };
+            if cost_usd(levers) < cost_usd(best) - CENT {
+                best = levers;
+            }
+        }
+        let LeanSettings { early_compaction, idle_compaction, long_cache, .. } = history.settings;
+        let mut chosen = Levers { early_compaction, idle_compaction, long_cache: false };
+        // A subscription has the long cache already, and its allowance is not spent on keeping one.
+        if !self.api_equivalent {
+            best.long_cache = history.does_long_cache_pay(best);
+            chosen.long_cache = long_cache && history.does_long_cache_pay(chosen);
+        }
+
+        let mut before = Levers::default();
+        for lever in Lever::ALL {
+            self.levers.push(LeverSaving {
+                lever,
+                saved_usd: cost_usd(before) - cost_usd(before.with(lever)),
+                saved_alone_usd: self.baseline_usd - cost_usd(Levers::default().with(lever)),
+                on: chosen.has(lever),
+                pays: best.has(lever),
+            });
+            if chosen.has(lever) {
+                before = before.with(lever);
+            }
+        }
+        let lean = history.replay(chosen);
+        (self.saved_usd, self.added_compactions) =
+            (self.baseline_usd - lean.cost_usd, lean.added_compactions);
+    }
+}
+
+impl Lever {
+    pub const ALL: [Self; 3] = [Self::EarlyCompaction, Self::IdleCompaction, Self::LongCache];
+
+    /// Returns the name of the setting that turns it on.
+    pub fn setting(self) -> &'static str {
+        match self {
+            Self::EarlyCompaction => "lean.early_compaction",
+            Self::IdleCompaction => "lean.idle_compaction",
+            Self::LongCache => "lean.long_cache",
+        }
+    }
+
+    pub fn description(self) -> &'static str {
+        match self {
+            Self::EarlyCompaction => "Compact early, at a natural break",
+            Self::IdleCompaction => "Compact while you are away",
+            Self::LongCache => "Keep the cache for an hour",
+        }
+    }
+}
+
+impl Levers {
+    fn has(self, lever: Lever) -> bool {
+        self.with(lever) == self
+    }
+
+    fn with(self, lever: Lever) -> Self {
+        match lever {
+            Lever::EarlyCompaction => Self { early_compaction: true, ..self },
+            Lever::IdleCompaction => Self { idle_compaction: true, ..self },
+            Lever::LongCache => Self { long_cache: true, ..self },
+        }
+    }
+}
+
+impl History {
+    /// Adds a session's `requests`. Unless it `could_be_lean`, no lever changes them.
+    fn add(&mut self, requests: &[PricedRequest], could_be_lean: bool) {
+        let is_fixed = |priced: &&PricedRequest| {
+            self.times.contains(&priced.request.at) && !(could_be_lean && thread::is_step(priced))
+        };
+        let fixed = requests.iter().filter(is_fixed);
+        self.fixed_usd += fixed.filter_map(PricedRequest::cost_usd).sum::<f64>();
+        if could_be_lean {
+            self.threads.push(thread::steps(requests));
+        }
+    }
+
+    fn replay(&self, levers: Levers) -> Replayed {
+        let cache = if levers.long_cache { CacheChoice::Long } else { CacheChoice::AsRecorded };
+        self.replay_with_cache(levers, cache)
+    }
+
+    /// Compares the two lifetimes, so that the answer stays the same once the history has the long one.
+    fn does_long_cache_pay(&self, levers: Levers) -> bool {
+        let [short, long] = [CacheChoice::Short, CacheChoice::Long]
+            .map(|cache| self.replay_with_cache(levers, cache).cost_usd);
+        long < short * (1.0 - LEAST_CACHE_SAVING)
+    }
+
+    fn replay_with_cache(&self, levers: Levers, cache: CacheChoice) -> Replayed {
+        let Levers { early_compaction, idle_compaction, .. } = levers;
+        let settings = LeanSettings { early_compaction, idle_compaction, ..self.settings };
+        let rules = Rules { compaction: Compaction::Lean(settings), cache };
+        let mut total = Replayed { cost_usd: self.fixed_usd, added_compactions: 0 };
+        for steps in &self.threads {
+            total += rules.replay(steps, &self.times);
+        }
+        total
+    }
+}
+
+/// Returns false if `session` ran in a host that has no lean mode.
+fn could_be_lean(env: &Environment, session: &LedgerSession) -> bool {
+    let Some(path) = &session.transcript else { return true };
+    env.hosts.iter().all(|host| host.profile().has_lean_mode || !host.writes_transcript_at(path))
+}

@@ -1,0 +1,120 @@
+//! A session's main thread, in the form in which it can be replayed.
+
+use jiff::{SignedDuration, Timestamp};
+use runecho_model::{Usage, usable_context};
+use runecho_session::spend::{
+    ChargeKind, LONG_CACHE_LIFETIME, Moment, PricedRequest, SHORT_CACHE_LIFETIME,
+};
+
+/// A context that has shrunk below this share of the last one has been cleared or rewound.
+const FRESH_START_SHARE: f64 = 0.7;
+
+/// One request of the main thread.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Step {
+    pub(super) at: Timestamp,
+    pub(super) moment: Moment,
+    /// Whether the context does not continue that of the step before, as after a compaction.
+    pub(super) is_fresh_start: bool,
+    /// Whether the step before had the same model, and so the same cache.
+    pub(super) has_same_model: bool,
+    pub(super) has_long_cache: bool,
+    pub(super) context_tokens: u64,
+    /// The part of the context that was read from the cache.
+    pub(super) cached_tokens: u64,
+    /// The part that was neither read from the cache nor written to it.
+    pub(super) uncached_tokens: u64,
+    /// The part that the session's first request had already, and that no compaction removes.
+    pub(super) starting_tokens: u64,
+    /// The size at which the host compacts this model by default.
+    pub(super) hosts_limit: u64,
+    /// The cost of the reply, which does not depend on the context.
+    pub(super) reply_usd: f64,
+    pub(super) prices: TokenPrices,
+}
+
+/// The prices of one token, in USD.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct TokenPrices {
+    pub(super) input: f64,
+    pub(super) output: f64,
+    pub(super) read: f64,
+    short_write: f64,
+    long_write: f64,
+}
+
+/// Returns whether `priced` is a step of its session's main thread.
+pub(super) fn is_step(priced: &PricedRequest) -> bool {
+    priced.request.carried.total > 0 && priced.cost_usd().is_some()
+}
+
+/// Returns whether `priced` is the summary request of a compaction of the main thread.
+pub(super) fn is_compaction(priced: &PricedRequest) -> bool {
+    priced.request.charge.kind == ChargeKind::Compaction && priced.request.agent_type.is_none()
+}
+
+/// Returns the steps among a session's `requests`, oldest first.
+pub(super) fn steps(requests: &[PricedRequest]) -> Vec<Step> {
+    let mut steps: Vec<Step> = Vec::new();
+    let (mut was_compacted, mut last_model) = (false, "");
+    for priced in requests {
+        was_compacted |= is_compaction(priced);
+        if !is_step(priced) {
+            continue;
+        }
+        let (carried, usage) = (priced.request.carried, priced.request.charge.usage);
+        let model = priced.request.charge.tariff.model.as_str();
+        let has_same_model = std::mem::replace(&mut last_model, model) == model;
+        let last = steps.last();
+        let has_shrunk =
+            |last: &Step| (carried.total as f64) < FRESH_START_SHARE * last.context_tokens as f64;
+        let has_long_cache = if usage.cache_write_tokens() > 0 {
+            usage.cache_write_1h_tokens > usage.cache_write_5m_tokens
+        } else {
+            last.is_some_and(|last| last.has_long_cache)
+        };
+        let reply = Usage {
+            output_tokens: usage.output_tokens,
+            web_searches: usage.web_searches,
+            ..Usage::default()
+        };
+        // The host may have stated another price than the list's.
+        let scale = priced.capped_usd() / priced.rates.cost_usd(usage).max(f64::MIN_POSITIVE);
+        steps.push(Step {
+            at: priced.request.at,
+            moment: carried.moment,
+            is_fresh_start: std::mem::take(&mut was_compacted) || last.is_none_or(has_shrunk),
+            has_same_model,
+            has_long_cache,
+            context_tokens: carried.total,
+            cached_tokens: usage.cache_read_tokens.min(carried.total),
+            uncached_tokens: usage.input_tokens,
+            starting_tokens: carried.starting,
+            hosts_limit: match last {
+                Some(last) if has_same_model => last.hosts_limit,
+                _ => usable_context(model),
+            },
+            reply_usd: priced.rates.cost_usd(reply) * scale,
+            prices: TokenPrices::of(priced, scale),
+        });
+    }
+    steps
+}
+
+/// Returns how long a cache lasts.
+pub(super) fn cache_lifetime(is_long: bool) -> SignedDuration {
+    if is_long { LONG_CACHE_LIFETIME } else { SHORT_CACHE_LIFETIME }
+}
+
+impl TokenPrices {
+    fn of(priced: &PricedRequest, scale: f64) -> Self {
+        let [input, output, read, short_write, long_write] =
+            priced.rates.per_token().map(|usd| usd * scale);
+        Self { input, output, read, short_write, long_write }
+    }
+
+    /// Returns the price of writing a token to the cache.
+    pub(super) fn write(self, is_long_cache: bool) -> f64 {
+        if is_long_cache { self.long_write } else { self.short_write }
+    }
+}
