@@ -8,6 +8,8 @@ mod decisions;
 mod domains;
 mod goals;
 mod guards;
+mod lean;
+mod lean_on_the_wire;
 mod main_job;
 mod mcp;
 mod opencode;

@@ -20,17 +20,24 @@ pub(super) struct Terminal {
 
 impl Host {
     pub(super) fn start_on_terminal(&self) -> Terminal {
+        self.start_on_terminal_with("")
+    }
+
+    /// The same, with `flags` as a shell reads them.
+    pub(super) fn start_on_terminal_with(&self, flags: &str) -> Terminal {
         let path = self.sandbox.config.join(".claude.json");
         let mut state =
             if self.sandbox.exists(&path) { self.sandbox.read_json(&path) } else { json!({}) };
         state["hasCompletedOnboarding"] = true.into();
+        state["customApiKeyResponses"] = json!({"approved": ["dummy"]});
         state["projects"] =
             json!({self.sandbox.project.to_str().unwrap(): {"hasTrustDialogAccepted": true}});
         self.sandbox.write(path, state.to_string());
 
         let mut script = self.sandbox.command("script");
         script.env("HOST", provided("RUNECHO_TEST_CLAUDE")).env("TERM", "xterm");
-        script.args(["-qefc", "stty cols 200 rows 50; exec \"$HOST\" --model sonnet", "/dev/null"]);
+        let line = format!("stty cols 200 rows 50; exec \"$HOST\" --model sonnet {flags}");
+        script.args(["-qefc", &line, "/dev/null"]);
         let mut process = script.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let (mut screen, output) =
             (process.stdout.take().unwrap(), Arc::<Mutex<Vec<u8>>>::default());
@@ -67,7 +74,7 @@ impl Terminal {
         Regex::new(r"\x1b\[[0-9;?<>]*[a-zA-Z]| ").unwrap().replace_all(&output, "").into_owned()
     }
 
-    fn press(&mut self, keys: &str) {
+    pub(super) fn press(&mut self, keys: &str) {
         self.process.stdin.as_mut().unwrap().write_all(keys.as_bytes()).unwrap();
     }
 }

@@ -248,6 +248,8 @@ fn session() {
          ai-session spend --json
          ai-session spend --by task --json
          ai-session spend --by model --json
+         ai-session spend --by session --json
+         ai-session savings --json
          ai-session search cents --json
          ai-session search table --json
          ai-session show first --json"#,

@@ -5,6 +5,8 @@ mod command;
 mod ledger;
 mod pages;
 mod past_sessions;
+mod receipt;
+mod savings;
 
 use jiff::{Timestamp, ToSpan};
 use serde_json::{Value, json};
@@ -58,6 +60,25 @@ impl Transcript {
         let mut line = json!({"message": message, "type": "assistant", "timestamp": time});
         line.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
         self.line(line)
+    }
+
+    /// A Sonnet reply at `time` to a context of which these thousands of tokens were `read` and `written`.
+    fn step(&self, time: &str, read: u64, written: u64) -> &Self {
+        let usage = json!({"cache_read_input_tokens": read * 1000, "cache_creation_input_tokens": written * 1000});
+        self.request(time, &usage, &json!({}))
+    }
+
+    fn prompt_at(&self, time: &str) -> &Self {
+        self.line(json!({"type": "user", "timestamp": time, "message": {"role": "user", "content": "Go on"}}))
+    }
+
+    /// Ten turns on a context of 60k tokens, whose five-minute cache is lost in each pause that is longer.
+    pub(crate) fn turns_with_pauses(&self, minutes: i64) {
+        for turn in 0..10 {
+            let time = minutes_ago((10 - turn) * minutes);
+            let read = if turn == 0 || minutes > 5 { 0 } else { 60 };
+            self.prompt_at(&time).step(&time, read, 60 - read);
+        }
     }
 
     /// The total that the host states at its exit, if all of it went on Sonnet's output.

@@ -9,6 +9,8 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 use tiny_http::{Header, Response, Server};
 
+use super::prompt_cache::PromptCache;
+
 pub(crate) struct ScriptedApi {
     pub(crate) url: String,
     server: Arc<Server>,
@@ -19,6 +21,12 @@ pub(crate) struct ScriptedApi {
 struct State {
     queues: HashMap<&'static str, VecDeque<Reply>>,
     requests: Vec<Request>,
+    /// The answer to each request for a compaction's summary, if that is not to come from the queue.
+    summary: Option<Reply>,
+    /// What the agent does after each summary, before it goes on with its script.
+    after_summary: Vec<Reply>,
+    /// The simulated prompt cache, if the usage is to be counted from what is sent.
+    cache: Option<PromptCache>,
 }
 
 #[derive(Debug, Clone)]
@@ -28,6 +36,8 @@ pub(crate) struct Request {
     pub(crate) headers: HashMap<String, String>,
     pub(crate) body: Value,
     pub(crate) arrived: Instant,
+    /// What the reply has said that it used.
+    pub(crate) usage: Value,
 }
 
 #[derive(Debug, Clone)]
@@ -97,6 +107,10 @@ impl Request {
     pub(crate) fn text(&self) -> String {
         self.body["messages"].to_string()
     }
+
+    pub(crate) fn asks_for_summary(&self) -> bool {
+        asks_for_summary(&self.body)
+    }
 }
 
 impl ScriptedApi {
@@ -115,6 +129,22 @@ impl ScriptedApi {
     /// stands for the main threads on that model, which tells parallel sessions apart.
     pub(crate) fn script(&self, thread: &'static str, replies: impl IntoIterator<Item = Reply>) {
         self.state.lock().unwrap().queues.entry(thread).or_default().extend(replies);
+    }
+
+    /// Answers every compaction with `text`, and leaves the queues for the other requests.
+    pub(crate) fn summarise_as(&self, text: &str) {
+        self.state.lock().unwrap().summary =
+            Some(Reply::say(&format!("<summary>{text}</summary>")));
+    }
+
+    /// Has the agent give `replies` after each compaction.
+    pub(crate) fn after_each_summary(&self, replies: Vec<Reply>) {
+        self.state.lock().unwrap().after_summary = replies;
+    }
+
+    /// Has each reply on the main thread report the tokens that were really sent, as a prompt cache would bill them.
+    pub(crate) fn count_tokens(&self) {
+        self.state.lock().unwrap().cache = Some(PromptCache::default());
     }
 
     pub(crate) fn requests(&self, thread: &str) -> Vec<Request> {
@@ -152,8 +182,20 @@ fn answer(state: &Mutex<State>, mut http: tiny_http::Request) {
     let mut state = state.lock().unwrap();
     let model = body["model"].as_str().unwrap_or_default();
     let own = state.queues.keys().copied().find(|name| thread == "main" && model.contains(name));
-    let queue = state.queues.entry(own.unwrap_or(thread)).or_default();
-    let reply = queue.pop_front().unwrap_or_else(|| Reply::say("ok"));
+    let State { queues, summary, after_summary, .. } = &mut *state;
+    let queue = queues.entry(own.unwrap_or(thread)).or_default();
+    if let Some(summary) = summary
+        && asks_for_summary(&body)
+    {
+        let first = [summary.clone()].into_iter().chain(after_summary.clone());
+        *queue = first.chain(queue.drain(..)).collect();
+    }
+    let mut reply = queue.pop_front().unwrap_or_else(|| Reply::say("ok"));
+    if let Some(cache) = &mut state.cache
+        && thread == "main"
+    {
+        reply.usage = cache.bill(&body, &reply.block);
+    }
     let message = reply.message(state.requests.len(), &body["model"]);
     let (kind, text) = match reply.status {
         200 if body["stream"] == true => ("text/event-stream", stream(&message)),
@@ -163,7 +205,8 @@ fn answer(state: &Mutex<State>, mut http: tiny_http::Request) {
             json!({"type": "error", "error": {"message": "scripted"}}).to_string(),
         ),
     };
-    state.requests.push(Request { thread, headers, body, arrived: Instant::now() });
+    let usage = reply.usage.clone();
+    state.requests.push(Request { thread, headers, body, arrived: Instant::now(), usage });
     let response = Response::from_string(text).with_status_code(reply.status);
     let mut response = response.with_header(Header::from_bytes("content-type", kind).unwrap());
     for (name, value) in &reply.headers {
@@ -173,6 +216,11 @@ fn answer(state: &Mutex<State>, mut http: tiny_http::Request) {
         thread::sleep(reply.delay);
         drop(http.respond(response.with_header(Header::from_bytes("retry-after", "0").unwrap())));
     });
+}
+
+fn asks_for_summary(body: &Value) -> bool {
+    let last = body["messages"].as_array().and_then(|messages| messages.last());
+    last.is_some_and(|message| message.to_string().contains("a <summary> block"))
 }
 
 /// The message as server-sent events. As on the real API, the output count is final only at the end.

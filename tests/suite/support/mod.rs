@@ -2,6 +2,7 @@
 
 mod api;
 mod archive;
+mod prompt_cache;
 mod sandbox;
 mod transcript;
 

@@ -80,7 +80,7 @@ fn with_switch(text: &str, name: &str, value: Option<bool>) -> Result<String> {
         Some(value) => mapping.set(key, value),
         None => _ = mapping.remove(key),
     };
-    let edited = if let Some(top) = &top
+    let mut edited = if let Some(top) = &top
         && top.contains_key(name)
     {
         change(top, name);
@@ -100,6 +100,10 @@ fn with_switch(text: &str, name: &str, value: Option<bool>) -> Result<String> {
     } else {
         text.to_owned()
     };
+    // The editor marks a mapping that has lost its last key.
+    if wanted.is_empty() {
+        edited = edited.split_inclusive('\n').filter(|line| line.trim() != "{}").collect();
+    }
     ensure!(
         values_in(&edited).is_ok_and(|values| values == wanted),
         "`{name}` cannot be changed in a file of this form; change it by hand"
