@@ -37,8 +37,8 @@ const QUESTIONS: [&str; 27] = [
     "ai-task show 12",
 ];
 
-/// The fields that go by the clock.
-const TIMED: [&str; 3] = ["elapsed_seconds", "seconds", "requested_at"];
+/// The fields that go by the clock, or are worked out anew by each release.
+const UNSTORED: [&str; 4] = ["elapsed_seconds", "seconds", "requested_at", "receipt"];
 
 pub(crate) fn record(sandbox: &Sandbox) {
     let answers = QUESTIONS.map(|it| format!("{}: {}", Value::from(it), ask(sandbox, it)));
@@ -61,7 +61,7 @@ fn losses(at: &str, old: &Value, new: &Value) -> Vec<String> {
     match (old, new) {
         (Value::Object(old), Value::Object(new)) => old
             .iter()
-            .filter(|(key, _)| !TIMED.contains(&key.as_str()))
+            .filter(|(key, _)| !UNSTORED.contains(&key.as_str()))
             .flat_map(|(key, old)| match new.get(key) {
                 Some(new) => losses(&format!("{at}.{key}"), old, new),
                 None => vec![format!("{at}.{key} is gone")],

@@ -239,6 +239,8 @@ fn each_stored_name_is_in_a_release() {
         // A cache that cannot be read is made again.
         let caches = [
             "classifier-cache.json",
+            "lean-module-works.json",
+            "lean-offered",
             "missing-models.json",
             "module-works.json",
             "results.db",
@@ -272,5 +274,19 @@ fn a_releases_ledger_has_its_spend_without_the_transcripts() {
         sandbox.script("rm -r ~/.claude/projects");
         let spend = sandbox.line("ai-session spend --since 2026-01-01 --by session").ok();
         assert_has!(spend, "Total: $3.00", "first", "second", CUT_OFF);
+    }
+}
+
+#[test]
+fn what_a_release_changed_for_lean_mode_can_be_undone() {
+    let has_note = |release: &Frozen| release.names().any(|it| it.ends_with("before-lean.json"));
+    let releases: Vec<_> = Frozen::releases().into_iter().filter(has_note).collect();
+    assert!(!releases.is_empty());
+    for release in releases {
+        let sandbox = stage();
+        release.thaw(&sandbox);
+        assert_has!(sandbox.line("ai-session show first").ok(), "Routing chose another model");
+        assert_has!(sandbox.line("ai-session savings --undo").ok(), "- lean.enabled");
+        assert_lacks!(sandbox.line("cat ~/.config/runecho/config.yaml").ok(), "lean");
     }
 }

@@ -48,6 +48,7 @@ pub(crate) fn equip(sandbox: &Sandbox) {
 pub(crate) fn play(sandbox: &Sandbox, share: impl FnOnce()) {
     configure(sandbox);
     forget_a_session(sandbox);
+    turn_lean_mode_on(sandbox);
     work_under_a_contract(sandbox);
     decide(sandbox);
     break_a_goal_down(sandbox);
@@ -118,6 +119,20 @@ fn forget_a_session(sandbox: &Sandbox) {
         .transcript("mistake")
         .line(json!({"type": "assistant", "message": message, "cwd": sandbox.project}));
     sandbox.script("you: ai-session forget mistake");
+}
+
+/// A session of an earlier year shows that lean mode pays.
+fn turn_lean_mode_on(sandbox: &Sandbox) {
+    for (number, size) in [20_000, 200_000].into_iter().chain([200_000; 20]).enumerate() {
+        let usage = json!({"cache_read_input_tokens": size});
+        let message =
+            json!({"id": format!("long {number}"), "model": "claude-sonnet-5-6", "usage": usage});
+        let time = format!("2025-06-01T12:00:{number:02}Z");
+        sandbox
+            .transcript("long")
+            .line(json!({"type": "assistant", "message": message, "timestamp": time}));
+    }
+    sandbox.script("you: ai-session savings --apply");
 }
 
 fn configure(sandbox: &Sandbox) {

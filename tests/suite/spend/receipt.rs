@@ -34,9 +34,10 @@ fn show_spend_and_the_dashboard_give_the_same_receipt_which_outlasts_the_session
     let sandbox = compacted_session("auto", 100);
     let receipt = sandbox.spend("")["receipt"].clone();
     // Uncompacted, each request reads 111k, since 9k were not read again: $1.11 in place of $0.386.
+    // Two of the requests and the writing of those 9k would not have been needed: $0.045.
     assert_eq!(
         [cents(&receipt["lean_saved_usd"]), cents(&receipt["summaries_usd"])],
-        ["0.72", "0.02"]
+        ["0.68", "0.02"]
     );
     let own_usd = ["summaries_usd", "injected_usd"].map(|it| receipt[it].as_f64().unwrap());
     assert!(own_usd[1] > 0.0);
@@ -49,7 +50,7 @@ fn show_spend_and_the_dashboard_give_the_same_receipt_which_outlasts_the_session
     let commands = [["show", "a"], ["spend", "--by=day"]]
         .map(|[command, argument]| sandbox.run(&["ai-session", command, argument]).ok());
     for text in pages.iter().chain(&commands) {
-        assert_has!(text, "compacted 1 time, which saved $0.72", "for the summaries");
+        assert_has!(text, "compacted 1 time, which saved $0.68", "for the summaries");
         assert_has!(text, &format!("an estimated saving of ${net}."));
     }
     assert_eq!(sandbox.spend("--by session")["rows"][0]["receipt"], receipt);
@@ -59,10 +60,10 @@ fn show_spend_and_the_dashboard_give_the_same_receipt_which_outlasts_the_session
 fn a_compaction_that_did_not_pay_is_a_loss() {
     let sandbox = compacted_session("auto", 1);
     let shown = sandbox.run(&["ai-session", "show", "a"]).ok();
-    assert_has!(shown, "which cost $0.03 more", "an estimated loss of $0.05");
+    assert_has!(shown, "which cost $0.07 more", "an estimated loss of $0.09");
     assert_has!(
         sandbox.run(&["ai-session", "spend", "--by=session"]).ok(),
-        "loss of $0.05, 1 compaction"
+        "loss of $0.09, 1 compaction"
     );
 }
 

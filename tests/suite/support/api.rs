@@ -219,7 +219,8 @@ fn answer(state: &Mutex<State>, mut http: tiny_http::Request) {
 }
 
 fn asks_for_summary(body: &Value) -> bool {
-    let last = body["messages"].as_array().and_then(|messages| messages.last());
+    let last =
+        body["messages"].as_array().and_then(|all| all.iter().rfind(|it| it["role"] == "user"));
     last.is_some_and(|message| message.to_string().contains("a <summary> block"))
 }
 

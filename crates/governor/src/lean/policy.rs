@@ -10,6 +10,8 @@ pub(super) const SUMMARY_TOKENS: u64 = 5_000;
 pub(super) const KEPT_TOKENS: u64 = 15_000;
 /// The part of that which the agent reads again by itself, in later requests.
 pub(super) const READ_AGAIN_TOKENS: u64 = 9_000;
+/// The requests that it makes for that.
+pub(super) const READ_AGAIN_REQUESTS: u64 = 2;
 
 /// The least that a compaction must remove to be worth its summary and the loss of detail.
 const LEAST_GAIN_TOKENS: u64 = 40_000;

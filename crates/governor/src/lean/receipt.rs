@@ -8,7 +8,7 @@ use runecho_session::{dollars, tokens};
 use runecho_workspace::text::counted;
 use serde::Serialize;
 
-use super::policy::READ_AGAIN_TOKENS;
+use super::policy::{READ_AGAIN_REQUESTS, READ_AGAIN_TOKENS};
 use super::replay::{CacheChoice, Compaction, Rules};
 use super::thread::{self, Step, cache_lifetime};
 
@@ -68,7 +68,8 @@ impl Receipt {
         }
         receipt.net_saved_usd =
             receipt.lean_saved_usd + receipt.routing_saved_usd - receipt.own_cost_usd();
-        Some(receipt)
+        let has_acted = receipt.compactions > 0 || receipt.long_cache || receipt.routed > 0;
+        if has_acted || receipt.own_cost_usd() > 0.0 { Some(receipt) } else { None }
     }
 
     /// Returns a sentence for each part of the receipt, and one for the result.
@@ -188,9 +189,14 @@ impl Receipt {
             compaction: Compaction::Above(limit),
             cache: if self.long_cache { CacheChoice::Short } else { CacheChoice::AsRecorded },
         };
-        self.lean_saved_usd =
-            without_lean_mode.replay(&uncompacted(steps, &compacted), times).cost_usd
-                - Rules::AS_RECORDED.replay(steps, times).cost_usd;
+        let restored = uncompacted(steps, &compacted);
+        self.lean_saved_usd = without_lean_mode.replay(&restored, times).cost_usd
+            - Rules::AS_RECORDED.replay(steps, times).cost_usd;
+        for step in compacted.iter().filter_map(|position| restored.get(*position)) {
+            if times.contains(&step.at) {
+                self.lean_saved_usd -= reading_again_usd(step, limit);
+            }
+        }
     }
 
     /// Prices RunEcho's text: a write when it is new or its cache is lost, and a read in every other request.
@@ -291,6 +297,13 @@ fn uncompacted(steps: &[Step], compacted: &[usize]) -> Vec<Step> {
         restored.push(step);
     }
     restored
+}
+
+/// Returns what the replay without lean mode pays for files that were read again only because of a compaction before `step`.
+fn reading_again_usd(step: &Step, limit: u64) -> f64 {
+    let carried_tokens = READ_AGAIN_REQUESTS * step.context_tokens.min(limit);
+    carried_tokens as f64 * step.prices.read
+        + READ_AGAIN_TOKENS as f64 * step.prices.write(step.has_long_cache)
 }
 
 fn effect(saved_usd: f64) -> String {
