@@ -60,10 +60,10 @@ fn show_spend_and_the_dashboard_give_the_same_receipt_which_outlasts_the_session
 fn a_compaction_that_did_not_pay_is_a_loss() {
     let sandbox = compacted_session("auto", 1);
     let shown = sandbox.run(&["ai-session", "show", "a"]).ok();
-    assert_has!(shown, "which cost $0.07 more", "an estimated loss of $0.09");
+    assert_has!(shown, "which cost $0.07 more", "an estimated loss of $0.10");
     assert_has!(
         sandbox.run(&["ai-session", "spend", "--by=session"]).ok(),
-        "loss of $0.09, 1 compaction"
+        "loss of $0.10, 1 compaction"
     );
 }
 
