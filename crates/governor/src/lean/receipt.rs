@@ -217,7 +217,7 @@ impl Receipt {
             while let Some(intervention) = pending.next_if(|it| it.at <= step.at) {
                 match intervention.kind {
                     InterventionKind::Descriptions { bytes } => {
-                        descriptions = bytes / BYTES_PER_TOKEN
+                        descriptions = bytes / BYTES_PER_TOKEN;
                     }
                     InterventionKind::Text { bytes } => new += bytes / BYTES_PER_TOKEN,
                     _ => {}
