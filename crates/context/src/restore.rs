@@ -29,7 +29,9 @@ pub(crate) fn restore(workspace: &Workspace, reserved_bytes: usize, kept: &Resto
     let prompts = underway.prompts.join("\n");
     let subject = clip(core.as_ref().map_or(&prompts, |core| &core.text), MAX_SUBJECT_BYTES);
     let inputs = &Inputs::new(workspace, Request::for_prompt(&subject));
-    let has_own_core = core.as_ref().is_some_and(|core| core.origin == Origin::ThisSession);
+    // Lean mode compacts at a break without asking for a core first, so there it may be an old one.
+    let has_current_core = !workspace.settings().lean.enabled
+        && core.as_ref().is_some_and(|core| core.origin == Origin::ThisSession);
     let task = job::active_id(inputs).ok().flatten();
     let is_own_run = |run: &runecho_task::VerifyResult| {
         Some(&run.task_id) == task.as_ref()
@@ -37,7 +39,7 @@ pub(crate) fn restore(workspace: &Workspace, reserved_bytes: usize, kept: &Resto
     };
     let parts: [Result<Vec<Block>>; _] = [
         Ok(core.iter().map(core_block).collect()),
-        Ok(if has_own_core { Vec::new() } else { stand_in(underway) }),
+        Ok(if has_current_core { Vec::new() } else { stand_in(underway) }),
         Ok(Vec::from_iter(Block::quoting(
             "THE USER'S RULES AND CORRECTIONS (quoted, oldest first):",
             underway.constraints.clone(),

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use runecho_contract::{private_work, session_tasks};
+use runecho_governor::lean;
 use runecho_session::spend::InterventionKind;
 use runecho_session::{Author, Origin, Session, TaskCores, tokens};
 use runecho_workspace::tool_call::{ToolBatch, ToolCall};
@@ -51,6 +52,7 @@ pub fn nudge(
     }
     let by_model = || session.model().map(runecho_model::usable_context);
     let Some(limit) = settings.at_tokens.or(batch.compacts_at).or_else(by_model) else { return };
+    let limit = limit.min(lean::mid_work_threshold(workspace).unwrap_or(limit));
     let used =
         session.context_tokens().saturating_add((batch.result_bytes / BYTES_PER_TOKEN) as u64);
     let Some(nudge) = session.pressure().note(used, limit, settings.nudge_at.0) else { return };

@@ -106,7 +106,8 @@ impl Exchange {
 
     /// Does nothing but tell the user, at a session's first prompt, that nothing guards it.
     fn handle_while_off(&self, call: &dyn HookCall) -> Answer {
-        let mut answer = Answer::default();
+        let reply_while_off = call.own_reply_while_off(&self.env);
+        let mut answer = Answer { reply_while_off, ..Answer::default() };
         if call.is_prompt()
             && !self.is_for_script
             && open_workspace(&self.env, call, Workspace::with_default_settings)
@@ -124,8 +125,9 @@ impl Exchange {
     /// Returns the reply, whether the steps have ended well, failed, crashed or run out of time.
     fn conclude(&self, handled: Result<Answer>) -> String {
         if self.env.is_off {
-            let notice = handled.ok().and_then(|mut answer| answer.outcome.messages.for_user.pop());
-            return self.host.reply_while_off(notice.as_deref());
+            let Answer { mut outcome, reply_while_off, .. } = handled.unwrap_or_default();
+            let notice = outcome.messages.for_user.pop();
+            return reply_while_off.unwrap_or_else(|| self.host.reply_while_off(notice.as_deref()));
         }
         let (call, workspace) = self.opened.get_or_init(|| {
             let call = self.host.unreadable_call(self.hook);
@@ -167,7 +169,10 @@ fn open_workspace(
 }
 
 /// Runs the answer's follow-up, if it has one, under that step's own limit.
-fn follow_up(workspace: &Workspace, Answer { mut outcome, follow_up }: Answer) -> Result<Outcome> {
+fn follow_up(
+    workspace: &Workspace,
+    Answer { mut outcome, follow_up, .. }: Answer,
+) -> Result<Outcome> {
     let Some(follow_up) = follow_up else { return Ok(outcome) };
     let workspace = workspace.clone();
     Deadline::after(follow_up.time_limit()).contain(move || {

@@ -28,6 +28,11 @@ pub trait HookCall: Send + Sync {
 
     /// Returns the text that tells the host of `outcome`. It may be empty.
     fn reply(&self, workspace: &Workspace, outcome: &Outcome) -> String;
+
+    /// Returns the reply of a call that needs one even while RunEcho is switched off.
+    fn own_reply_while_off(&self, _env: &Environment) -> Option<String> {
+        None
+    }
 }
 
 /// The session, folder and transcript that a hook call comes from.

@@ -18,6 +18,11 @@ pub trait HostFacts: Sync {
     /// Fills in what the host's variables say.
     fn read_variables(&self, _env: &mut Environment) {}
 
+    /// Returns whether the session has no screen, so that nobody may see a notice.
+    fn is_headless(&self, _env: &Environment) -> bool {
+        false
+    }
+
     /// Returns whether RunEcho is installed in this host.
     fn is_installed(&self, env: &Environment) -> bool;
 

@@ -4,7 +4,8 @@
 /**
  * @typedef {object} Host
  * @property {{run(argv: string[], options: {stdin: string}): Promise<{stdout: string}>}} process
- * @property {{id(): Promise<string>, cwd(): Promise<string>, model(): Promise<string>, usage(): Promise<object>,
+ * @property {{id(): Promise<string>, cwd(): Promise<string>, model(): Promise<string>,
+ *   usage(args?: {breakdown: string}): Promise<{context: {breakdown?: Breakdown}}>,
  *   info(): Promise<{transcriptPath: string}>, compact(): Promise<{skip?: string}>}} session
  * @property {{get(name: string): Promise<string | undefined>,
  *   set(name: string, value: string | undefined): Promise<unknown>}} env
@@ -13,8 +14,11 @@
  * @property {{log(text: string): void,
  *   ask(question: string, options: {header: string, options: string[]}): Promise<string>}} ui
  *
+ * @typedef {{rawMaxTokens: number, categories: object[]}} Breakdown
+ *
  * @typedef {object} Directions
- * @property {{next: number, afterwards: number}} [windows]
+ * @property {number} [nextWindow]
+ * @property {number} [laterWindow]
  * @property {number} [idleDelayMs]
  * @property {string} [idleCompaction]
  * @property {boolean} [longCache]
@@ -45,6 +49,16 @@ const START_AFRESH = "Start afresh with the handoff";
 let isInteractive = false;
 let hasLengthenedCache = false;
 /**
+ * The user's own value of the variable for the compaction window.
+ * @type {string | undefined}
+ */
+let usersWindow;
+/**
+ * The window and the context's parts, as the host has them without this module.
+ * @type {Breakdown | undefined}
+ */
+let breakdown;
+/**
  * The compaction window that holds once the next request has gone out.
  * @type {number | undefined}
  */
@@ -64,16 +78,22 @@ async function report($, occasion, toolCalls) {
   /** @type {Directions} */
   let directions = {};
   try {
+    if (!breakdown || occasion.endsWith("prompt")) {
+      await setWindow($, undefined);
+      breakdown = (await $.session.usage({ breakdown: "summary" })).context.breakdown;
+    }
     const stdin = JSON.stringify({
-      hook_event_name: "lean.report",
-      occasion,
       session_id: await $.session.id(),
       transcript_path: (await $.session.info()).transcriptPath,
       cwd: await $.session.cwd(),
-      model: await $.session.model(),
-      usage: await $.session.usage(),
-      has_lengthened_cache: hasLengthenedCache,
       tool_calls: toolCalls,
+      lean: {
+        occasion,
+        model: await $.session.model(),
+        usage: await $.session.usage(),
+        breakdown: { window: breakdown?.rawMaxTokens, categories: breakdown?.categories },
+        has_lengthened_cache: hasLengthenedCache,
+      },
     });
     const { stdout } = await $.process.run([GOVERNOR, "hook", "session-governor"], { stdin });
     /** @type {{lean?: Directions, systemMessage?: string}} */
@@ -83,8 +103,8 @@ async function report($, occasion, toolCalls) {
   } catch {
     // The host's compaction setting stands in, and `ai-governor doctor` says so.
   }
-  await setWindow($, directions.windows?.next);
-  laterWindow = directions.windows?.afterwards;
+  laterWindow = directions.laterWindow;
+  await setWindow($, directions.nextWindow ?? laterWindow);
   if (hasLengthenedCache !== Boolean(directions.longCache)) {
     hasLengthenedCache = !hasLengthenedCache;
     await $.env.set("CLAUDE_CODE_PROMPT_CACHE_TTL", hasLengthenedCache ? "1h" : undefined);
@@ -98,8 +118,7 @@ async function report($, occasion, toolCalls) {
  * @param {number | undefined} tokens
  */
 async function setWindow($, tokens) {
-  const users = await $.env.get("RUNECHO_USERS_COMPACT_WINDOW");
-  await $.env.set("CLAUDE_CODE_AUTO_COMPACT_WINDOW", tokens?.toString() ?? (users === "none" ? undefined : users));
+  await $.env.set("CLAUDE_CODE_AUTO_COMPACT_WINDOW", tokens?.toString() ?? usersWindow);
 }
 
 /**
@@ -128,7 +147,8 @@ async function askAboutColdContext($, notice) {
   const question = `${notice} Where should it go?`;
   const answer = await $.ui.ask(question, { header: "Cold cache", options: [SEND, START_AFRESH] }).catch(() => "");
   if (answer === SEND) return undefined;
-  if (answer !== START_AFRESH) return "It is still in the input box.";
+  if (!answer) return "It is still in the input box.";
+  if (answer !== START_AFRESH) return `It is still in the input box. Your answer was not sent either: ${answer}`;
   $.clock.after(0, async () => {
     await $.command.run({ command: "clear" });
     $.ui.log("RunEcho: this is a fresh session. Press Enter to send your prompt, with the handoff.");
@@ -140,10 +160,7 @@ async function askAboutColdContext($, notice) {
 export const register = (on) => {
   on("session.start", async ($, e, next) => {
     isInteractive = e.isInteractive;
-    // A host that this one starts inherits both variables, and must not take the window for the user's.
-    if ((await $.env.get("RUNECHO_USERS_COMPACT_WINDOW")) === undefined) {
-      await $.env.set("RUNECHO_USERS_COMPACT_WINDOW", (await $.env.get("CLAUDE_CODE_AUTO_COMPACT_WINDOW")) || "none");
-    }
+    usersWindow = await $.env.get("CLAUDE_CODE_AUTO_COMPACT_WINDOW");
     return next(e);
   });
 
@@ -151,7 +168,7 @@ export const register = (on) => {
     // A prompt that joins a running turn is no break in the work.
     if (e.turnId) return next(e);
     const isAtKeyboard = e.origin.kind === "composer";
-    const { coldContext } = await report($, isAtKeyboard || e.origin.kind === "sdk" ? "typed prompt" : "other prompt");
+    const { coldContext } = await report($, isAtKeyboard || e.origin.kind === "sdk" ? "typed-prompt" : "other-prompt");
     if (coldContext?.hasHandoff && isAtKeyboard) {
       const drop = await askAboutColdContext($, coldContext.notice);
       if (drop) return { drop };
@@ -162,6 +179,7 @@ export const register = (on) => {
   });
 
   on("turn.step", async function* ($, e, next) {
+    // The host has decided by now, and the smaller window must not hold for subagents.
     if (!e.agentId) {
       idleTimer?.cancel();
       await setWindow($, laterWindow);
@@ -178,7 +196,7 @@ export const register = (on) => {
 
   on("turn.complete", async ($, e, next) => {
     if (!e.agentId) {
-      const { idleDelayMs } = await report($, "end of turn");
+      const { idleDelayMs } = await report($, "end-of-turn");
       if (isInteractive && idleDelayMs !== undefined) idleTimer = $.clock.after(idleDelayMs, () => compactWhileIdle($));
     }
     return next(e);

@@ -128,14 +128,32 @@ fn a_compaction_that_had_no_effect_is_not_repeated() {
 #[test]
 #[ignore = "needs Claude Code"]
 fn it_is_off_by_default_and_a_smaller_window_of_the_users_holds() {
-    let shapes = |host: &Host, shell: &str| {
+    let shapes = |host: Host, shell: &str, flags: &[&str]| {
         host.api.script("main", [say(20), run("true", 90), say(170), say(30)]);
-        let mut session = host.start_after(shell, &ALLOWED);
-        ["One", "Two", "Three"].map(|it| shape(&session.send(it)))
+        let mut session = host.start_after(shell, &[&ALLOWED, flags].concat());
+        let shapes = ["One", "Two", "Three"].map(|it| shape(&session.send(it))).join(" ");
+        (shapes, host.sandbox.spend("")["receipt"]["compactions"].as_u64().unwrap_or(0))
     };
-    assert_eq!(shapes(&Host::with_contract(""), ""), [".", "..", "."]);
+    let (never, by_the_user) = ((". .. .".to_owned(), 0), (". .C. C.".to_owned(), 0));
+    assert_eq!(shapes(Host::with_contract(""), "", &[]), never);
+    assert_eq!(shapes(Host::lean(), "export RUNECHO_OFF=1", &[]), never);
     let own_window = "export CLAUDE_CODE_AUTO_COMPACT_WINDOW=110000";
-    assert_eq!(shapes(&Host::lean(), own_window)[1], ".C.");
+    assert_eq!(shapes(Host::lean(), own_window, &[]), by_the_user);
+    assert_eq!(shapes(Host::lean(), "", &["--autocompact", "110000"]), by_the_user);
+}
+
+#[test]
+#[ignore = "needs Claude Code"]
+fn a_large_first_prompt_is_compacted_and_a_subagent_is_not() {
+    let host = Host::lean();
+    let task =
+        json!({"description": "Survey", "prompt": "Survey the cart", "run_in_background": false});
+    host.api.script("main", [run("true", 110), say(112), sized(Reply::call("Agent", &task), 30)]);
+    host.api.script("subagent", [run("true", 20), run("true", 170), say(175)]);
+    let mut session = host.start(&ALLOWED);
+    assert_eq!(["One", "Two"].map(|it| shape(&session.send(it))), ["..", "C.."]);
+    let subagents = host.api.requests("subagent");
+    assert!(subagents.len() == 3 && !subagents.iter().any(Request::asks_for_summary));
 }
 
 #[test]
@@ -148,6 +166,7 @@ fn without_the_module_the_hosts_setting_compacts_and_doctor_says_so() {
     let turns = [CONSTRAINT, "Two", "Three"].map(|it| session.send(it));
     assert_eq!(turns.each_ref().map(shape), [".", ".", ".C."]);
     assert_has!(turns[2].last_request(), TITLE, CONSTRAINT);
+    assert_eq!(host.sandbox.spend("")["receipt"]["compactions"], 1);
     assert_has!(host.doctor(), "did not load the module, so it falls back to", "160k tokens");
 }
 
@@ -193,7 +212,7 @@ fn a_large_context_is_compacted_while_the_user_is_away_and_their_draft_stays() {
     terminal.submit(&format!("Add the tax table. {CONSTRAINT}"));
     terminal.wait_for("That part is written");
     terminal.press("Now round");
-    terminal.wait_for("compacted 120k tokens while you were away");
+    terminal.wait_for("compacted 120k tokens during this pause");
 
     terminal.submit(" it to cents");
     Sandbox::wait_until("the prompt is sent", || host.api.requests("main").len() == 4);

@@ -17,6 +17,7 @@ fn now() -> String {
 fn compacted_session(trigger: &str, requests: usize) -> Sandbox {
     let sandbox = Sandbox::shop();
     sandbox.set_user_settings("lean.enabled: true");
+    sandbox.run(&["ai-governor", "install", "--apply"]).ok();
     let transcript = sandbox.transcript("a");
     sandbox.prompt("a", "Fix the total of the cart");
     transcript.prompt("Fix the total of the cart").step(&now(), 0, 20).step(&now(), 20, 100);
@@ -54,6 +55,15 @@ fn show_spend_and_the_dashboard_give_the_same_receipt_which_outlasts_the_session
         assert_has!(text, &format!("an estimated saving of ${net}."));
     }
     assert_eq!(sandbox.spend("--by session")["rows"][0]["receipt"], receipt);
+}
+
+#[test]
+fn savings_takes_lean_modes_own_compactions_out_of_the_baseline() {
+    let sandbox = compacted_session("auto", 100);
+    let savings = sandbox.run(&["ai-session", "savings", "--json"]).json();
+    // The receipt's saving, less the summary.
+    let without_lean_mode = savings["total_cost_usd"].as_f64().unwrap() + 0.6793 - 0.022;
+    assert_eq!(cents(&savings["baseline_usd"]), cents(&json!(without_lean_mode)));
 }
 
 #[test]

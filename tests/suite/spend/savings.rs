@@ -84,6 +84,7 @@ fn a_pause_is_cheaper_if_the_context_was_compacted_while_it_was_warm() {
     assert_eq!(cents(&lever(&savings, "idle_compaction")["saved_alone_usd"]), "0.15");
     assert_eq!(cents(&lever(&savings, "early_compaction")["saved_alone_usd"]), "-0.14");
 
+    sandbox.transcript("short").two_turns(1);
     assert_has!(sandbox.run(&["ai-session", "savings", "--apply"]).ok(), "starts once");
     assert_eq!(sandbox.read(USER_SETTINGS), "lean:\n  enabled: true\n  early_compaction: false\n");
     sandbox.run(&["ai-session", "savings", "--undo"]).ok();
@@ -99,6 +100,14 @@ fn the_long_cache_pays_only_for_pauses_that_it_bridges() {
         let long_cache = lever(&savings, "long_cache");
         assert_eq!([&long_cache["pays"], &long_cache["on"]], [pays, pays], "{minutes} minutes");
     }
+}
+
+#[test]
+fn a_lever_that_has_never_had_its_turn_is_not_turned_off() {
+    let sandbox = Sandbox::new();
+    sandbox.transcript("a").turns_with_pauses(20);
+    sandbox.run(&["ai-session", "savings", "--apply"]).ok();
+    assert_eq!(sandbox.read(USER_SETTINGS), "lean:\n  enabled: true\n");
 }
 
 #[test]
@@ -176,11 +185,15 @@ fn a_window_that_the_user_has_set_since_stays_and_a_project_cannot_turn_lean_mod
 
 #[test]
 fn a_real_saving_is_told_once_and_to_the_user_alone() {
-    let sandbox = Sandbox::shop();
+    let mut sandbox = Sandbox::shop();
     sandbox.transcript("small").two_turns(100);
     assert_lacks!(sandbox.first_notice("a"), "lean mode");
 
     sandbox.transcript("large").two_turns(800);
+    sandbox.set_env("CLAUDE_CODE_ENTRYPOINT", "sdk-cli");
+    assert_has!(sandbox.first_notice("script"), "lean mode");
+    assert_lacks!(sandbox.first_notice("next-script"), "lean mode");
+    sandbox.set_env("CLAUDE_CODE_ENTRYPOINT", "cli");
     let notice = sandbox.first_notice("b");
     assert_has!(
         notice,

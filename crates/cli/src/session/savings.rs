@@ -41,7 +41,7 @@ pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
     }
 
     let start = match args.since {
-        Some(since) => Period::between(Some(since), None)?.start(),
+        Some(since) => Period::ending_on(since, 1).start(),
         None => Timestamp::MIN,
     };
     let savings = Savings::since(&terminal::open_ledger(workspace)?, start)?;
@@ -65,7 +65,7 @@ pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
 
 fn text(savings: &Savings) -> String {
     let Some(since) = savings.since else {
-        return "No request is on record, so there is nothing to replay yet.".to_owned();
+        return "No request of that time is on record, so there is nothing to replay.".to_owned();
     };
     let mark = if savings.api_equivalent { " at API prices" } else { "" };
     let amount = |usd: f64| {

@@ -7,14 +7,12 @@ use runecho_session::facts::makes_commit;
 use runecho_session::spend::{InterventionKind, Moment};
 use runecho_session::{OpenSession, dollars, tokens};
 use runecho_task::{Binding, Involvement};
-use runecho_workspace::config::LeanSettings;
 use runecho_workspace::state::{SessionFile, StateFile, UserFile};
 use runecho_workspace::tool_call::CommandRun;
 use runecho_workspace::{Messages, State, Workspace};
 use serde::{Deserialize, Serialize};
 
-use super::forecast;
-use super::policy::{self, KEPT_TOKENS};
+use super::{forecast, policy};
 use crate::Budget;
 use crate::metering::Metered;
 use crate::subscription::{self, Payer};
@@ -23,8 +21,13 @@ use crate::subscription::{self, Payer};
 #[derive(Debug)]
 pub struct Report {
     pub occasion: Occasion,
+    pub model: String,
     /// The size of the last request. There is none before the first, or after a compaction.
     pub context_tokens: Option<u64>,
+    /// The part of every request that no compaction removes, such as the instructions and the tools.
+    pub starting_tokens: u64,
+    /// The size at which the host compacts without lean mode.
+    pub usual_limit: u64,
     /// The prompt cache, once this run of the host has used one.
     pub cache: Option<Cache>,
     /// Whether the API has reported limits, as it does for a subscription.
@@ -58,20 +61,14 @@ pub struct Cache {
 /// What the module is to do.
 #[derive(Debug, Default)]
 pub struct Directions {
-    pub compaction_points: Option<CompactionPoints>,
+    /// The size from which the context is to be compacted before the next request.
+    pub compact_from: Option<u64>,
     /// How long to wait for the user before reporting that they are away.
     pub idle_delay: Option<SignedDuration>,
     /// The notice for the user, if the context is to be compacted now.
     pub idle_compaction: Option<String>,
     pub wants_long_cache: bool,
     pub cold_context: Option<ColdContext>,
-}
-
-/// The sizes of context from which the host is to compact.
-#[derive(Debug, Clone, Copy)]
-pub struct CompactionPoints {
-    pub before_next_request: u64,
-    pub afterwards: u64,
 }
 
 /// The news that a prompt is about to go to a large context whose cache has expired.
@@ -87,18 +84,20 @@ pub struct ColdContext {
 pub struct Compacting {
     /// Whether the context's size has set it off, and not a command.
     pub is_automatic: bool,
-    /// The size at which the user's own setting would have the host compact.
-    pub users_limit: Option<u64>,
+    /// The size at which the host would compact otherwise, if lean mode's setting is what makes it compact.
+    pub replaced_limit: Option<u64>,
 }
 
 /// What lean mode remembers of one session.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 struct Memory {
-    /// The size that a compaction would leave. After one, that is the size of the next request.
-    floor_tokens: Option<u64>,
+    starting_tokens: u64,
+    /// The size of the first request after the last compaction.
+    tokens_after_compaction: Option<u64>,
     has_compacted: bool,
-    is_idle_compaction_pending: bool,
+    /// What goes on the receipt if the host compacts before the next report.
+    directed_compaction: Option<InterventionKind>,
     has_noted_long_cache: bool,
     last_report_at: Option<Timestamp>,
 }
@@ -114,10 +113,15 @@ pub fn direct(
         return Ok(Directions::default());
     }
     let (now, mut memory) = (Timestamp::now(), memory_file(workspace).read_cache::<Memory>());
-    if let (None, Some(tokens)) = (memory.floor_tokens, report.context_tokens) {
-        memory.floor_tokens = Some(memory.floor_after(tokens, settings));
+    memory.starting_tokens = report.starting_tokens;
+    if memory.has_compacted && memory.tokens_after_compaction.is_none() {
+        memory.tokens_after_compaction = report.context_tokens;
     }
-    let threshold = |moment| policy::threshold(settings, moment, memory.floor_tokens.unwrap_or(0));
+    let threshold = |moment| policy::threshold(settings, moment, memory.floor_tokens());
+    let early_threshold = |moment| {
+        let tokens = threshold(moment);
+        if settings.early_compaction && tokens < report.usual_limit { Some(tokens) } else { None }
+    };
     let context_tokens = report.context_tokens.unwrap_or(0);
     let is_large = context_tokens >= threshold(Moment::StartOfTurn);
     let warm_for = report.cache.map(|cache| cache.expires_at.duration_since(now));
@@ -126,60 +130,86 @@ pub fn direct(
 
     let mut directions =
         Directions { wants_long_cache: wants_long_cache(workspace, report), ..Default::default() };
-    let mut moment = Moment::MidWork;
     match &report.occasion {
         Occasion::Prompt { is_typed } => {
-            moment = Moment::StartOfTurn;
+            directions.compact_from = early_threshold(Moment::StartOfTurn);
             if *is_typed && context_tokens >= settings.break_tokens.0 {
-                directions.cold_context = cold_context(workspace, report, messages)?;
+                let will_compact = is_large && directions.compact_from.is_some();
+                directions.cold_context = cold_context(workspace, report, will_compact, messages)?;
             }
         }
         Occasion::AfterTools(commands) => {
-            if has_reached_milestone(workspace, commands, memory.last_report_at)? {
-                moment = Moment::AfterMilestone;
-            }
+            let is_break = has_reached_milestone(workspace, commands, memory.last_report_at)?;
+            directions.compact_from =
+                early_threshold(if is_break { Moment::AfterMilestone } else { Moment::MidWork });
         }
         Occasion::EndOfTurn if may_compact_when_idle => {
             directions.idle_delay = warm_for.map(|it| policy::idle_delay(settings, it));
         }
         Occasion::Idle if may_compact_when_idle && Budget::of(workspace).exhausted()?.is_none() => {
             directions.idle_compaction = Some(format!(
-                "RunEcho: lean mode compacted {} tokens while you were away, before their cache expired.",
+                "RunEcho: lean mode compacted {} tokens during this pause, before their cache expired.",
                 tokens(context_tokens)
             ));
         }
         Occasion::EndOfTurn | Occasion::Idle => {}
     }
-    if settings.early_compaction {
-        directions.compaction_points = Some(CompactionPoints {
-            before_next_request: threshold(moment),
-            afterwards: threshold(Moment::MidWork),
-        });
-    }
 
     if directions.wants_long_cache && !std::mem::replace(&mut memory.has_noted_long_cache, true) {
         InterventionKind::LongCache.record(workspace)?;
     }
-    memory.is_idle_compaction_pending = directions.idle_compaction.is_some();
+    let is_idle = directions.idle_compaction.is_some();
+    memory.directed_compaction = None;
+    if is_idle || directions.compact_from.is_some() {
+        let usual_limit = report.usual_limit;
+        memory.directed_compaction = Some(InterventionKind::Compaction { is_idle, usual_limit });
+    }
     memory.last_report_at = Some(now);
     memory_file(workspace).overwrite(&memory)?;
     Ok(directions)
 }
 
-/// Notes that the main thread is about to be compacted, and puts that on the receipt if lean mode is the cause.
-pub fn note_compaction(workspace: &Workspace, compacting: Compacting) -> Result<()> {
+/// Returns the size at which lean mode's module has the main thread compacted in the middle of the work.
+pub fn mid_work_threshold(workspace: &Workspace) -> Option<u64> {
+    let settings = &workspace.settings().lean;
+    if !settings.compacts_early() {
+        return None;
+    }
+    let memory: Memory = memory_file(workspace).read_cache();
+    memory.last_report_at?;
+    Some(policy::threshold(settings, Moment::MidWork, memory.floor_tokens()))
+}
+
+/// Puts the compaction that is about to begin on the receipt, if lean mode is its cause.
+pub fn note_cause_of_compaction(workspace: &Workspace, compacting: Compacting) -> Result<()> {
+    if workspace.is_subagent() {
+        return Ok(());
+    }
+    let memory: Memory = memory_file(workspace).read_cache();
+    let cause = match compacting.replaced_limit {
+        Some(usual_limit) if memory.last_report_at.is_none() => {
+            Some(InterventionKind::Compaction { is_idle: false, usual_limit })
+        }
+        _ => memory.directed_compaction,
+    };
+    match cause {
+        Some(InterventionKind::Compaction { is_idle: false, .. }) if !compacting.is_automatic => {
+            Ok(())
+        }
+        Some(compaction) => compaction.record(workspace),
+        None => Ok(()),
+    }
+}
+
+/// Notes that the main thread has been compacted, so that the next request shows with what effect.
+pub fn note_compacted(workspace: &Workspace) -> Result<()> {
     if !is_in_force(workspace) || workspace.is_subagent() {
         return Ok(());
     }
-    let is_idle = memory_file(workspace).update(|memory: &mut Memory| {
-        (memory.floor_tokens, memory.has_compacted) = (None, true);
-        std::mem::take(&mut memory.is_idle_compaction_pending)
-    })?;
-    if is_idle || compacting.is_automatic && workspace.settings().lean.early_compaction {
-        InterventionKind::Compaction { is_idle, users_limit: compacting.users_limit }
-            .record(workspace)?;
-    }
-    Ok(())
+    memory_file(workspace).update(|memory: &mut Memory| {
+        memory.has_compacted = true;
+        (memory.tokens_after_compaction, memory.directed_compaction) = (None, None);
+    })
 }
 
 /// Notes for `doctor` whether the host's module has reported ahead of a session's first prompt.
@@ -187,7 +217,7 @@ pub fn note_whether_module_works(workspace: &Workspace) -> Result<()> {
     if !is_in_force(workspace) {
         return Ok(());
     }
-    let works = memory_file(workspace).exists();
+    let works = memory_file(workspace).read_cache::<Memory>().last_report_at.is_some();
     workspace.state().user_file(UserFile::LeanModuleWorks).overwrite(&works)
 }
 
@@ -197,16 +227,9 @@ pub fn module_works(state: &State) -> Option<bool> {
 }
 
 impl Memory {
-    /// Returns the size that a compaction would leave, given that of the first request since the start or the last one.
-    fn floor_after(&self, first_tokens: u64, settings: &LeanSettings) -> u64 {
-        if self.has_compacted {
-            first_tokens
-        } else if first_tokens >= settings.break_tokens.0 {
-            // So large a start is a paste or a resumed conversation, which a compaction does shorten.
-            0
-        } else {
-            first_tokens + KEPT_TOKENS
-        }
+    /// Returns the size that a compaction would leave.
+    fn floor_tokens(&self) -> u64 {
+        self.tokens_after_compaction.unwrap_or(policy::floor_tokens(self.starting_tokens))
     }
 }
 
@@ -241,6 +264,7 @@ fn wants_long_cache(workspace: &Workspace, report: &Report) -> bool {
 fn cold_context(
     workspace: &Workspace,
     report: &Report,
+    will_compact: bool,
     messages: &mut Messages,
 ) -> Result<Option<ColdContext>> {
     let cache = match report.cache {
@@ -258,8 +282,7 @@ fn cold_context(
     } else {
         Usage { cache_write_5m_tokens: count, ..Usage::default() }
     };
-    let model = workspace.thread().model.as_deref().unwrap_or_default();
-    let rates = workspace.prices().rates(&Tariff::standard(model, usage));
+    let rates = workspace.prices().rates(&Tariff::standard(&report.model, usage));
     let usd = dollars(rates.cost_usd(usage));
     let price = if rates.pricing == Pricing::Unknown {
         "at the full price".to_owned()
@@ -268,9 +291,10 @@ fn cold_context(
     } else {
         format!("for about {usd}")
     };
+    let sequel = if will_compact { " They are then compacted." } else { "" };
     Ok(Some(ColdContext {
         notice: format!(
-            "RunEcho: the cache has expired, so this prompt sends {} tokens again, {price}.",
+            "RunEcho: the cache has expired, so this prompt sends {} tokens again, {price}.{sequel}",
             tokens(count)
         ),
         has_handoff: OpenSession::of(workspace).is_some(),

@@ -56,15 +56,19 @@ pub fn take_offer(workspace: &Workspace) -> Option<String> {
     {
         return None;
     }
+    // Nobody may see the output of a script, so the first session with a screen is told too.
+    let env = workspace.env();
+    let mut mark = offer_mark(workspace);
+    if !mark.exists() && env.host().is_some_and(|host| host.is_headless(env)) {
+        mark = mark.companion("headless");
+    }
     // Whoever has had lean mode on knows of it.
-    if !offer_mark(workspace).create().is_ok_and(|is_new| is_new)
-        || workspace.settings().lean.enabled
-    {
+    if !mark.create().is_ok_and(|is_new| is_new) || workspace.settings().lean.enabled {
         return None;
     }
-    let mark = if api_equivalent { " at API prices" } else { "" };
+    let terms = if api_equivalent { " at API prices" } else { "" };
     Some(format!(
-        "RunEcho: lean mode would have saved an estimated {}{mark} ({saved_percent:.0}%) on your \
+        "RunEcho: lean mode would have saved an estimated {}{terms} ({saved_percent:.0}%) on your \
          last {}. `ai-session savings` shows how, and `ai-session savings --apply` turns it on. \
          This is said only once.",
         dollars(saved_usd),

@@ -12,10 +12,11 @@ mod replay;
 mod savings;
 mod switch;
 mod thread;
+mod without_lean_mode;
 
 pub use self::directions::{
-    Cache, ColdContext, Compacting, CompactionPoints, Directions, Occasion, Report, direct,
-    module_works, note_compaction, note_whether_module_works,
+    Cache, ColdContext, Compacting, Directions, Occasion, Report, direct, mid_work_threshold,
+    module_works, note_cause_of_compaction, note_compacted, note_whether_module_works,
 };
 pub use self::forecast::{take_offer, update_forecast};
 pub use self::receipt::Receipt;

@@ -7,7 +7,7 @@ use runecho_workspace::config::LeanSettings;
 /// What a compaction is taken to write as its summary.
 pub(super) const SUMMARY_TOKENS: u64 = 5_000;
 /// What a context is taken to keep beyond its start: the summary, and all that is restored or read again.
-pub(super) const KEPT_TOKENS: u64 = 15_000;
+const KEPT_TOKENS: u64 = 15_000;
 /// The part of that which the agent reads again by itself, in later requests.
 pub(super) const READ_AGAIN_TOKENS: u64 = 9_000;
 /// The requests that it makes for that.
@@ -25,6 +25,11 @@ pub(super) fn threshold(settings: &LeanSettings, moment: Moment, floor_tokens: u
     let (at_break, mid_work) = (settings.break_tokens.0, settings.turn_tokens.0);
     let chosen = if moment == Moment::MidWork { mid_work } else { at_break.min(mid_work) };
     chosen.max(floor_tokens.saturating_add(LEAST_GAIN_TOKENS))
+}
+
+/// Returns the size that a compaction is taken to leave of a context that has this many `starting_tokens`.
+pub(super) fn floor_tokens(starting_tokens: u64) -> u64 {
+    starting_tokens.saturating_add(KEPT_TOKENS)
 }
 
 /// Returns how long to wait for the user before compacting, if the cache lasts for `lifetime` from now.

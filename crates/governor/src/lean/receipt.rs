@@ -5,12 +5,13 @@ use std::ops::{AddAssign, Range};
 use jiff::Timestamp;
 use runecho_session::spend::{Intervention, InterventionKind, PricedRequest};
 use runecho_session::{dollars, tokens};
+use runecho_workspace::config::LeanSettings;
 use runecho_workspace::text::counted;
 use serde::Serialize;
 
-use super::policy::{READ_AGAIN_REQUESTS, READ_AGAIN_TOKENS};
-use super::replay::{CacheChoice, Compaction, Rules};
-use super::thread::{self, Step, cache_lifetime};
+use super::replay::{Levers, Replay};
+use super::thread::{self, Step, Thread};
+use super::without_lean_mode::Deeds;
 
 /// How much text makes a token. It is on the low side, so that RunEcho's cost is not understated.
 const BYTES_PER_TOKEN: usize = 3;
@@ -52,9 +53,9 @@ impl Receipt {
         if interventions.is_empty() {
             return None;
         }
-        let (mut receipt, steps) = (Self::default(), &thread::steps(requests));
-        receipt.count_lean_mode(requests, steps, interventions, times);
-        receipt.count_injected_text(steps, interventions, times);
+        let (mut receipt, recorded) = (Self::default(), &Thread::recorded(requests));
+        receipt.count_lean_mode(&Deeds::of(requests, recorded, interventions), recorded, times);
+        receipt.count_injected_text(&recorded.steps, interventions, times);
         receipt.count_extra_requests(requests, interventions, times);
         // These figures are for the whole session, and stand at its last request.
         let ends_in_period = requests.last().is_some_and(|it| times.contains(&it.request.at));
@@ -146,56 +147,19 @@ impl Receipt {
     }
 
     /// Counts lean mode's compactions, and replays the thread as if they had not happened.
-    fn count_lean_mode(
-        &mut self,
-        requests: &[PricedRequest],
-        steps: &[Step],
-        interventions: &[Intervention],
-        times: &Range<Timestamp>,
-    ) {
-        // The positions of the steps that follow one of lean mode's compactions.
-        let mut compacted = Vec::new();
-        let mut limit = steps.last().map_or(0, |step| step.hosts_limit);
-        for summary in requests.iter().filter(|it| thread::is_compaction(it)) {
-            let at = summary.request.at;
-            let next = steps.partition_point(|step| step.at < at);
-            let last_step_at = steps[..next].last().map(|step| step.at);
-            let cause = interventions.iter().rev().find(|it| {
-                matches!(it.kind, InterventionKind::Compaction { .. })
-                    && Some(it.at) > last_step_at
-                    && it.at <= at
-            });
-            let Some(InterventionKind::Compaction { is_idle, users_limit }) =
-                cause.map(|it| it.kind)
-            else {
-                continue;
-            };
-            compacted.push(next);
-            limit = users_limit.unwrap_or(limit).min(limit);
-            if times.contains(&at) {
-                self.compactions += 1;
-                self.idle_compactions += usize::from(is_idle);
-                self.summaries_usd += summary.cost_usd().unwrap_or(0.0);
-            }
+    fn count_lean_mode(&mut self, deeds: &Deeds<'_>, recorded: &Thread, times: &Range<Timestamp>) {
+        for compaction in
+            deeds.compactions.iter().filter(|it| times.contains(&it.summary.request.at))
+        {
+            self.compactions += 1;
+            self.idle_compactions += usize::from(compaction.is_idle);
+            self.summaries_usd += compaction.summary.cost_usd().unwrap_or(0.0);
         }
-        self.long_cache = interventions.iter().any(|it| it.kind == InterventionKind::LongCache);
-        if compacted.is_empty() && !self.long_cache {
-            return;
-        }
-
-        // The host would have compacted in the end, but not at a size that it was seen to pass.
-        let limit = steps.iter().map(|step| step.context_tokens).fold(limit, u64::max);
-        let without_lean_mode = Rules {
-            compaction: Compaction::Above(limit),
-            cache: if self.long_cache { CacheChoice::Short } else { CacheChoice::AsRecorded },
-        };
-        let restored = uncompacted(steps, &compacted);
-        self.lean_saved_usd = without_lean_mode.replay(&restored, times).cost_usd
-            - Rules::AS_RECORDED.replay(steps, times).cost_usd;
-        for step in compacted.iter().filter_map(|position| restored.get(*position)) {
-            if times.contains(&step.at) {
-                self.lean_saved_usd -= reading_again_usd(step, limit);
-            }
+        self.long_cache = deeds.has_lengthened_cache;
+        if self.long_cache || !deeds.compactions.is_empty() {
+            let (levers, settings) = (Levers::default(), &LeanSettings::default());
+            let cost_usd = |thread| Replay { thread, levers, settings }.run(times).cost_usd;
+            self.lean_saved_usd = cost_usd(&deeds.undo(recorded)) - cost_usd(recorded);
         }
     }
 
@@ -268,42 +232,6 @@ impl AddAssign for Receipt {
         self.own_calls_usd += other.own_calls_usd;
         self.net_saved_usd += other.net_saved_usd;
     }
-}
-
-/// Returns `steps` as they would have been without the compactions before those at the positions `compacted`.
-fn uncompacted(steps: &[Step], compacted: &[usize]) -> Vec<Step> {
-    let mut restored: Vec<Step> = Vec::with_capacity(steps.len());
-    let mut removed_tokens = 0;
-    for (position, step) in steps.iter().enumerate() {
-        let mut step = *step;
-        let mut cached_tokens = step.cached_tokens;
-        if let Some(last) = restored.last()
-            && compacted.contains(&position)
-        {
-            // Without the compaction, the agent would not have read its files again.
-            let kept_tokens = step.context_tokens + READ_AGAIN_TOKENS;
-            removed_tokens = last.context_tokens.saturating_sub(kept_tokens);
-            step.is_fresh_start = false;
-            if step.at.duration_since(last.at) <= cache_lifetime(last.has_long_cache) {
-                cached_tokens = last.context_tokens;
-            }
-        } else if step.is_fresh_start {
-            removed_tokens = 0;
-        } else if step.cached_tokens > step.starting_tokens {
-            cached_tokens += removed_tokens;
-        }
-        step.context_tokens += removed_tokens;
-        step.cached_tokens = cached_tokens.min(step.context_tokens);
-        restored.push(step);
-    }
-    restored
-}
-
-/// Returns what the replay without lean mode pays for files that were read again only because of a compaction before `step`.
-fn reading_again_usd(step: &Step, limit: u64) -> f64 {
-    let carried_tokens = READ_AGAIN_REQUESTS * step.context_tokens.min(limit);
-    carried_tokens as f64 * step.prices.read
-        + READ_AGAIN_TOKENS as f64 * step.prices.write(step.has_long_cache)
 }
 
 fn effect(saved_usd: f64) -> String {

@@ -9,31 +9,24 @@ use jiff::{SignedDuration, Timestamp};
 use runecho_session::spend::Moment;
 use runecho_workspace::config::LeanSettings;
 
-use super::policy::{self, KEPT_TOKENS, SUMMARY_TOKENS};
-use super::thread::{Step, cache_lifetime};
+use super::policy::{self, SUMMARY_TOKENS};
+use super::thread::{Step, Thread, cache_lifetime};
 
-/// The rules of one replay.
-#[derive(Debug, Clone, Copy)]
-pub(super) struct Rules {
-    pub(super) compaction: Compaction,
-    pub(super) cache: CacheChoice,
+/// A choice of levers.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(super) struct Levers {
+    pub(super) early_compaction: bool,
+    pub(super) idle_compaction: bool,
+    pub(super) long_cache: bool,
 }
 
-/// The compactions that a replay adds to the recorded ones.
+/// The replay of one thread.
 #[derive(Debug, Clone, Copy)]
-pub(super) enum Compaction {
-    None,
-    /// Those of the levers that these settings have on.
-    Lean(LeanSettings),
-    /// One whenever the context is larger than this.
-    Above(u64),
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum CacheChoice {
-    AsRecorded,
-    Short,
-    Long,
+pub(super) struct Replay<'a> {
+    pub(super) thread: &'a Thread,
+    pub(super) levers: Levers,
+    /// The thresholds at which the levers act.
+    pub(super) settings: &'a LeanSettings,
 }
 
 /// What the replayed steps of a period have come to.
@@ -50,17 +43,14 @@ struct Context {
     cached_tokens: u64,
 }
 
-impl Rules {
-    pub(super) const AS_RECORDED: Self =
-        Self { compaction: Compaction::None, cache: CacheChoice::AsRecorded };
-
-    /// Replays all `steps`, and adds up those within `times`.
-    pub(super) fn replay(&self, steps: &[Step], times: &Range<Timestamp>) -> Replayed {
+impl Replay<'_> {
+    /// Replays all steps, and adds up those within `times`.
+    pub(super) fn run(&self, times: &Range<Timestamp>) -> Replayed {
         let mut total = Replayed::default();
         // What the added compactions have taken out of the recorded context.
         let mut removed_tokens = 0;
         let mut earlier: Option<(&Step, u64)> = None;
-        for step in steps {
+        for step in &self.thread.steps {
             if step.is_fresh_start {
                 (removed_tokens, earlier) = (0, None);
             }
@@ -81,7 +71,7 @@ impl Rules {
                     };
                 }
             }
-            replayed.cost_usd += self.sending_usd(step, context) + step.reply_usd;
+            replayed.cost_usd += self.sending_usd(step, context) + step.fixed_usd;
             if times.contains(&step.at) {
                 total += replayed;
             }
@@ -118,22 +108,17 @@ impl Rules {
     }
 
     fn compacts_before(&self, step: &Step, tokens: u64) -> bool {
-        match &self.compaction {
-            Compaction::None => false,
-            Compaction::Lean(settings) => {
-                settings.early_compaction
-                    && tokens >= policy::threshold(settings, step.moment, floor_tokens(step))
-            }
-            Compaction::Above(limit) => tokens > *limit,
-        }
+        let threshold = || policy::threshold(self.settings, step.moment, floor_tokens(step));
+        self.levers.early_compaction && tokens >= threshold()
+            || self.thread.hosts_limit.is_some_and(|limit| tokens > limit)
     }
 
     /// Returns whether a context of this many `tokens` is compacted in a `pause` after the `last` step.
     fn compacts_when_idle(&self, last: &Step, tokens: u64, pause: SignedDuration) -> bool {
-        let Compaction::Lean(settings) = &self.compaction else { return false };
+        let settings = self.settings;
         // Some gateways have no cache, and then there is none to use while it is warm.
         let has_cache = last.uncached_tokens < last.context_tokens;
-        settings.idle_compaction
+        self.levers.idle_compaction
             && has_cache
             && tokens >= policy::threshold(settings, Moment::StartOfTurn, floor_tokens(last))
             && pause > policy::idle_delay(settings, cache_lifetime(self.has_long_cache(last)))
@@ -156,11 +141,7 @@ impl Rules {
     }
 
     fn has_long_cache(&self, step: &Step) -> bool {
-        match self.cache {
-            CacheChoice::AsRecorded => step.has_long_cache,
-            CacheChoice::Short => false,
-            CacheChoice::Long => true,
-        }
+        self.levers.long_cache || step.has_long_cache && !self.thread.has_short_cache
     }
 }
 
@@ -185,5 +166,5 @@ impl AddAssign for Replayed {
 
 /// Returns the size that a compaction before `step` would leave.
 fn floor_tokens(step: &Step) -> u64 {
-    step.starting_tokens.saturating_add(KEPT_TOKENS)
+    policy::floor_tokens(step.starting_tokens)
 }

@@ -1,6 +1,7 @@
 //! What lean mode would have saved on the user's own history.
 
 use std::ops::Range;
+use std::ptr;
 
 use anyhow::Result;
 use jiff::Timestamp;
@@ -10,8 +11,9 @@ use runecho_workspace::config::LeanSettings;
 use runecho_workspace::{Environment, local_date};
 use serde::Serialize;
 
-use super::replay::{CacheChoice, Compaction, Replayed, Rules};
-use super::thread::{self, Step};
+use super::replay::{Levers, Replay, Replayed};
+use super::thread::{self, Thread};
+use super::without_lean_mode::Deeds;
 use crate::subscription::{self, Payer};
 
 /// The share of the cost that the long cache must save, so that a few pauses do not decide.
@@ -62,21 +64,15 @@ pub struct LeverSaving {
     pub on: bool,
     /// Whether it is among the levers that save most for this user.
     pub pays: bool,
+    /// Whether it would cost more than it saves beside those.
+    pub loses: bool,
 }
 
-/// A choice of levers.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-struct Levers {
-    early_compaction: bool,
-    idle_compaction: bool,
-    long_cache: bool,
-}
-
-/// The main threads of some sessions, and what their other requests have cost.
+/// The main threads of some sessions as they would have gone without lean mode, and what their other requests have cost.
 struct History {
     times: Range<Timestamp>,
     settings: LeanSettings,
-    threads: Vec<Vec<Step>>,
+    threads: Vec<Thread>,
     /// The cost of the requests that no lever changes, such as subagents'.
     fixed_usd: f64,
 }
@@ -119,7 +115,7 @@ impl Savings {
                 let counted = requests.iter().filter(|it| it.request.at >= start);
                 has_unpriced |= counted.clone().any(|it| it.cost_usd().is_none());
                 savings.total_cost_usd += counted.filter_map(PricedRequest::cost_usd).sum::<f64>();
-                history.add(&requests, could_be_lean(workspace.env(), session));
+                history.add(workspace.env(), session, &requests);
             }
             Ok(())
         })?;
@@ -140,13 +136,10 @@ impl Savings {
         self.levers.iter().any(|it| it.pays)
     }
 
-    pub(super) fn pays(&self, lever: Lever) -> bool {
-        self.levers.iter().any(|it| it.lever == lever && it.pays)
-    }
-
     fn weigh_levers(&mut self, history: &History) {
         let cost_usd = |levers| history.replay(levers).cost_usd;
-        self.baseline_usd = cost_usd(Levers::default());
+        let baseline = history.replay(Levers::default());
+        self.baseline_usd = baseline.cost_usd;
 
         let mut best = Levers::default();
         for (early_compaction, idle_compaction) in [(true, false), (false, true), (true, true)] {
@@ -171,14 +164,15 @@ impl Savings {
                 saved_alone_usd: self.baseline_usd - cost_usd(Levers::default().with(lever)),
                 on: chosen.has(lever),
                 pays: best.has(lever),
+                loses: cost_usd(best.with(lever)) > cost_usd(best) + CENT,
             });
             if chosen.has(lever) {
                 before = before.with(lever);
             }
         }
         let lean = history.replay(chosen);
-        (self.saved_usd, self.added_compactions) =
-            (self.baseline_usd - lean.cost_usd, lean.added_compactions);
+        self.saved_usd = baseline.cost_usd - lean.cost_usd;
+        self.added_compactions = lean.added_compactions.saturating_sub(baseline.added_compactions);
     }
 }
 
@@ -218,39 +212,33 @@ impl Levers {
 }
 
 impl History {
-    /// Adds a session's `requests`. Unless it `could_be_lean`, no lever changes them.
-    fn add(&mut self, requests: &[PricedRequest], could_be_lean: bool) {
-        let is_fixed = |priced: &&PricedRequest| {
-            self.times.contains(&priced.request.at) && !(could_be_lean && thread::is_step(priced))
-        };
-        let fixed = requests.iter().filter(is_fixed);
-        self.fixed_usd += fixed.filter_map(PricedRequest::cost_usd).sum::<f64>();
-        if could_be_lean {
-            self.threads.push(thread::steps(requests));
+    /// Adds the `requests` of `session`.
+    fn add(&mut self, env: &Environment, session: &LedgerSession, requests: &[PricedRequest]) {
+        let mut fixed: Vec<_> =
+            requests.iter().filter(|it| self.times.contains(&it.request.at)).collect();
+        if could_be_lean(env, session) {
+            let recorded = Thread::recorded(requests);
+            let deeds = Deeds::of(requests, &recorded, &session.interventions);
+            let is_of_lean_mode =
+                |priced| deeds.compactions.iter().any(|it| ptr::eq(it.summary, priced));
+            fixed.retain(|priced| !thread::is_step(priced) && !is_of_lean_mode(*priced));
+            self.threads.push(deeds.undo(&recorded));
         }
+        self.fixed_usd += fixed.into_iter().filter_map(PricedRequest::cost_usd).sum::<f64>();
     }
 
     fn replay(&self, levers: Levers) -> Replayed {
-        let cache = if levers.long_cache { CacheChoice::Long } else { CacheChoice::AsRecorded };
-        self.replay_with_cache(levers, cache)
-    }
-
-    /// Compares the two lifetimes, so that the answer stays the same once the history has the long one.
-    fn does_long_cache_pay(&self, levers: Levers) -> bool {
-        let [short, long] = [CacheChoice::Short, CacheChoice::Long]
-            .map(|cache| self.replay_with_cache(levers, cache).cost_usd);
-        long < short * (1.0 - LEAST_CACHE_SAVING)
-    }
-
-    fn replay_with_cache(&self, levers: Levers, cache: CacheChoice) -> Replayed {
-        let Levers { early_compaction, idle_compaction, .. } = levers;
-        let settings = LeanSettings { early_compaction, idle_compaction, ..self.settings };
-        let rules = Rules { compaction: Compaction::Lean(settings), cache };
         let mut total = Replayed { cost_usd: self.fixed_usd, added_compactions: 0 };
-        for steps in &self.threads {
-            total += rules.replay(steps, &self.times);
+        for thread in &self.threads {
+            total += Replay { thread, levers, settings: &self.settings }.run(&self.times);
         }
         total
+    }
+
+    fn does_long_cache_pay(&self, levers: Levers) -> bool {
+        let [without, with] =
+            [levers, levers.with(Lever::LongCache)].map(|it| self.replay(it).cost_usd);
+        with < without * (1.0 - LEAST_CACHE_SAVING)
     }
 }
 

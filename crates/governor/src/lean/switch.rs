@@ -8,7 +8,7 @@ use runecho_workspace::Workspace;
 use runecho_workspace::config::SettingsEdit;
 use runecho_workspace::state::{StateFile, UserFile};
 
-use super::{Lever, Savings};
+use super::{Lever, LeverSaving, Savings};
 
 const ENABLED: &str = "lean.enabled";
 
@@ -23,7 +23,7 @@ pub struct SettingsChange {
     pub switches: Switches,
 }
 
-/// Turns lean mode on, with the levers that pay by `savings`. Returns nothing if none does.
+/// Turns lean mode on, with the levers that pay by `savings` and without those that lose. Returns nothing if none pays.
 pub fn turn_on(workspace: &Workspace, savings: &Savings) -> Result<Option<SettingsChange>> {
     if !savings.does_any_lever_pay() {
         return Ok(None);
@@ -31,10 +31,10 @@ pub fn turn_on(workspace: &Workspace, savings: &Savings) -> Result<Option<Settin
     let mut edit = SettingsEdit::open(workspace.env())?;
     let mut earlier: Switches = earlier_switches(workspace).read()?.unwrap_or_default();
     let mut wanted = vec![(ENABLED, true, false)];
-    for lever in Lever::ALL {
+    for LeverSaving { lever, pays, loses, .. } in &savings.levers {
         // Lean mode finds out by itself when the long cache stops or starts to pay.
-        if savings.pays(lever) || lever != Lever::LongCache {
-            wanted.push((lever.setting(), savings.pays(lever), true));
+        if *pays || *loses && *lever != Lever::LongCache {
+            wanted.push((lever.setting(), *pays, true));
         }
     }
     let mut switches = Switches::new();

@@ -1,13 +1,23 @@
 //! A session's main thread, in the form in which it can be replayed.
 
 use jiff::{SignedDuration, Timestamp};
-use runecho_model::{Usage, usable_context};
+use runecho_model::Usage;
 use runecho_session::spend::{
     ChargeKind, LONG_CACHE_LIFETIME, Moment, PricedRequest, SHORT_CACHE_LIFETIME,
 };
 
 /// A context that has shrunk below this share of the last one has been cleared or rewound.
 const FRESH_START_SHARE: f64 = 0.7;
+
+/// The steps of one session, oldest first.
+#[derive(Debug, Default)]
+pub(super) struct Thread {
+    pub(super) steps: Vec<Step>,
+    /// The size above which the host compacts by itself. It matters only where steps have grown beyond their record.
+    pub(super) hosts_limit: Option<u64>,
+    /// Whether the cache would have been the short one, whatever the steps say.
+    pub(super) has_short_cache: bool,
+}
 
 /// One request of the main thread.
 #[derive(Debug, Clone, Copy)]
@@ -26,10 +36,8 @@ pub(super) struct Step {
     pub(super) uncached_tokens: u64,
     /// The part that the session's first request had already, and that no compaction removes.
     pub(super) starting_tokens: u64,
-    /// The size at which the host compacts this model by default.
-    pub(super) hosts_limit: u64,
-    /// The cost of the reply, which does not depend on the context.
-    pub(super) reply_usd: f64,
+    /// The part of the cost that does not depend on the context, such as the reply's.
+    pub(super) fixed_usd: f64,
     pub(super) prices: TokenPrices,
 }
 
@@ -53,8 +61,14 @@ pub(super) fn is_compaction(priced: &PricedRequest) -> bool {
     priced.request.charge.kind == ChargeKind::Compaction && priced.request.agent_type.is_none()
 }
 
-/// Returns the steps among a session's `requests`, oldest first.
-pub(super) fn steps(requests: &[PricedRequest]) -> Vec<Step> {
+impl Thread {
+    /// Returns the main thread among a session's `requests`.
+    pub(super) fn recorded(requests: &[PricedRequest]) -> Self {
+        Self { steps: steps(requests), ..Self::default() }
+    }
+}
+
+fn steps(requests: &[PricedRequest]) -> Vec<Step> {
     let mut steps: Vec<Step> = Vec::new();
     let (mut was_compacted, mut last_model) = (false, "");
     for priced in requests {
@@ -90,11 +104,7 @@ pub(super) fn steps(requests: &[PricedRequest]) -> Vec<Step> {
             cached_tokens: usage.cache_read_tokens.min(carried.total),
             uncached_tokens: usage.input_tokens,
             starting_tokens: carried.starting,
-            hosts_limit: match last {
-                Some(last) if has_same_model => last.hosts_limit,
-                _ => usable_context(model),
-            },
-            reply_usd: priced.rates.cost_usd(reply) * scale,
+            fixed_usd: priced.rates.cost_usd(reply) * scale,
             prices: TokenPrices::of(priced, scale),
         });
     }

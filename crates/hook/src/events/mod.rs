@@ -25,6 +25,8 @@ use self::follow_up::FollowUp;
 pub(crate) struct Answer {
     pub(crate) outcome: Outcome,
     pub(crate) follow_up: Option<FollowUp>,
+    /// What the call is answered in place of silence, while RunEcho is switched off.
+    pub(crate) reply_while_off: Option<String>,
 }
 
 /// Runs the steps of `event`.
@@ -36,7 +38,7 @@ pub(crate) fn handle(
     caps: &CapCheck,
 ) -> Result<Answer> {
     let mut answer = Answer::default();
-    let Answer { outcome, follow_up } = &mut answer;
+    let Answer { outcome, follow_up, .. } = &mut answer;
     let lasting_copy = if hook.is_guard() { None } else { workspace.lasting_copy() };
     if let Some(copy) = &lasting_copy {
         outcome.messages.attempt("lasting copy", copy.restore_for_hook());
@@ -65,7 +67,9 @@ pub(crate) fn handle(
             *follow_up = after_tools::handle(workspace, &batch, caps, outcome)?;
         }
         Event::BeforeCompaction(compacting) => {
-            outcome.messages.attempt("lean mode", lean::note_compaction(workspace, compacting));
+            outcome
+                .messages
+                .attempt("lean mode", lean::note_cause_of_compaction(workspace, compacting));
             compaction::prepare(workspace, &mut outcome.messages);
         }
         Event::LeanReport(report) => {

@@ -4,6 +4,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 use runecho_context::compaction;
 use runecho_contract::session_changes;
+use runecho_governor::lean;
 use runecho_host::{Host, Start};
 use runecho_session::{Session, spend};
 use runecho_workspace::state::Job;
@@ -23,6 +24,7 @@ pub(super) fn handle(
         runecho_audit_loop::hooks::remind(workspace, messages);
     }
     if start == Start::Compacted {
+        messages.attempt("lean mode", lean::note_compacted(workspace));
         messages.attempt("decisions", runecho_decision::forget_shown(workspace));
         let restored = compaction::restore(workspace, messages);
         messages.attempt("compaction", restored);

@@ -2,14 +2,15 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail, ensure};
-use runecho_governor::lean::{Compacting, Occasion};
+use anyhow::{Context, Result, ensure};
+use runecho_governor::lean::{Compacting, Directions};
 use runecho_session::locate_transcript;
 use runecho_workspace::tool_call::{CommandRun, Edit, Reach, ToolBatch, ToolCall, ToolUse};
 use runecho_workspace::{AgentThread, Environment, SessionId, Workspace, text};
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
+use super::lean_module::LeanPayload;
 use super::module::{self, SessionUsage};
 use super::registration::registrations;
 use super::{BACKGROUND_RESULT, ClaudeCode, agents, compaction, reply};
@@ -40,8 +41,7 @@ struct Payload {
     context_window: Value,
     permission_mode: Value,
     usage: Option<SessionUsage>,
-    occasion: Option<String>,
-    has_lengthened_cache: bool,
+    lean: Option<LeanPayload>,
     trigger: Value,
     source: Option<String>,
     prompt: Option<String>,
@@ -113,10 +113,12 @@ impl HookCall for Call {
                 Some("compact") => Start::Compacted,
                 _ => Start::Fresh,
             }),
-            Hook::Prompt if payload.hook_event_name.as_deref() == Some(module::LEAN_EVENT) => {
-                payload.lean_report(workspace)?
-            }
-            Hook::Prompt => payload.prompt_event(workspace)?,
+            Hook::Prompt => match &payload.lean {
+                Some(lean) => Event::LeanReport(
+                    lean.report(workspace.env(), payload.batch(workspace).commands),
+                ),
+                None => payload.prompt_event(workspace)?,
+            },
             Hook::CommandGuard => Event::BeforeTool(payload.shell_command(workspace)?),
             Hook::WriteGuard if !is_read => Event::BeforeTool(payload.write()?),
             // The data guard judges the same call, and an approval is used only once.
@@ -134,7 +136,7 @@ impl HookCall for Call {
             Hook::ToolBatch => Event::AfterTools(payload.batch(workspace)),
             Hook::PreCompact => Event::BeforeCompaction(Compacting {
                 is_automatic: payload.trigger == "auto",
-                users_limit: compaction::users_limit(workspace.env()),
+                replaced_limit: compaction::limit_replaced_by_setting(workspace.env()),
             }),
             Hook::Stop => Event::Stop(payload.stop()),
             Hook::SessionEnd => Event::SessionEnd,
@@ -150,7 +152,14 @@ impl HookCall for Call {
     }
 
     fn reply(&self, workspace: &Workspace, outcome: &Outcome) -> String {
-        reply::reply(workspace, self.event_name(), &self.payload.tool_input, outcome)
+        let lean = self.payload.lean.as_ref().zip(outcome.lean.as_ref());
+        let lean = lean.map(|(payload, directions)| payload.reply(workspace.env(), directions));
+        reply::reply(workspace, self.event_name(), &self.payload.tool_input, outcome, lean)
+    }
+
+    fn own_reply_while_off(&self, env: &Environment) -> Option<String> {
+        let lean = self.payload.lean.as_ref()?.reply(env, &Directions::default());
+        Some(json!({"lean": lean}).to_string())
     }
 }
 
@@ -176,19 +185,6 @@ impl Payload {
             (false, true) => Event::BackgroundResult(prompt),
             (false, false) => Event::Prompt(prompt),
         })
-    }
-
-    fn lean_report(&self, workspace: &Workspace) -> Result<Event> {
-        let occasion = match self.occasion.as_deref() {
-            Some("typed prompt") => Occasion::Prompt { is_typed: true },
-            Some("other prompt") => Occasion::Prompt { is_typed: false },
-            Some("tools") => Occasion::AfterTools(self.batch(workspace).commands),
-            Some("end of turn") => Occasion::EndOfTurn,
-            Some("idle") => Occasion::Idle,
-            _ => bail!("the payload has no known `occasion`"),
-        };
-        let usage = self.usage.as_ref().context("the payload has no `usage`")?;
-        Ok(Event::LeanReport(usage.report(workspace.env(), occasion, self.has_lengthened_cache)))
     }
 
     /// Returns the call as a line of POSIX shell that does the same.

@@ -15,6 +15,7 @@ const REPLY_TOKENS: u64 = 20_000;
 const MARGIN_TOKENS: u64 = 13_000;
 const USUAL_WINDOW: u64 = 400_000;
 const SMALLEST_WINDOW: u64 = 100_000;
+const LARGEST_WINDOW: u64 = 1_000_000;
 
 /// The name of the host's setting for the window.
 pub(super) const WINDOW_SETTING: &str = "autoCompactWindow";
@@ -59,24 +60,31 @@ pub(super) fn window_for(env: &Environment, tokens: u64) -> u64 {
     }
 }
 
-/// Returns the window that the user has chosen, apart from lean mode.
-pub(super) fn users_window(env: &Environment) -> Option<u64> {
-    // Once the module is loaded, the host's own variable is lean mode's.
-    let is_set_by_module = env.variables.text(variables::USERS_COMPACT_WINDOW).is_some();
-    let name =
-        if is_set_by_module { variables::USERS_COMPACT_WINDOW } else { variables::COMPACT_WINDOW };
-    if let Some(window) = env.variables.parsed::<u64>(name) {
-        return Some(window.max(SMALLEST_WINDOW));
+/// Returns the window that `model` would have without lean mode, if the one `in_force` is lean mode's setting.
+pub(super) fn window_without_lean_mode(
+    env: &Environment,
+    model: &str,
+    in_force: u64,
+) -> Option<u64> {
+    let replaced = ReplacedWindow::read(&super::config_dir(env).ok()?)?;
+    if replaced.lean != in_force {
+        return None;
     }
-    let files = settings::files(env, env.host_project_dir.as_deref().unwrap_or(&env.cwd));
-    let present = settings::find(files, &format!("/{WINDOW_SETTING}"))?.as_u64();
-    let replaced = ReplacedWindow::read(&super::config_dir(env).ok()?);
-    ReplacedWindow::users_window(replaced, present).filter(|window| is_heeded(*window))
+    let usual = if has_usual_window(model) { USUAL_WINDOW } else { LARGEST_WINDOW };
+    Some(replaced.users.filter(|window| is_heeded(*window)).unwrap_or(usual))
 }
 
-/// Returns the size of context at which the host would compact with the user's own window.
-pub(super) fn users_limit(env: &Environment) -> Option<u64> {
-    Some(users_window(env)? - REPLY_TOKENS - MARGIN_TOKENS)
+/// Returns the size of context at which the host compacts with this `window`.
+pub(super) fn limit_of(window: u64) -> u64 {
+    window.saturating_sub(REPLY_TOKENS + MARGIN_TOKENS)
+}
+
+/// Returns the size at which the host would compact without lean mode, if lean mode's setting is what makes it compact.
+pub(super) fn limit_replaced_by_setting(env: &Environment) -> Option<u64> {
+    let files = settings::files(env, env.host_project_dir.as_deref().unwrap_or(&env.cwd));
+    let in_settings = || settings::find(files, &format!("/{WINDOW_SETTING}"))?.as_u64();
+    let in_force = env.variables.parsed(variables::COMPACT_WINDOW).or_else(in_settings)?;
+    window_without_lean_mode(env, "", in_force).map(limit_of)
 }
 
 /// Returns whether the host heeds this `window` in its settings.
@@ -120,15 +128,18 @@ fn variable<T: FromStr>(env: &Environment, name: &str) -> Option<T> {
     env.variables.parsed(name).or_else(|| settings::variable(env, name)?.parse().ok())
 }
 
+fn has_usual_window(model: &str) -> bool {
+    let family = PriceTable::family(model);
+    family.starts_with("claude-") && !family.starts_with("claude-sonnet-4")
+}
+
 fn point(choices: CompactionPoint, model: &str, reported_window: u64) -> u64 {
     let percent = choices.percent.filter(|it| *it > 0.0 && *it <= 100.0 && !choices.is_disabled);
-    let family = PriceTable::family(model);
-    let has_usual_window = family.starts_with("claude-") && !family.starts_with("claude-sonnet-4");
     let window = match choices.window {
         // The user has to compact by hand before the window is full.
         _ if choices.is_disabled => reported_window,
         Some(window) => window.max(SMALLEST_WINDOW),
-        None if has_usual_window && percent.is_none() => USUAL_WINDOW,
+        None if has_usual_window(model) && percent.is_none() => USUAL_WINDOW,
         None => reported_window,
     };
     let usable = window.min(reported_window).saturating_sub(REPLY_TOKENS);

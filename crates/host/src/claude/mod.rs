@@ -6,6 +6,7 @@ mod call;
 mod compaction;
 mod headless;
 mod install;
+mod lean_module;
 mod metering;
 mod module;
 pub mod profiles;
@@ -82,6 +83,10 @@ impl HostFacts for ClaudeCode {
         env.host_project_dir = env.variables.path(variables::PROJECT_DIR);
         env.host_pid = env.variables.parsed(variables::PID);
         env.has_sandbox_marker = env.variables.text(variables::SANDBOX_MARK).is_some();
+    }
+
+    fn is_headless(&self, env: &Environment) -> bool {
+        env.variables.text(variables::ENTRY_POINT).is_some_and(|it| it.starts_with("sdk"))
     }
 
     fn is_installed(&self, env: &Environment) -> bool {

@@ -4,15 +4,15 @@ use runecho_governor::route::steer::Switch;
 use runecho_workspace::Workspace;
 use serde_json::{Map, Value, json};
 
-use super::module;
 use crate::Outcome;
 
-/// Returns one JSON object, or nothing if there is nothing to say.
+/// Returns one JSON object, or nothing if there is nothing to say. `lean` is the part for lean mode's module.
 pub(super) fn reply(
     workspace: &Workspace,
     event_name: &str,
     tool_input: &Value,
     outcome: &Outcome,
+    lean: Option<Value>,
 ) -> String {
     // Whatever is printed here, JSON too, joins the summariser's instructions.
     if event_name == "PreCompact" {
@@ -45,8 +45,8 @@ pub(super) fn reply(
         let switch = json!({"model": to, "from": workspace.thread().model, "maxContextTokens": max_context_tokens});
         reply.insert("switch".to_owned(), switch);
     }
-    if let Some(directions) = &outcome.lean {
-        reply.insert("lean".to_owned(), module::lean_reply(workspace.env(), directions));
+    if let Some(lean) = lean {
+        reply.insert("lean".to_owned(), lean);
     }
     if !output.is_empty() {
         output.shift_insert(0, "hookEventName".to_owned(), event_name.into());

@@ -10,6 +10,8 @@ pub(crate) const SESSION_ID: &str = "CLAUDE_CODE_SESSION_ID";
 pub(crate) const SCRIPTS_SESSION_ID: &str = "CLAUDE_SESSION_ID";
 /// The mark on everything that the host starts.
 pub(crate) const MARK: &str = "CLAUDECODE";
+/// How the host was started. It begins with `sdk` under `-p`.
+pub(crate) const ENTRY_POINT: &str = "CLAUDE_CODE_ENTRYPOINT";
 /// The host's process id.
 pub(crate) const PID: &str = "CLAUDE_PID";
 /// A script whose exports reach the agent's shell calls. Only a session's start gets it.
@@ -20,8 +22,6 @@ pub(crate) const SANDBOX_MARK: &str = "SANDBOX_RUNTIME";
 pub(crate) const SUBAGENT_MODEL: &str = "CLAUDE_CODE_SUBAGENT_MODEL";
 /// A smaller window at which the host compacts.
 pub(crate) const COMPACT_WINDOW: &str = "CLAUDE_CODE_AUTO_COMPACT_WINDOW";
-/// What that variable was before lean mode's module set it. It is `none` if the user had not set it.
-pub(crate) const USERS_COMPACT_WINDOW: &str = "RUNECHO_USERS_COMPACT_WINDOW";
 /// The lifetime of the main thread's prompt cache.
 pub(crate) const CACHE_LIFETIME: &str = "CLAUDE_CODE_PROMPT_CACHE_TTL";
 /// The switch that keeps the prompt cache at five minutes, whatever else is set.

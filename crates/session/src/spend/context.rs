@@ -37,7 +37,7 @@ pub struct CarriedContext {
 pub enum Moment {
     #[default]
     MidWork,
-    /// The agent has just committed or finished a task, and goes on.
+    /// The agent has just committed or finished a task, and goes on. A transcript shows only `git commit`.
     AfterMilestone,
     /// A prompt has just come.
     StartOfTurn,

@@ -26,8 +26,8 @@ pub enum InterventionKind {
     /// Lean mode has had the host compact.
     Compaction {
         is_idle: bool,
-        /// The size at which the user's own setting would have had the host compact.
-        users_limit: Option<u64>,
+        /// The size at which the host would have compacted otherwise.
+        usual_limit: u64,
     },
     /// Lean mode has had the cache kept for an hour from here on.
     LongCache,

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use runecho_exec::platform::PermissionsExt;
 use serde_json::Value;
-use yaml_edit::{Mapping, YamlFile};
+use yaml_edit::YamlFile;
 
 use super::layers::values_in;
 use crate::file::{self, Durability, MAX_TEXT_BYTES, PRIVATE_MODE, Replacement};
@@ -14,6 +14,7 @@ use crate::{Environment, layout, text};
 /// The user's settings file, with changes that are not saved yet.
 pub struct SettingsEdit {
     path: PathBuf,
+    is_linked: bool,
     found_bytes: Vec<u8>,
     text: String,
 }
@@ -24,10 +25,11 @@ impl SettingsEdit {
         let folder = env.user_config_dir.as_ref().context("there is no home folder; set HOME")?;
         let link = folder.join(layout::CONFIG);
         // The file may be a link into the user's dotfiles.
+        let is_linked = link.is_symlink();
         let path = link.canonicalize().unwrap_or(link);
         let found_bytes = file::read_bytes(&path, MAX_TEXT_BYTES)?.unwrap_or_default();
         let text = text::decode(&found_bytes).with_context(|| untouched(&path))?;
-        Ok(Self { path, found_bytes, text })
+        Ok(Self { path, is_linked, found_bytes, text })
     }
 
     pub fn path(&self) -> &Path {
@@ -46,9 +48,9 @@ impl SettingsEdit {
         Ok(())
     }
 
-    /// Saves the changes. A file of which nothing is left is removed.
+    /// Saves the changes. A file of which nothing is left is removed, unless a link leads to it.
     pub fn save(self) -> Result<()> {
-        if self.text.is_empty() {
+        if self.text.is_empty() && !self.is_linked {
             file::if_present(fs_err::remove_file(&self.path))?;
             return Ok(());
         }
@@ -69,46 +71,76 @@ fn untouched(path: &Path) -> String {
 fn with_switch(text: &str, name: &str, value: Option<bool>) -> Result<String> {
     let (section, key) = name.split_once('.').context("a switch lies in a section")?;
     let mut wanted = values_in(text)?;
-    match value {
+    let present = match value {
         Some(value) => wanted.insert(name.to_owned(), value.into()),
         None => wanted.remove(name),
     };
 
-    let file: YamlFile = text.parse()?;
-    let top = file.document().and_then(|document| document.as_mapping());
-    let change = |mapping: &Mapping, key: &str| match value {
-        Some(value) => mapping.set(key, value),
-        None => _ = mapping.remove(key),
-    };
-    let mut edited = if let Some(top) = &top
-        && top.contains_key(name)
-    {
-        change(top, name);
-        file.to_string()
-    } else if let Some(top) = &top
-        && let Some(mapping) = top.get_mapping(section)
-    {
-        if value.is_none() && mapping.len() == 1 && mapping.contains_key(key) {
-            top.remove(section);
-        } else {
-            change(&mapping, key);
-        }
-        file.to_string()
-    } else if let Some(value) = value {
-        let line_end = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
-        format!("{text}{line_end}{section}:\n  {key}: {value}\n")
-    } else {
+    let edited = if present == value.map(Value::from) {
         text.to_owned()
+    } else if let Some(value) = value {
+        with_value(text, [name, section, key], value)?
+    } else {
+        without_key(text, [name, section, key])?
     };
-    // The editor marks a mapping that has lost its last key.
-    if wanted.is_empty() {
-        edited = edited.split_inclusive('\n').filter(|line| line.trim() != "{}").collect();
-    }
     ensure!(
         values_in(&edited).is_ok_and(|values| values == wanted),
         "`{name}` cannot be changed in a file of this form; change it by hand"
     );
     Ok(edited)
+}
+
+/// Returns `text` with the switch `name`, which is `key` in `section`, set to `value`.
+fn with_value(text: &str, [name, section, key]: [&str; 3], value: bool) -> Result<String> {
+    let file: YamlFile = text.parse()?;
+    if let Some(top) = file.document().and_then(|document| document.as_mapping()) {
+        if top.contains_key(name) {
+            top.set(name, value);
+            return Ok(file.to_string());
+        }
+        if let Some(mapping) = top.get_mapping(section) {
+            mapping.set(key, value);
+            return Ok(file.to_string());
+        }
+    }
+    // The section is missing, or has only comments.
+    let mut lines: Vec<_> = text.lines().map(str::to_owned).collect();
+    let heading = lines.iter().position(|line| has_key(line, section)).unwrap_or_else(|| {
+        lines.push(format!("{section}:"));
+        lines.len() - 1
+    });
+    lines.insert(heading + 1, format!("  {key}: {value}"));
+    Ok(lines.join("\n") + "\n")
+}
+
+/// Returns `text` without the line of the switch `name`, which is `key` in `section`.
+///
+/// The editor alone would take the comments of a section that becomes empty.
+fn without_key(text: &str, [name, section, key]: [&str; 3]) -> Result<String> {
+    let mut lines: Vec<_> =
+        text.split_inclusive('\n').filter(|line| !has_key(line, name)).collect();
+    let is_indented = |line: &&str| line.starts_with(' ');
+    if let Some(heading) = lines.iter().position(|line| has_key(line, section))
+        && let Some(offset) =
+            lines[heading..].iter().position(|it| is_indented(it) && has_key(it.trim_start(), key))
+    {
+        lines.remove(heading + offset);
+        if lines[heading].trim_end().ends_with(':')
+            && !lines.get(heading + 1).is_some_and(is_indented)
+        {
+            lines.remove(heading);
+        }
+    }
+    let file: YamlFile = lines.concat().parse()?;
+    // A section in braces has no line for each key.
+    if let Some(mapping) = file.document().and_then(|it| it.as_mapping()?.get_mapping(section)) {
+        mapping.remove(key);
+    }
+    Ok(file.to_string())
+}
+
+fn has_key(line: &str, key: &str) -> bool {
+    line.strip_prefix(key).is_some_and(|rest| rest.starts_with(':'))
 }
 
 #[cfg(test)]
@@ -123,6 +155,8 @@ mod tests {
             ("# Mine\nbudget:\n    hard_cap_usd: 5  # dollars\n", None),
             ("lean:\n  # Why not\n  enabled: false # yet\nrouting.mode: steer\n", Some(false)),
             ("lean:\n  break_tokens: 90000\n\n# Caps\nbudget.hard_cap_usd: 5\n", None),
+            ("lean:\n  # enabled: true\nrouting.mode: steer\n", None),
+            ("lean: {break_tokens: 90000}\n", None),
             ("lean.enabled: false\n", Some(false)),
             ("lean: {enabled: false}\n", Some(false)),
         ] {
