@@ -102,11 +102,15 @@ pub(crate) fn require_person(env: &Environment, command: &str) -> Result<()> {
 
 /// Fails unless the answer is yes.
 pub(crate) fn confirm(question: &str) -> Result<()> {
+    ensure!(is_answer_yes(question)?, "nothing was approved");
+    Ok(())
+}
+
+pub(crate) fn is_answer_yes(question: &str) -> Result<bool> {
     note(format_args!("\n{question} [y/N]"));
     let mut answer = String::new();
     io::stdin().read_line(&mut answer)?;
-    ensure!(matches!(&*answer.trim().to_lowercase(), "y" | "yes"), "nothing was approved");
-    Ok(())
+    Ok(matches!(&*answer.trim().to_lowercase(), "y" | "yes"))
 }
 
 /// Opens a command's workspace, with a warning for each setting that is in error.

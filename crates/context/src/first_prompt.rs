@@ -1,8 +1,8 @@
 //! Briefs the agent at a session's first prompt, and gives it the files at a later one if that had none.
 
 use anyhow::Result;
+use runecho_contract::session_changes;
 use runecho_session::Session;
-use runecho_snapshot::WorkTree;
 use runecho_workspace::config::Provider;
 use runecho_workspace::{Messages, Workspace};
 
@@ -38,23 +38,18 @@ pub fn brief(
     goals: GoalSource,
     messages: &mut Messages,
 ) {
-    let Some(project) = workspace.project().if_any() else { return };
     std::thread::scope(|scope| {
-        // This runs beside the brief, since both wait for git.
-        let mut capture = None;
-        if briefing == Briefing::Whole && workspace.settings().handoff.enabled {
-            let deadline = workspace.deadline().share(0.25);
-            capture = Some(scope.spawn(move || WorkTree::capture(project, deadline)));
+        // This runs beside the brief, which waits for git.
+        let mut start = None;
+        if briefing == Briefing::Whole {
+            let deadline = workspace.deadline().share(0.4);
+            start = Some(scope.spawn(move || session_changes::begin(workspace, deadline)));
         }
-        if workspace.settings().context.enabled {
+        if workspace.is_in_project() && workspace.settings().context.enabled {
             add_brief(workspace, prompt, briefing, goals, messages);
         }
-        // Without the tree, the session's changes are taken from its transcript.
-        if let Some(Ok(Ok(Some(tree)))) = capture.map(std::thread::ScopedJoinHandle::join) {
-            messages.attempt(
-                "records",
-                tree.keep_as_start_of(workspace.state(), workspace.session_id()),
-            );
+        if let Some(Ok(begun)) = start.map(std::thread::ScopedJoinHandle::join) {
+            messages.attempt("records", begun);
         }
     });
 }

@@ -3,12 +3,12 @@
 //! Hooks, `ai-governor explain` and the commands that RunEcho runs itself all ask here, so none of
 //! them can apply one set of rules and forget the other.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Error, Result};
+use anyhow::{Error, Result, bail};
 use runecho_domain::{Board, Invocation, Ruling, SHELL_TOOL, WRITE_TOOL};
 use runecho_guard::audit_log::Judged;
-use runecho_guard::{Access, Finding, Guard, Step, Sweep, Verdict};
+use runecho_guard::{Access, FileUse, Finding, Guard, Step, Sweep, Verdict};
 use runecho_privacy::excerpt;
 use runecho_task::{Ledger, Task};
 use runecho_workspace::tool_call::{Edit, Reach, ToolCall, ToolUse};
@@ -22,6 +22,8 @@ use crate::{approval, private_work, session_tasks};
 pub struct Judgement {
     /// The strictest finding, and what it is about. It may be one that the settings let pass.
     pub finding: Option<(Finding, Judged)>,
+    /// What a command does with files.
+    pub file_use: FileUse,
 }
 
 /// Why a call is being judged.
@@ -64,14 +66,20 @@ pub fn judge(workspace: &Workspace, call: &ToolCall, occasion: Occasion) -> Resu
     Ok(judgement)
 }
 
-/// Returns the first few files that `call` prints.
-pub fn files_read_by(workspace: &Workspace, call: &ToolCall) -> Vec<PathBuf> {
-    match call {
-        ToolCall::Other(ToolUse { reach: Reach::File(path), .. }) => vec![path.clone()],
-        ToolCall::Command(command) => {
-            Guard::new(workspace).map(|guard| guard.files_printed(command)).unwrap_or_default()
+/// Returns whether the agent could print the file at `path` without being asked about or denied.
+pub fn may_print(workspace: &Workspace, path: &Path) -> Result<bool> {
+    let finding = Guard::new(workspace)?.access(Access::Print(path));
+    Ok(finding.is_none_or(|finding| finding.verdict == Verdict::Pass))
+}
+
+/// Fails unless the agent could write each of `paths` itself, without being asked about or denied.
+pub fn check_writes(workspace: &Workspace, paths: impl Iterator<Item = PathBuf>) -> Result<()> {
+    let call = ToolCall::Write(paths.map(|path| Edit { path, replacements: Vec::new() }).collect());
+    match judge(workspace, &call, Occasion::Rehearsal)?.finding {
+        Some((finding, _)) if finding.verdict > Verdict::Pass => {
+            bail!("{} The user can run this in their own terminal.", finding.message())
         }
-        _ => Vec::new(),
+        _ => Ok(()),
     }
 }
 
@@ -102,7 +110,7 @@ impl Judgement {
     }
 
     pub fn of(finding: Option<Finding>, judged: Judged) -> Self {
-        Self { finding: finding.map(|finding| (finding, judged)) }
+        Self { finding: finding.map(|finding| (finding, judged)), file_use: FileUse::default() }
     }
 
     fn can_be_approved(&self) -> bool {
@@ -143,9 +151,10 @@ fn objection_by(workspace: &Workspace, guard: &Guard<'_>, command: &str) -> Opti
 }
 
 fn judge_command(workspace: &Workspace, guard: &Guard<'_>, command: &str) -> Judgement {
-    let judgement = Judgement::of(guard.command(command), Judged::Command(command.to_owned()));
+    let (finding, file_use) = guard.examine_command(command);
+    let judgement = Judgement::of(finding, Judged::Command(command.to_owned()));
     if !do_domains_apply(workspace, &judgement) {
-        return judgement;
+        return Judgement { file_use, ..judgement };
     }
     let to_invocation =
         |Step { words, is_repeated, branches }| Invocation { words, is_repeated, branches };
@@ -154,7 +163,7 @@ fn judge_command(workspace: &Workspace, guard: &Guard<'_>, command: &str) -> Jud
         input: &json!({"command": command}),
         invocations: guard.steps(command).into_iter().map(to_invocation).collect(),
     };
-    apply_domains(workspace, guard, &call, judgement)
+    Judgement { file_use, ..apply_domains(workspace, guard, &call, judgement) }
 }
 
 fn judge_write(workspace: &Workspace, Edit { path, replacements }: &Edit) -> Result<Judgement> {

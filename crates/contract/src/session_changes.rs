@@ -1,22 +1,22 @@
 //! Which changes are a session's own, in a checkout that other sessions work in too.
 
-use std::collections::BTreeSet;
-use std::path::Path;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use jiff::Timestamp;
 use runecho_exec::Deadline;
 use runecho_session::facts::Facts;
 use runecho_session::{OpenSession, Session};
-use runecho_snapshot::WorkTree;
+use runecho_snapshot::steps::{NetChange, SessionStart, StepStore};
 use runecho_task::{Ledger, Task};
 use runecho_workspace::glob::PathSet;
 use runecho_workspace::{Workspace, layout};
 
 use crate::session_tasks;
 
-/// Returns the files that the session has changed, relative to the root. Outside git, only the edit tools'
-/// files are known.
+/// Returns the files that the session has changed, relative to the root. Where the work tree is not
+/// recorded, only the edit tools' files are known.
 pub fn changed_files(workspace: &Workspace, facts: &Facts) -> Result<BTreeSet<String>> {
     changed_files_by(workspace, facts, Deadline::NEVER)
 }
@@ -36,13 +36,24 @@ pub fn changed_files_by(
     facts: &Facts,
     deadline: Deadline,
 ) -> Result<BTreeSet<String>> {
-    let edited = edited_files(workspace, facts);
-    let Some(start) = tree_at_start(workspace) else { return Ok(edited) };
-    let Some(now) = WorkTree::capture(workspace.project(), deadline)? else {
-        return Ok(edited);
-    };
+    let Some(start) = start(workspace) else { return Ok(edited_files(workspace, facts)) };
+    let changes = net_changes(workspace, facts, deadline)?;
+    Ok(changes.keys().map(|path| path.display().to_string()).chain(start.changed_earlier).collect())
+}
 
-    let mut changed = now.changed_since(&start, workspace.project())?;
+/// Returns how each file that the session has changed since it began, or was resumed, differs from what it was.
+///
+/// A change that no call made counts too, unless it lies in the scope of a task that another session has worked on.
+pub fn net_changes(
+    workspace: &Workspace,
+    facts: &Facts,
+    deadline: Deadline,
+) -> Result<BTreeMap<PathBuf, NetChange>> {
+    let (Some(store), Some(start)) = (StepStore::if_on(workspace), start(workspace)) else {
+        return Ok(BTreeMap::new());
+    };
+    let mut changes = store.net_changes(&store.steps_after(&start)?, Some(deadline))?;
+    let edited = edited_files(workspace, facts);
     // A ledger that cannot be read is reported by whoever asks for the session's task.
     let ledger = Ledger::read(workspace.project()).unwrap_or_default();
     let turns = session_tasks::bindings(workspace)?.turns_at_work();
@@ -51,36 +62,45 @@ pub fn changed_files_by(
     let others = others.into_iter().filter(|task| was_worked_on_since(workspace, task, start.at));
     let own = PathSet::new(own.into_iter().flat_map(Task::scope_globs)).unwrap_or_default();
     let others = PathSet::new(others.flat_map(Task::scope_globs)).unwrap_or_default();
-    changed.retain(|path| {
-        edited.contains(path) || own.contains(path.as_ref()) || !others.contains(path.as_ref())
+    changes.retain(|path, net| {
+        net.is_by_own_call
+            || edited.contains(&*path.to_string_lossy())
+            || own.contains(path)
+            || !others.contains(path)
     });
-    Ok(changed)
+    Ok(changes)
+}
+
+/// Notes the point in the work tree's record at which the session begins.
+///
+/// If that fails, the session's changes are taken from its transcript, and its first call says why.
+pub fn begin(workspace: &Workspace, deadline: Deadline) -> Result<()> {
+    // A folder that is no project is recorded only once the agent is about to write in it.
+    if !workspace.is_in_project() {
+        return Ok(());
+    }
+    let Some(Ok(mut now)) = StepStore::if_on(workspace).map(|store| store.start_session(deadline))
+    else {
+        return Ok(());
+    };
+    now.changed_earlier =
+        start(workspace).map(|earlier| earlier.changed_earlier).unwrap_or_default();
+    now.save(workspace.state(), workspace.session_id())
 }
 
 /// Keeps what the session has changed, so that a resumed one can start from the tree as it is then.
 pub fn note_changed(workspace: &Workspace, changed: &BTreeSet<String>) -> Result<()> {
-    let (Some(mut start), Some(session)) = (tree_at_start(workspace), workspace.session()) else {
-        return Ok(());
-    };
+    let Some(mut start) = start(workspace) else { return Ok(()) };
     start.changed_earlier.clone_from(changed);
-    start.keep_as_start_of(workspace.state(), session)
+    start.save(workspace.state(), workspace.session_id())
 }
 
 /// What happened to the tree while the session was closed is not its doing.
 pub fn resume(workspace: &Workspace, deadline: Deadline) -> Result<()> {
-    if !workspace.is_in_project() {
+    if OpenSession::find(workspace.state(), workspace.session_id()).is_some() {
         return Ok(());
     }
-    let (state, Some(session)) = (workspace.state(), workspace.session()) else { return Ok(()) };
-    let is_closed = OpenSession::find(state, session).is_none();
-    if let Some(start) = tree_at_start(workspace)
-        && is_closed
-        && let Ok(Some(mut now)) = WorkTree::capture(workspace.project(), deadline)
-    {
-        now.changed_earlier = start.changed_earlier;
-        now.keep_as_start_of(state, session)?;
-    }
-    Ok(())
+    begin(workspace, deadline)
 }
 
 fn was_worked_on_since(workspace: &Workspace, task: &Task, since: Timestamp) -> bool {
@@ -94,11 +114,12 @@ fn was_worked_on_since(workspace: &Workspace, task: &Task, since: Timestamp) -> 
     })
 }
 
-pub(crate) fn current_tree(workspace: &Workspace) -> Option<WorkTree> {
-    WorkTree::capture(workspace.project(), Deadline::NEVER).ok()?
+/// Returns an id that stays the same as long as the work tree does, or nothing if that cannot be listed.
+pub(crate) fn state_id(workspace: &Workspace) -> String {
+    StepStore::of(workspace).and_then(|store| store.state_id().ok()).unwrap_or_default()
 }
 
-/// The work tree as the session found it.
-pub(crate) fn tree_at_start(workspace: &Workspace) -> Option<WorkTree> {
-    WorkTree::start_of(workspace.state(), workspace.session()?)
+/// Returns the point at which the session began, if its work tree was recorded then.
+pub(crate) fn start(workspace: &Workspace) -> Option<SessionStart> {
+    SessionStart::of(workspace.state(), workspace.session()?)
 }

@@ -4,9 +4,9 @@ use std::slice;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use runecho_exec::Deadline;
+use runecho_exec::{Deadline, git};
 use runecho_privacy::{clip, redact};
-use runecho_snapshot::WorkTree;
+use runecho_session::facts::Facts;
 use runecho_task::{Involvement, Ledger, Task, VerifyResult};
 use runecho_workspace::{Durability, Workspace, digest, layout};
 
@@ -46,7 +46,7 @@ pub fn verify_as(workspace: &Workspace, id: &str, command: &str) -> Result<Verif
 pub fn run_and_record(workspace: &Workspace, id: &str, command: &str) -> Result<Run> {
     let is_private_task = private_work::is_private_task(workspace, id)?;
     // Taken first: what changes during the run has not been verified.
-    let tree = session_changes::current_tree(workspace);
+    let tree = session_changes::state_id(workspace);
     let deadline =
         Deadline::after(Duration::from_secs(workspace.settings().verify.timeout_seconds));
     let ran = execution::execute(workspace, command, deadline)?;
@@ -85,11 +85,8 @@ pub fn run_and_record(workspace: &Workspace, id: &str, command: &str) -> Result<
         output_hash,
         output_path: format!("{}/{name}", layout::AI_DIR),
         duration_ms: ran.duration.as_millis().try_into().unwrap_or(u64::MAX),
-        tree: tree.as_ref().map(WorkTree::id).unwrap_or_default(),
-        changed: match tree {
-            Some(tree) if !passed && !is_private => suspects(workspace, &tree),
-            _ => Vec::new(),
-        },
+        tree,
+        changed: if passed || is_private { Vec::new() } else { suspects(workspace) },
         timed_out: ran.exit_code.is_none(),
     };
     result.log(workspace.project()).map(|()| Run { result, output, is_private })
@@ -109,11 +106,19 @@ pub fn describe_failure(workspace: &Workspace, result: &VerifyResult) -> String 
     [vec![headline], result.last_lines(workspace.project(), SHOWN_LINES)].concat().join("\n")
 }
 
-fn suspects(workspace: &Workspace, now: &WorkTree) -> Vec<String> {
-    let own = session_changes::tree_at_start(workspace)
-        .and_then(|start| now.changed_since(&start, workspace.project()).ok());
-    let files = own.unwrap_or_else(|| now.uncommitted().cloned().collect());
-    files.into_iter().take(LOGGED_FILES).collect()
+/// Returns the first few files that the session has changed or, outside a session, that are not committed.
+fn suspects(workspace: &Workspace) -> Vec<String> {
+    let files = if session_changes::start(workspace).is_some() {
+        session_changes::changed_files(workspace, &Facts::default())
+    } else {
+        git::status_with_submodules(
+            workspace.project().root(),
+            git::Untracked::Files,
+            Deadline::NEVER,
+        )
+        .map(|status| status.changes.into_iter().map(|change| change.path).collect())
+    };
+    files.into_iter().flatten().filter(|path| layout::is_work(path)).take(LOGGED_FILES).collect()
 }
 
 /// A later run with other output gets a file of its own, so that every logged hash stays true.
@@ -163,7 +168,7 @@ pub fn verify_unattended(workspace: &Workspace, task: &Task, has_changes: bool) 
         return Ok(Checked::NotDue);
     }
     let _one_at_a_time = workspace.project().records().lock("verify")?;
-    let tree = session_changes::current_tree(workspace).map(|tree| tree.id()).unwrap_or_default();
+    let tree = session_changes::state_id(workspace);
     let command = runecho_privacy::redact(command);
     let is_same = |run: &VerifyResult| {
         !tree.is_empty() && run.tree == tree && run.task_id == task.id && run.cmd == command

@@ -12,7 +12,7 @@ use runecho_exec::git::commits;
 use runecho_exec::git::layout::head_mark;
 use runecho_privacy::excerpt;
 use runecho_session::OpenSession;
-use runecho_snapshot::WorkTree;
+use runecho_snapshot::steps::SessionStart;
 use runecho_workspace::config::Backend;
 use runecho_workspace::state::{Job, ProjectFile, SessionFile, SessionMark, StateFile};
 use runecho_workspace::{Lock, Messages, SessionId, Workspace};
@@ -89,8 +89,8 @@ pub fn end_turn(workspace: &Workspace) -> Result<()> {
         return Ok(());
     }
     // This serves where decisions were turned on after the first prompt, or the session was resumed.
-    let recorded = WorkTree::start_of(workspace.state(), workspace.session_id())
-        .map(|tree| Start { at: tree.at, head: tree.head });
+    let recorded = SessionStart::of(workspace.state(), workspace.session_id())
+        .map(|start| Start { at: start.at, head: start.head });
     let start = [recorded, note.start].into_iter().flatten().max_by_key(|start| start.at);
     let has_moved = start.as_ref().is_some_and(|start| note.head.is_some() || start.head != head);
     note_file.overwrite(&SessionNote { start, head })?;

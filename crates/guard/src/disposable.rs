@@ -12,10 +12,6 @@ use crate::options::is_among;
 use crate::target::emptied_folder;
 use crate::{Guard, mark};
 
-/// The names that are output in a project, unless they hold something that git does not ignore.
-const OUTPUT: &str = "target dist build _build .build .output coverage .coverage venv .venv _site Pods zig-out \
-    storybook-static playwright-report test-results";
-
 /// The names that may as well be code, so git must ignore what is in them. The same holds for any name
 /// below a source folder.
 const PERHAPS_OUTPUT: &str = "out bin obj tmp temp .tmp cache logs vendor";
@@ -47,7 +43,7 @@ impl Guard<'_> {
         {
             return true;
         }
-        let is_output = has(inside, &|name| is_among(name, OUTPUT));
+        let is_output = has(inside, &regenerated::is_output_name);
         if is_output && !has(inside, &|name| is_among(name, SOURCE_FOLDERS)) {
             let is_in_git = around.project.as_ref().is_some_and(Project::is_in_git);
             let mut folders = path.ancestors().take(inside.iter().count());

@@ -13,6 +13,7 @@ mod loss;
 mod mark;
 mod options;
 mod policy;
+mod reading;
 mod rules;
 mod scope_lock;
 mod sensitive;
@@ -52,13 +53,11 @@ pub use runecho_workspace::config::Verdict;
 
 pub use crate::mark::is_known;
 pub use crate::policy::{RuleInForce, all_settings_problems, rules_in_force};
+pub use crate::reading::FileUse;
 pub use crate::rules::egress::Access;
 pub use crate::scope_lock::describe_scope_lock;
 pub use crate::steps::Step;
 pub use crate::sweep::Sweep;
-
-const PAGERS: &str = "cat head tail sed nl less more bat";
-const MAX_PRINTED_FILES: usize = 3;
 
 /// The judge of one session's commands and file accesses. It can only be made from a [`Workspace`].
 pub struct Guard<'a> {
@@ -137,36 +136,29 @@ impl<'a> Guard<'a> {
 
     /// The strictest finding on a shell command. It may be one that the settings let pass.
     pub fn command(&self, command: &str) -> Option<Finding> {
-        if !self.settings.commands && self.around.sensitive.is_none() {
-            return None;
-        }
+        self.examine_command(command).0
+    }
+
+    /// Returns the strictest finding on a shell command, and what the command does with files.
+    pub fn examine_command(&self, command: &str) -> (Option<Finding>, FileUse) {
         let (acts, doubt) = self.trace(command);
+        let file_use = FileUse::of(&acts, doubt.is_some());
+        if !self.settings.commands && self.around.sensitive.is_none() {
+            return (None, file_use);
+        }
         self.earlier_steps.take();
         let mut findings = Vec::new();
         for act in &acts {
             findings.extend(self.findings(act, command));
             self.earlier_steps.borrow_mut().note(act);
         }
-        self.strictest(findings.into_iter().chain(doubt))
+        (self.strictest(findings.into_iter().chain(doubt)), file_use)
     }
 
     /// Returns each program that `command` would run.
     pub fn steps(&self, command: &str) -> Vec<Step> {
         let (acts, _) = self.trace(command);
         steps::of(&acts, self.around.root().unwrap_or(&self.around.cwd))
-    }
-
-    /// Returns the first few files that `command` hands to a program such as `cat`.
-    pub fn files_printed(&self, command: &str) -> Vec<PathBuf> {
-        let mut files = Vec::new();
-        for act in self.trace(command).0 {
-            if let Act::Run(run) = act
-                && options::is_among(&run.program, PAGERS)
-            {
-                files.extend(run.args.iter().map(|arg| run.target(arg).lexical()));
-            }
-        }
-        files.into_iter().filter(|path| path.is_file()).take(MAX_PRINTED_FILES).collect()
     }
 
     /// The strictest finding on a write of `text` to `path`.

@@ -134,7 +134,7 @@ impl Exchange {
             let workspace = open_workspace(&self.env, &*call, Workspace::with_default_settings);
             (call, workspace)
         });
-        // The follow-up's time is left out, since the user has asked for it.
+        // The recording and the follow-up are left out, since their time depends on the project.
         let latency = self.started.elapsed();
         let (mut outcome, failure) = match handled.and_then(|answer| follow_up(workspace, answer)) {
             Ok(outcome) => (outcome, None),
@@ -168,11 +168,12 @@ fn open_workspace(
     workspace.with_thread(thread)
 }
 
-/// Runs the answer's follow-up, if it has one, under that step's own limit.
-fn follow_up(
-    workspace: &Workspace,
-    Answer { mut outcome, follow_up, .. }: Answer,
-) -> Result<Outcome> {
+/// Runs the answer's recording and its follow-up, if it has them, each under its own limit.
+fn follow_up(workspace: &Workspace, answer: Answer) -> Result<Outcome> {
+    let Answer { mut outcome, recording, follow_up, .. } = answer;
+    if let Some(recording) = recording {
+        recording.run(workspace, &mut outcome.messages);
+    }
     let Some(follow_up) = follow_up else { return Ok(outcome) };
     let workspace = workspace.clone();
     Deadline::after(follow_up.time_limit()).contain(move || {

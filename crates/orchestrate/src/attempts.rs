@@ -7,7 +7,7 @@ use runecho_contract::verify;
 use runecho_privacy::{clip, excerpt, redact};
 use runecho_session::headless::{Assignment, Ending, Finished, Limits, budgeted_tokens};
 use runecho_session::{Cost, dollars};
-use runecho_snapshot::work_tree::contents;
+use runecho_snapshot::contents;
 use runecho_task::{Change, Ledger, Status};
 use runecho_workflow::{Proof, tasks};
 use runecho_workspace::glob::PathSet;

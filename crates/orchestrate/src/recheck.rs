@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 use runecho_contract::verify;
-use runecho_snapshot::work_tree::contents;
+use runecho_snapshot::contents;
 use runecho_task::{Ledger, Status};
 use runecho_workspace::SessionId;
 

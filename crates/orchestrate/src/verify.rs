@@ -5,7 +5,7 @@ use runecho_contract::{AwaitsHostRun, execution, verify};
 use runecho_model::Tier;
 use runecho_session::headless::{Assignment, Limits};
 use runecho_session::locate_transcript;
-use runecho_snapshot::work_tree::contents;
+use runecho_snapshot::contents;
 use runecho_task::VerifyResult;
 use runecho_workspace::{SessionId, Workspace, layout};
 

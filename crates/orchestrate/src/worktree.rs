@@ -13,7 +13,7 @@ use runecho_exec::git::layout::current_branch;
 use runecho_exec::git::runner::Runner;
 use runecho_exec::{Deadline, git};
 use runecho_privacy::{clip, redact};
-use runecho_snapshot::work_tree::contents;
+use runecho_snapshot::contents;
 use runecho_workspace::glob::PathSet;
 use runecho_workspace::{Project, Workspace, layout};
 

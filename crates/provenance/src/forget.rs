@@ -5,6 +5,7 @@ use runecho_session::OpenSession;
 use runecho_session::handoff::Handoff;
 use runecho_session::spend::SpendLedger;
 use runecho_snapshot::History;
+use runecho_snapshot::steps::StepStore;
 use runecho_workspace::state::{Forgetting, Removals, SessionFile};
 use runecho_workspace::{Project, SessionId, Workspace, file, layout};
 
@@ -48,6 +49,11 @@ impl Forgotten {
         forgetting.remove_from_user_state(&sessions, &mut removals)?;
         for project in forgetting.work_trees() {
             self.remove_snapshots(project, &mut removals)?;
+            if let Self::Session(id) = self
+                && let Some(store) = StepStore::of(&workspace.moved_to(project.clone()))
+            {
+                store.forget(id, &mut removals)?;
+            }
         }
         match self {
             Self::Session(id) => {

@@ -1,13 +1,14 @@
-//! The history of the index, `.ai/history.db`, and what changed between two points of it.
+//! The history of the index, `.ai/history.db`, and of the work tree, and what changed between two points of them.
 
 mod churn;
+pub mod contents;
 mod damage;
 mod diff;
 mod history;
 mod lineage;
 mod schema;
+pub mod steps;
 mod tree;
-pub mod work_tree;
 
 pub use churn::{Churn, Hotspot};
 pub use damage::news_of_damage;
@@ -15,4 +16,3 @@ pub use diff::{Diff, FileChange, FileDiff};
 pub use history::{History, SESSION_END, SESSION_START, Snapshot};
 pub use lineage::{SymbolChange, SymbolEvent};
 pub use tree::Tree;
-pub use work_tree::WorkTree;

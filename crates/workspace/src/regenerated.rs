@@ -7,6 +7,10 @@ const NAMES: &str = "node_modules bower_components __pycache__ .pytest_cache .my
     .sass-cache .gradle .terraform .dart_tool .stack-work .zig-cache .cache .npm .pnpm-store DerivedData .DS_Store";
 const ENDINGS: &str = "egg-info pyc pyo o obj class tsbuildinfo";
 
+/// The names that are output in a project, unless git tracks something in them.
+const OUTPUT_NAMES: &str = "target dist build _build .build .output coverage .coverage venv .venv _site Pods zig-out \
+    storybook-static playwright-report test-results";
+
 /// A tool leaves one of these in a folder that is all its own.
 const TOOLS_MARKS: [&str; 3] = ["CACHEDIR.TAG", "pyvenv.cfg", "CMakeCache.txt"];
 
@@ -14,6 +18,11 @@ const TOOLS_MARKS: [&str; 3] = ["CACHEDIR.TAG", "pyvenv.cfg", "CMakeCache.txt"];
 pub fn is_name(name: &str) -> bool {
     let ending = name.rsplit_once('.').map(|(_, ending)| ending);
     NAMES.split_whitespace().any(|it| it == name) || ENDINGS.split(' ').any(|it| Some(it) == ending)
+}
+
+/// Whether a build usually puts its output under this name.
+pub fn is_output_name(name: &str) -> bool {
+    OUTPUT_NAMES.split_whitespace().any(|it| it == name)
 }
 
 /// Whether a tool has marked `folder` as its own.

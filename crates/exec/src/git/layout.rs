@@ -64,6 +64,16 @@ pub fn head_mark(dir: &Path) -> Option<String> {
         .or_else(|| read(git_dir.join("reftable/tables.list")))
 }
 
+/// The hash of the commit that is checked out around `dir`, if there is one.
+pub fn head_commit(dir: &Path) -> Option<String> {
+    let mark = head_mark(dir)?;
+    if mark.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+        Some(mark)
+    } else {
+        Runner::new(dir).head().ok()
+    }
+}
+
 /// The repository's own ignore file, if `top` is the top of a work tree.
 pub fn git_exclude_file(top: &Path) -> Option<PathBuf> {
     Some(WorkTree::at(top)?.common_dir.join("info/exclude"))

@@ -9,12 +9,14 @@ pub mod layout;
 pub mod runner;
 pub mod staging;
 
+use std::collections::BTreeMap;
+use std::io::BufRead;
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
-use crate::Deadline;
 use crate::git::runner::Runner;
+use crate::{Deadline, Unfinished};
 
 /// What is not committed yet, below one folder.
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -174,6 +176,58 @@ pub fn recent_commits(dir: &Path, count: usize, deadline: Deadline) -> Result<Ve
 pub fn tracked_but_ignored(dir: &Path, deadline: Deadline) -> Result<Vec<String>> {
     let args = ["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"];
     Runner::new(dir).until(deadline).entries(&args)
+}
+
+/// Where git has recent versions of files: the last two commits that were checked out, the staging area and the newest stash.
+pub const RECENT_REVISIONS: [&str; 5] = ["HEAD", "", "HEAD@{1}", "refs/stash", "refs/stash^3"];
+
+/// The contents of each of `paths` below `dir` at `revision`, which is empty for the staging area.
+///
+/// A path that is no file there has none, and so has every path outside a repository.
+pub fn files_at(
+    dir: &Path,
+    revision: &str,
+    paths: &[&Path],
+    deadline: Deadline,
+) -> Result<Vec<Option<Vec<u8>>>> {
+    let mut files = vec![None; paths.len()];
+    // A file in a submodule is in that repository alone.
+    let mut by_repository = BTreeMap::<_, Vec<_>>::new();
+    for (position, path) in paths.iter().enumerate() {
+        let path = dir.join(path);
+        if let Some(top) = top_of(&path)
+            && let Some(name) = path.strip_prefix(top)?.to_str().filter(|name| !name.contains('\n'))
+        {
+            by_repository
+                .entry(top.to_owned())
+                .or_default()
+                .push((position, format!("{revision}:{name}\n")));
+        }
+    }
+    for (top, names) in by_repository {
+        let question: String = names.iter().map(|(_, name)| name.as_str()).collect();
+        let git = Runner::new(&top).until(deadline);
+        // Git gives up if the reflog is too short for the revision.
+        let Ok(answer) =
+            git.bytes(&["cat-file", "--batch=%(objecttype) %(objectsize)"], question.as_bytes())
+        else {
+            ensure!(!deadline.has_passed(), Unfinished::TimedOut);
+            continue;
+        };
+        let mut rest = answer.as_slice();
+        for (position, _) in names {
+            let mut header = String::new();
+            rest.read_line(&mut header)?;
+            if let Some((kind, Ok(size))) =
+                header.trim_end().split_once(' ').map(|(kind, size)| (kind, size.parse::<usize>()))
+                && let Some(contents) = rest.split_off(..=size)
+                && kind == "blob"
+            {
+                files[position] = Some(contents[..size].to_vec());
+            }
+        }
+    }
+    Ok(files)
 }
 
 /// Which files a listing has.

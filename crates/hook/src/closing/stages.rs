@@ -4,7 +4,8 @@ use std::path::Path;
 
 use anyhow::{Context, Error, Result};
 use jiff::Timestamp;
-use runecho_contract::{private_work, session_tasks};
+use runecho_contract::{private_work, session_changes, session_tasks};
+use runecho_exec::Deadline;
 use runecho_exec::git;
 use runecho_governor::Budget;
 use runecho_provenance::Progress;
@@ -12,6 +13,7 @@ use runecho_session::facts::Facts;
 use runecho_session::handoff::{self, Draft, HandoffFile, Occasion, Saved};
 use runecho_session::spend::SpendLedger;
 use runecho_session::{Checkpoint, Cost, Session, TaskCores};
+use runecho_snapshot::steps::StepStore;
 use runecho_snapshot::{Churn, Diff, History, SESSION_END, SESSION_START, Tree};
 use runecho_workspace::Workspace;
 use runecho_workspace::transcript::Transcript;
@@ -154,6 +156,10 @@ impl Closing<'_> {
             if let Some(progress) = &progress {
                 problems.note(self.close_receipt(progress));
             }
+            let steps = StepStore::of(self.workspace);
+            problems.note(
+                steps.map_or(Ok(()), |it| it.prune_if_due()).context("old steps were not dropped"),
+            );
             problems.note(self.send_figures());
         }
     }
@@ -218,6 +224,10 @@ impl Closing<'_> {
             handed_over: handed_over.as_ref(),
         };
         let mut draft = Draft::from_facts(self.workspace.project(), occasion, &facts, &cost);
+        if let Ok(changes) = session_changes::net_changes(self.workspace, &facts, Deadline::NEVER) {
+            let changes = changes.iter().map(|(path, net)| (path.as_path(), net.change.kind()));
+            draft.set_changed_files(self.workspace.project(), &facts, changes);
+        }
         draft.set_tasks(&session_tasks::bindings(self.workspace)?.task_ids());
         Ok((facts, cost, draft))
     }

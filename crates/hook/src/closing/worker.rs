@@ -3,6 +3,7 @@
 use anyhow::{Error, Result, bail};
 use jiff::Timestamp;
 use runecho_session::{OpenSession, Session, Stage};
+use runecho_snapshot::steps::StepStore;
 use runecho_workspace::state::{self, Job, SessionFile};
 use runecho_workspace::{Environment, SessionId, Signal, Workspace, file, layout};
 
@@ -20,6 +21,9 @@ pub fn do_job(workspace: &Workspace, job: Job) -> Result<()> {
     if job == Job::UpdateSpending {
         return runecho_governor::update_spending(workspace);
     }
+    if job == Job::TendSteps {
+        return tend_steps(workspace);
+    }
     if job != Job::CloseOtherSessions {
         return work_on_session(workspace.env(), workspace.session_id(), job);
     }
@@ -30,6 +34,16 @@ pub fn do_job(workspace: &Workspace, job: Job) -> Result<()> {
         result = result.and(work_on_session(workspace.env(), &session.id, Job::CloseSession));
     }
     result
+}
+
+/// Tends the store of the job's folder, which need not be a project.
+fn tend_steps(workspace: &Workspace) -> Result<()> {
+    let cwd = workspace.project().root().to_owned();
+    let workspace =
+        &Workspace::around(&Environment { cwd, host_project_dir: None, ..workspace.env().clone() });
+    let tended = StepStore::if_on(workspace).map_or(Ok(()), |store| store.tend());
+    // A fault would be logged in the folder.
+    if workspace.is_in_project() { tended } else { Ok(()) }
 }
 
 /// Starts a worker that files the project's handoff under this session, if it was written after `time`.

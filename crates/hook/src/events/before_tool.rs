@@ -1,36 +1,43 @@
 //! A tool call is about to happen: judge it, and prepare for it only if it may happen.
 
+use std::slice;
+
 use anyhow::{Error, Result};
 use runecho_context::task_core;
 use runecho_contract::permission::{self, Judgement, Occasion};
 use runecho_decision::Reminder;
 use runecho_guard::audit_log::{self, Judged};
-use runecho_guard::{Verdict, held_rules};
+use runecho_guard::{FileUse, Verdict, held_rules};
 use runecho_host::{Hook, Outcome};
 use runecho_workspace::config::Settings;
-use runecho_workspace::tool_call::ToolCall;
+use runecho_workspace::tool_call::{Reach, ToolCall, ToolUse};
 use runecho_workspace::{Messages, Workspace};
+
+use super::Recording;
 
 pub(super) fn handle(
     workspace: &Workspace,
     hook: Hook,
     call: &ToolCall,
     outcome: &mut Outcome,
-) -> Result<()> {
+) -> Result<Option<Recording>> {
     let messages = &mut outcome.messages;
     let mut judgement = permission::judge(workspace, call, Occasion::Real)?;
     if judgement.verdict() != Verdict::Deny {
-        judgement = recall_decisions(workspace, call, messages).unwrap_or(judgement);
+        judgement =
+            recall_decisions(workspace, call, &judgement.file_use, messages).unwrap_or(judgement);
     }
+    let mut recording = None;
     if judgement.verdict() != Verdict::Deny {
         messages.attempt("task core", task_core::before_call(workspace, call));
         messages.attempt("audit loop", runecho_audit_loop::hooks::before_call(workspace, call));
         if let ToolCall::Command(command) = call {
             messages.attempt("rules", held_rules::hold_before(workspace, command));
         }
+        recording = Recording::before(call, &judgement.file_use);
     }
     pass_on(workspace, hook, judgement, outcome);
-    Ok(())
+    Ok(recording)
 }
 
 /// Answers for a guard that has failed. The host would take its silence for consent.
@@ -56,14 +63,19 @@ pub(super) fn after_failure(
 fn recall_decisions(
     workspace: &Workspace,
     call: &ToolCall,
+    file_use: &FileUse,
     messages: &mut Messages,
 ) -> Option<Judgement> {
     if !runecho_decision::recalls(workspace) {
         return None;
     }
     let ToolCall::Write(edits) = call else {
-        for path in permission::files_read_by(workspace, call) {
-            messages.for_agent.extend(runecho_decision::recall_at_read(workspace, &path));
+        let printed = match call {
+            ToolCall::Other(ToolUse { reach: Reach::File(path), .. }) => slice::from_ref(path),
+            _ => &file_use.printed,
+        };
+        for path in printed {
+            messages.for_agent.extend(runecho_decision::recall_at_read(workspace, path));
         }
         return None;
     };

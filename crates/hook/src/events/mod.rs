@@ -5,6 +5,7 @@ mod before_subagent;
 mod before_tool;
 mod follow_up;
 mod prompt;
+mod recording;
 mod session_end;
 mod session_start;
 mod stop;
@@ -19,11 +20,13 @@ use runecho_workspace::Workspace;
 use runecho_workspace::state::Job;
 
 use self::follow_up::FollowUp;
+use self::recording::Recording;
 
 /// What an event's steps have come to.
 #[derive(Debug, Default)]
 pub(crate) struct Answer {
     pub(crate) outcome: Outcome,
+    pub(crate) recording: Option<Recording>,
     pub(crate) follow_up: Option<FollowUp>,
     /// What the call is answered in place of silence, while RunEcho is switched off.
     pub(crate) reply_while_off: Option<String>,
@@ -38,11 +41,16 @@ pub(crate) fn handle(
     caps: &CapCheck,
 ) -> Result<Answer> {
     let mut answer = Answer::default();
-    let Answer { outcome, follow_up, .. } = &mut answer;
+    let Answer { outcome, recording, follow_up, .. } = &mut answer;
     let lasting_copy = if hook.is_guard() { None } else { workspace.lasting_copy() };
     if let Some(copy) = &lasting_copy {
         outcome.messages.attempt("lasting copy", copy.restore_for_hook());
     }
+    *recording = match event {
+        Event::Prompt(_) | Event::Stop(_) => Recording::after_abandoned_calls(workspace),
+        Event::AfterTools(_) | Event::BeforeSubagent(_) => Recording::after_own_call(workspace),
+        _ => None,
+    };
     match event {
         Event::SessionStart(start) => {
             session_start::handle(workspace, host, start, &mut outcome.messages)?;
@@ -59,7 +67,9 @@ pub(crate) fn handle(
         Event::BackgroundResult(result) => {
             prompt::handle_background_result(workspace, &result, caps, outcome)?;
         }
-        Event::BeforeTool(call) => before_tool::handle(workspace, hook, &call, outcome)?,
+        Event::BeforeTool(call) => {
+            *recording = before_tool::handle(workspace, hook, &call, outcome)?
+        }
         Event::BeforeSubagent(request) => {
             before_subagent::handle(workspace, &request, caps, outcome)?;
         }

@@ -1,9 +1,11 @@
 //! A handoff as RunEcho alone would write it. Every text that enters is redacted here.
 
-use std::path::Path;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
 use jiff::{SignedDuration, Timestamp};
 use runecho_privacy::{excerpt, printable};
+use runecho_snapshot::steps::ChangeKind;
 use runecho_workspace::transcript::CallOutcome;
 use runecho_workspace::{Project, SessionId, digest, layout};
 use serde_json::Value;
@@ -15,6 +17,8 @@ use crate::facts::{Command, Facts};
 use crate::{Checkpoint, Cost, tokens};
 
 const MAX_LISTED: usize = 40;
+/// A change of branch can bring thousands.
+const MAX_RECORDED_FILES: usize = 200;
 const MAX_LINE_BYTES: usize = 600;
 const MAX_COMMAND_BYTES: usize = 160;
 
@@ -63,13 +67,7 @@ impl Draft {
 
         let own_file = project.ai_dir().path(layout::HANDOFF);
         draft.agent_wrote_handoff = facts.files.keys().any(|path| Path::new(path) == own_file);
-        let files = facts.files.iter().filter(|(path, _)| Path::new(path) != own_file);
-        draft.set(key::FILES_CHANGED, files.clone().map(|(path, _)| printable(path)).collect());
-        let file_line = |(path, is_new): (&String, &bool)| {
-            let shown = Path::new(path).strip_prefix(project.root()).unwrap_or(path.as_ref());
-            format!("{} ({})", shown.display(), if *is_new { "created" } else { "edited" })
-        };
-        draft.list(section::FILES_CHANGED, files.map(file_line));
+        draft.set_changed_files(project, facts, []);
         draft.list(section::COMMANDS_RUN, facts.commands.iter().map(command_line));
         draft.list(section::STRUCTURAL_CHANGES, [""; 0]);
         let prompts =
@@ -119,6 +117,38 @@ impl Draft {
             ..Story::default()
         });
         draft
+    }
+
+    /// Lists the files that the edit tools wrote, and those of which the work tree's record has `changes`.
+    pub fn set_changed_files<'a>(
+        &mut self,
+        project: &Project,
+        facts: &Facts,
+        changes: impl IntoIterator<Item = (&'a Path, ChangeKind)>,
+    ) {
+        let mut files = BTreeMap::new();
+        for (path, is_new) in &facts.files {
+            files.insert(
+                PathBuf::from(path),
+                if *is_new { ChangeKind::Created } else { ChangeKind::Modified },
+            );
+        }
+        files.remove(&project.ai_dir().path(layout::HANDOFF));
+        for (path, kind) in changes.into_iter().take(MAX_RECORDED_FILES) {
+            files.insert(project.root().join(path), kind);
+        }
+        self.set(
+            key::FILES_CHANGED,
+            files.keys().map(|path| printable(&path.to_string_lossy()).into_owned()).collect(),
+        );
+        let file_line = |(path, kind): (&PathBuf, &ChangeKind)| {
+            let what = match kind {
+                ChangeKind::Created | ChangeKind::Deleted => kind.label(),
+                ChangeKind::Modified | ChangeKind::Mode => "edited",
+            };
+            format!("{} ({what})", path.strip_prefix(project.root()).unwrap_or(path).display())
+        };
+        self.list(section::FILES_CHANGED, files.iter().map(file_line));
     }
 
     pub fn set_tasks(&mut self, ids: &[&str]) {

@@ -27,6 +27,8 @@ pub(crate) fn permit(before: &Settings, after: &Settings) -> Permit {
         check,
         checkpoint: _,
         claims: _,
+        test_evidence,
+        undo,
         compaction,
         lean,
         decisions,
@@ -71,6 +73,9 @@ pub(crate) fn permit(before: &Settings, after: &Settings) -> Permit {
         // Sending the agent back spends money.
         verify.at_stop && !before.verify.at_stop,
         verify.max_returns > before.verify.max_returns,
+        !test_evidence.enabled && before.test_evidence.enabled,
+        // Without the record a loss is final, and with it the project's files are copied.
+        undo.enabled != before.undo.enabled,
         check.relaxes(&before.check),
         audit_loop.enabled && !before.audit_loop.enabled,
         orchestrate.relaxes(&before.orchestrate),

@@ -30,6 +30,10 @@ pub struct Settings {
     pub checkpoint: Switch,
     /// Whether each stop is checked for drift and for names that do not exist.
     pub claims: Switch,
+    /// Whether a reply's word that the tests pass is checked.
+    pub test_evidence: Switch,
+    /// Whether the work tree is recorded step by step.
+    pub undo: Switch,
     pub compaction: CompactionSettings,
     pub lean: LeanSettings,
     pub decisions: DecisionSettings,

@@ -39,7 +39,7 @@ pub enum SessionFile {
     TaskBindings,
     /// How often a failing verify command has sent it back to each task.
     VerifyReturns,
-    /// The work tree as it found it.
+    /// The point in the work tree's record at which it began.
     WorkTreeAtStart,
     /// The handoff as it found it.
     HandoffAtStart,
@@ -106,6 +106,8 @@ pub enum ProjectFile<'a> {
     AuditLoopRun,
     /// The orchestrated run with this name.
     OrchestratedRun(&'a str),
+    /// The file or folder with this name in the store of the work tree's steps.
+    Steps(&'a str),
 }
 
 /// A file that belongs to the user, whatever the project.
@@ -179,6 +181,7 @@ pub(super) enum Folder {
     Settings,
     Jobs,
     Records,
+    Steps,
     /// Files that are being written.
     Staging,
 }
@@ -243,9 +246,11 @@ impl ProjectFile<'_> {
     }
 
     pub(super) fn location(self, project: &Project) -> Location {
+        let work_tree_key = || {
+            format!("{:016x}", digest::fingerprint(project.root().as_os_str().as_encoded_bytes()))
+        };
         let of_work_tree = |suffix: &str, keeping| {
-            let root = digest::fingerprint(project.root().as_os_str().as_encoded_bytes());
-            Folder::Projects.file(&format!("{root:016x}.{suffix}"), keeping)
+            Folder::Projects.file(&format!("{}.{suffix}", work_tree_key()), keeping)
         };
         let of_repository = |folder: Folder, suffix: &str| {
             let root = digest::hex(project.main_root().as_os_str().as_encoded_bytes());
@@ -268,6 +273,7 @@ impl ProjectFile<'_> {
             Self::GitHubCheckpoints => of_work_tree("github-checkpoints.json", Cache),
             Self::AuditLoopRun => of_work_tree("loop-run.json", Record),
             Self::OrchestratedRun(name) => of_work_tree(&format!("run-{name}.json"), Record),
+            Self::Steps(name) => Folder::Steps.file(&format!("{}/{name}", work_tree_key()), Cache),
         }
     }
 }
@@ -331,6 +337,7 @@ impl Folder {
             Self::Settings => "settings",
             Self::Jobs => "jobs",
             Self::Records => "records",
+            Self::Steps => "steps",
             Self::Staging => "staging",
         }
     }

@@ -53,6 +53,8 @@ pub enum Job {
     KeepRecords,
     /// Take what is new in any transcript into the spend ledger, and into the caps' accounts.
     UpdateSpending,
+    /// Save the files of the work tree that hooks had no time for, and drop its old steps.
+    TendSteps,
     /// Bring the index of the code up to date.
     UpdateIndex,
     /// Bring the index up to date, and store it as the session's start.
@@ -211,6 +213,7 @@ impl Job {
             | Self::AdoptHandoff
             | Self::KeepRecords
             | Self::UpdateSpending
+            | Self::TendSteps
             | Self::SaveHandoff => "ai-session-end",
             Self::UpdateIndex | Self::StoreSessionStart | Self::ReviewReply | Self::ParseCode => {
                 "ai-ir"

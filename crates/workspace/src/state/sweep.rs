@@ -70,6 +70,13 @@ fn expire(state: &State, now: i64) -> Result<()> {
             remove_unless_locked(path)?;
         }
     }
+    // A store of steps is a folder, which is written to whenever it is used.
+    for name in state.names_in(Folder::Steps)? {
+        let store = state.folder(Folder::Steps).join(name);
+        if files(&store)?.iter().all(|(_, found)| found.mtime() < cutoff) {
+            if_present(fs_err::remove_dir_all(store))?;
+        }
+    }
     Ok(())
 }
 

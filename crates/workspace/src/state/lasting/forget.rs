@@ -202,6 +202,10 @@ impl Forgetting {
                 removals.remove(&path)?;
             }
         }
+        for root in &self.roots {
+            let steps = self.copy.state.project_file(&Project::none(root), ProjectFile::Steps(""));
+            removals.remove(steps.path())?;
+        }
         self.copies.iter().try_for_each(|copy| removals.remove(copy))
     }
 

@@ -1,4 +1,4 @@
-//! A work tree's files as a git tree, committed or not. Contents are compared, so a change that
+//! A work tree's files as a tree in its own repository, from which orchestration makes commits. Contents are compared, so a change that
 //! is undone is none. The user's index is not touched.
 
 use std::fs::File;

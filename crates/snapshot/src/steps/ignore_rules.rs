@@ -1,0 +1,113 @@
+//! Which paths git ignores. The rules are read only when a name turns up that the index does not know.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use ignore::gitignore::{self, Gitignore, GitignoreBuilder};
+use runecho_exec::git::layout::WorkTree;
+use runecho_exec::{Deadline, git};
+use runecho_workspace::regenerated;
+
+pub(super) const FILE_NAME: &str = ".gitignore";
+
+/// The rules that hold in one folder.
+pub(super) struct IgnoreRules {
+    repository: Arc<Repository>,
+    /// The innermost file of rules.
+    nearest: Option<Arc<RuleFile>>,
+}
+
+/// The repository that a folder belongs to or, outside git, the root.
+struct Repository {
+    top: PathBuf,
+    is_git: bool,
+    deadline: Deadline,
+    /// The repository's own rules and the user's global ones.
+    general_rules: OnceLock<Gitignore>,
+    /// The files that are tracked although a rule names them, and the folders above them.
+    tracked_anyway: OnceLock<HashSet<PathBuf>>,
+}
+
+struct RuleFile {
+    path: PathBuf,
+    rules: OnceLock<Gitignore>,
+    outer: Option<Arc<RuleFile>>,
+}
+
+impl IgnoreRules {
+    /// Returns the rules that `root` inherits from the repository around it.
+    pub(super) fn above(root: &Path, deadline: Deadline) -> Self {
+        let top = git::top_of(root);
+        let mut rules = Self::at_top(top.unwrap_or(root), top.is_some(), deadline);
+        let outer = root.ancestors().skip(1).take_while(|it| it.starts_with(&rules.repository.top));
+        for folder in outer.collect::<Vec<_>>().into_iter().rev() {
+            rules = rules.with_file_in(folder);
+        }
+        rules
+    }
+
+    /// Returns the rules of a repository whose `top` lies in this one's work tree.
+    pub(super) fn of_nested_repository(&self, top: &Path) -> Self {
+        Self::at_top(top, true, self.repository.deadline)
+    }
+
+    /// Returns these rules and those in `folder`.
+    pub(super) fn with_file_in(&self, folder: &Path) -> Self {
+        let file = RuleFile {
+            path: folder.join(FILE_NAME),
+            rules: OnceLock::new(),
+            outer: self.nearest.clone(),
+        };
+        Self { repository: Arc::clone(&self.repository), nearest: Some(Arc::new(file)) }
+    }
+
+    /// Returns whether a rule names `path` itself. Outside git, what a tool can make again counts too.
+    pub(super) fn names(&self, path: &Path, is_folder: bool) -> bool {
+        let files = std::iter::successors(self.nearest.as_deref(), |file| file.outer.as_deref());
+        let all = files.map(|file| file.rules.get_or_init(|| Gitignore::new(&file.path).0));
+        for rules in all.chain(std::iter::once_with(|| self.repository.general_rules())) {
+            let found = rules.matched(path, is_folder);
+            if !found.is_none() {
+                return found.is_ignore();
+            }
+        }
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        !self.repository.is_git
+            && (regenerated::is_name(&name) || is_folder && regenerated::is_folder(path))
+    }
+
+    /// Returns whether git tracks `path`, or something below it, in spite of the rules.
+    pub(super) fn is_tracked_anyway(&self, path: &Path) -> bool {
+        let Repository { top, is_git, deadline, tracked_anyway, .. } = &*self.repository;
+        let list = || {
+            let mut paths = HashSet::new();
+            // If git cannot say, the rules hold.
+            for file in git::tracked_but_ignored(top, *deadline).unwrap_or_default() {
+                paths.extend(Path::new(&file).ancestors().map(|it| top.join(it)));
+            }
+            paths
+        };
+        *is_git && tracked_anyway.get_or_init(list).contains(path)
+    }
+
+    fn at_top(top: &Path, is_git: bool, deadline: Deadline) -> Self {
+        let (general_rules, tracked_anyway) = Default::default();
+        let repository =
+            Repository { top: top.to_owned(), is_git, deadline, general_rules, tracked_anyway };
+        Self { repository: Arc::new(repository), nearest: None }
+    }
+}
+
+impl Repository {
+    fn general_rules(&self) -> &Gitignore {
+        self.general_rules.get_or_init(|| {
+            let own = WorkTree::at(&self.top).map(|tree| tree.common_dir.join("info/exclude"));
+            let mut builder = GitignoreBuilder::new(&self.top);
+            for path in gitignore::gitconfig_excludes_path().into_iter().chain(own) {
+                builder.add(path);
+            }
+            builder.build().unwrap_or_else(|_| Gitignore::empty())
+        })
+    }
+}
