@@ -15,11 +15,12 @@ const MAX_FILES: usize = 6;
 
 /// What a new session needs most comes first, and the record of the old one last. Sections of a
 /// writer's own go in between.
-const LEADING: [&str; 6] = [
+const LEADING: [&str; 7] = [
     section::NEXT_STEPS,
     section::IN_PROGRESS,
     section::JOB,
     section::CONSTRAINTS,
+    section::LAST_TEST_RUN,
     section::DECISIONS,
     section::NOTES,
 ];

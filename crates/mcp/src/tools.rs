@@ -105,6 +105,12 @@ impl Server {
                     &asked.id.0,
                     asked.status.into(),
                     Proof::Required,
+                    &|_| {
+                        anyhow::bail!(
+                            "they can run `ai-task update {} done` in their own terminal",
+                            asked.id.0
+                        )
+                    },
                 )?;
                 Ok(json!({"ok": true, "task": task}))
             });

@@ -145,7 +145,9 @@ impl<'a> Attempts<'a> {
         self.save()?;
         if let Some(id) = &step.task_id {
             let in_session = here.workspace.clone().with_session(Some(session.clone()));
-            tasks::set_status(&in_session, id, Status::InProgress, Proof::Required)?;
+            tasks::set_status(&in_session, id, Status::InProgress, Proof::Required, &|_| {
+                anyhow::bail!("nobody is here to ask")
+            })?;
         }
 
         self.tell(Event::Started { model: step.model, attempt: self.record.used.attempts + 1 });
@@ -309,9 +311,13 @@ impl<'a> Attempts<'a> {
         let snapshot = self.here.snapshot(self.record.sessions.last())?;
         let result = self.here.verify(&id, command, self.record.sessions.last())?;
         self.here.note_verdict(&result)?;
-        let failure = (!result.passed).then(|| verify::describe_failure(workspace, &result));
-        self.record.verify_ok = Some(result.passed);
-        self.record.pass = result.passed.then(|| Pass::new(command, snapshot));
+        let failure = if result.passed {
+            self.here.objection_to_pass(&self.record.sessions)?
+        } else {
+            Some(verify::describe_failure(workspace, &result))
+        };
+        self.record.verify_ok = Some(failure.is_none());
+        self.record.pass = failure.is_none().then(|| Pass::new(command, snapshot));
         failure.map_or(Ok(()), |why| Err(Setback::Retry(why)))
     }
 

@@ -1,6 +1,7 @@
 //! Verifies sessions' work, inside the host's sandbox if the sessions had one.
 
 use anyhow::{Context, Result};
+use runecho_check::test_evidence::{self, WeakenedTest};
 use runecho_contract::{AwaitsHostRun, execution, verify};
 use runecho_model::Tier;
 use runecho_session::headless::{Assignment, Limits};
@@ -43,6 +44,18 @@ impl Orchestrator<'_> {
         self.run_session(id, &assignment, &[scope])?;
         verify::verify_as(&self.as_session(session, Some(runner)), id, command)
             .context("the session that was to run the verify command in the sandbox did not")
+    }
+
+    /// Returns why a pass does not count, if one of `sessions` has taken out a failing test that is still out.
+    pub(crate) fn objection_to_pass(&self, sessions: &[SessionId]) -> Result<Option<String>> {
+        let mut tests = Vec::new();
+        for session in sessions.iter().map(Some) {
+            tests.extend(test_evidence::weakened_in_session(&self.as_session(session, session))?);
+        }
+        if tests.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(format!("the tests pass only since {}; put them back", WeakenedTest::list(&tests))))
     }
 
     /// Whether the host has run, or would run, the commands of `session` in a sandbox.

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use runecho_governor::route::feedback::Scores;
 use runecho_model::Usage;
+use runecho_session::LastTestRun;
 use runecho_task::{Numbering, RefersToTasks, Task};
 use runecho_workspace::{Project, layout, local_date, rounded};
 use serde::{Deserialize, Serialize};
@@ -42,6 +43,8 @@ pub struct Progress {
     /// Why the verify command was not run at the end.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub verify_skipped: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_test_run: Option<LastTestRun>,
     pub cost_estimated: bool,
     /// Each task's cost. These add up to `cost_usd`, if the session had a task.
     pub cost_by_task: BTreeMap<String, f64>,

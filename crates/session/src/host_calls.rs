@@ -190,7 +190,7 @@ impl HostCalls {
                     output,
                 });
             }
-            Call::Write { path } => {
+            Call::Write { path, .. } => {
                 let path = PathBuf::from(path);
                 let edits = self.edits.entry(path.canonicalize().unwrap_or(path)).or_default();
                 edits.push([started_at, ended_at]);

@@ -6,11 +6,12 @@ pub mod facts;
 pub mod handoff;
 pub mod headless;
 mod host_calls;
+mod last_test_run;
 mod lines;
 mod open;
 mod pressure;
 mod prompt_kind;
-mod prose;
+pub mod prose;
 pub mod spend;
 mod state;
 mod task_core;
@@ -20,6 +21,7 @@ mod underway;
 pub use checkpoint::Checkpoint;
 pub use circles::{Circle, Circles};
 pub use host_calls::{HostCalls, HostRun};
+pub use last_test_run::LastTestRun;
 pub use open::{OpenSession, Stage};
 pub use pressure::{Nudge, Pressure};
 pub use prompt_kind::{PromptKind, is_go_ahead};
@@ -29,6 +31,7 @@ pub use spend::cost::{
 pub use state::Session;
 pub use task_core::{Author, Origin, TaskCore, TaskCores};
 pub use transcript::{
-    Message, enter_session, locate_transcript, messages, whole_cost, words_never_met,
+    Message, enter_session, locate_transcript, messages, visit_recent_steps, whole_cost,
+    words_never_met,
 };
 pub use underway::Underway;

@@ -10,10 +10,10 @@ const ABBREVIATIONS: [&str; 5] = ["e.g.", "i.e.", "vs.", "etc.", "approx."];
 ///
 /// Its methods take cues as one text, in which phrases are separated by commas.
 #[derive(Debug, Clone)]
-pub(crate) struct Words(Vec<String>);
+pub struct Words(Vec<String>);
 
 impl Words {
-    pub(crate) fn of(text: &str) -> Self {
+    pub fn of(text: &str) -> Self {
         let outside_code: Vec<_> = text.split('`').step_by(2).collect();
         let plain = outside_code.join(" code ").to_lowercase().replace(['\'', '’'], "");
         let words = plain.split(|c: char| !c.is_alphanumeric() && c != '_');
@@ -25,16 +25,16 @@ impl Words {
     }
 
     /// Returns the words with a space between each two.
-    pub(crate) fn joined(&self) -> String {
+    pub fn joined(&self) -> String {
         self.0.join(" ")
     }
 
-    pub(crate) fn iter(&self) -> impl Iterator<Item = &str> {
+    pub fn iter(&self) -> impl Iterator<Item = &str> {
         self.0.iter().map(String::as_str)
     }
 
     /// Returns whether one of `cues` stands anywhere among the words.
-    pub(crate) fn has(&self, cues: &str) -> bool {
+    pub fn has(&self, cues: &str) -> bool {
         phrases(cues).any(|cue| self.0.windows(cue.len()).any(|words| words == cue))
     }
 
@@ -79,7 +79,7 @@ pub(crate) fn lines(text: &str) -> Vec<&str> {
 /// Returns the sentences of `text`, without its code blocks and the marks of Markdown.
 ///
 /// They are redacted, since a secret could not be recognised by its pieces.
-pub(crate) fn sentences(text: &str) -> Vec<String> {
+pub fn sentences(text: &str) -> Vec<String> {
     let mut sentences = Vec::new();
     for line in lines(&redact(text)) {
         let plain = line.trim_start_matches('#').trim_start().replace("**", "");
@@ -100,7 +100,7 @@ pub(crate) fn sentences(text: &str) -> Vec<String> {
 }
 
 /// Returns the clauses of `sentence`, each with the mark or conjunction that ends it.
-pub(crate) fn clauses(sentence: &str) -> Vec<&str> {
+pub fn clauses(sentence: &str) -> Vec<&str> {
     let (mut clauses, mut start, mut end) = (Vec::new(), 0, 0);
     for word in sentence.split_inclusive(' ') {
         end += word.len();

@@ -11,6 +11,7 @@ use runecho_model::{Tariff, Usage};
 use runecho_workspace::transcript::{Action, ApiMessage, Reading, ReadingKind, Step, Transcript};
 use runecho_workspace::{Environment, SessionId, Workspace};
 
+use crate::facts::RECENT_BYTES;
 use crate::lines::Cursor;
 use crate::spend::{Meter, forked_at};
 use crate::{Cost, OpenSession};
@@ -58,6 +59,28 @@ pub fn messages(transcript: Transcript<'_>) -> Result<Vec<Message>> {
         }
     })?;
     Ok(messages.into_values().collect())
+}
+
+/// Calls `visit` with each step in the last few megabytes of each thread, and with whether that is the main one.
+pub fn visit_recent_steps(
+    transcript: Transcript<'_>,
+    mut visit: impl FnMut(Step, bool),
+) -> Result<()> {
+    let subagents = transcript.format.subagents(transcript.path);
+    let paths = subagents.iter().map(|subagent| subagent.path.as_path());
+    for path in [transcript.path].into_iter().chain(paths) {
+        let file = File::open(path)?;
+        Cursor::near_end(file.metadata()?.len(), RECENT_BYTES).advance(
+            &file,
+            Deadline::NEVER,
+            |line| {
+                for step in transcript.format.steps(line) {
+                    visit(step, path == transcript.path);
+                }
+            },
+        )?;
+    }
+    Ok(())
 }
 
 /// Returns those of `words` that stand in no prompt, tool call or result of the session or its subagents.

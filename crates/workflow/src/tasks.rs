@@ -2,14 +2,15 @@
 
 use std::collections::HashSet;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
+use runecho_check::test_evidence::{self, WeakenedTest};
 use runecho_contract::{Contract, permission, private_work, session_tasks, trust};
 use runecho_domain::Board;
 use runecho_task::{Change, Involvement, Ledger, Status, Task, VerifyResult};
 use runecho_workspace::{SessionId, Workspace};
 
 use crate::gates::{self, Step};
-use crate::{evidence, items, rungs};
+use crate::{AskPerson, evidence, items, rungs};
 
 /// Whether a task's verify command has to pass before it is done.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -82,8 +83,18 @@ pub fn claim(workspace: &Workspace, id: Option<&str>) -> Result<Option<Task>> {
     claimed.map(|task| session_tasks::bound(workspace, task, Involvement::Started)).transpose()
 }
 
-pub fn set_status(workspace: &Workspace, id: &str, status: Status, proof: Proof) -> Result<Task> {
+pub fn set_status(
+    workspace: &Workspace,
+    id: &str,
+    status: Status,
+    proof: Proof,
+    ask: AskPerson<'_>,
+) -> Result<Task> {
     let task = current(workspace, id)?;
+    let is_waived_by_user = proof == Proof::Waived && !workspace.env().is_agent_session;
+    if status == Status::Done && !task.is_done() && !is_waived_by_user {
+        confirm_weakened_tests(workspace, &task, ask)?;
+    }
     if permission::is_governed(workspace, &task) {
         let ledger = Ledger::read(workspace.project())?;
         Board::open(workspace, &ledger)?.check_veto(&task)?;
@@ -153,6 +164,18 @@ pub fn verify_on_request(workspace: &Workspace, task: &Task) -> Result<VerifyRes
         trust::check_trust(workspace, task)?;
     }
     evidence::verify_with_evidence(workspace, task)
+}
+
+/// Fails if the work on `task` has removed or skipped tests, unless a person agrees to that.
+fn confirm_weakened_tests(workspace: &Workspace, task: &Task, ask: AskPerson<'_>) -> Result<()> {
+    let tests = test_evidence::weakened_for_task(workspace, task)?;
+    if tests.is_empty() {
+        return Ok(());
+    }
+    let (id, tests) = (&task.id, WeakenedTest::list(&tests));
+    ask(&format!("In the work on task {id}, {tests}. Is it done all the same?")).with_context(|| {
+        format!("task {id} is not done, since {tests}. Put the tests back, or have a person confirm it")
+    })
 }
 
 /// Applies `change` to a task in such a way that the next sync does not undo it.

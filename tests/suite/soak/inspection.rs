@@ -21,7 +21,7 @@ const LIMITS: [(&str, u64); 4] = [
 
 /// Each is a record of something that was done, or has a limit that is checked below.
 const GROWING: &str = "spend.db jobs records decisions faults.jsonl handoff.md handoffs history.db progress.jsonl \
-                       results.jsonl task-cores tasks.json verify-output projects sessions permits";
+                       results.jsonl task-cores tasks.json verify-output projects sessions permits steps";
 
 /// A soak is too short to fill these logs, so they are nearly filled with blank lines, and given old ones.
 pub(super) fn fill_logs(sandbox: &Sandbox) {

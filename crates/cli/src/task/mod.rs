@@ -71,6 +71,7 @@ fn run(workspace: &Workspace, command: Command, json: bool) -> Result<ExitCode> 
                 &id,
                 status,
                 if force { Proof::Waived } else { Proof::Required },
+                &|question| workflow::ask_person(workspace, question),
             )?;
             return show::one(Some(&task), json);
         }

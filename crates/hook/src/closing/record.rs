@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
-use runecho_check::affected_tasks;
+use runecho_check::{affected_tasks, test_evidence};
 use runecho_contract::{Checked, private_work, session_changes, session_tasks, verify};
 use runecho_provenance::{Progress, ScopeDrift};
 use runecho_session::facts::Facts;
@@ -47,6 +47,7 @@ impl Closing<'_> {
         );
         problems.note(session_changes::note_changed(workspace, &changed));
         progress.files_changed = changed.len();
+        progress.last_test_run = problems.note(test_evidence::last_run(workspace)).flatten();
         if let Some(task) = task {
             let outside = problems
                 .note(session_tasks::outside_scope(workspace, &task, &changed))

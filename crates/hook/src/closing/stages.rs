@@ -4,6 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Error, Result};
 use jiff::Timestamp;
+use runecho_check::test_evidence;
 use runecho_contract::{private_work, session_changes, session_tasks};
 use runecho_exec::Deadline;
 use runecho_exec::git;
@@ -227,6 +228,9 @@ impl Closing<'_> {
         if let Ok(changes) = session_changes::net_changes(self.workspace, &facts, Deadline::NEVER) {
             let changes = changes.iter().map(|(path, net)| (path.as_path(), net.change.kind()));
             draft.set_changed_files(self.workspace.project(), &facts, changes);
+        }
+        if let Ok(Some(run)) = test_evidence::last_run(self.workspace) {
+            draft.set_last_test_run(&run);
         }
         draft.set_tasks(&session_tasks::bindings(self.workspace)?.task_ids());
         Ok((facts, cost, draft))

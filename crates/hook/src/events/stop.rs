@@ -1,7 +1,7 @@
 //! The agent has finished a turn: leave a checkpoint, and have its work and its reply checked.
 
 use anyhow::Result;
-use runecho_check::claims;
+use runecho_check::{claims, test_evidence};
 use runecho_contract::private_work;
 use runecho_governor::enforcement::{self, CapCheck};
 use runecho_governor::metering::Metered;
@@ -30,6 +30,11 @@ pub(super) fn handle(
     messages.attempt("handoff", OpenSession::note_running(workspace));
     messages.attempt("handoff", closing::adopt_handoff_written_since(workspace, turn_began_at));
     messages.attempt("claims", claims::start_review(workspace, &stop.last_reply));
+    if !stop.awaits_subagent && !stop.was_interrupted {
+        let notice = test_evidence::notice_for(workspace, &stop.last_reply);
+        let notice = messages.attempt("test evidence", notice).flatten();
+        messages.for_user.extend(notice);
+    }
     messages.attempt("decisions", runecho_decision::end_turn(workspace));
     messages.attempt("GitHub", runecho_github::checkpoint::refresh_later(workspace));
 

@@ -146,8 +146,18 @@ fn assistant_action(block: &Value, cwd: &Value) -> Option<Action> {
     }
     let input = &block["input"];
     let call = match block["name"].as_str()? {
-        "Write" | "Edit" | "MultiEdit" => Call::Write { path: string(&input["file_path"])? },
-        "NotebookEdit" => Call::Write { path: string(&input["notebook_path"])? },
+        "Write" | "Edit" | "MultiEdit" => {
+            Call::Write { path: string(&input["file_path"])?, replacements: replacements(input) }
+        }
+        "NotebookEdit" => {
+            Call::Write { path: string(&input["notebook_path"])?, replacements: Vec::new() }
+        }
+        "Agent" | "Task" | "TaskOutput" | "Workflow" => Call::Delegate,
+        name if name.starts_with("mcp__")
+            && ["test", "Test", "exec", "run"].iter().any(|it| name.contains(it)) =>
+        {
+            Call::Delegate
+        }
         "Bash" | "Monitor" | "PowerShell" => {
             Call::Command(string(&input["command"])?, string(cwd).map(Into::into))
         }
@@ -162,6 +172,15 @@ fn assistant_action(block: &Value, cwd: &Value) -> Option<Action> {
         _ => Call::Other,
     };
     Some(Action::Call { id: string(&block["id"])?, call })
+}
+
+fn replacements(input: &Value) -> Vec<(String, String)> {
+    let edits = input["edits"].as_array().map_or(std::slice::from_ref(input), Vec::as_slice);
+    let replacement = |edit: &Value| {
+        let new = string(&edit["new_string"]).or_else(|| string(&edit["content"]))?;
+        Some((string(&edit["old_string"]).unwrap_or_default(), new))
+    };
+    edits.iter().filter_map(replacement).collect()
 }
 
 fn tool_result(block: &Value, details: &Value) -> Option<Action> {

@@ -23,6 +23,8 @@ use super::call::Payload;
 pub(super) const FILE_NAME: &str = "opencode.jsonl";
 const RECORDER_FILE: SessionFile = SessionFile::OfHost("opencode.json");
 const MAX_TEXT_BYTES: usize = 8 << 10;
+/// The output of a command is kept only if it has one of these.
+const TEST_CUES: [&str; 7] = ["test", "spec", "jest", "mocha", "unit", "check", "tox"];
 /// The host repeats a message's last update, though never long after.
 const REMEMBERED_MESSAGES: usize = 64;
 const CACHE_TIME: SignedDuration = SignedDuration::from_mins(5);
@@ -58,6 +60,9 @@ enum Happening {
         text: String,
         cwd: PathBuf,
         exit: Option<i64>,
+        /// The end of what it printed, if it may have run tests.
+        #[serde(default, skip_serializing_if = "String::is_empty")]
+        output: String,
     },
     Write {
         id: String,
@@ -233,7 +238,20 @@ impl Recorder {
             ("tool.execute.before", "bash") => vec![Happening::CommandBegan { id }],
             ("tool.execute.after", "bash") => {
                 let text = kept(payload.argument("command").unwrap_or_default());
-                vec![Happening::Command { id, text, cwd: payload.cwd(), exit: payload.exit }]
+                let mut output = String::new();
+                if TEST_CUES.iter().any(|cue| text.contains(cue)) {
+                    let start = payload.text.len().saturating_sub(MAX_TEXT_BYTES);
+                    let lines = payload.text[payload.text.ceil_char_boundary(start)..]
+                        .split_inclusive('\n');
+                    output = kept(&lines.skip(usize::from(start > 0)).collect::<String>());
+                }
+                vec![Happening::Command {
+                    id,
+                    text,
+                    cwd: payload.cwd(),
+                    exit: payload.exit,
+                    output,
+                }]
             }
             ("tool.execute.after", "todowrite") if payload.subagent.is_none() => {
                 let items = Vec::<Item>::deserialize(&payload.args["todos"]).unwrap_or_default();
@@ -298,28 +316,33 @@ fn reading(line: &[u8]) -> Option<Reading> {
 
 fn steps(line: &[u8]) -> Vec<Step> {
     let Ok(Line { opencode, at }) = serde_json::from_slice(line) else { return Vec::new() };
-    let ended = |id: String, call, outcome| {
-        vec![
-            Action::Call { id: id.clone(), call },
-            Action::Result { id, outcome, output: String::new() },
-        ]
+    let ended = |id: String, call, outcome, output| {
+        vec![Action::Call { id: id.clone(), call }, Action::Result { id, outcome, output }]
     };
     let actions = match opencode {
         Happening::Prompt(text) => vec![Action::Prompt(text)],
         Happening::Reply(text) => vec![Action::Reply(text)],
         Happening::CommandBegan { id } => vec![Action::CommandBegan { id }],
-        Happening::Command { id, text, cwd, exit } => {
+        Happening::Command { id, text, cwd, exit, output } => {
             let outcome = match exit {
                 Some(0) => CallOutcome::Succeeded,
                 Some(code) => CallOutcome::Failed(format!("exit {code}")),
                 None => CallOutcome::NotRun,
             };
-            ended(id, Call::Command(text, Some(cwd)), outcome)
+            ended(id, Call::Command(text, Some(cwd)), outcome, output)
         }
-        Happening::Write { id, path } => ended(id, Call::Write { path }, CallOutcome::Succeeded),
-        Happening::Todos { id, items } => {
-            ended(id, Call::SetTodos(items.into_iter().map(todo).collect()), CallOutcome::Succeeded)
-        }
+        Happening::Write { id, path } => ended(
+            id,
+            Call::Write { path, replacements: Vec::new() },
+            CallOutcome::Succeeded,
+            String::new(),
+        ),
+        Happening::Todos { id, items } => ended(
+            id,
+            Call::SetTodos(items.into_iter().map(todo).collect()),
+            CallOutcome::Succeeded,
+            String::new(),
+        ),
         _ => Vec::new(),
     };
     actions.into_iter().map(|action| Step { at: Some(at), action }).collect()

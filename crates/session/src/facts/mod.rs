@@ -27,7 +27,7 @@ pub(crate) const MAX_PROMPTS: usize = 5;
 /// The most turns that are kept. Beyond that, those that changed least give way.
 const MAX_TURNS: usize = 200;
 /// Several times what lies between two compactions.
-const RECENT_BYTES: u64 = 16 << 20;
+pub(crate) const RECENT_BYTES: u64 = 16 << 20;
 
 #[derive(Debug, Clone)]
 pub struct Command {
@@ -221,7 +221,7 @@ impl Reader {
                 turn.waiting_plan = Some(clip(plan, MAX_TEXT_BYTES).into_owned());
                 call
             }
-            Call::Other => return,
+            Call::Delegate | Call::Other => return,
             _ if is_main => {
                 turn.has_changed_todos = true;
                 call
@@ -257,8 +257,9 @@ impl Reader {
                     command.outcome = outcome;
                 }
             }
-            (Call::Other, _) | (_, CallOutcome::Failed(_) | CallOutcome::NotRun) => {}
-            (Call::Write { path }, outcome) => {
+            (Call::Delegate | Call::Other, _)
+            | (_, CallOutcome::Failed(_) | CallOutcome::NotRun) => {}
+            (Call::Write { path, .. }, outcome) => {
                 files.entry(path).or_insert(matches!(outcome, CallOutcome::Created(_)));
                 let turn = self.turn(time);
                 turn.writes += 1;

@@ -53,6 +53,7 @@ pub mod section {
     pub const CONSTRAINTS: &str = "Constraints";
     pub const FINDINGS: &str = "Findings";
     pub const COMMITS: &str = "Commits";
+    pub const LAST_TEST_RUN: &str = "Last Test Run";
     pub const FILES_CHANGED: &str = "Files Changed";
     pub const COMMANDS_RUN: &str = "Commands Run";
     pub const STRUCTURAL_CHANGES: &str = "Structural Changes";

@@ -14,7 +14,7 @@ use super::document::{Handoff, PLACEHOLDER, key, section};
 use super::story::{FINISHED, Relation, without_permissions};
 use super::{Story, archive_name};
 use crate::facts::{Command, Facts};
-use crate::{Checkpoint, Cost, tokens};
+use crate::{Checkpoint, Cost, LastTestRun, tokens};
 
 const MAX_LISTED: usize = 40;
 /// A change of branch can bring thousands.
@@ -149,6 +149,10 @@ impl Draft {
             format!("{} ({what})", path.strip_prefix(project.root()).unwrap_or(path).display())
         };
         self.list(section::FILES_CHANGED, files.iter().map(file_line));
+    }
+
+    pub fn set_last_test_run(&mut self, run: &LastTestRun) {
+        self.list(section::LAST_TEST_RUN, [run.to_string()]);
     }
 
     pub fn set_tasks(&mut self, ids: &[&str]) {

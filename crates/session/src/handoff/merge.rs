@@ -17,7 +17,8 @@ use crate::prose::list_item;
 /// What a writer may say better than a transcript does.
 const AUTHORED_KEYS: [&str; 3] = [key::INTENT, key::STATUS, key::TASKS_TOUCHED];
 
-const SESSION_SECTIONS: [&str; 7] = [
+const SESSION_SECTIONS: [&str; 8] = [
+    section::LAST_TEST_RUN,
     section::FILES_CHANGED,
     section::COMMANDS_RUN,
     section::STRUCTURAL_CHANGES,

@@ -125,6 +125,14 @@ impl StepStore<'_> {
     }
 }
 
+impl Step {
+    /// Returns whether its change to the file at `path` is most likely a build's or a formatter's.
+    pub fn has_built(&self, path: &Path) -> bool {
+        let name = Path::new(path.file_name().unwrap_or_default());
+        self.command().is_some_and(|command| is_building(command) && !names(command, name))
+    }
+}
+
 /// Returns the files of `step` whose contents are gone from the work tree, and may have been work.
 fn suspects(step: &Step, command: &str) -> Vec<(PathBuf, Change)> {
     let tools_files: Vec<_> = TOOLS_FILES.split_whitespace().map(NamePattern::new).collect();

@@ -27,7 +27,10 @@ const CLOCK_TICK_NANOSECONDS: i64 = 20_000_000;
 /// A file, a link or a folder.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct Entry {
-    #[serde(with = "serde_bytes")]
+    #[serde(
+        serialize_with = "serde_bytes::serialize",
+        deserialize_with = "serde_bytes::deserialize"
+    )]
     name: Vec<u8>,
     pub(super) stamp: Stamp,
     pub(super) version: Version,

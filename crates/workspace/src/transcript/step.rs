@@ -42,6 +42,8 @@ pub enum Action {
 pub enum Call {
     Write {
         path: String,
+        /// Each text that it takes out and the one that it puts in, as far as the host says.
+        replacements: Vec<(String, String)>,
     },
     /// A shell command, with the folder that it runs in, if the host says.
     Command(String, Option<PathBuf>),
@@ -54,6 +56,8 @@ pub enum Call {
         text: Option<String>,
         status: Option<TodoStatus>,
     },
+    /// Work that is handed to a subagent or to another program, which may run any command.
+    Delegate,
     /// Any other, such as a read.
     Other,
 }

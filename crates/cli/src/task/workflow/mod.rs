@@ -161,7 +161,7 @@ fn require_domains(workspace: &Workspace) -> Result<()> {
     Ok(())
 }
 
-fn ask_person(workspace: &Workspace, question: &str) -> Result<()> {
+pub(super) fn ask_person(workspace: &Workspace, question: &str) -> Result<()> {
     let args: Vec<_> =
         std::env::args_os().skip(1).map(|arg| arg.to_string_lossy().into_owned()).collect();
     let args = shlex::try_join(args.iter().map(String::as_str))?;

@@ -1,0 +1,47 @@
+//! A change to one file of code.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use runecho_snapshot::steps::{Change, StepStore};
+use runecho_workspace::{digest, text};
+
+use super::source;
+
+/// A file's text before and after a change, or only the part of it that has changed.
+#[derive(Debug, Clone)]
+pub(super) struct Edit {
+    /// The file, relative to the root.
+    pub(super) path: PathBuf,
+    pub(super) before: String,
+    pub(super) after: String,
+}
+
+impl Edit {
+    pub(super) fn of_bytes(path: &Path, before: Option<Vec<u8>>, after: Option<Vec<u8>>) -> Self {
+        let [before, after] = [before, after].map(|bytes| {
+            String::from_utf8_lossy(&text::to_utf8(&bytes.unwrap_or_default())).into_owned()
+        });
+        Self { path: path.to_owned(), before, after }
+    }
+
+    pub(super) fn of_record(store: &StepStore<'_>, path: &Path, change: Change) -> Result<Self> {
+        Ok(Self::of_bytes(path, store.contents(change.before)?, store.contents(change.after)?))
+    }
+}
+
+/// Returns the files whose code `edits` leave different. Comments, layout and what was put back do not count.
+pub(super) fn changed_code(edits: impl IntoIterator<Item = Edit>) -> Vec<PathBuf> {
+    let mut balances = BTreeMap::<PathBuf, HashMap<u64, i64>>::new();
+    for Edit { path, before, after } in edits {
+        let texts =
+            [(before, -1), (after, 1)].map(|(text, sign)| (source::essence(&path, &text), sign));
+        let balance = balances.entry(path).or_default();
+        for (essence, sign) in texts {
+            *balance.entry(digest::fingerprint(essence)).or_default() += sign;
+        }
+    }
+    balances.retain(|_, balance| balance.values().any(|count| *count != 0));
+    balances.into_keys().collect()
+}

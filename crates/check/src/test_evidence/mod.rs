@@ -1,0 +1,37 @@
+//! What a session shows of its tests: whether they ran, how they ended, and what has changed since.
+
+mod claim;
+mod edit;
+mod notice;
+mod output;
+mod runners;
+mod source;
+mod timeline;
+mod weakening;
+
+use anyhow::Result;
+use runecho_privacy::excerpt;
+use runecho_session::LastTestRun;
+use runecho_workspace::Workspace;
+
+pub use self::notice::notice_for;
+use self::output::TestResult;
+use self::timeline::Timeline;
+pub use self::weakening::{WeakenedTest, weakened_for_task, weakened_in_session};
+
+/// Returns the last run of the workspace's session whose result could be read.
+pub fn last_run(workspace: &Workspace) -> Result<Option<LastTestRun>> {
+    if !workspace.settings().test_evidence.enabled {
+        return Ok(None);
+    }
+    let timeline = Timeline::read(workspace)?;
+    let Some(run) = timeline.runs().rfind(|run| run.result != TestResult::Unknown) else {
+        return Ok(None);
+    };
+    Ok(Some(LastTestRun {
+        command: excerpt(&run.command, 120),
+        passed: run.result == TestResult::Passed,
+        at: run.at,
+        code_changed_after: !edit::changed_code(timeline.edits_after(run.at)).is_empty(),
+    }))
+}

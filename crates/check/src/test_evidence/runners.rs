@@ -1,0 +1,180 @@
+//! Which commands run tests.
+
+use runecho_guard::Step;
+
+/// The programs that do nothing but run tests.
+const TEST_PROGRAMS: &str = "pytest py.test unittest nose2 tox nox jest vitest mocha ava tap karma jasmine \
+    rspec phpunit pest ctest gotestsum ginkgo bats prove busted";
+/// The programs that run tests when one of their first arguments is a name such as `test` or `test:unit`.
+const TASK_PROGRAMS: &str = "cargo go npm pnpm yarn bun deno node make gmake just task mise rake rails mix \
+    dotnet swift zig dart flutter gradle gradlew mvn mvnw sbt lein stack cabal dune bazel meson composer artisan \
+    manage.py hatch pdm poe turbo nx lerna ng playwright forge xcodebuild";
+/// The programs that start another, which their arguments name.
+const LAUNCHERS: &str = "npx bunx pnpx uv uvx poetry pipenv bundle python python3 py php coverage \
+    npm pnpm yarn bun mise hatch pdm docker nix devbox";
+const TEST_TASKS: &str = "test tests spec specs nextest e2e";
+/// The tasks and scripts that often run the tests among other things.
+const WIDER_TASKS: &str = "check checks ci verify validate all precommit preflight qa coverage";
+/// The programs that move about or shape output, and so do not decide how a command ends.
+const BYSTANDERS: &str = "cd pushd export set source . env time timeout nice";
+const FILTERS: &str = "tail head grep egrep rg tee cat sed awk cut sort uniq wc tr echo true";
+/// The arguments with which a runner runs no test.
+const IDLE_FLAGS: &str =
+    "--help -h --version --list -list --listTests --collect-only --co --no-run --dry-run";
+/// The flags whose value names tests that are left out.
+const EXCLUDING_FLAGS: &str =
+    "--deselect --ignore --ignore-glob -skip --skip --exclude --testPathIgnorePatterns";
+/// The commands of git that can put other code into the work tree.
+const SWITCHING_GIT_COMMANDS: &str =
+    "stash checkout switch restore reset pull merge rebase cherry-pick revert apply worktree";
+
+/// What a shell command has to do with tests.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub(super) struct Testing {
+    /// The first of its programs that runs tests, with the arguments.
+    pub(super) runner: Option<String>,
+    /// Whether it runs a task or a script that may include the tests.
+    pub(super) may_run_tests: bool,
+    /// Whether its exit status is the tests' own.
+    pub(super) ends_as_tests_do: bool,
+    /// Whether all that it prints comes from the tests.
+    pub(super) prints_only_tests: bool,
+    /// Whether it changes files after the tests, as it does to put back what it has broken on purpose.
+    pub(super) is_experiment: bool,
+    /// Whether it has git put other code into the work tree.
+    pub(super) switches_code: bool,
+    /// What it tells the runner to leave out.
+    pub(super) exclusions: Vec<String>,
+}
+
+/// Returns whether `command` is worth parsing. Most commands have none of these words.
+pub(super) fn may_concern_tests(command: &str) -> bool {
+    let lists =
+        [TEST_PROGRAMS, TEST_TASKS, WIDER_TASKS, SWITCHING_GIT_COMMANDS, "t make push commit"];
+    command.contains("test")
+        || command.contains("Test")
+        || name_parts(command).any(|word| lists.iter().any(|list| is_among(word, list)))
+}
+
+impl Testing {
+    /// Returns what the command that runs `steps` has to do with tests.
+    pub(super) fn of(steps: &[Step]) -> Self {
+        let programs: Vec<&[String]> = steps.iter().map(|step| &step.words[..]).collect();
+        let others_are_among = |lists: &[&str]| {
+            let is_listed = |words: &[String]| lists.iter().any(|it| is_among(&words[0], it));
+            programs.iter().all(|words| runs_tests(words) || is_listed(words))
+        };
+        let first = programs.iter().position(|words| runs_tests(words));
+        let later = first.map_or(&[][..], |first| &programs[first..]);
+        Self {
+            runner: first.map(|first| programs[first].join(" ")),
+            may_run_tests: programs.iter().any(|words| may_run_tests(words)),
+            ends_as_tests_do: others_are_among(&[BYSTANDERS]),
+            prints_only_tests: others_are_among(&[BYSTANDERS, FILTERS]),
+            is_experiment: later.iter().any(|words| changes_files(words)),
+            switches_code: programs.iter().any(|words| switches_code(words)),
+            exclusions: later
+                .iter()
+                .filter(|it| runs_tests(it))
+                .flat_map(|it| exclusions(it))
+                .collect(),
+        }
+    }
+}
+
+fn runs_tests(words: &[String]) -> bool {
+    let Some((program, arguments)) = words.split_first() else { return false };
+    let program = file_name(program).trim_end_matches(|c: char| c == '.' || c.is_ascii_digit());
+    if arguments.iter().any(|argument| is_among(argument, IDLE_FLAGS)) {
+        return false;
+    }
+    let is_test_name = |name: &str| name_parts(name).any(|part| is_among(part, TEST_TASKS));
+    let is_script = program.ends_with(".sh") || program.ends_with(".py");
+    if is_among(program, TEST_PROGRAMS) || is_script && is_test_name(program) {
+        return true;
+    }
+    let operands = || arguments.iter().filter(|it| !it.starts_with('-') && !it.contains('='));
+    if operands()
+        .next()
+        .is_some_and(|it| is_among(it, "install add remove i build vet get mod list"))
+    {
+        return false;
+    }
+    if is_among(program, TASK_PROGRAMS) {
+        let is_test_task = |task: &String| is_test_name(task) && !task.contains(['/', '.']);
+        let is_short_form =
+            is_among(program, "npm cargo") && operands().next().is_some_and(|it| it == "t");
+        if is_short_form
+            || arguments.iter().any(|it| it == "--test")
+            || operands().take(3).any(is_test_task)
+        {
+            return true;
+        }
+    }
+    let launches = is_among(program, LAUNCHERS) || is_among(program, "sh bash");
+    launches && (1..words.len().min(7)).any(|start| runs_tests(&words[start..]))
+}
+
+/// Git's hooks may run the tests too, but only the output can show that.
+fn may_run_tests(words: &[String]) -> bool {
+    let is_wider = |name: &String| name_parts(file_name(name)).any(|it| is_among(it, WIDER_TASKS));
+    match words {
+        [program] if program == "make" => true,
+        [program, ..] if is_among(program, "cargo go") => false,
+        [program, arguments @ ..]
+            if is_among(program, TASK_PROGRAMS) || is_among(program, "sh bash gh") =>
+        {
+            arguments.iter().take(3).any(is_wider)
+        }
+        [program, ..] => is_wider(program),
+        [] => false,
+    }
+}
+
+fn changes_files(words: &[String]) -> bool {
+    let edits_in_place = is_among(&words[0], "sed perl")
+        && words.iter().any(|it| it.starts_with("-i") || it == "-pi");
+    edits_in_place || is_among(&words[0], "cp mv rm patch") || switches_code(words)
+}
+
+fn switches_code(words: &[String]) -> bool {
+    match words {
+        [git, command, arguments @ ..] if git == "git" => {
+            let only_names_branch = arguments.len() == 2 && is_among(&arguments[0], "-b -c");
+            is_among(command, SWITCHING_GIT_COMMANDS) && !only_names_branch
+        }
+        [gh, _, command, ..] => gh == "gh" && is_among(command, "checkout merge"),
+        _ => false,
+    }
+}
+
+fn exclusions(words: &[String]) -> Vec<String> {
+    let mut found = Vec::new();
+    for (position, word) in words.iter().enumerate() {
+        let next = words.get(position + 1).map_or("", String::as_str);
+        let (flag, value) = word.split_once('=').unwrap_or((word, next));
+        if is_among(flag, EXCLUDING_FLAGS) {
+            found.extend(
+                value.split('|').map(|name| name.trim_matches(['^', '$', '(', ')']).to_owned()),
+            );
+        } else if flag == "-k" {
+            let negated = value.split("not ").skip(1).filter_map(|it| it.split_whitespace().next());
+            found.extend(negated.map(|name| name.trim_matches(['(', ')']).to_owned()));
+        }
+    }
+    found.retain(|name| !name.is_empty());
+    found
+}
+
+fn name_parts(name: &str) -> impl Iterator<Item = &str> {
+    name.split(|c: char| !c.is_ascii_alphanumeric())
+}
+
+fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+/// Returns whether `word` is in `list`, whose words are separated by spaces.
+pub(super) fn is_among(word: &str, list: &str) -> bool {
+    list.split_whitespace().any(|it| it == word)
+}

@@ -1,0 +1,200 @@
+//! A session's prompts, commands and edits in the order of their times.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use jiff::Timestamp;
+use runecho_contract::session_changes;
+use runecho_guard::Guard;
+use runecho_snapshot::steps::{self, Step, StepStore};
+use runecho_workspace::Workspace;
+use runecho_workspace::transcript::{self, Action, Call, CallOutcome};
+
+use super::edit::Edit;
+use super::output::TestResult;
+use super::runners::{self, Testing};
+use super::source;
+
+/// The most files of one step that are read. A change of branch can bring thousands.
+const MAX_FILES_OF_STEP: usize = 200;
+
+/// What a session has done. Commands are parsed, and files read, only when they are asked for.
+pub(super) struct Timeline<'a> {
+    guard: Guard<'a>,
+    /// The user's prompts, each with the reply that came last before it.
+    pub(super) prompts: Vec<Prompt>,
+    pub(super) last_reply: String,
+    /// The time at which the agent last handed work to something that may run tests out of sight.
+    pub(super) last_delegation: Option<Timestamp>,
+    commands: Vec<Command>,
+    /// The edit tools' changes, which serve where the work tree is not recorded.
+    transcribed_edits: Vec<(Timestamp, Edit)>,
+    record: Option<(StepStore<'a>, Vec<Step>)>,
+}
+
+pub(super) struct Prompt {
+    pub(super) at: Timestamp,
+    pub(super) text: String,
+    pub(super) reply_before: String,
+}
+
+struct Command {
+    ended_at: Timestamp,
+    text: String,
+    outcome: CallOutcome,
+    output: String,
+}
+
+/// A command that has run tests, or may have.
+pub(super) struct Run<'a> {
+    /// The time at which it ended.
+    pub(super) at: Timestamp,
+    pub(super) command: String,
+    pub(super) result: TestResult,
+    pub(super) output: &'a str,
+    pub(super) exclusions: Vec<String>,
+}
+
+impl<'a> Timeline<'a> {
+    /// Reads the recent part of the session's transcript, and its steps in the work tree's record.
+    pub(super) fn read(workspace: &'a Workspace) -> Result<Self> {
+        let mut timeline = Self {
+            guard: Guard::new(workspace)?,
+            prompts: Vec::new(),
+            last_reply: String::new(),
+            last_delegation: None,
+            commands: Vec::new(),
+            transcribed_edits: Vec::new(),
+            record: session_changes::own_steps(workspace)?,
+        };
+        if let Some(transcript) = workspace.transcript().filter(|it| it.path.is_file()) {
+            let (mut running, mut now) = (HashMap::new(), Timestamp::UNIX_EPOCH);
+            let root = workspace.project().root();
+            runecho_session::visit_recent_steps(
+                transcript,
+                |transcript::Step { at, action }, is_main| {
+                    now = at.unwrap_or(now);
+                    timeline.add(action, now, is_main, &mut running, root);
+                },
+            )?;
+            // A call that has no result yet may be running the tests.
+            for call in running.into_values() {
+                timeline.add_call(call, CallOutcome::Unknown, String::new(), now, root);
+            }
+        }
+        timeline.commands.sort_by_key(|command| command.ended_at);
+        Ok(timeline)
+    }
+
+    /// Returns the runs, oldest first.
+    pub(super) fn runs(&self) -> impl DoubleEndedIterator<Item = Run<'_>> {
+        self.commands.iter().filter_map(|command| self.run_of(command))
+    }
+
+    /// Returns the changes to code that the session's own calls have made after `time`. A formatter's are left out.
+    pub(super) fn edits_after(&self, time: Timestamp) -> Vec<Edit> {
+        let Some((store, steps)) = &self.record else {
+            let later = self.transcribed_edits.iter().filter(|(at, _)| *at > time);
+            return later.map(|(_, edit)| edit.clone()).collect();
+        };
+        let mut edits = Vec::new();
+        for step in steps.iter().filter(|step| step.started_at > time) {
+            let mut changes = step.changes();
+            changes.retain(|(path, change)| {
+                source::is_code(path) && !change.is_of_ignored() && !step.has_built(path)
+            });
+            for (path, change) in changes.into_iter().take(MAX_FILES_OF_STEP) {
+                let is_formatting = |edit: &Edit| {
+                    step.command().is_some()
+                        && steps::have_same_words(edit.before.as_bytes(), edit.after.as_bytes())
+                };
+                edits.extend(
+                    Edit::of_record(store, path, change).ok().filter(|it| !is_formatting(it)),
+                );
+            }
+        }
+        edits
+    }
+
+    /// Returns whether git has put other code into the work tree after `time`.
+    pub(super) fn has_switched_code_after(&self, time: Timestamp) -> bool {
+        let mut later = self.commands.iter().filter(|command| command.ended_at > time);
+        later.any(|command| Testing::of(&self.guard.steps(&command.text)).switches_code)
+    }
+
+    fn run_of<'b>(&self, command: &'b Command) -> Option<Run<'b>> {
+        let Command { ended_at, text, outcome, output } = command;
+        let testing = Testing::of(&self.guard.steps(text));
+        let result = if testing.runner.is_some() {
+            TestResult::of(&testing, outcome, output)
+        } else {
+            // A git hook or a script has shown that it ran tests, or `cat` has shown an old log.
+            match TestResult::shown_in(output, false) {
+                shown if testing.may_run_tests => shown,
+                TestResult::Unknown => return None,
+                _ => TestResult::Unknown,
+            }
+        };
+        let command = testing.runner.unwrap_or_else(|| text.clone());
+        Some(Run { at: *ended_at, command, result, output, exclusions: testing.exclusions })
+    }
+
+    fn add(
+        &mut self,
+        action: Action,
+        at: Timestamp,
+        is_main: bool,
+        running: &mut HashMap<String, Call>,
+        root: &Path,
+    ) {
+        match action {
+            Action::Prompt(text) if is_main => {
+                let reply_before = std::mem::take(&mut self.last_reply);
+                self.prompts.push(Prompt { at, text, reply_before });
+            }
+            Action::Reply(reply) if is_main => self.last_reply = reply,
+            Action::Call { call: Call::Delegate, .. } => {
+                self.last_delegation = self.last_delegation.max(Some(at));
+            }
+            Action::Call { id, call: call @ (Call::Command(..) | Call::Write { .. }) } => {
+                running.insert(id, call);
+            }
+            Action::Result { id, outcome, output } => {
+                if let Some(call) = running.remove(&id) {
+                    self.add_call(call, outcome, output, at, root);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn add_call(
+        &mut self,
+        call: Call,
+        outcome: CallOutcome,
+        output: String,
+        at: Timestamp,
+        root: &Path,
+    ) {
+        match (call, outcome) {
+            (_, CallOutcome::NotRun) => {}
+            (Call::Command(text, _), outcome) if runners::may_concern_tests(&text) => {
+                self.commands.push(Command { ended_at: at, text, outcome, output });
+            }
+            (
+                Call::Write { path, replacements },
+                CallOutcome::Succeeded | CallOutcome::Created(_),
+            ) => {
+                let Ok(path) = PathBuf::from(path).strip_prefix(root).map(Path::to_owned) else {
+                    return;
+                };
+                if source::is_code(&path) {
+                    let edit = |(before, after)| (at, Edit { path: path.clone(), before, after });
+                    self.transcribed_edits.extend(replacements.into_iter().map(edit));
+                }
+            }
+            _ => {}
+        }
+    }
+}
