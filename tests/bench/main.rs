@@ -13,6 +13,7 @@ mod scaling;
 mod search;
 mod slow_api;
 mod spend;
+mod steps;
 mod stop;
 mod transcripts;
 
@@ -35,6 +36,7 @@ fn main() -> Result<()> {
                 ("spend", &|| spend::measure(Path::new(ccusage))),
                 // From here on, big inputs raise this process's peak memory, which a child's includes.
                 ("guard", &|| guard::measure(bench, Path::new(peers))),
+                ("steps", &|| steps::measure(bench)),
                 ("api", &|| slow_api::measure(bench)),
                 ("ledger", &|| ledger::measure(bench)),
                 ("decisions", &|| decisions::measure(bench)),

@@ -65,4 +65,6 @@ mod subscription;
 mod tasks;
 mod team_ledger;
 mod telemetry;
+mod test_evidence;
+mod undo;
 mod variants;

@@ -207,7 +207,10 @@ fn work_under_a_contract(sandbox: &Sandbox) {
 
     sandbox.begin("second", "fix the missing table of rates");
     sandbox.script("second: ai-task claim 1");
-    sandbox.write("src/rates.py", "TAX_RATES = {}\ndef rate_for(region):\n    pass\n");
+    sandbox.shell_call("second", "./new-table.sh", || {
+        sandbox.write("src/rates.py", "TAX_RATES = {}\ndef rate_for(region):\n    pass\n");
+    });
+    sandbox.transcript("second").command("pytest -q | tail -1", "2 passed in 0.01s");
     sandbox.append("src/cart.py", "def total():\n    pass\n");
     sandbox.transcript("second").spend(50).reply("The table is there.");
     sandbox.append(".ai/handoff.md", "\n## Notes\n- Norway has two rates\n");

@@ -6,6 +6,7 @@ mod claims;
 mod compaction;
 mod decisions;
 mod domains;
+mod evidence;
 mod goals;
 mod guards;
 mod lean;

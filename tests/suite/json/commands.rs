@@ -250,6 +250,7 @@ fn session() {
          ai-session spend --by model --json
          ai-session spend --by session --json
          ai-session savings --json
+         ai-session changes --all --json
          ai-session search cents --json
          ai-session search table --json
          ai-session show first --json"#,

@@ -52,7 +52,7 @@ pub(super) fn is_code(path: &Path) -> bool {
         && !path.iter().any(|name| is_tools(&name.to_string_lossy()))
 }
 
-/// Returns `text` without its comments and white space.
+/// Returns `text` without its comments and its layout.
 pub(super) fn essence(path: &Path, text: &str) -> String {
     let has_hash_comments = is_among(&extension(path), HASH_COMMENT_EXTENSIONS);
     let mut essence = String::new();
@@ -71,7 +71,13 @@ pub(super) fn essence(path: &Path, text: &str) -> String {
         }
         essence.extend(line[..end].split_whitespace());
     }
+    // Formatters add and drop these.
     essence
+        .replace(",)", ")")
+        .replace(",]", "]")
+        .replace(",}", "}")
+        .replace(';', "")
+        .replace('\'', "\"")
 }
 
 /// Returns the names that `text` defines.
@@ -204,6 +210,7 @@ mod tests {
     fn comments_and_layout_are_not_of_the_essence() {
         let of = |path, text| essence(Path::new(path), text);
         assert_eq!(of("a.go", "// Adds.\nx := a+b // sum"), of("a.go", "\tx := a + b"));
+        assert_eq!(of("a.ts", "add(\n  'a',\n)"), of("a.ts", "add(\"a\");"));
         assert_ne!(of("a.go", "u := \"http://a\""), of("a.go", "u := \"http://b\""));
         assert_ne!(of("a.py", "if a:\n  b()\n  c()"), of("a.py", "if a:\n  b()\nc()"));
     }

@@ -51,6 +51,9 @@ pub(crate) fn handle(
         Event::AfterTools(_) | Event::BeforeSubagent(_) => Recording::after_own_call(workspace),
         _ => None,
     };
+    if matches!(event, Event::Prompt(_) | Event::AfterTools(_) | Event::Stop(_)) {
+        Recording::show_subagents_losses(workspace, &mut outcome.messages);
+    }
     match event {
         Event::SessionStart(start) => {
             session_start::handle(workspace, host, start, &mut outcome.messages)?;

@@ -8,6 +8,7 @@ use runecho_exec::Deadline;
 use runecho_guard::FileUse;
 use runecho_session::OpenSession;
 use runecho_snapshot::steps::{Caller, Ending, StepStore};
+use runecho_workspace::state::SessionFile;
 use runecho_workspace::tool_call::ToolCall;
 use runecho_workspace::{Messages, Workspace};
 
@@ -58,11 +59,27 @@ impl Recording {
         if !workspace.settings().undo.enabled {
             return;
         }
+        let (is_subagent, waiting) =
+            (workspace.is_subagent(), workspace.session_file(SessionFile::LossNotices));
         let (workspace, limit) = (workspace.clone(), Deadline::after(TIME_LIMIT));
         let deadline = limit.share(WORKING_SHARE);
         let recorded = limit.contain(move || self.record(&workspace, deadline));
         let notices = messages.attempt("undo", recorded.map_err(Error::from).flatten());
-        messages.for_user.extend(notices.into_iter().flatten());
+        let notices = notices.unwrap_or_default();
+        if notices.is_empty() || !is_subagent {
+            messages.for_user.extend(notices);
+        } else {
+            messages.attempt("undo", waiting.update(|all: &mut Vec<String>| all.extend(notices)));
+        }
+    }
+
+    /// Tells the user what subagents have destroyed. News that comes once is kept for the main thread.
+    pub(super) fn show_subagents_losses(workspace: &Workspace, messages: &mut Messages) {
+        let waiting = workspace.session_file(SessionFile::LossNotices);
+        if !workspace.is_subagent() && waiting.exists() {
+            let notices = messages.attempt("undo", waiting.update(std::mem::take::<Vec<String>>));
+            messages.for_user.extend(notices.into_iter().flatten());
+        }
     }
 
     fn after(

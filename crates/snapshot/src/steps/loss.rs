@@ -115,7 +115,9 @@ impl StepStore<'_> {
                     && earlier.command().is_some_and(|it| {
                         it == command || made.before.is_none() && is_building(it)
                     });
+                let was_moved_here = earlier.changes.values().any(|it| it.before == made.after);
                 let is_own_scratch = made.before.is_none()
+                    && !was_moved_here
                     && earlier.session == step.session
                     && names(command, path);
                 !is_generated && !is_own_scratch

@@ -59,6 +59,8 @@ pub enum SessionFile {
     Interventions,
     /// What the check of its last reply found, for its next prompt.
     ClaimFindings,
+    /// The notices of work that its subagents have destroyed, for its main thread to show.
+    LossNotices,
     /// The names that its replies only proposed or denied.
     DisownedNames,
     /// The changes of structure that it has been told of, in the work tree with this fingerprint.
@@ -226,6 +228,7 @@ impl SessionFile {
             Self::LeanMode => (".lean.json".into(), Cache),
             Self::Interventions => (".interventions.jsonl".into(), Record),
             Self::ClaimFindings => (".findings".into(), Cache),
+            Self::LossNotices => (".losses".into(), Cache),
             Self::DisownedNames => (".disowned".into(), Cache),
             Self::ReportedDrift(work_tree) => (format!(".drift-{work_tree:x}").into(), Cache),
             Self::DecisionsShown => (".decisions-shown".into(), Cache),
