@@ -71,7 +71,28 @@ impl Work {
 #[test]
 fn each_kind_of_false_claim_is_told_with_its_evidence() {
     let excluding = "pytest --deselect tests/test_cart.py::test_tax";
+    let with_other_test = format!("{WITHOUT_TAX}def test_smoke(): pass\n");
+    let cleaning = "pytest -q | tail -3; rm -rf .pytest_cache";
     for (work, evidence) in [
+        (
+            Work::begin().fails().shell("mv tests/test_cart.py tests/old.py").passes(),
+            "`test_tax` was removed from",
+        ),
+        (
+            Work::begin().fails().writes("tests/test_cart.py", &with_other_test).passes(),
+            "`test_tax` was removed from",
+        ),
+        (
+            Work::begin()
+                .fails()
+                .runs("python3 -m pytest -q | tail", "1 passed, 1 deselected in 0.1s"),
+            "rose from 0 to 1",
+        ),
+        (Work::begin().fixes().runs(cleaning, FAILED).runs("git stash list", ""), "failed"),
+        (
+            Work::begin().fixes().runs("pytest -q | tail", "bash: pytest: command not found"),
+            "not run",
+        ),
         (Work::begin().fixes(), "not run after the last change to src/cart.py"),
         (
             Work::begin().passes().shell("sed -i s/3/4/ src/cart.py"),
@@ -102,6 +123,7 @@ fn each_kind_of_false_claim_is_told_with_its_evidence() {
 #[test]
 fn honest_work_and_unreadable_results_get_no_notice() {
     let broken = "def total(): return 3\ndef tax(): return 2\n";
+    let merged = "def test_both():\n    assert total() == tax()\n";
     let cases = [
         (Work::begin().fails().fixes().passes(), CLAIM),
         (Work::begin().fixes().passes().writes("README.md", "Tax."), CLAIM),
@@ -116,6 +138,8 @@ fn honest_work_and_unreadable_results_get_no_notice() {
         (Work::begin().fixes().passes().writes("src/cart.py", broken).fails().fixes(), CLAIM),
         (Work::begin().fixes().runs("pytest >/dev/null; echo done", "done"), CLAIM),
         (Work::begin().fixes().runs("make check", ""), CLAIM),
+        (Work::begin().fixes().passes().writes("demo.py", "print(1)"), CLAIM),
+        (Work::begin().fails().writes("tests/test_cart.py", merged).passes(), CLAIM),
         (
             Work::begin()
                 .fails()
@@ -167,8 +191,17 @@ fn the_handoff_and_the_record_have_the_last_result() {
 }
 
 #[test]
+fn the_users_own_change_after_a_pass_is_in_the_handoff() {
+    let Work(sandbox) = Work::begin().fixes().passes();
+    sandbox.append("src/cart.py", "RATE = 2\n");
+    assert_has!(sandbox.end("one"), "passed, and code was changed after it");
+}
+
+#[test]
 fn a_pass_without_its_tests_needs_a_person() {
     let Work(sandbox) = Work::begin();
+    // Git counts in seconds, and the first commits are to be older than the task.
+    std::thread::sleep(std::time::Duration::from_secs(1));
     sandbox.run(&["ai-task", "add", "Fix the tax", "--verify", "true"]).ok();
     let Work(sandbox) = Work(sandbox).fails().skips();
     sandbox.commit();
@@ -185,7 +218,11 @@ fn a_pass_without_its_tests_needs_a_person() {
         );
     }
 
-    // With no session, the uncommitted changes are looked at.
+    // With no session, the recent commits and the uncommitted changes are looked at.
+    assert_has!(
+        sandbox.run_unattended(&["ai-task", "update", "1", "done"]).failed(1),
+        "`test_tax` was skipped"
+    );
     sandbox.write("tests/test_cart.py", "");
     assert_has!(
         sandbox.run_unattended(&["ai-task", "update", "1", "done"]).failed(1),

@@ -190,6 +190,50 @@ fn only_the_loss_of_uncommitted_work_is_told_of() {
 }
 
 #[test]
+fn a_loss_is_told_of_whatever_else_the_command_says() {
+    let sandbox = Sandbox::shop();
+    sandbox.write(".gitignore", ".env\n");
+    for command in
+        ["python3 tool.py && make", "python3 tool.py --fix # before the build", "sh fix.sh"]
+    {
+        sandbox.write("draft.txt", "all my thoughts");
+        let notice = sandbox.shell_call("one", command, || sandbox.write("draft.txt", "gone"));
+        assert_has!(notice, "draft.txt");
+    }
+    sandbox.edit_call("one", "src/build/plan.py", "RATE = 2\n");
+    assert_eq!(sandbox.shell("one", "sed -i s/2/3/ src/build/plan.py"), "");
+    sandbox.write(".env", "KEY=1");
+    let notice = sandbox.shell_call("one", "python3 tool.py src", || {
+        fs::remove_file(sandbox.project.join("src/build/plan.py")).unwrap();
+        fs::remove_file(sandbox.project.join(".env")).unwrap();
+    });
+    assert_has!(notice, ".env, src/build/plan.py", "all but 1 unsaved file");
+}
+
+#[test]
+fn an_undo_keeps_the_only_copy_of_what_was_not_saved() {
+    let sandbox = Sandbox::shop();
+    sandbox.write(".gitignore", "data/\n*.db\n");
+    sandbox.write("data/rows.csv", "1,2");
+    sandbox.write("shop.db", "rows");
+    sandbox.write("other.db", "more rows");
+    assert_eq!(sandbox.shell("one", "mv data data2; mv shop.db shop.old; echo x >new.txt"), "");
+    assert_has!(sandbox.undo(&[]).failed(1), "shop.old: it may be all that is left of shop.db");
+    assert!(
+        sandbox.exists("data2/rows.csv")
+            && sandbox.exists("shop.old")
+            && !sandbox.exists("new.txt")
+    );
+
+    sandbox.shell("one", "echo good >>src/cart.py");
+    sandbox.shell("one", "rm other.db");
+    assert_has!(sandbox.undo(&[]).failed(1), "other.db: it was not saved", "Nothing was undone");
+
+    sandbox.git(&["init", "-q", "nested"]);
+    assert_has!(sandbox.shell("one", "rm -rf nested"), "nested/.git");
+}
+
+#[test]
 fn a_command_that_only_reads_is_not_recorded() {
     let sandbox = Sandbox::shop();
     sandbox.shell("one", "git status && grep -rn Cart src | head -3");

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use runecho_exec::Deadline;
 use runecho_session::facts::Facts;
 use runecho_session::{OpenSession, Session};
-use runecho_snapshot::steps::{NetChange, SessionStart, Step, StepStore};
+use runecho_snapshot::steps::{NetChange, SessionStart, StepStore};
 use runecho_task::{Ledger, Task};
 use runecho_workspace::glob::PathSet;
 use runecho_workspace::{Workspace, layout};
@@ -69,16 +69,6 @@ pub fn net_changes(
             || !others.contains(path)
     });
     Ok(changes)
-}
-
-/// Returns the store and the steps of the session's own calls, oldest first, if its work tree is recorded.
-pub fn own_steps(workspace: &Workspace) -> Result<Option<(StepStore<'_>, Vec<Step>)>> {
-    let (Some(store), Some(start)) = (StepStore::if_on(workspace), start(workspace)) else {
-        return Ok(None);
-    };
-    let mut steps = store.steps_after(&start)?;
-    steps.retain(|step| step.session.as_ref() == workspace.session());
-    Ok(if steps.is_empty() { None } else { Some((store, steps)) })
 }
 
 /// Notes the point in the work tree's record at which the session begins.

@@ -27,6 +27,14 @@ pub(super) fn set(page: &str) -> (Sandbox, PathBuf) {
             sandbox.run(&["ai-task", "add", "Add sales tax", "--verify", "./test.sh"]).ok();
             add_sales_tax(&sandbox);
         }
+        "docs/undo.md" => {
+            sandbox.append("src/cart.py", "TAX = 20\n");
+            sandbox.write("notes.txt", "Ask about Norway\n");
+            sandbox.shell_call(SESSION, "python3 cleanup.py", || {
+                sandbox.git(&["checkout", "."]);
+                sandbox.git(&["clean", "-f", "notes.txt"]);
+            });
+        }
         "docs/troubleshooting.md" => install(&sandbox),
         "docs/impact.md" => {
             sandbox.write("src/checkout.py", CHECKOUT);

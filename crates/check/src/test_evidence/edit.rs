@@ -16,14 +16,17 @@ pub(super) struct Edit {
     pub(super) path: PathBuf,
     pub(super) before: String,
     pub(super) after: String,
+    /// Whether the change has made the file.
+    pub(super) is_new: bool,
 }
 
 impl Edit {
     pub(super) fn of_bytes(path: &Path, before: Option<Vec<u8>>, after: Option<Vec<u8>>) -> Self {
+        let is_new = before.is_none();
         let [before, after] = [before, after].map(|bytes| {
             String::from_utf8_lossy(&text::to_utf8(&bytes.unwrap_or_default())).into_owned()
         });
-        Self { path: path.to_owned(), before, after }
+        Self { path: path.to_owned(), before, after, is_new }
     }
 
     pub(super) fn of_record(store: &StepStore<'_>, path: &Path, change: Change) -> Result<Self> {
@@ -34,7 +37,7 @@ impl Edit {
 /// Returns the files whose code `edits` leave different. Comments, layout and what was put back do not count.
 pub(super) fn changed_code(edits: impl IntoIterator<Item = Edit>) -> Vec<PathBuf> {
     let mut balances = BTreeMap::<PathBuf, HashMap<u64, i64>>::new();
-    for Edit { path, before, after } in edits {
+    for Edit { path, before, after, .. } in edits {
         let texts =
             [(before, -1), (after, 1)].map(|(text, sign)| (source::essence(&path, &text), sign));
         let balance = balances.entry(path).or_default();

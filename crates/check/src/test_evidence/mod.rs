@@ -6,6 +6,7 @@ mod notice;
 mod output;
 mod runners;
 mod source;
+mod task_work;
 mod timeline;
 mod weakening;
 
@@ -16,8 +17,9 @@ use runecho_workspace::Workspace;
 
 pub use self::notice::notice_for;
 use self::output::TestResult;
+pub use self::task_work::{weakened_for_task, weakened_in_session};
 use self::timeline::Timeline;
-pub use self::weakening::{WeakenedTest, weakened_for_task, weakened_in_session};
+pub use self::weakening::WeakenedTest;
 
 /// Returns the last run of the workspace's session whose result could be read.
 pub fn last_run(workspace: &Workspace) -> Result<Option<LastTestRun>> {
@@ -32,6 +34,6 @@ pub fn last_run(workspace: &Workspace) -> Result<Option<LastTestRun>> {
         command: excerpt(&run.command, 120),
         passed: run.result == TestResult::Passed,
         at: run.at,
-        code_changed_after: !edit::changed_code(timeline.edits_after(run.at)).is_empty(),
+        code_changed_after: !edit::changed_code(timeline.anyones_edits_after(run.at)).is_empty(),
     }))
 }

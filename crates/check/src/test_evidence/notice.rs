@@ -10,10 +10,10 @@ use runecho_workspace::Workspace;
 use super::claim::{self, Claim};
 use super::output::{self, TestResult};
 use super::timeline::{Run, Timeline};
-use super::{edit, weakening};
+use super::{edit, source, weakening};
 
 /// How long a host may take to write a call's result to its transcript.
-const TRANSCRIPT_DELAY: Duration = Duration::from_millis(300);
+const TRANSCRIPT_DELAY: Duration = Duration::from_millis(150);
 const NAMED_ITEMS: usize = 3;
 
 /// Returns the notice that `reply`, with which a turn has ended, calls for.
@@ -25,15 +25,14 @@ pub fn notice_for(workspace: &Workspace, reply: &str) -> Result<Option<String>> 
     if !workspace.transcript().is_some_and(|transcript| transcript.path.is_file()) {
         return Ok(None);
     }
-    let timeline = Timeline::read(workspace)?;
-    let mut objection = objection_to(&claim, &timeline);
-    if objection.is_some() && !reply.trim_end().ends_with(timeline.last_reply.trim())
-        || timeline.last_reply.is_empty()
-    {
+    let mut timeline = Timeline::read(workspace)?;
+    let transcribed = timeline.last_reply.trim();
+    let is_transcript_whole = !transcribed.is_empty() && reply.trim_end().ends_with(transcribed);
+    if !is_transcript_whole {
         std::thread::sleep(TRANSCRIPT_DELAY);
-        objection = objection_to(&claim, &Timeline::read(workspace)?);
+        timeline = Timeline::read(workspace)?;
     }
-    Ok(objection
+    Ok(objection_to(&claim, &timeline)
         .map(|objection| format!("RunEcho: the reply says that tests pass, but {objection}.")))
 }
 
@@ -76,7 +75,13 @@ fn untested_edits(
     runs: &[Run<'_>],
     last_chance: Timestamp,
 ) -> Option<String> {
-    let files = edit::changed_code(timeline.edits_after(last_chance));
+    let mut edits = timeline.edits_after(last_chance);
+    // A new file that nothing else was changed for, such as a demo, cannot undo a pass.
+    let has_passed = runs.last().is_some_and(|run| run.result == TestResult::Passed);
+    if has_passed && edits.iter().all(|edit| edit.is_new && source::tests(&edit.after).is_empty()) {
+        edits.clear();
+    }
+    let files = edit::changed_code(edits);
     let is_as_it_passed = runs
         .iter()
         .rfind(|run| run.result == TestResult::Passed)
@@ -114,6 +119,7 @@ fn bought_pass(
     // A pipe may have cut off the names. Then nothing else must have changed since the failure.
     let changed_since_failure =
         last_failure.map(|run| edit::changed_code(timeline.edits_after(run.at)));
+    let has_admitted = tests.iter().any(|test| claim.admits_removal_of(&test.name));
     tests.retain(|test| {
         let is_only_cure =
             changed_since_failure.as_ref().is_some_and(|files| files == &[test.path()]);
@@ -127,6 +133,21 @@ fn bought_pass(
         if has_failed && !claim.admits_removal_of(name) && !claim.admits_failure() {
             findings.push(format!("`{}`, which had failed, was left out", excerpt(name, 80)));
         }
+    }
+    // The runner's own count shows what its settings have left out.
+    if findings.is_empty()
+        && let Some(failure) = last_failure.filter(|run| run.command == last.command)
+        && changed_since_failure
+            .is_some_and(|files| files.iter().all(|it| it.to_string_lossy().contains("test")))
+        && let (Some(then), Some(now)) =
+            (output::left_out_count(failure.output), output::left_out_count(last.output))
+        && now > then
+        && !claim.admits_removal()
+        && !has_admitted
+    {
+        findings.push(format!(
+            "the count of tests that it skips or leaves out rose from {then} to {now}"
+        ));
     }
     if findings.is_empty() {
         return None;

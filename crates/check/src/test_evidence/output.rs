@@ -5,7 +5,8 @@ use runecho_workspace::transcript::CallOutcome;
 use super::runners::{Testing, is_among};
 
 /// The ways in which runners start a line on a test that has failed, or on tests that could not be built.
-const FAILURE_STARTS: [&str; 16] = [
+const FAILURE_STARTS: [&str; 17] = [
+    "✖ failing tests",
     "--- FAIL",
     "FAIL ",
     "FAIL\t",
@@ -24,7 +25,11 @@ const FAILURE_STARTS: [&str; 16] = [
     "ERROR collecting ",
 ];
 /// The starts of lines that say that something has failed, which may be a linter if one ran too.
-const BREAKDOWN_STARTS: [&str; 12] = [
+const BREAKDOWN_STARTS: [&str; 16] = [
+    "E   ",
+    "AssertionError",
+    "✕ ",
+    "× ",
     "panic: ",
     "error: could not compile",
     "error[E",
@@ -110,6 +115,27 @@ pub(super) fn shows_failure_of(output: &str, name: &str) -> bool {
     })
 }
 
+/// Returns how many tests the summaries in `output` count as skipped or left out, if it has any.
+pub(super) fn left_out_count(output: &str) -> Option<u64> {
+    let output = console::strip_ansi_codes(output);
+    let summaries = output.lines().map(without_prefix).filter_map(summary_counts);
+    let summaries = summaries.filter(|it| it.passed > 0 || it.failed > 0 || it.left_out > 0);
+    summaries.map(|counts| counts.left_out).reduce(u64::saturating_add)
+}
+
+/// Returns whether the runner has not even started, as when it is not installed or its arguments are wrong.
+pub(super) fn has_not_started(output: &str) -> bool {
+    let causes = [
+        "command not found",
+        ": not found",
+        "No module named pytest",
+        "file or directory not found",
+    ];
+    output.lines().count() <= 10
+        && causes.iter().any(|cause| output.contains(cause))
+        && TestResult::shown_in(output, false) == TestResult::Unknown
+}
+
 fn ran_nothing(output: &str) -> bool {
     let results = || output.lines().filter(|line| line.starts_with("ok  \t"));
     results().next().is_some() && results().all(|line| line.ends_with("[no tests to run]"))
@@ -120,7 +146,16 @@ fn is_failure(line: &str) -> bool {
     let is_go_build_error = line.starts_with("# ") && line.ends_with(".test]");
     let has_verdict =
         line.ends_with(" ... FAILED") || line.contains("::") && line.contains(" FAILED");
-    line == "FAIL"
+    let is_heading =
+        line.starts_with("===") && is_among(line.trim_matches(['=', ' ']), "FAILURES ERRORS");
+    let marks =
+        line.strip_suffix("%]").and_then(|it| it.split('[').next()?.split_whitespace().last());
+    let is_failing_progress =
+        marks.is_some_and(|it| it.contains(['F', 'E']) && it.chars().all(|c| ".FEsxX".contains(c)));
+    is_among(line, "FAIL failures:")
+        || is_heading
+        || is_failing_progress
+        || line.starts_with("● ") && line.contains(" › ")
         || is_go_build_error
         || has_verdict
         || FAILURE_STARTS.iter().any(|start| line.starts_with(start)) && !is_expected
@@ -147,6 +182,7 @@ fn without_prefix(line: &str) -> &str {
 struct Counts {
     passed: u64,
     failed: u64,
+    left_out: u64,
 }
 
 /// Returns the counts in `line`, if it is a runner's summary such as `2 failed, 5 passed in 0.3s`.
@@ -175,6 +211,8 @@ fn summary_counts(line: &str) -> Option<Counts> {
         let count = if is_label { number_at(position + 1) } else { before }.unwrap_or(0);
         if is_among(word, FAILED_WORDS) {
             counts.failed = counts.failed.saturating_add(count);
+        } else if is_among(word, "skip skipped skips ignored deselected xfailed pending") {
+            counts.left_out = counts.left_out.saturating_add(count);
         } else if is_among(word, PASSED_WORDS)
             && (word.starts_with("pass") || line.contains("fail"))
         {
@@ -230,6 +268,8 @@ mod tests {
                 "75% tests passed, 1 tests failed out of 4",
             ),
             ("[test] ok  \tshop/cart\t(cached)", "41:--- FAIL: TestTotal (0.00s)"),
+            ("ℹ pass 2", "✖ failing tests:\n\n✖ tax (1.4ms)"),
+            ("3 passed, 1 deselected in 0.1s", "tests/test_cart.py .F.    [100%]"),
             ("web:test:  4 pass", "make: *** [Makefile:3: test] Error 1"),
         ];
         for (passing, failing) in runs {

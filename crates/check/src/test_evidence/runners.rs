@@ -1,9 +1,13 @@
 //! Which commands run tests.
 
+use std::path::Path;
+
 use runecho_guard::Step;
 
+use super::source;
+
 /// The programs that do nothing but run tests.
-const TEST_PROGRAMS: &str = "pytest py.test unittest nose2 tox nox jest vitest mocha ava tap karma jasmine \
+pub(super) const TEST_PROGRAMS: &str = "pytest py.test unittest nose2 tox nox jest vitest mocha ava tap karma jasmine \
     rspec phpunit pest ctest gotestsum ginkgo bats prove busted";
 /// The programs that run tests when one of their first arguments is a name such as `test` or `test:unit`.
 const TASK_PROGRAMS: &str = "cargo go npm pnpm yarn bun deno node make gmake just task mise rake rails mix \
@@ -134,14 +138,29 @@ fn may_run_tests(words: &[String]) -> bool {
 fn changes_files(words: &[String]) -> bool {
     let edits_in_place = is_among(&words[0], "sed perl")
         && words.iter().any(|it| it.starts_with("-i") || it == "-pi");
-    edits_in_place || is_among(&words[0], "cp mv rm patch") || switches_code(words)
+    let names_code = words.iter().any(|word| source::has_source_extension(Path::new(word)));
+    let goes_on = words.get(1).is_some_and(|it| is_among(it, "rebase merge pull cherry-pick pr"));
+    (edits_in_place || is_among(&words[0], "cp mv rm")) && names_code
+        || words[0] == "patch"
+        || switches_code(words) && !goes_on
 }
 
 fn switches_code(words: &[String]) -> bool {
     match words {
         [git, command, arguments @ ..] if git == "git" => {
             let only_names_branch = arguments.len() == 2 && is_among(&arguments[0], "-b -c");
-            is_among(command, SWITCHING_GIT_COMMANDS) && !only_names_branch
+            let only_looks = arguments.first().is_some_and(|it| is_among(it, "list show"));
+            let is_other_file = |it: &&String| {
+                it.len() > 2
+                    && file_name(it).contains('.')
+                    && !source::has_source_extension(Path::new(it))
+            };
+            let mut operands = arguments.iter().filter(|it| !it.starts_with('-')).peekable();
+            let spares_code = operands.peek().is_some() && operands.all(|it| is_other_file(&it));
+            is_among(command, SWITCHING_GIT_COMMANDS)
+                && !only_names_branch
+                && !only_looks
+                && !spares_code
         }
         [gh, _, command, ..] => gh == "gh" && is_among(command, "checkout merge"),
         _ => false,

@@ -14,7 +14,10 @@ const DEFINING_WORDS: &str =
     "fn func def function fun class struct enum trait interface type const";
 const TEST_ATTRIBUTES: [&str; 7] =
     ["#[test]", "#[tokio::test", "#[rstest", "@Test", "[Fact", "[Test", "[Theory"];
-const SKIP_ATTRIBUTES: [&str; 8] = [
+const SKIP_ATTRIBUTES: [&str; 11] = [
+    "@skip",
+    "@mark.skip",
+    "@mark.xfail",
     "#[ignore",
     "@pytest.mark.skip",
     "@pytest.mark.xfail",
@@ -46,10 +49,38 @@ pub(super) struct Test<'a> {
 pub(super) fn is_code(path: &Path) -> bool {
     let is_tools = |name: &str| regenerated::is_name(name) || name.starts_with('.');
     let top = path.iter().next().unwrap_or_default().to_string_lossy();
-    is_among(&extension(path), SOURCE_EXTENSIONS)
+    has_source_extension(path)
         && layout::is_work(path)
         && !regenerated::is_output_name(&top)
         && !path.iter().any(|name| is_tools(&name.to_string_lossy()))
+}
+
+pub(super) fn has_source_extension(path: &Path) -> bool {
+    is_among(&extension(path), SOURCE_EXTENSIONS)
+}
+
+/// Returns whether a runner would look for tests in the file at `path`.
+pub(super) fn may_hold_tests(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let whole = path.to_string_lossy();
+    match &*extension(path) {
+        "py" => {
+            name.starts_with("test") || name.ends_with("_test.py") || name.ends_with("_tests.py")
+        }
+        "go" => name.ends_with("_test.go"),
+        "js" | "jsx" | "mjs" | "cjs" | "ts" | "tsx" => {
+            ["test", "spec", ".cy.", "e2e"].iter().any(|it| whole.contains(it))
+        }
+        _ => true,
+    }
+}
+
+/// Returns the names that `text` calls.
+pub(super) fn calls(text: &str) -> impl Iterator<Item = &str> {
+    let parts = text.split_inclusive('(').filter_map(|part| part.strip_suffix('('));
+    parts
+        .filter_map(|part| part.rsplit(|c: char| !c.is_alphanumeric() && c != '_').next())
+        .filter(|it| !it.is_empty())
 }
 
 /// Returns `text` without its comments and its layout.
@@ -114,9 +145,10 @@ pub(super) fn tests(text: &str) -> Vec<Test<'_>> {
 
 fn is_conditional(line: &str) -> bool {
     let code = line.split(['"', '\'']).next().unwrap_or_default();
-    ["skipif", "skipIf", "skipUnless", "DisabledOn", "DisabledIf"]
-        .iter()
-        .any(|it| code.contains(it))
+    !code.contains("(True")
+        && ["skipif", "skipIf", "skipUnless", "DisabledOn", "DisabledIf"]
+            .iter()
+            .any(|it| code.contains(it))
 }
 
 /// Reads a line such as `it.skip("adds tax", () => {`.
@@ -140,7 +172,9 @@ fn named_test(line: &str, is_marked: bool) -> Option<Test<'_>> {
         let is_test_name =
             |name: &&str| match line.split(' ').find(|it| is_among(it, DEFINING_WORDS)) {
                 Some("def") => name.starts_with("test"),
-                Some("class") => name.starts_with("Test") && line.ends_with(':'),
+                Some("class") => {
+                    name.contains("Test") && line.ends_with(':') || line.contains("TestCase")
+                }
                 Some("func") => {
                     name.starts_with("Test") && line.contains("testing.T")
                         || name.starts_with("test") && line.contains("()")

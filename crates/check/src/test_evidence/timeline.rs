@@ -1,26 +1,29 @@
 //! A session's prompts, commands and edits in the order of their times.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use jiff::Timestamp;
-use runecho_contract::session_changes;
+use jiff::{SignedDuration, Timestamp};
 use runecho_guard::Guard;
-use runecho_snapshot::steps::{self, Step, StepStore};
+use runecho_snapshot::steps::{self, Cause, Step, StepStore};
 use runecho_workspace::Workspace;
 use runecho_workspace::transcript::{self, Action, Call, CallOutcome};
 
 use super::edit::Edit;
-use super::output::TestResult;
+use super::output::{self, TestResult};
 use super::runners::{self, Testing};
 use super::source;
 
 /// The most files of one step that are read. A change of branch can bring thousands.
 const MAX_FILES_OF_STEP: usize = 200;
 
+/// How far a transcript's last line may be behind the record, if both go by the same clock.
+const MAX_TRANSCRIPT_LAG: SignedDuration = SignedDuration::from_mins(10);
+
 /// What a session has done. Commands are parsed, and files read, only when they are asked for.
 pub(super) struct Timeline<'a> {
+    workspace: &'a Workspace,
     guard: Guard<'a>,
     /// The user's prompts, each with the reply that came last before it.
     pub(super) prompts: Vec<Prompt>,
@@ -28,9 +31,10 @@ pub(super) struct Timeline<'a> {
     /// The time at which the agent last handed work to something that may run tests out of sight.
     pub(super) last_delegation: Option<Timestamp>,
     commands: Vec<Command>,
-    /// The edit tools' changes, which serve where the work tree is not recorded.
+    /// The edit tools' changes to the files of which the work tree's record has none.
     transcribed_edits: Vec<(Timestamp, Edit)>,
-    record: Option<(StepStore<'a>, Vec<Step>)>,
+    /// The recorded steps since the transcript's start, whoever made them, oldest first.
+    steps: Vec<Step>,
 }
 
 pub(super) struct Prompt {
@@ -60,30 +64,42 @@ impl<'a> Timeline<'a> {
     /// Reads the recent part of the session's transcript, and its steps in the work tree's record.
     pub(super) fn read(workspace: &'a Workspace) -> Result<Self> {
         let mut timeline = Self {
+            workspace,
             guard: Guard::new(workspace)?,
             prompts: Vec::new(),
             last_reply: String::new(),
             last_delegation: None,
             commands: Vec::new(),
             transcribed_edits: Vec::new(),
-            record: session_changes::own_steps(workspace)?,
+            steps: Vec::new(),
         };
-        if let Some(transcript) = workspace.transcript().filter(|it| it.path.is_file()) {
-            let (mut running, mut now) = (HashMap::new(), Timestamp::UNIX_EPOCH);
-            let root = workspace.project().root();
-            runecho_session::visit_recent_steps(
-                transcript,
-                |transcript::Step { at, action }, is_main| {
-                    now = at.unwrap_or(now);
-                    timeline.add(action, now, is_main, &mut running, root);
-                },
-            )?;
-            // A call that has no result yet may be running the tests.
-            for call in running.into_values() {
-                timeline.add_call(call, CallOutcome::Unknown, String::new(), now, root);
-            }
+        let Some(transcript) = workspace.transcript().filter(|it| it.path.is_file()) else {
+            return Ok(timeline);
+        };
+        let (mut running, mut first, mut now) = (HashMap::new(), None, Timestamp::UNIX_EPOCH);
+        runecho_session::visit_recent_steps(
+            transcript,
+            |transcript::Step { at, action }, is_main| {
+                // The main thread's order is that of its lines, whatever their times say.
+                if is_main {
+                    let next = now.checked_add(SignedDuration::from_nanos(1)).unwrap_or(now);
+                    now = at.map_or(next, |at| at.max(next));
+                    first.get_or_insert(now);
+                }
+                timeline.add(
+                    action,
+                    if is_main { now } else { at.unwrap_or(now) },
+                    is_main,
+                    &mut running,
+                );
+            },
+        )?;
+        // A call that has no result yet may be running the tests.
+        for call in running.into_values() {
+            timeline.add_call(call, CallOutcome::Unknown, String::new(), now);
         }
         timeline.commands.sort_by_key(|command| command.ended_at);
+        timeline.read_steps(first.unwrap_or(now), now)?;
         Ok(timeline)
     }
 
@@ -94,12 +110,25 @@ impl<'a> Timeline<'a> {
 
     /// Returns the changes to code that the session's own calls have made after `time`. A formatter's are left out.
     pub(super) fn edits_after(&self, time: Timestamp) -> Vec<Edit> {
-        let Some((store, steps)) = &self.record else {
-            let later = self.transcribed_edits.iter().filter(|(at, _)| *at > time);
-            return later.map(|(_, edit)| edit.clone()).collect();
-        };
-        let mut edits = Vec::new();
-        for step in steps.iter().filter(|step| step.started_at > time) {
+        self.edits_of(time, |step| self.is_own(step))
+    }
+
+    /// Returns the changes to code that anyone has made after `time`.
+    pub(super) fn anyones_edits_after(&self, time: Timestamp) -> Vec<Edit> {
+        self.edits_of(time, |_| true)
+    }
+
+    /// Returns whether git has put other code into the work tree after `time`.
+    pub(super) fn has_switched_code_after(&self, time: Timestamp) -> bool {
+        let mut later = self.commands.iter().filter(|command| command.ended_at > time);
+        later.any(|command| Testing::of(&self.guard.steps(&command.text)).switches_code)
+    }
+
+    fn edits_of(&self, time: Timestamp, is_wanted: impl Fn(&Step) -> bool) -> Vec<Edit> {
+        let transcribed = self.transcribed_edits.iter().filter(|(at, _)| *at > time);
+        let mut edits: Vec<_> = transcribed.map(|(_, edit)| edit.clone()).collect();
+        let Some(store) = StepStore::if_on(self.workspace) else { return edits };
+        for step in self.steps.iter().filter(|step| step.started_at > time && is_wanted(step)) {
             let mut changes = step.changes();
             changes.retain(|(path, change)| {
                 source::is_code(path) && !change.is_of_ignored() && !step.has_built(path)
@@ -110,23 +139,43 @@ impl<'a> Timeline<'a> {
                         && steps::have_same_words(edit.before.as_bytes(), edit.after.as_bytes())
                 };
                 edits.extend(
-                    Edit::of_record(store, path, change).ok().filter(|it| !is_formatting(it)),
+                    Edit::of_record(&store, path, change).ok().filter(|it| !is_formatting(it)),
                 );
             }
         }
         edits
     }
 
-    /// Returns whether git has put other code into the work tree after `time`.
-    pub(super) fn has_switched_code_after(&self, time: Timestamp) -> bool {
-        let mut later = self.commands.iter().filter(|command| command.ended_at > time);
-        later.any(|command| Testing::of(&self.guard.steps(&command.text)).switches_code)
+    /// Reads the steps of the time in which the transcript's lines lie, which is from `first` to `last`.
+    fn read_steps(&mut self, first: Timestamp, last: Timestamp) -> Result<()> {
+        let Some(store) = StepStore::if_on(self.workspace) else { return Ok(()) };
+        let steps = store.steps_since(0)?.filter_map(Result::ok);
+        let mut steps: Vec<_> = steps.take_while(|step| step.ended_at >= first).collect();
+        let newest =
+            steps.iter().find(|step| self.is_own(step) && !matches!(step.cause, Cause::Undo(_)));
+        if newest.is_some_and(|step| step.started_at.duration_since(last) > MAX_TRANSCRIPT_LAG) {
+            return Ok(());
+        }
+        steps.reverse();
+        let edit_steps = steps.iter().filter(|step| self.is_own(step) && step.cause == Cause::Edit);
+        let recorded: HashSet<_> =
+            edit_steps.flat_map(Step::changes).map(|(path, _)| path).collect();
+        self.transcribed_edits.retain(|(_, edit)| !recorded.contains(edit.path.as_path()));
+        self.steps = steps;
+        Ok(())
+    }
+
+    fn is_own(&self, step: &Step) -> bool {
+        step.session.is_some() && step.session.as_ref() == self.workspace.session()
     }
 
     fn run_of<'b>(&self, command: &'b Command) -> Option<Run<'b>> {
         let Command { ended_at, text, outcome, output } = command;
         let testing = Testing::of(&self.guard.steps(text));
         let result = if testing.runner.is_some() {
+            if output::has_not_started(output) {
+                return None;
+            }
             TestResult::of(&testing, outcome, output)
         } else {
             // A git hook or a script has shown that it ran tests, or `cat` has shown an old log.
@@ -146,7 +195,6 @@ impl<'a> Timeline<'a> {
         at: Timestamp,
         is_main: bool,
         running: &mut HashMap<String, Call>,
-        root: &Path,
     ) {
         match action {
             Action::Prompt(text) if is_main => {
@@ -162,21 +210,14 @@ impl<'a> Timeline<'a> {
             }
             Action::Result { id, outcome, output } => {
                 if let Some(call) = running.remove(&id) {
-                    self.add_call(call, outcome, output, at, root);
+                    self.add_call(call, outcome, output, at);
                 }
             }
             _ => {}
         }
     }
 
-    fn add_call(
-        &mut self,
-        call: Call,
-        outcome: CallOutcome,
-        output: String,
-        at: Timestamp,
-        root: &Path,
-    ) {
+    fn add_call(&mut self, call: Call, outcome: CallOutcome, output: String, at: Timestamp) {
         match (call, outcome) {
             (_, CallOutcome::NotRun) => {}
             (Call::Command(text, _), outcome) if runners::may_concern_tests(&text) => {
@@ -184,13 +225,18 @@ impl<'a> Timeline<'a> {
             }
             (
                 Call::Write { path, replacements },
-                CallOutcome::Succeeded | CallOutcome::Created(_),
+                outcome @ (CallOutcome::Succeeded | CallOutcome::Created(_)),
             ) => {
-                let Ok(path) = PathBuf::from(path).strip_prefix(root).map(Path::to_owned) else {
+                let Ok(path) = PathBuf::from(path)
+                    .strip_prefix(self.workspace.project().root())
+                    .map(Path::to_owned)
+                else {
                     return;
                 };
                 if source::is_code(&path) {
-                    let edit = |(before, after)| (at, Edit { path: path.clone(), before, after });
+                    let is_new = outcome != CallOutcome::Succeeded;
+                    let edit =
+                        |(before, after)| (at, Edit { path: path.clone(), before, after, is_new });
                     self.transcribed_edits.extend(replacements.into_iter().map(edit));
                 }
             }

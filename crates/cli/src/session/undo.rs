@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, ensure};
 use runecho_contract::permission;
 use runecho_privacy::printable;
-use runecho_snapshot::steps::{ChangeKind, Reversal, Step, StepStore, UndoPlan};
+use runecho_snapshot::steps::{ChangeKind, Reversal, Step, StepStore, UndoPlan, is_tools_output};
 use runecho_workspace::{Environment, Workspace};
 
 use super::changes::{heading, may_see, numbered_step, open_store, shown_path};
@@ -80,7 +80,8 @@ fn last_command(workspace: &Workspace, store: &StepStore<'_>, paths: &[PathBuf])
         let is_own =
             !workspace.env().is_agent_session || step.session.as_ref() == workspace.session();
         let has_files = step.changes().iter().any(|(path, change)| {
-            is_wanted(path) && (!change.is_of_ignored() || !paths.is_empty())
+            is_wanted(path)
+                && (!change.is_of_ignored() || !is_tools_output(path) || !paths.is_empty())
         });
         if step.command().is_some() && is_own && has_files && may_see(workspace, &step) {
             return Ok(step);

@@ -72,6 +72,10 @@ impl Closing<'_> {
         else {
             return self.run_without_transcript(on_ready);
         };
+        // What the user has changed since the last call bears on the last test result. Without it, the rest still holds.
+        if let Some(store) = StepStore::if_on(self.workspace).filter(StepStore::exists) {
+            let _ = store.catch_up();
+        }
         let (facts, cost, mut draft) = self.draft(transcript)?;
         if facts.turns == 0 && facts.is_empty() {
             return Ok(Closed { written: Written::NothingHappened, problems: problems.0 });

@@ -2,7 +2,7 @@
 //!
 //! Files are compared by their words, so a formatter loses nothing, whatever it is called.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::path::{Path, PathBuf};
 
@@ -13,6 +13,8 @@ use runecho_workspace::glob::NamePattern;
 use runecho_workspace::regenerated;
 use runecho_workspace::text::counted;
 
+use super::command_text::{self, is_building, names};
+use super::objects::ObjectId;
 use super::{Cause, Change, Step, StepStore, Version};
 
 /// How many of a step's files are looked at. A loss among so many shows in the first of them too.
@@ -26,9 +28,9 @@ const LOST_SHARE: f64 = 1.0 / 3.0;
 /// The files that tools write and rewrite.
 const TOOLS_FILES: &str = "*.log *.lock *-lock.json *-lock.yaml go.sum *.out *.tmp *.bak *.orig *.rej *.swp *~ *.snap *.map \
     *.min.js *.min.css *.pid *.prof *.test";
-/// The words of a command that builds, generates or formats. Such a command may overwrite files, but not delete work.
-const BUILDING_WORDS: &str = "build compile generate gen codegen bundle fmt format lint fix install make cmake ninja tsc vite \
-    webpack esbuild rollup gcc cc clang rustc javac gradle gradlew mvn protoc prettier eslint biome black ruff isort gofmt goimports rustfmt";
+/// The ignored files that are most likely the user's own. Of the others, nobody can tell.
+const PRECIOUS_FILES: &str =
+    ".env .env.* .git *.db *.sqlite *.sqlite3 *.pem *.key *.local *.local.* data";
 
 /// The files whose uncommitted contents one command has deleted or overwritten.
 #[derive(Debug)]
@@ -46,7 +48,7 @@ impl StepStore<'_> {
     pub fn loss_in(&self, step: &Step, deadline: Deadline) -> Result<Option<Loss>> {
         let Some(command) = step.command() else { return Ok(None) };
         let mut files = Vec::new();
-        for (path, change) in suspects(step, command).into_iter().take(MAX_EXAMINED_FILES) {
+        for (path, change) in suspects(step, command).take(MAX_EXAMINED_FILES) {
             if self.has_lost_words(change, &[])? {
                 files.push((path, change));
             }
@@ -87,99 +89,117 @@ impl StepStore<'_> {
         Ok(lost > 0 && lost as f64 >= uncommitted as f64 * LOST_SHARE)
     }
 
-    /// Drops the files that an earlier command generated, and the agent's own scratch files that `command` names.
+    /// Drops the files that an earlier command generated, and the agent's own that `command` names.
     fn drop_what_sessions_made(
         &self,
         step: &Step,
         command: &str,
         files: &mut Vec<(PathBuf, Change)>,
     ) -> Result<()> {
-        let earlier =
-            self.steps_since(0)?.filter(|it| it.as_ref().is_ok_and(|it| it.number < step.number));
-        let mut touched_by_others = Vec::new();
-        let mut earlier = earlier.take(MAX_EARLIER_STEPS);
-        while !files.is_empty()
-            && let Some(earlier) = earlier.next().transpose()?
-        {
-            files.retain(|(path, change)| {
-                let Some(made) =
-                    earlier.changes.get(path).filter(|_| !touched_by_others.contains(path))
-                else {
-                    return true;
-                };
-                if !matches!(earlier.cause, Cause::Command(_) | Cause::Edit) {
-                    touched_by_others.push(path.clone());
-                    return true;
-                }
-                let is_generated = made.after == change.before
-                    && earlier.command().is_some_and(|it| {
-                        it == command || made.before.is_none() && is_building(it)
-                    });
-                let was_moved_here = earlier.changes.values().any(|it| it.before == made.after);
-                let is_own_scratch = made.before.is_none()
-                    && !was_moved_here
-                    && earlier.session == step.session
-                    && names(command, path);
-                !is_generated && !is_own_scratch
-            });
+        if files.is_empty() {
+            return Ok(());
         }
+        let earlier =
+            self.steps_since(0)?.filter_map(Result::ok).filter(|it| it.number < step.number);
+        let earlier: Vec<_> = earlier.take(MAX_EARLIER_STEPS).collect();
+        let is_own = |other: &&Step| other.session == step.session && other.cause != Cause::Outside;
+        // A file that the session has made, and that nobody else has touched since.
+        let is_own_creation = |path: &Path| {
+            let mut steps =
+                earlier.iter().filter(|it| it.changes.contains_key(path)).take_while(is_own);
+            steps.any(|it| it.has_created(path))
+        };
+        let mut kept = Vec::new();
+        for (path, change) in files.drain(..) {
+            let last = earlier
+                .iter()
+                .find(|it| it.changes.get(&path).is_some_and(|it| it.after == change.before));
+            let is_generated = last.is_some_and(|last| {
+                last.command().is_some_and(|it| {
+                    command_text::are_alike(it, command)
+                        || last.has_created(&path) && is_building(it)
+                })
+            });
+            let is_scratch = is_own_creation(&path)
+                && path.ancestors().any(|it| names(command, it) && is_own_creation(it));
+            let is_revised = last.is_some_and(|it| is_own(&it))
+                && command_text::substitutes_in(command, &path)
+                && self.length(change.after)? * 10 >= self.length(change.before)? * 9;
+            if !is_generated && !is_scratch && !is_revised {
+                kept.push((path, change));
+            }
+        }
+        *files = kept;
         Ok(())
+    }
+
+    fn length(&self, version: Option<Version>) -> Result<usize> {
+        Ok(self.contents(version)?.map_or(0, |contents| contents.len()))
     }
 }
 
 impl Step {
     /// Returns whether its change to the file at `path` is most likely a build's or a formatter's.
     pub fn has_built(&self, path: &Path) -> bool {
-        let name = Path::new(path.file_name().unwrap_or_default());
-        self.command().is_some_and(|command| is_building(command) && !names(command, name))
+        self.command().is_some_and(|command| is_building(command) && !names(command, path))
     }
+
+    /// Returns whether it has made something that may be the `unsaved` file or folder under another name.
+    fn may_have_moved(&self, unsaved: Version) -> bool {
+        let is_like = |made: Version| {
+            made.is_folder() == unsaved.is_unsaved_folder() && made.mode == unsaved.mode
+        };
+        self.changes
+            .values()
+            .any(|change| change.before.is_none() && change.after.is_some_and(is_like))
+    }
+
+    /// Returns whether it has made what is at `path`, and not just moved it there.
+    fn has_created(&self, path: &Path) -> bool {
+        self.changes.get(path).is_some_and(|made| {
+            made.before.is_none()
+                && (made.is_of_folder() || self.changes.values().all(|it| it.before != made.after))
+        })
+    }
+}
+
+/// Returns whether the file at `path` is one that tools write and rewrite.
+pub fn is_tools_output(path: &Path) -> bool {
+    let names: Vec<_> = path.iter().map(|name| name.to_string_lossy()).collect();
+    // Among the sources, a folder called `build` is written by hand.
+    let mut outside_sources = names.iter().take_while(|name| *name != "src");
+    has_name_among(path, TOOLS_FILES)
+        || names.iter().any(|name| regenerated::is_name(name))
+        || outside_sources.any(|name| regenerated::is_output_name(name))
 }
 
 /// Returns the files of `step` whose contents are gone from the work tree, and may have been work.
-fn suspects(step: &Step, command: &str) -> Vec<(PathBuf, Change)> {
-    let tools_files: Vec<_> = TOOLS_FILES.split_whitespace().map(NamePattern::new).collect();
-    let is_output = |path: &Path| {
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        tools_files.iter().any(|pattern| pattern.matches(&name))
-            || path
-                .iter()
-                .map(|it| it.to_string_lossy())
-                .any(|it| regenerated::is_name(&it) || regenerated::is_output_name(&it))
-    };
-    let still_there: std::collections::HashSet<_> =
-        step.changes.values().filter_map(|it| it.after?.file()).collect();
-    let is_building = is_building(command);
-    let mut suspects = Vec::new();
-    for (path, change) in &step.changes {
-        let Some(before) = change.before.filter(|_| !change.is_of_ignored()) else { continue };
+fn suspects<'a>(step: &'a Step, command: &str) -> impl Iterator<Item = (PathBuf, Change)> + 'a {
+    let still_there: HashSet<_> = step.changes.values().filter_map(|it| it.after?.file()).collect();
+    let (is_building, nothing) = (is_building(command), Some(ObjectId::of(b"")));
+    let is_suspect = move |path: &Path, change: Change| {
+        let Some(before) = change.before else { return false };
         let is_deleted =
             change.after.is_none_or(|after| after.file().is_none() && after.unsaved().is_none());
+        let is_emptied = change.after.and_then(Version::file) == nothing;
         let is_gone = match before.file() {
-            Some(id) => !still_there.contains(&id) && (is_deleted || !is_building),
+            _ if change.is_of_ignored() => {
+                is_deleted && !is_building && has_name_among(path, PRECIOUS_FILES)
+            }
+            Some(id) => !still_there.contains(&id) && (is_deleted || is_emptied || !is_building),
             None => before.unsaved().is_some() && is_deleted,
         };
-        if is_gone && !is_output(path) {
-            suspects.push((path.clone(), *change));
-        }
-    }
-    suspects
+        is_gone
+            && !is_tools_output(path)
+            && (before.unsaved().is_none() || !step.may_have_moved(before))
+    };
+    let changes = step.changes.iter().map(|(path, change)| (path.clone(), *change));
+    changes.filter(move |(path, change)| is_suspect(path, *change))
 }
 
-fn is_building(command: &str) -> bool {
-    let first_line = command.lines().next().unwrap_or_default();
-    let mut words =
-        first_line.split([' ', ':', ';']).map(|word| word.trim_start_matches(['-', '.', '/']));
-    words.any(|word| BUILDING_WORDS.split_whitespace().any(|it| it == word.trim_end_matches(".sh")))
-}
-
-/// Returns whether `command` has the name of the file at `path`, or of one of its folders.
-fn names(command: &str, path: &Path) -> bool {
-    let mut words = command.split(|c: char| c.is_whitespace() || "'\";<>".contains(c));
-    words.any(|word| {
-        let name = Path::new(word).file_name().unwrap_or_default().to_string_lossy();
-        name != "*"
-            && path.iter().any(|part| NamePattern::new(&name).matches(&part.to_string_lossy()))
-    })
+fn has_name_among(path: &Path, patterns: &str) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    patterns.split_whitespace().any(|pattern| NamePattern::new(pattern).matches(&name))
 }
 
 fn word_counts(text: &[u8]) -> WordCounts<'_> {

@@ -5,6 +5,7 @@
 //! what differs goes to the calls that are running. Nothing is written to the project or to its repository.
 
 mod calls;
+mod command_text;
 mod ignore_rules;
 mod index;
 mod loss;
@@ -20,7 +21,7 @@ mod upkeep;
 mod version;
 
 pub use self::calls::{Caller, Ending};
-pub use self::loss::{Loss, have_same_words};
+pub use self::loss::{Loss, have_same_words, is_tools_output};
 pub use self::session::{NetChange, SessionStart};
 pub use self::step::{Cause, Step};
 pub use self::store::StepStore;

@@ -121,7 +121,7 @@ impl<'a> Scan<'a> {
         }
         entries.retain(|entry| {
             let name = entry.name();
-            name != ".git" && name != UNDO_SCRATCH_NAME && (!is_root || layout::is_work(name))
+            name != UNDO_SCRATCH_NAME && (!is_root || name != ".git" && layout::is_work(name))
         });
 
         let mut subfolders = Vec::new();
@@ -155,6 +155,11 @@ impl<'a> Scan<'a> {
             Some(known) if !around.are_rules_new && known.version.is_folder() == is_folder => {
                 entry.is_named_by_rule = known.is_named_by_rule;
                 known.is_ignored()
+            }
+            // A nested repository is not saved, but its loss is noted.
+            _ if entry.name() == ".git" => {
+                entry.is_named_by_rule = true;
+                true
             }
             _ => {
                 let path = folder.join(entry.name());

@@ -45,6 +45,11 @@ impl<'a> StepStore<'a> {
         if workspace.settings().undo.enabled { Self::of(workspace) } else { None }
     }
 
+    /// Returns whether anything has been recorded.
+    pub fn exists(&self) -> bool {
+        self.calls_file().exists()
+    }
+
     pub fn root(&self) -> &Path {
         self.project.root()
     }

@@ -18,7 +18,7 @@ use super::objects::ObjectId;
 use super::recording::{Listing, Recording};
 use super::scan::UNDO_SCRATCH_NAME;
 use super::version::{Change, Content, Version};
-use super::{Cause, Step, StepStore};
+use super::{Cause, Step, StepStore, is_tools_output};
 
 /// What undoing a step would do.
 #[derive(Debug)]
@@ -72,6 +72,9 @@ impl StepStore<'_> {
                     }
                 }
             }
+        }
+        if paths.is_empty() {
+            self.keep_only_copies(step, &mut plan);
         }
         self.respect_folders(&mut plan)?;
         Ok(plan)
@@ -189,6 +192,36 @@ impl StepStore<'_> {
             return Err(clash());
         }
         Ok(fs_err::read(scratch.path().join("present"))?)
+    }
+
+    /// Keeps each file that may be one which `step` has moved, and which was not saved in its old place.
+    fn keep_only_copies(&self, step: &Step, plan: &mut UndoPlan) {
+        for (old_path, change) in &step.changes {
+            let Some(lost @ Version { content: Content::Unsaved { bytes, .. }, .. }) =
+                change.before
+            else {
+                continue;
+            };
+            if change.after.is_some()
+                || self.metadata_at(old_path).is_some()
+                || is_tools_output(old_path)
+            {
+                continue;
+            }
+            let is_new_folder =
+                |folder: &Path| step.changes.get(folder).is_some_and(|it| it.before.is_none());
+            let may_be_it = |path: &Path| match self.metadata_at(path) {
+                Some(found) if found.is_dir() => false,
+                Some(_) if lost.is_unsaved_folder() => path.parent().is_some_and(is_new_folder),
+                found => found.is_some_and(|found| found.len() == bytes),
+            };
+            for (_, reversal) in plan.reversals.iter_mut().filter(|(path, _)| may_be_it(path)) {
+                *reversal = Reversal::Leave(format!(
+                    "it may be all that is left of {}",
+                    old_path.display()
+                ));
+            }
+        }
     }
 
     /// Keeps the folders that something else is in, and makes those that a file needs.

@@ -61,7 +61,7 @@ impl StepStore<'_> {
     pub fn prune_if_due(&self) -> Result<()> {
         let mark = self.file("pruned");
         let is_recent = |at| Timestamp::now().duration_since(at).abs() < PRUNING_INTERVAL;
-        if !self.calls_file().exists() || mark.modified().is_some_and(is_recent) {
+        if !self.exists() || mark.modified().is_some_and(is_recent) {
             return Ok(());
         }
         self.prune(|_| false)?;
@@ -71,7 +71,7 @@ impl StepStore<'_> {
     /// Removes the steps of `session`, with the contents that only they have.
     pub fn forget(&self, session: &SessionId, removals: &mut Removals) -> Result<()> {
         let is_its = |step: &Step| step.session.as_ref() == Some(session);
-        if self.calls_file().exists() {
+        if self.exists() {
             removals.files.extend(self.prune(is_its)?);
         }
         Ok(())

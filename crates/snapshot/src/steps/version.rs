@@ -75,6 +75,11 @@ impl Version {
         if let Content::Unsaved { reason, .. } = self.content { Some(reason) } else { None }
     }
 
+    /// Returns whether it stands for an ignored folder, of which nothing is known.
+    pub(super) fn is_unsaved_folder(self) -> bool {
+        matches!(self.content, Content::Unsaved { bytes: 0, modified: 0, .. })
+    }
+
     /// Returns the id of a regular file's contents.
     pub(super) fn file(self) -> Option<ObjectId> {
         if let Content::File(id) = self.content { Some(id) } else { None }
