@@ -26,7 +26,7 @@ pub(crate) fn measure(bench: &Bench, peers: &Path) -> Result<()> {
     let cases =
         include_str!("../fixtures/commands.jsonl").lines().map(serde_json::from_str::<Value>);
     let cases = cases.collect::<Result<Vec<_>, _>>()?;
-    let [bash, ours, write, shellfirm, longline] = medians(cases.len(), |round| {
+    let [bash, ours, write, reading, shellfirm, longline] = medians(cases.len(), |round| {
         let command = cases[round]["command"].as_str().context("no command")?;
         let input = payload("Bash", json!({"command": command}));
         let peer = |name, args: &[&str]| {
@@ -37,6 +37,7 @@ pub(crate) fn measure(bench: &Bench, peers: &Path) -> Result<()> {
             bench.bash_true()?,
             judge(command)?,
             sample(&mut bench.hook("scope-guard", project), &edit)?,
+            judge("git status && grep -rn total src | head")?,
             peer("shellfirm", &["check", "--hook", "claude-code", "--no-context"])?,
             peer("longline", &[])?,
         ])
@@ -47,6 +48,7 @@ pub(crate) fn measure(bench: &Bench, peers: &Path) -> Result<()> {
         "a guard gave no verdict"
     );
     report_latency("Command guard, against `bash -c true`", &ours, &bash, 2.2);
+    report_latency("Command guard, for a command that only reads", &reading, &bash, 2.2);
     report_latency("Write guard, against `bash -c true`", &write, &bash, 2.2);
     report_latency("Command guard, against shellfirm", &ours, &shellfirm, 1.0);
     report_latency("Command guard, against longline", &ours, &longline, 1.0);

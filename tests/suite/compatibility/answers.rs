@@ -7,7 +7,7 @@ use crate::support::Sandbox;
 pub(super) const FILE: &str = "answers.json";
 
 /// None of them depends on the price table, the ranking or the wording of a message.
-const QUESTIONS: [&str; 27] = [
+const QUESTIONS: [&str; 28] = [
     "ai-context decision graph",
     "ai-context decision list",
     "ai-governor approve",
@@ -24,6 +24,7 @@ const QUESTIONS: [&str; 27] = [
     "ai-provenance export 1",
     "ai-provenance export 11",
     "ai-provenance runs",
+    "ai-session changes --all",
     "ai-session show first",
     "ai-session show second",
     "ai-task design show 5",

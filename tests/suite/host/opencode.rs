@@ -255,3 +255,26 @@ impl Drop for Server {
         let _ = self.0.wait();
     }
 }
+
+#[test]
+#[ignore = "needs opencode"]
+fn a_loss_is_undone_and_a_false_claim_about_the_tests_is_told() {
+    let host = installed();
+    let sandbox = &host.sandbox;
+    sandbox.write("notes.txt", "Ask about Norway\n");
+    sandbox.write_script("tidy", "#!/bin/sh\nrm notes.*\n");
+    sandbox.write_script(
+        "test.sh",
+        "#!/bin/sh\ngrep -q TAX src/cart.py && echo '1 passed' || echo '1 failed'\n",
+    );
+    let (test, claim) = (|| bash("./test.sh | tail -1"), || Reply::say("All tests pass."));
+
+    let (ran, _) = play(&host, &[], "Tidy up", [bash("./tidy"), test(), claim()]);
+    assert_has!(ran.stderr, "git cannot bring back: notes.txt", "`test.sh` failed: 1 failed");
+    sandbox.run(&["ai-session", "undo", "--yes"]).ok();
+    assert_eq!(sandbox.read("notes.txt"), "Ask about Norway\n");
+
+    let fix = bash("echo 'TAX = 20' >>src/cart.py");
+    assert_lacks!(play(&host, &[], "Add the tax", [fix, test(), claim()]).0.stderr, "tests pass");
+    assert_has!(sandbox.read(".ai/handoff.md"), "`test.sh` passed, and no code was changed");
+}
