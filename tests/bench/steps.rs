@@ -45,7 +45,7 @@ fn measure_tree(bench: &Bench, file_count: usize) -> Result<()> {
         list("--unsaved").is_ok_and(|it| it.stdout.trim().is_empty())
     };
     ensure!(
-        Deadline::after(Duration::from_secs(600)).wait_until(is_saved),
+        Deadline::after(Duration::from_mins(10)).wait_until(is_saved),
         "the tree was never saved"
     );
     git(&["status", "--porcelain"])?;

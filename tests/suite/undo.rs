@@ -130,7 +130,9 @@ fn destroyed_work_is_told_of_and_restored_while_a_later_edit_stays() {
 #[test]
 fn a_later_edit_is_merged_unless_it_touches_the_same_lines() {
     let sandbox = Sandbox::new();
-    ["apart.txt", "same.txt"].iter().for_each(|name| sandbox.write(name, numbered_lines(&[])));
+    for name in ["apart.txt", "same.txt"] {
+        sandbox.write(name, numbered_lines(&[]));
+    }
     sandbox.shell("one", "sed -i 's/^line 2$/by the script/' apart.txt same.txt");
     sandbox.write("apart.txt", numbered_lines(&[(2, "by the script"), (18, "by the user")]));
     sandbox.write("same.txt", numbered_lines(&[(2, "by the user")]));
@@ -174,11 +176,11 @@ fn only_the_loss_of_uncommitted_work_is_told_of() {
     sandbox.write("dist/app.js", "old bundle");
     let quiet: [(&str, &dyn Fn()); 5] = [
         ("npx dprint", &|| {
-            sandbox.write("src/tax.js", "function tax(total) {\n  return total * 1.2;\n}\n")
+            sandbox.write("src/tax.js", "function tax(total) {\n  return total * 1.2;\n}\n");
         }),
         ("npm run build", &|| sandbox.write("dist/app.js", "another one")),
         ("./move.sh", &|| {
-            fs::rename(sandbox.project.join("src/tax.js"), sandbox.project.join("tax.js")).unwrap()
+            fs::rename(sandbox.project.join("src/tax.js"), sandbox.project.join("tax.js")).unwrap();
         }),
         ("./append.sh", &|| sandbox.append("tax.js", "export default tax;\n")),
         ("./cleanup.sh", &|| fs::remove_file(sandbox.project.join("src/login.py")).unwrap()),

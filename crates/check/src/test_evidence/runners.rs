@@ -34,6 +34,7 @@ const SWITCHING_GIT_COMMANDS: &str =
 
 /// What a shell command has to do with tests.
 #[derive(Debug, Default, PartialEq, Eq)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
 pub(super) struct Testing {
     /// The first of its programs that runs tests, with the arguments.
     pub(super) runner: Option<String>,
@@ -93,7 +94,7 @@ fn runs_tests(words: &[String]) -> bool {
         return false;
     }
     let is_test_name = |name: &str| name_parts(name).any(|part| is_among(part, TEST_TASKS));
-    let is_script = program.ends_with(".sh") || program.ends_with(".py");
+    let is_script = Path::new(program).extension().is_some_and(|it| it == "sh" || it == "py");
     if is_among(program, TEST_PROGRAMS) || is_script && is_test_name(program) {
         return true;
     }

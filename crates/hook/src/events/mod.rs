@@ -71,7 +71,7 @@ pub(crate) fn handle(
             prompt::handle_background_result(workspace, &result, caps, outcome)?;
         }
         Event::BeforeTool(call) => {
-            *recording = before_tool::handle(workspace, hook, &call, outcome)?
+            *recording = before_tool::handle(workspace, hook, &call, outcome)?;
         }
         Event::BeforeSubagent(request) => {
             before_subagent::handle(workspace, &request, caps, outcome)?;

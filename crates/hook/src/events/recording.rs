@@ -97,7 +97,7 @@ impl Recording {
         let (own, mut ended) = (&Caller::of(workspace), Vec::new());
         match self {
             Self::BeforeCommand(command) => {
-                ended.extend(store.before_command(own, &command, deadline)?)
+                ended.extend(store.before_command(own, &command, deadline)?);
             }
             Self::BeforeEdit(paths) => ended.extend(store.before_edit(own, &paths, deadline)?),
             Self::AfterCalls(callers, ending) => {

@@ -68,7 +68,7 @@ impl StepStore<'_> {
                         plan.reversals.insert(path.clone(), reversal);
                     }
                     Err(why) => {
-                        _ = plan.reversals.insert(path.clone(), Reversal::Leave(format!("{why:#}")))
+                        plan.reversals.insert(path.clone(), Reversal::Leave(format!("{why:#}")));
                     }
                 }
             }
@@ -301,7 +301,7 @@ impl StepStore<'_> {
         for (path, change) in &changes {
             match change.after {
                 Some(folder) if folder.is_folder() && !is_folder(change.before) => {
-                    fs_err::create_dir(path)?
+                    fs_err::create_dir(path)?;
                 }
                 Some(version) if !version.is_folder() => self.write_file(path, version)?,
                 _ => {}

@@ -47,7 +47,7 @@ impl StepStore<'_> {
         match noted {
             Err(error) if file::is_disk_failure(&error) => return Err(error),
             Err(error) => {
-                recording.calls.obstacle = Some(format!("listing the files failed: {error:#}"))
+                recording.calls.obstacle = Some(format!("listing the files failed: {error:#}"));
             }
             Ok(()) => {}
         }
@@ -113,7 +113,7 @@ impl Recording<'_> {
         let mut needed = Needed { store, ids: HashSet::new(), bytes: 0 };
         let index: Index = store.read_index()?.unwrap_or_default();
         scan::visit(&index.entries, &mut PathBuf::new(), &mut |_, entry| {
-            needed.add(entry.version.object())
+            needed.add(entry.version.object());
         });
         let edited = self.calls.running.iter().flat_map(|call| call.edited.values());
         for version in edited.chain(self.calls.written.values()).flatten() {
