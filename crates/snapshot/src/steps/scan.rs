@@ -20,6 +20,8 @@ use super::version::{Content, MAX_FILE_BYTES, Unsaved, Version};
 const MAX_ENTRIES: usize = 500_000;
 /// The name under which an undo writes a file before it puts it in place.
 pub(super) const UNDO_SCRATCH_NAME: &str = ".runecho-undo";
+/// A smaller tree is listed in less time than it takes to start threads.
+const MIN_ENTRIES_FOR_THREADS: usize = 300;
 const NANOSECONDS: i64 = 1_000_000_000;
 /// How far apart two writes must be for a file's time to tell them apart, where it has fractions of a second.
 const CLOCK_TICK_NANOSECONDS: i64 = 20_000_000;
@@ -68,6 +70,7 @@ struct Surroundings<'a> {
     /// Whether the rules may differ from those of the last listing.
     are_rules_new: bool,
     is_named_by_rule: bool,
+    uses_threads: bool,
 }
 
 impl<'a> Scan<'a> {
@@ -84,8 +87,14 @@ impl<'a> Scan<'a> {
     ///
     /// A change of the repository's or the user's general rules is noticed only if it `rereads_rules`.
     pub(super) fn run(&self, last: &[Entry], rereads_rules: bool) -> Result<Vec<Entry>> {
+        let uses_threads = self.last_scanned_at == 0 || count(last) >= MIN_ENTRIES_FOR_THREADS;
         let rules = &IgnoreRules::above(self.root, self.deadline);
-        let around = Surroundings { rules, are_rules_new: rereads_rules, is_named_by_rule: false };
+        let around = Surroundings {
+            rules,
+            are_rules_new: rereads_rules,
+            is_named_by_rule: false,
+            uses_threads,
+        };
         let entries = self.list(self.root, last, around)?;
         entries.ok_or_else(|| anyhow::anyhow!("{} cannot be read", self.root.display()))
     }
@@ -131,14 +140,19 @@ impl<'a> Scan<'a> {
                 subfolders.push((entry, known.and_then(|it| it.children.as_deref())));
             }
         }
-        subfolders.into_par_iter().try_for_each(|(entry, last)| {
+        let list_subfolder = |(entry, last): (&mut Entry, Option<&[Entry]>)| {
             let path = folder.join(entry.name());
             if path != self.own_folder {
                 let around = Surroundings { is_named_by_rule: entry.is_named_by_rule, ..around };
                 entry.children = self.list(&path, last.unwrap_or_default(), around)?;
             }
             anyhow::Ok(())
-        })?;
+        };
+        if around.uses_threads {
+            subfolders.into_par_iter().try_for_each(list_subfolder)?;
+        } else {
+            subfolders.into_iter().try_for_each(list_subfolder)?;
+        }
         Ok(Some(entries))
     }
 
@@ -260,6 +274,11 @@ pub(super) fn visit<'a>(
             folder.pop();
         }
     }
+}
+
+fn count(entries: &[Entry]) -> usize {
+    entries.len()
+        + entries.iter().filter_map(|entry| entry.children.as_deref()).map(count).sum::<usize>()
 }
 
 /// Returns what is in `folder`, sorted by name. A folder that can be read only in part counts as unreadable.
