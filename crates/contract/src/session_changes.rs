@@ -52,7 +52,7 @@ pub fn net_changes(
     let (Some(store), Some(start)) = (StepStore::if_on(workspace), start(workspace)) else {
         return Ok(BTreeMap::new());
     };
-    let mut changes = store.net_changes(&store.steps_after(&start)?, Some(deadline))?;
+    let mut changes = store.net_changes(&store.steps_after(&start)?, deadline)?;
     let edited = edited_files(workspace, facts);
     // A ledger that cannot be read is reported by whoever asks for the session's task.
     let ledger = Ledger::read(workspace.project()).unwrap_or_default();

@@ -1,7 +1,7 @@
 //! What a recall asks for, in the form that decisions use.
 
 use std::collections::BTreeSet;
-use std::path::{Component, Path, PathBuf};
+use std::path::Path;
 
 #[derive(Debug, Default)]
 pub struct Query {
@@ -43,14 +43,7 @@ impl Query {
 
 /// The way from `root` to the absolute `path`, which need not exist and may reach it by a link.
 pub(crate) fn below(root: &Path, path: &Path) -> Option<String> {
-    let mut plain = PathBuf::new();
-    for component in path.components() {
-        if component == Component::ParentDir {
-            plain.pop();
-        } else {
-            plain.push(component);
-        }
-    }
+    let mut plain = runecho_workspace::file::without_steps_back(path);
     if !plain.starts_with(root) {
         let resolve =
             |start: &Path| Some(start.canonicalize().ok()?.join(plain.strip_prefix(start).ok()?));

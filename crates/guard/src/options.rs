@@ -1,5 +1,7 @@
 //! Sorts a program's arguments into options and operands, as `getopt` would.
 
+pub(crate) use runecho_workspace::text::is_among;
+
 /// Options are named as they are written: `-f`, `--force`. Lists of names are separated by spaces.
 #[derive(Debug, Default)]
 pub(crate) struct Options<'a> {
@@ -82,11 +84,6 @@ impl<'a> Options<'a> {
         }
         args
     }
-}
-
-/// Whether `word` is one of the space-separated `words`.
-pub(crate) fn is_among(word: &str, words: &str) -> bool {
-    words.split_ascii_whitespace().any(|known| known == word)
 }
 
 #[cfg(test)]

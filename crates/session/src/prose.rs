@@ -100,7 +100,7 @@ pub fn sentences(text: &str) -> Vec<String> {
 }
 
 /// Returns the clauses of `sentence`, each with the mark or conjunction that ends it.
-pub fn clauses(sentence: &str) -> Vec<&str> {
+pub(crate) fn clauses(sentence: &str) -> Vec<&str> {
     let (mut clauses, mut start, mut end) = (Vec::new(), 0, 0);
     for word in sentence.split_inclusive(' ') {
         end += word.len();

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::fs::{Permissions, TryLockError};
 use std::io::{self, BufWriter, Read, Write};
-use std::path::Path;
+use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use fs_err::{File, OpenOptions};
@@ -145,6 +145,19 @@ pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
         other => other.map(Some),
     }
+}
+
+/// Returns the absolute `path` with each `..` taken as a step back. It need not exist, and no link is followed.
+pub fn without_steps_back(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    for component in path.components() {
+        if component == Component::ParentDir {
+            plain.pop();
+        } else {
+            plain.push(component);
+        }
+    }
+    plain
 }
 
 /// Reads a file that people edit, however their editor saved it.

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use crate::text::is_among;
+
 const NAMES: &str = "node_modules bower_components __pycache__ .pytest_cache .mypy_cache .ruff_cache .hypothesis .tox .nox \
     .ipynb_checkpoints .eggs htmlcov .nyc_output .next .nuxt .svelte-kit .angular .astro .docusaurus .expo .turbo .vite .parcel-cache \
     .sass-cache .gradle .terraform .dart_tool .stack-work .zig-cache .cache .npm .pnpm-store DerivedData .DS_Store";
@@ -17,12 +19,12 @@ const TOOLS_MARKS: [&str; 3] = ["CACHEDIR.TAG", "pyvenv.cfg", "CMakeCache.txt"];
 /// Whether whatever has this name is a tool's, wherever it is.
 pub fn is_name(name: &str) -> bool {
     let ending = name.rsplit_once('.').map(|(_, ending)| ending);
-    NAMES.split_whitespace().any(|it| it == name) || ENDINGS.split(' ').any(|it| Some(it) == ending)
+    is_among(name, NAMES) || ending.is_some_and(|it| is_among(it, ENDINGS))
 }
 
 /// Whether a build usually puts its output under this name.
 pub fn is_output_name(name: &str) -> bool {
-    OUTPUT_NAMES.split_whitespace().any(|it| it == name)
+    is_among(name, OUTPUT_NAMES)
 }
 
 /// Whether a tool has marked `folder` as its own.

@@ -90,6 +90,21 @@ pub fn slug(text: &str, max_bytes: usize) -> String {
     slug.trim_end_matches('-').to_owned()
 }
 
+/// Whether `word` is one of the space-separated `words`.
+pub fn is_among(word: &str, words: &str) -> bool {
+    words.split_ascii_whitespace().any(|known| known == word)
+}
+
+/// The first `most` of `items` and, if there are others, an item such as `and 2 more`.
+pub fn first_few(items: impl ExactSizeIterator<Item = String>, most: usize) -> Vec<String> {
+    let omitted = items.len().saturating_sub(most);
+    let mut shown: Vec<_> = items.take(most).collect();
+    if omitted > 0 {
+        shown.push(format!("and {omitted} more"));
+    }
+    shown
+}
+
 /// A count with its noun: `1 file`, `2 files`.
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })

@@ -8,7 +8,7 @@ use runecho_exec::git;
 use runecho_privacy::excerpt;
 use runecho_session::{HostCalls, enter_session, words_never_met};
 use runecho_workspace::state::{Job, SessionFile};
-use runecho_workspace::text::counted;
+use runecho_workspace::text::{counted, first_few};
 use runecho_workspace::{Messages, Project, Signal, Workspace, digest, layout};
 
 use crate::claims::drift::{Change, Drift, LastReview};
@@ -158,11 +158,7 @@ impl Review<'_> {
     }
 
     fn report(&self, signal: Signal, heading: &str, lines: &[String]) -> Result<()> {
-        let mut shown: Vec<_> =
-            lines.iter().take(MAX_LINES).map(|line| excerpt(line, MAX_LINE_BYTES)).collect();
-        if lines.len() > MAX_LINES {
-            shown.push(format!("and {} more", lines.len() - MAX_LINES));
-        }
+        let shown = first_few(lines.iter().map(|line| excerpt(line, MAX_LINE_BYTES)), MAX_LINES);
         self.workspace.log_fault(signal, lines.len() as u64, &shown.join(", "))?;
         let findings = self.workspace.session_file(SessionFile::ClaimFindings);
         findings.update(|paragraphs: &mut Vec<String>| {

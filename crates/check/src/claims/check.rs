@@ -7,6 +7,7 @@ use anyhow::Result;
 use runecho_exec::{Deadline, git};
 use runecho_privacy::identifier::words;
 use runecho_privacy::{excerpt, redact};
+use runecho_workspace::text::is_among;
 use serde::Serialize;
 
 use crate::claims::Symbols;
@@ -14,7 +15,7 @@ use crate::claims::nearest::{Likeness, Spelling};
 use crate::claims::project_files::ProjectFiles;
 use crate::claims::prose::{Mention, Prose, Setting};
 use crate::claims::reference::Reference;
-use crate::claims::spelling::{identifiers, is_among};
+use crate::claims::spelling::identifiers;
 use crate::claims::stance::Stance;
 
 const WELL_KNOWN: &str = include_str!("../../data/well-known.txt");
@@ -172,7 +173,7 @@ impl Checker {
         let first = &parts[0];
         let is_own = self.symbols.types.contains(first)
             || self.modules.contains(first)
-            || is_among(OWN_ROOTS, first);
+            || is_among(first, OWN_ROOTS);
         !is_own && (self.well_known.contains(&**first) || self.symbols.imported.contains(first))
     }
 
@@ -287,7 +288,7 @@ fn is_placeholder(name: &str) -> bool {
     // As in `get_X`, `field_1` and `test_`.
     let ends_in_a_blank =
         name.rsplit_once('_').is_some_and(|(first, last)| last.len() <= 1 && !first.ends_with('_'));
-    ends_in_a_blank || words(name).iter().any(|word| is_among(PLACEHOLDERS, word))
+    ends_in_a_blank || words(name).iter().any(|word| is_among(word, PLACEHOLDERS))
 }
 
 fn has_word(text: &str, word: &str) -> bool {

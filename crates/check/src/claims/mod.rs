@@ -10,7 +10,7 @@ mod nearest;
 mod project_files;
 mod prose;
 mod reference;
-mod spelling;
+pub(crate) mod spelling;
 mod stance;
 mod symbols;
 #[cfg(test)]

@@ -7,8 +7,7 @@ use aho_corasick::AhoCorasick;
 use anyhow::Result;
 use ignore::WalkBuilder;
 use rayon::prelude::*;
-
-use crate::claims::spelling::is_among;
+use runecho_workspace::text::is_among;
 
 /// Docs are where stale names live, so they prove nothing.
 const PROSE_EXTENSIONS: &str = "md markdown mdx rst adoc";
@@ -31,7 +30,7 @@ impl ProjectFiles {
             .git_ignore(true)
             .git_exclude(true)
             .require_git(false)
-            .filter_entry(|it| !is_among(SKIPPED_FOLDERS, &it.file_name().to_string_lossy()))
+            .filter_entry(|it| !is_among(&it.file_name().to_string_lossy(), SKIPPED_FOLDERS))
             .build();
         let files = walk.flatten().filter(|it| it.file_type().is_some_and(|kind| !kind.is_dir()));
         let mut paths: Vec<_> = files
@@ -73,7 +72,7 @@ impl ProjectFiles {
 
     fn code_of(&self, path: &str) -> Option<Vec<u8>> {
         let location = self.root.join(path);
-        let is_prose = path.rsplit_once('.').is_some_and(|it| is_among(PROSE_EXTENSIONS, it.1));
+        let is_prose = path.rsplit_once('.').is_some_and(|it| is_among(it.1, PROSE_EXTENSIONS));
         let found = location.symlink_metadata().ok()?;
         let is_code = !is_prose && found.is_file() && found.len() <= MAX_SEARCHED_BYTES;
         is_code.then(|| std::fs::read(location).ok())?

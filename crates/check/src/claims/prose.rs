@@ -5,9 +5,10 @@ use std::ops::Range;
 
 use pulldown_cmark::{Event, Tag, TagEnd};
 use runecho_workspace::markdown::events;
+use runecho_workspace::text::is_among;
 
 use crate::claims::reference::Reference;
-use crate::claims::spelling::{identifiers, is_among, is_name_char};
+use crate::claims::spelling::{identifiers, is_name_char};
 
 /// How much of an endless sentence is kept on either side of a reference.
 const MAX_SIDE_BYTES: usize = 400;
@@ -149,7 +150,7 @@ impl Block {
 
     fn ends_sentence(&self, at: usize) -> bool {
         matches!(self.text.as_bytes()[at..], [b'.' | b'!' | b'?', b' ', ..])
-            && !is_among("e.g i.e vs", self.text[..at].rsplit([' ', '(']).next().unwrap_or(""))
+            && !is_among(self.text[..at].rsplit([' ', '(']).next().unwrap_or(""), "e.g i.e vs")
     }
 }
 

@@ -1,8 +1,9 @@
 //! Which pieces of text name a symbol or a file.
 
 use runecho_privacy::identifier::words;
+use runecho_workspace::text::is_among;
 
-use crate::claims::spelling::{is_among, is_identifier};
+use crate::claims::spelling::is_identifier;
 
 /// Endings that make `a.b` a file and not a member.
 const EXTENSIONS: &str = "c cc cfg cjs cpp cs css cts go gradle gs h hpp html ini java js json \
@@ -49,7 +50,7 @@ impl Reference {
         let (stem, extension) = path.rsplit_once('.')?;
         let is_plain = path.chars().all(|c| c.is_alphanumeric() || "_-./".contains(c));
         let has_stem = !stem.is_empty() && !stem.ends_with('/');
-        (is_plain && has_stem && is_among(EXTENSIONS, extension) && !place.starts_with(":/"))
+        (is_plain && has_stem && is_among(extension, EXTENSIONS) && !place.starts_with(":/"))
             .then(|| Self::File(path.trim_start_matches("./").to_owned()))
     }
 
@@ -73,7 +74,7 @@ fn without_keyword(span: &str) -> &str {
     const KEYWORDS: &str =
         "async await class const def enum fn func function interface new pub struct trait type var";
     match span.split_once(' ') {
-        Some((first, rest)) if is_among(KEYWORDS, first) => without_keyword(rest),
+        Some((first, rest)) if is_among(first, KEYWORDS) => without_keyword(rest),
         _ => span,
     }
 }

@@ -11,8 +11,3 @@ pub(crate) fn is_identifier(text: &str) -> bool {
 pub(crate) fn identifiers(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c| !is_name_char(c)).filter(|it| !it.is_empty())
 }
-
-/// Whether the whitespace-separated `list` has `word`.
-pub(crate) fn is_among(list: &str, word: &str) -> bool {
-    list.split_ascii_whitespace().any(|it| it == word)
-}

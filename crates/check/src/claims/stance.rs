@@ -1,7 +1,8 @@
 //! Whether a sentence speaks of a name as existing. The cues are English.
 
+use runecho_workspace::text::is_among;
+
 use crate::claims::prose::Mention;
-use crate::claims::spelling::is_among;
 
 /// Just before a name, these deny it or put it in the past.
 const DENYING: &str = "no not without neither nor missing nonexistent unknown undefined lacks old \
@@ -141,11 +142,11 @@ impl Stance {
 impl Surroundings<'_> {
     fn is_denied(&self) -> bool {
         let is_unfound = |pair: &[&str]| {
-            (pair[0].ends_with("n't") || is_among("not cannot", pair[0])) && has(pair, UNFOUND)
+            (pair[0].ends_with("n't") || is_among(pair[0], "not cannot")) && has(pair, UNFOUND)
         };
         let sequel = format!(" {}", self.next(6).join(" "));
         let is_verb_denied =
-            matches!(self.last(3), [verb, "not", _] if is_among(AUXILIARIES, verb));
+            matches!(self.last(3), [verb, "not", _] if is_among(verb, AUXILIARIES));
         has(self.last(2), DENYING) && !is_verb_denied
             || has(self.last(3), "no")
             || self.last(8).windows(2).any(is_unfound)
@@ -166,16 +167,16 @@ impl Surroundings<'_> {
         let is_successor = has(self.last(1), "to with") && self.before.contains(&"`");
         // "These are removed: `a`" does list what is gone.
         let is_habit =
-            |at: usize| at > 0 && is_among(HABITUAL, self.before[at - 1]) && !self.follows_colon;
-        let mut verbs = self.before.iter().enumerate().filter(|(_, it)| is_among(REMOVING, it));
+            |at: usize| at > 0 && is_among(self.before[at - 1], HABITUAL) && !self.follows_colon;
+        let mut verbs = self.before.iter().enumerate().filter(|(_, it)| is_among(it, REMOVING));
         verbs.any(|(at, _)| !is_habit(at)) && !is_successor || has(&self.lead, REMOVING)
     }
 
     fn is_to_be_made(&self) -> bool {
         // "Types implement the `Job` trait" is no plan, though "Add the `Job` trait" is.
-        let is_order = self.before.first().is_some_and(|first| is_among(CREATING, first));
+        let is_order = self.before.first().is_some_and(|first| is_among(first, CREATING));
         let is_known = has(self.last(1), "the its") && !is_order && !self.is_proposal();
-        let is_contract = |pair: &[&str]| is_among(CONFORMING, pair[0]) && pair[1] == "implement";
+        let is_contract = |pair: &[&str]| is_among(pair[0], CONFORMING) && pair[1] == "implement";
         // To have an instance or an implementation, a type has to be there.
         let is_used =
             has(self.next(1), "instance instances") || self.last(4).windows(2).any(is_contract);
@@ -211,7 +212,7 @@ impl Surroundings<'_> {
     }
 
     fn is_object_of(&self, verbs: &str) -> bool {
-        self.last(7).rsplit(|word| is_among(LINKING, word)).next().is_some_and(|it| has(it, verbs))
+        self.last(7).rsplit(|word| is_among(word, LINKING)).next().is_some_and(|it| has(it, verbs))
     }
 
     fn last(&self, count: usize) -> &[&str] {
@@ -236,5 +237,5 @@ fn tokens(text: &str) -> Vec<&str> {
 }
 
 fn has(tokens: &[&str], cues: &str) -> bool {
-    tokens.iter().any(|token| is_among(cues, token))
+    tokens.iter().any(|token| is_among(token, cues))
 }

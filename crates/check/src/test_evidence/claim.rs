@@ -1,8 +1,9 @@
 //! What a reply says of the tests. The rules are for English, and stay silent when in doubt.
 
 use runecho_session::prose::{self, Words};
+use runecho_workspace::text::is_among;
 
-use super::runners::{TEST_PROGRAMS, is_among};
+use super::runners::TEST_PROGRAMS;
 
 const SUBJECTS: &str = "test tests suite suites spec specs";
 const VERDICTS: &str = "pass passes passed passing green succeed succeeded";

@@ -23,15 +23,17 @@ pub(super) struct Edit {
 impl Edit {
     pub(super) fn of_bytes(path: &Path, before: Option<Vec<u8>>, after: Option<Vec<u8>>) -> Self {
         let is_new = before.is_none();
-        let [before, after] = [before, after].map(|bytes| {
-            String::from_utf8_lossy(&text::to_utf8(&bytes.unwrap_or_default())).into_owned()
-        });
-        Self { path: path.to_owned(), before, after, is_new }
+        Self { path: path.to_owned(), before: text_of(before), after: text_of(after), is_new }
     }
 
     pub(super) fn of_record(store: &StepStore<'_>, path: &Path, change: Change) -> Result<Self> {
         Ok(Self::of_bytes(path, store.contents(change.before)?, store.contents(change.after)?))
     }
+}
+
+/// Returns the text of a file with these `bytes`. One that is absent has none.
+pub(super) fn text_of(bytes: Option<Vec<u8>>) -> String {
+    String::from_utf8_lossy(&text::to_utf8(&bytes.unwrap_or_default())).into_owned()
 }
 
 /// Returns the files whose code `edits` leave different. Comments, layout and what was put back do not count.

@@ -6,6 +6,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 use runecho_privacy::excerpt;
 use runecho_workspace::Workspace;
+use runecho_workspace::text::first_few;
 
 use super::claim::{self, Claim};
 use super::output::{self, TestResult};
@@ -18,10 +19,10 @@ const NAMED_ITEMS: usize = 3;
 
 /// Returns the notice that `reply`, with which a turn has ended, calls for.
 pub fn notice_for(workspace: &Workspace, reply: &str) -> Result<Option<String>> {
-    let Some(claim) = Claim::of(reply).filter(|_| workspace.settings().test_evidence.enabled)
-    else {
+    if !workspace.settings().test_evidence.enabled {
         return Ok(None);
-    };
+    }
+    let Some(claim) = Claim::of(reply) else { return Ok(None) };
     if !workspace.transcript().is_some_and(|transcript| transcript.path.is_file()) {
         return Ok(None);
     }
@@ -82,11 +83,12 @@ fn untested_edits(
         edits.clear();
     }
     let files = edit::changed_code(edits);
-    let is_as_it_passed = runs
-        .iter()
-        .rfind(|run| run.result == TestResult::Passed)
-        .is_some_and(|run| edit::changed_code(timeline.edits_after(run.at)).is_empty());
-    if files.is_empty() || is_as_it_passed || claim.admits_no_run() {
+    if files.is_empty() || claim.admits_no_run() {
+        return None;
+    }
+    if let Some(pass) = runs.iter().rfind(|run| run.result == TestResult::Passed)
+        && edit::changed_code(timeline.edits_after(pass.at)).is_empty()
+    {
         return None;
     }
     let files = listed(files.iter().map(|path| excerpt(&path.to_string_lossy(), 120)).collect());
@@ -159,10 +161,6 @@ fn named(run: &Run<'_>) -> String {
     format!("`{}`", excerpt(&run.command, 80))
 }
 
-pub(super) fn listed(mut items: Vec<String>) -> String {
-    if items.len() > NAMED_ITEMS {
-        let more = items.split_off(NAMED_ITEMS).len();
-        items.push(format!("and {more} more"));
-    }
-    items.join(", ")
+pub(super) fn listed(items: Vec<String>) -> String {
+    first_few(items.into_iter(), NAMED_ITEMS).join(", ")
 }

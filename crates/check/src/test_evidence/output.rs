@@ -1,8 +1,9 @@
 //! The result of a test run, as its output shows it. A pipe hides the exit status, and may leave only a few lines.
 
+use runecho_workspace::text::is_among;
 use runecho_workspace::transcript::CallOutcome;
 
-use super::runners::{Testing, is_among};
+use super::runners::Testing;
 
 /// The ways in which runners start a line on a test that has failed, or on tests that could not be built.
 const FAILURE_STARTS: [&str; 17] = [

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use runecho_guard::Step;
+use runecho_workspace::text::is_among;
 
 use super::source;
 
@@ -192,9 +193,4 @@ fn name_parts(name: &str) -> impl Iterator<Item = &str> {
 
 fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
-}
-
-/// Returns whether `word` is in `list`, whose words are separated by spaces.
-pub(super) fn is_among(word: &str, list: &str) -> bool {
-    list.split_whitespace().any(|it| it == word)
 }

@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
+use runecho_workspace::text::is_among;
 use runecho_workspace::{layout, regenerated};
 
-use super::runners::is_among;
+use crate::claims::spelling::{identifiers, is_name_char};
 
 const SOURCE_EXTENSIONS: &str = "rs go py js jsx mjs cjs ts tsx mts cts vue svelte astro rb php java kt kts scala \
     swift c h cc cpp hpp cxx m mm cs fs ex exs erl hs ml clj lua dart zig nim jl r pl sol sh bats";
@@ -78,9 +79,7 @@ pub(super) fn may_hold_tests(path: &Path) -> bool {
 /// Returns the names that `text` calls.
 pub(super) fn calls(text: &str) -> impl Iterator<Item = &str> {
     let parts = text.split_inclusive('(').filter_map(|part| part.strip_suffix('('));
-    parts
-        .filter_map(|part| part.rsplit(|c: char| !c.is_alphanumeric() && c != '_').next())
-        .filter(|it| !it.is_empty())
+    parts.filter_map(|part| part.rsplit(|c| !is_name_char(c)).next()).filter(|it| !it.is_empty())
 }
 
 /// Returns `text` without its comments and its layout.
@@ -205,10 +204,6 @@ fn defined_name(line: &str) -> Option<&str> {
         rest = rest.split_once(") ")?.1;
     }
     identifiers(rest).next()
-}
-
-pub(super) fn identifiers(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
 }
 
 fn extension(path: &Path) -> String {

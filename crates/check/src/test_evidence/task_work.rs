@@ -6,11 +6,11 @@ use std::path::Path;
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 use runecho_exec::Deadline;
-use runecho_exec::git::{self, Untracked};
+use runecho_exec::git::{self, Status, Untracked};
 use runecho_task::{Ledger, Task};
 use runecho_workspace::{Workspace, file};
 
-use super::edit::Edit;
+use super::edit::{self, Edit};
 use super::source;
 use super::timeline::Timeline;
 use super::weakening::{WeakenedTest, weakened_by};
@@ -37,8 +37,9 @@ pub fn weakened_for_task(workspace: &Workspace, task: &Task) -> Result<Vec<Weake
     let mut tests = weakened_since(workspace, since, is_verified)?;
     if is_verified && git::top_of(root).is_some() {
         let base = commit_before_work(root, since.max(Timestamp::now() - MAX_COMMIT_AGE));
+        let status = git::status_with_submodules(root, Untracked::Files, Deadline::NEVER)?;
         for revision in base.as_deref().into_iter().chain(["HEAD"]) {
-            let weakened = weakened_by(&edits_since_commit(root, revision)?);
+            let weakened = weakened_by(&edits_since_commit(root, &status, revision)?);
             tests.extend(weakened.into_iter().filter(WeakenedTest::has_run_before));
         }
     }
@@ -74,7 +75,7 @@ fn weakened_since(
 /// Returns whether `test` runs again in the work tree at `root`, whoever has put it back.
 fn is_back(root: &Path, test: &WeakenedTest) -> bool {
     let bytes = file::read_bytes(&root.join(test.path()), MAX_FILE_BYTES).ok().flatten();
-    let text = Edit::of_bytes(test.path(), None, bytes).after;
+    let text = edit::text_of(bytes);
     source::tests(&text).contains(&source::Test { name: &test.name, is_skipped: false })
 }
 
@@ -94,9 +95,8 @@ fn commit_before_work(root: &Path, time: Timestamp) -> Option<String> {
     commits.last().map(|(hash, _)| format!("{hash}^"))
 }
 
-fn edits_since_commit(root: &Path, revision: &str) -> Result<Vec<Edit>> {
-    let status = git::status_with_submodules(root, Untracked::Files, Deadline::NEVER)?;
-    let mut paths: BTreeSet<_> = status.changes.into_iter().map(|change| change.path).collect();
+fn edits_since_commit(root: &Path, status: &Status, revision: &str) -> Result<Vec<Edit>> {
+    let mut paths: BTreeSet<_> = status.changes.iter().map(|change| change.path.clone()).collect();
     // The first commit has no parent to compare with.
     if let Some(head) = &status.head {
         paths.extend(git::changed_between(root, Some(revision), head).unwrap_or_default());

@@ -8,6 +8,7 @@ use jiff::{SignedDuration, Timestamp};
 use runecho_guard::Guard;
 use runecho_snapshot::steps::{self, Cause, Step, StepStore};
 use runecho_workspace::Workspace;
+use runecho_workspace::tool_call::Replacement;
 use runecho_workspace::transcript::{self, Action, Call, CallOutcome};
 
 use super::edit::Edit;
@@ -235,8 +236,17 @@ impl<'a> Timeline<'a> {
                 };
                 if source::is_code(&path) {
                     let is_new = outcome != CallOutcome::Succeeded;
-                    let edit =
-                        |(before, after)| (at, Edit { path: path.clone(), before, after, is_new });
+                    let edit = |Replacement { old, new }| {
+                        (
+                            at,
+                            Edit {
+                                path: path.clone(),
+                                before: old.unwrap_or_default(),
+                                after: new,
+                                is_new,
+                            },
+                        )
+                    };
                     self.transcribed_edits.extend(replacements.into_iter().map(edit));
                 }
             }

@@ -9,6 +9,7 @@ use runecho_privacy::excerpt;
 use super::edit::Edit;
 use super::timeline::Run;
 use super::{output, source};
+use crate::claims::spelling::identifiers;
 
 /// A test that no longer runs.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -52,11 +53,10 @@ pub(super) fn weakened_by(edits: &[Edit]) -> Vec<WeakenedTest> {
     // A new test takes an old one's place if all that the old one called is still called.
     let is_replaced = |name: &str, path: &Path| {
         let new_homes = by_name.values().filter(|it| it.running > 0).filter_map(|it| it.path);
-        let mut homes: Vec<_> = new_homes
+        let homes: HashSet<_> = new_homes
             .filter(|home| *home == path || edits.iter().any(|it| it.path == *home && it.is_new))
             .collect();
-        homes.dedup();
-        let new_texts = edits.iter().filter(|edit| homes.contains(&&*edit.path));
+        let new_texts = edits.iter().filter(|edit| homes.contains(&*edit.path));
         let called: HashSet<_> = new_texts.flat_map(|edit| source::calls(&edit.after)).collect();
         let mut old_calls =
             edits.iter().filter_map(|edit| body_of(name, &edit.before)).flat_map(source::calls);
@@ -87,11 +87,10 @@ fn removed_definitions<'a>(
 ) -> HashSet<&'a str> {
     let mut balance = HashMap::<&str, i64>::new();
     for edit in edits {
-        let is_of_tests =
-            ["test", "Test", "spec"].iter().any(|it| edit.path.to_string_lossy().contains(it));
-        for (text, sign) in
-            [(&edit.before, -1), (&edit.after, 1)].into_iter().filter(|_| !is_of_tests)
-        {
+        if ["test", "Test", "spec"].iter().any(|it| edit.path.to_string_lossy().contains(it)) {
+            continue;
+        }
+        for (text, sign) in [(&edit.before, -1), (&edit.after, 1)] {
             for name in source::definitions(text).filter(|name| !tests.contains_key(name)) {
                 *balance.entry(name).or_default() += sign;
             }
@@ -107,8 +106,7 @@ fn tests_any_of(edits: &[Edit], name: &str, code: &HashSet<&str>) -> bool {
         // A test may also reach the code through a helper, which then goes with it.
         let is_gone_from_file =
             |word: &&str| !edit.after.contains(word) && edit.before.contains(word);
-        source::identifiers(body).any(|word| code.contains(word))
-            || code.iter().any(is_gone_from_file)
+        identifiers(body).any(|word| code.contains(word)) || code.iter().any(is_gone_from_file)
     })
 }
 

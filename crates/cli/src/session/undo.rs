@@ -1,13 +1,13 @@
 //! `ai-session undo`.
 
-use std::path::{self, Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use runecho_contract::permission;
 use runecho_privacy::printable;
 use runecho_snapshot::steps::{ChangeKind, Reversal, Step, StepStore, UndoPlan, is_tools_output};
-use runecho_workspace::{Environment, Workspace};
+use runecho_workspace::{Environment, Workspace, file};
 
 use super::changes::{heading, may_see, numbered_step, open_store, shown_path};
 use crate::terminal::{self, say};
@@ -94,14 +94,7 @@ fn last_command(workspace: &Workspace, store: &StepStore<'_>, paths: &[PathBuf])
 
 /// Returns `path` below the work tree's root. It need not exist.
 fn relative(env: &Environment, store: &StepStore<'_>, path: &Path) -> Result<PathBuf> {
-    let mut whole = PathBuf::new();
-    for part in path::absolute(fs_err::canonicalize(&env.cwd)?.join(path))?.components() {
-        if part == Component::ParentDir {
-            whole.pop();
-        } else {
-            whole.push(part);
-        }
-    }
+    let whole = file::without_steps_back(&fs_err::canonicalize(&env.cwd)?.join(path));
     let inside = whole.strip_prefix(store.root());
     Ok(inside
         .ok()

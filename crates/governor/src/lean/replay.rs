@@ -6,11 +6,11 @@
 use std::ops::{AddAssign, Range};
 
 use jiff::{SignedDuration, Timestamp};
-use runecho_session::spend::Moment;
+use runecho_session::spend::{Moment, cache_lifetime};
 use runecho_workspace::config::LeanSettings;
 
 use super::policy::{self, SUMMARY_TOKENS};
-use super::thread::{Step, Thread, cache_lifetime};
+use super::thread::{Step, Thread};
 
 /// A choice of levers.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]

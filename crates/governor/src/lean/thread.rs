@@ -1,10 +1,8 @@
 //! A session's main thread, in the form in which it can be replayed.
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use runecho_model::Usage;
-use runecho_session::spend::{
-    ChargeKind, LONG_CACHE_LIFETIME, Moment, PricedRequest, SHORT_CACHE_LIFETIME,
-};
+use runecho_session::spend::{ChargeKind, Moment, PricedRequest};
 
 /// A context that has shrunk below this share of the last one has been cleared or rewound.
 const FRESH_START_SHARE: f64 = 0.7;
@@ -109,11 +107,6 @@ fn steps(requests: &[PricedRequest]) -> Vec<Step> {
         });
     }
     steps
-}
-
-/// Returns how long a cache lasts.
-pub(super) fn cache_lifetime(is_long: bool) -> SignedDuration {
-    if is_long { LONG_CACHE_LIFETIME } else { SHORT_CACHE_LIFETIME }
 }
 
 impl TokenPrices {

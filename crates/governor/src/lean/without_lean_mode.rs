@@ -1,10 +1,10 @@
 //! A session as it would have gone if lean mode had been off.
 
 use runecho_model::usable_context;
-use runecho_session::spend::{Intervention, InterventionKind, PricedRequest};
+use runecho_session::spend::{Intervention, InterventionKind, PricedRequest, cache_lifetime};
 
 use super::policy::{READ_AGAIN_REQUESTS, READ_AGAIN_TOKENS};
-use super::thread::{self, Step, Thread, cache_lifetime};
+use super::thread::{self, Step, Thread};
 
 /// What lean mode has done in one session.
 #[derive(Debug)]

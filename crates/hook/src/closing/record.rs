@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
-use runecho_check::{affected_tasks, test_evidence};
+use runecho_check::affected_tasks;
 use runecho_contract::{Checked, private_work, session_changes, session_tasks, verify};
 use runecho_provenance::{Progress, ScopeDrift};
 use runecho_session::facts::Facts;
 use runecho_session::spend::SpendLedger;
-use runecho_session::{Cost, handoff};
+use runecho_session::{Cost, LastTestRun, handoff};
 use runecho_task::{Task, VerifyResult};
 use runecho_workspace::digest::abbreviate;
 use runecho_workspace::{Fault, Signal, Workspace};
@@ -24,6 +24,7 @@ impl Closing<'_> {
         cost: &Cost,
         ledger: Option<&SpendLedger<'_>>,
         own_cost_usd: f64,
+        last_test_run: Option<LastTestRun>,
         problems: &mut Problems,
     ) -> Result<Progress> {
         let workspace = self.workspace;
@@ -47,7 +48,7 @@ impl Closing<'_> {
         );
         problems.note(session_changes::note_changed(workspace, &changed));
         progress.files_changed = changed.len();
-        progress.last_test_run = problems.note(test_evidence::last_run(workspace)).flatten();
+        progress.last_test_run = last_test_run;
         if let Some(task) = task {
             let outside = problems
                 .note(session_tasks::outside_scope(workspace, &task, &changed))

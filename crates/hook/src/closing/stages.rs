@@ -13,7 +13,7 @@ use runecho_provenance::Progress;
 use runecho_session::facts::Facts;
 use runecho_session::handoff::{self, Draft, HandoffFile, Occasion, Saved};
 use runecho_session::spend::SpendLedger;
-use runecho_session::{Checkpoint, Cost, Session, TaskCores};
+use runecho_session::{Checkpoint, Cost, LastTestRun, Session, TaskCores};
 use runecho_snapshot::steps::StepStore;
 use runecho_snapshot::{Churn, Diff, History, SESSION_END, SESSION_START, Tree};
 use runecho_workspace::Workspace;
@@ -53,6 +53,14 @@ pub enum Written {
     NothingKnown,
 }
 
+/// A session's draft, with what has been read for it and is needed again for its record.
+struct Drafted {
+    facts: Facts,
+    cost: Cost,
+    draft: Draft,
+    last_test_run: Result<Option<LastTestRun>>,
+}
+
 #[derive(Default)]
 pub(crate) struct Problems(Vec<Error>);
 
@@ -76,7 +84,7 @@ impl Closing<'_> {
         if let Some(store) = StepStore::if_on(self.workspace).filter(StepStore::exists) {
             let _ = store.catch_up();
         }
-        let (facts, cost, mut draft) = self.draft(transcript)?;
+        let Drafted { facts, cost, mut draft, last_test_run } = self.draft(transcript)?;
         if facts.turns == 0 && facts.is_empty() {
             return Ok(Closed { written: Written::NothingHappened, problems: problems.0 });
         }
@@ -101,7 +109,7 @@ impl Closing<'_> {
                 saved = self.save(&draft);
             }
         }
-        self.conclude(&facts, &cost, own_cost_usd, &mut problems);
+        self.conclude(&facts, &cost, own_cost_usd, last_test_run, &mut problems);
         let written =
             Written::FromTranscript { saved: saved?, turns: facts.turns, cost: Box::new(cost) };
         Ok(Closed { written, problems: problems.0 })
@@ -126,7 +134,13 @@ impl Closing<'_> {
         {
             self.survey(&mut problems);
             let facts = Facts::of_unknown_turns(checkpoint.turn);
-            self.conclude(&facts, &Cost { estimated: true, ..Cost::default() }, 0.0, &mut problems);
+            self.conclude(
+                &facts,
+                &Cost { estimated: true, ..Cost::default() },
+                0.0,
+                Ok(None),
+                &mut problems,
+            );
         }
         Ok(Closed { written: written?, problems: problems.0 })
     }
@@ -138,8 +152,16 @@ impl Closing<'_> {
     }
 
     /// The stages that the next session does not wait for.
-    fn conclude(&self, facts: &Facts, cost: &Cost, own_cost_usd: f64, problems: &mut Problems) {
+    fn conclude(
+        &self,
+        facts: &Facts,
+        cost: &Cost,
+        own_cost_usd: f64,
+        last_test_run: Result<Option<LastTestRun>>,
+        problems: &mut Problems,
+    ) {
         if self.is_over {
+            let last_test_run = problems.note(last_test_run).flatten();
             let ledger = problems.note(SpendLedger::open(self.workspace));
             problems.note(self.charge(cost, ledger.as_ref()));
             problems.note(self.put_private_text_away().context("private text was not put away"));
@@ -150,7 +172,8 @@ impl Closing<'_> {
                 .private_set()
                 .and_then(|it| Churn::headline(self.workspace.project(), &it));
             problems.note(churn.context("churn was not worked out"));
-            let recorded = self.record(facts, cost, ledger.as_ref(), own_cost_usd, problems);
+            let recorded =
+                self.record(facts, cost, ledger.as_ref(), own_cost_usd, last_test_run, problems);
             let mut progress = problems.note(recorded);
             problems.note(self.learn_from_routes().context("the routes were not reviewed"));
             problems.note(
@@ -186,7 +209,7 @@ impl Closing<'_> {
     /// session may start, and end, while this one is still open.
     pub(crate) fn adopt(&self) -> Result<()> {
         let Some(transcript) = self.workspace.transcript() else { return Ok(()) };
-        let (_, _, mut draft) = self.draft(transcript)?;
+        let mut draft = self.draft(transcript)?.draft;
         if draft.agent_wrote_handoff() {
             draft.set_ir_hash(&self.current_hash()?.unwrap_or_default());
             self.save(&draft)?;
@@ -214,7 +237,7 @@ impl Closing<'_> {
             .map(Option::unwrap_or_default)
     }
 
-    fn draft(&self, transcript: Transcript<'_>) -> Result<(Facts, Cost, Draft)> {
+    fn draft(&self, transcript: Transcript<'_>) -> Result<Drafted> {
         let (facts, cost) = self.measure(transcript)?;
         let ended_at = facts
             .ended_at
@@ -233,11 +256,12 @@ impl Closing<'_> {
             let changes = changes.iter().map(|(path, net)| (path.as_path(), net.change.kind()));
             draft.set_changed_files(self.workspace.project(), &facts, changes);
         }
-        if let Ok(Some(run)) = test_evidence::last_run(self.workspace) {
-            draft.set_last_test_run(&run);
+        let last_test_run = test_evidence::last_run(self.workspace);
+        if let Ok(Some(run)) = &last_test_run {
+            draft.set_last_test_run(run);
         }
         draft.set_tasks(&session_tasks::bindings(self.workspace)?.task_ids());
-        Ok((facts, cost, draft))
+        Ok(Drafted { facts, cost, draft, last_test_run })
     }
 
     /// Returns the branch that the session last worked on or, if no hook saw it work, the current one.

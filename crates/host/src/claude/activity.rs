@@ -8,6 +8,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::BACKGROUND_RESULT;
+use crate::event::replacements_in;
 
 /// `user` lines that the host wrote, or that never went to the model as a request. A built-in
 /// command's echo starts with its name; a skill's, which is a prompt, with `<command-message>`.
@@ -146,9 +147,10 @@ fn assistant_action(block: &Value, cwd: &Value) -> Option<Action> {
     }
     let input = &block["input"];
     let call = match block["name"].as_str()? {
-        "Write" | "Edit" | "MultiEdit" => {
-            Call::Write { path: string(&input["file_path"])?, replacements: replacements(input) }
-        }
+        "Write" | "Edit" | "MultiEdit" => Call::Write {
+            path: string(&input["file_path"])?,
+            replacements: replacements_in(input, "old_string", &["new_string", "content"]),
+        },
         "NotebookEdit" => {
             Call::Write { path: string(&input["notebook_path"])?, replacements: Vec::new() }
         }
@@ -172,15 +174,6 @@ fn assistant_action(block: &Value, cwd: &Value) -> Option<Action> {
         _ => Call::Other,
     };
     Some(Action::Call { id: string(&block["id"])?, call })
-}
-
-fn replacements(input: &Value) -> Vec<(String, String)> {
-    let edits = input["edits"].as_array().map_or(std::slice::from_ref(input), Vec::as_slice);
-    let replacement = |edit: &Value| {
-        let new = string(&edit["new_string"]).or_else(|| string(&edit["content"]))?;
-        Some((string(&edit["old_string"]).unwrap_or_default(), new))
-    };
-    edits.iter().filter_map(replacement).collect()
 }
 
 fn tool_result(block: &Value, details: &Value) -> Option<Action> {

@@ -6,8 +6,7 @@ use serde::{Deserialize, Serialize};
 
 /// How long the prompt cache lasts, unless the host has asked for an hour.
 pub const SHORT_CACHE_LIFETIME: SignedDuration = SignedDuration::from_mins(5);
-/// How long it lasts then.
-pub const LONG_CACHE_LIFETIME: SignedDuration = SignedDuration::from_hours(1);
+const LONG_CACHE_LIFETIME: SignedDuration = SignedDuration::from_hours(1);
 
 /// The results of one batch of tool calls are a large read from this size on.
 const LARGE_READ_TOKENS: u64 = 5_000;
@@ -66,6 +65,11 @@ struct LatestRequest {
     tokens_with_reply: u64,
 }
 
+/// Returns how long the prompt cache lasts.
+pub fn cache_lifetime(is_long: bool) -> SignedDuration {
+    if is_long { LONG_CACHE_LIFETIME } else { SHORT_CACHE_LIFETIME }
+}
+
 impl ContextTrail {
     /// Returns what the next request will carry.
     pub(super) fn tokens(&self) -> u64 {
@@ -75,11 +79,10 @@ impl ContextTrail {
 
     /// Returns when the cache of the latest request expires, and whether it is the long one.
     pub(super) fn cache_expiry(&self) -> Option<(Timestamp, bool)> {
-        Some((self.latest?.at.checked_add(self.cache_lifetime()).ok()?, self.has_long_cache))
-    }
-
-    fn cache_lifetime(&self) -> SignedDuration {
-        if self.has_long_cache { LONG_CACHE_LIFETIME } else { SHORT_CACHE_LIFETIME }
+        Some((
+            self.latest?.at.checked_add(cache_lifetime(self.has_long_cache)).ok()?,
+            self.has_long_cache,
+        ))
     }
 
     pub(super) fn note_prompt(&mut self) {
@@ -126,7 +129,7 @@ impl ContextTrail {
             let reads = latest.carried.earlier_reads.saturating_add(latest.carried.new_read);
             carried.earlier_reads = reads.min(total.saturating_sub(starting));
 
-            if at.duration_since(latest.at) > self.cache_lifetime() {
+            if at.duration_since(latest.at) > cache_lifetime(self.has_long_cache) {
                 let lost = total.min(latest.carried.total).saturating_sub(usage.cache_read_tokens);
                 carried.rewritten = lost.min(usage.cache_write_tokens());
             }

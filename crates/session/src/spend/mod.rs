@@ -16,7 +16,7 @@ mod reader;
 mod statement;
 
 pub use self::charge::{Charge, ChargeKind};
-pub use self::context::{CarriedContext, LONG_CACHE_LIFETIME, Moment, SHORT_CACHE_LIFETIME};
+pub use self::context::{CarriedContext, Moment, SHORT_CACHE_LIFETIME, cache_lifetime};
 pub(crate) use self::fork::forked_at;
 pub use self::fork::note_fork;
 pub use self::intervention::{Intervention, InterventionKind};

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use runecho_workspace::glob::NamePattern;
+use runecho_workspace::text::is_among;
 
 /// The words of a program that builds, generates or formats.
 const BUILDING_WORDS: &str = "build compile generate gen codegen bundle fmt format lint install make cmake ninja tsc vite \
@@ -25,7 +26,7 @@ pub(super) fn is_building(command: &str) -> bool {
         let words = program.split([' ', ':']).filter(|it| !it.is_empty() && !it.starts_with('-'));
         words.take(TELLING_WORDS).any(|word| {
             let name = word.rsplit('/').next().unwrap_or(word).trim_end_matches(".sh");
-            list.split_whitespace().any(|it| it == name)
+            is_among(name, list)
         })
     };
     programs.iter().any(|program| is(program, BUILDING_WORDS))

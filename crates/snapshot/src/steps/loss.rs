@@ -11,7 +11,7 @@ use runecho_exec::{Deadline, git};
 use runecho_privacy::excerpt;
 use runecho_workspace::glob::NamePattern;
 use runecho_workspace::regenerated;
-use runecho_workspace::text::counted;
+use runecho_workspace::text::{counted, first_few};
 
 use super::command_text::{self, is_building, names};
 use super::objects::ObjectId;
@@ -227,14 +227,8 @@ pub fn have_same_words(a: &[u8], b: &[u8]) -> bool {
 impl fmt::Display for Loss {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { step_number, command, files } = self;
-        let mut names: Vec<_> = files
-            .iter()
-            .take(NAMED_FILES)
-            .map(|(path, _)| excerpt(&path.to_string_lossy(), 80))
-            .collect();
-        if files.len() > NAMED_FILES {
-            names.push(format!("and {} more", files.len() - NAMED_FILES));
-        }
+        let names = files.iter().map(|(path, _)| excerpt(&path.to_string_lossy(), 80));
+        let names = first_few(names, NAMED_FILES);
         write!(
             f,
             "{command} deleted or overwrote work that git cannot bring back: {}.",

@@ -215,8 +215,9 @@ impl<'a> Recording<'a> {
         is_first: bool,
         listing: Listing<'_>,
     ) -> Result<bool> {
-        let was_prepared =
-            listing.prepared.inspect(|prepared| index.take_contents_from(prepared)).is_some();
+        if let Some(prepared) = listing.prepared {
+            index.take_contents_from(prepared);
+        }
         let waiting = index.waiting();
         let has_new_files = !waiting.is_empty();
         let limit = if is_first { self.store.max_first_bytes() } else { self.store.max_bytes() };
@@ -227,7 +228,7 @@ impl<'a> Recording<'a> {
         let was_full = self.calls.stored_bytes >= self.store.max_bytes();
         self.calls.stored_bytes = saving.stored_bytes();
         let has_filled_up = !was_full && self.calls.stored_bytes >= self.store.max_bytes();
-        if (!saved? || has_filled_up) && !was_prepared {
+        if (!saved? || has_filled_up) && listing.prepared.is_none() {
             self.store.call_worker()?;
         }
         Ok(has_new_files)

@@ -42,8 +42,6 @@ pub struct NetChange {
     pub change: Change,
     /// Whether one of the session's own calls has changed it. Otherwise nobody knows who has.
     pub is_by_own_call: bool,
-    /// The start of the last step that has changed it.
-    pub at: Timestamp,
 }
 
 impl SessionStart {
@@ -97,30 +95,28 @@ impl StepStore<'_> {
 
     /// Returns the files that `steps` have changed in all, apart from those that only other sessions' calls have.
     ///
-    /// Folders and ignored files are left out. With a deadline to `look_until`, changes that are in no step yet count too.
+    /// Folders and ignored files are left out. Changes that are in no step yet count too.
     pub fn net_changes(
         &self,
         steps: &[Step],
-        look_until: Option<Deadline>,
+        deadline: Deadline,
     ) -> Result<BTreeMap<PathBuf, NetChange>> {
         let mut net = BTreeMap::<PathBuf, NetChange>::new();
-        let mut add = |changes: &Changes, session: Option<&SessionId>, at| {
+        let mut add = |changes: &Changes, session: Option<&SessionId>| {
             let is_by_own_call = session.is_some() && session == self.workspace().session();
             for (path, change) in changes {
                 if let Some(known) = net.get_mut(path) {
-                    (known.change.after, known.at) = (change.after, at);
+                    known.change.after = change.after;
                     known.is_by_own_call |= is_by_own_call;
                 } else if is_by_own_call || session.is_none() {
-                    net.insert(path.clone(), NetChange { change: *change, is_by_own_call, at });
+                    net.insert(path.clone(), NetChange { change: *change, is_by_own_call });
                 }
             }
         };
         for step in steps {
-            add(&step.changes, step.session.as_ref(), step.started_at);
+            add(&step.changes, step.session.as_ref());
         }
-        if let Some(deadline) = look_until {
-            add(&self.unrecorded_changes(deadline)?, None, Timestamp::now());
-        }
+        add(&self.unrecorded_changes(deadline)?, None);
         net.retain(|_, NetChange { change, .. }| {
             change.before != change.after && !change.is_of_folder() && !change.is_of_ignored()
         });

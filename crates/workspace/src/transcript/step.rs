@@ -4,6 +4,8 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 
+use crate::tool_call::Replacement;
+
 /// Something that the user or the agent did.
 #[derive(Debug)]
 pub struct Step {
@@ -43,7 +45,7 @@ pub enum Call {
     Write {
         path: String,
         /// Each text that it takes out and the one that it puts in, as far as the host says.
-        replacements: Vec<(String, String)>,
+        replacements: Vec<Replacement>,
     },
     /// A shell command, with the folder that it runs in, if the host says.
     Command(String, Option<PathBuf>),
