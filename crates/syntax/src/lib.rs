@@ -11,8 +11,7 @@ mod shell;
 use runecho_exec::Deadline;
 use runecho_ir::{Grammars, Parsed, Reference, ShellTree, Target, Texts};
 
-use crate::languages::Grammar;
-pub use crate::languages::grammar_for;
+pub use crate::languages::{grammar_for, parse};
 
 /// All the grammars.
 pub struct TreeSitter;
@@ -29,9 +28,4 @@ impl Grammars for TreeSitter {
     fn shell_tree(&self, script: &str) -> Option<ShellTree> {
         shell::tree(script)
     }
-}
-
-/// Returns what `text` declares, unless the deadline comes first or `path` is no source file's.
-pub fn parse(path: &str, text: &[u8], deadline: Deadline) -> Option<Parsed> {
-    Grammar::of(path.as_ref())?.parse(path, text, deadline)
 }

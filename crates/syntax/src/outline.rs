@@ -179,8 +179,13 @@ impl<'a> Outline<'a> {
 
     /// What `walk` declares belongs to `parent`.
     pub(crate) fn inside(&mut self, parent: &'a str, walk: impl FnOnce(&mut Self)) {
+        self.inside_all(&[parent], walk);
+    }
+
+    /// Runs `walk` inside each of `parents`, of which the first is the outermost.
+    pub(crate) fn inside_all(&mut self, parents: &[&'a str], walk: impl FnOnce(&mut Self)) {
         let outer = self.parents.len();
-        self.parents.extend(Some(parent).filter(|parent| !parent.is_empty()));
+        self.parents.extend(parents.iter().filter(|parent| !parent.is_empty()));
         walk(self);
         self.parents.truncate(outer);
     }

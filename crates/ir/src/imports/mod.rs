@@ -127,6 +127,7 @@ impl Family {
             Language::Python => Self::Python,
             Language::Rust => Self::Rust,
             Language::JavaScript | Language::Tsx | Language::TypeScript => Self::Ecmascript,
+            _ => return None,
         })
     }
 }

@@ -1,14 +1,22 @@
-//! A module for each language that is indexed, which reads the declarations of a file.
+//! Reads the declarations of a file, in each language that is indexed.
 //!
-//! Each module walks declarations and never function bodies. That costs a few percent on top of
-//! parsing, where tree-sitter's tag queries cost up to half as much again.
+//! Go, Java, JavaScript, Python and Rust have a module each. The other languages have a query file,
+//! which `queried` runs, or hold JavaScript, which `component` finds.
+//!
+//! All of them walk declarations and never function bodies. In a module, that costs a few percent on
+//! top of parsing, where tree-sitter's tag queries cost up to half as much again.
 
+mod component;
 mod ecmascript;
+#[cfg(test)]
+mod fixtures;
 mod go;
 mod java;
 mod python;
+mod queried;
 mod reader;
 mod recovery;
+mod respell;
 mod rust;
 
 use std::borrow::Cow;
@@ -20,9 +28,10 @@ use tree_sitter::{Node, Tree};
 
 use crate::outline::Outline;
 
+use self::queried::QueriedGrammar;
 pub(crate) use self::reader::Reader;
 
-/// How the files of one language are parsed and outlined.
+/// How the files of a language with its own module are parsed and outlined.
 #[derive(Debug)]
 pub(crate) struct Grammar {
     /// Returns tree-sitter's parse tables.
@@ -32,9 +41,26 @@ pub(crate) struct Grammar {
     respell: Option<fn(&mut [u8])>,
 }
 
-/// Returns the tree-sitter grammar with which the index parses `path`.
+/// Returns what `source` declares, unless the deadline comes first or `path` is no source file's.
+pub fn parse(path: &str, source: &[u8], deadline: Deadline) -> Option<Parsed> {
+    if let Some(grammar) = Grammar::of(Path::new(path)) {
+        return grammar.parse(path, source, deadline);
+    }
+    match Language::of(Path::new(path))? {
+        language @ (Language::Astro | Language::Svelte | Language::Vue) => {
+            component::parse(language, path, source, deadline)
+        }
+        language => QueriedGrammar::of(language)?.parse(path, source, deadline),
+    }
+}
+
+/// Returns the tree-sitter grammar with which the index parses `path`. A component has none, since
+/// the grammar of its scripts depends on their tags.
 pub fn grammar_for(path: &Path) -> Option<tree_sitter::Language> {
-    Grammar::of(path).map(|grammar| (grammar.tables)())
+    if let Some(grammar) = Grammar::of(path) {
+        return Some((grammar.tables)());
+    }
+    Some(QueriedGrammar::of(Language::of(path)?)?.tables.into())
 }
 
 impl Grammar {
@@ -47,6 +73,7 @@ impl Grammar {
             Language::Rust => &rust::RUST,
             Language::Tsx => &ecmascript::TSX,
             Language::TypeScript => &ecmascript::TYPESCRIPT,
+            _ => return None,
         })
     }
 
@@ -57,7 +84,7 @@ impl Grammar {
         let mut outline = Outline::new(source, &reader, Role::of(path) == Role::Test);
         let root = tree.root_node();
         if root.has_error() {
-            recovery::outline(&mut outline, self, &reader, &text, root);
+            recovery::outline(&mut outline, &self.outline, &reader, &text, root);
         } else {
             (self.outline)(&mut outline, root);
         }
@@ -89,8 +116,7 @@ impl Grammar {
 /// Returns one line for each symbol, for snapshot tests.
 #[cfg(test)]
 fn sketch(path: &str, source: &str) -> String {
-    let grammar = Grammar::of(Path::new(path)).unwrap();
-    let parsed = grammar.parse(path, source.as_bytes(), Deadline::NEVER).unwrap();
+    let parsed = parse(path, source.as_bytes(), Deadline::NEVER).unwrap();
     let lines = parsed.symbols.iter().map(|symbol| {
         let runecho_ir::Symbol { name, kind, line, end_line, visibility, .. } = symbol;
         let end = if end_line == line { String::new() } else { format!("-{end_line}") };

@@ -45,6 +45,12 @@ impl Reader {
         tree
     }
 
+    /// Returns whether the deadline has passed. If so, the reading counts as cut short.
+    pub(super) fn is_out_of_time(&self) -> bool {
+        self.was_cut_off.set(self.was_cut_off.get() || self.deadline.has_passed());
+        self.was_cut_off.get()
+    }
+
     /// Returns whether the deadline has cut any parse short.
     pub(super) fn was_cut_off(&self) -> bool {
         self.was_cut_off.get()

@@ -2,6 +2,7 @@
 
 mod commonjs;
 mod respell;
+pub(super) mod vue;
 
 use runecho_ir::{Kind, Visibility};
 use tree_sitter::Node;

@@ -13,7 +13,7 @@ use runecho_ir::{Kind, Symbol};
 use tree_sitter::{Node, Point, Range};
 
 use self::layout::{Line, Parts};
-use super::{Grammar, Reader};
+use super::Reader;
 use crate::outline::{Outline, fingerprint};
 
 /// The deepest level at which recovery is tried. Each level parses the damaged block once more.
@@ -21,21 +21,24 @@ const MAX_DEPTH: usize = 8;
 
 const SPARE_BRACE: &str = "\n}";
 
+/// A language's way of outlining a tree.
+type Walk<'a> = &'a dyn Fn(&mut Outline<'_>, Node<'_>);
+
 /// `text` is the source as it was parsed into `root`.
 pub(super) fn outline(
     out: &mut Outline<'_>,
-    grammar: &Grammar,
+    walk: Walk<'_>,
     reader: &Reader,
     text: &[u8],
     root: Node<'_>,
 ) {
     let padded = [text, SPARE_BRACE.repeat(MAX_DEPTH).as_bytes()].concat();
-    let recovery = Recovery { grammar, reader, padded, end: root.end_position() };
+    let recovery = Recovery { walk, reader, padded, end: root.end_position() };
     recovery.blocks(out, &layout::lines(text, root), &Context::default());
 }
 
 struct Recovery<'a> {
-    grammar: &'a Grammar,
+    walk: Walk<'a>,
     reader: &'a Reader,
     /// The text, and a spare brace for each level, to close the blocks that it leaves open.
     padded: Vec<u8>,
@@ -118,7 +121,7 @@ impl Recovery<'_> {
         ranges.sort_unstable_by_key(|range| range.start_byte);
         let tree = self.reader.parse(&self.padded, &ranges)?;
         let mut symbols =
-            out.trial(ranges, own.start_byte, |out| (self.grammar.outline)(out, tree.root_node()));
+            out.trial(ranges, own.start_byte, |out| (self.walk)(out, tree.root_node()));
         let last_line = layout::last_line(lines)?;
         // Under a head that cannot be read, what has no parent may well be a function's local.
         symbols.retain(|symbol| {
