@@ -1,6 +1,7 @@
 // JavaScript's and TypeScript's symbols according to the TypeScript compiler. See score.py for the protocol.
 const fs = require("node:fs");
 const ts = require("typescript");
+const { isComponent, scriptsOf } = require("./component_scripts.cjs");
 
 /** @typedef {[node: ts.Node, parents: string[], name: string, kind: string]} Found */
 /** @typedef {Generator<Found, void, void>} Symbols */
@@ -139,20 +140,52 @@ function nameOf(node) {
   return ts.isStringLiteral(node) ? node.text : node.getText();
 }
 
-const paths = fs.readFileSync(0, "utf8").split("\n").filter(Boolean);
-const program = ts.createProgram(
-  paths,
-  { allowJs: true, noLib: true, noResolve: true, types: [] },
-  ts.createCompilerHost({}, true),
-);
-for (const path of paths) {
-  const file = program.getSourceFile(path);
-  if (!file || program.getSyntacticDiagnostics(file).length) {
-    console.log(path);
-    continue;
-  }
-  for (const [node, parents, name, kind] of statement(file, [])) {
-    const lines = [node.getStart(), node.end].map((at) => file.getLineAndCharacterOfPosition(at).line + 1);
-    console.log([path, parents.join("."), name, kind, ...lines].join("\t"));
+/**
+ * The methods in the options that a Vue component exports.
+ * @type {(file: ts.SourceFile) => Symbols}
+ */
+function* vueMethods(file) {
+  for (const it of file.statements.filter(ts.isExportAssignment)) {
+    const value = unwrap(it.expression);
+    yield* optionMethods(ts.isCallExpression(value) ? value.arguments[0] : value);
   }
 }
+
+/** @type {(options: ts.Node | undefined) => Symbols} */
+function* optionMethods(options) {
+  for (const it of options && ts.isObjectLiteralExpression(options) ? options.properties : []) {
+    const value = ts.isPropertyAssignment(it) ? unwrap(it.initializer) : it;
+    const name = it.name ? nameOf(it.name) : "";
+    if (kindOf(value) === "function") yield [it, ["default"], name, "method"];
+    else if (["computed", "methods", "watch"].includes(name)) yield* optionMethods(value);
+  }
+}
+
+async function main() {
+  const paths = fs.readFileSync(0, "utf8").split("\n").filter(Boolean);
+  const nameFor = (/** @type {string} */ path) => (isComponent(path) ? `${path}.ts` : path);
+  /** @type {Map<string, string | undefined>} */
+  const scripts = new Map();
+  for (const path of paths.filter(isComponent)) scripts.set(nameFor(path), await scriptsOf(path));
+  const host = ts.createCompilerHost({}, true);
+  host.readFile = (name) => (scripts.has(name) ? scripts.get(name) : ts.sys.readFile(name));
+  const program = ts.createProgram(
+    paths.map(nameFor),
+    { allowJs: true, noLib: true, noResolve: true, types: [] },
+    host,
+  );
+  for (const path of paths) {
+    const file = program.getSourceFile(nameFor(path));
+    if (!file || program.getSyntacticDiagnostics(file).length) {
+      console.log(path);
+      continue;
+    }
+    const methods = path.endsWith(".vue") ? vueMethods(file) : [];
+    for (const [node, parents, name, kind] of [...statement(file, []), ...methods]) {
+      const lines = [node.getStart(), node.end].map((at) => file.getLineAndCharacterOfPosition(at).line + 1);
+      console.log([path, parents.join("."), name, kind, ...lines].join("\t"));
+    }
+  }
+}
+
+main();
