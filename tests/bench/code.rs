@@ -147,7 +147,9 @@ pub(crate) fn bare_parse(root: &Path) -> Result<()> {
         tree_sitter::Parser::new,
         |parser, file| {
             let path = root.join(&file.path);
-            parser.set_language(&runecho_syntax::grammar_for(&path).context("no grammar")?)?;
+            // A component has a grammar only for its scripts.
+            let Some(grammar) = runecho_syntax::grammar_for(&path) else { return Ok(()) };
+            parser.set_language(&grammar)?;
             parser.parse(fs::read(path)?, None).map(drop).context("no tree")
         },
     )

@@ -6,7 +6,9 @@ mod audit_loop;
 mod code;
 mod dashboard;
 mod decisions;
+mod generated_tree;
 mod guard;
+mod idle_stop;
 mod ledger;
 mod measure;
 mod scaling;
@@ -37,6 +39,7 @@ fn main() -> Result<()> {
                 // From here on, big inputs raise this process's peak memory, which a child's includes.
                 ("guard", &|| guard::measure(bench, Path::new(peers))),
                 ("steps", &|| steps::measure(bench)),
+                ("idle", &|| idle_stop::measure(bench)),
                 ("api", &|| slow_api::measure(bench)),
                 ("ledger", &|| ledger::measure(bench)),
                 ("decisions", &|| decisions::measure(bench)),

@@ -7,9 +7,8 @@ use anyhow::{Result, ensure};
 use runecho_exec::Deadline;
 use serde_json::json;
 
+use crate::generated_tree;
 use crate::measure::{Bench, binary, medians, report_latency, sample};
-
-const FILES_IN_FOLDER: usize = 20;
 
 pub(crate) fn measure(bench: &Bench) -> Result<()> {
     [5_000, 100_000].into_iter().try_for_each(|files| measure_tree(bench, files))
@@ -17,21 +16,9 @@ pub(crate) fn measure(bench: &Bench) -> Result<()> {
 
 fn measure_tree(bench: &Bench, file_count: usize) -> Result<()> {
     let project = &bench.path(&format!("steps-{file_count}"));
-    let file = |number: usize| {
-        let folder = number / FILES_IN_FOLDER;
-        project.join(format!("package{}/module{folder}/file{number}.rs", folder / 25))
-    };
-    for number in 0..file_count {
-        fs::create_dir_all(file(number).with_file_name(""))?;
-        fs::write(file(number), format!("fn function_{number}() {{}}\n").repeat(40))?;
-    }
-    fs::write(project.join(".gitignore"), "target/\n*.log\n")?;
+    let file = |number| generated_tree::file(project, number);
     let git = |args: &[&str]| sample(bench.command("git").current_dir(project).args(args), "");
-    git(&["init", "-q"])?;
-    git(&["add", "-A"])?;
-    let identity =
-        ["-c", "user.name=bench", "-c", "user.email=bench@example.com", "-c", "gc.auto=0"];
-    git(&[&identity[..], &["commit", "-qm", "start"]].concat())?;
+    generated_tree::create(bench, project, file_count)?;
 
     let call = json!({"session_id": "steps", "cwd": project, "tool_name": "Bash", "tool_input": {"command": "./generate.sh"}});
     let save = || sample(&mut bench.hook("destructive-bash-guard", project), &call.to_string());

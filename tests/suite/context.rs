@@ -61,9 +61,9 @@ fn the_job_comes_before_the_code() {
     > on branch main
     > modified: src/login.py
 
-    IR CONTEXT [root_hash: 5f807c0602a3]: the likeliest of 3 source files for this prompt, with symbol:line
-    > src/cart.py: Cart:1, Cart.apply_coupon:2
-    > tests/test_cart.py: make_cart:1
+    IR CONTEXT [root_hash: 5f807c0602a3]: the likeliest files for this prompt, with symbol:line and the lines that match
+    > src/cart.py: Cart:1, Cart.apply_coupon:2; lines 2-3
+    > tests/test_cart.py: make_cart:1; line 2
     ");
 }
 
@@ -94,11 +94,11 @@ fn an_index_that_is_behind_shows_nothing_stale() {
 }
 
 #[test]
-fn a_prompt_that_matches_nothing_gets_a_map_and_an_empty_project_nothing() {
-    let brief = Sandbox::shop().prompt("a", "fix the typo").context();
+fn a_prompt_that_matches_nothing_gets_nothing_and_no_prompt_a_map() {
+    assert_eq!(Sandbox::shop().prompt("a", "fix the typo").stdout, "");
     assert_eq!(
-        brief,
-        "IR CONTEXT: 3 source files, by folder\n> src/ (2 files): cart.py, login.py\n> tests/ (1 file): test_cart.py"
+        context(&Sandbox::shop(), &["--providers=ir"]),
+        "IR CONTEXT: 3 source files, by folder\n> src/ (2 files): cart.py, login.py\n> tests/ (1 file): test_cart.py\n"
     );
     assert_eq!(Sandbox::new().prompt("a", "fix the cart").stdout, "");
 }

@@ -52,6 +52,50 @@ fn impact_tells_namesakes_apart_and_writes_nothing() {
 }
 
 #[test]
+fn find_falls_back_to_a_marked_text_search_and_says_what_it_left_out() {
+    let sandbox = shop();
+    sandbox.write("lib/refund.ex", "defmodule Refund do\n  def pay_back(x), do: x\nend\n");
+    sandbox.write("README.md", "Call pay_back.\n");
+    sandbox.write("vendor/a.py", "def pay_back(): pass\n");
+    sandbox.write("app.min.js", "function a(){}");
+    let found = sandbox.run(&["ai-ir", "find", "pay_back"]);
+    insta::assert_snapshot!(found.stderr, @"
+    No parsed file defines `pay_back`. A text search finds it on 1 line.
+    Only a text search covers 1 .ex file.
+    Left out: vendor/ (dependency or build folder), app.min.js (minified file).
+    ");
+    assert_eq!(found.ok(), "lib/refund.ex:2  text match  pay_back\n");
+    assert_eq!(sandbox.run(&["ai-ir", "find", "pay_back", "--json"]).json()[0]["kind"], "text");
+    assert_has!(sandbox.run(&["ai-ir", "find", "zebra"]).failed(1), "1 .ex file", "vendor/");
+    assert_has!(sandbox.run(&["ai-ir", "impact", "zebra"]).failed(1), "1 .ex file", "vendor/");
+    insta::assert_snapshot!(sandbox.run(&["ai-ir", "impact", "pay_back"]).ok(), @"
+    pay_back (no parsed file defines it): 1 matching line
+      lib/refund.ex:2  (text match)
+    ");
+
+    sandbox.set_user_settings("index.max_file_kb: 1");
+    sandbox.write("big.py", "\n".repeat(2000) + "def zebra(): pass\n");
+    assert_eq!(sandbox.run(&["ai-ir", "find", "zebra"]).ok(), "big.py:2001  text match  zebra\n");
+}
+
+#[test]
+fn impact_searches_as_text_where_it_follows_no_references() {
+    let sandbox = shop();
+    sandbox.write("web/bill.html", "<p>{{ bill.total }} {{ subtotal }}</p>\n");
+    sandbox.write("app/fee.rb", "def late_fee\nend\n");
+    sandbox.write("app/bill.rb", "puts late_fee\n");
+    sandbox.write("run.py", "call('late_fee')\n");
+    let total = sandbox.run(&["ai-ir", "impact", "Bill.total"]);
+    assert_eq!(total.stderr, "Only a text search covers 2 .rb files, 1 .html file.\n");
+    assert_has!(total.ok(), "web/bill.html:1  (text match)");
+    insta::assert_snapshot!(sandbox.run(&["ai-ir", "impact", "late_fee"]).ok(), @"
+    late_fee (app/fee.rb:1): 2 matching lines
+      app/bill.rb:1  (text match)
+      run.py:1       (text match)
+    ");
+}
+
+#[test]
 fn impact_since_a_snapshot_reaches_the_users_of_a_deleted_file() {
     let sandbox = shop();
     sandbox.run(&["ai-ir"]).ok();

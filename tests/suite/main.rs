@@ -51,6 +51,7 @@ mod private_text;
 mod profiles;
 mod project;
 mod provenance;
+mod ranking;
 mod review;
 mod rights;
 mod routing;

@@ -169,6 +169,9 @@ fn code_is_looked_up_in_this_project_and_its_worktrees_only() {
 
     let files = client.call("file_search", &json!({"query": "coupon bug"})).unwrap();
     assert_eq!(files["files"][0]["symbols"][1], json!({"name": "Cart.apply_coupon", "line": 2}));
+    sandbox.write("ci/steps.yml", "\nbuild: make\n");
+    let files = client.call("file_search", &json!({"query": "how do we build?"})).unwrap();
+    assert_eq!(files["files"], json!([{"path": "ci/steps.yml", "spans": [[2, 2]], "symbols": []}]));
     let mut paths = |workspace| {
         let found = client
             .call("symbol_search", &json!({"name": "apply_coupon", "workspace": workspace}))?;

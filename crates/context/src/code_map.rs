@@ -1,10 +1,10 @@
-//! The code: the files that bear on the prompt or, if none do, the lie of the land.
+//! The code: the files that bear on the prompt or, with no prompt, the lie of the land.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Error, Result, anyhow};
-use runecho_ir::rank::{self, Match, Query};
+use runecho_ir::rank::{self, Clues, Match, Span, Subject};
 use runecho_ir::{Codebase, Origin, Symbol};
 use runecho_privacy::clip;
 use runecho_workspace::text::counted;
@@ -15,76 +15,112 @@ use crate::{Inputs, Request, focus};
 
 const MAX_FILES: usize = 10;
 
+/// The number of files that are shown with their spans.
+const LEADING_FILES: usize = 5;
+
 const MAX_NAME_BYTES: usize = 80;
 const MAX_FOLDERS: usize = 15;
 const MAX_EXAMPLES: usize = 4;
 
 #[derive(Debug)]
 pub struct Found {
+    pub subject: Subject,
     /// Best first.
     pub files: Vec<Match>,
     pub problems: Vec<Error>,
 }
 
-/// Up to `limit` files for the request's prompt, ranked as for the brief. Nothing is written.
-pub fn search(workspace: &Workspace, prompt: &str, limit: usize) -> Result<Found> {
-    let code =
-        Codebase::survey(workspace.project(), &workspace.settings().index, workspace.deadline())?;
-    let inputs = Inputs::new(workspace, Request::for_prompt(prompt));
-    best(&inputs, &code, &Query::new(prompt), limit)
+/// Returns up to `limit` files for `prompt`, ranked as for the brief. Nothing is written.
+pub fn files_for_prompt(workspace: &Workspace, prompt: &str, limit: usize) -> Result<Found> {
+    search(workspace, &focus::clues(workspace, prompt), limit)
+}
+
+/// Returns up to `limit` files for `question`, however plain its words are. Nothing is written.
+pub fn files_for_question(workspace: &Workspace, question: &str, limit: usize) -> Result<Found> {
+    search(workspace, &Clues::of_question(question), limit)
+}
+
+fn search(workspace: &Workspace, clues: &Clues, limit: usize) -> Result<Found> {
+    let inputs = Inputs::new(workspace, Request::for_prompt(""));
+    let found = best(&inputs, clues, limit);
+    inputs.codebase.into_inner().transpose()?;
+    found
 }
 
 pub(crate) fn block(inputs: &Inputs<'_>) -> Result<Option<Block>> {
-    let Some(code) = inputs.codebase() else { return Ok(None) };
-    let prompt = inputs.request.prompt;
-    let query = Query::new(prompt);
     // With no prompt at all, somebody has asked for the map.
-    if !prompt.is_empty() && !query.is_about_code() {
-        return Ok(None);
+    if inputs.request.prompt.is_empty() {
+        let code = inputs.codebase().filter(|code| !code.files().is_empty());
+        return Ok(code.map(|code| {
+            let about = format!("{}, by folder", counted(code.files().len(), "source file"));
+            quoted_block(inputs, &about, &folder_lines(code))
+        }));
     }
-    let Found { files, problems } = best(inputs, code, &query, MAX_FILES)?;
+    let clues = focus::clues(inputs.workspace, inputs.request.prompt);
+    let Found { files, problems, .. } = best(inputs, &clues, MAX_FILES)?;
     _ = inputs.link_problems.set(problems);
     _ = inputs.has_files.set(!files.is_empty());
-    if files.is_empty() && code.files().is_empty() {
+    if files.is_empty() {
         return Ok(None);
     }
+    let origins: BTreeSet<_> = files.iter().filter_map(|file| file.origin.as_ref()).collect();
+    let legend = |Origin { namespace, root }: &Origin| {
+        format!("{namespace}:PATH is in the linked project {}", root.display())
+    };
+    let file_lines = files.iter().enumerate().map(|(at, file)| file_line(file, at < LEADING_FILES));
+    let lines: Vec<_> = origins.into_iter().map(legend).chain(file_lines).collect();
+    let about = "the likeliest files for this prompt, with symbol:line and the lines that match";
+    Ok(Some(quoted_block(inputs, about, &lines)))
+}
+
+fn quoted_block(inputs: &Inputs<'_>, about: &str, lines: &[String]) -> Block {
     let hash = inputs.has_index().then(|| inputs.root_hash()).flatten();
     let hash = hash
         .map_or(String::new(), |hash| format!(" [root_hash: {}]", digest::abbreviate(hash, 12)));
-    let total = |count| counted(count, "source file");
-
-    let (about, lines) = if files.is_empty() {
-        (format!("{}, by folder", total(code.files().len())), folder_lines(code))
-    } else {
-        let linked = &code.federation(inputs.workspace.deadline()).projects;
-        let total = total(linked.iter().chain([code]).map(|it| it.files().len()).sum());
-        let origins: BTreeSet<_> = files.iter().filter_map(|file| file.origin.as_ref()).collect();
-        let legend = |Origin { namespace, root }: &Origin| {
-            format!("{namespace}:PATH is in the linked project {}", root.display())
-        };
-        let lines = origins.into_iter().map(legend).chain(files.iter().map(file_line));
-        (format!("the likeliest of {total} for this prompt, with symbol:line"), lines.collect())
-    };
     let lines = lines.iter().map(|line| quote(line)).collect();
-    Ok(Some(Block { heading: format!("IR CONTEXT{hash}: {about}"), lines }))
+    Block { heading: format!("IR CONTEXT{hash}: {about}"), lines }
 }
 
-fn best(inputs: &Inputs<'_>, code: &Codebase, query: &Query, limit: usize) -> Result<Found> {
+fn best(inputs: &Inputs<'_>, clues: &Clues, limit: usize) -> Result<Found> {
     let deadline = inputs.workspace.deadline();
-    let problems = code.federation(deadline.share(0.3)).problems.iter();
-    let focus = focus::gather(inputs);
-    Ok(Found {
-        files: rank::best(code, query, &focus, limit, &inputs.parser, deadline.share(0.85))?,
-        problems: problems.map(|problem| anyhow!("{problem:#}")).collect(),
-    })
+    let mut found = Found { subject: clues.subject, files: Vec::new(), problems: Vec::new() };
+    if !clues.may_lead_to_files() {
+        return Ok(found);
+    }
+    // Git is asked while the files are listed.
+    let (focus, code) = std::thread::scope(|scope| {
+        let focus = scope.spawn(|| focus::gather(inputs, clues));
+        let code = inputs.codebase();
+        (focus.join().unwrap_or_default(), code)
+    });
+    if let Some(code) = code {
+        let problems = code.federation(deadline.share(0.3)).problems.iter();
+        found.problems = problems.map(|problem| anyhow!("{problem:#}")).collect();
+        found.files = rank::best(code, clues, &focus, limit, &inputs.parser, deadline.share(0.85))?;
+    }
+    Ok(found)
 }
 
-fn file_line(file: &Match) -> String {
-    let shown =
+fn file_line(file: &Match, is_leading: bool) -> String {
+    let symbol =
         |symbol: &Symbol| format!("{}:{}", clip(&symbol.short_name(), MAX_NAME_BYTES), symbol.line);
-    match file.symbols.iter().map(shown).collect::<Vec<_>>().join(", ") {
-        names if names.is_empty() => file.path.clone(),
-        names => format!("{}: {names}", file.path),
+    let span = |span: &Span| match (span.start(), span.end()) {
+        (first, last) if first == last => first.to_string(),
+        (first, last) => format!("{first}-{last}"),
+    };
+    let mut parts = Vec::new();
+    if !file.symbols.is_empty() {
+        parts.push(file.symbols.iter().map(symbol).collect::<Vec<_>>().join(", "));
+    }
+    if is_leading && !file.spans.is_empty() {
+        let spans = file.spans.iter().map(span).collect::<Vec<_>>().join(", ");
+        let noun = if spans.contains([',', '-']) { "lines" } else { "line" };
+        parts.push(format!("{noun} {spans}"));
+    }
+    if parts.is_empty() {
+        file.path.clone()
+    } else {
+        format!("{}: {}", file.path, parts.join("; "))
     }
 }
 

@@ -92,7 +92,7 @@ fn has_taken_work_along(inputs: &Inputs<'_>, handoff: &Handoff) -> bool {
 }
 
 /// Returns whether `file` is recent, and its task has not been made private since it was written.
-fn may_be_shown(inputs: &Inputs<'_>, file: &HandoffFile) -> bool {
+pub(crate) fn may_be_shown(inputs: &Inputs<'_>, file: &HandoffFile) -> bool {
     let numbering = runecho_task::Numbering::read(inputs.workspace.project());
     let task =
         |id: &String| inputs.ledger().ok()?.get(&numbering.today(id, "", Some(file.modified))).ok();

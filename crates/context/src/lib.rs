@@ -31,7 +31,7 @@ use runecho_workspace::config::Provider;
 use runecho_workspace::state::Job;
 use runecho_workspace::{Workspace, layout};
 
-pub use crate::code_map::{Found, search};
+pub use crate::code_map::{Found, files_for_prompt, files_for_question};
 pub use crate::goals::{GoalSource, Goals};
 use crate::handoff::Handoffs;
 
@@ -91,20 +91,20 @@ pub fn compile(workspace: &Workspace, request: Request<'_>) -> Brief {
     let mut brief =
         if is_cacheable { cached::brief(&inputs, || inputs.compile()) } else { inputs.compile() };
     brief.problems.extend(inputs.link_problems.into_inner().into_iter().flatten());
-    if let Some(surveyed) = inputs.codebase.into_inner() {
-        let started = surveyed.and_then(|code| start_indexing(workspace, &code, request.is_start));
-        brief.problems.extend(started.err());
-    }
+    let surveyed = inputs.codebase.into_inner().transpose();
+    let started =
+        surveyed.and_then(|code| start_indexing(workspace, code.as_ref(), request.is_start));
+    brief.problems.extend(started.err());
     brief
 }
 
-fn start_indexing(workspace: &Workspace, code: &Codebase, is_start: bool) -> Result<()> {
+fn start_indexing(workspace: &Workspace, code: Option<&Codebase>, is_start: bool) -> Result<()> {
     // A worker would not outlive a command in the host's sandbox.
     if !workspace.settings().index.enabled || workspace.env().is_in_sandbox() {
         Ok(())
     } else if is_start {
         workspace.jobs().submit(Job::StoreSessionStart)
-    } else if !code.files().is_empty() && !code.is_indexed() {
+    } else if code.is_some_and(|code| !code.files().is_empty() && !code.is_indexed()) {
         workspace.jobs().submit(Job::UpdateIndex)
     } else {
         Ok(())

@@ -1,9 +1,14 @@
 //! What has changed in the code since the last session on this branch ended, whoever changed it.
 
+use std::collections::HashSet;
+use std::path::Path;
+
 use anyhow::Result;
+use jiff::Timestamp;
 use runecho_exec::Unfinished;
 use runecho_privacy::clip;
-use runecho_snapshot::{Diff, FileDiff, SESSION_END, Tree};
+use runecho_snapshot::{Diff, FileChange, FileDiff, SESSION_END, Snapshot, Tree};
+use runecho_workspace::file;
 
 use crate::Inputs;
 use crate::block::{Block, quote};
@@ -35,11 +40,15 @@ pub(crate) fn block(inputs: &Inputs<'_>) -> Result<Option<Block>> {
     else {
         return Ok(None);
     };
-    let diff = match Diff::between(&history.tree(&last)?, &now) {
+    let mut diff = match Diff::between(&history.tree(&last)?, &now) {
         // So much has changed that a list of it would say little.
         Err(error) if error.is::<Unfinished>() => return Ok(None),
         diff => diff?,
     };
+    keep_only_news(&mut diff, inputs.workspace.project().root(), &last);
+    if diff.is_empty() {
+        return Ok(None);
+    }
     let line = |file: &FileDiff| {
         let symbols: Vec<_> = file.symbols().map(|(sign, name)| format!("{sign}{name}")).collect();
         quote(&clip(
@@ -49,4 +58,20 @@ pub(crate) fn block(inputs: &Inputs<'_>) -> Result<Option<Block>> {
     };
     let heading = format!("IR DIFF since the last session ({}):", diff.summary());
     Ok(Some(Block { heading, lines: diff.files.iter().take(MAX_FILES).map(line).collect() }))
+}
+
+/// Drops the files that are as they were at `last`, and have only entered or left the index: a release
+/// has learnt their language, or an ignore rule has changed.
+fn keep_only_news(diff: &mut Diff, root: &Path, last: &Snapshot) {
+    diff.files.retain(|it| it.change != FileChange::Removed || !root.join(&it.path).is_file());
+    let name_of = |file: &FileDiff| Path::new(&file.path).file_name().map(ToOwned::to_owned);
+    let removed = diff.files.iter().filter(|it| it.change == FileChange::Removed);
+    // A file that has moved with its folder shows no sign of that itself.
+    let may_have_moved: HashSet<_> = removed.map(name_of).collect();
+    let taken_at = last.timestamp.parse().unwrap_or(Timestamp::MIN);
+    diff.files.retain(|it| {
+        it.change != FileChange::Added
+            || may_have_moved.contains(&name_of(it))
+            || file::changed_at(&root.join(&it.path)).is_none_or(|changed| changed >= taken_at)
+    });
 }

@@ -11,12 +11,12 @@ use runecho_exec::Deadline;
 use runecho_exec::git::layout::{WorkTree, current_branch};
 use runecho_exec::git::runner::Runner;
 use runecho_exec::git::{self, drivers};
+use runecho_workspace::secret_files::is_env_or_key;
 
 use crate::act::Invocation;
 use crate::earlier_steps::EarlierSteps;
 use crate::options::{Options, is_among};
 use crate::rules::git::Git;
-use crate::rules::secrets;
 use crate::{Guard, mark};
 
 /// How long all of one command's questions to git may take.
@@ -104,7 +104,7 @@ impl Repository<'_> {
         let status = git::status_with_submodules(path, git::Untracked::Folders, self.git.deadline)?;
         let ignored = worktree.git.exact_paths(&["ls-files", "-z", "--others", "--directory"])?;
         Ok(status.changes.is_empty()
-            && !ignored.iter().any(|file| secrets::is_env_or_key(&path.join(file)))
+            && !ignored.iter().any(|file| is_env_or_key(&path.join(file)))
             && !worktree.refs_containing("HEAD")?.is_empty())
     }
 

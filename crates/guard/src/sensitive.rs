@@ -6,6 +6,7 @@ use anyhow::Result;
 use runecho_privacy::{Class, Destination};
 use runecho_workspace::config::DomainSettings;
 use runecho_workspace::glob::{PathSet, is_pattern};
+use runecho_workspace::secret_files::is_env_or_key;
 use runecho_workspace::{Project, layout};
 
 use crate::rules::secrets;
@@ -54,7 +55,7 @@ impl Sensitive {
     pub(crate) fn below(&self, folder: &Target, cwd: &Target, sweep: &Sweep) -> Option<Target> {
         let (folder, cwd) = (folder.resolved(), cwd.resolved());
         let paths = sweep.files(&folder, &cwd);
-        let found = paths.filter(|path| secrets::is_env_or_key(path) || self.is_private(path));
+        let found = paths.filter(|path| is_env_or_key(path) || self.is_private(path));
         found.map(Target::at).take(100).max_by_key(|file| self.class(file))
     }
 

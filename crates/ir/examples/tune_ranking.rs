@@ -1,208 +1,162 @@
-//! Finds the ranker's weights, and scores each corpus with weights that were tuned without it.
+//! Finds the weights of the ranker's second pass, and scores each project with weights that were tuned
+//! without it.
 //!
-//! Usage: `tune_ranking PROMPTS.jsonl NAME=FOLDER…`, where each line of the first has a `corpus`
-//! name, a `prompt` and the `files` that answer it. Tuning starts from the textbook's BM25 and from
-//! zero weights, so nothing that was learnt from a corpus reaches its own score.
+//! Usage: `tune_ranking CASES.jsonl`, where each line is a [`Case`]. A case's commit is checked out by
+//! force, so give each project a scratch clone.
 
 #![allow(clippy::print_stdout, reason = "the figures are the output")]
 
-use std::path::Path;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use rayon::prelude::*;
-use runecho_exec::Deadline;
-use runecho_ir::rank::{Bm25, Focus, Query, Search, Signal, Signals};
+use runecho_exec::{Deadline, git};
+use runecho_ir::rank::{self, Clues, Focus, History, Signal, Signals};
 use runecho_ir::{Codebase, Parser};
+use runecho_syntax::TreeSitter;
 use runecho_workspace::Project;
 use runecho_workspace::config::IndexSettings;
 use serde::Deserialize;
 
 const TOP: usize = 10;
 
-const TEXTBOOK: Bm25 = Bm25 {
-    saturation: 1.2,
-    length_normalisation: 0.75,
-    path_weight: 1.0,
-    name_weight: 1.0,
-    path_bonus: 0.0,
-    title_weight: 1.0,
-    test_prior: 1.0,
-    side_prior: 1.0,
-};
+/// How strongly the weights are pulled towards zero.
+const SHRINKAGE: f64 = 0.004;
 
-/// A parameter, and the values that are tried for it.
-type Axis = (fn(&mut Bm25) -> &mut f64, &'static [f64]);
-
-/// No answer in the set is a test or an example, so it would drive their priors to zero.
-const AXES: [Axis; 8] = [
-    (|it| &mut it.test_prior, &[0.4, 0.7, 1.0]),
-    (|it| &mut it.side_prior, &[0.6, 1.0]),
-    (|it| &mut it.title_weight, &[1.0, 3.0, 6.0]),
-    (|it| &mut it.saturation, &[1.2, 4.0, 8.0]),
-    (|it| &mut it.length_normalisation, &[0.3, 0.5, 0.75]),
-    (|it| &mut it.path_weight, &[1.0, 3.0, 6.0]),
-    (|it| &mut it.name_weight, &[1.0, 4.0, 8.0]),
-    (|it| &mut it.path_bonus, &[0.0, 0.75, 1.5]),
-];
-
+/// A prompt, the state of the project that it was given in, and the files that answer it.
 #[derive(Deserialize)]
-struct Prompt {
-    corpus: String,
-    #[serde(rename = "prompt")]
-    text: String,
+struct Case {
+    project: String,
+    /// The kind of prompt, by which the figures are summed up.
+    group: String,
+    /// How much the case counts in tuning.
+    weight: f64,
+    root: PathBuf,
+    commit: Option<String>,
+    /// The commit that the branch `main` is set to, if the case is on a branch of its own.
+    base: Option<String>,
+    branch: Option<String>,
+    #[serde(default)]
+    uncommitted: HashSet<String>,
+    #[serde(default)]
+    handed_over: HashSet<String>,
+    prompt: String,
     files: Vec<String>,
 }
 
-type Case<'a> = (&'a Prompt, Search<'a>);
-
-/// Each file's signals, and whether it is an answer.
-type Shortlist = Vec<(Signals, bool)>;
+/// A case, and for each file on its shortlist the signals and whether it is an answer.
+struct Ranked {
+    case: Case,
+    shortlist: Vec<(Signals, bool)>,
+}
 
 type Weights = Vec<(Signal, f64)>;
 
 fn main() -> Result<()> {
-    let mut args = std::env::args().skip(1);
-    let lines = fs_err::read_to_string(args.next().context("name the prompts' file")?)?;
-    let prompts: Vec<Prompt> = lines.lines().map(serde_json::from_str).collect::<Result<_, _>>()?;
-    let corpora = args.map(|arg| corpus(&arg)).collect::<Result<Vec<_>>>()?;
-    let queries: Vec<_> = prompts.iter().map(|prompt| Query::new(&prompt.text)).collect();
-    let mut cases = Vec::new();
-    for (prompt, query) in prompts.iter().zip(&queries) {
-        let code = corpora.iter().find(|(name, _)| *name == prompt.corpus);
-        cases.extend(code.map(|(_, code)| (prompt, Search::new(code, query, Deadline::NEVER))));
-    }
+    let lines = fs_err::read_to_string(std::env::args().nth(1).context("name the cases' file")?)?;
+    let ranked = lines.lines().map(|line| rank_case(serde_json::from_str(line)?));
+    let all = ranked.collect::<Result<Vec<_>>>()?;
 
-    let mut folds = Vec::new();
-    for (name, _) in &corpora {
-        let (held_out, training): (Vec<_>, Vec<_>) =
-            cases.iter().partition(|it| it.0.corpus == *name);
-        let bm25 = tune_first_pass(&training);
-        let fold = [&training, &held_out].map(|cases| shortlists(cases, &bm25));
-        report(&format!("{name}, left out"), &held_out_scores(&fold, |_| true));
-        folds.push(fold);
+    let weights = fit(&all.iter().collect::<Vec<_>>(), None);
+    println!("{weights:.2?}");
+    let places: Vec<_> = all.iter().map(|it| (&it.case, place(it, &weights))).collect();
+    report("Tuned on all", &places, |case| &case.group);
+    let places = left_out(&all, None);
+    report("Left out", &places, |case| &case.group);
+    report("Left out", &places, |case| &case.project);
+    for (signal, _) in Signal::TUNED.into_iter().chain(Signal::JUDGED) {
+        report(&format!("Without {signal:?}"), &left_out(&all, Some(signal)), |case| &case.group);
     }
-    let together = |keeps: &(dyn Fn(Signal) -> bool + Sync)| -> Vec<_> {
-        folds.par_iter().flat_map(|fold| held_out_scores(fold, keeps)).collect()
-    };
-    report("Together", &together(&|_| true));
-    report("  first pass only", &together(&|it| it == Signal::Text));
-    let is_seen =
-        |signal| folds.iter().flatten().flatten().flatten().any(|it| it.0.get(signal) != 0.0);
-    for (signal, _) in Signal::TUNED.into_iter().chain(Signal::JUDGED).filter(|it| is_seen(it.0)) {
-        report(&format!("  without {signal:?}"), &together(&|it| it != signal));
-    }
-
-    let all: Vec<_> = cases.iter().collect();
-    let bm25 = tune_first_pass(&all);
-    let lists = shortlists(&all, &bm25);
-    let weights = fit(&lists, |_| true);
-    println!("{bm25:?}\n{weights:.2?}");
-    report("Tuned on all", &lists.iter().map(|it| score(it, &weights)).collect::<Vec<_>>());
     Ok(())
 }
 
-fn corpus(arg: &str) -> Result<(String, Codebase)> {
-    let (name, folder) = arg.rsplit_once('=').context("give each corpus as NAME=FOLDER")?;
-    let project = Project::at(Path::new(folder))?;
-    // Or every shortlist would be parsed anew.
-    runecho_ir::update(&project, &IndexSettings::default(), &runecho_syntax::TreeSitter, &|_| ())?;
-    Ok((name.to_owned(), Codebase::survey(&project, &IndexSettings::default(), Deadline::NEVER)?))
-}
-
-/// One parameter at a time. The first pass is to bring an answer near the top, not to the very top.
-fn tune_first_pass(cases: &[&Case<'_>]) -> Bm25 {
-    let merit = |bm25: &Bm25| -> f64 {
-        let gain = |(prompt, search): &&Case<'_>| {
-            let place = search.first_pass(bm25).position(|file| prompt.files.contains(&file.path));
-            place.map_or(0.0, |place| 1.0 / (place + TOP) as f64)
-        };
-        cases.par_iter().map(gain).collect::<Vec<_>>().iter().sum()
-    };
-    let mut best = (TEXTBOOK, merit(&TEXTBOOK));
-    for (parameter, values) in AXES.iter().chain(&AXES) {
-        for &value in *values {
-            let mut tried = best.0;
-            *parameter(&mut tried) = value;
-            if tried != best.0 {
-                best = Some((tried, merit(&tried))).filter(|it| it.1 > best.1).unwrap_or(best);
-            }
+fn rank_case(case: Case) -> Result<Ranked> {
+    let (project, settings) = (Project::at(&case.root)?, IndexSettings::default());
+    let clues = Clues::of(&case.prompt, case.branch.as_deref());
+    let (uncommitted, handed_over) = (case.uncommitted.clone(), case.handed_over.clone());
+    let mut focus = Focus { uncommitted, handed_over, ..Focus::default() };
+    if let Some(commit) = &case.commit {
+        let git = |args: &[&str]| git::run(&case.root, args, Deadline::NEVER);
+        git(&["checkout", "--force", "--detach", commit])?;
+        for name in ["refs/heads/main", "refs/remotes/origin/main"] {
+            git(&["update-ref", name, case.base.as_ref().unwrap_or(commit)])?;
         }
+        focus.history = History::read(&case.root, &clues, Deadline::NEVER)?;
     }
-    best.0
+    // Or every shortlist would be parsed anew.
+    runecho_ir::update(&project, &settings, &TreeSitter, &|_| ())?;
+    let code = Codebase::survey(&project, &settings, Deadline::NEVER)?;
+    let parser = Parser::Local(&TreeSitter);
+    let found = rank::shortlist(&code, &clues, &focus, TOP, &parser, Deadline::NEVER)?;
+    let shortlist = found.iter().map(|it| (it.signals, case.files.contains(&it.path))).collect();
+    Ok(Ranked { case, shortlist })
 }
 
-fn shortlists(cases: &[&Case<'_>], bm25: &Bm25) -> Vec<Shortlist> {
-    let shortlist = |(prompt, search): &&Case<'_>| {
-        let parser = Parser::Local(&runecho_syntax::TreeSitter);
-        let candidates = search.shortlist(bm25, &Focus::default(), TOP, &parser, Deadline::NEVER);
-        let candidates = candidates.expect("parsing in this process cannot fail");
-        candidates.iter().map(|it| (it.signals, prompt.files.contains(&it.file.path))).collect()
+/// Returns the place of each case's first answer, by weights that were tuned on the other projects.
+fn left_out(all: &[Ranked], without: Option<Signal>) -> Vec<(&Case, Option<usize>)> {
+    let projects: BTreeSet<_> = all.iter().map(|it| &it.case.project).collect();
+    let places = |project: &String| {
+        let (own, others): (Vec<_>, Vec<_>) =
+            all.iter().partition(|it| it.case.project == *project);
+        let weights = fit(&others, without);
+        own.into_iter().map(move |it| (&it.case, place(it, &weights)))
     };
-    cases.par_iter().map(shortlist).collect()
+    projects.into_par_iter().flat_map_iter(places).collect()
 }
 
-/// Softmax regression by gradient descent, with a pull towards zero. Judged weights stay as they are.
-fn fit(lists: &[Shortlist], keeps: impl Fn(Signal) -> bool) -> Weights {
+/// Makes it as likely as it can that a file drawn by its odds is an answer, by gradient descent. Judged
+/// weights stay as they are.
+fn fit(cases: &[&Ranked], without: Option<Signal>) -> Weights {
+    let can_be_won = |it: &(Signals, bool)| it.1 && it.0.get(Signal::Generated) == 0.0;
+    let cases: Vec<_> = cases.iter().filter(|it| it.shortlist.iter().any(can_be_won)).collect();
+    let total_weight: f64 = cases.iter().map(|it| it.case.weight).sum();
+    let is_kept = |(signal, _): &(Signal, f64)| Some(*signal) != without;
     let mut weights: Weights =
-        Signal::TUNED.iter().filter(|it| keeps(it.0)).map(|it| (it.0, 0.0)).collect();
+        Signal::TUNED.into_iter().filter(is_kept).map(|(signal, _)| (signal, 0.0)).collect();
     let mut velocities = vec![0.0; weights.len()];
-    weights.extend(Signal::JUDGED.into_iter().filter(|it| keeps(it.0)));
-    for _ in 0..300 {
-        let mut slopes: Vec<_> = weights.iter().map(|it| it.1).collect();
-        for list in lists.iter().filter(|list| list.iter().any(|it| it.1)) {
-            let answers = list.iter().filter(|it| it.1).count() as f64;
-            for ((signals, is_answer), chance) in list.iter().zip(chances(list, &weights)) {
-                let error = chance - f64::from(*is_answer) / answers;
+    weights.extend(Signal::JUDGED.into_iter().filter(is_kept));
+    for _ in 0..150 {
+        let mut slopes: Vec<_> = weights.iter().map(|(_, weight)| SHRINKAGE * weight).collect();
+        for Ranked { case, shortlist } in &cases {
+            let odds: Vec<_> = shortlist.iter().map(|it| it.0.weighted(&weights).exp()).collect();
+            let total: f64 = odds.iter().sum();
+            let of_answers: f64 = odds.iter().zip(shortlist).map(|(a, b)| a * f64::from(b.1)).sum();
+            for ((signals, is_answer), odds) in shortlist.iter().zip(odds) {
+                let error = odds / total - f64::from(*is_answer) * odds / of_answers;
                 for (slope, (signal, _)) in slopes.iter_mut().zip(&weights) {
-                    *slope += error * signals.get(*signal);
+                    *slope += case.weight / total_weight * error * signals.get(*signal);
                 }
             }
         }
         for ((velocity, slope), (_, weight)) in velocities.iter_mut().zip(slopes).zip(&mut weights)
         {
-            *velocity = 0.9 * *velocity - 0.5 * slope / lists.len() as f64;
+            *velocity = 0.9 * *velocity - slope;
             *weight += *velocity;
         }
     }
     weights
 }
 
-fn chances(list: &Shortlist, weights: &Weights) -> Vec<f64> {
-    let odds: Vec<_> = list.iter().map(|it| it.0.weighted(weights).exp()).collect();
-    let total: f64 = odds.iter().sum();
-    odds.into_iter().map(|odds| odds / total).collect()
+/// Returns the place of the first answer, counted from 1, if it is among the first ten.
+fn place(ranked: &Ranked, weights: &Weights) -> Option<usize> {
+    let mut scored: Vec<_> =
+        ranked.shortlist.iter().map(|it| (it.0.weighted(weights), it.1)).collect();
+    scored.sort_by(|a, b| b.0.total_cmp(&a.0));
+    Some(scored.iter().take(TOP).position(|(_, is_answer)| *is_answer)? + 1)
 }
 
-struct Score {
-    reciprocal_rank: f64,
-    /// Minus the logarithm of the answers' chance, if one is on the shortlist. It is far less noisy.
-    loss: Option<f64>,
-}
-
-fn held_out_scores(
-    [training, held_out]: &[Vec<Shortlist>; 2],
-    keeps: impl Fn(Signal) -> bool,
-) -> Vec<Score> {
-    let weights = fit(training, keeps);
-    held_out.iter().map(|list| score(list, &weights)).collect()
-}
-
-fn score(list: &Shortlist, weights: &Weights) -> Score {
-    let mut ranked: Vec<_> =
-        chances(list, weights).into_iter().zip(list.iter().map(|it| it.1)).collect();
-    ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let place = ranked.iter().position(|it| it.1);
-    Score {
-        reciprocal_rank: place.filter(|&it| it < TOP).map_or(0.0, |it| 1.0 / (it + 1) as f64),
-        loss: place.map(|_| -ranked.iter().filter(|it| it.1).map(|it| it.0).sum::<f64>().ln()),
+/// Prints hit@10 and the mean reciprocal rank for each value of `key`.
+fn report(title: &str, places: &[(&Case, Option<usize>)], key: fn(&Case) -> &String) {
+    let mut sums = BTreeMap::<_, [f64; 3]>::new();
+    for (case, place) in places {
+        let [cases, hits, reciprocal_ranks] = sums.entry(key(case)).or_default();
+        *cases += 1.0;
+        *hits += f64::from(place.is_some());
+        *reciprocal_ranks += place.map_or(0.0, |place| 1.0 / place as f64);
     }
-}
-
-fn report(name: &str, scores: &[Score]) {
-    let mean = |of: fn(&Score) -> Option<f64>| {
-        scores.iter().filter_map(of).sum::<f64>() / scores.iter().filter_map(of).count() as f64
-    };
-    let hit = mean(|it| Some(f64::from(it.reciprocal_rank > 0.0)));
-    let (mrr, loss) = (mean(|it| Some(it.reciprocal_rank)), mean(|it| it.loss));
-    println!("{name}: hit@10 {hit:.3}, MRR {mrr:.3}, loss {loss:.3}");
+    let figures = sums.iter().map(|(name, [cases, hits, reciprocal_ranks])| {
+        format!("{name} {:.3}/{:.3}", hits / cases, reciprocal_ranks / cases)
+    });
+    println!("{title}: {}", figures.collect::<Vec<_>>().join(", "));
 }

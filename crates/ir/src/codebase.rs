@@ -15,11 +15,12 @@ use rustc_hash::FxHashSet;
 use serde::Deserialize;
 
 use crate::manifest::{self, StoredIndex};
-use crate::{Federation, Origin, Parser, SkipReason, SourceFile, Sources, Symbol};
+use crate::source::LeftOut;
+use crate::{Federation, Language, Origin, Parser, SkipReason, SourceFile, Sources, Symbol};
 
 #[derive(Debug)]
 pub struct Codebase {
-    sources: Sources,
+    pub(crate) sources: Sources,
     stored: Option<StoredIndex>,
     pub(crate) project: Project,
     pub(crate) settings: IndexSettings,
@@ -60,8 +61,10 @@ impl Codebase {
             other.project.root().starts_with(&root) || root.starts_with(other.project.root())
         };
         let taken: FxHashSet<_> =
-            earlier.filter(overlaps).flat_map(Self::files).map(|file| &file.location).collect();
-        self.sources.files.retain(|file| !taken.contains(&file.location));
+            earlier.filter(overlaps).flat_map(Self::text_files).map(|it| &it.location).collect();
+        for files in [&mut self.sources.files, &mut self.sources.other_files] {
+            files.retain(|file| !taken.contains(&file.location));
+        }
         Self {
             origin: Some(Origin { namespace, root }),
             federation: Federation::default().into(),
@@ -75,14 +78,18 @@ impl Codebase {
     }
 
     /// The path of one of its files, after any namespace and a colon.
-    pub(crate) fn qualified_path(&self, file: &SourceFile) -> String {
-        self.origin()
-            .map_or_else(|| file.path.clone(), |it| format!("{}:{}", it.namespace, file.path))
+    pub(crate) fn qualified(&self, path: &str) -> String {
+        self.origin().map_or_else(|| path.to_owned(), |it| format!("{}:{path}", it.namespace))
     }
 
-    /// Returns this project's own files.
+    /// Returns this project's own files in the languages that have a grammar.
     pub fn files(&self) -> &[SourceFile] {
         &self.sources.files
+    }
+
+    /// Returns all of this project's own files that may be text.
+    pub fn text_files(&self) -> impl Iterator<Item = &SourceFile> + Clone {
+        self.sources.text_files()
     }
 
     /// Whether indexing would have nothing to do.
@@ -146,8 +153,17 @@ impl Codebase {
         Ok(symbols)
     }
 
+    /// Returns why the index leaves `file` out, if it does.
+    pub(crate) fn reason_to_leave_out(&self, file: &SourceFile) -> Option<LeftOut> {
+        let reason = match self.stored_hash(file) {
+            Some(outcome) => outcome.err()?,
+            None => file.read().err()?,
+        };
+        Some(LeftOut { path: file.path.clone(), reason })
+    }
+
     /// What indexing made of `file`, if it has not changed since.
-    pub(crate) fn stored_hash(&self, file: &SourceFile) -> Option<Result<&str, SkipReason>> {
+    fn stored_hash(&self, file: &SourceFile) -> Option<Result<&str, SkipReason>> {
         let outcome = self.stored.as_ref()?.unchanged(file)?.as_ref();
         Some(outcome.map(|indexed| &*indexed.hash).map_err(|reason| *reason))
     }
@@ -156,6 +172,9 @@ impl Codebase {
         #[derive(Deserialize)]
         struct Entry {
             symbols: Vec<Symbol>,
+        }
+        if Language::of(file.path.as_ref()).is_none() {
+            return Some(Vec::new());
         }
         let stored = self.stored.as_ref()?;
         // A file that the index has left out, such as a minified one, has no symbols.

@@ -9,7 +9,16 @@ use rayon::prelude::*;
 use runecho_exec::Deadline;
 use serde::Serialize;
 
-use crate::{Codebase, Kind, Origin, Parser, Role, SourceFile, Symbol};
+use crate::{Codebase, Kind, Origin, Parser, Role, SourceFile, Symbol, TextMatch, Unread};
+
+/// What a search for a name has found.
+#[derive(Debug, Default)]
+pub struct Findings {
+    pub definitions: Vec<Definition>,
+    /// The lines of unparsed code that have the name. There are none if a definition has exactly that name.
+    pub text_matches: Vec<TextMatch>,
+    pub unread: Unread,
+}
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Definition {
@@ -40,19 +49,24 @@ impl Codebase {
     /// The definitions of `name`, which may be `Parent.name`, `module.name` or `module::name`, and then those of
     /// names that contain it. This project's come before linked ones', and the product's before
     /// the tests'.
-    pub fn find(&self, name: &str, parser: &Parser<'_>) -> Result<Vec<Definition>> {
-        let mut found = Vec::new();
+    pub fn find(&self, name: &str, parser: &Parser<'_>) -> Result<Findings> {
+        let mut found = Findings::default();
+        let (_, own_name) = parent_and_name(name);
         for code in self.with_linked(Deadline::NEVER) {
-            found.extend(code.find_own(name, parser)?);
+            found.definitions.extend(code.find_own(name, parser)?);
+            let matches = code.search_text(&[&own_name], |_| true, &mut found.unread)?;
+            found.text_matches.extend(matches.concat());
         }
-        found.sort_by_key(|definition| !definition.exact);
+        found.definitions.sort_by_key(|definition| !definition.exact);
+        if found.definitions.iter().any(|definition| definition.exact) {
+            found.text_matches.clear();
+        }
         Ok(found)
     }
 
-    /// Returns what [`Self::find`] does, without looking in the linked projects.
+    /// Returns the definitions that [`Self::find`] does, without looking in the linked projects.
     pub fn find_own(&self, name: &str, parser: &Parser<'_>) -> Result<Vec<Definition>> {
-        let name = name.trim().trim_end_matches("()").replace("::", ".");
-        let (parent, name) = name.rsplit_once('.').unwrap_or(("", &name));
+        let (parent, name) = parent_and_name(name);
         let folded = name.to_ascii_lowercase();
         let finder = Finder::new(&folded);
         let may_define = |file: &&SourceFile| {
@@ -73,11 +87,11 @@ impl Codebase {
         };
         let mut found = Vec::new();
         for (file, symbols) in files.iter().zip(self.symbols(&files, parser, Deadline::NEVER)?) {
-            let inside = symbols.iter().filter(|it| is_within(it, &file.path, parent));
+            let inside = symbols.iter().filter(|it| is_within(it, &file.path, &parent));
             for (symbol, likeness) in inside.filter_map(|it| Some((it, likeness(it)?))) {
                 let is_aside = symbol.test || Role::of(&file.path) != Role::Product;
                 let definition = Definition {
-                    path: self.qualified_path(file),
+                    path: self.qualified(&file.path),
                     origin: self.origin().cloned(),
                     line: symbol.line,
                     name: symbol.short_name(),
@@ -91,6 +105,16 @@ impl Codebase {
         }
         found.sort_by_key(|(order, _)| *order);
         Ok(found.into_iter().map(|(_, definition)| definition).collect())
+    }
+}
+
+/// Splits a name as people write it, such as `Cart::total()` or `Cart#total`.
+pub(crate) fn parent_and_name(written: &str) -> (String, String) {
+    let plain = written.trim().trim_end_matches("()").replace("::", ".");
+    let member_mark = plain.rfind('#').filter(|&at| at > 0 && !plain[..at].ends_with('.'));
+    match member_mark.or_else(|| plain.rfind('.')) {
+        Some(at) => (plain[..at].to_owned(), plain[at + 1..].to_owned()),
+        None => (String::new(), plain),
     }
 }
 

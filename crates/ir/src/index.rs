@@ -11,12 +11,12 @@ use runecho_workspace::config::IndexSettings;
 use runecho_workspace::{Durability, Project, layout};
 use serde::Serialize;
 
-use crate::Grammars;
 use crate::entry::{FileEntry, Parsed};
 use crate::manifest::{self, Indexed, Record, StoredIndex};
 use crate::rank::term_index;
 use crate::source::{SkipReason, SourceFile};
 use crate::walk::Sources;
+use crate::{Grammars, Language};
 
 /// A syntax tree takes some fifty times its source's size, so larger files take turns.
 const LARGE_FILE_BYTES: u64 = 256 << 10;
@@ -56,6 +56,16 @@ pub fn update(
     grammars: &dyn Grammars,
     on_progress: &(dyn Fn(Progress) + Sync),
 ) -> Result<Report> {
+    Ok(update_and_list(project, settings, grammars, on_progress)?.0)
+}
+
+/// Does what [`update`] does, and also returns the files that it found.
+pub fn update_and_list(
+    project: &Project,
+    settings: &IndexSettings,
+    grammars: &dyn Grammars,
+    on_progress: &(dyn Fn(Progress) + Sync),
+) -> Result<(Report, Sources)> {
     let ai_dir = project.ai_dir();
     let _lock = ai_dir.lock(layout::INDEX)?;
     let (stored, sources) = rayon::join(
@@ -66,9 +76,9 @@ pub fn update(
     if let Some(stored) = stored.filter(|stored| stored.describes(&sources.files))
         && let Some(root_hash) = stored_root_hash(project)
     {
-        term_index::update(ai_dir, &sources.files, &stored.records)?;
+        term_index::update(ai_dir, &sources)?;
         let outcomes = stored.records.iter().map(|record| record.outcome.as_ref());
-        return Ok(report(&sources, outcomes, root_hash));
+        return Ok((report(&sources, outcomes, root_hash), sources));
     }
 
     let mut outcomes = prepare_all(&sources.files, stored, grammars, on_progress);
@@ -98,11 +108,11 @@ pub fn update(
         outcome: outcome.map(|prepared| prepared.indexed),
     };
     let records: Vec<_> = sources.files.iter().zip(outcomes).map(record).collect();
-    let terms_updated = term_index::update(ai_dir, &sources.files, &records);
     if stored.is_none_or(|stored| stored.records != records) {
         manifest::save(ai_dir, records)?;
     }
-    terms_updated.map(|()| report)
+    term_index::update(ai_dir, &sources)?;
+    Ok((report, sources))
 }
 
 /// The `root_hash` of `ir.json` as it stands, read from its first bytes.
@@ -150,7 +160,8 @@ fn prepare(file: &SourceFile, stored: Option<&StoredIndex>, grammars: &dyn Gramm
     }
     let parsed = grammars.parse(&file.path, &contents.text(), Deadline::after(PARSE_TIME));
     let parsed = parsed.unwrap_or(Parsed { has_errors: true, ..Parsed::default() });
-    let entry = FileEntry::new(&hash, file.language.name(), &parsed);
+    let language = Language::of(file.path.as_ref()).expect("the walk lists it for its language");
+    let entry = FileEntry::new(&hash, language.name(), &parsed);
     let mut json = serde_json::to_vec(&entry).expect("an entry is plain data");
     json.shrink_to_fit();
     let indexed = Indexed { hash, has_errors: parsed.has_errors, span: 0..0 };
@@ -158,13 +169,13 @@ fn prepare(file: &SourceFile, stored: Option<&StoredIndex>, grammars: &dyn Gramm
 }
 
 fn report<'a>(
-    sources: &Sources,
+    sources: &'a Sources,
     outcomes: impl Iterator<Item = Result<&'a Indexed, &'a SkipReason>>,
     root_hash: String,
 ) -> Report {
-    let skipped = sources.skipped.clone();
+    let skipped = BTreeMap::new();
     let mut report = Report { root_hash, files: 0, parsed: 0, syntax_errors: 0, skipped };
-    for outcome in outcomes {
+    for outcome in outcomes.chain(sources.left_out.iter().map(|it| Err(&it.reason))) {
         match outcome {
             Ok(indexed) => {
                 report.files += 1;

@@ -2,10 +2,12 @@
 
 use std::path::Path;
 
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use crate::find::parent_and_name;
 use crate::imports::{Family, read_manifest};
-use crate::{Codebase, SourceFile};
+use crate::{Codebase, SourceFile, TextMatch, Unread};
 
 /// One version of a project's code.
 pub struct Texts<'a> {
@@ -44,9 +46,32 @@ pub enum Link {
     Use,
     /// A member of that name, on a value whose type the code does not spell out.
     Possible,
+    /// The name as a whole word, in a file whose references are not followed.
+    Text,
 }
 
 impl Codebase {
+    /// Returns the lines that have the name of each of `targets`, in the files whose references to it are
+    /// not followed. A target with no path has no known definition.
+    pub fn text_references(&self, targets: &[Target]) -> Result<(Vec<Vec<Reference>>, Unread)> {
+        let names: Vec<_> = targets.iter().map(|it| parent_and_name(&it.name).1).collect();
+        let names: Vec<_> = names.iter().map(String::as_str).collect();
+        let is_followed = |path: &str| Family::of(path).is_some();
+        // Any file may use what is defined in a language that is not followed.
+        let is_searched_everywhere = |it: &Target| !it.path.is_empty() && !is_followed(&it.path);
+        let needs_all_files = targets.iter().any(is_searched_everywhere);
+        let mut unread = Unread::default();
+        let matches =
+            self.search_text(&names, |path| !needs_all_files && is_followed(path), &mut unread)?;
+        let references = |(target, mut matches): (&Target, Vec<TextMatch>)| {
+            matches.retain(|it| is_searched_everywhere(target) || !is_followed(&it.path));
+            let reference =
+                |TextMatch { path, line }| Reference { path, line, within: None, kind: Link::Text };
+            matches.into_iter().map(reference).collect()
+        };
+        Ok((targets.iter().zip(matches).map(references).collect(), unread))
+    }
+
     /// Returns the code as it is in the work tree.
     pub(crate) fn texts(&self) -> Texts<'_> {
         let (root, files) = (self.project.root(), self.files());

@@ -1,6 +1,19 @@
 //! What a file is for, as far as its path tells.
 
-const TEST_FOLDERS: &[&str] = &["test", "tests", "__tests__", "spec", "specs", "e2e", "testutils"];
+use crate::content::{Content, stem_and_extension};
+
+const TEST_FOLDERS: &[&str] = &[
+    "test",
+    "tests",
+    "__tests__",
+    "spec",
+    "specs",
+    "e2e",
+    "testutils",
+    "Tests",
+    "androidTest",
+    "commonTest",
+];
 
 const SIDE_FOLDERS: &[&str] = &[
     "example",
@@ -31,18 +44,17 @@ pub enum Role {
 
 impl Role {
     pub fn of(path: &str) -> Self {
-        let (folders, name) = path.rsplit_once('/').unwrap_or(("", path));
-        let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
+        let folders = path.rsplit_once('/').map_or("", |(folders, _)| folders);
+        let (stem, _) = stem_and_extension(path);
         let is_below = |names: &[&str]| folders.split('/').any(|folder| names.contains(&folder));
         let ends_in = |endings: &[&str]| endings.iter().any(|ending| stem.ends_with(ending));
         if is_below(TEST_FOLDERS)
             || stem.starts_with("test_")
             || matches!(stem, "test" | "tests" | "conftest")
-            || ends_in(&["_test", "_tests", ".test", ".spec", "-spec", "Test", "Tests"])
+            || ends_in(&["_test", "_tests", ".test", ".spec", "-spec", "_spec", "Test", "Tests"])
         {
             Self::Test
-        } else if is_below(SIDE_FOLDERS) || ends_in(&[".pb", "_pb2", ".gen", "_gen", ".generated"])
-        {
+        } else if is_below(SIDE_FOLDERS) || Content::of(path) == Content::Generated {
             Self::Side
         } else {
             Self::Product

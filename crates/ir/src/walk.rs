@@ -1,14 +1,13 @@
-//! Lists a project's own source files.
+//! Lists a project's own text files.
 //!
 //! This is nearly all that an unchanged re-index costs, so it asks the file system no more than git
-//! does: a folder's listing says which ignore files it has, and only source files are examined.
+//! does: a folder's listing says which ignore files it has, and only text files are examined.
 
-use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::fs::{DirEntry, FileType};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, mpsc};
+use std::sync::mpsc;
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};
@@ -16,22 +15,21 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use rayon::prelude::*;
 use runecho_exec::{Deadline, git};
 use runecho_workspace::config::IndexSettings;
+use runecho_workspace::git_ignore::{self, IgnoreRules};
+use runecho_workspace::{regenerated, secret_files};
 use unicode_normalization::UnicodeNormalization;
 
-use crate::Language;
-use crate::source::{SkipReason, SourceFile, Stamp};
+use crate::source::{LeftOut, SkipReason, SourceFile, Stamp};
+use crate::{Content, Language};
 
-/// The folders of tools. They never hold code, so leaving them out is not worth a mention.
-const TOOL_FOLDERS: &[&str] =
-    &[".git", ".hg", ".jj", ".ai", ".cursor", ".idea", ".vscode", "__pycache__"];
+/// What tools keep for themselves. It is never code, so leaving it out is not worth a mention.
+const TOOL_NAMES: &[&str] = &[".git", ".hg", ".jj", ".ai", ".idea", "__pycache__"];
 
-const DEPENDENCY_FOLDERS: &[&str] = &[
+/// The folders that a package manager or a framework fills.
+const INSTALLED_FOLDERS: &[&str] = &[
     "node_modules",
     "bower_components",
-    "vendor",
     "site-packages",
-    "dist",
-    "testdata",
     ".gradle",
     ".next",
     ".nuxt",
@@ -41,6 +39,9 @@ const DEPENDENCY_FOLDERS: &[&str] = &[
     ".yarn",
 ];
 
+/// The folders that a project may keep in git, although what they hold is not its own code.
+const VENDORED_FOLDERS: &[&str] = &["vendor", "Pods", "dist", "testdata"];
+
 /// Names that are build output beside one of these manifests, and ordinary code elsewhere.
 const BUILD_FOLDERS: &[(&str, &[&str])] = &[
     ("target", &["Cargo.toml", "pom.xml"]),
@@ -49,43 +50,91 @@ const BUILD_FOLDERS: &[(&str, &[&str])] = &[
 
 #[derive(Debug)]
 pub struct Sources {
-    /// The source files, in bytewise order of their paths.
+    /// The files in a language that has a grammar, in bytewise order of their paths.
     pub files: Vec<SourceFile>,
-    pub(crate) skipped: BTreeMap<SkipReason, usize>,
+    /// The other files that may be text, in the same order.
+    pub(crate) other_files: Vec<SourceFile>,
+    pub(crate) left_out: Vec<LeftOut>,
     /// Whether the walk was finished before the deadline.
     pub(crate) is_complete: bool,
     pub(crate) listed_at: SystemTime,
 }
 
+/// Which of a project's folders are walked.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Reach {
+    Own,
+    WithVendored,
+}
+
 impl Sources {
     pub fn list(root: &Path, settings: &IndexSettings, deadline: Deadline) -> Result<Self> {
+        Self::walk(root, settings, Reach::Own, deadline)
+    }
+
+    /// Returns the files with a grammar, and then the others.
+    pub(crate) fn text_files(&self) -> impl Iterator<Item = &SourceFile> + Clone {
+        self.files.iter().chain(&self.other_files)
+    }
+
+    /// Lists the text files in the vendored folders, which this listing has left out.
+    pub(crate) fn vendored_files(
+        &self,
+        root: &Path,
+        settings: &IndexSettings,
+        deadline: Deadline,
+    ) -> Result<Vec<SourceFile>> {
+        let folders = self.left_out.iter().map(|it| it.path.as_str());
+        let folders: Vec<_> = folders.filter(|it| is_vendored_path(it)).collect();
+        if folders.is_empty() {
+            return Ok(Vec::new());
+        }
+        let all = Self::walk(root, settings, Reach::WithVendored, deadline)?;
+        let is_inside = |file: &SourceFile| folders.iter().any(|it| file.path.starts_with(it));
+        Ok(all.files.into_iter().chain(all.other_files).filter(is_inside).collect())
+    }
+
+    fn walk(
+        root: &Path,
+        settings: &IndexSettings,
+        reach: Reach,
+        deadline: Deadline,
+    ) -> Result<Self> {
         let listed_at = SystemTime::now();
         let (found, finds) = mpsc::channel();
-        let (skip, skips) = mpsc::channel();
         let walk = Walk {
             excluded: exclusions(root, settings)?,
             max_file_bytes: settings.max_file_kb.saturating_mul(1024),
             root_is_repository: git::is_repository(root),
+            reach,
             deadline,
             is_complete: AtomicBool::new(true),
             found,
-            skip,
         };
-        let top = Folder { location: root.to_owned(), path: Some(String::new()), rules: None };
+        let top = Folder {
+            location: root.to_owned(),
+            path: Some(String::new()),
+            rules: IgnoreRules::above_unless_ignored(root, deadline),
+            is_named_by_rule: false,
+        };
         rayon::scope(|scope| walk.visit(scope, top));
 
-        let batches: Vec<_> = finds.try_iter().collect();
-        let mut files = Vec::with_capacity(batches.iter().map(Vec::len).sum());
-        files.extend(batches.into_iter().flatten());
-        files.par_sort_unstable_by(|a, b| {
-            a.path.cmp(&b.path).then_with(|| a.location.cmp(&b.location))
-        });
-        files.dedup_by(|a, b| a.path == b.path);
-        let mut skipped = BTreeMap::new();
-        for reason in skips.try_iter() {
-            *skipped.entry(reason).or_default() += 1;
+        let mut all = Finds::default();
+        for batch in finds.try_iter() {
+            all.files.extend(batch.files);
+            all.other_files.extend(batch.other_files);
+            all.left_out.extend(batch.left_out);
         }
-        Ok(Self { files, skipped, is_complete: walk.is_complete.into_inner(), listed_at })
+        for files in [&mut all.files, &mut all.other_files] {
+            files.par_sort_unstable_by(|a, b| {
+                a.path.cmp(&b.path).then_with(|| a.location.cmp(&b.location))
+            });
+            files.dedup_by(|a, b| a.path == b.path);
+        }
+        all.left_out.sort_unstable();
+        let Finds { files, other_files, left_out } = all;
+        let is_complete = walk.is_complete.into_inner();
+        Ok(Self { files, other_files, left_out, is_complete, listed_at })
     }
 }
 
@@ -93,24 +142,26 @@ struct Walk {
     excluded: Gitignore,
     max_file_bytes: u64,
     root_is_repository: bool,
+    reach: Reach,
     deadline: Deadline,
     is_complete: AtomicBool,
-    found: mpsc::Sender<Vec<SourceFile>>,
-    skip: mpsc::Sender<SkipReason>,
+    found: mpsc::Sender<Finds>,
+}
+
+#[derive(Default)]
+struct Finds {
+    files: Vec<SourceFile>,
+    other_files: Vec<SourceFile>,
+    left_out: Vec<LeftOut>,
 }
 
 struct Folder {
     location: PathBuf,
     /// The folder's path below the root, with a closing slash. There is none if it is not UTF-8.
     path: Option<String>,
-    rules: Option<Arc<Rules>>,
-}
-
-/// One ignore file and those that it overrules. Only files inside the root count, so the index does
-/// not depend on where a checkout lies or on whose machine.
-struct Rules {
-    own: Gitignore,
-    outer: Option<Arc<Rules>>,
+    rules: IgnoreRules,
+    /// Whether an ignore rule names the folder, so that only what git tracks in it counts.
+    is_named_by_rule: bool,
 }
 
 impl Walk {
@@ -119,8 +170,7 @@ impl Walk {
             return self.is_complete.store(false, Ordering::Relaxed);
         }
         let Ok(listing) = folder.location.read_dir() else {
-            _ = self.skip.send(SkipReason::Unreadable);
-            return;
+            return self.leave_out(&folder, SkipReason::Unreadable);
         };
         let entries: Vec<(OsString, FileType, DirEntry)> = listing
             .flatten()
@@ -128,31 +178,35 @@ impl Walk {
             .collect();
         let kind_of = |wanted: &str| entries.iter().find(|it| it.0 == wanted).map(|it| it.1);
         if let Some(reason) = self.foreign_contents(&folder, kind_of) {
-            _ = self.skip.send(reason);
-            return;
+            return self.leave_out(&folder, reason);
         }
         if kind_of(".git").is_some() {
-            folder.obey(git::layout::git_exclude_file(&folder.location));
+            folder.rules = folder.rules.of_nested_repository(&folder.location);
         }
-        if kind_of(".gitignore").is_some_and(|kind| kind.is_file()) {
-            folder.obey(Some(folder.location.join(".gitignore")));
+        if kind_of(git_ignore::FILE_NAME).is_some_and(|kind| kind.is_file()) {
+            folder.rules = folder.rules.with_file_in(&folder.location);
         }
 
-        let mut files = Vec::with_capacity(entries.len());
+        let mut finds = Finds::default();
         // Links are neither followed nor listed.
         for (name, kind, entry) in &entries {
-            if kind.is_dir() {
-                if let Some(inner) = self.inner_folder(&folder, name) {
-                    scope.spawn(move |scope| self.visit(scope, inner));
-                }
-            } else if kind.is_file() {
-                match self.source_file(&folder, name, entry) {
-                    Ok(file) => files.extend(file),
-                    Err(reason) => _ = self.skip.send(reason),
-                }
+            if TOOL_NAMES.iter().any(|it| name == *it) {
+                continue;
+            }
+            if kind.is_file() {
+                self.examine_file(&folder, name, entry, &mut finds);
+            } else if kind.is_dir()
+                && let Some(inner) = self.inner_folder(&folder, name)
+            {
+                scope.spawn(move |scope| self.visit(scope, inner));
             }
         }
-        _ = self.found.send(files);
+        _ = self.found.send(finds);
+    }
+
+    fn leave_out(&self, folder: &Folder, reason: SkipReason) {
+        let path = folder.path.clone().unwrap_or_else(|| folder.location.display().to_string());
+        _ = self.found.send(Finds { left_out: vec![LeftOut { path, reason }], ..Finds::default() });
     }
 
     fn foreign_contents(
@@ -176,44 +230,52 @@ impl Walk {
 
     fn inner_folder(&self, outer: &Folder, name: &OsStr) -> Option<Folder> {
         let location = outer.location.join(name);
-        if TOOL_FOLDERS.iter().any(|it| name == *it) || self.ignores(outer, &location, true) {
+        if self.excluded.matched(&location, true).is_ignore() {
             return None;
         }
-        if is_dependency_folder(&location) {
-            _ = self.skip.send(SkipReason::DependencyFolder);
+        let is_named_by_rule = outer.has_rule_for(&location, true);
+        let is_dependency = is_dependency_folder(&location);
+        if is_named_by_rule && (is_dependency || !outer.is_tracked_anyway(name)) {
             return None;
         }
+        let is_wanted =
+            self.reach == Reach::WithVendored && VENDORED_FOLDERS.iter().any(|it| name == *it);
         let path = outer.path_of(name).map(|path| path + "/");
-        Some(Folder { location, path, rules: outer.rules.clone() })
+        let inner = Folder { location, path, rules: outer.rules.clone(), is_named_by_rule };
+        if is_dependency && !is_wanted {
+            self.leave_out(&inner, SkipReason::DependencyFolder);
+            return None;
+        }
+        Some(inner)
     }
 
-    fn source_file(
-        &self,
-        folder: &Folder,
-        name: &OsStr,
-        entry: &DirEntry,
-    ) -> Result<Option<SourceFile>, SkipReason> {
-        let Some(language) = Language::of(Path::new(name)) else { return Ok(None) };
+    fn examine_file(&self, folder: &Folder, name: &OsStr, entry: &DirEntry, finds: &mut Finds) {
+        let has_grammar = Language::of(Path::new(name)).is_some();
+        if !has_grammar && Content::of(&name.to_string_lossy()) == Content::Binary {
+            return;
+        }
         let mut location =
             PathBuf::with_capacity(folder.location.as_os_str().len() + name.len() + 1);
         location.extend([folder.location.as_os_str(), name]);
-        if self.ignores(folder, &location, false) {
-            return Ok(None);
+        if self.excluded.matched(&location, false).is_ignore()
+            || !has_grammar && secret_files::holds_secrets(&location)
+            || folder.has_rule_for(&location, false) && !folder.is_tracked_anyway(name)
+        {
+            return;
         }
-        let path = folder.path_of(name).ok_or(SkipReason::Unreadable)?;
-        let stamp = Stamp::of(&entry.metadata().or(Err(SkipReason::Unreadable))?);
-        if stamp.size > self.max_file_bytes {
-            return Err(SkipReason::Huge);
+        let stamp = entry.metadata().ok().map(|metadata| Stamp::of(&metadata));
+        let reason = match (folder.path_of(name), stamp) {
+            (Some(path), Some(stamp)) if stamp.size <= self.max_file_bytes => {
+                let list = if has_grammar { &mut finds.files } else { &mut finds.other_files };
+                return list.push(SourceFile { path, location, stamp });
+            }
+            (Some(_), Some(_)) => SkipReason::Huge,
+            _ => SkipReason::Unreadable,
+        };
+        if has_grammar {
+            let path = folder.path_of(name).unwrap_or_else(|| location.display().to_string());
+            finds.left_out.push(LeftOut { path, reason });
         }
-        Ok(Some(SourceFile { path, location, language, stamp }))
-    }
-
-    fn ignores(&self, folder: &Folder, location: &Path, is_folder: bool) -> bool {
-        let nearest_first =
-            std::iter::successors(folder.rules.as_deref(), |it| it.outer.as_deref());
-        let mut verdicts = nearest_first.map(|rules| rules.own.matched(location, is_folder));
-        self.excluded.matched(location, is_folder).is_ignore()
-            || verdicts.find(|it| !it.is_none()).is_some_and(|it| it.is_ignore())
     }
 }
 
@@ -223,14 +285,21 @@ impl Folder {
         Some(if path.is_ascii() { path } else { path.nfc().collect() })
     }
 
-    /// Adds the rules of `ignore_file`. As in git, a line that is no pattern costs only itself.
-    fn obey(&mut self, ignore_file: Option<PathBuf>) {
-        let mut builder = GitignoreBuilder::new(&self.location);
-        _ = ignore_file.and_then(|file| builder.add(file));
-        if let Some(own) = builder.build().ok().filter(|own| !own.is_empty()) {
-            self.rules = Some(Arc::new(Rules { own, outer: self.rules.take() }));
-        }
+    fn has_rule_for(&self, location: &Path, is_folder: bool) -> bool {
+        self.is_named_by_rule || self.rules.names(location, is_folder)
     }
+
+    /// Returns whether git tracks the entry `name` in spite of a rule. To ask takes a process, which a
+    /// tool's cache is not worth.
+    fn is_tracked_anyway(&self, name: &OsStr) -> bool {
+        !regenerated::is_name(&name.to_string_lossy())
+            && self.rules.is_tracked_anyway(&self.location.join(name))
+    }
+}
+
+/// Returns whether one of the folders in `path` is a vendored one.
+pub(crate) fn is_vendored_path(path: &str) -> bool {
+    path.rsplit('/').skip(1).any(|folder| VENDORED_FOLDERS.contains(&folder))
 }
 
 pub(crate) fn is_dependency_folder(location: &Path) -> bool {
@@ -239,7 +308,8 @@ pub(crate) fn is_dependency_folder(location: &Path) -> bool {
     let is_java_root = |dir: &Path| {
         dir.ends_with("java") && dir.ancestors().nth(2).is_some_and(|it| it.ends_with("src"))
     };
-    DEPENDENCY_FOLDERS.contains(&name) && !location.ancestors().any(is_java_root)
+    (INSTALLED_FOLDERS.contains(&name) || VENDORED_FOLDERS.contains(&name))
+        && !location.ancestors().any(is_java_root)
         || BUILD_FOLDERS.iter().any(|(folder, manifests)| {
             *folder == name && manifests.iter().any(|it| location.with_file_name(it).exists())
         })
@@ -258,8 +328,7 @@ pub fn source_filter(root: &Path, settings: &IndexSettings) -> Result<impl Fn(&s
     let excluded = exclusions(root, settings)?;
     let is_left_out = move |folder: &Path| {
         let name = folder.file_name().unwrap_or_default().to_string_lossy();
-        TOOL_FOLDERS.contains(&&*name)
-            || !name.is_empty() && is_dependency_folder(&root.join(folder))
+        TOOL_NAMES.contains(&&*name) || !name.is_empty() && is_dependency_folder(&root.join(folder))
     };
     Ok(move |path: &str| {
         Language::of(path.as_ref()).is_some()

@@ -7,11 +7,11 @@ use rmcp::handler::server::wrapper::Parameters;
 use rmcp::model::{Implementation, ServerCapabilities, ServerConfig};
 use rmcp::service::RequestContext;
 use rmcp::{RoleServer, ServerHandler, tool, tool_handler, tool_router};
-use runecho_check::impact::Impact;
+use runecho_check::impact::{Impact, Reach};
 use runecho_context::Request;
 use runecho_decision::{Decisions, Limits, Query};
 use runecho_exec::{Cancellation, Deadline};
-use runecho_ir::{Codebase, Parser, Target};
+use runecho_ir::{Codebase, Findings, Parser, Target};
 use runecho_provenance::{Progress, ProjectSessions};
 use runecho_snapshot::SESSION_START;
 use runecho_task::{Change, Ledger, Task};
@@ -28,7 +28,7 @@ use crate::bounded::{self, Keep};
 use crate::served::Served;
 
 const INSTRUCTIONS: &str = "This project's task ledger, session records and code index. Use \
-    runecho_file_search to find the files for a job, runecho_symbol_search to find a definition \
+    runecho_file_search to find the files and lines for any question, runecho_symbol_search to find a definition \
     and runecho_impact to find who uses one.";
 const MAX_FILES: usize = 50;
 
@@ -241,17 +241,19 @@ impl Server {
         .await
     }
 
-    /// Find the source files that bear on a request, best first, each with its matching symbols.
+    /// Find the files that bear on a question, an error or a piece of interface text, best first.
+    /// Each comes with its matching symbols and the line spans to read first.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     async fn runecho_file_search(&self, input: Parameters<In<FileSearch>>) -> Answer {
         self.answer(input, Keep::First, |workspace, FileSearch { query, limit }| {
             let limit = limit.map_or(10, |it| it.0.min(MAX_FILES));
-            let found = runecho_context::search(workspace, &query, limit)?;
+            let found = runecho_context::files_for_question(workspace, &query, limit)?;
             let files = found.files.iter().map(|file| {
                 let symbols = file.symbols.iter();
                 let symbols: Vec<_> =
                     symbols.map(|it| json!({"name": it.short_name(), "line": it.line})).collect();
-                let mut shown = json!({"path": file.path, "symbols": symbols});
+                let spans: Vec<_> = file.spans.iter().map(|it| [it.start(), it.end()]).collect();
+                let mut shown = json!({"path": file.path, "spans": spans, "symbols": symbols});
                 if let Some(origin) = &file.origin {
                     shown["namespace"] = json!(origin.namespace);
                     shown["root"] = json!(origin.root.to_string_lossy());
@@ -263,25 +265,33 @@ impl Server {
         .await
     }
 
-    /// Find where a function, type or constant is defined, exact matches first.
+    /// Find where a function, type or constant is defined, exact matches first. With none, lines
+    /// of unparsed files that have the name are `text_matches`. `unread` says what was not parsed.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     async fn runecho_symbol_search(&self, input: Parameters<In<SymbolSearch>>) -> Answer {
         self.answer(input, Keep::First, |workspace, SymbolSearch { name, limit }| {
-            let found = codebase(workspace)?.find(&name, &Parser::worker(workspace))?;
-            let shown = &found[..found.len().min(limit.map_or(20, |it| it.0))];
-            Ok(json!({"symbols": shown, "count": found.len()}))
+            let Findings { definitions, text_matches, unread } =
+                codebase(workspace)?.find(&name, &Parser::worker(workspace))?;
+            let limit = limit.map_or(20, |it| it.0);
+            Ok(json!({
+                "symbols": definitions[..definitions.len().min(limit)],
+                "count": definitions.len(),
+                "text_matches": text_matches[..text_matches.len().min(limit)],
+                "unread": unread.sentences(),
+            }))
         })
         .await
     }
 
     /// List who refers to a symbol, or to the symbols changed since a snapshot. It follows
-    /// imports, so namesakes, comments and strings are left out.
+    /// imports, so namesakes, comments and strings are left out. Where it cannot, it gives
+    /// references of the kind `text`, and `unread` says where that is.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     async fn runecho_impact(&self, input: Parameters<In<ImpactOf>>) -> Answer {
         self.answer(input, Keep::First, |workspace, ImpactOf { symbol, since }| {
             let (project, settings) = (workspace.project(), &workspace.settings().index);
             let parser = Parser::worker(workspace);
-            let impacts = match [symbol, since].map(|it| it.filter(|it| !it.is_empty())) {
+            let Reach { impacts, unread } = match [symbol, since].map(|it| it.filter(|it| !it.is_empty())) {
                 [Some(_), Some(_)] => bail!("give `symbol` or `since`, not both"),
                 [Some(name), None] => runecho_check::impact::of_symbol(project, settings, &parser, &name)?,
                 [None, label] => runecho_check::impact::since(project, settings, &parser, label.as_deref().unwrap_or(SESSION_START), workspace.session())?,
@@ -295,7 +305,7 @@ impl Server {
                     json!({"symbol": name, "defined_in": path, "path": it.path, "line": it.line, "within": it.within, "kind": it.kind})
                 }));
             }
-            Ok(json!({"symbols": symbols, "references": references, "count": references.len()}))
+            Ok(json!({"symbols": symbols, "references": references, "count": references.len(), "unread": unread.sentences()}))
         })
         .await
     }

@@ -5,12 +5,14 @@ use std::time::Duration;
 use anyhow::Result;
 use jiff::Timestamp;
 use runecho_exec::git;
+use runecho_ir::Sources;
 use runecho_privacy::excerpt;
 use runecho_session::{HostCalls, enter_session, words_never_met};
 use runecho_workspace::state::{Job, SessionFile};
 use runecho_workspace::text::{counted, first_few};
 use runecho_workspace::{Messages, Project, Signal, Workspace, digest, layout};
 
+use crate::claims::doubts::Doubts;
 use crate::claims::drift::{Change, Drift, LastReview};
 use crate::claims::{Background, Checker, Mismatch, Report, Symbols};
 
@@ -49,9 +51,14 @@ pub fn tell_findings(workspace: &Workspace, messages: &mut Messages) {
 }
 
 /// Compares the code's structure with the session's start, and checks `reply` against the index.
-pub(crate) fn review_reply(workspace: &Workspace, reply: &str) -> Result<()> {
+pub(crate) fn review_reply(
+    workspace: &Workspace,
+    root_hash: &str,
+    sources: &Sources,
+    reply: &str,
+) -> Result<()> {
     let workspace = &enter_session(workspace.clone(), workspace.session().cloned());
-    let review = Review { workspace, project: workspace.project() };
+    let review = Review { workspace, project: workspace.project(), root_hash, sources };
     let touched = review.structure()?.into_iter();
     review.claims(reply, touched.flat_map(|change| [change.path, change.symbol]).collect())
 }
@@ -64,20 +71,26 @@ fn is_on(workspace: &Workspace) -> bool {
 struct Review<'a> {
     workspace: &'a Workspace,
     project: &'a Project,
+    /// The hash of the index, which is up to date.
+    root_hash: &'a str,
+    sources: &'a Sources,
 }
 
 impl Review<'_> {
     /// Reports what others have changed since the last review, and returns every change of the session.
     fn structure(&self) -> Result<Vec<Change>> {
-        let Some(drift) = Drift::since_start(self.project, self.workspace.session_id())? else {
-            return Ok(Vec::new());
-        };
         // A session may move between worktrees.
         let tree = digest::fingerprint(&*self.project.root().to_string_lossy());
         let file = self.workspace.session_file(SessionFile::ReportedDrift(tree));
         let last = file
             .read_cache::<Option<LastReview>>()
             .unwrap_or_else(|| LastReview::at_start(self.workspace));
+        let drift = if last.root_hash.as_deref() == Some(self.root_hash) {
+            Some(last.drift.clone())
+        } else {
+            Drift::since_start(self.project, self.workspace.session_id(), self.root_hash)?
+        };
+        let Some(drift) = drift else { return Ok(Vec::new()) };
         let all_news = drift.news_since(&last.drift);
         let branch = git::layout::current_branch(self.project.root());
         let calls =
@@ -112,11 +125,27 @@ impl Review<'_> {
             )?;
         }
         let changes = drift.changes().cloned().chain(all_news).collect();
-        file.overwrite(&LastReview { drift, branch, last_call_at: calls.last_ended_at() })?;
+        let (root_hash, last_call_at) = (Some(self.root_hash.to_owned()), calls.last_ended_at());
+        file.overwrite(&LastReview { drift, root_hash, branch, last_call_at })?;
         Ok(changes)
     }
 
     fn claims(&self, reply: &str, removed: Vec<String>) -> Result<()> {
+        let remembered = self.workspace.session_file(SessionFile::DisownedNames);
+        let background =
+            Background { removed, disowned: remembered.read_cache(), ignores_git: false };
+        let remember = |mut disowned: Vec<String>| {
+            disowned.extend(background.disowned.iter().cloned());
+            disowned.truncate(MAX_REMEMBERED);
+            remembered.replace(&disowned)
+        };
+        // To load all of a large project's names takes seconds, and few replies give cause for it.
+        let Doubts { unseen, disowned } = Doubts::about(reply, self.project, self.sources)?;
+        let unmet = self.never_met(unseen.iter().map(String::as_str).collect())?;
+        if unmet.is_empty() {
+            return remember(disowned);
+        }
+
         let symbols = Symbols::read(&self.project.ai_dir().readable(layout::INDEX)?)?;
         let checker = Checker::new(self.project.root(), symbols);
         let line = |Mismatch { name, nearest, .. }| match nearest {
@@ -126,24 +155,9 @@ impl Review<'_> {
                 format!("`{name}`; the nearest is `{real}`{}", home.unwrap_or_default())
             }
         };
-        let remembered = self.workspace.session_file(SessionFile::DisownedNames);
-        let background =
-            Background { removed, disowned: remembered.read_cache(), ignores_git: false };
-        let Report { mismatches: mut found, mut disowned, .. } =
-            checker.check(reply, &background)?;
-        disowned.extend(background.disowned);
-        disowned.truncate(MAX_REMEMBERED);
-        remembered.replace(&disowned)?;
-
-        found.retain(|it| it.is_nearly_certain);
-        // A name that the agent has read or written is real somewhere, such as in a library or a log.
-        if let Some(transcript) = self.workspace.written_transcript()
-            && !found.is_empty()
-        {
-            let names: Vec<_> = found.iter().map(|it| it.name.clone()).collect();
-            let unmet = words_never_met(transcript, names.iter().map(String::as_str).collect())?;
-            found.retain(|it| unmet.contains(&it.name.as_str()));
-        }
+        let Report { mismatches: mut found, disowned, .. } = checker.check(reply, &background)?;
+        remember(disowned)?;
+        found.retain(|it| it.is_nearly_certain && unmet.contains(&it.name.as_str()));
         found.retain(|it| self.workspace.notices().is_new(&format!("claim of {}", it.name)));
         if found.is_empty() {
             return Ok(());
@@ -155,6 +169,15 @@ impl Review<'_> {
             heading,
             &found.into_iter().map(line).collect::<Vec<_>>(),
         )
+    }
+
+    /// Returns those of `names` that the agent has neither read nor written. The others are real
+    /// somewhere, such as in a library or a log.
+    fn never_met<'a>(&self, names: Vec<&'a str>) -> Result<Vec<&'a str>> {
+        match self.workspace.written_transcript() {
+            Some(transcript) if !names.is_empty() => words_never_met(transcript, names),
+            _ => Ok(names),
+        }
     }
 
     fn report(&self, signal: Signal, heading: &str, lines: &[String]) -> Result<()> {

@@ -10,7 +10,7 @@ use runecho_workspace::{Project, SessionId, Workspace};
 use serde::{Deserialize, Serialize};
 
 /// How the code's structure differs from the session's start.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Drift(BTreeSet<Change>);
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -25,6 +25,8 @@ pub(crate) struct Change {
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct LastReview {
     pub(crate) drift: Drift,
+    /// The hash of the code that had drifted so.
+    pub(crate) root_hash: Option<String>,
     pub(crate) branch: Option<String>,
     /// When the agent's last edit or command before the review ended.
     pub(crate) last_call_at: Option<Timestamp>,
@@ -42,12 +44,20 @@ impl LastReview {
 }
 
 impl Drift {
-    /// Returns how the code has drifted since the session's start, if that start was stored.
-    pub(crate) fn since_start(project: &Project, session: &SessionId) -> Result<Option<Self>> {
+    /// Returns how the code, whose index has `root_hash`, has drifted since the session's start, if that
+    /// start was stored.
+    pub(crate) fn since_start(
+        project: &Project,
+        session: &SessionId,
+        root_hash: &str,
+    ) -> Result<Option<Self>> {
         let Some(history) = History::open_existing(project)? else { return Ok(None) };
         let Some(start) = history.latest(SESSION_START, Some(session.as_str()))? else {
             return Ok(None);
         };
+        if start.root_hash == root_hash {
+            return Ok(Some(Self::default()));
+        }
         let mut changes = BTreeSet::new();
         for file in history.diff_to_index(&start, project)?.files {
             for (is_added, symbols) in [(true, file.added), (false, file.removed)] {

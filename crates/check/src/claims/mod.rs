@@ -5,6 +5,7 @@
 
 mod after_stop;
 mod check;
+mod doubts;
 mod drift;
 mod nearest;
 mod project_files;

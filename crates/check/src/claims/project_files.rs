@@ -7,6 +7,7 @@ use aho_corasick::AhoCorasick;
 use anyhow::Result;
 use ignore::WalkBuilder;
 use rayon::prelude::*;
+use runecho_ir::whole_words;
 use runecho_workspace::text::is_among;
 
 /// Docs are where stale names live, so they prove nothing.
@@ -59,13 +60,7 @@ impl ProjectFiles {
         let search = AhoCorasick::new(words)?;
         let found_in = |path: &String| {
             let text = [path.as_bytes(), b"\n", &self.code_of(path).unwrap_or_default()].concat();
-            let is_edge = |at: usize| {
-                text.get(at).is_none_or(|&byte| !byte.is_ascii_alphanumeric() && byte != b'_')
-            };
-            let hits = search.find_overlapping_iter(&text);
-            hits.filter(|hit| is_edge(hit.start().wrapping_sub(1)) && is_edge(hit.end()))
-                .map(|hit| words[hit.pattern().as_usize()])
-                .collect::<HashSet<_>>()
+            whole_words(&search, &text).map(|(word, _)| words[word]).collect::<HashSet<_>>()
         };
         Ok(self.paths.par_iter().flat_map_iter(found_in).collect())
     }

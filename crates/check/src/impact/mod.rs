@@ -6,6 +6,6 @@ mod own_hooks;
 mod reach;
 
 pub use check::{Finding, Judgement, Rule, check};
-pub use reach::{Impact, changed_symbols, of_changes, of_symbol, since};
+pub use reach::{Impact, Reach, changed_symbols, of_changes, of_symbol, since};
 /// What can happen to a file can happen to a symbol.
 pub use runecho_snapshot::FileChange as Change;

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use anyhow::{Context, Result, bail};
 use runecho_exec::Deadline;
-use runecho_ir::{Codebase, Definition, Kind, Parser, Reference, Target};
+use runecho_ir::{Codebase, Definition, Kind, Parser, Reference, Target, Unread};
 use runecho_snapshot::{Diff, FileDiff, History, SESSION_START, Tree};
 use runecho_workspace::config::IndexSettings;
 use runecho_workspace::{Project, SessionId};
@@ -12,8 +12,16 @@ use serde::Serialize;
 
 use crate::impact::Change;
 
+/// The impact of some symbols, and the code that could not be read for it.
+#[derive(Debug)]
+pub struct Reach {
+    pub impacts: Vec<Impact>,
+    pub unread: Unread,
+}
+
 #[derive(Debug, Serialize)]
 pub struct Impact {
+    /// The symbol. Its path is empty if no parsed file defines it.
     #[serde(flatten)]
     pub symbol: Target,
     /// The line of the symbol, unless it was removed.
@@ -29,7 +37,7 @@ pub fn of_symbol(
     settings: &IndexSettings,
     parser: &Parser<'_>,
     name: &str,
-) -> Result<Vec<Impact>> {
+) -> Result<Reach> {
     let code = Codebase::survey(project, settings, Deadline::NEVER)?;
     let found = code.find_own(name, parser)?;
     let mut targets = Vec::new();
@@ -44,13 +52,21 @@ pub fn of_symbol(
             targets.push(target);
         }
     }
-    match found.first() {
-        _ if !targets.is_empty() => impacts(&code, parser, targets),
-        Some(nearest) => bail!("nothing defines `{name}`; did you mean `{}`?", nearest.name),
-        None => {
-            bail!("nothing defines `{name}`; if it was removed, ask what changed since a snapshot")
-        }
+    if !targets.is_empty() {
+        return with_text_matches(&code, impacts(&code, parser, targets)?);
     }
+    let symbol = Target { path: String::new(), name: name.to_owned() };
+    let undefined = Impact { symbol, line: None, change: None, references: Vec::new() };
+    let reach = with_text_matches(&code, vec![undefined])?;
+    if reach.impacts.iter().any(|impact| !impact.references.is_empty()) {
+        return Ok(reach);
+    }
+    let advice = match found.first() {
+        Some(nearest) => format!("did you mean `{}`?", nearest.name),
+        None => "if it was removed, ask what changed since a snapshot".to_owned(),
+    };
+    let lines = [vec![format!("nothing defines `{name}`; {advice}")], reach.unread.sentences()];
+    bail!(lines.concat().join("\n"))
 }
 
 /// Returns the impact of what differs between the newest snapshot with this `label` and the files as they
@@ -61,7 +77,7 @@ pub fn since(
     parser: &Parser<'_>,
     label: &str,
     session: Option<&SessionId>,
-) -> Result<Vec<Impact>> {
+) -> Result<Reach> {
     let missing = || format!("there is no `{label}` snapshot; `ai-ir log` lists those there are");
     let history = History::open_existing(project)?.with_context(missing)?;
     // Another session may have started since the caller's did.
@@ -72,7 +88,8 @@ pub fn since(
     let now =
         Tree::of_code(&code, parser, Deadline::NEVER).context("the files could not be listed")?;
     let diff = Diff::between(&history.tree(&snapshot)?, &now)?;
-    of_changes(&code, parser, diff.files.iter().flat_map(changed_symbols))
+    let changes = diff.files.iter().flat_map(changed_symbols);
+    with_text_matches(&code, of_changes(&code, parser, changes)?)
 }
 
 /// Leaves out what was added, since nobody depended on that.
@@ -103,6 +120,17 @@ pub fn changed_symbols(file: &FileDiff) -> Vec<(Target, Change)> {
     let all = removed.chain(modified).chain(file.added.iter().map(|name| (name, Change::Added)));
     all.map(|(name, change)| (Target { path: file.path.clone(), name: name.clone() }, change))
         .collect()
+}
+
+/// Adds to `impacts` the lines that have their names where references are not followed.
+fn with_text_matches(code: &Codebase, mut impacts: Vec<Impact>) -> Result<Reach> {
+    let targets: Vec<_> = impacts.iter().map(|impact| impact.symbol.clone()).collect();
+    let (matches, unread) = code.text_references(&targets)?;
+    for (impact, mut matches) in impacts.iter_mut().zip(matches) {
+        matches.retain(|it| it.path != impact.symbol.path || Some(it.line) != impact.line);
+        impact.references.extend(matches);
+    }
+    Ok(Reach { impacts, unread })
 }
 
 fn impacts(

@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{Args, Parser, Subcommand};
 use runecho_context::Request;
-use runecho_ir::rank::Query;
+use runecho_ir::rank::Subject;
 use runecho_privacy::printable;
 use runecho_workflow::goal::goals_for_brief;
 use runecho_workspace::Environment;
@@ -121,20 +121,20 @@ fn compile(env: &Environment, args: &Compile) -> Result<()> {
 
 fn rank(env: &Environment, args: &Rank) -> Result<()> {
     let workspace = &terminal::open_workspace(env, args.root.as_deref())?;
-    let is_about_code = Query::new(&args.prompt).is_about_code();
-    let mut paths = Vec::new();
-    if is_about_code {
-        let found = runecho_context::search(workspace, &args.prompt, args.top)?;
-        found.problems.iter().for_each(warn);
-        paths.extend(found.files.into_iter().map(|file| file.path));
-    }
+    let found = runecho_context::files_for_prompt(workspace, &args.prompt, args.top)?;
+    found.problems.iter().for_each(warn);
+    let paths: Vec<_> = found.files.into_iter().map(|file| file.path).collect();
     if args.json {
         return say_json(&paths);
     }
-    if !is_about_code {
-        note("The prompt says nothing about code.");
-    } else if paths.is_empty() {
-        note("No source file has the prompt's words. `ai-ir` says what is left out of the search.");
+    if paths.is_empty() {
+        note(match found.subject {
+            Subject::Nothing => "The prompt says nothing about code.",
+            Subject::WorkAtHand => "The prompt is about the change under way, and there is none.",
+            Subject::Code => {
+                "No file has the prompt's words. `ai-ir` says what is left out of the search."
+            }
+        });
     }
     paths.iter().map(|path| printable(path)).try_for_each(say)
 }

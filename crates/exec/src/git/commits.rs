@@ -1,9 +1,12 @@
 //! Read-only questions about commits that have been made.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
+use crate::git::layout::Branches;
+use crate::git::runner::Runner;
 use crate::{Deadline, git};
 
 /// The flag that limits a log to far more commits than one session makes.
@@ -21,6 +24,13 @@ pub struct Commit {
     /// The patch of the files below the folder that was asked about, against the first parent.
     pub patch: String,
     pub files: Vec<String>,
+}
+
+/// What a commit says of itself.
+#[derive(Debug)]
+pub struct Message {
+    pub hash: String,
+    pub text: String,
 }
 
 /// A commit that was made in this work tree.
@@ -91,6 +101,60 @@ fn commit_entry(entry: &str, second: i64) -> Option<(&str, &str)> {
     };
     let at: i64 = selector.split_once('{')?.1.strip_suffix('}')?.parse().ok()?;
     if at >= second && action.starts_with("commit") { Some((hash, identity)) } else { None }
+}
+
+/// Returns the messages of the last `count` commits that are no merges, newest first.
+pub fn recent_messages(dir: &Path, count: usize, deadline: Deadline) -> Result<Vec<Message>> {
+    let count = format!("--max-count={count}");
+    let listed = log(dir, &["-z", "--no-merges", &count, "--format=%H %B"], deadline)?;
+    let commits = listed.split_terminator('\0').filter_map(|commit| commit.split_once(' '));
+    Ok(commits
+        .map(|(hash, text)| Message { hash: hash.to_owned(), text: text.to_owned() })
+        .collect())
+}
+
+/// Returns the files below `dir` that each of `commits` changed, by its hash. The first commit, which
+/// in a shallow clone is everything, has none.
+pub fn changed_files(
+    dir: &Path,
+    commits: &[&str],
+    deadline: Deadline,
+) -> Result<HashMap<String, Vec<String>>> {
+    let args = ["diff-tree", "--stdin", "-r", "-z", "--no-renames", "--relative"];
+    let input: String = commits.iter().flat_map(|hash| [hash, "\n"]).collect();
+    let listed = Runner::new(dir).until(deadline).feed(&args, input)?;
+    let (mut fields, mut hash) = (listed.split_terminator('\0'), "");
+    let mut files = HashMap::<_, Vec<_>>::new();
+    while let Some(field) = fields.next() {
+        // Each path comes after a field of modes and hashes.
+        if field.starts_with(':') {
+            files.entry(hash.to_owned()).or_default().extend(fields.next().map(str::to_owned));
+        } else {
+            hash = field;
+        }
+    }
+    Ok(files)
+}
+
+/// Returns the hashes of the commits that `HEAD` has and the default branch lacks, without merges. A
+/// branch with over `most` of them, or with no default branch to start from, is no piece of work.
+pub fn of_own_branch(dir: &Path, most: usize, deadline: Deadline) -> Result<Vec<String>> {
+    let branches = Branches::around(dir);
+    let defaults = branches.defaults();
+    if branches.current.as_deref().is_some_and(|current| defaults.contains(&current)) {
+        return Ok(Vec::new());
+    }
+    let excluded = |name| [format!("^refs/heads/{name}"), format!("^refs/remotes/origin/{name}")];
+    let excluded: Vec<_> = defaults.iter().flat_map(excluded).collect();
+    let count = format!("--max-count={}", most + 1);
+    let mut args = vec!["--ignore-missing", "--no-merges", &count, "--format=%H %P", "HEAD"];
+    args.extend(excluded.iter().map(String::as_str));
+    let listed = log(dir, &args, deadline)?;
+    let commits: Vec<_> = listed.lines().filter_map(|line| line.split_once(' ')).collect();
+    if commits.len() > most || commits.iter().any(|(_, parent)| parent.is_empty()) {
+        return Ok(Vec::new());
+    }
+    Ok(commits.into_iter().map(|(hash, _)| hash.to_owned()).collect())
 }
 
 fn log(dir: &Path, args: &[&str], deadline: Deadline) -> Result<String> {

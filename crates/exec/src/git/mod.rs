@@ -158,20 +158,6 @@ pub fn removed_lines(dir: &Path, deadline: Deadline) -> Result<String> {
     Ok(patch.split_inclusive('\n').filter(|line| line.starts_with('-')).collect())
 }
 
-/// The files below `dir` that each of the last `count` commits changed, newest first. Merges and
-/// the first commit, which in a shallow clone is everything, have none.
-pub fn recent_commits(dir: &Path, count: usize, deadline: Deadline) -> Result<Vec<Vec<String>>> {
-    let settings = ["-c", "log.showRoot=false", "-c", "log.showSignature=false"];
-    let flags = ["-z", "--name-only", "--no-renames", "--relative", "--format=%x01"];
-    let count = format!("--max-count={count}");
-    let log = run(dir, &[&settings[..], &["log", &count], &flags].concat(), deadline)?;
-    let files = |commit: &str| {
-        let names = commit.trim_start_matches(['\0', '\n']).split_terminator('\0');
-        names.map(str::to_owned).collect()
-    };
-    Ok(log.split('\u{1}').skip(1).map(files).collect())
-}
-
 /// The files below `dir` that are tracked although an ignore rule names them.
 pub fn tracked_but_ignored(dir: &Path, deadline: Deadline) -> Result<Vec<String>> {
     let args = ["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"];

@@ -1,9 +1,10 @@
 //! Files that hold secrets: `.env` and private keys.
 
-use std::io::{ErrorKind, Read};
-use std::path::{Path, PathBuf};
+use std::io::ErrorKind;
+use std::path::PathBuf;
 
 use runecho_workspace::glob;
+use runecho_workspace::secret_files::{holds_secrets, is_env, is_env_or_key, is_keychain};
 
 use super::{Family, Rule};
 use crate::act::{Act, Removal};
@@ -106,9 +107,6 @@ static PRINT: Rule = Rule {
     ],
 };
 
-const EXAMPLE_WORDS: &str =
-    "example examples sample template tmpl tpl dist defaults schema ts js md";
-
 /// The programs that put a keychain to its use, or show nothing of it.
 const KEYCHAIN_USERS: &str = "security codesign productsign xcodebuild notarytool ls stat du test [ echo printf \
     powershell: cmd: sh bash zsh sudo env";
@@ -129,7 +127,7 @@ fn judge(guard: &Guard<'_>, act: &Act) -> Option<&'static Rule> {
         Act::Write(target) => {
             let paths = act.changed_paths()?;
             let is_new_env = |path: &PathBuf| {
-                is_env(&lowercase_name(path))
+                is_env(path)
                     && path.is_absolute()
                     && !glob::is_pattern(&path.to_string_lossy())
                     && path.symlink_metadata().is_err_and(|it| it.kind() == ErrorKind::NotFound)
@@ -156,54 +154,5 @@ fn judge(guard: &Guard<'_>, act: &Act) -> Option<&'static Rule> {
 
 /// Whether its contents should stay out of a transcript.
 pub(crate) fn is_secret(target: &Target) -> bool {
-    let is_credentials = |path: &Path| {
-        [".aws/credentials", ".netrc", ".pgpass", ".git-credentials", ".credentials.json"]
-            .iter()
-            .any(|it| path.ends_with(it))
-    };
-    [target.lexical(), target.resolved()]
-        .iter()
-        .any(|path| is_env_or_key(path) || is_credentials(path) || is_keychain(path))
-}
-
-fn is_keychain(path: &Path) -> bool {
-    path.ancestors().any(|folder| folder.ends_with("Library/Keychains"))
-        || path.extension().is_some_and(|it| it == "keychain-db")
-}
-
-pub(crate) fn is_env_or_key(path: &Path) -> bool {
-    let name = lowercase_name(path);
-    let mut words = name.split(['.', '-', '_']);
-    let is_secret = match name.rsplit_once('.').map_or("", |(_, ending)| ending) {
-        _ if is_env(&name) => !words.any(|word| is_among(word, EXAMPLE_WORDS)),
-        "key" | "p12" | "pfx" | "ppk" | "p8" | "jks" | "keystore" => true,
-        "pem" if name.contains("key") || name.contains("priv") => !name.contains("pub"),
-        "" if ["id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "id_*"]
-            .iter()
-            .any(|key| name.starts_with(key)) =>
-        {
-            true
-        }
-        ending if ending == "pem" || path.parent().is_some_and(|it| it.ends_with(".ssh")) => {
-            starts_as_private_key(path)
-        }
-        _ => false,
-    };
-    // A virtual environment is often called `.env`.
-    is_secret && !path.is_dir()
-}
-
-fn is_env(name: &str) -> bool {
-    name.starts_with(".env") || name.rsplit_once('.').is_some_and(|(_, ending)| ending == "env")
-}
-
-fn lowercase_name(path: &Path) -> String {
-    path.file_name().unwrap_or_default().to_string_lossy().to_lowercase()
-}
-
-fn starts_as_private_key(path: &Path) -> bool {
-    let mut head = Vec::new();
-    let file = path.is_file().then(|| std::fs::File::open(path).ok()).flatten();
-    file.is_some_and(|file| file.take(16 << 10).read_to_end(&mut head).is_ok())
-        && String::from_utf8_lossy(&head).contains("PRIVATE KEY-----")
+    [target.lexical(), target.resolved()].iter().any(|path| holds_secrets(path))
 }

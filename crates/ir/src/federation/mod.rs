@@ -59,7 +59,7 @@ impl Federation {
                 Err(error) => problems.push(error),
             }
         }
-        projects.retain(|code| !code.files().is_empty());
+        projects.retain(|code| code.text_files().next().is_some());
         Self { projects, problems }
     }
 }

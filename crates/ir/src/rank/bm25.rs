@@ -2,110 +2,80 @@
 
 use super::Query;
 use super::counts::{Counts, Document};
-use crate::Role;
+use crate::{Content, Role};
 
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Bm25 {
-    /// k1. Code repeats its names far more than prose does, so counts saturate slowly.
-    pub saturation: f64,
-    /// b.
-    pub length_normalisation: f64,
-    /// One occurrence in a field is worth this many in the contents.
-    pub path_weight: f64,
-    pub name_weight: f64,
-    /// Added, past saturation, for a term that is in the path at all.
-    pub path_bonus: f64,
-    /// The first line is usually the request, and the rest its evidence.
-    pub title_weight: f64,
-    pub test_prior: f64,
-    pub side_prior: f64,
-}
+/// k1. Code repeats its names far more than prose does, so counts saturate slowly.
+const SATURATION: f64 = 4.0;
+const TEXTBOOK_SATURATION: f64 = 1.2;
+/// b.
+const LENGTH_NORMALISATION: f64 = 0.5;
 
-impl Bm25 {
-    pub const TUNED: Self = Self {
-        saturation: 4.0,
-        length_normalisation: 0.5,
-        path_weight: 6.0,
-        name_weight: 4.0,
-        path_bonus: 1.5,
-        title_weight: 6.0,
-        test_prior: 0.4,
-        side_prior: 0.6,
-    };
-}
+/// One occurrence in a field is worth this many in the contents.
+const PATH_WEIGHT: f64 = 6.0;
+const NAME_WEIGHT: f64 = 4.0;
+/// What is added, past saturation, for a term that is in the path at all.
+const PATH_BONUS: f64 = 1.5;
 
-/// What is known of a query's terms across all files.
-pub(super) struct Statistics {
-    rarities: Vec<f64>,
+/// The share of its score that a file keeps if it is a test, lies aside, or was generated.
+const TEST_PRIOR: f64 = 0.4;
+const SIDE_PRIOR: f64 = 0.6;
+const GENERATED_PRIOR: f64 = 0.05;
+
+pub(super) struct Scorer<'a> {
+    pub(super) query: &'a Query,
+    /// How rare each term is in the project, from 0 to about 1.
+    pub(super) rarities: Vec<f64>,
+    /// Each term's emphasis in the prompt times its rarity.
+    pub(super) weights: Vec<f64>,
     average_length: f64,
 }
 
-impl Statistics {
-    pub(super) fn of(documents: &[Document<'_>], query: &Query) -> Self {
+impl<'a> Scorer<'a> {
+    pub(super) fn new(query: &'a Query, documents: &[Document<'_>]) -> Self {
         let total = documents.len() as f64;
         let mut holders = vec![0.0; query.len()];
         for counts in documents.iter().flat_map(|document| &document.matches) {
             holders[counts.term] += 1.0;
         }
         let rarity = |holders: f64| ((total - holders + 0.5) / (holders + 0.5)).ln_1p();
-        let total_length: usize = documents.iter().map(|document| document.length).sum();
-        Self {
-            rarities: holders.into_iter().map(rarity).collect(),
-            average_length: total_length.max(1) as f64 / total,
-        }
-    }
-}
-
-pub(super) struct Scorer<'a> {
-    pub(super) query: &'a Query,
-    /// Each term's weight in the prompt times its rarity in the project.
-    pub(super) weights: Vec<f64>,
-    bm25: Bm25,
-    average_length: f64,
-}
-
-impl<'a> Scorer<'a> {
-    pub(super) fn new(bm25: &Bm25, query: &'a Query, statistics: &Statistics) -> Self {
-        let weight = |term| query.emphasis(term, bm25.title_weight) * statistics.rarities[term];
+        let rarities: Vec<_> = holders.into_iter().map(|it| rarity(it) / rarity(0.0)).collect();
+        let total_length: f64 = documents.iter().map(|it| f64::from(it.length)).sum();
         Self {
             query,
-            weights: (0..query.len()).map(weight).collect(),
-            bm25: *bm25,
-            average_length: statistics.average_length,
+            weights: (0..query.len()).map(|term| query.emphasis(term) * rarities[term]).collect(),
+            rarities,
+            average_length: total_length.max(1.0) / total,
         }
     }
 
     pub(super) fn score(&self, document: &Document<'_>) -> f64 {
-        let prior = match document.role {
-            Role::Test if !self.query.is_about_tests() => self.bm25.test_prior,
-            Role::Side => self.bm25.side_prior,
-            Role::Product | Role::Test => 1.0,
+        let prior = match (document.content, document.role) {
+            (Content::Generated, _) if !self.query.topics.generated_files => GENERATED_PRIOR,
+            (_, Role::Test) if !self.query.topics.tests => TEST_PRIOR,
+            (Content::Prose, _) if self.query.topics.docs => 1.0,
+            (Content::Prose | Content::Generated, _) | (_, Role::Side) => SIDE_PRIOR,
+            _ => 1.0,
         };
-        prior * self.sum(document, self.bm25.saturation, |_| true)
-    }
-
-    pub(super) fn title_score(&self, document: &Document<'_>) -> f64 {
-        self.sum(document, self.bm25.saturation, |term| self.query.is_in_title(term))
+        prior * self.sum(document, SATURATION)
     }
 
     /// Scores `document` with the textbook's quick saturation, so that it matters how many of the terms the
     /// file has.
     pub(super) fn coverage(&self, document: &Document<'_>) -> f64 {
-        self.sum(document, 1.2, |_| true)
+        self.sum(document, TEXTBOOK_SATURATION)
     }
 
-    fn sum(&self, document: &Document<'_>, saturation: f64, wants: impl Fn(usize) -> bool) -> f64 {
-        let Bm25 { length_normalisation, path_weight, name_weight, path_bonus, .. } = self.bm25;
-        let relative_length = document.length as f64 / self.average_length;
-        let dilution = 1.0 - length_normalisation + length_normalisation * relative_length;
+    fn sum(&self, document: &Document<'_>, saturation: f64) -> f64 {
+        let relative_length = f64::from(document.length) / self.average_length;
+        let dilution = 1.0 - LENGTH_NORMALISATION + LENGTH_NORMALISATION * relative_length;
         let term_score = |counts: &Counts| {
             let frequency = f64::from(counts.contents) / dilution
-                + path_weight * f64::from(counts.path)
-                + name_weight * f64::from(counts.name);
-            let bonus = if counts.path > 0 { path_bonus } else { 0.0 };
+                + PATH_WEIGHT * f64::from(counts.path)
+                + NAME_WEIGHT * f64::from(counts.name);
+            let bonus = if counts.path > 0 { PATH_BONUS } else { 0.0 };
             let saturated = frequency * (saturation + 1.0) / (frequency + saturation);
             self.weights[counts.term] * (saturated + bonus)
         };
-        document.matches.iter().filter(|counts| wants(counts.term)).map(term_score).sum()
+        document.matches.iter().map(term_score).sum()
     }
 }

@@ -11,7 +11,7 @@ pub(super) const STOP_WORDS: &str = "a about after again ahead all also am an an
     yeah yep yes you your";
 
 /// Words that may well name code, but make no request about it by themselves.
-const ERRAND_WORDS: &str = "afternoon agreed alright amend anything approved awesome back branch \
+pub(super) const ERRAND_WORDS: &str = "afternoon agreed alright amend anything approved awesome back branch \
     carry change changes cheers checkout claude commit commits committed correct create current \
     develop diff draft evening everything excellent far fetch fine finish first force git github \
     going hang hmm hold keep last later latest left lgtm main make master merge mind never \
@@ -27,6 +27,11 @@ const BEFORE_A_REF: &[&str] = &["branch", "onto", "origin", "upstream"];
 const MAYBE_BEFORE_A_REF: &[&str] = &["checkout", "pr", "tag"];
 
 pub(super) fn is_about_code(prompt: &str) -> bool {
+    has_substance(prompt, |_| false)
+}
+
+/// Returns whether `prompt` has a word that is neither talk, nor part of an errand, nor `is_empty`.
+pub(super) fn has_substance(prompt: &str, is_empty: impl Fn(&str) -> bool) -> bool {
     let prompt = prompt.to_lowercase();
     let mut words =
         prompt.split_whitespace().map(|it| it.trim_matches(|c: char| !c.is_alphanumeric()));
@@ -43,7 +48,7 @@ pub(super) fn is_about_code(prompt: &str) -> bool {
         let looks_like_ref = word.contains(|c: char| c.is_ascii_digit() || "/-".contains(c));
         let is_ref = BEFORE_A_REF.contains(&previous)
             || MAYBE_BEFORE_A_REF.contains(&previous) && looks_like_ref;
-        if !is_ref && !word.split(['\'', '’', '-', ',']).all(is_idle) {
+        if !is_ref && !word.split(['\'', '’', '-', ',']).all(|it| is_idle(it) || is_empty(it)) {
             return true;
         }
         previous = word;

@@ -4,15 +4,16 @@ use rayon::prelude::*;
 use runecho_exec::Deadline;
 
 use super::Query;
-use super::term_index::{MAX_COUNT, TermIndex};
-use crate::{Codebase, Role, SourceFile};
+use super::term_index::{MAX_COUNT, Summary, TermIndex};
+use crate::{Codebase, Content, Role, SourceFile};
 
 pub(super) struct Document<'a> {
     pub(super) code: &'a Codebase,
     pub(super) file: &'a SourceFile,
     pub(super) role: Role,
+    pub(super) content: Content,
     /// The number of terms in the file, matching or not.
-    pub(super) length: usize,
+    pub(super) length: u32,
     /// The counts of the query's terms, in their order.
     pub(super) matches: Vec<Counts>,
 }
@@ -25,29 +26,38 @@ pub(super) struct Counts {
     pub(super) name: u32,
 }
 
-/// Counts the query's terms in each file. The counts come from the term index where it has the file as it
-/// is now, and otherwise from the file.
+/// Counts the query's terms in each of `files`, which are in the folder of `code`. The counts come from
+/// the term index where it has the file as it is now, and otherwise from the file.
 pub(super) fn documents<'a>(
     code: &'a Codebase,
+    files: Vec<&'a SourceFile>,
     query: &Query,
     deadline: Deadline,
 ) -> Vec<Document<'a>> {
     let index = TermIndex::open(code.project.ai_dir());
     let indexed = index.as_ref().map(|index| indexed_matches(index, query)).unwrap_or_default();
     let document = |file: &'a SourceFile| {
-        let hash = code.stored_hash(file).transpose().ok()?;
-        let (length, mut matches) = match hash.and_then(|hash| index.as_ref()?.text(hash)) {
-            Some((number, length)) => (length, indexed[number].clone()),
-            None if deadline.has_passed() => (0, Vec::new()),
-            None => scan(&file.read().ok()?.text(), query),
+        let (summary, mut matches) = match index.as_ref().and_then(|index| index.text(file)) {
+            Some((number, summary)) => (summary, indexed[number].clone()),
+            None if deadline.has_passed() => (Summary::default(), Vec::new()),
+            None => scan(file, query)?,
         };
+        if summary.is_no_text {
+            return None;
+        }
         let path = file.path_without_extension();
-        let name = path.rsplit('/').next().unwrap_or(path);
-        query.scan(path.as_bytes(), |term, _| counts_of(&mut matches, term).path += 1);
-        query.scan(name.as_bytes(), |term, _| counts_of(&mut matches, term).name += 1);
-        Some(Document { code, file, role: Role::of(&file.path), length, matches })
+        let name_start = path.rfind('/').map_or(0, |slash| slash + 1);
+        query.scan(path.as_bytes(), |term, place| {
+            let counts = counts_of(&mut matches, term);
+            counts.path += 1;
+            counts.name += u32::from(place.start >= name_start);
+        });
+        let content =
+            if summary.has_generator_banner { Content::Generated } else { Content::of(&file.path) };
+        let (role, length) = (Role::of(&file.path), summary.length);
+        Some(Document { code, file, role, content, length, matches })
     };
-    code.files().par_iter().filter_map(document).collect()
+    files.into_par_iter().filter_map(document).collect()
 }
 
 /// Returns the counts of the query's terms, by the number of the text.
@@ -64,16 +74,20 @@ fn indexed_matches(index: &TermIndex, query: &Query) -> Vec<Vec<Counts>> {
     texts
 }
 
-fn scan(text: &[u8], query: &Query) -> (usize, Vec<Counts>) {
+fn scan(file: &SourceFile, query: &Query) -> Option<(Summary, Vec<Counts>)> {
     let mut counts = vec![0; query.len()];
-    let length = query.scan(text, |term, _| counts[term] += 1);
+    let summary = Summary::read(file, |spelling| {
+        if let Some(term) = query.term_spelled(spelling) {
+            counts[term] += 1;
+        }
+    })?;
     let found = counts.into_iter().enumerate().filter(|&(_, count)| count > 0);
     let matches = found.map(|(term, count)| Counts {
         term,
         contents: MAX_COUNT.min(count),
         ..Counts::default()
     });
-    (length, matches.collect())
+    Some((summary, matches.collect()))
 }
 
 fn counts_of(matches: &mut Vec<Counts>, term: usize) -> &mut Counts {

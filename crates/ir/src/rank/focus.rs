@@ -1,28 +1,29 @@
-//! Where the work is, whatever the prompt says. It orders files that match, and adds none that do not.
+//! Where the work is, whatever the prompt says.
 
-use std::path::Path;
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
 
 use runecho_workspace::glob::PathSet;
 
-/// A larger commit is a reformatting or an import, and says nothing about any one file.
-const MAX_COMMIT_FILES: usize = 30;
-
-/// The number of commits after which a change counts half.
-const HALF_LIFE: f64 = 10.0;
+use super::History;
 
 #[derive(Debug, Default)]
 pub struct Focus {
-    /// The contract's.
+    /// The contract's scope.
     pub scope: PathSet,
-    /// An untracked folder ends in `/`.
-    pub uncommitted: Vec<String>,
-    /// The files of each recent commit, newest first.
-    pub commits: Vec<Vec<String>>,
+    /// The paths that differ from the last commit. An untracked folder ends in `/`.
+    pub uncommitted: HashSet<String>,
+    /// The files that the last session on this branch changed.
+    pub handed_over: HashSet<String>,
+    pub history: History,
+    /// The user's home folder, where a plan may be.
+    pub home: Option<PathBuf>,
 }
 
 impl Focus {
-    pub(super) fn has(&self, path: &str) -> bool {
-        self.is_in_scope(path) || self.is_uncommitted(path)
+    /// Returns whether `path` is part of the change that is under way.
+    pub(super) fn is_at_hand(&self, path: &str) -> bool {
+        self.is_uncommitted(path) || self.history.of(path).is_some_and(|past| past.is_on_branch)
     }
 
     pub(super) fn is_in_scope(&self, path: &str) -> bool {
@@ -30,28 +31,7 @@ impl Focus {
     }
 
     pub(super) fn is_uncommitted(&self, path: &str) -> bool {
-        self.uncommitted.iter().any(|it| it == path || it.ends_with('/') && path.starts_with(it))
-    }
-
-    /// Returns how recently `path` has changed: 1 for a file of the last commit, and towards 0 for older
-    /// ones.
-    pub(super) fn recency(&self, path: &str) -> f64 {
-        let newest = self.commits_of(path).next();
-        newest.map_or(0.0, |(age, _)| (-(age as f64) / HALF_LIFE).exp2())
-    }
-
-    /// The share of `leader`'s commits that also changed `path`. Once may be chance.
-    pub(super) fn co_change(&self, leader: &str, path: &str) -> f64 {
-        let shared = self.commits_of(leader).filter(|(_, files)| files.iter().any(|it| it == path));
-        match shared.count() {
-            ..2 => 0.0,
-            shared => shared as f64 / self.commits_of(leader).count() as f64,
-        }
-    }
-
-    fn commits_of(&self, path: &str) -> impl Iterator<Item = (usize, &Vec<String>)> {
-        self.commits.iter().enumerate().filter(move |(_, files)| {
-            files.len() <= MAX_COMMIT_FILES && files.iter().any(|it| it == path)
-        })
+        let mut folders = path.match_indices('/').map(|(slash, _)| &path[..=slash]);
+        self.uncommitted.contains(path) || folders.any(|it| self.uncommitted.contains(it))
     }
 }

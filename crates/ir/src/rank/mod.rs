@@ -5,28 +5,46 @@
 
 mod bm25;
 mod chatter;
+mod clues;
 mod counts;
 mod focus;
+mod history;
+mod look_up;
+mod mentions;
+mod passages;
+mod phrases;
+mod plan;
 mod query;
 mod quotes;
 mod references;
 mod search;
 mod signals;
+mod subject;
 mod symbols;
 pub(crate) mod term_index;
 mod terms;
 #[cfg(test)]
 mod tests;
+mod weights;
 
 use anyhow::Result;
 use runecho_exec::Deadline;
 
-pub use self::bm25::Bm25;
+use self::bm25::Scorer;
+pub use self::clues::Clues;
+use self::counts::Document;
 pub use self::focus::Focus;
+pub use self::history::History;
+pub use self::passages::Span;
 pub use self::query::Query;
-pub use self::search::{Candidate, Search};
-pub use self::signals::{Signal, Signals};
-use crate::{Codebase, Origin, Parser, Symbol};
+use self::search::Search;
+pub use self::subject::Subject;
+pub use self::weights::{Signal, Signals};
+use crate::walk::is_vendored_path;
+use crate::{Codebase, Content, Origin, Parser, Symbol};
+
+/// A file whose odds are under this share of the best one's is not worth a line.
+const LEAST_ODDS: f64 = 0.003;
 
 #[derive(Debug)]
 pub struct Match {
@@ -35,29 +53,67 @@ pub struct Match {
     pub origin: Option<Origin>,
     /// The symbols that are worth showing, in source order.
     pub symbols: Vec<Symbol>,
+    /// The lines that are worth reading first, in order.
+    pub spans: Vec<Span>,
+    pub signals: Signals,
 }
 
-/// Up to `limit` files of `code` and its linked projects that bear on `query`, best first.
+/// Returns up to `limit` files of `code` and its linked projects that are likely to bear on `clues`, best
+/// first.
 ///
 /// Files that the deadline leaves no time to read are judged by their paths.
 pub fn best(
     code: &Codebase,
-    query: &Query,
+    clues: &Clues,
     focus: &Focus,
     limit: usize,
     parser: &Parser<'_>,
     deadline: Deadline,
 ) -> Result<Vec<Match>> {
-    if query.is_empty() {
+    let mut found = shortlist(code, clues, focus, limit, parser, deadline)?;
+    let floor = found.first().map_or(0.0, |best| best.signals.score() + LEAST_ODDS.ln());
+    found.retain(|it| it.signals.score() >= floor || it.signals.get(Signal::Path) > 0.0);
+    found.truncate(limit);
+    Ok(found)
+}
+
+/// Returns all the files that [`best`] chooses from, best first.
+pub fn shortlist(
+    code: &Codebase,
+    clues: &Clues,
+    focus: &Focus,
+    limit: usize,
+    parser: &Parser<'_>,
+    deadline: Deadline,
+) -> Result<Vec<Match>> {
+    let planned = plan::read(clues, code, focus.home.as_deref()).map(|it| clues.with_plan(&it));
+    let clues = planned.as_ref().unwrap_or(clues);
+    if clues.subject == Subject::Nothing {
         return Ok(Vec::new());
     }
-    let search = Search::new(code, query, deadline.share(0.7));
-    let mut shortlist = search.shortlist(&Bm25::TUNED, focus, limit, parser, deadline)?;
-    shortlist.sort_by(|a, b| b.signals.score().total_cmp(&a.signals.score()));
-    let show = |it: Candidate<'_>| Match {
-        path: it.code.qualified_path(it.file),
-        origin: it.code.origin().cloned(),
-        symbols: symbols::main_symbols(it.symbols, query, &it.reference.lines),
-    };
-    Ok(shortlist.into_iter().take(limit).map(show).collect())
+    let reading_time = deadline.share(0.7);
+    let count = |code, files| counts::documents(code, files, &clues.query, reading_time);
+    let projects = code.with_linked(reading_time.share(0.5));
+    let mut vendored = Vec::new();
+    let mut documents: Vec<_> =
+        projects.flat_map(|code| count(code, code.text_files().collect())).collect();
+    if may_concern_vendored_code(clues, &documents) {
+        vendored =
+            code.sources.vendored_files(code.project.root(), &code.settings, reading_time)?;
+    }
+    let ranked_last = |document| Document { content: Content::Generated, ..document };
+    documents.extend(count(code, vendored.iter().collect()).into_iter().map(ranked_last));
+
+    let scorer = Scorer::new(&clues.query, &documents);
+    let search = Search { clues, focus, documents: &documents, scorer };
+    let mut shortlist = search.shortlist(limit, parser, deadline)?;
+    shortlist.sort_by(|a, b| b.1.score().total_cmp(&a.1.score()));
+    Ok(shortlist.into_iter().map(|(candidate, signals)| search.show(candidate, signals)).collect())
+}
+
+/// Vendored code ranks last, so it is read only if the prompt gives a path in it or nothing else matches.
+fn may_concern_vendored_code(clues: &Clues, own: &[Document<'_>]) -> bool {
+    clues.mentions.iter().any(|mention| is_vendored_path(&mention.path))
+        || clues.query.term_of("vendored").is_some()
+        || clues.subject == Subject::Code && own.iter().all(|it| it.matches.is_empty())
 }

@@ -1,4 +1,6 @@
-//! Messages that a prompt quotes, and the files that spell them.
+//! The messages and labels that a prompt quotes, and the files that spell them.
+
+use std::ops::RangeInclusive;
 
 use memchr::memmem::Finder;
 use rayon::prelude::*;
@@ -11,14 +13,88 @@ const RUN_WORDS: usize = 4;
 const MIN_WORDS: usize = 3;
 const MAX_RUNS: usize = 40;
 
+/// A label is looked for as it stands. A longer quotation is a message.
+const LABEL_BYTES: RangeInclusive<usize> = 3..=120;
+const MAX_LABELS: usize = 20;
+
 /// Words that more files have are a turn of phrase.
-const MAX_HOLDERS: usize = 5;
+const MAX_HOLDERS: usize = 8;
 
 /// The words, in lower case, after which the rest of a line is a message.
 const ANNOUNCERS: &[&str] = &["error: ", "exception: ", "panic: ", "fatal: ", "warning: "];
 
+#[derive(Debug)]
+pub(super) struct Quotes {
+    /// Pieces of messages.
+    runs: Vec<String>,
+    labels: Vec<String>,
+}
+
+/// What a file holds of the quotes. Each strength is from 0 to 1, and falls with the number of holders.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Quoted {
+    pub(super) message: f64,
+    pub(super) label: f64,
+    /// The line of its rarest quote, if it has any.
+    pub(super) line: Option<usize>,
+}
+
+impl Quotes {
+    pub(super) fn of(prompt: &str) -> Self {
+        let quoted = prompt.lines().flat_map(quotations).map(|it| it.trim_matches([' ', '.']));
+        let all = quoted.chain(prompt.lines().next().into_iter().flat_map(release_series));
+        let labels = all.filter(|label| LABEL_BYTES.contains(&label.len())).take(MAX_LABELS);
+        Self { runs: runs(prompt), labels: labels.map(str::to_owned).collect() }
+    }
+
+    /// Returns what each of `files` holds.
+    pub(super) fn find(&self, files: &[&SourceFile], deadline: Deadline) -> Vec<Quoted> {
+        let finders: Vec<_> = self.runs.iter().chain(&self.labels).map(Finder::new).collect();
+        if finders.is_empty() {
+            return Vec::new();
+        }
+        let held: Vec<_> = files.par_iter().map(|it| lines_of(&finders, it, deadline)).collect();
+        let mut holders = vec![0; finders.len()];
+        for &(quote, _) in held.iter().flatten() {
+            holders[quote] += 1;
+        }
+        let judge = |held: &Vec<(usize, usize)>| {
+            let rare = held.iter().filter(|(quote, _)| holders[*quote] <= MAX_HOLDERS);
+            let mut quoted = Quoted {
+                line: rare.clone().min_by_key(|(quote, _)| holders[*quote]).map(|(_, line)| *line),
+                ..Quoted::default()
+            };
+            for &(quote, _) in rare {
+                let strength = (holders[quote] as f64).sqrt().recip();
+                let label = quote.checked_sub(self.runs.len()).map(|at| &self.labels[at]);
+                if label.is_some() {
+                    quoted.label = quoted.label.max(strength);
+                }
+                // A label of several words is a message too.
+                if label.is_none_or(|label| label.contains(' ')) {
+                    quoted.message = quoted.message.max(strength);
+                }
+            }
+            quoted
+        };
+        held.iter().map(judge).collect()
+    }
+}
+
+/// Returns the number of each of `finders` that finds something in `file`, and the line.
+fn lines_of(finders: &[Finder<'_>], file: &SourceFile, deadline: Deadline) -> Vec<(usize, usize)> {
+    if deadline.has_passed() {
+        return Vec::new();
+    }
+    let Ok(contents) = file.read() else { return Vec::new() };
+    let text = contents.text();
+    let line_at = |offset| memchr::memchr_iter(b'\n', &text[..offset]).count() + 1;
+    let found = finders.iter().enumerate();
+    found.filter_map(|(quote, finder)| Some((quote, line_at(finder.find(&text)?)))).collect()
+}
+
 /// Runs of plain words from what is in quotation marks or announced as an error.
-pub(super) fn runs(prompt: &str) -> Vec<String> {
+fn runs(prompt: &str) -> Vec<String> {
     let mut runs = Vec::new();
     for line in prompt.lines() {
         let folded = line.to_ascii_lowercase();
@@ -42,23 +118,13 @@ pub(super) fn runs(prompt: &str) -> Vec<String> {
     runs
 }
 
-/// Returns, for each of `files`, one over the number of them that hold its rarest run.
-pub(super) fn find(runs: &[String], files: &[&SourceFile], deadline: Deadline) -> Vec<f64> {
-    let finders: Vec<_> = runs.iter().map(Finder::new).collect();
-    let held_by = |file: &&SourceFile| -> Option<Vec<usize>> {
-        let contents = (!runs.is_empty() && !deadline.has_passed()).then(|| file.read())?.ok()?;
-        let text = contents.text();
-        Some((0..runs.len()).filter(|&run| finders[run].find(&text).is_some()).collect())
-    };
-    let held: Vec<_> = files.par_iter().map(|file| held_by(file).unwrap_or_default()).collect();
-    let mut holders = vec![0; runs.len()];
-    for &run in held.iter().flatten() {
-        holders[run] += 1;
-    }
-    let fewest = |runs: &Vec<usize>| runs.iter().map(|&run| holders[run]).min();
-    let strength =
-        |runs| fewest(runs).filter(|&it| it <= MAX_HOLDERS).map_or(0.0, |it| 1.0 / it as f64);
-    held.iter().map(strength).collect()
+/// Returns `4.2.` for each version such as `4.2.1` in `line`, which finds the one that it replaces too.
+fn release_series(line: &str) -> impl Iterator<Item = &str> {
+    let numbers = line.split(|c: char| !c.is_ascii_digit() && c != '.');
+    numbers
+        .map(|it| it.trim_matches('.'))
+        .filter(|it| it.split('.').count() == 3)
+        .map(|version| version.trim_end_matches(|c: char| c.is_ascii_digit()))
 }
 
 /// A mark inside a word, as in "doesn't", neither opens nor closes one.

@@ -1,117 +1,142 @@
 //! From all files to a shortlist.
 
 use anyhow::Result;
+use rayon::prelude::*;
 use runecho_exec::Deadline;
 
-use super::bm25::{Bm25, Scorer, Statistics};
-use super::counts::{self, Document};
+use super::bm25::Scorer;
+use super::counts::Document;
+use super::passages::Reading;
+use super::quotes::Quoted;
 use super::references::{self, Reference};
-use super::signals::{self, Signals};
-use super::{Focus, Query, quotes};
-use crate::{Codebase, Parser, SourceFile, Symbol};
+use super::{Clues, Focus, Match, Signals, Subject, signals, symbols};
+use crate::{Codebase, Content, Parser, Symbol};
 
 /// The number of files that get a closer look. With no index, each of them is parsed.
 const SHORTLIST: usize = 30;
 
-/// How many more may join them for being referred to, again for a quote, and again for the focus.
-const EXTRAS: usize = 5;
+/// How many more may join them for being referred to, and again for a quote.
+const EXTRAS: usize = 10;
 
 /// How far down the first pass files are read in search of a quote.
-const QUOTE_DEPTH: usize = 200;
+const QUOTE_DEPTH: usize = 150;
 
 /// A file that scores under this share of the best one matches by accident.
-const RELEVANCE_FLOOR: f64 = 0.1;
+pub(super) const RELEVANCE_FLOOR: f64 = 0.1;
 
-/// A prompt's terms, counted in every file. The steps are public for the tuner.
-pub struct Search<'a> {
-    query: &'a Query,
-    documents: Vec<Document<'a>>,
-    statistics: Statistics,
+/// A prompt's terms, counted in every file.
+pub(super) struct Search<'a> {
+    pub(super) clues: &'a Clues,
+    pub(super) focus: &'a Focus,
+    pub(super) documents: &'a [Document<'a>],
+    pub(super) scorer: Scorer<'a>,
 }
 
-pub struct Candidate<'a> {
-    pub file: &'a SourceFile,
-    pub signals: Signals,
-    pub(super) code: &'a Codebase,
+pub(super) struct Candidate<'a> {
     pub(super) document: &'a Document<'a>,
-    pub(super) symbols: Vec<Symbol>,
-    pub(super) reference: Reference,
     /// The file's first-pass score, as a share of the best.
     pub(super) share: f64,
-    /// One over the number of files that hold its rarest quote.
-    pub(super) quoted: f64,
+    pub(super) reference: Reference,
+    pub(super) quoted: Quoted,
+    pub(super) symbols: Vec<Symbol>,
+    pub(super) reading: Reading,
 }
 
 impl<'a> Search<'a> {
-    pub fn new(code: &'a Codebase, query: &'a Query, deadline: Deadline) -> Self {
-        let projects = code.with_linked(deadline.share(0.5));
-        let documents: Vec<_> =
-            projects.flat_map(|code| counts::documents(code, query, deadline)).collect();
-        Self { query, statistics: Statistics::of(&documents, query), documents }
-    }
-
-    /// The files that have any of the terms, best first.
-    pub fn first_pass(&self, bm25: &Bm25) -> impl Iterator<Item = &'a SourceFile> {
-        let scorer = Scorer::new(bm25, self.query, &self.statistics);
-        self.scored(&scorer).into_iter().map(|(at, _)| self.documents[at].file)
-    }
-
-    /// Returns the best files of the first pass, in its order. There are at least `limit`, if so many
-    /// match.
-    pub fn shortlist(
+    /// Returns the files that get a closer look, each with its signals. There are at least `limit`, if so
+    /// many match.
+    pub(super) fn shortlist(
         &self,
-        bm25: &Bm25,
-        focus: &Focus,
         limit: usize,
         parser: &Parser<'_>,
         deadline: Deadline,
-    ) -> Result<Vec<Candidate<'_>>> {
-        let scorer = Scorer::new(bm25, self.query, &self.statistics);
-        let ranked = self.scored(&scorer);
-        let Some(&(_, best)) = ranked.first() else { return Ok(Vec::new()) };
-        let document = |place: usize| &self.documents[ranked[place].0];
-        let files: Vec<_> = (0..ranked.len()).map(|place| document(place).file).collect();
-        let referred = references::resolve(self.query.mentions(), &files);
-        let quoted =
-            quotes::find(self.query.quotes(), &files[..files.len().min(QUOTE_DEPTH)], deadline);
-
-        let relevant = ranked.partition_point(|&(_, score)| score >= best * RELEVANCE_FLOOR);
-        let leading = relevant.min(limit.max(SHORTLIST));
-        let is_in_focus = |&place: &usize| {
-            document(place).code.origin().is_none() && focus.has(&files[place].path)
-        };
-        let mut places: Vec<_> = (0..leading)
-            .chain(referred.keys().copied().filter(|&place| place >= leading).take(EXTRAS))
-            .chain((leading..quoted.len()).filter(|&place| quoted[place] > 0.0).take(EXTRAS))
-            .chain((leading..relevant).filter(is_in_focus).take(EXTRAS))
-            .collect();
-        places.sort_unstable();
-        places.dedup();
-
-        let listed: Vec<_> = places.iter().map(|&it| (document(it).code, files[it])).collect();
-        let symbols = Codebase::symbols_in_time(&listed, parser, deadline)?;
-        let candidate = |(place, symbols): (usize, Option<Vec<Symbol>>)| {
-            let document @ &Document { code, file, .. } = document(place);
-            Candidate {
-                file,
-                signals: Signals::default(),
-                code,
-                document,
-                symbols: symbols.unwrap_or_default(),
-                reference: referred.get(&place).cloned().unwrap_or_default(),
-                share: (ranked[place].1 / best).max(RELEVANCE_FLOOR),
-                quoted: quoted.get(place).copied().unwrap_or_default(),
-            }
-        };
-        let mut candidates: Vec<_> = places.into_iter().zip(symbols).map(candidate).collect();
-        signals::measure(&mut candidates, &scorer, focus);
-        Ok(candidates)
+    ) -> Result<Vec<(Candidate<'a>, Signals)>> {
+        let mut candidates = self.choose(limit.max(SHORTLIST), deadline);
+        let files: Vec<_> =
+            candidates.iter().map(|it| (it.document.code, it.document.file)).collect();
+        let symbols = Codebase::symbols_in_time(&files, parser, deadline)?;
+        candidates.par_iter_mut().zip(symbols).for_each(|(candidate, symbols)| {
+            candidate.symbols = symbols.unwrap_or_default();
+            candidate.reading =
+                Reading::of(candidate.document.file, &self.scorer, &self.clues.phrases);
+        });
+        let signals = signals::measure(self, &candidates);
+        Ok(candidates.into_iter().zip(signals).collect())
     }
 
-    fn scored(&self, scorer: &Scorer<'_>) -> Vec<(usize, f64)> {
-        let scores = self.documents.iter().map(|document| scorer.score(document));
-        let mut ranked: Vec<_> = scores.enumerate().filter(|&(_, score)| score > 0.0).collect();
+    pub(super) fn show(&self, candidate: Candidate<'_>, signals: Signals) -> Match {
+        let Candidate { document, reference, quoted, symbols, reading, .. } = candidate;
+        let mut pointed = reference.lines;
+        pointed.extend(quoted.line.map(|line| line..=line));
+        Match {
+            path: document.code.qualified(&document.file.path),
+            origin: document.code.origin().cloned(),
+            spans: reading.spans(&pointed, &symbols, &self.scorer),
+            symbols: symbols::main_symbols(symbols, &self.clues.query, &pointed),
+            signals,
+        }
+    }
+
+    /// Returns the `count` most promising files and the extras, in the order of the first pass.
+    fn choose(&self, count: usize, deadline: Deadline) -> Vec<Candidate<'a>> {
+        let documents = self.documents;
+        let shares = self.shares();
+        let by_share = |a: &usize, b: &usize| shares[*b].total_cmp(&shares[*a]).then(a.cmp(b));
+        let mut matching: Vec<_> = (0..documents.len()).filter(|&at| shares[at] > 0.0).collect();
+        matching.sort_unstable_by(by_share);
+
+        let all_files: Vec<_> = documents.iter().map(|document| document.file).collect();
+        let mut referred = references::resolve(&self.clues.mentions, &all_files);
+        let searched: Vec<_> = matching.iter().take(QUOTE_DEPTH).map(|&at| all_files[at]).collect();
+        let quoted = self.clues.quotes.find(&searched, deadline);
+        let quoted: Vec<_> =
+            matching.iter().copied().zip(quoted).filter(|(_, it)| it.line.is_some()).collect();
+
+        let mut chosen = self.promising(&shares, count);
+        let mut named: Vec<_> =
+            referred.keys().copied().filter(|at| !chosen.contains(at)).collect();
+        named.sort_by(|a, b| {
+            referred[b].is_direct().cmp(&referred[a].is_direct()).then(by_share(a, b))
+        });
+        chosen.extend(named.into_iter().take(EXTRAS));
+        let holders = quoted.iter().map(|(at, _)| *at).filter(|at| !chosen.contains(at));
+        chosen.extend(holders.take(EXTRAS).collect::<Vec<_>>());
+        chosen.sort_unstable_by(by_share);
+
+        let candidate = |at: usize| Candidate {
+            document: &documents[at],
+            share: shares[at],
+            reference: referred.remove(&at).unwrap_or_default(),
+            quoted: quoted.iter().find(|it| it.0 == at).map(|it| it.1).unwrap_or_default(),
+            symbols: Vec::new(),
+            reading: Reading::default(),
+        };
+        chosen.into_iter().map(candidate).collect()
+    }
+
+    /// Returns each file's first-pass score, as a share of the best that a person wrote.
+    fn shares(&self) -> Vec<f64> {
+        let scores: Vec<_> = self.documents.iter().map(|it| self.scorer.score(it)).collect();
+        let is_written = |(_, it): &(&f64, &Document<'_>)| it.content != Content::Generated;
+        let written = scores.iter().zip(self.documents).filter(is_written);
+        let best = written.map(|(score, _)| *score).fold(f64::MIN_POSITIVE, f64::max);
+        scores.into_iter().map(|score| (score / best).min(1.0)).collect()
+    }
+
+    /// Returns the `count` files that are best by what can be told without reading them.
+    fn promising(&self, shares: &[f64], count: usize) -> Vec<usize> {
+        let is_eligible = |&at: &usize| {
+            let Document { code, file, .. } = &self.documents[at];
+            if self.clues.subject == Subject::WorkAtHand {
+                code.origin().is_none() && self.focus.is_at_hand(&file.path)
+            } else {
+                shares[at] >= RELEVANCE_FLOOR
+            }
+        };
+        let promise =
+            |at: usize| (at, signals::of_unread(self, &self.documents[at], shares[at]).promise());
+        let mut ranked: Vec<_> = (0..shares.len()).filter(is_eligible).map(promise).collect();
         ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
-        ranked
+        ranked.into_iter().take(count).map(|(at, _)| at).collect()
     }
 }

@@ -1,214 +1,184 @@
-//! The second pass: what speaks for a file on the shortlist, and how much.
+//! The second pass: how each [`Signal`] is measured for the files on the shortlist.
 
-use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::bm25::Scorer;
-use super::{Candidate, Focus};
-use crate::{Kind, Role, Symbol};
+use super::counts::Document;
+use super::search::{Candidate, Search};
+use super::{Clues, Signal, Signals, references};
+use crate::{Content, Kind, Language, Role, Symbol};
 
 /// The files that lead the first pass, and so lend weight to those near them.
 const LEADERS: usize = 5;
 
-/// A passage is two neighbouring blocks of this many lines.
-const BLOCK_LINES: usize = 5;
+/// The length of a usual function, by which their number is estimated in code that is not parsed.
+const TERMS_PER_FUNCTION: f64 = 150.0;
 
-/// A pasted log may be all one line.
-const MAX_PASSAGE_TERMS: usize = 64;
+/// The activity at which a file starts to stand out from those that lie still.
+const USUAL_ACTIVITY: f64 = 0.1;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Signal {
-    /// The logarithm of its share of the best first-pass score.
-    Text,
-    /// The file's score for the prompt's first line alone.
-    Title,
-    /// How many of the terms it has, rather than how often.
-    Coverage,
-    /// How much of the first line one passage holds.
-    Passage,
-    /// The file defines names that the prompt uses, and few others do.
-    Defines,
-    /// The share of its name's words that are in the prompt.
-    Name,
-    /// The first line has its folder's name.
-    Folder,
-    /// The logarithm of how many functions it has: changes go where the logic is.
-    Functions,
-    /// Leaders are in its folder.
-    Neighbours,
-    /// The file is a test, and the prompt is not about tests.
-    UnwantedTest,
-    WantedTest,
-    /// The prompt gives its path.
-    Path,
-    /// The file is in a stack trace, the nearer the top the better.
-    Frame,
-    /// The file holds a message that the prompt quotes.
-    Quote,
-    Scope,
-    Uncommitted,
-    Recent,
-    /// The file tends to be committed together with a leader.
-    CoChange,
-    Linked,
-}
+/// What a few rare phrases add up to. A file with less is not the best merely for lack of rivals.
+const TELLING_PHRASES: f64 = 3.0;
 
-impl Signal {
-    /// The weights that `examples/tune_ranking.rs` finds.
-    pub const TUNED: [(Self, f64); 10] = [
-        (Self::Text, 1.97),
-        (Self::Title, 1.51),
-        (Self::Coverage, 0.78),
-        (Self::Passage, 1.15),
-        (Self::Defines, 1.06),
-        (Self::Name, 0.89),
-        (Self::Folder, 1.09),
-        (Self::Functions, 0.38),
-        (Self::Neighbours, 0.29),
-        (Self::UnwantedTest, -1.5),
-    ];
-
-    /// Too rare in the tuning set, or absent from it. A weight of 0.7 doubles a file's odds.
-    pub const JUDGED: [(Self, f64); 9] = [
-        (Self::WantedTest, 1.0),
-        (Self::Path, 4.0),
-        (Self::Frame, 1.0),
-        (Self::Quote, 1.4),
-        (Self::Scope, 1.4),
-        (Self::Uncommitted, 0.7),
-        (Self::Recent, 0.3),
-        (Self::CoChange, 0.5),
-        (Self::Linked, -0.5),
-    ];
-}
-
-#[derive(Debug, Clone, Copy, Default)]
-pub struct Signals([f64; Signal::TUNED.len() + Signal::JUDGED.len()]);
-
-impl Signals {
-    pub fn weighted(&self, weights: &[(Signal, f64)]) -> f64 {
-        weights.iter().map(|&(signal, weight)| weight * self.get(signal)).sum()
-    }
-
-    pub fn get(&self, signal: Signal) -> f64 {
-        self.0[signal as usize]
-    }
-
-    pub(super) fn score(&self) -> f64 {
-        self.weighted(&Signal::TUNED) + self.weighted(&Signal::JUDGED)
-    }
-
-    fn set(&mut self, signal: Signal, value: impl Into<f64>) {
-        self.0[signal as usize] = value.into();
-    }
-}
-
-/// `candidates` are in the order of the first pass.
-pub(super) fn measure(candidates: &mut [Candidate<'_>], scorer: &Scorer<'_>, focus: &Focus) {
-    let defined: Vec<_> = candidates.iter().map(|it| defined_terms(it, scorer)).collect();
+/// Returns the signals of each of `candidates`, which are in the order of the first pass.
+pub(super) fn measure(search: &Search<'_>, candidates: &[Candidate<'_>]) -> Vec<Signals> {
+    let defined: Vec<_> = candidates.iter().map(|it| defined_terms(search, it)).collect();
     let mut definers = FxHashMap::<usize, f64>::default();
     for &term in defined.iter().flatten() {
         *definers.entry(term).or_default() += 1.0;
     }
+    let phrase_rarity = |phrase: usize| {
+        let holders = candidates.iter().filter(|it| it.reading.phrases[phrase]).count();
+        (candidates.len() as f64 / holders.max(1) as f64).ln()
+    };
+    let phrase_rarities: Vec<_> = (0..search.clues.phrases.len()).map(phrase_rarity).collect();
     let leaders = &candidates[..candidates.len().min(LEADERS)];
+
     let of = |(candidate, defined): (&Candidate<'_>, &FxHashSet<usize>)| {
-        let mut signals = own_signals(candidate, scorer);
-        let defines = defined.iter().map(|&term| scorer.weights[term] / definers[&term]);
+        let mut signals = of_unread(search, candidate.document, candidate.share);
+        add_path(&mut signals, search, candidate);
+        add_contents(&mut signals, search, candidate);
+        add_surroundings(&mut signals, search, candidate.document, leaders);
+        let defines = defined.iter().map(|&term| search.scorer.weights[term] / definers[&term]);
         signals.set(Signal::Defines, defines.sum::<f64>());
-        add_surroundings(&mut signals, candidate, leaders, focus);
+        let phrases = phrase_rarities.iter().zip(&candidate.reading.phrases).filter(|it| *it.1);
+        signals.set(Signal::Phrases, phrases.map(|(rarity, _)| rarity).sum::<f64>());
         signals
     };
-    let mut measured: Vec<_> = candidates.par_iter().zip(&defined).map(of).collect();
+    let mut measured: Vec<_> = candidates.iter().zip(&defined).map(of).collect();
 
-    // These grow with the prompt, so each counts as a share of the best.
-    for signal in [Signal::Title, Signal::Coverage, Signal::Passage, Signal::Defines] {
-        let best = measured.iter().map(|it| it.get(signal)).fold(f64::MIN_POSITIVE, f64::max);
-        for signals in &mut measured {
-            signals.set(signal, signals.get(signal) / best);
-        }
+    for signal in [Signal::Coverage, Signal::Passage, Signal::Defines] {
+        make_relative(&mut measured, signal, f64::MIN_POSITIVE);
     }
-    for (candidate, signals) in candidates.iter_mut().zip(measured) {
-        candidate.signals = signals;
+    make_relative(&mut measured, Signal::Phrases, TELLING_PHRASES);
+    measured
+}
+
+/// Returns the signals that take no look into the file. Its first-pass score is `share` of the best.
+pub(super) fn of_unread(search: &Search<'_>, document: &Document<'_>, share: f64) -> Signals {
+    let Document { code, file, role, content, length, .. } = document;
+    let (topics, focus) = (&search.clues.query.topics, search.focus);
+    let mut signals = Signals::default();
+    signals.set(Signal::Text, share);
+    signals.set(Signal::UnwantedTest, *role == Role::Test && !topics.tests);
+    match content {
+        Content::Code => {
+            signals.set(Signal::Functions, (f64::from(*length) / TERMS_PER_FUNCTION).ln_1p());
+        }
+        Content::Prose if topics.docs => signals.set(Signal::WantedProse, true),
+        Content::Prose => signals.set(Signal::UnwantedProse, true),
+        Content::Generated => signals.set(Signal::Generated, !topics.generated_files),
+        Content::Data | Content::Binary => {}
+    }
+    if code.origin().is_some() {
+        signals.set(Signal::Linked, true);
+        return signals;
+    }
+    signals.set(Signal::Scope, focus.is_in_scope(&file.path));
+    signals.set(Signal::Uncommitted, focus.is_uncommitted(&file.path));
+    signals.set(Signal::HandedOver, focus.handed_over.contains(&file.path));
+    if let Some(past) = focus.history.of(&file.path) {
+        signals.set(Signal::Activity, (past.activity / USUAL_ACTIVITY).ln_1p());
+        signals.set(Signal::SimilarCommits, past.likeness);
+        signals.set(Signal::Branch, past.is_on_branch);
+    }
+    signals
+}
+
+fn add_path(signals: &mut Signals, search: &Search<'_>, candidate: &Candidate<'_>) {
+    let (query, rarities) = (&search.clues.query, &search.scorer.rarities);
+    let (file, reference) = (candidate.document.file, &candidate.reference);
+    let (name, mut matched) = (file.module_name(), 0.0);
+    let words = query.scan(name.as_bytes(), |_, _| matched += 1.0);
+    signals.set(Signal::Name, matched / words.max(1) as f64);
+    if let Some(term) = query.term_of(&name.replace(['-', '.'], "")) {
+        signals.set(Signal::WholeName, rarities[term]);
+    }
+
+    let folder = file.folder().rsplit('/').next().unwrap_or_default();
+    if folder == name {
+        signals.set(Signal::NamedAfterFolder, signals.get(Signal::Name));
+    }
+    signals.set(Signal::Folder, query.term_of(folder).is_some_and(|it| query.is_in_title(it)));
+    let mut folder_words = 0.0;
+    query.scan(file.folder().as_bytes(), |term, _| {
+        if query.is_in_title(term) {
+            folder_words += rarities[term];
+        }
+    });
+    signals.set(Signal::FolderWords, folder_words);
+    let mut mentions = search.clues.mentions.iter();
+    signals.set(Signal::NamedFolder, mentions.any(|it| references::names_folder_of(it, file)));
+
+    signals.set(Signal::Path, reference.path);
+    signals.set(Signal::FileName, reference.name);
+    signals.set(Signal::Frame, reference.frame);
+    signals.set(Signal::Planned, reference.plan);
+    if reference.is_direct() {
+        signals.set(Signal::Generated, false);
     }
 }
 
-fn own_signals(candidate: &Candidate<'_>, scorer: &Scorer<'_>) -> Signals {
-    let (query, file) = (scorer.query, candidate.file);
-    let folder = file.folder().rsplit('/').next().unwrap_or_default();
-    let is_test = candidate.document.role == Role::Test;
-    let functions = declarations(candidate, scorer).filter(|symbol| symbol.kind.is_callable());
-    let mut matched = 0.0;
-    let words = query.scan(file.module_name().as_bytes(), |_, _| matched += 1.0);
-
-    let mut signals = Signals::default();
-    signals.set(Signal::Text, candidate.share.ln());
-    signals.set(Signal::Title, scorer.title_score(candidate.document));
-    signals.set(Signal::Coverage, scorer.coverage(candidate.document));
-    signals.set(Signal::Passage, best_passage(candidate, scorer));
-    signals.set(Signal::Name, matched / words.max(1) as f64);
-    signals.set(Signal::Folder, query.term_of(folder).is_some_and(|it| query.is_in_title(it)));
-    signals.set(Signal::Functions, (functions.count() as f64).ln_1p());
-    signals.set(Signal::UnwantedTest, is_test && !query.is_about_tests());
-    signals.set(Signal::WantedTest, is_test && query.is_about_tests());
-    signals.set(Signal::Path, candidate.reference.path);
-    signals.set(Signal::Frame, candidate.reference.frame);
-    signals.set(Signal::Quote, candidate.quoted);
-    signals
+fn add_contents(signals: &mut Signals, search: &Search<'_>, candidate: &Candidate<'_>) {
+    let Candidate { document, quoted, reading, .. } = candidate;
+    let (scorer, clues) = (&search.scorer, search.clues);
+    signals.set(Signal::Coverage, scorer.coverage(document));
+    signals.set(Signal::Passage, reading.best_title_passage(scorer));
+    signals.set(Signal::Message, quoted.message);
+    signals.set(Signal::Label, quoted.label);
+    if Language::of(document.file.path.as_ref()).is_some() {
+        let functions = declarations(search, candidate).filter(|it| it.kind.is_callable());
+        signals.set(Signal::Functions, (functions.count() as f64).ln_1p());
+    }
+    let is_spelled_out = |it: &Symbol| clues.phrases.spell_out(&it.name, &clues.query);
+    signals.set(Signal::SpelledOut, declarations(search, candidate).any(is_spelled_out));
 }
 
 fn add_surroundings(
     signals: &mut Signals,
-    candidate: &Candidate<'_>,
+    search: &Search<'_>,
+    document: &Document<'_>,
     leaders: &[Candidate<'_>],
-    focus: &Focus,
 ) {
-    let path = &candidate.file.path;
-    let others =
-        leaders.iter().filter(|it| std::ptr::eq(it.code, candidate.code) && it.file.path != *path);
-    let neighbours = others.clone().filter(|it| it.file.folder() == candidate.file.folder());
+    let (file, history) = (document.file, &search.focus.history);
+    let others = leaders.iter().filter(|it| {
+        std::ptr::eq(it.document.code, document.code) && it.document.file.path != file.path
+    });
+    let neighbours = others.clone().filter(|it| it.document.file.folder() == file.folder());
     signals.set(Signal::Neighbours, neighbours.map(|it| it.share).sum::<f64>());
-    if candidate.code.origin().is_some() {
-        return signals.set(Signal::Linked, true);
+    if document.code.origin().is_none() {
+        let co_changes =
+            others.map(|it| it.share * history.co_change(&it.document.file.path, &file.path));
+        signals.set(Signal::CoChange, co_changes.fold(0.0, f64::max));
     }
-    let co_changes = others.map(|it| it.share * focus.co_change(&it.file.path, path));
-    signals.set(Signal::CoChange, co_changes.fold(0.0, f64::max));
-    signals.set(Signal::Scope, focus.is_in_scope(path));
-    signals.set(Signal::Uncommitted, focus.is_uncommitted(path));
-    signals.set(Signal::Recent, focus.recency(path));
+}
+
+/// Turns a `signal` that grows with the prompt into a share of the best, or of `least` if that is more.
+fn make_relative(measured: &mut [Signals], signal: Signal, least: f64) {
+    let written = measured.iter().filter(|it| it.get(Signal::Generated) == 0.0);
+    let best = written.map(|it| it.get(signal)).fold(least, f64::max);
+    for signals in measured {
+        signals.set(signal, (signals.get(signal) / best).min(1.0));
+    }
 }
 
 fn declarations<'a>(
+    search: &Search<'_>,
     candidate: &'a Candidate<'_>,
-    scorer: &Scorer<'_>,
 ) -> impl Iterator<Item = &'a Symbol> {
-    let wants_tests = scorer.query.is_about_tests();
+    let wants_tests = search.clues.query.topics.tests;
     candidate.symbols.iter().filter(move |it| it.kind != Kind::Import && (wants_tests || !it.test))
 }
 
-fn defined_terms(candidate: &Candidate<'_>, scorer: &Scorer<'_>) -> FxHashSet<usize> {
-    declarations(candidate, scorer).filter_map(|it| scorer.query.term_of(&it.name)).collect()
-}
-
-fn best_passage(candidate: &Candidate<'_>, scorer: &Scorer<'_>) -> f64 {
-    let Ok(contents) = candidate.file.read() else { return 0.0 };
-    let text = contents.text();
-    let mut block_ends =
-        memchr::memchr_iter(b'\n', &text).skip(BLOCK_LINES - 1).step_by(BLOCK_LINES).peekable();
-    // The block in which each term was last seen, counted from 2 so that 0 is never near.
-    let (mut block, mut last_seen) = (2, vec![0; scorer.query.title_len().min(MAX_PASSAGE_TERMS)]);
-    let mut best = 0.0;
-    scorer.query.scan(&text, |term, at| {
-        if term >= last_seen.len() {
-            return;
+/// Returns the title's terms that the file defines: as a name, or as the words of one that is spelled out.
+fn defined_terms(search: &Search<'_>, candidate: &Candidate<'_>) -> FxHashSet<usize> {
+    let Clues { query, phrases, .. } = search.clues;
+    let mut terms = FxHashSet::default();
+    for Symbol { name, .. } in declarations(search, candidate) {
+        terms.extend(query.term_of(name));
+        if phrases.spell_out(name, query) {
+            query.scan(name.as_bytes(), |term, _| _ = terms.insert(term));
         }
-        while block_ends.next_if(|&end| end < at).is_some() {
-            block += 1;
-        }
-        if std::mem::replace(&mut last_seen[term], block) != block {
-            let near =
-                last_seen.iter().zip(&scorer.weights).filter(|(seen, _)| **seen + 1 >= block);
-            best = near.map(|(_, weight)| weight).sum::<f64>().max(best);
-        }
-    });
-    best
+    }
+    terms.retain(|&term| query.is_in_title(term));
+    terms
 }

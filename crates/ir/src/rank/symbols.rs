@@ -3,22 +3,18 @@
 use std::cmp::Reverse;
 use std::collections::HashSet;
 
-use super::Query;
+use super::{Query, Span};
 use crate::{Kind, Symbol};
 
 const MAX_SYMBOLS: usize = 8;
 
 /// Returns the symbols to show: those around the `lines` that the prompt points at, those that it speaks
 /// of, and then public ones, largest first. They stay in source order.
-pub(super) fn main_symbols(
-    mut symbols: Vec<Symbol>,
-    query: &Query,
-    lines: &[usize],
-) -> Vec<Symbol> {
+pub(super) fn main_symbols(mut symbols: Vec<Symbol>, query: &Query, lines: &[Span]) -> Vec<Symbol> {
     let is_pointed_at =
-        |it: &Symbol| lines.iter().any(|line| (it.line..=it.end_line).contains(line));
+        |it: &Symbol| lines.iter().any(|line| (it.line..=it.end_line).contains(line.start()));
     symbols.retain(|it| {
-        it.kind != Kind::Import && (!it.test || query.is_about_tests() || is_pointed_at(it))
+        it.kind != Kind::Import && (!it.test || query.topics.tests || is_pointed_at(it))
     });
     symbols.sort_by_cached_key(|symbol| {
         let is_value = matches!(symbol.kind, Kind::Constant | Kind::Variable);

@@ -1,13 +1,14 @@
 //! How often each term occurs in each file, so that a large project is ranked without being read.
 //!
-//! A text is known by its hash, so nothing here can be stale: a file that has changed is merely
+//! A text is known by its path and stamp, so nothing here can be stale: a file that has changed is merely
 //! absent, and the ranker reads it. Absent files are merged in once reading them would be felt, so
 //! a small project has no term index at all.
 //!
 //! The file is little-endian 64-bit words: [`FORMAT`], the number of texts, each text's key and
-//! length, where each bucket of postings starts and the last ends, and the sorted postings.
+//! [`Summary`], where each bucket of postings starts and the last ends, and the sorted postings.
 
 use std::fs::File;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
 use std::path::PathBuf;
 
@@ -18,11 +19,11 @@ use runecho_workspace::{AiDir, Durability, layout};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::terms::{self, TermId};
-use crate::SourceFile;
-use crate::manifest::Record;
+use crate::source::has_generator_banner;
+use crate::{SkipReason, SourceFile, Sources};
 
 /// Change it whenever the same text would give other terms.
-const FORMAT: u64 = u64::from_le_bytes(*b"terms/01");
+const FORMAT: u64 = u64::from_le_bytes(*b"terms/02");
 
 /// The most bytes of files that the index may lack, which take some ten milliseconds to read.
 const MAX_ABSENT_BYTES: u64 = 1 << 20;
@@ -52,8 +53,45 @@ pub(super) struct TermIndex {
 #[derive(Debug, Clone, Copy)]
 struct Text {
     key: u64,
-    /// The number of terms in the text.
-    length: u64,
+    /// The [`Summary`], packed.
+    summary: u64,
+}
+
+/// What is known of a file besides its terms.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Summary {
+    /// The number of terms in the file.
+    pub(super) length: u32,
+    pub(super) has_generator_banner: bool,
+    /// Whether the file has turned out to be binary or minified.
+    pub(super) is_no_text: bool,
+}
+
+impl Summary {
+    fn packed(self) -> u64 {
+        let flags = u64::from(self.has_generator_banner) | u64::from(self.is_no_text) << 1;
+        u64::from(self.length) << 32 | flags
+    }
+
+    fn unpacked(word: u64) -> Self {
+        let length = (word >> 32) as u32;
+        Self { length, has_generator_banner: word & 1 != 0, is_no_text: word & 2 != 0 }
+    }
+
+    /// Reads `file`, unless that fails, and calls `found` with each of its terms.
+    pub(super) fn read(file: &SourceFile, mut found: impl FnMut(TermId)) -> Option<Self> {
+        let contents = match file.read() {
+            Ok(contents) => contents,
+            Err(SkipReason::Unreadable) => return None,
+            Err(_) => return Some(Self { is_no_text: true, ..Self::default() }),
+        };
+        let (text, mut length) = (contents.text(), 0);
+        terms::split(&text, |term, _| {
+            found(term);
+            length += 1;
+        });
+        Some(Self { length, has_generator_banner: has_generator_banner(&text), is_no_text: false })
+    }
 }
 
 impl TermIndex {
@@ -66,7 +104,7 @@ impl TermIndex {
         let postings_start = texts_end + BUCKETS + 1;
         let texts = file.read(HEADER_WORDS..texts_end)?;
         let texts: Vec<_> =
-            texts.as_chunks().0.iter().map(|&[key, length]| Text { key, length }).collect();
+            texts.as_chunks().0.iter().map(|&[key, summary]| Text { key, summary }).collect();
         let bucket_starts = file.read(texts_end..postings_start)?;
         let numbers = texts.iter().enumerate().map(|(number, text)| (text.key, number)).collect();
         if bucket_starts.is_sorted() && *bucket_starts.last()? == file.count - postings_start {
@@ -80,10 +118,10 @@ impl TermIndex {
         self.texts.len()
     }
 
-    /// The number and the length of the text with this hash.
-    pub(super) fn text(&self, hash: &str) -> Option<(usize, usize)> {
-        let number = *self.numbers.get(&key(hash)?)?;
-        Some((number, u32::try_from(self.texts[number].length).ok()? as usize))
+    /// The number and the summary of the text that `file` has now.
+    pub(super) fn text(&self, file: &SourceFile) -> Option<(usize, Summary)> {
+        let number = *self.numbers.get(&key(file))?;
+        Some((number, Summary::unpacked(self.texts[number].summary)))
     }
 
     /// The number of each text that has `term`, and how often.
@@ -129,12 +167,11 @@ impl TermIndex {
     }
 }
 
-/// Brings the term index near enough to `files`, each of which has its record in the same place.
-pub(crate) fn update(ai_dir: &AiDir, files: &[SourceFile], records: &[Record]) -> Result<()> {
+/// Brings the term index near enough to `sources`.
+pub(crate) fn update(ai_dir: &AiDir, sources: &Sources) -> Result<()> {
     let old = TermIndex::open(ai_dir);
-    let files = files.iter().zip(records).take(MAX_TEXTS);
-    let files =
-        files.filter_map(|(file, record)| Some((file, key(&record.outcome.as_ref().ok()?.hash)?)));
+    let settled = sources.text_files().filter(|file| file.stamp.is_settled_by(sources.listed_at));
+    let files = settled.take(MAX_TEXTS).map(|file| (file, key(file)));
     let is_absent = |key: &u64| old.as_ref().is_none_or(|old| !old.numbers.contains_key(key));
     let absent = files.clone().filter(|(_, key)| is_absent(key));
     if absent.map(|(file, _)| file.stamp.size).sum::<u64>() <= MAX_ABSENT_BYTES {
@@ -160,7 +197,7 @@ pub(crate) fn update(ai_dir: &AiDir, files: &[SourceFile], records: &[Record]) -
         .map(|bucket| postings.partition_point(|it| it >> (64 - BUCKET_BITS) < bucket) as u64);
     let words = [FORMAT, texts.len() as u64]
         .into_iter()
-        .chain(texts.iter().flat_map(|text| [text.key, text.length]))
+        .chain(texts.iter().flat_map(|text| [text.key, text.summary]))
         .chain(bucket_starts);
     // Postings that a power cut has zeroed would read as terms that no file has.
     ai_dir.stream(&name(), Durability::Synced, |out| {
@@ -168,15 +205,10 @@ pub(crate) fn update(ai_dir: &AiDir, files: &[SourceFile], records: &[Record]) -
     })
 }
 
-/// The key is of what was read, since the file may have changed since it was parsed.
 fn count(file: &SourceFile) -> Option<(Text, FxHashMap<TermId, u32>)> {
-    let contents = file.read().ok()?;
-    let (mut counts, mut length) = (FxHashMap::default(), 0);
-    terms::split(&contents.text(), |term, _| {
-        *counts.entry(term).or_default() += 1;
-        length += 1;
-    });
-    Some((Text { key: key(&contents.hash())?, length }, counts))
+    let mut counts = FxHashMap::default();
+    let summary = Summary::read(file, |term| *counts.entry(term).or_default() += 1)?;
+    Some((Text { key: key(file), summary: summary.packed() }, counts))
 }
 
 fn posting(term_hash: u64, text: usize, count: u32) -> u64 {
@@ -195,8 +227,11 @@ fn count_of(posting: u64) -> u32 {
     u32::try_from(posting & u64::from(MAX_COUNT)).unwrap_or(MAX_COUNT)
 }
 
-fn key(hash: &str) -> Option<u64> {
-    u64::from_str_radix(hash.get(..16)?, 16).ok()
+/// Another compiler may hash otherwise, which only makes every file absent once.
+fn key(file: &SourceFile) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    (&file.path, file.stamp).hash(&mut hasher);
+    hasher.finish()
 }
 
 fn name() -> String {

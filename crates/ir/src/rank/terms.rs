@@ -32,8 +32,36 @@ impl TermId {
     }
 }
 
+/// The first byte of each character from U+2000 on: typographic marks, symbols, and the scripts of China,
+/// Japan and Korea.
+const WIDE_CHARACTERS: u8 = 0xe2;
+
 /// Calls `found` with each term of `text` and its place.
+///
+/// Those scripts do not part their words with spaces, so there each pair of characters is a term.
 pub(super) fn split(text: &[u8], mut found: impl FnMut(TermId, Range<usize>)) {
+    if text.is_ascii() {
+        return split_identifiers(text, found);
+    }
+    let (mut start, mut last_letter) = (0, None);
+    while start < text.len() {
+        let narrow = text[start..].iter().take_while(|&&byte| byte < WIDE_CHARACTERS).count();
+        split_identifiers(&text[start..start + narrow], |id, place| {
+            found(id, start + place.start..start + place.end);
+        });
+        start += narrow;
+        let head = text[start..text.len().min(start + 4)].utf8_chunks().next();
+        let character = head.and_then(|head| head.valid().chars().next());
+        let end = start + character.map_or(1, char::len_utf8);
+        let is_letter = character.is_some_and(char::is_alphabetic);
+        if let Some(first) = last_letter.filter(|_| is_letter && narrow == 0) {
+            found(text[first..end].iter().copied().fold(TermId::EMPTY, TermId::and), first..end);
+        }
+        (last_letter, start) = (is_letter.then_some(start), end);
+    }
+}
+
+fn split_identifiers(text: &[u8], mut found: impl FnMut(TermId, Range<usize>)) {
     let mut words = word_ranges(text).peekable();
     while let Some(first) = words.next() {
         let id_of = |start, word: &Range<usize>| {
@@ -72,5 +100,11 @@ mod tests {
         check("a.bulk_create()", &["a", "bulk", "create", "bulk_create"]);
         check("HTTPServer MAX_N", &["HTTP", "Server", "HTTPServer", "MAX", "N", "MAX_N"]);
         check("__init__ http2 größe", &["init", "http2", "größe"]);
+    }
+
+    #[test]
+    fn a_name_is_found_among_wide_characters() {
+        check("“Pay”—now✓", &["Pay", "now"]);
+        check("修复Cart的购物车。好", &["修复", "Cart", "的购", "购物", "物车"]);
     }
 }

@@ -115,6 +115,12 @@ impl Handoff {
         touched.map(|id| id.as_str().map_or_else(|| id.to_string(), str::to_owned)).collect()
     }
 
+    /// Returns the paths that the section of changed files lists, without what it says of each.
+    pub fn changed_files(&self) -> impl Iterator<Item = &str> {
+        let items = self.section(section::FILES_CHANGED).into_iter().flat_map(Section::items);
+        items.map(|item| item.rsplit_once(" (").map_or(item, |(path, _)| path).trim_matches('`'))
+    }
+
     /// Whether the job is finished. An intent that someone has written says that it is not.
     pub fn is_finished(&self) -> bool {
         self.text(key::INTENT).is_none_or(|intent| intent == FINISHED)

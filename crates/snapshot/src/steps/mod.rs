@@ -6,7 +6,6 @@
 
 mod calls;
 mod command_text;
-mod ignore_rules;
 mod index;
 mod loss;
 mod objects;

@@ -10,10 +10,10 @@ use rayon::prelude::*;
 use runecho_exec::git::layout::WorkTree;
 use runecho_exec::platform::{MetadataExt, OsStrExt, OsStringExt};
 use runecho_exec::{Deadline, Unfinished};
+use runecho_workspace::git_ignore::{self, IgnoreRules};
 use runecho_workspace::layout;
 use serde::{Deserialize, Serialize};
 
-use super::ignore_rules::{self, IgnoreRules};
 use super::version::{Content, MAX_FILE_BYTES, Unsaved, Version};
 
 /// The most files and folders in a work tree that is recorded.
@@ -121,7 +121,7 @@ impl<'a> Scan<'a> {
             (around.rules, around.is_named_by_rule) = (&nested_rules, false);
         }
         let [rules_now, rules_then] =
-            [&entries, last].map(|it| Some(find(it, ignore_rules::FILE_NAME)?.stamp));
+            [&entries, last].map(|it| Some(find(it, git_ignore::FILE_NAME)?.stamp));
         around.are_rules_new |=
             rules_now != rules_then || rules_now.is_some_and(|it| !self.is_settled(it));
         if rules_now.is_some() {

@@ -1,18 +1,19 @@
-//! Which paths git ignores. The rules are read only when a name turns up that the index does not know.
+//! Which paths git ignores. A file of rules is read only when a path is first held against it.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use ignore::gitignore::{self, Gitignore, GitignoreBuilder};
-use runecho_exec::git::layout::WorkTree;
 use runecho_exec::{Deadline, git};
-use runecho_workspace::regenerated;
 
-pub(super) const FILE_NAME: &str = ".gitignore";
+use crate::regenerated;
+
+pub const FILE_NAME: &str = ".gitignore";
 
 /// The rules that hold in one folder.
-pub(super) struct IgnoreRules {
+#[derive(Clone)]
+pub struct IgnoreRules {
     repository: Arc<Repository>,
     /// The innermost file of rules.
     nearest: Option<Arc<RuleFile>>,
@@ -37,7 +38,7 @@ struct RuleFile {
 
 impl IgnoreRules {
     /// Returns the rules that `root` inherits from the repository around it.
-    pub(super) fn above(root: &Path, deadline: Deadline) -> Self {
+    pub fn above(root: &Path, deadline: Deadline) -> Self {
         let top = git::top_of(root);
         let mut rules = Self::at_top(top.unwrap_or(root), top.is_some(), deadline);
         let outer = root.ancestors().skip(1).take_while(|it| it.starts_with(&rules.repository.top));
@@ -47,13 +48,30 @@ impl IgnoreRules {
         rules
     }
 
+    /// Returns the rules for `root`, which somebody works in even if the repository around it ignores it.
+    /// Then it stands alone, like a folder outside git.
+    pub fn above_unless_ignored(root: &Path, deadline: Deadline) -> Self {
+        let rules = Self::above(root, deadline);
+        let is_inner = |folder: &&Path| *folder != rules.repository.top;
+        let is_named = |folder: &Path| {
+            folder.parent().is_some_and(|outer| {
+                Self::above(outer, deadline).with_file_in(outer).names(folder, true)
+            })
+        };
+        if root.ancestors().take_while(is_inner).any(is_named) && !rules.is_tracked_anyway(root) {
+            Self::at_top(root, false, deadline)
+        } else {
+            rules
+        }
+    }
+
     /// Returns the rules of a repository whose `top` lies in this one's work tree.
-    pub(super) fn of_nested_repository(&self, top: &Path) -> Self {
+    pub fn of_nested_repository(&self, top: &Path) -> Self {
         Self::at_top(top, true, self.repository.deadline)
     }
 
     /// Returns these rules and those in `folder`.
-    pub(super) fn with_file_in(&self, folder: &Path) -> Self {
+    pub fn with_file_in(&self, folder: &Path) -> Self {
         let file = RuleFile {
             path: folder.join(FILE_NAME),
             rules: OnceLock::new(),
@@ -63,7 +81,7 @@ impl IgnoreRules {
     }
 
     /// Returns whether a rule names `path` itself. Outside git, what a tool can make again counts too.
-    pub(super) fn names(&self, path: &Path, is_folder: bool) -> bool {
+    pub fn names(&self, path: &Path, is_folder: bool) -> bool {
         let files = std::iter::successors(self.nearest.as_deref(), |file| file.outer.as_deref());
         let all = files.map(|file| file.rules.get_or_init(|| Gitignore::new(&file.path).0));
         for rules in all.chain(std::iter::once_with(|| self.repository.general_rules())) {
@@ -78,7 +96,7 @@ impl IgnoreRules {
     }
 
     /// Returns whether git tracks `path`, or something below it, in spite of the rules.
-    pub(super) fn is_tracked_anyway(&self, path: &Path) -> bool {
+    pub fn is_tracked_anyway(&self, path: &Path) -> bool {
         let Repository { top, is_git, deadline, tracked_anyway, .. } = &*self.repository;
         let list = || {
             let mut paths = HashSet::new();
@@ -102,7 +120,7 @@ impl IgnoreRules {
 impl Repository {
     fn general_rules(&self) -> &Gitignore {
         self.general_rules.get_or_init(|| {
-            let own = WorkTree::at(&self.top).map(|tree| tree.common_dir.join("info/exclude"));
+            let own = git::layout::git_exclude_file(&self.top);
             let mut builder = GitignoreBuilder::new(&self.top);
             for path in gitignore::gitconfig_excludes_path().into_iter().chain(own) {
                 builder.add(path);

@@ -1,0 +1,152 @@
+//! Tells whether a prompt gives any clue to the files that it is about.
+
+use runecho_workspace::text::is_among;
+
+use super::chatter;
+
+/// Words with which people ask for something, and which seldom say what.
+const VAGUE_WORDS: &str = "able actually address advice anymore anyway around ask available \
+    believe best better bit broke broken bug bugs cannot check complete confirm consider \
+    correctly couple currently deal debug didn doesn double else enough ensure everywhere explain feel \
+    few figure find fix fixed fixes fixing follow following get getting give guess happen \
+    happened happening idea ideas implement improve instead investigate isn issue issues know \
+    little looking lot made makes making many maybe mean means mentioned needs opened opinion \
+    plan possible probably problem problems propose properly quick quickly rather really \
+    remaining respond rest resolve said say says see seeing seem seems sense shall shouldn \
+    something somewhere started step steps stuff suggest suggestion suggestions take task tasks \
+    tell think thinking thought thoughts ticket tried trying understand update used using valid \
+    wanted wasn went whether without won wonder wrong yesterday";
+
+/// Words for the checks that a change goes through, and for what comes back from them.
+const REVIEW_WORDS: &str = "build builds ci comment comments compilation compile conflict \
+    conflicts error errors fail failed failing fails failure failures feedback lint linter linting \
+    pass passing review reviewer reviewers reviews test tests typecheck warning warnings";
+
+/// The hosts of links that lead into the product as it runs.
+const LOCAL_HOSTS: &[&str] = &["localhost", "127.0.0.1", "0.0.0.0"];
+
+/// What a prompt is about.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Subject {
+    /// Talk, steering or an errand: "continue", "what do you think?", "commit this".
+    Nothing,
+    /// The change that is under way, whatever it is: "address the review", "fix the failing tests".
+    WorkAtHand,
+    Code,
+}
+
+impl Subject {
+    /// Returns the subject of a prompt that is [`without_references`].
+    pub(super) fn of(prompt: &str) -> Self {
+        let is_about_review = |word: &str| is_among(word, REVIEW_WORDS);
+        if chatter::has_substance(prompt, |word| is_vague(word) || is_about_review(word)) {
+            Self::Code
+        } else if chatter::has_substance(prompt, is_vague) {
+            Self::WorkAtHand
+        } else {
+            Self::Nothing
+        }
+    }
+}
+
+/// Returns whether `word`, in lower case, says little about which file is meant.
+pub(super) fn is_vague(word: &str) -> bool {
+    is_among(word, VAGUE_WORDS) || is_among(word, chatter::ERRAND_WORDS)
+}
+
+/// Returns `prompt` without what only stands for something elsewhere: links, tickets and attachments.
+///
+/// A link to a file in a repository leaves its path, and so does one to a page of the running product.
+pub(super) fn without_references(prompt: &str) -> String {
+    let mut kept = String::with_capacity(prompt.len());
+    let mut is_in_attachment = false;
+    for word in prompt.split_inclusive(char::is_whitespace) {
+        is_in_attachment |= matches!(word.trim_end(), "[Image" | "[Image:" | "[Pasted");
+        let space = &word[word.trim_end().len()..];
+        if is_in_attachment {
+            is_in_attachment = !word.contains([']', '\n']);
+            kept.push_str(word.split_once(']').map_or(space, |(_, after)| after));
+        } else if let Some(start) = word.find("https://").or_else(|| word.find("http://")) {
+            kept.extend([&word[..start], useful_part_of(word[start..].trim_end()), space]);
+        } else if is_ticket(word.trim_matches(|c: char| !c.is_alphanumeric())) {
+            kept.push_str(space);
+        } else {
+            kept.push_str(word);
+        }
+    }
+    kept
+}
+
+fn useful_part_of(link: &str) -> &str {
+    let address = link.split_once("://").map_or(link, |(_, address)| address);
+    let (host, path) = address.split_at(address.find('/').unwrap_or(address.len()));
+    if LOCAL_HOSTS.iter().any(|local| host.starts_with(local)) {
+        path.trim_start_matches('/')
+    } else {
+        path.find("/blob/").map_or("", |start| &path[start + "/blob".len()..])
+    }
+}
+
+/// Returns whether `word` is a key such as `SHOP-412`, and no standard such as `UTF-8`.
+fn is_ticket(word: &str) -> bool {
+    word.split_once('-').is_some_and(|(project, number)| {
+        project.len() > 1
+            && project.bytes().all(|byte| byte.is_ascii_uppercase())
+            && number.parse::<u32>().is_ok()
+            && !is_among(project, "AES CVE ISO RFC SHA UTF")
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[track_caller]
+    fn check(subject: Subject, prompts: &[&str]) {
+        for prompt in prompts {
+            assert_eq!(Subject::of(&without_references(prompt)), subject, "{prompt}");
+        }
+    }
+
+    #[test]
+    fn steering_and_pointers_give_no_clue() {
+        check(
+            Subject::Nothing,
+            &[
+                "continue",
+                "what do you think?",
+                "any other ideas? I don't understand what went wrong",
+                "please fix https://tracker.example/shop/cart/issues/7",
+                "start on SHOP-412",
+                "[Image #1] [Image: source: /tmp/cart page.png] thoughts?",
+            ],
+        );
+    }
+
+    #[test]
+    fn checks_and_reviews_are_about_the_work_at_hand() {
+        check(
+            Subject::WorkAtHand,
+            &[
+                "CI fails, find out why",
+                "resolve the conflicts",
+                "deal with the reviewer's comments",
+            ],
+        );
+    }
+
+    #[test]
+    fn one_word_of_substance_is_a_clue() {
+        check(
+            Subject::Code,
+            &[
+                "what do you think of the cart?",
+                "fix the failing coupon test",
+                "http://localhost:3000/invoices is broken",
+                "see https://code.example/shop/blob/main/src/tax.py#L4",
+                "[Image #1] coupon",
+                "use SHA-256",
+            ],
+        );
+    }
+}

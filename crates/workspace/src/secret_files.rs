@@ -1,0 +1,63 @@
+//! The files whose contents should stay out of a transcript.
+
+use std::io::Read;
+use std::path::Path;
+
+use crate::text::is_among;
+
+const EXAMPLE_WORDS: &str =
+    "example examples sample template tmpl tpl dist defaults schema ts js md";
+
+const CREDENTIALS: [&str; 5] =
+    [".aws/credentials", ".netrc", ".pgpass", ".git-credentials", ".credentials.json"];
+
+/// Returns whether `path` is a `.env` file, a private key, a tool's credentials or a keychain.
+pub fn holds_secrets(path: &Path) -> bool {
+    is_env_or_key(path) || CREDENTIALS.iter().any(|it| path.ends_with(it)) || is_keychain(path)
+}
+
+/// Returns whether `path` is a `.env` file that is no example, or a private key.
+pub fn is_env_or_key(path: &Path) -> bool {
+    let name = lowercase_name(path);
+    let mut words = name.split(['.', '-', '_']);
+    let is_secret = match name.rsplit_once('.').map_or("", |(_, ending)| ending) {
+        _ if is_env(path) => !words.any(|word| is_among(word, EXAMPLE_WORDS)),
+        "key" | "p12" | "pfx" | "ppk" | "p8" | "jks" | "keystore" => true,
+        "pem" if name.contains("key") || name.contains("priv") => !name.contains("pub"),
+        "" if ["id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "id_*"]
+            .iter()
+            .any(|key| name.starts_with(key)) =>
+        {
+            true
+        }
+        ending if ending == "pem" || path.parent().is_some_and(|it| it.ends_with(".ssh")) => {
+            starts_as_private_key(path)
+        }
+        _ => false,
+    };
+    // A virtual environment is often called `.env`.
+    is_secret && !path.is_dir()
+}
+
+/// Returns whether `path` has the name of a `.env` file or of an example of one.
+pub fn is_env(path: &Path) -> bool {
+    let name = lowercase_name(path);
+    name.starts_with(".env") || name.rsplit_once('.').is_some_and(|(_, ending)| ending == "env")
+}
+
+fn lowercase_name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+fn starts_as_private_key(path: &Path) -> bool {
+    let mut head = Vec::new();
+    let file = path.is_file().then(|| std::fs::File::open(path).ok()).flatten();
+    file.is_some_and(|file| file.take(16 << 10).read_to_end(&mut head).is_ok())
+        && String::from_utf8_lossy(&head).contains("PRIVATE KEY-----")
+}
+
+/// Returns whether `path` is one of the keychains of macOS.
+pub fn is_keychain(path: &Path) -> bool {
+    path.ancestors().any(|folder| folder.ends_with("Library/Keychains"))
+        || path.extension().is_some_and(|it| it == "keychain-db")
+}
