@@ -10,7 +10,6 @@ use serde_json::json;
 use crate::generated_tree;
 use crate::measure::{Bench, binary, medians, report, sample};
 
-const SESSION: &str = "idle";
 const REPLY: &str =
     "`function_7` in `module0/file7.rs` calls `function_4321`. Nothing needs to change.";
 
@@ -19,17 +18,18 @@ pub(crate) fn measure(bench: &Bench) -> Result<()> {
 }
 
 fn measure_tree(bench: &Bench, file_count: usize) -> Result<()> {
-    let project = &bench.path(&format!("idle-{file_count}"));
+    let session = &format!("idle-{file_count}");
+    let project = &bench.path(session);
     generated_tree::create(bench, project, file_count)?;
     let ai_ir =
         |args: &[&str]| sample(bench.command(binary("ai-ir")).current_dir(project).args(args), "");
     ai_ir(&[])?;
-    ai_ir(&["snapshot", "--label=session-start", "--session", SESSION])?;
+    ai_ir(&["snapshot", "--label=session-start", "--session", session])?;
 
     let jobs = &bench.path(".claude/hooks/.governor-state/jobs");
     let stop = || {
         let payload =
-            json!({"session_id": SESSION, "cwd": project, "last_assistant_message": REPLY});
+            json!({"session_id": session, "cwd": project, "last_assistant_message": REPLY});
         let taken = sample(&mut bench.hook("stop-checkpoint", project), &payload.to_string())?;
         let is_done = || {
             std::thread::sleep(Duration::from_millis(200));
@@ -45,7 +45,7 @@ fn measure_tree(bench: &Bench, file_count: usize) -> Result<()> {
     // The hook's own worker is detached and cannot be timed, so its job is run once more.
     let review = |reply: &str| {
         let ticket =
-            json!({"job": "review-reply", "root": project, "session": SESSION, "input": reply});
+            json!({"job": "review-reply", "root": project, "session": session, "input": reply});
         fs::write(jobs.join("bench"), ticket.to_string())?;
         ai_ir(&["--job=bench"])
     };

@@ -104,6 +104,13 @@ fn a_commit_like_the_prompt_outweighs_a_newer_one() {
     }
     assert_eq!(rank(&sandbox, "the banner is ugly")[0], "cedar.scss");
     assert_eq!(rank(&sandbox, "the banner flickers")[0], "birch.scss");
+
+    // Indexing keeps a copy of the commits, which a later one outdates.
+    sandbox.run(&["ai-ir"]).ok();
+    assert_eq!(rank(&sandbox, "the banner flickers")[0], "birch.scss");
+    sandbox.append("amber.scss", "\n");
+    sandbox.git(&["commit", "-qam", "Stop the flicker for good"]);
+    assert_eq!(rank(&sandbox, "the banner flickers")[0], "amber.scss");
 }
 
 #[test]

@@ -25,7 +25,7 @@ pub(crate) fn gather(inputs: &Inputs<'_>, clues: &Clues) -> Focus {
         ..Focus::default()
     };
     if project.is_in_git() {
-        focus.history = History::read(project.root(), clues, deadline).unwrap_or_default();
+        focus.history = History::read(project, clues, deadline).unwrap_or_default();
         let changes = inputs.git_status().iter().flat_map(|status| &status.changes);
         focus.uncommitted = changes.map(|change| change.path.clone()).collect();
     }

@@ -82,14 +82,15 @@ fn rank_case(case: Case) -> Result<Ranked> {
         for name in ["refs/heads/main", "refs/remotes/origin/main"] {
             git(&["update-ref", name, case.base.as_ref().unwrap_or(commit)])?;
         }
-        focus.history = History::read(&case.root, &clues, Deadline::NEVER)?;
+        focus.history = History::read(&project, &clues, Deadline::NEVER)?;
     }
     // Or every shortlist would be parsed anew.
     runecho_ir::update(&project, &settings, &TreeSitter, &|_| ())?;
     let code = Codebase::survey(&project, &settings, Deadline::NEVER)?;
     let parser = Parser::Local(&TreeSitter);
-    let found = rank::shortlist(&code, &clues, &focus, TOP, &parser, Deadline::NEVER)?;
-    let shortlist = found.iter().map(|it| (it.signals, case.files.contains(&it.path))).collect();
+    let found = rank::shortlist(&code, &clues, &focus, &parser)?;
+    let shortlist =
+        found.iter().map(|(path, signals)| (*signals, case.files.contains(path))).collect();
     Ok(Ranked { case, shortlist })
 }
 

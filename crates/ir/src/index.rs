@@ -13,7 +13,7 @@ use serde::Serialize;
 
 use crate::entry::{FileEntry, Parsed};
 use crate::manifest::{self, Indexed, Record, StoredIndex};
-use crate::rank::term_index;
+use crate::rank::{commit_log, term_index};
 use crate::source::{SkipReason, SourceFile};
 use crate::walk::Sources;
 use crate::{Grammars, Language};
@@ -76,7 +76,7 @@ pub fn update_and_list(
     if let Some(stored) = stored.filter(|stored| stored.describes(&sources.files))
         && let Some(root_hash) = stored_root_hash(project)
     {
-        term_index::update(ai_dir, &sources)?;
+        update_ranking_data(project, &sources)?;
         let outcomes = stored.records.iter().map(|record| record.outcome.as_ref());
         return Ok((report(&sources, outcomes, root_hash), sources));
     }
@@ -111,8 +111,13 @@ pub fn update_and_list(
     if stored.is_none_or(|stored| stored.records != records) {
         manifest::save(ai_dir, records)?;
     }
-    term_index::update(ai_dir, &sources)?;
+    update_ranking_data(project, &sources)?;
     Ok((report, sources))
+}
+
+fn update_ranking_data(project: &Project, sources: &Sources) -> Result<()> {
+    term_index::update(project.ai_dir(), sources)?;
+    commit_log::update(project)
 }
 
 /// The `root_hash` of `ir.json` as it stands, read from its first bytes.

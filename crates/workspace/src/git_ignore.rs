@@ -1,6 +1,5 @@
 //! Which paths git ignores. A file of rules is read only when a path is first held against it.
 
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
@@ -26,8 +25,8 @@ struct Repository {
     deadline: Deadline,
     /// The repository's own rules and the user's global ones.
     general_rules: OnceLock<Gitignore>,
-    /// The files that are tracked although a rule names them, and the folders above them.
-    tracked_anyway: OnceLock<HashSet<PathBuf>>,
+    /// The files that git tracks, in bytewise order.
+    tracked: OnceLock<Vec<String>>,
 }
 
 struct RuleFile {
@@ -95,24 +94,22 @@ impl IgnoreRules {
             && (regenerated::is_name(&name) || is_folder && regenerated::is_folder(path))
     }
 
-    /// Returns whether git tracks `path`, or something below it, in spite of the rules.
+    /// Returns whether git tracks `path`, or something below it, which no rule can undo.
     pub fn is_tracked_anyway(&self, path: &Path) -> bool {
-        let Repository { top, is_git, deadline, tracked_anyway, .. } = &*self.repository;
-        let list = || {
-            let mut paths = HashSet::new();
-            // If git cannot say, the rules hold.
-            for file in git::tracked_but_ignored(top, *deadline).unwrap_or_default() {
-                paths.extend(Path::new(&file).ancestors().map(|it| top.join(it)));
-            }
-            paths
-        };
-        *is_git && tracked_anyway.get_or_init(list).contains(path)
+        let Repository { top, is_git, deadline, tracked, .. } = &*self.repository;
+        let Some(path) = path.strip_prefix(top).ok().filter(|_| *is_git) else { return false };
+        // If git cannot say, the rules hold.
+        let tracked = tracked.get_or_init(|| git::tracked(top, *deadline).unwrap_or_default());
+        let first_from = |start: &str| tracked.get(tracked.partition_point(|it| **it < *start));
+        let (file, folder) = (path.to_string_lossy(), format!("{}/", path.display()));
+        first_from(&file).is_some_and(|it| *it == file)
+            || first_from(&folder).is_some_and(|it| it.starts_with(&folder))
     }
 
     fn at_top(top: &Path, is_git: bool, deadline: Deadline) -> Self {
-        let (general_rules, tracked_anyway) = Default::default();
+        let (general_rules, tracked) = Default::default();
         let repository =
-            Repository { top: top.to_owned(), is_git, deadline, general_rules, tracked_anyway };
+            Repository { top: top.to_owned(), is_git, deadline, general_rules, tracked };
         Self { repository: Arc::new(repository), nearest: None }
     }
 }

@@ -158,6 +158,11 @@ pub fn removed_lines(dir: &Path, deadline: Deadline) -> Result<String> {
     Ok(patch.split_inclusive('\n').filter(|line| line.starts_with('-')).collect())
 }
 
+/// The files below `dir` that are tracked, in bytewise order. Git looks at none of them for this.
+pub fn tracked(dir: &Path, deadline: Deadline) -> Result<Vec<String>> {
+    Runner::new(dir).until(deadline).entries(&["ls-files", "-z", "--cached"])
+}
+
 /// The files below `dir` that are tracked although an ignore rule names them.
 pub fn tracked_but_ignored(dir: &Path, deadline: Deadline) -> Result<Vec<String>> {
     let args = ["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"];

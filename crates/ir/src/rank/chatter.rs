@@ -48,7 +48,8 @@ pub(super) fn has_substance(prompt: &str, is_empty: impl Fn(&str) -> bool) -> bo
         let looks_like_ref = word.contains(|c: char| c.is_ascii_digit() || "/-".contains(c));
         let is_ref = BEFORE_A_REF.contains(&previous)
             || MAYBE_BEFORE_A_REF.contains(&previous) && looks_like_ref;
-        if !is_ref && !word.split(['\'', '’', '-', ',']).all(|it| is_idle(it) || is_empty(it)) {
+        if !is_ref && !word.split(['\'', '’', '-', ',', ':']).all(|it| is_idle(it) || is_empty(it))
+        {
             return true;
         }
         previous = word;

@@ -18,6 +18,13 @@ pub(super) struct Document<'a> {
     pub(super) matches: Vec<Counts>,
 }
 
+impl Document<'_> {
+    pub(super) fn has_in_contents(&self, term: usize) -> bool {
+        let found = self.matches.binary_search_by_key(&term, |counts| counts.term);
+        found.is_ok_and(|at| self.matches[at].contents > 0)
+    }
+}
+
 #[derive(Clone, Copy, Default)]
 pub(super) struct Counts {
     pub(super) term: usize,

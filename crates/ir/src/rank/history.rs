@@ -1,22 +1,19 @@
 //! What a project's commits say about a prompt.
 
-use std::path::Path;
-
 use anyhow::Result;
 use runecho_exec::Deadline;
-use runecho_exec::git::commits::{self, Message};
+use runecho_exec::git::commits;
+use runecho_workspace::Project;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::commit_log::{Commit, CommitLog};
 use super::{Clues, Query};
 
-/// The number of commits whose messages are searched. To list a commit's files costs far more than to
-/// read its message, so that is done only for the newest and for those most like the prompt.
-const SEARCHED_COMMITS: usize = 400;
+/// The commits that count are the newest, those most like the prompt, and the branch's own.
 const RECENT_COMMITS: usize = 40;
 const SIMILAR_COMMITS: usize = 30;
 const MAX_BRANCH_COMMITS: usize = 40;
 
-const MAX_MESSAGE_BYTES: usize = 600;
 /// A shorter message is no better a match for being short.
 const MIN_MESSAGE_TERMS: usize = 8;
 
@@ -45,23 +42,18 @@ pub(super) struct Past {
 }
 
 impl History {
-    /// Reads the commits that bear on `clues`, as far as they changed files below `root`.
-    pub fn read(root: &Path, clues: &Clues, deadline: Deadline) -> Result<Self> {
-        let messages = commits::recent_messages(root, SEARCHED_COMMITS, deadline)?;
-        let own = commits::of_own_branch(root, MAX_BRANCH_COMMITS, deadline)?;
-        let likeness = likeness(&messages, &clues.query);
-        let is_wanted = |&age: &usize| {
-            age < RECENT_COMMITS || likeness[age] > 0.0 || own.contains(&messages[age].hash)
-        };
-        let ages: Vec<_> = (0..messages.len()).filter(is_wanted).collect();
-        let hashes: Vec<_> = ages.iter().map(|&age| messages[age].hash.as_str()).collect();
-        let mut changed = commits::changed_files(root, &hashes, deadline)?;
+    /// Reads the commits that bear on `clues`, as far as they changed the files of `project`.
+    pub fn read(project: &Project, clues: &Clues, deadline: Deadline) -> Result<Self> {
+        let mut log = CommitLog::read(project, deadline)?;
+        let own = commits::of_own_branch(project.root(), MAX_BRANCH_COMMITS, deadline)?;
+        let is_own: Vec<_> = log.commits.iter().map(|commit| own.contains(&commit.hash)).collect();
+        let likeness = likeness(&log.commits, &clues.query);
+        let counts = |age: usize| age < RECENT_COMMITS || likeness[age] > 0.0 || is_own[age];
+        log.learn_files(project, counts, deadline)?;
 
         let mut history = Self::default();
-        for age in ages {
-            let hash = &messages[age].hash;
-            let files = changed.remove(hash).unwrap_or_default();
-            history.add_commit(age, likeness[age], own.contains(hash), files);
+        for (age, commit) in log.commits.into_iter().enumerate().filter(|(age, _)| counts(*age)) {
+            history.add_commit(age, likeness[age], is_own[age], commit.files.unwrap_or_default());
         }
         let likest = history.files.values().map(|it| it.likeness).fold(f64::MIN_POSITIVE, f64::max);
         for past in history.files.values_mut() {
@@ -102,20 +94,19 @@ impl History {
     }
 }
 
-/// Returns how like the query each of `messages` is. All but the best few get 0.
-fn likeness(messages: &[Message], query: &Query) -> Vec<f64> {
+/// Returns how like the query the message of each of `commits` is. All but the best few get 0.
+fn likeness(commits: &[Commit], query: &Query) -> Vec<f64> {
     let mut holders = vec![0.0_f64; query.len()];
-    let mut read = |Message { text, .. }: &Message| {
+    let mut read = |commit: &Commit| {
         let mut terms = FxHashSet::default();
-        let opening = &text[..text.floor_char_boundary(MAX_MESSAGE_BYTES)];
-        let length = query.scan(opening.as_bytes(), |term, _| {
+        let length = query.scan(commit.message.as_bytes(), |term, _| {
             holders[term] += f64::from(terms.insert(term));
         });
         (terms, length.max(MIN_MESSAGE_TERMS) as f64)
     };
-    let matches: Vec<_> = messages.iter().map(&mut read).collect();
+    let matches: Vec<_> = commits.iter().map(&mut read).collect();
     let weight = |&term: &usize| {
-        query.emphasis(term) * ((messages.len() as f64 + 1.0) / holders[term]).ln().powi(2)
+        query.emphasis(term) * ((commits.len() as f64 + 1.0) / holders[term]).ln().powi(2)
     };
     let score = |(terms, length): &(FxHashSet<usize>, f64)| {
         terms.iter().map(weight).sum::<f64>() / length.sqrt()

@@ -6,6 +6,7 @@
 mod bm25;
 mod chatter;
 mod clues;
+pub(crate) mod commit_log;
 mod counts;
 mod focus;
 mod history;
@@ -55,7 +56,6 @@ pub struct Match {
     pub symbols: Vec<Symbol>,
     /// The lines that are worth reading first, in order.
     pub spans: Vec<Span>,
-    pub signals: Signals,
 }
 
 /// Returns up to `limit` files of `code` and its linked projects that are likely to bear on `clues`, best
@@ -70,22 +70,36 @@ pub fn best(
     parser: &Parser<'_>,
     deadline: Deadline,
 ) -> Result<Vec<Match>> {
-    let mut found = shortlist(code, clues, focus, limit, parser, deadline)?;
-    let floor = found.first().map_or(0.0, |best| best.signals.score() + LEAST_ODDS.ln());
-    found.retain(|it| it.signals.score() >= floor || it.signals.get(Signal::Path) > 0.0);
-    found.truncate(limit);
-    Ok(found)
+    with_search(code, clues, focus, deadline, |search| {
+        let shortlist = search.shortlist(limit, parser, deadline)?;
+        let floor = shortlist.first().map_or(0.0, |(_, best)| best.score() + LEAST_ODDS.ln());
+        let is_likely = |it: &Signals| it.score() >= floor || it.get(Signal::Path) > 0.0;
+        let likely = shortlist.into_iter().filter(|(_, signals)| is_likely(signals));
+        Ok(likely.take(limit).map(|(candidate, _)| search.show(candidate)).collect())
+    })
 }
 
-/// Returns all the files that [`best`] chooses from, best first.
+/// Returns the path and the signals of each file that [`best`] chooses from, for the tuning of weights.
 pub fn shortlist(
     code: &Codebase,
     clues: &Clues,
     focus: &Focus,
-    limit: usize,
     parser: &Parser<'_>,
+) -> Result<Vec<(String, Signals)>> {
+    with_search(code, clues, focus, Deadline::NEVER, |search| {
+        let shortlist = search.shortlist(0, parser, Deadline::NEVER)?.into_iter();
+        Ok(shortlist.map(|(it, signals)| (it.document.file.path.clone(), signals)).collect())
+    })
+}
+
+/// Counts the terms of `clues` in every file, and returns what `finish` makes of that.
+fn with_search<T>(
+    code: &Codebase,
+    clues: &Clues,
+    focus: &Focus,
     deadline: Deadline,
-) -> Result<Vec<Match>> {
+    finish: impl FnOnce(&Search<'_>) -> Result<Vec<T>>,
+) -> Result<Vec<T>> {
     let planned = plan::read(clues, code, focus.home.as_deref()).map(|it| clues.with_plan(&it));
     let clues = planned.as_ref().unwrap_or(clues);
     if clues.subject == Subject::Nothing {
@@ -105,10 +119,7 @@ pub fn shortlist(
     documents.extend(count(code, vendored.iter().collect()).into_iter().map(ranked_last));
 
     let scorer = Scorer::new(&clues.query, &documents);
-    let search = Search { clues, focus, documents: &documents, scorer };
-    let mut shortlist = search.shortlist(limit, parser, deadline)?;
-    shortlist.sort_by(|a, b| b.1.score().total_cmp(&a.1.score()));
-    Ok(shortlist.into_iter().map(|(candidate, signals)| search.show(candidate, signals)).collect())
+    finish(&Search { clues, focus, documents: &documents, scorer })
 }
 
 /// Vendored code ranks last, so it is read only if the prompt gives a path in it or nothing else matches.

@@ -2,6 +2,8 @@
 
 use std::ops::RangeInclusive;
 
+use rustc_hash::FxHashSet;
+
 use super::bm25::Scorer;
 use super::phrases::{Pairing, Phrases};
 use crate::{Kind, SourceFile, Symbol};
@@ -78,9 +80,10 @@ impl Reading {
         symbols: &[Symbol],
         scorer: &Scorer<'_>,
     ) -> Vec<Span> {
-        let is_import =
-            |hit: &Hit| symbols.iter().any(|it| it.kind == Kind::Import && it.line == hit.line);
-        let hits: Vec<_> = self.hits.iter().copied().filter(|hit| !is_import(hit)).collect();
+        let imports = symbols.iter().filter(|symbol| symbol.kind == Kind::Import);
+        let imported: FxHashSet<_> = imports.flat_map(|it| it.line..=it.end_line).collect();
+        let hits: Vec<_> =
+            self.hits.iter().copied().filter(|it| !imported.contains(&it.line)).collect();
         let mut passages = passages(&hits, scorer);
         passages.sort_by(|a, b| b.score.total_cmp(&a.score));
         let floor = passages.first().map_or(0.0, |best| best.score * SPAN_FLOOR);

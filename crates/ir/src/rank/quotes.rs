@@ -6,6 +6,8 @@ use memchr::memmem::Finder;
 use rayon::prelude::*;
 use runecho_exec::Deadline;
 
+use super::Query;
+use super::counts::Document;
 use crate::SourceFile;
 
 /// A message has values filled in, so it is looked for a few words at a time.
@@ -19,6 +21,11 @@ const MAX_LABELS: usize = 20;
 
 /// Words that more files have are a turn of phrase.
 const MAX_HOLDERS: usize = 8;
+
+/// A word may be in this many files and still be rare in the spelling that is quoted.
+const MAX_WORD_HOLDERS: usize = 3 * MAX_HOLDERS;
+
+const MAX_FILES_READ: usize = 100;
 
 /// The words, in lower case, after which the rest of a line is a message.
 const ANNOUNCERS: &[&str] = &["error: ", "exception: ", "panic: ", "fatal: ", "warning: "];
@@ -47,19 +54,31 @@ impl Quotes {
         Self { runs: runs(prompt), labels: labels.map(str::to_owned).collect() }
     }
 
-    /// Returns what each of `files` holds.
-    pub(super) fn find(&self, files: &[&SourceFile], deadline: Deadline) -> Vec<Quoted> {
-        let finders: Vec<_> = self.runs.iter().chain(&self.labels).map(Finder::new).collect();
-        if finders.is_empty() {
-            return Vec::new();
-        }
-        let held: Vec<_> = files.par_iter().map(|it| lines_of(&finders, it, deadline)).collect();
+    /// Returns the place of each of `ranked`, which are the best files first, that holds a rare quote.
+    pub(super) fn find(
+        &self,
+        ranked: &[&Document<'_>],
+        query: &Query,
+        deadline: Deadline,
+    ) -> Vec<(usize, Quoted)> {
+        let quotes = self.runs.iter().chain(&self.labels);
+        let finders: Vec<_> = quotes.clone().map(Finder::new).collect();
+        let suspects: Vec<_> = quotes.map(|quote| may_hold(quote, ranked, query)).collect();
+        let is_sought: Vec<_> = suspects.iter().map(|places| !places.is_empty()).collect();
+        let mut places = suspects.concat();
+        places.sort_unstable();
+        places.dedup();
+        places.truncate(MAX_FILES_READ);
+        let read = |&place: &usize| lines_of(&finders, ranked[place].file, deadline);
+        let held: Vec<_> = places.par_iter().map(read).collect();
         let mut holders = vec![0; finders.len()];
         for &(quote, _) in held.iter().flatten() {
             holders[quote] += 1;
         }
         let judge = |held: &Vec<(usize, usize)>| {
-            let rare = held.iter().filter(|(quote, _)| holders[*quote] <= MAX_HOLDERS);
+            let rare = held
+                .iter()
+                .filter(|(quote, _)| is_sought[*quote] && holders[*quote] <= MAX_HOLDERS);
             let mut quoted = Quoted {
                 line: rare.clone().min_by_key(|(quote, _)| holders[*quote]).map(|(_, line)| *line),
                 ..Quoted::default()
@@ -77,8 +96,18 @@ impl Quotes {
             }
             quoted
         };
-        held.iter().map(judge).collect()
+        places.into_iter().zip(held.iter().map(judge)).filter(|it| it.1.line.is_some()).collect()
     }
+}
+
+/// Returns the places of the first files in `ranked` that have all the terms of `quote`. Of a single word
+/// that many files have, there is no more to learn.
+fn may_hold(quote: &str, ranked: &[&Document<'_>], query: &Query) -> Vec<usize> {
+    let mut terms = Vec::new();
+    let length = query.scan(quote.as_bytes(), |term, _| terms.push(term));
+    let has_all = |&place: &usize| terms.iter().all(|&term| ranked[place].has_in_contents(term));
+    let places: Vec<_> = (0..ranked.len()).filter(has_all).take(MAX_FILES_READ).collect();
+    if length == 1 && places.len() > MAX_WORD_HOLDERS { Vec::new() } else { places }
 }
 
 /// Returns the number of each of `finders` that finds something in `file`, and the line.

@@ -18,9 +18,6 @@ const SHORTLIST: usize = 30;
 /// How many more may join them for being referred to, and again for a quote.
 const EXTRAS: usize = 10;
 
-/// How far down the first pass files are read in search of a quote.
-const QUOTE_DEPTH: usize = 150;
-
 /// A file that scores under this share of the best one matches by accident.
 pub(super) const RELEVANCE_FLOOR: f64 = 0.1;
 
@@ -43,7 +40,7 @@ pub(super) struct Candidate<'a> {
 }
 
 impl<'a> Search<'a> {
-    /// Returns the files that get a closer look, each with its signals. There are at least `limit`, if so
+    /// Returns the files that get a closer look with their signals, best first. There are at least `limit`, if so
     /// many match.
     pub(super) fn shortlist(
         &self,
@@ -61,10 +58,12 @@ impl<'a> Search<'a> {
                 Reading::of(candidate.document.file, &self.scorer, &self.clues.phrases);
         });
         let signals = signals::measure(self, &candidates);
-        Ok(candidates.into_iter().zip(signals).collect())
+        let mut shortlist: Vec<_> = candidates.into_iter().zip(signals).collect();
+        shortlist.sort_by(|a, b| b.1.score().total_cmp(&a.1.score()));
+        Ok(shortlist)
     }
 
-    pub(super) fn show(&self, candidate: Candidate<'_>, signals: Signals) -> Match {
+    pub(super) fn show(&self, candidate: Candidate<'_>) -> Match {
         let Candidate { document, reference, quoted, symbols, reading, .. } = candidate;
         let mut pointed = reference.lines;
         pointed.extend(quoted.line.map(|line| line..=line));
@@ -73,7 +72,6 @@ impl<'a> Search<'a> {
             origin: document.code.origin().cloned(),
             spans: reading.spans(&pointed, &symbols, &self.scorer),
             symbols: symbols::main_symbols(symbols, &self.clues.query, &pointed),
-            signals,
         }
     }
 
@@ -87,10 +85,9 @@ impl<'a> Search<'a> {
 
         let all_files: Vec<_> = documents.iter().map(|document| document.file).collect();
         let mut referred = references::resolve(&self.clues.mentions, &all_files);
-        let searched: Vec<_> = matching.iter().take(QUOTE_DEPTH).map(|&at| all_files[at]).collect();
-        let quoted = self.clues.quotes.find(&searched, deadline);
-        let quoted: Vec<_> =
-            matching.iter().copied().zip(quoted).filter(|(_, it)| it.line.is_some()).collect();
+        let ranked: Vec<_> = matching.iter().map(|&at| &documents[at]).collect();
+        let quoted = self.clues.quotes.find(&ranked, &self.clues.query, deadline);
+        let quoted: Vec<_> = quoted.into_iter().map(|(place, it)| (matching[place], it)).collect();
 
         let mut chosen = self.promising(&shares, count);
         let mut named: Vec<_> =

@@ -120,7 +120,7 @@ fn add_path(signals: &mut Signals, search: &Search<'_>, candidate: &Candidate<'_
 
 fn add_contents(signals: &mut Signals, search: &Search<'_>, candidate: &Candidate<'_>) {
     let Candidate { document, quoted, reading, .. } = candidate;
-    let (scorer, clues) = (&search.scorer, search.clues);
+    let scorer = &search.scorer;
     signals.set(Signal::Coverage, scorer.coverage(document));
     signals.set(Signal::Passage, reading.best_title_passage(scorer));
     signals.set(Signal::Message, quoted.message);
@@ -129,8 +129,6 @@ fn add_contents(signals: &mut Signals, search: &Search<'_>, candidate: &Candidat
         let functions = declarations(search, candidate).filter(|it| it.kind.is_callable());
         signals.set(Signal::Functions, (functions.count() as f64).ln_1p());
     }
-    let is_spelled_out = |it: &Symbol| clues.phrases.spell_out(&it.name, &clues.query);
-    signals.set(Signal::SpelledOut, declarations(search, candidate).any(is_spelled_out));
 }
 
 fn add_surroundings(

@@ -9,10 +9,10 @@ const VAGUE_WORDS: &str = "able actually address advice anymore anyway around as
     believe best better bit broke broken bug bugs cannot check complete confirm consider \
     correctly couple currently deal debug didn doesn double else enough ensure everywhere explain feel \
     few figure find fix fixed fixes fixing follow following get getting give guess happen \
-    happened happening idea ideas implement improve instead investigate isn issue issues know \
+    happened happening idea ideas implement improve instead investigate isn issue issues jira know \
     little looking lot made makes making many maybe mean means mentioned needs opened opinion \
     plan possible probably problem problems propose properly quick quickly rather really \
-    remaining respond rest resolve said say says see seeing seem seems sense shall shouldn \
+    remaining respond rest resolve running runs said say says see seeing seem seems sense shall shouldn \
     something somewhere started step steps stuff suggest suggestion suggestions take task tasks \
     tell think thinking thought thoughts ticket tried trying understand update used using valid \
     wanted wasn went whether without won wonder wrong yesterday";
@@ -21,6 +21,9 @@ const VAGUE_WORDS: &str = "able actually address advice anymore anyway around as
 const REVIEW_WORDS: &str = "build builds ci comment comments compilation compile conflict \
     conflicts error errors fail failed failing fails failure failures feedback lint linter linting \
     pass passing review reviewer reviewers reviews test tests typecheck warning warnings";
+
+/// The programs that run those checks.
+const RUNNERS: &str = "bun cargo gradle jest mise mvn npm npx pnpm pytest rake tox tsc vitest yarn";
 
 /// The hosts of links that lead into the product as it runs.
 const LOCAL_HOSTS: &[&str] = &["localhost", "127.0.0.1", "0.0.0.0"];
@@ -38,7 +41,7 @@ pub enum Subject {
 impl Subject {
     /// Returns the subject of a prompt that is [`without_references`].
     pub(super) fn of(prompt: &str) -> Self {
-        let is_about_review = |word: &str| is_among(word, REVIEW_WORDS);
+        let is_about_review = |word: &str| is_among(word, REVIEW_WORDS) || is_among(word, RUNNERS);
         if chatter::has_substance(prompt, |word| is_vague(word) || is_about_review(word)) {
             Self::Code
         } else if chatter::has_substance(prompt, is_vague) {
@@ -130,6 +133,7 @@ mod tests {
             &[
                 "CI fails, find out why",
                 "resolve the conflicts",
+                "`npm run test:ci` is failing",
                 "deal with the reviewer's comments",
             ],
         );

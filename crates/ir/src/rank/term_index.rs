@@ -8,7 +8,7 @@
 //! [`Summary`], where each bucket of postings starts and the last ends, and the sorted postings.
 
 use std::fs::File;
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::BuildHasher;
 use std::ops::Range;
 use std::path::PathBuf;
 
@@ -16,7 +16,7 @@ use anyhow::Result;
 use rayon::prelude::*;
 use runecho_exec::platform::FileExt;
 use runecho_workspace::{AiDir, Durability, layout};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::terms::{self, TermId};
 use crate::source::has_generator_banner;
@@ -227,11 +227,9 @@ fn count_of(posting: u64) -> u32 {
     u32::try_from(posting & u64::from(MAX_COUNT)).unwrap_or(MAX_COUNT)
 }
 
-/// Another compiler may hash otherwise, which only makes every file absent once.
+/// Another release may hash otherwise, which only makes every file absent once.
 fn key(file: &SourceFile) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    (&file.path, file.stamp).hash(&mut hasher);
-    hasher.finish()
+    FxBuildHasher.hash_one((&file.path, file.stamp))
 }
 
 fn name() -> String {

@@ -62,22 +62,25 @@ pub(super) fn split(text: &[u8], mut found: impl FnMut(TermId, Range<usize>)) {
 }
 
 fn split_identifiers(text: &[u8], mut found: impl FnMut(TermId, Range<usize>)) {
-    let mut words = word_ranges(text).peekable();
-    while let Some(first) = words.next() {
-        let id_of = |start, word: &Range<usize>| {
-            text[word.clone()].iter().copied().fold(start, TermId::and)
-        };
-        let (mut whole, mut end) = (id_of(TermId::EMPTY, &first), first.end);
-        found(whole, first.clone());
-        let is_joined = |gap: &[u8]| gap.iter().all(|&byte| byte == b'_');
-        while let Some(word) = words.next_if(|word| is_joined(&text[end..word.start])) {
-            (whole, end) = (id_of(whole, &word), word.end);
-            found(id_of(TermId::EMPTY, &word), word);
+    let is_joined = |gap: Range<usize>| text[gap].iter().all(|&byte| byte == b'_');
+    // The identifier so far, and whether it has several words.
+    let (mut whole, mut place, mut is_compound) = (TermId::EMPTY, 0..0, false);
+    // An empty word at the end closes the last identifier.
+    for word in word_ranges(text).chain(std::iter::once(text.len()..text.len())) {
+        let goes_on = !place.is_empty() && !word.is_empty() && is_joined(place.end..word.start);
+        if !goes_on && is_compound {
+            let underscores = text[place.end..].iter().take_while(|&&byte| byte == b'_').count();
+            found(whole, place.start..place.end + underscores);
         }
-        if end > first.end {
-            let underscores = text[end..].iter().take_while(|&&byte| byte == b'_').count();
-            found(whole, first.start..end + underscores);
+        if word.is_empty() {
+            return;
         }
+        let id_after = |start| text[word.clone()].iter().copied().fold(start, TermId::and);
+        let id = id_after(TermId::EMPTY);
+        (whole, place) =
+            if goes_on { (id_after(whole), place.start..word.end) } else { (id, word.clone()) };
+        is_compound = goes_on;
+        found(id, word);
     }
 }
 

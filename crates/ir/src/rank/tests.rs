@@ -298,8 +298,8 @@ fn the_term_index_changes_no_answer() {
     let scores = || {
         let (clues, parser) =
             (Clues::of("old and new coupon totals", None), Parser::Local(&TestGrammars));
-        let all = shortlist(&tree.code(), &clues, &Focus::default(), 99, &parser, Deadline::NEVER);
-        let score = |it: Match| (it.path, it.signals.score().to_bits());
+        let all = shortlist(&tree.code(), &clues, &Focus::default(), &parser);
+        let score = |(path, signals): (String, Signals)| (path, signals.score().to_bits());
         all.unwrap().into_iter().map(score).collect::<Vec<_>>()
     };
     let check = |expected_texts| {

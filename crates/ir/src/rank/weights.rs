@@ -14,8 +14,6 @@ pub enum Signal {
     Phrases,
     /// The file defines names from the first line, and few others do.
     Defines,
-    /// The file defines a name whose words the prompt has in a row.
-    SpelledOut,
     /// The share of its name's words that are in the prompt.
     Name,
     /// The rarity of its whole name, if the prompt has that.
@@ -72,41 +70,40 @@ pub enum Signal {
 
 impl Signal {
     /// The weights that `examples/tune_ranking.rs` finds.
-    pub const TUNED: [(Self, f64); 24] = [
-        (Self::Text, 1.79),
-        (Self::Coverage, 1.18),
-        (Self::Passage, 1.42),
-        (Self::Phrases, 0.99),
-        (Self::Defines, 0.89),
-        (Self::SpelledOut, 0.08),
+    pub const TUNED: [(Self, f64); 22] = [
+        (Self::Text, 1.9),
+        (Self::Coverage, 1.28),
+        (Self::Passage, 1.47),
+        (Self::Phrases, 0.98),
+        (Self::Defines, 0.96),
         (Self::Name, 1.26),
-        (Self::WholeName, 0.95),
-        (Self::NamedAfterFolder, -0.71),
-        (Self::Folder, 0.53),
-        (Self::FolderWords, 0.42),
-        (Self::NamedFolder, 0.6),
-        (Self::FileName, 0.88),
-        (Self::Message, 2.03),
-        (Self::Label, 0.76),
-        (Self::Functions, 0.38),
+        (Self::WholeName, 0.88),
+        (Self::NamedAfterFolder, -0.73),
+        (Self::Folder, 0.65),
+        (Self::FolderWords, 0.44),
+        (Self::NamedFolder, 0.64),
+        (Self::FileName, 0.86),
+        (Self::Message, 1.95),
+        (Self::Label, 0.62),
+        (Self::Functions, 0.42),
         (Self::Neighbours, 0.27),
-        (Self::UnwantedTest, -0.74),
-        (Self::UnwantedProse, -1.31),
-        (Self::WantedProse, 0.39),
-        (Self::Activity, 0.22),
-        (Self::SimilarCommits, 0.79),
-        (Self::Uncommitted, 1.09),
-        (Self::HandedOver, 0.24),
+        (Self::UnwantedTest, -0.76),
+        (Self::UnwantedProse, -1.21),
+        (Self::WantedProse, 0.38),
+        (Self::Activity, 0.2),
+        (Self::SimilarCommits, 0.74),
+        (Self::Uncommitted, 0.99),
     ];
 
     /// The weights that are set by what users expect, or that the tuning set has too few cases for. A
     /// weight of 0.7 doubles a file's odds.
-    pub const JUDGED: [(Self, f64); 8] = [
+    pub const JUDGED: [(Self, f64); 9] = [
         (Self::Path, 3.0),
         (Self::Frame, 1.5),
         (Self::Planned, 1.5),
         (Self::CoChange, 0.3),
         (Self::Branch, 0.4),
+        (Self::HandedOver, 0.4),
         (Self::Scope, 1.4),
         (Self::Linked, -0.5),
         (Self::Generated, -30.0),
