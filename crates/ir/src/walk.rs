@@ -12,7 +12,6 @@ use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
-use rayon::prelude::*;
 use runecho_exec::{Deadline, git};
 use runecho_workspace::config::IndexSettings;
 use runecho_workspace::git_ignore::{self, IgnoreRules};
@@ -119,20 +118,7 @@ impl Sources {
         };
         rayon::scope(|scope| walk.visit(scope, top));
 
-        let mut all = Finds::default();
-        for batch in finds.try_iter() {
-            all.files.extend(batch.files);
-            all.other_files.extend(batch.other_files);
-            all.left_out.extend(batch.left_out);
-        }
-        for files in [&mut all.files, &mut all.other_files] {
-            files.par_sort_unstable_by(|a, b| {
-                a.path.cmp(&b.path).then_with(|| a.location.cmp(&b.location))
-            });
-            files.dedup_by(|a, b| a.path == b.path);
-        }
-        all.left_out.sort_unstable();
-        let Finds { files, other_files, left_out } = all;
+        let Finds { files, other_files, left_out } = Finds::merged(finds.try_iter().collect());
         let is_complete = walk.is_complete.into_inner();
         Ok(Self { files, other_files, left_out, is_complete, listed_at })
     }
@@ -153,6 +139,34 @@ struct Finds {
     files: Vec<SourceFile>,
     other_files: Vec<SourceFile>,
     left_out: Vec<LeftOut>,
+}
+
+impl Finds {
+    fn sort(&mut self) {
+        for files in [&mut self.files, &mut self.other_files] {
+            files.sort_by(|a, b| a.path.cmp(&b.path).then_with(|| a.location.cmp(&b.location)));
+            // Two names may be the same once they are normalised.
+            files.dedup_by(|a, b| a.path == b.path);
+        }
+        self.left_out.sort();
+    }
+
+    /// Joins the sorted finds of all folders. Put in a row, they are so nearly sorted that little is left
+    /// to do.
+    fn merged(mut batches: Vec<Self>) -> Self {
+        let first_path =
+            |it: &Self| Some(it.files.first().or(it.other_files.first())?.path.clone());
+        batches.sort_by_cached_key(first_path);
+        let mut all = Self::default();
+        all.files.reserve(batches.iter().map(|batch| batch.files.len()).sum());
+        for batch in batches {
+            all.files.extend(batch.files);
+            all.other_files.extend(batch.other_files);
+            all.left_out.extend(batch.left_out);
+        }
+        all.sort();
+        all
+    }
 }
 
 struct Folder {
@@ -201,6 +215,7 @@ impl Walk {
                 scope.spawn(move |scope| self.visit(scope, inner));
             }
         }
+        finds.sort();
         _ = self.found.send(finds);
     }
 

@@ -9,6 +9,8 @@ mod clues;
 pub(crate) mod commit_log;
 mod counts;
 mod focus;
+#[cfg(test)]
+mod fuzz;
 mod history;
 mod look_up;
 mod mentions;

@@ -12,8 +12,11 @@ use super::references::{self, Reference};
 use super::{Clues, Focus, Match, Signals, Subject, signals, symbols};
 use crate::{Codebase, Content, Parser, Symbol};
 
-/// The number of files that get a closer look. With no index, each of them is parsed.
+/// The number of files that get a closer look.
 const SHORTLIST: usize = 30;
+
+/// The number of those whose symbols count too. With no index, each of them is parsed.
+const PARSED: usize = 20;
 
 /// How many more may join them for being referred to, and again for a quote.
 const EXTRAS: usize = 10;
@@ -35,7 +38,8 @@ pub(super) struct Candidate<'a> {
     pub(super) share: f64,
     pub(super) reference: Reference,
     pub(super) quoted: Quoted,
-    pub(super) symbols: Vec<Symbol>,
+    /// The file's symbols, if they were looked up in time.
+    pub(super) symbols: Option<Vec<Symbol>>,
     pub(super) reading: Reading,
 }
 
@@ -49,14 +53,20 @@ impl<'a> Search<'a> {
         deadline: Deadline,
     ) -> Result<Vec<(Candidate<'a>, Signals)>> {
         let mut candidates = self.choose(limit.max(SHORTLIST), deadline);
-        let files: Vec<_> =
-            candidates.iter().map(|it| (it.document.code, it.document.file)).collect();
-        let symbols = Codebase::symbols_in_time(&files, parser, deadline)?;
-        candidates.par_iter_mut().zip(symbols).for_each(|(candidate, symbols)| {
-            candidate.symbols = symbols.unwrap_or_default();
+        candidates.par_iter_mut().for_each(|candidate| {
             candidate.reading =
                 Reading::of(candidate.document.file, &self.scorer, &self.clues.phrases);
         });
+        let so_far = signals::measure(self, &candidates);
+        let mut leading: Vec<_> = candidates.iter_mut().zip(so_far).collect();
+        leading.sort_by(|a, b| b.1.score().total_cmp(&a.1.score()));
+        leading.truncate(limit.max(PARSED));
+        let files: Vec<_> =
+            leading.iter().map(|(it, _)| (it.document.code, it.document.file)).collect();
+        let symbols = Codebase::symbols_in_time(&files, parser, deadline)?;
+        for ((candidate, _), symbols) in leading.into_iter().zip(symbols) {
+            candidate.symbols = symbols;
+        }
         let signals = signals::measure(self, &candidates);
         let mut shortlist: Vec<_> = candidates.into_iter().zip(signals).collect();
         shortlist.sort_by(|a, b| b.1.score().total_cmp(&a.1.score()));
@@ -65,7 +75,7 @@ impl<'a> Search<'a> {
 
     pub(super) fn show(&self, candidate: Candidate<'_>) -> Match {
         let Candidate { document, reference, quoted, symbols, reading, .. } = candidate;
-        let mut pointed = reference.lines;
+        let (symbols, mut pointed) = (symbols.unwrap_or_default(), reference.lines);
         pointed.extend(quoted.line.map(|line| line..=line));
         Match {
             path: document.code.qualified(&document.file.path),
@@ -105,7 +115,7 @@ impl<'a> Search<'a> {
             share: shares[at],
             reference: referred.remove(&at).unwrap_or_default(),
             quoted: quoted.iter().find(|it| it.0 == at).map(|it| it.1).unwrap_or_default(),
-            symbols: Vec::new(),
+            symbols: None,
             reading: Reading::default(),
         };
         chosen.into_iter().map(candidate).collect()

@@ -125,7 +125,7 @@ fn add_contents(signals: &mut Signals, search: &Search<'_>, candidate: &Candidat
     signals.set(Signal::Passage, reading.best_title_passage(scorer));
     signals.set(Signal::Message, quoted.message);
     signals.set(Signal::Label, quoted.label);
-    if Language::of(document.file.path.as_ref()).is_some() {
+    if candidate.symbols.is_some() && Language::of(document.file.path.as_ref()).is_some() {
         let functions = declarations(search, candidate).filter(|it| it.kind.is_callable());
         signals.set(Signal::Functions, (functions.count() as f64).ln_1p());
     }
@@ -164,7 +164,11 @@ fn declarations<'a>(
     candidate: &'a Candidate<'_>,
 ) -> impl Iterator<Item = &'a Symbol> {
     let wants_tests = search.clues.query.topics.tests;
-    candidate.symbols.iter().filter(move |it| it.kind != Kind::Import && (wants_tests || !it.test))
+    candidate
+        .symbols
+        .iter()
+        .flatten()
+        .filter(move |it| it.kind != Kind::Import && (wants_tests || !it.test))
 }
 
 /// Returns the title's terms that the file defines: as a name, or as the words of one that is spelled out.
