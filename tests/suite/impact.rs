@@ -76,6 +76,13 @@ fn find_falls_back_to_a_marked_text_search_and_says_what_it_left_out() {
     sandbox.set_user_settings("index.max_file_kb: 1");
     sandbox.write("big.py", "\n".repeat(2000) + "def zebra(): pass\n");
     assert_eq!(sandbox.run(&["ai-ir", "find", "zebra"]).ok(), "big.py:2001  text match  zebra\n");
+    sandbox.write("big.sql", "\n".repeat(2000) + "call okapi()\n");
+    for path in ["BUILD", "page.mdx", "a.g.dart", "Gemfile.lock"] {
+        sandbox.write(path, "okapi\n");
+    }
+    let found = sandbox.run(&["ai-ir", "find", "okapi"]).ok();
+    assert_has!(found, "big.sql:2001", "BUILD:1", "page.mdx:1", "a.g.dart:1");
+    assert_lacks!(found, "Gemfile.lock");
 }
 
 #[test]

@@ -25,6 +25,8 @@ fn any_text_file_is_listed_with_the_lines_that_match() {
     sandbox.write("notarize.dat", b"notarize\0");
     let brief = sandbox.prompt("a", "stop notarizing").context();
     assert!(brief.ends_with("\n> .github/workflows/ship.yml: line 3"), "{brief}");
+    sandbox.write("docs/terms.md", ("A chargeback costs a fee. ".repeat(60) + "\n").repeat(6));
+    assert_eq!(rank(&sandbox, "chargeback"), ["docs/terms.md"]);
 }
 
 #[test]
@@ -38,12 +40,16 @@ fn what_git_ignores_is_not_listed_unless_git_tracks_it() {
     assert_eq!(rank(&sandbox, "refund"), ["scratch/kept.md"]);
     sandbox.run(&["ai-ir"]).ok();
     assert_lacks!(sandbox.read(".ai/ir.json"), "copy");
+
+    sandbox.write(sandbox.home.join("my rules"), "*.md\n");
+    sandbox.git(&["config", "core.excludesFile", "~/my rules"]);
+    assert_eq!(rank(&sandbox, "refund"), ["src/cart.copy.py", "scratch/kept.md"]);
 }
 
 #[test]
 fn a_file_of_secrets_is_never_listed() {
     let sandbox = Sandbox::new();
-    for path in [".env", ".env.example", "deploy.key"] {
+    for path in [".env", ".env.example", "deploy.key", "config/secrets.yml", "live.tfvars"] {
         sandbox.write(path, "MAILER_TOKEN=1\n");
     }
     assert_eq!(rank(&sandbox, "where is MAILER_TOKEN in .env set?"), [".env.example"]);
@@ -93,6 +99,7 @@ fn the_branchs_name_decides_between_equals() {
     assert_eq!(rank(&sandbox, "banner")[0], "amber.scss");
     sandbox.git(&["checkout", "-qb", "amber/restyle-cedar"]);
     assert_eq!(rank(&sandbox, "banner")[0], "cedar.scss");
+    assert_eq!(rank(&sandbox, "weiter"), [""; 0]);
 }
 
 #[test]

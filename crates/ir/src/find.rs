@@ -110,7 +110,7 @@ impl Codebase {
 
 /// Splits a name as people write it, such as `Cart::total()` or `Cart#total`.
 pub(crate) fn parent_and_name(written: &str) -> (String, String) {
-    let plain = written.trim().trim_end_matches("()").replace("::", ".");
+    let plain = written.trim().trim_end_matches("()").replace("::", ".").replace('\\', ".");
     let member_mark = plain.rfind('#').filter(|&at| at > 0 && !plain[..at].ends_with('.'));
     match member_mark.or_else(|| plain.rfind('.')) {
         Some(at) => (plain[..at].to_owned(), plain[at + 1..].to_owned()),

@@ -9,7 +9,7 @@ use runecho_exec::platform::MetadataExt;
 use runecho_workspace::{digest, text};
 use serde::{Deserialize, Serialize};
 
-use crate::content::stem_and_extension;
+use crate::content::{Content, stem_and_extension};
 
 /// Code whose lines are longer than this on average was not written by hand.
 const MINIFIED_LINE_BYTES: usize = 500;
@@ -117,12 +117,13 @@ impl Contents {
     fn checked(path: &str, bytes: Vec<u8>) -> Result<Self, SkipReason> {
         let contents = Self(bytes);
         let text = contents.text();
-        if memchr::memchr(0, &text[..text.len().min(SNIFFED_BYTES)]).is_some() {
+        if is_binary(&text) {
             return Err(SkipReason::Binary);
         }
         let lines = memchr::memchr_iter(b'\n', &text).count() + 1;
-        // A short file may well be a single long line.
-        if path.contains(".min.") || text.len() > lines.max(4) * MINIFIED_LINE_BYTES {
+        // A short file may well be a single long line, and a paragraph often is.
+        let has_long_lines = text.len() > lines.max(4) * MINIFIED_LINE_BYTES;
+        if path.contains(".min.") || has_long_lines && Content::of(path) != Content::Prose {
             return Err(SkipReason::Minified);
         }
         Ok(contents)
@@ -135,6 +136,10 @@ impl Contents {
     pub(crate) fn text(&self) -> Cow<'_, [u8]> {
         text::to_utf8(&self.0)
     }
+}
+
+pub(crate) fn is_binary(text: &[u8]) -> bool {
+    memchr::memchr(0, &text[..text.len().min(SNIFFED_BYTES)]).is_some()
 }
 
 /// Returns whether `text` opens with a comment which says that a tool wrote it.

@@ -10,9 +10,9 @@ use runecho_workspace::text::{counted, first_few};
 use runecho_workspace::{file, text};
 use serde::Serialize;
 
-use crate::content::stem_and_extension;
-use crate::source::LeftOut;
-use crate::{Codebase, Content, Language, SkipReason};
+use crate::content::{may_refer_to_symbols, stem_and_extension};
+use crate::source::{LeftOut, is_binary};
+use crate::{Codebase, Content, SkipReason};
 
 /// The largest file that is searched, although it is too large to be parsed.
 const MAX_SEARCHED_BYTES: u64 = 64 << 20;
@@ -47,32 +47,18 @@ impl Codebase {
         is_understood: impl Fn(&str) -> bool + Sync,
         unread: &mut Unread,
     ) -> Result<TextMatches> {
-        let (mut paths, mut left_out) = (Vec::new(), Vec::new());
-        for it in &self.sources.left_out {
-            if it.reason == SkipReason::Huge {
-                paths.push(&*it.path)
-            } else {
-                left_out.push(it.clone())
-            }
-        }
-        let is_searched = |path: &&str| match Language::of(path.as_ref()) {
-            Some(_) => !is_understood(path),
-            None => matches!(Content::of(path), Content::Code | Content::Data),
-        };
-        let mut files: Vec<_> = self.text_files().filter(|it| is_searched(&&*it.path)).collect();
-        files.sort_by_key(|file| Content::of(&file.path) == Content::Data);
-        let understood = self.files().par_iter().filter(|file| is_understood(&file.path));
-        left_out.par_extend(understood.filter_map(|file| self.reason_to_leave_out(file)));
+        let (huge, mut left_out): (Vec<_>, Vec<_>) =
+            self.sources.left_out.iter().cloned().partition(|it| it.reason == SkipReason::Huge);
+        let (understood, mut searched): (Vec<_>, Vec<_>) =
+            self.files().iter().partition(|file| is_understood(&file.path));
+        left_out.par_extend(understood.par_iter().filter_map(|it| self.reason_to_leave_out(it)));
+        let others = self.sources.other_files.iter();
+        searched.extend(others.filter(|file| may_refer_to_symbols(&file.path)));
+        searched.sort_by_key(|file| Content::of(&file.path));
 
         let search = AhoCorasick::new(names)?;
-        let read_huge = |path: &str| {
-            let bytes = file::read_bytes(&self.project.root().join(path), MAX_SEARCHED_BYTES);
-            bytes.ok().flatten().ok_or(SkipReason::Huge)
-        };
-        let huge = paths.par_iter().map(|path| {
-            (*path, read_huge(path).map(|bytes| lines_with(&search, &text::to_utf8(&bytes))))
-        });
-        let usual = files.par_iter().map(|file| {
+        let huge = huge.par_iter().map(|it| (&*it.path, self.search_huge_file(&it.path, &search)));
+        let usual = searched.par_iter().map(|file| {
             (&*file.path, file.read().map(|contents| lines_with(&search, &contents.text())))
         });
         let mut matches = vec![Vec::new(); names.len()];
@@ -96,6 +82,24 @@ impl Codebase {
         let qualified = |it: LeftOut| LeftOut { path: self.qualified(&it.path), ..it };
         unread.left_out.extend(left_out.into_iter().map(qualified));
         Ok(matches)
+    }
+
+    fn search_huge_file(
+        &self,
+        path: &str,
+        search: &AhoCorasick,
+    ) -> Result<Vec<(usize, usize)>, SkipReason> {
+        match file::read_bytes(&self.project.root().join(path), MAX_SEARCHED_BYTES) {
+            Ok(Some(bytes)) => {
+                let text = text::to_utf8(&bytes);
+                if is_binary(&text) {
+                    Err(SkipReason::Binary)
+                } else {
+                    Ok(lines_with(search, &text))
+                }
+            }
+            _ => Err(SkipReason::Huge),
+        }
     }
 }
 

@@ -18,6 +18,7 @@ use runecho_workspace::git_ignore::{self, IgnoreRules};
 use runecho_workspace::{regenerated, secret_files};
 use unicode_normalization::UnicodeNormalization;
 
+use crate::content::may_refer_to_symbols;
 use crate::source::{LeftOut, SkipReason, SourceFile, Stamp};
 use crate::{Content, Language};
 
@@ -273,7 +274,7 @@ impl Walk {
             PathBuf::with_capacity(folder.location.as_os_str().len() + name.len() + 1);
         location.extend([folder.location.as_os_str(), name]);
         if self.excluded.matched(&location, false).is_ignore()
-            || !has_grammar && secret_files::holds_secrets(&location)
+            || !has_grammar && secret_files::may_hold_secrets(&location)
             || folder.has_rule_for(&location, false) && !folder.is_tracked_anyway(name)
         {
             return;
@@ -287,7 +288,7 @@ impl Walk {
             (Some(_), Some(_)) => SkipReason::Huge,
             _ => SkipReason::Unreadable,
         };
-        if has_grammar {
+        if may_refer_to_symbols(&name.to_string_lossy()) {
             let path = folder.path_of(name).unwrap_or_else(|| location.display().to_string());
             finds.left_out.push(LeftOut { path, reason });
         }
@@ -310,6 +311,14 @@ impl Folder {
         !regenerated::is_name(&name.to_string_lossy())
             && self.rules.is_tracked_anyway(&self.location.join(name))
     }
+}
+
+/// Returns whether `path` leads into the code of an installed package.
+pub(crate) fn is_installed_path(path: &str) -> bool {
+    path.rsplit('/').skip(1).any(|folder| INSTALLED_FOLDERS.contains(&folder))
+        || ["/dist-packages/", "/.cargo/registry/", "/pkg/mod/", "/gems/", "/lib/python3"]
+            .iter()
+            .any(|folder| path.contains(folder))
 }
 
 /// Returns whether one of the folders in `path` is a vendored one.

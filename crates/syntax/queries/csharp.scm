@@ -8,6 +8,8 @@
 (class_declaration name: (_) @name body: (_)? @members.private) @class
 (struct_declaration name: (_) @name body: (_)? @members.private) @type
 (record_declaration name: (_) @name body: (_)? @members.private) @type
+(record_declaration (parameter_list) @members.public)
+(parameter name: (_) @name) @variable
 (interface_declaration name: (_) @name body: (_)? @members.public) @interface
 (enum_declaration name: (_) @name body: (_)? @members.public) @type
 (enum_member_declaration name: (_) @name) @constant

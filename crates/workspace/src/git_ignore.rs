@@ -119,7 +119,9 @@ impl Repository {
         self.general_rules.get_or_init(|| {
             let own = git::layout::git_exclude_file(&self.top);
             let mut builder = GitignoreBuilder::new(&self.top);
-            for path in gitignore::gitconfig_excludes_path().into_iter().chain(own) {
+            let configured = self.is_git.then(|| git::excludes_file(&self.top, self.deadline));
+            let global = configured.flatten().or_else(gitignore::gitconfig_excludes_path);
+            for path in global.into_iter().chain(own) {
                 builder.add(path);
             }
             builder.build().unwrap_or_else(|_| Gitignore::empty())

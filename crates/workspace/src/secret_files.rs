@@ -16,6 +16,18 @@ pub fn holds_secrets(path: &Path) -> bool {
     is_env_or_key(path) || CREDENTIALS.iter().any(|it| path.ends_with(it)) || is_keychain(path)
 }
 
+/// Returns whether `path` [holds secrets](holds_secrets) or is named as if it did, like `secrets.yml`.
+/// That is reason enough not to send the agent there.
+pub fn may_hold_secrets(path: &Path) -> bool {
+    let name = lowercase_name(path);
+    let (stem, extension) = name.rsplit_once('.').unwrap_or((&name, ""));
+    extension == "tfvars"
+        || is_among(stem.trim_start_matches('.'), "credentials secret secrets")
+            && (extension.is_empty()
+                || is_among(extension, "ini json properties toml txt yaml yml"))
+        || holds_secrets(path)
+}
+
 /// Returns whether `path` is a `.env` file that is no example, or a private key.
 pub fn is_env_or_key(path: &Path) -> bool {
     let name = lowercase_name(path);

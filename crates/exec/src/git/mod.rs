@@ -11,7 +11,7 @@ pub mod staging;
 
 use std::collections::BTreeMap;
 use std::io::BufRead;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
@@ -156,6 +156,12 @@ pub fn removed_lines(dir: &Path, deadline: Deadline) -> Result<String> {
     let args = ["diff-index", "-U0", "--relative", "--ignore-submodules", "HEAD", "--"];
     let patch = drivers::run_without(dir, &args, deadline)?;
     Ok(patch.split_inclusive('\n').filter(|line| line.starts_with('-')).collect())
+}
+
+/// The file of ignore rules that `core.excludesFile` names for the repository at `top`, if it is set.
+pub fn excludes_file(top: &Path, deadline: Deadline) -> Option<PathBuf> {
+    let args = ["config", "--path", "core.excludesFile"];
+    Some(top.join(Runner::new(top).until(deadline).line(&args).ok()?))
 }
 
 /// The files below `dir` that are tracked, in bytewise order. Git looks at none of them for this.

@@ -98,6 +98,9 @@ impl<'a> Runner<'a> {
 
     /// The path from the top of the work tree to the folder, which ends in `/` unless it is empty.
     pub fn prefix(self) -> Result<String> {
+        if super::is_repository(self.dir) {
+            return Ok(String::new());
+        }
         self.line(&["rev-parse", "--show-prefix"])
     }
 

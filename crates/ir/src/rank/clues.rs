@@ -1,5 +1,7 @@
 //! Everything in a prompt that points at files.
 
+use std::ops::Range;
+
 use super::mentions::{self, Mention};
 use super::phrases::Phrases;
 use super::plan::Plan;
@@ -19,6 +21,8 @@ pub struct Clues {
     /// The prompt, without its links.
     pub(super) prompt: String,
     branch: String,
+    /// The places among the query's terms of those that only the branch's name has.
+    pub(super) branch_terms: Range<usize>,
 }
 
 impl Clues {
@@ -50,10 +54,11 @@ impl Clues {
 
     fn gather(subject: Subject, prompt: String, branch: String, plan: &str) -> Self {
         let opening = &plan[..plan.floor_char_boundary(MAX_PLAN_BYTES)];
-        let query = Query::weighed(&[&prompt, &branch, opening].join("\n"));
+        let query = Query::weighed(&[&prompt, opening, &branch].join("\n"));
+        let branch_terms = Query::new(&[&prompt, opening].join("\n")).len()..query.len();
         let mut mentions = mentions::all_in(&prompt);
         mentions.extend(mentions::all_in(plan).into_iter().map(Mention::planned));
         let (phrases, quotes) = (Phrases::of(&prompt, &query), Quotes::of(&prompt));
-        Self { subject, query, phrases, quotes, mentions, prompt, branch }
+        Self { subject, query, phrases, quotes, mentions, prompt, branch, branch_terms }
     }
 }

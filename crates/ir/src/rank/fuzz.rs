@@ -17,7 +17,7 @@ fn prompts() {
         for lines in clues.mentions.iter().filter_map(|mention| mention.lines.as_ref()) {
             assert!((1..=*lines.end()).contains(lines.start()));
         }
-        if !prompt.contains(['[', '-']) && !prompt.contains("://") {
+        if !prompt.contains('[') && !prompt.contains("://") {
             assert_eq!(clues.query.len(), Query::new(prompt).len());
         }
     });

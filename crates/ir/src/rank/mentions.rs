@@ -1,6 +1,7 @@
 //! The paths and stack frames in a prompt.
 
 use super::Span;
+use crate::walk::is_installed_path;
 
 /// What stands between a path and its line, in the traces and messages of various languages and in links.
 const BEFORE_A_LINE: &[&str] = &[PYTHON_LINE, ":line ", " on line ", " line ", "#L", ":", "("];
@@ -70,7 +71,7 @@ impl Mention {
     }
 }
 
-/// Returns each word of `text` that may be a path. Frames come innermost first.
+/// Returns each word of `text` that may be the path of one of the project's files. Frames come innermost first.
 pub(super) fn all_in(text: &str) -> Vec<Mention> {
     let mut mentions = Vec::new();
     for line in text.replace('\\', "/").lines() {
@@ -78,10 +79,12 @@ pub(super) fn all_in(text: &str) -> Vec<Mention> {
         while let Some(gap) = line[end..].find(is_in_path).filter(|_| mentions.len() < MAX_MENTIONS)
         {
             let start = end + gap;
-            end = start + path_length(&line[start..]);
+            // A host quotes a path that has spaces: `@"My Notes.md"`.
+            let closing_quote = line[..start].ends_with("@\"").then(|| line[start..].find('"'));
+            end = start + closing_quote.flatten().unwrap_or_else(|| path_length(&line[start..]));
             let (before, after) = (&line[..start], &line[end..]);
             let path = line[start..end].trim_end_matches('.');
-            if path.contains(['.', '/']) || before.ends_with('@') {
+            if (path.contains(['.', '/']) || before.ends_with('@')) && !is_installed_path(path) {
                 // Python prints the innermost frame last.
                 let place = if after.starts_with(PYTHON_LINE) { 0 } else { mentions.len() };
                 mentions.insert(place, Mention::read(before, path, after));
@@ -98,13 +101,14 @@ fn path_length(text: &str) -> usize {
     loop {
         end += text[end..].find(|c| !is_in_path(c)).unwrap_or(text.len() - end);
         let rest = &text[end..];
-        let bracketed = rest.find(|c: char| !is_in_path(c) && !"[]()".contains(c));
-        let name = rest[..bracketed.unwrap_or(rest.len())].split('/').next().unwrap_or_default();
+        if !text[..end].ends_with('/') || !rest.starts_with(['[', '(']) {
+            return end;
+        }
+        let name_end = rest.find(|c| c == '/' || !is_in_path(c) && !"[]()".contains(c));
+        let name = &rest[..name_end.unwrap_or(rest.len())];
         match name.rfind(if name.starts_with('(') { ')' } else { ']' }) {
-            Some(closing) if text[..end].ends_with('/') && name.starts_with(['[', '(']) => {
-                end += closing + 1;
-            }
-            _ => return end,
+            Some(closing) => end += closing + 1,
+            None => return end,
         }
     }
 }
@@ -141,6 +145,8 @@ mod tests {
     fn a_path_is_read_with_its_lines() {
         for (text, path, lines) in [
             ("see @src/cart.py.", "src/cart.py", None),
+            ("@\"docs/My Notes.md\" is wrong", "docs/My Notes.md", None),
+            ("at a/node_modules/b/index.js:1 and index.ts", "index.ts", None),
             ("@Makefile", "Makefile", None),
             (
                 "[the page](app/(shop)/[...id]/+page.svelte)",

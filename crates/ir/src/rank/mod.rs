@@ -108,7 +108,17 @@ fn with_search<T>(
         return Ok(Vec::new());
     }
     let reading_time = deadline.share(0.7);
-    let count = |code, files| counts::documents(code, files, &clues.query, reading_time);
+    let count = |code, files| {
+        let mut documents = counts::documents(code, files, &clues.query, reading_time);
+        // The branch's name adds to a clue, and is none by itself.
+        let mut matches = documents.iter().flat_map(|document| &document.matches);
+        if matches.all(|counts| clues.branch_terms.contains(&counts.term)) {
+            for document in &mut documents {
+                document.matches.clear();
+            }
+        }
+        documents
+    };
     let projects = code.with_linked(reading_time.share(0.5));
     let mut vendored = Vec::new();
     let mut documents: Vec<_> =

@@ -125,6 +125,8 @@ fn add_contents(signals: &mut Signals, search: &Search<'_>, candidate: &Candidat
     signals.set(Signal::Passage, reading.best_title_passage(scorer));
     signals.set(Signal::Message, quoted.message);
     signals.set(Signal::Label, quoted.label);
+    let is_spelled_out = |it: &Symbol| search.clues.phrases.spell_out(&it.name, scorer.query);
+    signals.set(Signal::SpelledOut, declarations(search, candidate).any(is_spelled_out));
     if candidate.symbols.is_some() && Language::of(document.file.path.as_ref()).is_some() {
         let functions = declarations(search, candidate).filter(|it| it.kind.is_callable());
         signals.set(Signal::Functions, (functions.count() as f64).ln_1p());

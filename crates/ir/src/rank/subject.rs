@@ -25,6 +25,8 @@ const REVIEW_WORDS: &str = "build builds ci comment comments compilation compile
 /// The programs that run those checks.
 const RUNNERS: &str = "bun cargo gradle jest mise mvn npm npx pnpm pytest rake tox tsc vitest yarn";
 
+const GIT_ERRANDS: &str = "checkout commit create merge open push rebase stage switch tag";
+
 /// The hosts of links that lead into the product as it runs.
 const LOCAL_HOSTS: &[&str] = &["localhost", "127.0.0.1", "0.0.0.0"];
 
@@ -42,7 +44,12 @@ impl Subject {
     /// Returns the subject of a prompt that is [`without_references`].
     pub(super) fn of(prompt: &str) -> Self {
         let is_about_review = |word: &str| is_among(word, REVIEW_WORDS) || is_among(word, RUNNERS);
-        if chatter::has_substance(prompt, |word| is_vague(word) || is_about_review(word)) {
+        let is_ticket = |word: &&str| is_ticket(word.trim_matches(|c: char| !c.is_alphanumeric()));
+        let words = prompt.split_inclusive(char::is_whitespace).filter(|word| !is_ticket(word));
+        let prompt = &words.collect::<String>();
+        if chatter::has_substance(prompt, |word| is_vague(word) || is_about_review(word))
+            || marks_a_name(prompt)
+        {
             Self::Code
         } else if chatter::has_substance(prompt, is_vague) {
             Self::WorkAtHand
@@ -52,12 +59,45 @@ impl Subject {
     }
 }
 
+/// Returns whether `prompt` marks a plain word as a name: `Ticket`, "Continue", `commit()`, `merge.py`, or
+/// as in "the status is wrong". After an errand for git, the name is a branch's or in a message.
+fn marks_a_name(prompt: &str) -> bool {
+    let words: Vec<_> = prompt.split_whitespace().collect();
+    let plain = |at: usize| {
+        let word = words.get(at).copied().unwrap_or_default();
+        word.trim_matches(|c: char| !c.is_alphanumeric()).to_lowercase()
+    };
+    let errand_start = |&at: &usize| {
+        is_among(&plain(at), GIT_ERRANDS)
+            && (at == 0 || is_among(&plain(at - 1), "and git please then"))
+    };
+    let is_marked = |at: usize| {
+        let (word, name) = (words[at], plain(at));
+        let is_file = name.rsplit_once('.').is_some_and(|(stem, extension)| {
+            stem.len() > 1 && extension.starts_with(char::is_alphabetic)
+        });
+        let is_quoted =
+            word.starts_with(['`', '"', '“']) && !is_among(&name, RUNNERS) && name != "git";
+        let is_capitalised = at > 0
+            && plain(at - 1) == "the"
+            && word.starts_with(char::is_uppercase)
+            && word.chars().skip(1).all(|c| !c.is_uppercase());
+        let is_faulty = is_among(&plain(at + 1), "is are")
+            && is_among(&plain(at + 2), "broken wrong")
+            && ![chatter::STOP_WORDS, REVIEW_WORDS, "anything everything nothing something"]
+                .iter()
+                .any(|list| is_among(&name, list));
+        is_file || is_quoted || is_capitalised || is_faulty || word.contains("()")
+    };
+    (0..words.len()).take_while(|at| !errand_start(at) || is_marked(*at)).any(is_marked)
+}
+
 /// Returns whether `word`, in lower case, says little about which file is meant.
 pub(super) fn is_vague(word: &str) -> bool {
     is_among(word, VAGUE_WORDS) || is_among(word, chatter::ERRAND_WORDS)
 }
 
-/// Returns `prompt` without what only stands for something elsewhere: links, tickets and attachments.
+/// Returns `prompt` without what only stands for something elsewhere: links and attachments.
 ///
 /// A link to a file in a repository leaves its path, and so does one to a page of the running product.
 pub(super) fn without_references(prompt: &str) -> String {
@@ -71,8 +111,6 @@ pub(super) fn without_references(prompt: &str) -> String {
             kept.push_str(word.split_once(']').map_or(space, |(_, after)| after));
         } else if let Some(start) = word.find("https://").or_else(|| word.find("http://")) {
             kept.extend([&word[..start], useful_part_of(word[start..].trim_end()), space]);
-        } else if is_ticket(word.trim_matches(|c: char| !c.is_alphanumeric())) {
-            kept.push_str(space);
         } else {
             kept.push_str(word);
         }
@@ -121,6 +159,10 @@ mod tests {
                 "any other ideas? I don't understand what went wrong",
                 "please fix https://tracker.example/shop/cart/issues/7",
                 "start on SHOP-412",
+                "that is wrong",
+                "please commit with the message \"Fix cart.py\"",
+                "git commit -m \"wip\"",
+                "checkout branch `tax`",
                 "[Image #1] [Image: source: /tmp/cart page.png] thoughts?",
             ],
         );
@@ -150,6 +192,13 @@ mod tests {
                 "see https://code.example/shop/blob/main/src/tax.py#L4",
                 "[Image #1] coupon",
                 "use SHA-256",
+                "fix commit message parsing in git/commit.py",
+                "fix `merge`",
+                "fix commit()",
+                "merge is broken",
+                "the suggestions are wrong",
+                "fix the Comments",
+                "change \"Continue\" to \"Next\"",
             ],
         );
     }

@@ -56,6 +56,8 @@ pub enum Signal {
     Frame,
     /// A plan that the prompt points at gives its path.
     Planned,
+    /// The file defines a name of several words, which the prompt has in a row.
+    SpelledOut,
     /// The file tends to be committed together with a leader.
     CoChange,
     /// The branch's own commits have changed it.
@@ -97,10 +99,11 @@ impl Signal {
 
     /// The weights that are set by what users expect, or that the tuning set has too few cases for. A
     /// weight of 0.7 doubles a file's odds.
-    pub const JUDGED: [(Self, f64); 9] = [
+    pub const JUDGED: [(Self, f64); 10] = [
         (Self::Path, 3.0),
         (Self::Frame, 1.5),
         (Self::Planned, 1.5),
+        (Self::SpelledOut, 0.2),
         (Self::CoChange, 0.3),
         (Self::Branch, 0.4),
         (Self::HandedOver, 0.4),
