@@ -123,8 +123,13 @@ fn record(env: &Environment, args: EnvelopeArgs, name: &str) -> Result<Envelope>
     );
     let workspace = terminal::open_workspace(env, args.root.as_deref())?;
     let workspace = &enter_session(workspace, Some(args.session.clone()));
-    let closing =
-        Closing { workspace, ended_at: runecho_workspace::now(), out: None, is_over: false };
+    let closing = Closing {
+        workspace,
+        ended_at: runecho_workspace::now(),
+        out: None,
+        is_over: false,
+        was_cut_off: false,
+    };
     let known = closing.envelope(name)?;
     let envelope = Envelope {
         ir_hash_start: args.ir_start.unwrap_or(known.ir_hash_start),

@@ -40,7 +40,13 @@ pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
     let workspace = &enter_session(workspace, Some(session_id));
     let (project, session_id, out) =
         (workspace.project(), workspace.session_id(), args.out.as_deref());
-    let closing = Closing { workspace, ended_at: runecho_workspace::now(), is_over: false, out };
+    let closing = Closing {
+        workspace,
+        ended_at: runecho_workspace::now(),
+        is_over: false,
+        was_cut_off: false,
+        out,
+    };
     let Closed { written, problems } = closing.run(|| ())?;
     problems.iter().for_each(warn);
 

@@ -93,9 +93,10 @@ impl Closing<'_> {
         } else {
             project.ai_dir().path(&handoff::archive_name(self.workspace.session_id()))
         };
+        let ended_at = if self.was_cut_off { self.ended_at } else { runecho_workspace::now() };
         Ok(Progress {
             session_id: id.to_owned(),
-            timestamp: runecho_workspace::now().to_string(),
+            timestamp: format!("{ended_at:.0}"),
             turns: facts.turns,
             cost_usd: cost.total_cost_usd,
             ir_hash_start: abbreviate(&hash_at_start, 12).to_owned(),

@@ -30,6 +30,8 @@ pub struct Closing<'a> {
     /// Whether the session is over. Only then are its scope and its task's proof checked, and its record
     /// written.
     pub is_over: bool,
+    /// Whether its host never said that it had ended, so that it may be closed days later.
+    pub was_cut_off: bool,
 }
 
 #[derive(Debug)]

@@ -83,6 +83,7 @@ fn work_on_session(env: &Environment, id: &SessionId, job: Job) -> Result<()> {
         ended_at: last_active.unwrap_or_else(|| marker.last_active(state)),
         out: None,
         is_over: job == Job::CloseSession,
+        was_cut_off: marker.ended_at.is_none(),
     };
     match job {
         Job::CloseSession => close(&closing, marker),
