@@ -9,14 +9,14 @@ use rayon::prelude::*;
 use runecho_exec::Deadline;
 use runecho_workspace::config::IndexSettings;
 use runecho_workspace::{Durability, Project, layout};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::entry::{FileEntry, Parsed};
 use crate::manifest::{self, Indexed, Record, StoredIndex};
 use crate::rank::{commit_log, term_index};
 use crate::source::{SkipReason, SourceFile};
 use crate::walk::Sources;
-use crate::{Grammars, Language};
+use crate::{Grammars, Language, last_update};
 
 /// A syntax tree takes some fifty times its source's size, so larger files take turns.
 const LARGE_FILE_BYTES: u64 = 256 << 10;
@@ -25,7 +25,7 @@ const LARGE_FILE_BYTES: u64 = 256 << 10;
 /// is indexed without symbols.
 const PARSE_TIME: Duration = Duration::from_secs(30);
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Clone, Hash, Serialize, Deserialize)]
 pub struct Report {
     pub root_hash: String,
     pub files: usize,
@@ -68,17 +68,31 @@ pub fn update_and_list(
 ) -> Result<(Report, Sources)> {
     let ai_dir = project.ai_dir();
     let _lock = ai_dir.lock(layout::INDEX)?;
-    let (stored, sources) = rayon::join(
-        || StoredIndex::open(ai_dir),
-        || Sources::list(project.root(), settings, Deadline::NEVER),
-    );
-    let (stored, sources) = (stored.as_ref(), sources?);
+    let sources = Sources::list(project.root(), settings, Deadline::NEVER)?;
+    commit_log::update(project)?;
+    if let Some(report) = last_update::report_for(ai_dir, &sources) {
+        return Ok((report, sources));
+    }
+    let report = update_symbols(project, &sources, grammars, on_progress)?;
+    term_index::update(ai_dir, &sources)?;
+    last_update::save(ai_dir, &sources, &report)?;
+    Ok((report, sources))
+}
+
+fn update_symbols(
+    project: &Project,
+    sources: &Sources,
+    grammars: &dyn Grammars,
+    on_progress: &(dyn Fn(Progress) + Sync),
+) -> Result<Report> {
+    let ai_dir = project.ai_dir();
+    let stored = StoredIndex::open(ai_dir);
+    let stored = stored.as_ref();
     if let Some(stored) = stored.filter(|stored| stored.describes(&sources.files))
         && let Some(root_hash) = stored_root_hash(project)
     {
-        update_ranking_data(project, &sources)?;
         let outcomes = stored.records.iter().map(|record| record.outcome.as_ref());
-        return Ok((report(&sources, outcomes, root_hash), sources));
+        return Ok(report(sources, outcomes, root_hash));
     }
 
     let mut outcomes = prepare_all(&sources.files, stored, grammars, on_progress);
@@ -88,7 +102,7 @@ pub fn update_and_list(
         manifest::root_hash(prepared.clone().map(|(path, it)| (path, &*it.indexed.hash)));
     let report = Report {
         parsed: prepared.filter(|(_, it)| it.fresh_json.is_some()).count(),
-        ..report(&sources, outcomes.iter().map(|it| it.as_ref().map(|it| &it.indexed)), root_hash)
+        ..report(sources, outcomes.iter().map(|it| it.as_ref().map(|it| &it.indexed)), root_hash)
     };
     let was_indexed =
         |stored: &StoredIndex| stored.records.iter().filter(|r| r.outcome.is_ok()).count();
@@ -111,13 +125,7 @@ pub fn update_and_list(
     if stored.is_none_or(|stored| stored.records != records) {
         manifest::save(ai_dir, records)?;
     }
-    update_ranking_data(project, &sources)?;
-    Ok((report, sources))
-}
-
-fn update_ranking_data(project: &Project, sources: &Sources) -> Result<()> {
-    term_index::update(project.ai_dir(), sources)?;
-    commit_log::update(project)
+    Ok(report)
 }
 
 /// The `root_hash` of `ir.json` as it stands, read from its first bytes.

@@ -11,6 +11,7 @@ mod find;
 mod imports;
 mod index;
 mod language;
+mod last_update;
 mod manifest;
 mod parser;
 pub mod rank;

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use crate::source::{SkipReason, SourceFile, Stamp};
 
 /// Raise the number whenever the same source would give another entry.
-const EXTRACTOR: &str = concat!(env!("CARGO_PKG_VERSION"), "/2");
+pub(crate) const EXTRACTOR: &str = concat!(env!("CARGO_PKG_VERSION"), "/2");
 
 #[derive(Debug, Serialize, Deserialize)]
 struct Manifest {
@@ -101,6 +101,6 @@ pub fn root_hash<'a>(files: impl Iterator<Item = (&'a str, &'a str)>) -> String 
     digest::hex(lines.strip_suffix('\n').unwrap_or_default())
 }
 
-fn name() -> String {
+pub(crate) fn name() -> String {
     format!("{}/ir-manifest", layout::SCRATCH)
 }

@@ -40,7 +40,7 @@ pub struct SourceFile {
     pub(crate) stamp: Stamp,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum SkipReason {
     DependencyFolder,
@@ -52,7 +52,7 @@ pub enum SkipReason {
 }
 
 /// A source file, or a folder that may hold some, which the index leaves out.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct LeftOut {
     /// The path from the root. A folder's ends in `/`.
     pub(crate) path: String,

@@ -5,10 +5,11 @@ use std::collections::HashSet;
 use aho_corasick::AhoCorasick;
 use anyhow::Result;
 use runecho_workspace::AiDir;
+use rustc_hash::FxHashSet;
 
-use super::term_index::TermIndex;
+use super::term_index::{self, TermIndex};
 use super::terms::TermId;
-use crate::{Sources, whole_words};
+use crate::{SourceFile, Sources, whole_words};
 
 /// The number of files with a name's term that are read for its exact spelling.
 const FILES_TRIED: usize = 8;
@@ -21,23 +22,26 @@ impl Sources {
         if names.is_empty() {
             return Ok(seen);
         }
-        // What the index lacks is small, or it would have been merged in.
-        let mut to_read = Vec::new();
-        let index = TermIndex::open(ai_dir);
-        let mut by_number = vec![None; index.as_ref().map_or(0, TermIndex::text_count)];
-        for file in &self.files {
-            match index.as_ref().and_then(|index| index.text(file)) {
-                Some((number, _)) => by_number[number] = Some(file),
-                None => to_read.push(file),
+        let (search, index) = (AhoCorasick::new(names)?, TermIndex::open(ai_dir));
+        let mut read = |is_wanted: &dyn Fn(&SourceFile) -> bool| {
+            for contents in self.files.iter().filter(|it| is_wanted(it)).flat_map(SourceFile::read)
+            {
+                seen.extend(whole_words(&search, &contents.text()).map(|(name, _)| names[name]));
+                if seen.len() == names.len() {
+                    return true;
+                }
             }
+            false
+        };
+        let mut holders = FxHashSet::default();
+        if let Some(index) = &index {
+            holders.extend(
+                names.iter().flat_map(|it| index.holders(TermId::of(it)).take(FILES_TRIED)),
+            );
         }
-        for name in names {
-            let holders = index.iter().flat_map(|index| index.occurrences(TermId::of(name)));
-            to_read.extend(holders.filter_map(|(number, _)| by_number[number]).take(FILES_TRIED));
-        }
-        let search = AhoCorasick::new(names)?;
-        for contents in to_read.into_iter().filter_map(|file| file.read().ok()) {
-            seen.extend(whole_words(&search, &contents.text()).map(|(name, _)| names[name]));
+        if !read(&|file| holders.contains(&term_index::key(file))) {
+            // What the index lacks is small, or it would have been merged in.
+            read(&|file| index.as_ref().is_none_or(|index| index.text(file).is_none()));
         }
         Ok(seen)
     }

@@ -11,6 +11,7 @@ use std::fs::File;
 use std::hash::BuildHasher;
 use std::ops::Range;
 use std::path::PathBuf;
+use std::sync::OnceLock;
 
 use anyhow::Result;
 use rayon::prelude::*;
@@ -44,7 +45,8 @@ pub(super) struct TermIndex {
     path: PathBuf,
     file: Words,
     texts: Vec<Text>,
-    numbers: FxHashMap<u64, usize>,
+    /// The number of each text, by its key.
+    numbers: OnceLock<FxHashMap<u64, usize>>,
     bucket_starts: Vec<u64>,
     /// The offset of the postings, in words. The buckets' starts are in words too, and count from here.
     postings_start: u64,
@@ -106,7 +108,7 @@ impl TermIndex {
         let texts: Vec<_> =
             texts.as_chunks().0.iter().map(|&[key, summary]| Text { key, summary }).collect();
         let bucket_starts = file.read(texts_end..postings_start)?;
-        let numbers = texts.iter().enumerate().map(|(number, text)| (text.key, number)).collect();
+        let numbers = OnceLock::new();
         if bucket_starts.is_sorted() && *bucket_starts.last()? == file.count - postings_start {
             Some(Self { path, file, texts, numbers, bucket_starts, postings_start })
         } else {
@@ -120,7 +122,7 @@ impl TermIndex {
 
     /// The number and the summary of the text that `file` has now.
     pub(super) fn text(&self, file: &SourceFile) -> Option<(usize, Summary)> {
-        let number = *self.numbers.get(&key(file))?;
+        let number = *self.numbers().get(&key(file))?;
         Some((number, Summary::unpacked(self.texts[number].summary)))
     }
 
@@ -133,6 +135,16 @@ impl TermIndex {
             .filter(move |posting| posting & TERM_MASK == hash)
             .map(|posting| (text_of(posting), count_of(posting)))
             .filter(|(number, _)| *number < self.texts.len())
+    }
+
+    /// The key of each text that has `term`.
+    pub(super) fn holders(&self, term: TermId) -> impl Iterator<Item = u64> {
+        self.occurrences(term).map(|(number, _)| self.texts[number].key)
+    }
+
+    fn numbers(&self) -> &FxHashMap<u64, usize> {
+        let numbered = || self.texts.iter().enumerate().map(|(number, text)| (text.key, number));
+        self.numbers.get_or_init(|| numbered().collect())
     }
 
     /// The texts that are still `wanted`, numbered anew, and their postings.
@@ -172,7 +184,7 @@ pub(crate) fn update(ai_dir: &AiDir, sources: &Sources) -> Result<()> {
     let old = TermIndex::open(ai_dir);
     let settled = sources.text_files().filter(|file| file.stamp.is_settled_by(sources.listed_at));
     let files = settled.take(MAX_TEXTS).map(|file| (file, key(file)));
-    let is_absent = |key: &u64| old.as_ref().is_none_or(|old| !old.numbers.contains_key(key));
+    let is_absent = |key: &u64| old.as_ref().is_none_or(|old| !old.numbers().contains_key(key));
     let absent = files.clone().filter(|(_, key)| is_absent(key));
     if absent.map(|(file, _)| file.stamp.size).sum::<u64>() <= MAX_ABSENT_BYTES {
         return Ok(());
@@ -227,12 +239,12 @@ fn count_of(posting: u64) -> u32 {
     u32::try_from(posting & u64::from(MAX_COUNT)).unwrap_or(MAX_COUNT)
 }
 
-/// Another release may hash otherwise, which only makes every file absent once.
-fn key(file: &SourceFile) -> u64 {
+/// Returns the key of `file` as it is now. Another release may hash otherwise, which only makes every file absent once.
+pub(crate) fn key(file: &SourceFile) -> u64 {
     FxBuildHasher.hash_one((&file.path, file.stamp))
 }
 
-fn name() -> String {
+pub(crate) fn name() -> String {
     format!("{}/terms", layout::SCRATCH)
 }
 
