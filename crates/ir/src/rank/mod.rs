@@ -75,7 +75,10 @@ pub fn best(
     with_search(code, clues, focus, deadline, |search| {
         let shortlist = search.shortlist(limit, parser, deadline)?;
         let floor = shortlist.first().map_or(0.0, |(_, best)| best.score() + LEAST_ODDS.ln());
-        let is_likely = |it: &Signals| it.score() >= floor || it.get(Signal::Path) > 0.0;
+        let is_pointed_at = |signals: &Signals| {
+            [Signal::Path, Signal::Frame, Signal::Planned].iter().any(|&it| signals.get(it) > 0.0)
+        };
+        let is_likely = |it: &Signals| it.score() >= floor || is_pointed_at(it);
         let likely = shortlist.into_iter().filter(|(_, signals)| is_likely(signals));
         Ok(likely.take(limit).map(|(candidate, _)| search.show(candidate)).collect())
     })
