@@ -89,6 +89,8 @@ impl Transcript {
         let id = unique();
         let call = tool_use(&id, "Bash", &json!({"command": command}));
         self.message(&id, "claude-sonnet-5-6", &call, 0);
+        // A real command takes a while to start, and a busy machine's file clock can lag by more than a tick.
+        std::thread::sleep(2 * CLOCK_TICK);
         let outcome = effect();
         // Its result must not look older than the files that it has written.
         std::thread::sleep(CLOCK_TICK + CLOCK_TICK / 4);
