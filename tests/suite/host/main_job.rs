@@ -18,7 +18,7 @@ fn twenty_sessions_in_a_row_are_briefed_once_and_start_from_the_last_handoff() {
         assert_has!(
             first,
             "IR CONTEXT",
-            "src/cart.py: Cart:1, Cart.apply_coupon:2",
+            "src/cart.py: Cart:1, Cart.apply_coupon:2; lines 2-3",
             "untracked: notes.txt"
         );
         if number > 1 {
