@@ -216,8 +216,10 @@ impl Sandbox {
         fs::set_permissions(self.project.join(path), fs::Permissions::from_mode(0o755)).unwrap();
     }
 
+    /// Adds to a file without emptying it first, which a worker that reads it meanwhile would see.
     pub(crate) fn append(&self, path: impl AsRef<Path>, text: &str) {
-        self.write(&path, self.read(&path) + text);
+        let mut file = fs::File::options().append(true).open(self.project.join(path)).unwrap();
+        std::io::Write::write_all(&mut file, text.as_bytes()).unwrap();
     }
 
     #[track_caller]
