@@ -38,26 +38,17 @@ struct RuleFile {
 impl IgnoreRules {
     /// Returns the rules that `root` inherits from the repository around it.
     pub fn above(root: &Path, deadline: Deadline) -> Self {
-        let top = git::top_of(root);
-        let mut rules = Self::at_top(top.unwrap_or(root), top.is_some(), deadline);
-        let outer = root.ancestors().skip(1).take_while(|it| it.starts_with(&rules.repository.top));
-        for folder in outer.collect::<Vec<_>>().into_iter().rev() {
-            rules = rules.with_file_in(folder);
-        }
-        rules
+        Self::down_to(root, deadline, |_, _| ())
     }
 
     /// Returns the rules for `root`, which somebody works in even if the repository around it ignores it.
     /// Then it stands alone, like a folder outside git.
     pub fn above_unless_ignored(root: &Path, deadline: Deadline) -> Self {
-        let rules = Self::above(root, deadline);
-        let is_inner = |folder: &&Path| *folder != rules.repository.top;
-        let is_named = |folder: &Path| {
-            folder.parent().is_some_and(|outer| {
-                Self::above(outer, deadline).with_file_in(outer).names(folder, true)
-            })
-        };
-        if root.ancestors().take_while(is_inner).any(is_named) && !rules.is_tracked_anyway(root) {
+        let mut is_named = false;
+        let rules = Self::down_to(root, deadline, |rules, folder| {
+            is_named = is_named || rules.names(folder, true);
+        });
+        if is_named && !rules.is_tracked_anyway(root) {
             Self::at_top(root, false, deadline)
         } else {
             rules
@@ -97,13 +88,31 @@ impl IgnoreRules {
     /// Returns whether git tracks `path`, or something below it, which no rule can undo.
     pub fn is_tracked_anyway(&self, path: &Path) -> bool {
         let Repository { top, is_git, deadline, tracked, .. } = &*self.repository;
-        let Some(path) = path.strip_prefix(top).ok().filter(|_| *is_git) else { return false };
+        if !is_git {
+            return false;
+        }
+        let Ok(path) = path.strip_prefix(top) else { return false };
         // If git cannot say, the rules hold.
         let tracked = tracked.get_or_init(|| git::tracked(top, *deadline).unwrap_or_default());
         let first_from = |start: &str| tracked.get(tracked.partition_point(|it| **it < *start));
         let (file, folder) = (path.to_string_lossy(), format!("{}/", path.display()));
         first_from(&file).is_some_and(|it| *it == file)
             || first_from(&folder).is_some_and(|it| it.starts_with(&folder))
+    }
+
+    /// Gathers the rules from the repository's top down to `root`. `visit` gets each folder below the top,
+    /// with the rules that hold for it.
+    fn down_to(root: &Path, deadline: Deadline, mut visit: impl FnMut(&Self, &Path)) -> Self {
+        let top = git::top_of(root);
+        let mut outer = top.unwrap_or(root);
+        let mut rules = Self::at_top(outer, top.is_some(), deadline);
+        let inner: Vec<_> = root.ancestors().take_while(|folder| *folder != outer).collect();
+        for folder in inner.into_iter().rev() {
+            rules = rules.with_file_in(outer);
+            visit(&rules, folder);
+            outer = folder;
+        }
+        rules
     }
 
     fn at_top(top: &Path, is_git: bool, deadline: Deadline) -> Self {

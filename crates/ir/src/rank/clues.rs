@@ -55,7 +55,10 @@ impl Clues {
     fn gather(subject: Subject, prompt: String, branch: String, plan: &str) -> Self {
         let opening = &plan[..plan.floor_char_boundary(MAX_PLAN_BYTES)];
         let query = Query::weighed(&[&prompt, opening, &branch].join("\n"));
-        let branch_terms = Query::new(&[&prompt, opening].join("\n")).len()..query.len();
+        let mut branch_terms = query.len()..query.len();
+        if !branch.is_empty() {
+            branch_terms.start = Query::new(&[&prompt, opening].join("\n")).len();
+        }
         let mut mentions = mentions::all_in(&prompt);
         mentions.extend(mentions::all_in(plan).into_iter().map(Mention::planned));
         let (phrases, quotes) = (Phrases::of(&prompt, &query), Quotes::of(&prompt));

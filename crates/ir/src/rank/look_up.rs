@@ -1,4 +1,4 @@
-//! Finds names in the code by way of the term index, at a cost that hardly grows with the project.
+//! Finds names in the code by way of the term index, so that only a few files are read.
 
 use std::collections::HashSet;
 
@@ -7,6 +7,7 @@ use anyhow::Result;
 use runecho_workspace::AiDir;
 use rustc_hash::FxHashSet;
 
+use super::references::is_ending_of;
 use super::term_index::{self, TermIndex};
 use super::terms::TermId;
 use crate::{SourceFile, Sources, whole_words};
@@ -48,7 +49,6 @@ impl Sources {
 
     /// Returns whether `path` is that of a listed file, or the end of one.
     pub fn has_path_ending_in(&self, path: &str) -> bool {
-        let is_whole = |start: &str| start.is_empty() || start.ends_with('/');
-        self.text_files().any(|file| file.path.strip_suffix(path).is_some_and(is_whole))
+        self.text_files().any(|file| file.path == path || is_ending_of(path, &file.path))
     }
 }

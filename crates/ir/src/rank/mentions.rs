@@ -76,8 +76,10 @@ pub(super) fn all_in(text: &str) -> Vec<Mention> {
     let mut mentions = Vec::new();
     for line in text.replace('\\', "/").lines() {
         let mut end = 0;
-        while let Some(gap) = line[end..].find(is_in_path).filter(|_| mentions.len() < MAX_MENTIONS)
-        {
+        while let Some(gap) = line[end..].find(is_in_path) {
+            if mentions.len() == MAX_MENTIONS {
+                return mentions;
+            }
             let start = end + gap;
             // A host quotes a path that has spaces: `@"My Notes.md"`.
             let closing_quote = line[..start].ends_with("@\"").then(|| line[start..].find('"'));
@@ -116,8 +118,11 @@ fn path_length(text: &str) -> usize {
 /// Reads `12`, `12-30` or `12-L30` at the start of `text`.
 fn lines_at_start(text: &str) -> Option<Span> {
     let (first, rest) = number_at_start(text)?;
+    if first == 0 {
+        return None;
+    }
     let last = rest.strip_prefix('-').and_then(|it| number_at_start(it.trim_start_matches('L')));
-    Some(first..=last.map_or(first, |(last, _)| last.max(first))).filter(|_| first > 0)
+    Some(first..=last.map_or(first, |(last, _)| last.max(first)))
 }
 
 fn number_at_start(text: &str) -> Option<(usize, &str)> {

@@ -123,15 +123,15 @@ fn with_search<T>(
         documents
     };
     let projects = code.with_linked(reading_time.share(0.5));
-    let mut vendored = Vec::new();
+    let vendored;
     let mut documents: Vec<_> =
         projects.flat_map(|code| count(code, code.text_files().collect())).collect();
     if may_concern_vendored_code(clues, &documents) {
         vendored =
             code.sources.vendored_files(code.project.root(), &code.settings, reading_time)?;
+        let ranked_last = |document| Document { content: Content::Generated, ..document };
+        documents.extend(count(code, vendored.iter().collect()).into_iter().map(ranked_last));
     }
-    let ranked_last = |document| Document { content: Content::Generated, ..document };
-    documents.extend(count(code, vendored.iter().collect()).into_iter().map(ranked_last));
 
     let scorer = Scorer::new(&clues.query, &documents);
     finish(&Search { clues, focus, documents: &documents, scorer })

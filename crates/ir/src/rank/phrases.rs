@@ -33,7 +33,8 @@ impl Phrases {
         let (mut numbers, mut pairing) = (FxHashMap::default(), Pairing::default());
         query.scan(prompt.as_bytes(), |term, place| {
             let next_number = numbers.len();
-            if let Some(pair) = pairing.advance(term, &place).filter(|_| next_number < MAX_PHRASES)
+            if let Some(pair) = pairing.advance(term, &place)
+                && next_number < MAX_PHRASES
             {
                 numbers.entry(pair).or_insert(next_number);
             }

@@ -71,7 +71,8 @@ pub(super) fn names_folder_of(mention: &Mention, file: &SourceFile) -> bool {
     folders.any(|folder| named == folder || named.contains('/') && is_ending_of(named, folder))
 }
 
-fn is_ending_of(ending: &str, path: &str) -> bool {
+/// Returns whether `ending` is the last names of a longer `path`.
+pub(super) fn is_ending_of(ending: &str, path: &str) -> bool {
     path.strip_suffix(ending).is_some_and(|start| start.ends_with('/'))
 }
 

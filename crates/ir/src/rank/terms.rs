@@ -54,7 +54,10 @@ pub(super) fn split(text: &[u8], mut found: impl FnMut(TermId, Range<usize>)) {
         let character = head.and_then(|head| head.valid().chars().next());
         let end = start + character.map_or(1, char::len_utf8);
         let is_letter = character.is_some_and(char::is_alphabetic);
-        if let Some(first) = last_letter.filter(|_| is_letter && narrow == 0) {
+        if let Some(first) = last_letter
+            && is_letter
+            && narrow == 0
+        {
             found(text[first..end].iter().copied().fold(TermId::EMPTY, TermId::and), first..end);
         }
         (last_letter, start) = (is_letter.then_some(start), end);
