@@ -14,7 +14,8 @@ use runecho_workspace::{HostFacts, State, digest};
 use serde::de::IgnoredAny;
 
 use crate::claude::ClaudeCode;
-use crate::opencode::{Opencode, patch};
+use crate::opencode::Opencode;
+use crate::patch;
 
 const CAPTURED: [&str; 3] = [
     include_str!(

@@ -9,6 +9,7 @@ mod event;
 mod hook;
 pub mod install;
 pub mod opencode;
+mod patch;
 
 #[cfg(test)]
 mod fuzz;

@@ -12,10 +12,9 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::models::{Model, ModelName, Models};
-use super::patch;
 use super::transcript::{self, Message, Recorder};
 use crate::event::replacements_in;
-use crate::{Event, Hook, HookCall, Origin, Outcome, Start, Stop};
+use crate::{Event, Hook, HookCall, Origin, Outcome, Start, Stop, patch};
 
 /// One call of a hook. The payload is absent if it could not be read.
 pub(super) struct Call {

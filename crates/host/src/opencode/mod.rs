@@ -5,7 +5,6 @@ mod doctor;
 mod driver;
 mod install;
 mod models;
-pub(crate) mod patch;
 mod reply;
 mod transcript;
 
