@@ -2,19 +2,20 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use runecho_governor::lean::Compacting;
 use runecho_governor::route::steer::Thread;
 use runecho_governor::route::{ModelChoice, SubagentRequest};
-use runecho_workspace::tool_call::{CommandRun, Edit, Reach, ToolBatch, ToolCall, ToolUse};
+use runecho_workspace::tool_call::{CommandRun, ToolBatch};
 use runecho_workspace::{AgentThread, Environment, SessionId, Workspace, text};
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::models::{Model, ModelName, Models};
+use super::tools::Tool;
 use super::transcript::{self, Message, Recorder};
-use crate::event::replacements_in;
-use crate::{Event, Hook, HookCall, Origin, Outcome, Start, Stop, patch};
+use super::version::Version;
+use crate::{Event, Hook, HookCall, Origin, Outcome, Start, Stop};
 
 /// One call of a hook. The payload is absent if it could not be read.
 pub(super) struct Call {
@@ -25,19 +26,27 @@ pub(super) struct Call {
 /// The fields of all events. Those that an event lacks are absent.
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
+#[expect(clippy::struct_excessive_bools, reason = "it mirrors the plugin's JSON")]
 pub(super) struct Payload {
     pub(super) event: String,
+    #[serde(default)]
+    pub(super) version: Version,
     #[serde(rename = "sessionID")]
     pub(super) session_id: SessionId,
     pub(super) directory: PathBuf,
+    /// The folder that `~` stands for in a tool's path, if the host expands it.
+    pub(super) home: Option<PathBuf>,
     /// The subagent's own session, if the event is a subagent's.
     pub(super) subagent: Option<String>,
-    /// Under `opencode run`, which ends with the turn.
+    /// Whether the host ends with the turn, as `opencode run` does in version 1.
     #[serde(default)]
     pub(super) is_one_run: bool,
     /// Whether the user, an error or a cap has cut the turn off.
     #[serde(default)]
     was_cut_off: bool,
+    /// Whether a subagent is still at work in the background.
+    #[serde(default)]
+    awaits_subagent: bool,
     /// The messages that have ended since the last call.
     #[serde(default)]
     pub(super) messages: Vec<Message>,
@@ -48,8 +57,8 @@ pub(super) struct Payload {
     models: Vec<Model>,
     #[serde(default)]
     agent: String,
-    #[serde(default)]
-    pub(super) tool: String,
+    #[serde(default, rename = "tool")]
+    pub(super) tool_name: String,
     #[serde(default, rename = "callID")]
     pub(super) call_id: String,
     #[serde(default)]
@@ -58,6 +67,9 @@ pub(super) struct Payload {
     #[serde(default)]
     pub(super) text: String,
     pub(super) exit: Option<i64>,
+    /// Whether the tool has ended with an error instead of a result.
+    #[serde(default)]
+    pub(super) has_failed: bool,
 }
 
 impl HookCall for Call {
@@ -106,11 +118,9 @@ impl Payload {
         let recorded = Recorder::record(workspace.state(), self);
         Ok(match hook {
             // A guard's answer must not depend on a writable disk.
-            Hook::CommandGuard => {
-                Event::BeforeTool(ToolCall::Command(self.argument("command")?.to_owned()))
-            }
-            Hook::WriteGuard => Event::BeforeTool(ToolCall::Write(self.edits()?)),
-            Hook::DataGuard => Event::BeforeTool(ToolCall::Other(self.tool_use(workspace))),
+            Hook::CommandGuard => Event::BeforeTool(self.command_call(workspace.env())?),
+            Hook::WriteGuard => Event::BeforeTool(self.write_call(workspace.env())?),
+            Hook::DataGuard => Event::BeforeTool(self.other_call(workspace.env())),
             Hook::SessionStart => Event::SessionStart(match &*self.event {
                 "session.compacted" => Start::Compacted,
                 "resume" => Start::Resumed,
@@ -123,61 +133,22 @@ impl Payload {
             Hook::Stop if self.was_cut_off => {
                 Event::Stop(Stop { was_interrupted: true, ..Stop::default() })
             }
-            Hook::Stop => Event::Stop(Stop { last_reply: self.text.clone(), ..Stop::default() }),
+            Hook::Stop => Event::Stop(Stop {
+                last_reply: self.text.clone(),
+                awaits_subagent: self.awaits_subagent,
+                ..Stop::default()
+            }),
             Hook::SessionEnd => Event::SessionEnd,
         })
     }
 
     pub(super) fn models<'a>(&'a self, workspace: &'a Workspace) -> Option<Models<'a>> {
         Some(Models {
+            version: self.version,
             chosen: self.model.as_ref()?,
             offered: &self.models,
             table: &workspace.settings().models,
         })
-    }
-
-    pub(super) fn cwd(&self) -> PathBuf {
-        match self.args["workdir"].as_str() {
-            Some(folder) if self.tool == "bash" => self.directory.join(folder),
-            _ => self.directory.clone(),
-        }
-    }
-
-    pub(super) fn argument(&self, name: &str) -> Result<&str> {
-        self.args[name].as_str().with_context(|| format!("the call has no `{name}`"))
-    }
-
-    pub(super) fn edits(&self) -> Result<Vec<Edit>> {
-        let mut edits = if self.tool == "apply_patch" {
-            patch::edits(self.argument("patchText")?)
-        } else {
-            let replacements = replacements_in(&self.args, "oldString", &["newString", "content"]);
-            vec![Edit { path: self.argument("filePath")?.into(), replacements }]
-        };
-        ensure!(!edits.is_empty(), "the patch names no file");
-        for edit in &mut edits {
-            edit.path = self.directory.join(&edit.path);
-        }
-        Ok(edits)
-    }
-
-    fn tool_use(&self, workspace: &Workspace) -> ToolUse {
-        let path = workspace
-            .env()
-            .with_home(self.argument("filePath").or_else(|_| self.argument("path")).unwrap_or("."));
-        let reach = match &*self.tool {
-            "grep" => Reach::Contents(path, self.argument("include").ok().map(str::to_owned)),
-            "read" => Reach::File(path),
-            "glob" | "list" | "lsp" | "skill" | "task" | "todowrite" | "question" => {
-                Reach::Path(path)
-            }
-            _ => Reach::Outside,
-        };
-        let tool = self
-            .tool
-            .split_once('_')
-            .map_or_else(|| self.tool.clone(), |(server, name)| format!("mcp__{server}__{name}"));
-        ToolUse { tool, input: self.args.clone(), reach }
     }
 
     fn prompt(&self, workspace: &Workspace, recorder: &Recorder) -> Event {
@@ -214,7 +185,7 @@ impl Payload {
 
     fn batch(&self, workspace: &Workspace) -> ToolBatch {
         let failure = self.exit.filter(|exit| *exit != 0).map(|_| self.text.clone());
-        let command = if self.tool == "bash" { self.argument("command").ok() } else { None };
+        let command = if self.tool() == Tool::Shell { self.argument("command").ok() } else { None };
         ToolBatch {
             commands: Vec::from_iter(
                 command.map(|it| CommandRun { command: it.to_owned(), failure }),
@@ -226,11 +197,5 @@ impl Payload {
                 .models(workspace)
                 .and_then(|models| models.compacts_at(&models.chosen.id)),
         }
-    }
-
-    pub(super) fn written(&self) -> Vec<PathBuf> {
-        let is_write = matches!(&*self.tool, "edit" | "write" | "multiedit" | "apply_patch");
-        let edits = is_write.then(|| self.edits().ok()).flatten();
-        edits.into_iter().flatten().map(|edit| edit.path).collect()
     }
 }

@@ -1,10 +1,21 @@
-//! Keeps a session going under `opencode run`, which exits at the end of every turn.
+//! Runs the audit loop under `opencode run`, which in version 1 exits at the end of every turn.
 
 use std::process::Command;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use runecho_exec::Deadline;
 use runecho_workspace::state::UserFile;
 use runecho_workspace::{Environment, SessionId, State, env};
+
+use super::install;
+use super::version::Version;
+
+const COMMAND: &str = "ai-loop";
+/// What a session that is resumed is told. It is reminded of its run as it starts.
+const RESUMING_PROMPT: &str = "Go on where you stopped.";
+/// The time that opencode gets to print its version.
+const VERSION_PATIENCE: Duration = Duration::from_secs(20);
 
 type NextTurn = Option<(SessionId, String)>;
 
@@ -15,28 +26,35 @@ pub fn drive(
     arguments: &str,
     host_args: &[String],
 ) -> Result<()> {
-    let next_turn = env.state.user_file(UserFile::DriverTurn(std::process::id()));
-    // A session that is resumed is reminded of its run.
-    let (mut turn, mut input) = match session {
-        Some(id) => (format!("--session={id}"), "Go on where you stopped.".to_owned()),
-        None => ("--command=ai-loop".to_owned(), arguments.to_owned()),
-    };
-    loop {
-        next_turn.remove()?;
-        let mut host = Command::new("opencode");
-        host.arg("run")
-            .args(host_args)
-            .arg(turn)
-            .env(env::DRIVER_PID, std::process::id().to_string());
-        let status = runecho_exec::run_attended(&mut host, input.as_bytes())
-            .context("is opencode on PATH?")?;
+    let program = env.find_program("opencode").context("`opencode` is not on PATH")?;
+    // A wrapper that hides the version is taken for version 1, whose flags the other refuses.
+    let version =
+        Version::of_program(&program, Deadline::after(VERSION_PATIENCE)).unwrap_or_default();
+    let run = |flags: &[&str], input: &str| {
+        let mut host = Command::new(&program);
+        host.arg("run").args(host_args).args(flags);
+        host.env(env::DRIVER_PID, std::process::id().to_string());
+        let status = runecho_exec::run_attended(&mut host, input.as_bytes())?;
         ensure!(
             status.success(),
             "opencode ended with {status}; `ai-pipeline loop status` shows where the run stands"
         );
-        let Some((session, prompt)): NextTurn = next_turn.read_cache() else { return Ok(()) };
-        (turn, input) = (format!("--session={session}"), prompt);
+        Ok(())
+    };
+
+    let next_turn = env.state.user_file(UserFile::DriverTurn(std::process::id()));
+    next_turn.remove()?;
+    match (session, version) {
+        (Some(id), _) => run(&[&format!("--session={id}")], RESUMING_PROMPT)?,
+        (None, Version::One) => run(&[&format!("--command={COMMAND}")], arguments)?,
+        // It cannot start with a command, but it stays until the loop has ended.
+        (None, Version::Two) => run(&[], &install::command_prompt(env, COMMAND, arguments)?)?,
     }
+    while let Some((session, prompt)) = next_turn.read_cache::<NextTurn>() {
+        next_turn.remove()?;
+        run(&[&format!("--session={session}")], &prompt)?;
+    }
+    Ok(())
 }
 
 pub(super) fn hand_over(

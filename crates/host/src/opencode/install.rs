@@ -1,18 +1,19 @@
 //! What opencode gets: the plugin, and its own forms of the shipped agents and commands.
 
 use std::path::PathBuf;
-use std::process::Command;
-use std::time::Duration;
 
 use anyhow::{Context, Result};
-use runecho_exec::Deadline;
-use runecho_workspace::{Environment, yaml};
+use runecho_workspace::{Environment, markdown, yaml};
 use serde_json::Value;
 
 use crate::install::shipped;
 
 const PLUGIN: &str = include_str!("../../../../hooks/opencode/runecho.js");
 const PLUGIN_NAME: &str = "plugins/runecho.js";
+/// The modules that the plugin imports. In a folder, neither version takes them for server plugins.
+const PLUGIN_PARTS: shipped::Files = shipped::embedded!("hooks/opencode/runecho-parts" => "plugins/runecho-parts":
+    "channel.js", "governor.js", "skills.js", "version1.js", "version2.js", "tui.js",
+);
 
 pub(crate) fn dir(env: &Environment) -> Result<PathBuf> {
     let folder =
@@ -22,24 +23,6 @@ pub(crate) fn dir(env: &Environment) -> Result<PathBuf> {
 
 pub(crate) fn plugin_path(env: &Environment) -> Result<PathBuf> {
     Ok(dir(env)?.join(PLUGIN_NAME))
-}
-
-/// Says so if the opencode on PATH is one that does not load the plugin.
-pub(super) fn incompatibility(env: &Environment) -> Option<String> {
-    let version_of = |name: &str| {
-        let program = env.find_program(name)?;
-        let deadline = Deadline::after(Duration::from_secs(20));
-        let output =
-            runecho_exec::run(Command::new(program).arg("--version"), b"", deadline).ok()?;
-        let printed = String::from_utf8_lossy(&output.stdout);
-        let version = printed.split_whitespace().last()?.trim_start_matches('v');
-        let major: u32 = version.split('.').next()?.parse().ok()?;
-        (major >= 2).then(|| format!("opencode {major} ({version})"))
-    };
-    let name = ["opencode", "opencode2"].into_iter().find_map(version_of)?;
-    Some(format!(
-        "{name} is not supported: it does not load RunEcho's plugin, so its sessions run unguarded"
-    ))
 }
 
 /// Returns each file's name in opencode's folder, and its text before the checksum is filled in.
@@ -52,7 +35,16 @@ pub(crate) fn files(env: &Environment, skills: &[(&str, &str)]) -> Result<Vec<(S
     );
     let agents = shipped::AGENTS.iter().filter_map(|(_, text)| agent(&Source::parse(text)?));
     let commands = skills.iter().filter_map(|(_, text)| command(&Source::parse(text)?));
-    Ok(agents.chain(commands).chain([(PLUGIN_NAME.to_owned(), plugin)]).collect())
+    let parts = PLUGIN_PARTS.iter().map(|(name, text)| ((*name).to_owned(), (*text).to_owned()));
+    // A running opencode 2 loads the plugin as soon as it is there, so it comes after its parts.
+    Ok(agents.chain(commands).chain(parts).chain([(PLUGIN_NAME.to_owned(), plugin)]).collect())
+}
+
+/// Returns the prompt that typing the command `name` with `arguments` would send.
+pub(super) fn command_prompt(env: &Environment, name: &str, arguments: &str) -> Result<String> {
+    let text = fs_err::read_to_string(dir(env)?.join(format!("commands/{name}.md")))?;
+    let body = markdown::split_front_matter(&text).map_or(&*text, |(_, body)| body);
+    Ok(body.trim().replace("$ARGUMENTS", arguments))
 }
 
 /// A skill or agent as it is written for Claude Code.
@@ -64,7 +56,7 @@ struct Source<'a> {
 
 impl<'a> Source<'a> {
     fn parse(text: &'a str) -> Option<Self> {
-        let (front_matter, body) = runecho_workspace::markdown::split_front_matter(text)?;
+        let (front_matter, body) = markdown::split_front_matter(text)?;
         Some(Self {
             seal: front_matter.lines().next()?,
             fields: yaml::parse(front_matter).ok()?,

@@ -1,4 +1,4 @@
-//! opencode. The other half of this adapter is the plugin, `hooks/opencode/runecho.js`.
+//! opencode, in versions 1 and 2. The other half of this adapter is the plugin, in `hooks/opencode`.
 
 mod call;
 mod doctor;
@@ -6,14 +6,16 @@ mod driver;
 mod install;
 mod models;
 mod reply;
+mod tools;
 mod transcript;
+mod version;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use runecho_workspace::state::SessionFile;
 use runecho_workspace::transcript::TranscriptFormat;
-use runecho_workspace::{Environment, HostFacts, HostProfile, SessionId};
+use runecho_workspace::{Environment, HostFacts, HostProfile, LeanSupport, SessionId};
 use serde_json::json;
 
 pub use self::driver::drive;
@@ -26,12 +28,15 @@ const MARK: &str = "OPENCODE";
 
 static PROFILE: HostProfile = HostProfile {
     name: "opencode",
-    unguarded_arguments: &["--pure", "--dangerously-skip-permissions"],
+    title: "opencode",
+    // `opencode api` can have the server of version 2 run a command, which passes no tool hook.
+    unguarded_arguments: &["--pure", "--dangerously-skip-permissions", "--auto", "--yolo", "api"],
     project_folder: ".opencode",
     config_dir_variable: None,
     protected_in_folder: &[
         "agent",
         "agents",
+        "cli.json",
         "config.json",
         "mode",
         "modes",
@@ -39,19 +44,21 @@ static PROFILE: HostProfile = HostProfile {
         "package.json",
         "plugin",
         "plugins",
+        "service.json",
         "tool",
         "tools",
     ],
     // A project's plugins run inside the host, beside RunEcho's.
     guard_switches: None,
     protected_files: &["opencode.json", "opencode.jsonc"],
-    managed_folders: &[],
+    managed_folders: &["/etc/opencode", "/Library/Application Support/opencode"],
     note_folders: &[],
     project_rules: &[],
     instruction_files: &[],
     other_loop_markers: &[],
     has_sandbox: false,
-    has_lean_mode: false,
+    lean_support: LeanSupport::None,
+    has_personas: true,
     // The host has no limit. A session costs the same in either host with this one.
     max_context_bytes: 10_000,
 };
@@ -120,10 +127,6 @@ impl Host for Opencode {
     fn plan_uninstall(&self, env: &Environment, plan: &mut Plan) -> Result<()> {
         shipped::plan_removal(&install::dir(env)?, install::files(env, &shipped::skills())?, plan);
         Ok(())
-    }
-
-    fn incompatibility(&self, env: &Environment) -> Option<String> {
-        install::incompatibility(env)
     }
 
     fn examine(&self, env: &Environment) -> Result<Vec<Check>> {

@@ -7,6 +7,8 @@ use runecho_workspace::config::ProviderModels;
 use runecho_workspace::glob::NamePattern;
 use serde::{Deserialize, Serialize};
 
+use super::version::Version;
+
 const TIERS: [Tier; 3] = [Tier::Haiku, Tier::Sonnet, Tier::Opus];
 /// The built-in models of each tier. They are tried after the user's own, for any provider, since many
 /// resell these families.
@@ -15,9 +17,13 @@ const BUILT_IN: [&[&str]; 3] = [
     &["*claude*sonnet*", "gpt-?.?", "gpt-?", "gemini-*-pro"],
     &["*claude*opus*", "gpt-?.?", "gpt-?", "gemini-*-pro"],
 ];
-/// The most that opencode keeps free for a reply.
+/// The most that opencode 1 keeps free for a reply.
 const MAX_REPLY_TOKENS: u64 = 32_000;
 const INPUT_MARGIN_TOKENS: u64 = 20_000;
+/// The share of the window that opencode 2 keeps free.
+const FREE_PERCENT: u64 = 15;
+/// The least that opencode 2 keeps free, in a window of twice this size or more.
+const MIN_FREE_TOKENS: u64 = 16_000;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct ModelName {
@@ -43,8 +49,27 @@ struct Limit {
     output: u64,
 }
 
+impl Limit {
+    fn usable_in_version_1(&self) -> u64 {
+        let reply =
+            if self.output == 0 { MAX_REPLY_TOKENS } else { self.output.min(MAX_REPLY_TOKENS) };
+        match self.input {
+            Some(input) => input.saturating_sub(reply.min(INPUT_MARGIN_TOKENS)),
+            None => self.context.saturating_sub(reply),
+        }
+    }
+
+    fn usable_in_version_2(&self) -> u64 {
+        let known = [self.context, self.input.unwrap_or(0)].into_iter().filter(|it| *it > 0);
+        let window = known.min().unwrap_or(0);
+        let least_free = if window >= 2 * MIN_FREE_TOKENS { MIN_FREE_TOKENS } else { 0 };
+        window - least_free.max(window.saturating_mul(FREE_PERCENT) / 100)
+    }
+}
+
 /// Work never moves to another provider than the user chose.
 pub(super) struct Models<'a> {
+    pub(super) version: Version,
     pub(super) chosen: &'a ModelName,
     pub(super) offered: &'a [Model],
     pub(super) table: &'a BTreeMap<String, ProviderModels>,
@@ -91,11 +116,11 @@ impl Models<'_> {
 
     /// The size of context at which opencode compacts a session on this model.
     pub(super) fn compacts_at(&self, id: &str) -> Option<u64> {
-        let Limit { context, input, output } = self.offered.iter().find(|it| it.id == id)?.limit;
-        let reply = if output == 0 { MAX_REPLY_TOKENS } else { output.min(MAX_REPLY_TOKENS) };
-        let usable = input.map_or(context.saturating_sub(reply), |it| {
-            it.saturating_sub(reply.min(INPUT_MARGIN_TOKENS))
-        });
+        let limit = &self.offered.iter().find(|it| it.id == id)?.limit;
+        let usable = match self.version {
+            Version::One => limit.usable_in_version_1(),
+            Version::Two => limit.usable_in_version_2(),
+        };
         if usable > 0 { Some(usable) } else { None }
     }
 
@@ -125,9 +150,14 @@ mod tests {
             ..ProviderModels::default()
         };
         let chosen = &ModelName { provider: "p".to_owned(), id: chosen.to_owned() };
-        Models { chosen, offered: &offered, table: &[("p".to_owned(), own)].into() }
-            .for_tier(wanted)
-            .map(|it| it.id)
+        Models {
+            version: Version::One,
+            chosen,
+            offered: &offered,
+            table: &[("p".to_owned(), own)].into(),
+        }
+        .for_tier(wanted)
+        .map(|it| it.id)
     }
 
     #[test]

@@ -11,13 +11,14 @@ use runecho_model::{Tariff, Usage};
 use runecho_privacy::{clip, redact};
 use runecho_workspace::state::SessionFile;
 use runecho_workspace::transcript::{
-    Action, ApiMessage, Call, CallOutcome, Reading, ReadingKind, StatedModel, Statement, Step,
-    Todo, TodoStatus, TranscriptFormat,
+    Action, ApiMessage, Call, CallOutcome, FileNotes, Reading, ReadingKind, StatedModel, Statement,
+    Step, Todo, TodoStatus, TranscriptFormat,
 };
 use runecho_workspace::{Environment, SessionId, State, digest};
 use serde::{Deserialize, Serialize};
 
 use super::call::Payload;
+use super::tools::Tool;
 
 /// How a transcript's name ends, after the session's id.
 pub(super) const FILE_NAME: &str = "opencode.jsonl";
@@ -228,15 +229,15 @@ impl Recorder {
             clip(&redact(&clip(text, 2 * MAX_TEXT_BYTES)), MAX_TEXT_BYTES).into_owned()
         };
         let id = payload.call_id.clone();
-        match (&*payload.event, &*payload.tool) {
+        match (&*payload.event, payload.tool()) {
             ("chat.message", _) if payload.subagent.is_none() && !self.is_refeed(&payload.text) => {
                 vec![Happening::Prompt(kept(&payload.text))]
             }
             ("session.idle", _) if !payload.text.is_empty() => {
                 vec![Happening::Reply(kept(&payload.text))]
             }
-            ("tool.execute.before", "bash") => vec![Happening::CommandBegan { id }],
-            ("tool.execute.after", "bash") => {
+            ("tool.execute.before", Tool::Shell) => vec![Happening::CommandBegan { id }],
+            ("tool.execute.after", Tool::Shell) => {
                 let text = kept(payload.argument("command").unwrap_or_default());
                 let mut output = String::new();
                 if TEST_CUES.iter().any(|cue| text.contains(cue)) {
@@ -253,7 +254,7 @@ impl Recorder {
                     output,
                 }]
             }
-            ("tool.execute.after", "todowrite") if payload.subagent.is_none() => {
+            ("tool.execute.after", Tool::Todos) if payload.subagent.is_none() => {
                 let items = Vec::<Item>::deserialize(&payload.args["todos"]).unwrap_or_default();
                 let items = items.into_iter().map(|it| Item { content: kept(&it.content), ..it });
                 vec![Happening::Todos { id, items: items.collect() }]
@@ -274,7 +275,7 @@ impl Recorder {
 pub(super) struct Format;
 
 impl TranscriptFormat for Format {
-    fn reading(&self, line: &[u8]) -> Option<Reading> {
+    fn reading(&self, line: &[u8], _: &mut FileNotes) -> Option<Reading> {
         reading(line)
     }
 
