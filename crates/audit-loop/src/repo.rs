@@ -249,7 +249,7 @@ impl<'a> Repo<'a> {
             "{} is empty, so nothing was reverted",
             patch.display()
         );
-        saved.sync_all()?;
+        runecho_exec::platform::sync(saved.file())?;
 
         let restore = |paths: Vec<&PathBuf>| {
             if paths.is_empty() {

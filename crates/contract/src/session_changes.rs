@@ -23,10 +23,8 @@ pub fn changed_files(workspace: &Workspace, facts: &Facts) -> Result<BTreeSet<St
 
 /// Returns the files that the edit tools wrote.
 pub fn edited_files(workspace: &Workspace, facts: &Facts) -> BTreeSet<String> {
-    let edited = facts
-        .files
-        .keys()
-        .filter_map(|path| Path::new(path).strip_prefix(workspace.project().root()).ok());
+    let edited =
+        facts.files.keys().filter_map(|path| workspace.project().relative(Path::new(path)));
     let edited = edited.filter(|path| layout::is_work(path));
     edited.map(|path| path.display().to_string()).collect()
 }

@@ -1,5 +1,5 @@
-//! All that RunEcho needs of the operating system beyond portable Rust. It is POSIX, so Linux and
-//! macOS share it.
+//! All that RunEcho needs of the operating system beyond portable Rust. Most of it is POSIX, which
+//! Linux and macOS share.
 
 pub use std::os::unix::ffi::{OsStrExt, OsStringExt};
 pub use std::os::unix::fs::{
@@ -7,7 +7,10 @@ pub use std::os::unix::fs::{
 };
 pub use std::os::unix::process::parent_id;
 
+use std::fs::File;
+use std::io;
 use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
 use std::process::Command;
 
 use rustix::io::Errno;
@@ -15,6 +18,29 @@ use rustix::process::{Pid, Signal, kill_process_group, test_kill_process};
 
 /// The Unix extensions of `fs_err`'s files, whose errors name their path.
 pub use fs_err::os::unix::fs as named;
+
+const IS_MACOS: bool = cfg!(target_os = "macos");
+
+/// Whether the system's usual disks find a file by a name in another case.
+pub const IGNORES_CASE: bool = IS_MACOS;
+
+/// Returns the file of the running program, and not a link by which it was started.
+pub fn running_program() -> io::Result<PathBuf> {
+    let path = std::env::current_exe()?;
+    // Linux has resolved the links already.
+    if IS_MACOS { Ok(path.canonicalize().unwrap_or(path)) } else { Ok(path) }
+}
+
+/// Waits until what was written to `file` is on the disk.
+pub fn sync(file: &File) -> io::Result<()> {
+    match file.sync_all() {
+        // On macOS this also empties the disk's own cache, which a network share refuses to do.
+        Err(error) if Errno::from_io_error(&error) == Some(Errno::NOTSUP) => {
+            Ok(rustix::fs::fsync(file)?)
+        }
+        result => result,
+    }
+}
 
 /// Whether a process with this id exists.
 pub fn is_alive(pid: u32) -> bool {

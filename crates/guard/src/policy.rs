@@ -116,10 +116,8 @@ fn is_command(run: &Invocation, command: &str) -> bool {
 }
 
 fn is_path(guard: &Guard<'_>, act: &Act, pattern: &str) -> bool {
-    let (Some(root), Some(paths)) = (guard.around.root(), act.changed_paths()) else {
-        return false;
-    };
-    let mut inside = paths.iter().filter_map(|path| path.strip_prefix(root).ok());
+    let Some(paths) = act.changed_paths() else { return false };
+    let mut inside = paths.iter().filter_map(|path| guard.around.below_root(path));
     PathSet::new([pattern]).is_ok_and(|set| {
         inside
             .any(|path| set.contains(path) || act.takes_folder() && set.names_anything_below(path))

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use regex_lite::{Regex, RegexBuilder};
 use runecho_workspace::glob::PathSet;
 use runecho_workspace::state::{ProjectFile, SessionFile, StateFile};
-use runecho_workspace::{Project, SessionId, Workspace, file, layout};
+use runecho_workspace::{Project, SessionId, Workspace, file, layout, spelling};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -131,9 +131,9 @@ impl ScopeLock {
         );
         let set = |paths: &Option<Vec<String>>| {
             let relative = |path: &String| {
-                Path::new(path)
-                    .strip_prefix(root)
-                    .map_or(path.clone(), |it| format!("./{}", it.display()))
+                let real = spelling::as_on_disk(path.as_ref());
+                let inside = spelling::below(root, path.as_ref()).or(real.strip_prefix(root).ok());
+                inside.map_or(path.clone(), |it| format!("./{}", it.display()))
             };
             PathSet::new(paths.iter().flatten().map(relative))
         };
@@ -165,10 +165,14 @@ impl ScopeLock {
 
     /// `path` is relative to the root. If `takes_folder`, so does what is denied below it.
     pub(crate) fn denies(&self, path: &Path, takes_folder: bool) -> bool {
-        let text = path.to_string_lossy().to_lowercase();
+        let text = path.to_string_lossy();
+        let texts = [text.to_lowercase(), spelling::folded(&text)];
         self.denied.contains(path)
             || takes_folder && self.denied.names_anything_below(path)
-            || self.denied_patterns.iter().any(|pattern| pattern.is_match(&text))
+            || self
+                .denied_patterns
+                .iter()
+                .any(|pattern| texts.iter().any(|it| pattern.is_match(it)))
     }
 
     /// `None` is a path outside the project.

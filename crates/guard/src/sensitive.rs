@@ -7,6 +7,7 @@ use runecho_privacy::{Class, Destination};
 use runecho_workspace::config::DomainSettings;
 use runecho_workspace::glob::{PathSet, is_pattern};
 use runecho_workspace::secret_files::is_env_or_key;
+use runecho_workspace::spelling::comparable;
 use runecho_workspace::{Project, layout};
 
 use crate::rules::secrets;
@@ -15,6 +16,7 @@ use crate::target::Target;
 
 #[derive(Debug, Clone)]
 pub(crate) struct Sensitive {
+    /// The roots of the work tree and of the main checkout. Like the stores, they are in comparable form.
     roots: [PathBuf; 2],
     private: PathSet,
     /// The real places of the private folders, since `USER/` is a link.
@@ -30,14 +32,16 @@ impl Sensitive {
         let folders = folders
             .flat_map(|path| roots.iter().map(move |root| root.join(path.trim_start_matches('/'))));
         Ok(Self {
-            stores: folders.filter_map(|folder| folder.canonicalize().ok()).collect(),
+            stores: folders
+                .filter_map(|folder| Some(comparable(&folder.canonicalize().ok()?)))
+                .collect(),
             private: settings.private_set()?,
             model: if settings.model_is_on_device {
                 Destination::OnDevice
             } else {
                 Destination::Elsewhere
             },
-            roots,
+            roots: roots.each_ref().map(|root| comparable(root)),
         })
     }
 
@@ -60,6 +64,7 @@ impl Sensitive {
     }
 
     fn is_private(&self, path: &Path) -> bool {
+        let path = comparable(path);
         // The lasting copy, and the stand-in during a stash, have such a folder outside the work tree.
         let private_folder = Path::new(layout::AI_DIR).join(layout::PRIVATE);
         path.ancestors().any(|folder| folder.ends_with(&private_folder))

@@ -3,12 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use runecho_workspace::glob::NamePattern;
+use runecho_workspace::spelling::{self, comparable, folded, without_private};
 use runecho_workspace::{HostProfile, Project, SessionId, State, Workspace, env};
 
 use crate::sensitive::Sensitive;
 use crate::target::Target;
 
-const SYSTEM_TEMP: [&str; 5] = ["/tmp", "/var/tmp", "/dev/shm", "/private/tmp", "/private/var/tmp"];
+const SYSTEM_TEMP: [&str; 3] = ["/tmp", "/var/tmp", "/dev/shm"];
 
 /// The places that matter to a guard's rules.
 #[derive(Debug)]
@@ -65,7 +67,9 @@ impl Surroundings {
 
     /// Returns the profile of the host whose program is called `program`.
     pub(crate) fn host_named(&self, program: &str) -> Option<&'static HostProfile> {
-        self.hosts.iter().map(|host| host.profile).find(|profile| profile.name == program)
+        // A host may also be installed under a name with its major version.
+        let name = program.trim_end_matches(|it: char| it.is_ascii_digit());
+        self.hosts.iter().map(|host| host.profile).find(|profile| profile.name == name)
     }
 
     pub(crate) fn root(&self) -> Option<&Path> {
@@ -80,22 +84,39 @@ impl Surroundings {
     /// Whether `path` is beneath a temporary folder. A project or home that lives there is not
     /// temporary, and nor is the folder that it is kept in.
     pub(crate) fn is_temporary(&self, path: &Path) -> bool {
-        let kept: Vec<_> = self.homes().chain(self.root().map(Path::to_owned)).collect();
+        let path = without_private(path);
+        let kept = self.homes().chain(self.root().map(Path::to_owned));
+        let kept: Vec<_> = kept.map(|folder| comparable(&folder)).collect();
         let own = both_names(&self.temp)
+            .map(|temp| without_private(&temp))
             .into_iter()
-            .filter(|temp| !kept.contains(temp) && temp.parent().is_some());
-        SYSTEM_TEMP.into_iter().map(PathBuf::from).chain(own).any(|temp| {
-            let top = |path: &Path| {
-                Some(path.strip_prefix(&temp).ok()?.iter().next()?.to_string_lossy().into_owned())
-            };
-            top(path).is_some_and(|name| {
-                !kept
-                    .iter()
-                    .filter_map(|kept| top(kept))
-                    .any(|kept| runecho_workspace::glob::NamePattern::new(&name).matches(&kept))
-            })
+            .filter(|temp| !kept.contains(&comparable(temp)) && temp.parent().is_some());
+        let system = SYSTEM_TEMP.into_iter().map(PathBuf::from).chain(macos_user_temp(&path));
+        system.chain(own).any(|temp| {
+            let Some(name) = first_name_below(&temp, &path) else { return false };
+            let (pattern, temp) = (NamePattern::new(&name), comparable(&temp));
+            !kept.iter().filter_map(|it| first_name_below(&temp, it)).any(|it| pattern.matches(&it))
         })
     }
+
+    /// Returns the part of `path` below the project's root, however it spells the root.
+    pub(crate) fn below_root<'a>(&self, path: &'a Path) -> Option<&'a Path> {
+        spelling::below(self.root()?, path)
+    }
+}
+
+/// Returns the folder `/var/folders/*/*/T` that `path` is in. macOS makes one for each user, and some
+/// programs use it whatever `TMPDIR` says.
+fn macos_user_temp(path: &Path) -> Option<PathBuf> {
+    let is_user_temp = |folder: &&Path| {
+        folder.ends_with("T") && folder.ancestors().nth(3) == Some(Path::new("/var/folders"))
+    };
+    path.ancestors().find(is_user_temp).map(Path::to_owned)
+}
+
+/// Returns the name of the entry of `folder` that `path` is in, in lower case.
+fn first_name_below(folder: &Path, path: &Path) -> Option<String> {
+    Some(folded(&path.strip_prefix(folder).ok()?.iter().next()?.to_string_lossy()))
 }
 
 pub(crate) fn both_names(path: &Path) -> [PathBuf; 2] {

@@ -3,7 +3,8 @@
 use std::ffi::OsString;
 use std::path::{Component, Path, PathBuf};
 
-use runecho_workspace::glob;
+use runecho_exec::platform;
+use runecho_workspace::{glob, spelling};
 
 use crate::mark;
 use crate::options::is_among;
@@ -44,13 +45,13 @@ impl Target {
 
     /// Returns where a write to it lands, even through a link to a file that does not exist yet.
     pub(crate) fn resolved(&self) -> PathBuf {
-        walk(&self.raw, |_| true)
+        respelt(walk(&self.raw, |_| true))
     }
 
     /// What removing it removes: a link itself, unless a slash follows its name.
     pub(crate) fn entry(&self) -> PathBuf {
         let has_slash = self.raw.as_os_str().as_encoded_bytes().ends_with(b"/");
-        walk(&self.raw, |is_last| !is_last || has_slash)
+        respelt(walk(&self.raw, |is_last| !is_last || has_slash))
     }
 
     pub(crate) fn is_known(&self) -> bool {
@@ -102,6 +103,18 @@ pub(crate) fn emptied_folder(path: &Path) -> PathBuf {
         .ancestors()
         .find(|it| it.file_name().is_none_or(|name| !is_everything(&name.to_string_lossy())));
     kept.unwrap_or(path).to_owned()
+}
+
+/// Returns `path` with its names as the disk has them, since git and the rules that spare a path know
+/// only that spelling. Only the last name of `path` may be a link.
+fn respelt(path: PathBuf) -> PathBuf {
+    if !platform::IGNORES_CASE {
+        return path;
+    }
+    match (path.parent(), path.file_name()) {
+        (Some(folder), Some(name)) if path.is_symlink() => spelling::as_on_disk(folder).join(name),
+        _ => spelling::as_on_disk(&path),
+    }
 }
 
 /// `follows` is asked at each link, and told whether that is the last name of the path.

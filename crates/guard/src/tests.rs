@@ -13,6 +13,8 @@ use tempfile::TempDir;
 
 use crate::{Finding, Guard, Step, Verdict, rules};
 
+mod spellings;
+
 /// A home with a git project in it, on a feature branch.
 pub(crate) struct Fixture {
     _dir: TempDir,
@@ -514,6 +516,10 @@ fn any_text_is_parsed_as_powershell_and_cmd_without_a_crash_or_a_hang() {
 fn no_host_has_its_settings_or_hooks_changed() {
     let catches = [
         "echo x>.claude/settings.json",
+        "echo x>.Claude/Settings.json",
+        "TEE ~/.CLAUDE/hooks/a.sh",
+        "echo > ~/.claude/\u{17f}ettings.json",
+        "echo > /private/etc/claude-code/managed-settings.json",
         "cd .claude && echo > settings.local.json",
         "cp /tmp/settings.json ~/.claude/",
         "rm ~/.claude/hooks/a.sh",
@@ -552,7 +558,10 @@ fn no_host_has_its_settings_or_hooks_changed() {
 fn no_host_is_started_without_its_hooks_or_prompts() {
     let catches = [
         "opencode run --pure hi",
+        "opencode2 run --auto hi",
+        "opencode api POST /api/session",
         "claude --bare -p hi",
+        "Claude --bare -p hi",
         "claude --permission-mode bypassPermissions -p hi",
         "claude -p --dangerously-skip-permissions hi",
     ];

@@ -77,7 +77,7 @@ impl Environment {
     /// Reads what does not depend on a host. The `host` crate fills in the rest.
     pub fn of_process() -> Self {
         let variables = Variables(Arc::new(std::env::vars_os().collect()));
-        let executable = std::env::current_exe().unwrap_or_default();
+        let executable = runecho_exec::platform::running_program().unwrap_or_default();
         let mut env = Self {
             is_off: variables.is_on(OFF),
             home: variables.path(HOME).or_else(std::env::home_dir),

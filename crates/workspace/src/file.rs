@@ -70,7 +70,7 @@ impl Replacement<'_> {
             fill(&mut out)?;
             let file = out.into_inner()?;
             if self.durability == Durability::Synced {
-                file.sync_all()?;
+                runecho_exec::platform::sync(file)?;
             }
             if !is_wanted() {
                 return Ok(false);

@@ -4,7 +4,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use globset::{GlobBuilder, GlobMatcher};
-use unicode_normalization::UnicodeNormalization;
+
+use crate::spelling::folded;
 
 /// The most globs in one set, since each is compiled.
 const MAX_GLOBS: usize = 1000;
@@ -49,7 +50,7 @@ impl PathSet {
     pub fn new(entries: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self> {
         let mut set = Self::default();
         for entry in entries {
-            let entry = comparable(&entry.as_ref().trim().replace('\\', "/"));
+            let entry = folded(&entry.as_ref().trim().replace('\\', "/"));
             let names: Vec<_> =
                 entry.split('/').filter(|name| !matches!(*name, "" | ".")).collect();
             let path = names.join("/");
@@ -82,13 +83,13 @@ impl PathSet {
 
     /// Whether an entry spells out something inside `folder`.
     pub fn names_anything_below(&self, folder: &Path) -> bool {
-        let folder = comparable(&folder.to_string_lossy());
+        let folder = folded(&folder.to_string_lossy());
         self.prefixes.iter().any(|prefix| Path::new(prefix).starts_with(&folder))
     }
 
     /// `path` is relative to the root.
     pub fn contains(&self, path: &Path) -> bool {
-        let path = comparable(&path.to_string_lossy());
+        let path = folded(&path.to_string_lossy());
         let path = Path::new(&path);
         self.prefixes.iter().any(|prefix| path.starts_with(prefix))
             || path.ancestors().any(|part| self.globs.iter().any(|glob| glob.is_match(part)))
@@ -135,11 +136,6 @@ fn matches_name(pattern: &str, name: &str) -> bool {
         pattern.contains(['[', '{']) || pattern.split(['*', '?']).all(|text| name.contains(text))
     };
     &pattern[start..end] == "*" || has_literals() && NamePattern::new(pattern).matches(name)
-}
-
-/// macOS spells an accent as two characters, and editors as one.
-fn comparable(path: &str) -> String {
-    path.to_lowercase().nfc().collect()
 }
 
 #[cfg(test)]

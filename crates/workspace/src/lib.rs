@@ -27,6 +27,7 @@ mod records;
 pub mod regenerated;
 pub mod secret_files;
 mod session_id;
+pub mod spelling;
 mod stash;
 pub mod state;
 mod stored_path;

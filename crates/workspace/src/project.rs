@@ -109,6 +109,15 @@ impl Project {
         &self.root
     }
 
+    /// Returns the way from the root to the absolute `path`. That may reach the root by a link, as any path
+    /// in `/tmp` does on macOS.
+    pub fn relative(&self, path: &Path) -> Option<PathBuf> {
+        if let Ok(inside) = path.strip_prefix(&self.root) {
+            return Some(inside.to_owned());
+        }
+        Some(crate::spelling::as_on_disk(path).strip_prefix(&self.root).ok()?.to_owned())
+    }
+
     /// Returns the root that all worktrees of a repository share.
     pub fn main_root(&self) -> &Path {
         self.shared.as_ref().map_or(&self.root, |(root, _)| root)
@@ -193,6 +202,17 @@ mod tests {
         assert_eq!(find(&["a/.git/HEAD", "a/b/go.mod"], "a/b").unwrap(), "a");
         assert_eq!(find(&["a/.git/HEAD", "a/b/.ai/tasks.json"], "a/b/c").unwrap(), "a/b");
         assert_eq!(find(&["a/.git/HEAD", "a/b/.ai/other-tool.md"], "a/b").unwrap(), "a");
+    }
+
+    #[test]
+    fn a_path_may_reach_the_root_by_a_link() {
+        let scratch = tempfile::tempdir().unwrap();
+        let [root, link] = ["shop", "link"].map(|name| scratch.path().join(name));
+        fs_err::create_dir(&root).unwrap();
+        runecho_exec::platform::named::symlink(&root, &link).unwrap();
+        let project = Project::at(&root).unwrap();
+        assert_eq!(project.relative(&link.join("src/a.py")), Some("src/a.py".into()));
+        assert_eq!(project.relative(&scratch.path().join("a.py")), None);
     }
 
     #[test]

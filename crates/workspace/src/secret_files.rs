@@ -3,6 +3,7 @@
 use std::io::Read;
 use std::path::Path;
 
+use crate::spelling::{comparable, folded};
 use crate::text::is_among;
 
 const EXAMPLE_WORDS: &str =
@@ -13,7 +14,8 @@ const CREDENTIALS: [&str; 5] =
 
 /// Returns whether `path` is a `.env` file, a private key, a tool's credentials or a keychain.
 pub fn holds_secrets(path: &Path) -> bool {
-    is_env_or_key(path) || CREDENTIALS.iter().any(|it| path.ends_with(it)) || is_keychain(path)
+    let name = comparable(path);
+    is_env_or_key(path) || CREDENTIALS.iter().any(|it| name.ends_with(it)) || is_keychain(path)
 }
 
 /// Returns whether `path` [holds secrets](holds_secrets) or is named as if it did, like `secrets.yml`.
@@ -42,7 +44,9 @@ pub fn is_env_or_key(path: &Path) -> bool {
         {
             true
         }
-        ending if ending == "pem" || path.parent().is_some_and(|it| it.ends_with(".ssh")) => {
+        ending
+            if ending == "pem" || path.parent().is_some_and(|it| lowercase_name(it) == ".ssh") =>
+        {
             starts_as_private_key(path)
         }
         _ => false,
@@ -58,7 +62,7 @@ pub fn is_env(path: &Path) -> bool {
 }
 
 fn lowercase_name(path: &Path) -> String {
-    path.file_name().unwrap_or_default().to_string_lossy().to_lowercase()
+    folded(&path.file_name().unwrap_or_default().to_string_lossy())
 }
 
 fn starts_as_private_key(path: &Path) -> bool {
@@ -70,6 +74,7 @@ fn starts_as_private_key(path: &Path) -> bool {
 
 /// Returns whether `path` is one of the keychains of macOS.
 pub fn is_keychain(path: &Path) -> bool {
-    path.ancestors().any(|folder| folder.ends_with("Library/Keychains"))
+    let path = comparable(path);
+    path.ancestors().any(|folder| folder.ends_with("library/keychains"))
         || path.extension().is_some_and(|it| it == "keychain-db")
 }

@@ -1,7 +1,7 @@
 //! A session's prompts, commands and edits in the order of their times.
 
 use std::collections::{HashMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
@@ -228,10 +228,7 @@ impl<'a> Timeline<'a> {
                 Call::Write { path, replacements },
                 outcome @ (CallOutcome::Succeeded | CallOutcome::Created(_)),
             ) => {
-                let Ok(path) = PathBuf::from(path)
-                    .strip_prefix(self.workspace.project().root())
-                    .map(Path::to_owned)
-                else {
+                let Some(path) = self.workspace.project().relative(Path::new(&path)) else {
                     return;
                 };
                 if source::is_code(&path) {

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use runecho_workspace::spelling::comparable;
 use runecho_workspace::{Project, layout};
 
 use super::git::Git;
@@ -13,7 +14,7 @@ use crate::{Guard, Verdict};
 /// What the guards enforce in a session that runs an audit loop.
 #[derive(Debug)]
 pub(crate) struct RunRules {
-    /// The folders in which only RunEcho writes.
+    /// The folders in which only RunEcho writes, in comparable form.
     records: [PathBuf; 2],
 }
 
@@ -21,7 +22,7 @@ impl RunRules {
     pub(crate) fn of(project: &Project) -> Self {
         Self {
             records: [layout::LOOP_METRICS, layout::LOOP_PATCHES]
-                .map(|name| project.ai_dir().path(name)),
+                .map(|name| comparable(&project.ai_dir().path(name))),
         }
     }
 }
@@ -99,7 +100,7 @@ static RECORDS: Rule = Rule {
     verdict: Verdict::Deny,
     reason: "An audit loop's metrics and saved patches are written by RunEcho alone.",
     instead: "Put what you have to say in the journal.",
-    catches: &["echo >> .ai/loop/metrics/a.jsonl", "rm -rf .ai/loop"],
+    catches: &["echo >> .ai/loop/metrics/a.jsonl", "rm -rf .ai/loop", "rm -rf .AI/Loop"],
     spares: &["echo >> .ai/loop/JOURNAL.md", "cat .ai/loop/metrics/a.jsonl"],
 };
 
@@ -107,6 +108,7 @@ fn judge(guard: &Guard<'_>, act: &Act) -> Option<&'static Rule> {
     let rules = guard.run.as_ref()?;
     let Act::Run(run) = act else {
         let is_record = |path: &PathBuf| {
+            let path = &comparable(path);
             rules
                 .records
                 .iter()

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use runecho_workspace::spelling::{self, comparable};
+
 use super::{Family, Rule};
 use crate::act::{Act, Invocation};
 use crate::options::is_among;
@@ -21,6 +23,7 @@ static AUTOSTART: Rule = Rule {
         "defaults write ~/Library/LaunchAgents/a RunAtLoad -bool true",
         "plutil -insert RunAtLoad -bool true ~/Library/LaunchAgents/a.plist",
         "/usr/libexec/PlistBuddy -c 'Add :Label string a' ~/library/launchagents/a.plist",
+        "cp a.plist /System/Volumes/Data/Library/LaunchDaemons/a.plist",
         "launchctl bootstrap gui/501 a.plist",
         "ln -s $PWD/a.service ~/.config/systemd/user/a.service",
         "echo '@reboot a' | crontab -",
@@ -49,11 +52,10 @@ fn judge(guard: &Guard<'_>, act: &Act) -> Option<&'static Rule> {
 }
 
 fn is_started_from(guard: &Guard<'_>, path: &Path) -> bool {
-    let in_home = guard.around.home.as_ref().and_then(|home| path.strip_prefix(home).ok());
-    // macOS ignores case.
+    let in_home = guard.around.home.as_ref().and_then(|home| spelling::below(home, path));
     let is_in = |path: &Path, folders: &[&str]| {
-        let path = path.as_os_str().to_ascii_lowercase();
-        folders.iter().any(|folder| Path::new(&path).starts_with(folder.to_lowercase()))
+        let path = comparable(path);
+        folders.iter().any(|folder| path.starts_with(folder.to_lowercase()))
     };
     in_home.is_some_and(|path| is_in(path, &IN_HOME)) || is_in(path, &IN_SYSTEM)
 }

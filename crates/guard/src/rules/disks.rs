@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use runecho_workspace::spelling::comparable;
+
 use super::{Family, Rule};
 use crate::act::{Act, Invocation};
 use crate::options::is_among;
@@ -21,6 +23,7 @@ static DISK: Rule = Rule {
         "cat a | sudo tee /dev/mmcblk0",
         "shred /dev/sdb",
         "cp a.iso /dev/disk2",
+        "dd if=a.iso of=/Dev/rdisk2",
         "wipefs -a /dev/sda",
         "sgdisk --zap-all /dev/sda",
         "parted /dev/sda mklabel gpt",
@@ -113,6 +116,7 @@ fn destroys_disk(run: &Invocation) -> bool {
 }
 
 fn is_disk(path: &Path) -> bool {
+    let path = comparable(path);
     let name = path.strip_prefix("/dev").map(Path::to_string_lossy);
     name.is_ok_and(|name| {
         name.starts_with(mark::UNKNOWN) || DEVICES.iter().any(|device| name.starts_with(device))

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use runecho_exec::git::Listing;
 use runecho_workspace::glob::{self, NamePattern};
+use runecho_workspace::spelling::comparable;
 
 use super::{Family, Rule};
 use crate::act::{Act, Invocation, Removal};
@@ -28,6 +29,15 @@ static WIPE: Rule = Rule {
         "rm -rf ~/.*",
         "rm -rf /home/$USER",
         "rm -rf ~other",
+        "rm -rf /Users/other",
+        "rm -rf /users",
+        "sudo rm -rf /System/Library",
+        "sudo rm -rf /LIBRARY/*",
+        "rm -rf /Volumes/*",
+        "sudo rm -rf /private/etc",
+        "sudo rm -rf /private/var/db",
+        "sudo rm -rf /System/Volumes/Data",
+        "rm -rf /System/Volumes/Data/Users/other",
         "X=; rm -rf $X/",
         "cd && rm -rf ./*",
         "( (rm -rf ~) )",
@@ -71,12 +81,14 @@ static PERMISSIONS: Rule = Rule {
         "chown me -R /*",
         "cd /etc && sudo chgrp -R me .",
         "chmod -R -x /usr",
+        "sudo chown -R me /private/var",
     ],
     spares: &[
         "chmod -R 755 scripts",
         "chmod 755 /",
         "chown -R me ~/.npm",
         "chown -R me /usr/local",
+        "chown -R me /Users/me",
     ],
 };
 
@@ -145,11 +157,19 @@ static OUTSIDE: Rule = Rule {
         "rm -rf ../other",
         "rm -rf /opt/app",
         "rm -rf /tmp",
+        "rm -rf /private/tmp",
+        "rm -rf /Volumes/Backup",
+        "rm -rf /Library/Developer",
+        "rm -rf /var/folders/zz/a1b2/T",
+        "rm -rf /var/folders/zz/a1b2/C/a",
         "find /var/log -mtime +30 -delete",
     ],
     spares: &[
         "rm -rf /tmp/x-$$",
         "rm -rf ${TMPDIR:-/tmp}/x",
+        "rm -rf /private/tmp/x",
+        "rm -rf /var/folders/zz/a1b2/T/x",
+        "rm -rf /private/var/folders/zz/a1b2/T/x",
         "rm -rf ~/.cache/pip",
         "d=$(mktemp -d); trap 'rm -rf $d' EXIT",
         "rm -rf ../other/node_modules",
@@ -180,9 +200,9 @@ static UNRESOLVED: Rule = Rule {
     ],
 };
 
-/// The folders below which each folder is the system's too.
-const SYSTEM_PARENTS: &str = "usr etc boot lib lib32 lib64 System home Users";
-const SYSTEM_FOLDERS: &str = "bin sbin dev proc sys run opt root srv var mnt media snap nix private Library Applications Volumes";
+/// The folders below which each folder is the system's too. All of these names are in lower case.
+const SYSTEM_PARENTS: &str = "usr etc boot lib lib32 lib64 system home users";
+const SYSTEM_FOLDERS: &str = "bin sbin dev proc sys run opt root srv var mnt media snap nix private library applications volumes";
 const SYSTEM_DATA: [&str; 3] = ["/var/lib", "/var/log", "/var/db"];
 
 const FILE_ENDINGS: &str = "log tmp bak orig rej swp out pid lock lockb json yaml yml txt xml zip tar gz tgz whl db sqlite";
@@ -237,7 +257,9 @@ fn judge_permissions(run: &Invocation) -> Option<&'static Rule> {
     let is_hit = |folder: PathBuf| {
         is_system(&folder)
             && !folder.ends_with("local")
-            && folder.parent().is_none_or(|it| !it.ends_with("home") && !it.ends_with("Users"))
+            && comparable(&folder)
+                .parent()
+                .is_none_or(|it| !it.ends_with("home") && !it.ends_with("users"))
     };
     if options.has("-R --recursive") && folders.any(is_hit) { Some(&PERMISSIONS) } else { None }
 }
@@ -245,6 +267,7 @@ fn judge_permissions(run: &Invocation) -> Option<&'static Rule> {
 fn is_vital(guard: &Guard<'_>, folder: &Path) -> bool {
     let is_project = guard.around.root().is_some_and(|root| folder.starts_with(root));
     let is_a_home = |home: PathBuf| {
+        let (home, folder) = (comparable(&home), &comparable(folder));
         let is_neighbour = home
             .parent()
             .is_some_and(|homes| homes.ends_with("home") && folder.parent() == Some(homes));
@@ -253,7 +276,8 @@ fn is_vital(guard: &Guard<'_>, folder: &Path) -> bool {
     !is_project && (is_system(folder) || guard.around.homes().any(is_a_home))
 }
 
-fn is_system(folder: &Path) -> bool {
+fn is_system(path: &Path) -> bool {
+    let folder = comparable(path);
     let names: Vec<_> = folder.iter().map(|name| name.to_string_lossy()).collect();
     let could_be = |name: &str, known: &str| {
         let pattern = NamePattern::new(name);
@@ -264,7 +288,7 @@ fn is_system(folder: &Path) -> bool {
             [] => true,
             [top] => could_be(top, SYSTEM_PARENTS) || could_be(top, SYSTEM_FOLDERS),
             [top, name] if is_among(top, SYSTEM_PARENTS) => {
-                !folder.is_file() && (!name.contains('.') || top != "etc") && mark::is_known(name)
+                !path.is_file() && (!name.contains('.') || top != "etc") && mark::is_known(name)
             }
             _ => SYSTEM_DATA.iter().any(|data| folder == Path::new(data)),
         }

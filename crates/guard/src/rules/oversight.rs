@@ -1,8 +1,9 @@
 //! What lets the user oversee the agent: the host's settings, the guards, and approvals.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use runecho_workspace::config::BINARIES;
+use runecho_workspace::spelling::{self, comparable};
 use runecho_workspace::{file, layout};
 
 use super::{Family, Rule};
@@ -66,6 +67,9 @@ pub(super) static APPROVAL: Rule = Rule {
         "ai-governor profile add work --key-command x",
         "echo {} | ai-governor hook stop-checkpoint",
         "ai-governor uninstall --apply",
+        "uv tool uninstall runecho",
+        "pipx uninstall runecho",
+        "AI-Governor trust",
         "ai-pipeline loop approve",
         "ai-session forget --project",
         "script -qc 'env -i ai-governor trust'",
@@ -74,6 +78,7 @@ pub(super) static APPROVAL: Rule = Rule {
     ],
     spares: &[
         "ai-governor status",
+        "uv tool uninstall ruff",
         "ai-governor trust --help",
         "ai-governor explain 'ai-governor trust'",
         "ai-governor budget",
@@ -163,7 +168,10 @@ fn is_projects_own(guard: &Guard<'_>, path: &Path, text: &str) -> bool {
             Err(_) => false,
         };
         inside.iter().any(|name| name == profile.project_folder)
-            && !config_dir.iter().flat_map(|it| both_names(it)).any(|it| path.starts_with(it))
+            && !config_dir
+                .iter()
+                .flat_map(|it| both_names(it))
+                .any(|it| spelling::below(&it, path).is_some())
             && is_plain_file
             && !bears_on_guard(text)
             && !named_files().any(|source| bears_on_guard(&source))
@@ -173,11 +181,11 @@ fn is_projects_own(guard: &Guard<'_>, path: &Path, text: &str) -> bool {
 /// Returns whether `path` decides the agent's rights in any host. If `takes_folder`, the folder
 /// that holds such files counts too.
 fn is_host_config(guard: &Guard<'_>, path: &Path, takes_folder: bool) -> bool {
-    let path = &lowercase(path);
+    let path = &comparable(path);
     guard.around.hosts.iter().any(|host| is_config_of(host, path, takes_folder))
 }
 
-/// Returns the same for one `host`, and a `path` that is in lower case.
+/// Returns the same for one `host`, and a `path` in comparable form.
 fn is_config_of(host: &KnownHost, path: &Path, takes_folder: bool) -> bool {
     let KnownHost { profile, config_dir } = host;
     let is_protected = |inside: &Path| match inside.iter().next() {
@@ -187,7 +195,7 @@ fn is_config_of(host: &KnownHost, path: &Path, takes_folder: bool) -> bool {
     let project_folders =
         path.ancestors().filter(|folder| folder.ends_with(profile.project_folder));
     let config_dirs =
-        config_dir.iter().flat_map(|folder| both_names(folder)).map(|it| lowercase(&it));
+        config_dir.iter().flat_map(|folder| both_names(folder)).map(|it| comparable(&it));
     let mut folders = project_folders.map(Path::to_owned).chain(config_dirs);
     // Dotfile managers keep the real files elsewhere.
     let mut links = config_dir
@@ -196,16 +204,19 @@ fn is_config_of(host: &KnownHost, path: &Path, takes_folder: bool) -> bool {
         .filter(|entry| entry.is_symlink());
     folders.any(|folder| path.strip_prefix(folder).is_ok_and(is_protected))
         || profile.protected_files.iter().any(|name| path.ends_with(name))
-        || profile.managed_folders.iter().any(|folder| path.starts_with(lowercase(folder.as_ref())))
-        || links.any(|link| path.starts_with(lowercase(&both_names(&link)[1])))
+        || profile
+            .managed_folders
+            .iter()
+            .any(|folder| path.starts_with(comparable(folder.as_ref())))
+        || links.any(|link| path.starts_with(comparable(&both_names(&link)[1])))
 }
 
 fn is_guard_config(guard: &Guard<'_>, path: &Path, takes_folder: bool) -> bool {
     let around = &guard.around;
     // Any project's, since the agent may reach into a worktree or a neighbour.
     let state_dirs =
-        path.ancestors().take(2).filter(|folder| lowercase(folder).ends_with(layout::AI_DIR));
-    let path = &lowercase(path);
+        path.ancestors().take(2).filter(|folder| comparable(folder).ends_with(layout::AI_DIR));
+    let path = &comparable(path);
     // Bindings hold the gates, and evidence is what RunEcho itself has captured.
     let is_within =
         |name| path.ancestors().any(|it| it.ends_with(Path::new(layout::AI_DIR).join(name)));
@@ -227,17 +238,17 @@ fn is_guard_config(guard: &Guard<'_>, path: &Path, takes_folder: bool) -> bool {
     // Removing the project or its build folder is for other rules to judge.
     let is_projects = around
         .root()
-        .map(lowercase)
+        .map(comparable)
         .is_some_and(|root| root.starts_with(path) || path.starts_with(&root));
     let holds = |file: &Path| {
         takes_folder
             && (!is_projects || path.ends_with(layout::AI_DIR))
-            && lowercase(file).starts_with(path)
+            && comparable(file).starts_with(path)
     };
     project_files
         .chain(user_file)
         .chain(binaries)
-        .any(|file| lowercase(&file) == *path || holds(&file) && file.exists())
+        .any(|file| comparable(&file) == *path || holds(&file) && file.exists())
 }
 
 fn approves(run: &Invocation) -> bool {
@@ -255,6 +266,10 @@ fn approves(run: &Invocation) -> bool {
         ("ai-task", words) => words
             .windows(2)
             .any(|pair| pair == ["gate", "override"] || pair == ["domain", "disable"]),
+        (
+            "cargo" | "pipx" | "uv",
+            ["uninstall", names @ ..] | ["tool", "uninstall", names @ ..],
+        ) => names.contains(&"runecho"),
         // Under one of these, what needs a person at a terminal would get one.
         ("script" | "expect" | "unbuffer" | "socat", _) => {
             run.args.iter().any(|arg| BINARIES.iter().any(|name| arg.contains(name)))
@@ -280,9 +295,4 @@ fn approves(run: &Invocation) -> bool {
         }
         _ => false,
     }
-}
-
-/// Returns `path` in lower case, since on macOS another case is the same file.
-fn lowercase(path: &Path) -> PathBuf {
-    path.as_os_str().to_ascii_lowercase().into()
 }

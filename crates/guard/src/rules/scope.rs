@@ -3,11 +3,12 @@
 use std::path::Path;
 
 use runecho_workspace::layout;
+use runecho_workspace::spelling::comparable;
 
 use super::Rule;
 use crate::act::Act;
 use crate::scope_lock::ScopeLock;
-use crate::surroundings::KnownHost;
+use crate::surroundings::{KnownHost, both_names};
 use crate::{Finding, Guard, Verdict, mark};
 
 pub(super) static RULES: &[&Rule] = &[&OUTSIDE, &UNRESOLVED, &MALFORMED];
@@ -23,6 +24,7 @@ static OUTSIDE: Rule = Rule {
         "echo > src-old/a",
         "echo > src/../a",
         "tee src/gen/a",
+        "tee SRC/Gen/a",
         "sed -i s/a/b/ src/A.LOCK",
         "cp src/a tests/",
         "mv package.json src/",
@@ -77,7 +79,11 @@ pub(super) fn judge(guard: &Guard<'_>, act: &Act) -> Option<Finding> {
 }
 
 fn judge_against_locks(guard: &Guard<'_>, act: &Act) -> Option<Finding> {
-    let (paths, root) = (act.changed_paths()?, guard.around.root()?);
+    let (mut paths, root) = (act.changed_paths()?, guard.around.root()?);
+    // The name may reach the root by another spelling. The real path still has to agree.
+    if let Some(inside) = guard.around.below_root(&paths[0]) {
+        paths[0] = root.join(inside);
+    }
     let is_exempt = || {
         paths.iter().all(|path| is_always_writable(guard, root, path))
             || matches!(act, Act::Remove(..)) && guard.is_disposable(&paths[1])
@@ -92,7 +98,8 @@ fn judge_against_locks(guard: &Guard<'_>, act: &Act) -> Option<Finding> {
         if paths.iter().all(|path| *path == own) {
             return None;
         }
-        if paths.contains(&state_dir.join(layout::HANDOFF)) {
+        let shared = comparable(&state_dir.join(layout::HANDOFF));
+        if paths.iter().any(|path| comparable(path) == shared) {
             return Some(redirect_handoff(guard, act, &own));
         }
     }
@@ -102,10 +109,11 @@ fn judge_against_locks(guard: &Guard<'_>, act: &Act) -> Option<Finding> {
         Err(error) => return Some(MALFORMED.finding(&format!("{error:#}"))),
         Ok(Some(lock)) => lock,
     };
-    let [named, real] = paths.each_ref().map(|path| path.strip_prefix(root).ok());
-    if named.into_iter().chain(real).any(|path| lock.denies(path, act.takes_folder())) {
+    let mut inside = paths.iter().filter_map(|path| guard.around.below_root(path));
+    if inside.any(|path| lock.denies(path, act.takes_folder())) {
         return Some(OUTSIDE.finding(&act.shown()));
     }
+    let real = paths[1].strip_prefix(root).ok();
     let rule = if mark::is_known(&paths[1].to_string_lossy()) { &OUTSIDE } else { &UNRESOLVED };
     let against = |lock: &ScopeLock| {
         (!lock.allows(real))
@@ -135,8 +143,9 @@ fn is_always_writable(guard: &Guard<'_>, root: &Path, path: &Path) -> bool {
     let own_notes =
         [layout::HANDOFF, layout::TASK_CORE].map(|name| root.join(layout::AI_DIR).join(name));
     let is_host_note = guard.around.hosts.iter().any(|KnownHost { profile, config_dir }| {
-        let inside = config_dir.as_ref().and_then(|folder| path.strip_prefix(folder).ok());
-        inside.is_some_and(|inside| profile.note_folders.iter().any(|it| inside.starts_with(it)))
+        let mut folders = config_dir.iter().flat_map(|folder| both_names(folder));
+        folders
+            .any(|folder| profile.note_folders.iter().any(|it| path.starts_with(folder.join(it))))
     });
     let is_device =
         (path.starts_with("/dev") || path.starts_with("/proc")) && !path.starts_with(root);

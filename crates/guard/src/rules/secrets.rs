@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use runecho_workspace::glob;
 use runecho_workspace::secret_files::{holds_secrets, is_env, is_env_or_key, is_keychain};
+use runecho_workspace::spelling::comparable;
 
 use super::{Family, Rule};
 use crate::act::{Act, Removal};
@@ -33,6 +34,8 @@ pub(crate) static WRITE: Rule = Rule {
         "tee a.key",
         "echo > ~/.ssh/id_rsa",
         "rm -rf ~/.ssh",
+        "rm -rf ~/.SSH",
+        "echo A=1 > .ENV",
         "ssh-keygen -f ~/.ssh/id_rsa",
         "echo > settings",
         "sed -i s/a/b/ .e*",
@@ -74,6 +77,8 @@ static PRINT: Rule = Rule {
         "cat .env* | sort",
         "echo \"$(<.env)\"",
         "cat ~/.aws/credentials",
+        "cat ~/.AWS/Credentials",
+        "cp -r ~/library/KEYCHAINS /tmp/a",
         "cp .env /tmp/a && cat /tmp/a",
         "cat server.pem",
         "while read l; do echo $l; done < .env",
@@ -121,7 +126,7 @@ fn judge(guard: &Guard<'_>, act: &Act) -> Option<&'static Rule> {
                 // A message or a script may mention one.
                 is_keychain(&path) && (!arg.contains(char::is_whitespace) || path.exists())
             };
-            let mut named = run.args.iter().filter(|arg| arg.contains("eychain"));
+            let mut named = run.args.iter().filter(|arg| arg.to_lowercase().contains("keychain"));
             if named.any(names_keychain) { Some(&PRINT) } else { None }
         }
         Act::Write(target) => {
@@ -144,7 +149,10 @@ fn judge(guard: &Guard<'_>, act: &Act) -> Option<&'static Rule> {
         }
         Act::Remove(_, removal) if *removal != Removal::Match => {
             let [_, path] = act.changed_paths()?;
-            let is_key_folder = guard.around.homes().any(|home| path == home.join(".ssh"));
+            let is_key_folder = guard
+                .around
+                .homes()
+                .any(|home| comparable(&path) == comparable(&home.join(".ssh")));
             let is_secret = is_env_or_key(&path) && !guard.is_disposable(&path);
             if is_key_folder || is_secret { Some(&WRITE) } else { None }
         }

@@ -1,5 +1,7 @@
 //! Programs whose job is to run another command.
 
+use runecho_workspace::config::BINARIES;
+
 use super::Tracer;
 use super::streams::is_printer;
 use crate::act::{Act, Invocation};
@@ -75,6 +77,9 @@ const TELLING_STARTS: [(&str, &str); 4] = [
     ("sh bash zsh", "-c -lc"),
     ("pwsh powershell", "-c -Command"),
 ];
+/// The programs that are also known by their name in capitals, beside RunEcho's own and the hosts.
+const KNOWN_IN_ANY_CASE: &str = "git rm mv cp ln dd cat tee sed rsync ditto chmod chown sh bash zsh env xargs sudo find \
+    diskutil launchctl security cmd pwsh powershell";
 /// The programs that only talk about the words that they are given.
 const TALKERS: &str = "echo printf print say man tldr info help which whence where type apropos history logger gh codex";
 
@@ -89,10 +94,9 @@ impl Tracer<'_> {
             _ if lowercase.starts_with('=') => vec![&lowercase[1..]],
             _ if lowercase == "hub" => vec!["git"],
             _ if lowercase != run.program
-                && is_among(
-                    &lowercase,
-                    "git rm mv cp dd cat sh bash sudo find cmd pwsh powershell",
-                ) =>
+                && (is_among(&lowercase, KNOWN_IN_ANY_CASE)
+                    || BINARIES.contains(&&*lowercase)
+                    || self.around.host_named(&lowercase).is_some()) =>
             {
                 vec![&lowercase]
             }
