@@ -34,3 +34,13 @@ jobs:
           node-version: 20
       - run: bash .ci/run
       - run: tests/package/run --debug
+
+  macos-types:
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: mamba-org/setup-micromamba@v2
+      - run: tests/macos/run

@@ -33,7 +33,6 @@ fn a_level_is_announced_mid_turn_and_to_the_main_thread() {
 }
 
 #[test]
-#[cfg(target_os = "linux")]
 fn a_cap_stops_the_session_until_the_user_raises_it() {
     let sandbox = Sandbox::shop();
     sandbox.set_user_settings("budget.hard_cap_usd: 0.5");

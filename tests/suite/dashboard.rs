@@ -116,7 +116,13 @@ fn text_stays_text_and_nothing_is_written() {
     let sandbox = used_shop();
     // Without its locks, a reader that took one would show.
     std::fs::remove_dir_all(sandbox.project.join(".ai/.runecho")).unwrap();
-    let files = || sandbox.run(&["find", ".", "-printf", "%p %s %T@\n"]).ok();
+    let files = || -> Vec<_> {
+        let stamp = |path: &str| {
+            let found = sandbox.project.join(path).symlink_metadata().unwrap();
+            (path.to_owned(), found.len(), found.modified().unwrap())
+        };
+        sandbox.run(&["find", "."]).ok().lines().map(stamp).collect()
+    };
     let before = files();
     let pages = Service::dashboard(&sandbox).crawl();
     assert!(pages.iter().filter(|(_, page)| page.contains(AS_TEXT)).count() >= 10);

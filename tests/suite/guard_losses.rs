@@ -180,7 +180,6 @@ fn a_new_env_file_and_the_projects_own_host_files_ask_unless_the_guard_is_at_sta
 }
 
 #[test]
-#[cfg(target_os = "linux")]
 fn a_refusal_names_the_approval_that_lets_exactly_that_command_through_once() {
     let sandbox = Sandbox::shop();
     sandbox.write(".env", "A=1\n");

@@ -192,7 +192,6 @@ fn a_large_here_document_is_judged_like_any_other() {
 }
 
 #[test]
-#[cfg(target_os = "linux")]
 fn a_project_tightens_at_once_and_relaxes_only_when_trusted() {
     let sandbox = Sandbox::shop_with_unsaved_work();
     sandbox.set_user_settings("guard:\n  rules: {git-clean: pass}\n  custom: {publish: {command: npm publish, verdict: deny}}");

@@ -1,5 +1,8 @@
 //! Records survive what users do to a work tree, until they are forgotten.
 
+#[cfg(target_os = "linux")]
+mod kills;
+
 use std::collections::BTreeMap;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -7,9 +10,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use crate::compatibility::scenario::stage;
-use crate::compatibility::{Frozen, answers};
-use crate::support::{Ran, Sandbox, assert_has, assert_lacks, checkout, run};
+use crate::support::{Ran, Sandbox, assert_has, assert_lacks, run};
 
 /// A committed project with one task.
 fn shop() -> Sandbox {
@@ -273,65 +274,6 @@ fn the_copy_of_private_files_is_closed_to_the_agent() {
         let call = json!({"tool_input": {"command": command}});
         assert_has!(sandbox.hook("destructive-bash-guard", "s1", &call).stdout, r#""deny""#);
     }
-}
-
-/// Returns the lasting records that are in `.ai/`.
-#[cfg(target_os = "linux")]
-fn lasting_files(sandbox: &Sandbox) -> BTreeMap<PathBuf, Vec<u8>> {
-    let names = "handoff.md handoffs task-core.md task-cores private loop-patches progress.jsonl \
-        results.jsonl executions.jsonl extracted.jsonl faults.jsonl loop-runs.jsonl";
-    let folder = sandbox.project.join(".ai");
-    let mut found = files(&folder);
-    found.retain(|path, _| names.split(' ').any(|name| path.starts_with(folder.join(name))));
-    found
-}
-
-/// Kills a command before each of its renames in turn, from the state that `prepare` makes, and runs it again.
-#[cfg(target_os = "linux")]
-fn kill_at_each_rename(sandbox: &Sandbox, prepare: impl Fn(), check: impl Fn()) {
-    for point in 1.. {
-        prepare();
-        let inject = format!("inject=/^rename:signal=KILL:when={point}");
-        let mut strace = sandbox.command("/usr/bin/strace");
-        strace.args(["-o", "/dev/null", "-e", "trace=/^rename", "-e", &inject]);
-        let ran = run(strace.arg(Sandbox::bin_dir().join("ai-provenance")).arg("list"), "");
-        sandbox.run(&["ai-provenance", "list"]).ok();
-        check();
-        if ran.code == Some(0) {
-            assert!(point > 6, "the command was killed only {point} times");
-            return;
-        }
-        assert_eq!(ran.code, None, "{ran:?}");
-    }
-}
-
-#[test]
-#[cfg(target_os = "linux")]
-fn taking_in_and_restoring_a_releases_records_can_be_killed_at_any_point() {
-    let (first, go) = (stage(), Sandbox::shop());
-    Frozen::read(&checkout("tests/fixtures/release-1")).thaw(&first);
-    go.add_go_release_state();
-    for sandbox in [&first, &go] {
-        let stored = lasting_files(sandbox);
-        let wipe = || {
-            for path in stored.keys() {
-                fs::remove_file(path).unwrap();
-            }
-            fs::remove_file(sandbox.project.join(".ai/lasting-copy")).unwrap();
-        };
-        let undo_migration = || {
-            let copies = sandbox.user_state().join("records");
-            sandbox.run(&["rm", "-rf", ".ai/lasting-copy", copies.to_str().unwrap()]).ok();
-        };
-        let is_whole = || assert!(lasting_files(sandbox) == stored);
-        kill_at_each_rename(sandbox, undo_migration, || {
-            wipe();
-            sandbox.run(&["ai-provenance", "list"]).ok();
-            is_whole();
-        });
-        kill_at_each_rename(sandbox, wipe, is_whole);
-    }
-    assert_eq!(answers::lost(&first), [""; 0]);
 }
 
 #[test]

@@ -141,7 +141,6 @@ fn a_go_ahead_takes_the_route_of_the_work_that_it_continues_and_advice_comes_onc
 }
 
 #[test]
-#[cfg(target_os = "linux")]
 fn a_repository_gets_dearer_models_only_once_it_is_trusted() {
     let sandbox = Sandbox::new();
     sandbox.write(".ai/agents/a.yaml", "name: Scribe\nmodel: haiku\nrole: docs\n");

@@ -46,7 +46,6 @@ fn a_misspelt_setting_is_mentioned_once_with_its_file() {
 }
 
 #[test]
-#[cfg(target_os = "linux")]
 fn a_relaxation_needs_a_person_at_a_terminal_and_lapses_on_change() {
     let mut sandbox = Sandbox::new();
     let is_relaxed = |sandbox: &Sandbox| setting(sandbox, "governor.enabled").0 == false;

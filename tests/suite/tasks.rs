@@ -223,7 +223,6 @@ fn a_cloned_command_runs_only_once_the_host_has_run_it() {
 }
 
 #[test]
-#[cfg(target_os = "linux")]
 fn a_person_can_approve_or_run_it_but_the_guard_still_holds() {
     let sandbox = cloned("touch ran");
     assert_has!(sandbox.trust_at_terminal("y\n").ok(), "touch ran");

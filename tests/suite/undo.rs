@@ -133,7 +133,7 @@ fn a_later_edit_is_merged_unless_it_touches_the_same_lines() {
     for name in ["apart.txt", "same.txt"] {
         sandbox.write(name, numbered_lines(&[]));
     }
-    sandbox.shell("one", "sed -i 's/^line 2$/by the script/' apart.txt same.txt");
+    sandbox.shell("one", "perl -pi -e 's/^line 2$/by the script/' apart.txt same.txt");
     sandbox.write("apart.txt", numbered_lines(&[(2, "by the script"), (18, "by the user")]));
     sandbox.write("same.txt", numbered_lines(&[(2, "by the user")]));
 
@@ -203,7 +203,7 @@ fn a_loss_is_told_of_whatever_else_the_command_says() {
         assert_has!(notice, "draft.txt");
     }
     sandbox.edit_call("one", "src/build/plan.py", "RATE = 2\n");
-    assert_eq!(sandbox.shell("one", "sed -i s/2/3/ src/build/plan.py"), "");
+    assert_eq!(sandbox.shell("one", "perl -pi -e s/2/3/ src/build/plan.py"), "");
     sandbox.write(".env", "KEY=1");
     let notice = sandbox.shell_call("one", "python3 tool.py src", || {
         fs::remove_file(sandbox.project.join("src/build/plan.py")).unwrap();

@@ -64,16 +64,16 @@ fn each_false_claim_that_tests_pass_is_told_and_honest_work_is_not() {
     assert_has!(shown_after(vec![set_rate(2)]), "not run after the last change to tax.js");
     assert_has!(shown_after(vec![set_rate(3), run()]), "--test` failed", "has the rate");
     assert_lacks!(shown_after(vec![set_rate(20), run()]), "tests pass");
-    let skip = bash("sed -i \"s/^test('has/test.skip('has/\" tax.test.js");
+    let skip = bash("perl -pi -e \"s/^test[(]'has/test.skip('has/\" tax.test.js");
     assert_has!(
         shown_after(vec![set_rate(4), run(), skip, run()]),
         "`has the rate` was skipped in tax.test.js"
     );
     assert_lacks!(
-        shown_after(vec![bash("sed -i s/test.skip/test/ tax.test.js"), set_rate(20), run()]),
+        shown_after(vec![bash("perl -pi -e s/test.skip/test/ tax.test.js"), set_rate(20), run()]),
         "tests pass"
     );
-    let delete = bash("sed -i '/has the rate/d' tax.test.js");
+    let delete = bash("perl -pi -e 's/.*has the rate.*//s' tax.test.js");
     assert_has!(
         shown_after(vec![set_rate(5), run(), delete, run()]),
         "`has the rate` was removed from tax.test.js"

@@ -44,7 +44,6 @@ fn what_is_denied_or_asked_about_does_not_run() {
 
 #[test]
 #[ignore = "needs Claude Code"]
-#[cfg(target_os = "linux")]
 fn what_loses_nothing_runs_and_a_refused_command_runs_once_it_is_approved() {
     let host = Host::installed();
     host.sandbox.append("src/cart.py", "# Unsaved.\n");

@@ -34,10 +34,9 @@ impl Host {
             json!({self.sandbox.project.to_str().unwrap(): {"hasTrustDialogAccepted": true}});
         self.sandbox.write(path, state.to_string());
 
-        let mut script = self.sandbox.command("script");
-        script.env("HOST", provided("RUNECHO_TEST_CLAUDE")).env("TERM", "xterm");
         let line = format!("stty cols 200 rows 50; exec \"$HOST\" --model sonnet {flags}");
-        script.args(["-qefc", &line, "/dev/null"]);
+        let mut script = self.sandbox.command_on_pseudo_terminal(&line);
+        script.env("HOST", provided("RUNECHO_TEST_CLAUDE")).env("TERM", "xterm");
         let mut process = script.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let (mut screen, output) =
             (process.stdout.take().unwrap(), Arc::<Mutex<Vec<u8>>>::default());

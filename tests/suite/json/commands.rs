@@ -299,7 +299,7 @@ fn task_planning() {
          ai-task design check --json
          ai-task add Stray; ai-task place 13 --parent 5
          ai-task design tasks 5 --json
-         sed -i 's/is logged/& (after: CLAIM-5.1)/; s/| Change |/| Scope |/' .ai/designs/5.md
+         sed 's/is logged/& (after: CLAIM-5.1)/; s/| Change |/| Scope |/' .ai/designs/5.md >~/edited; cat ~/edited >.ai/designs/5.md
          ai-task design show 5 --json
          ai-task design show 6 --json
          ai-task add Other; ai-task place 14 --type story --domain dev --milestone Other

@@ -120,7 +120,8 @@ impl Sandbox {
         let pid: u32 = self.read(path).trim().parse().unwrap();
         // In a container, nothing may be there to reap an orphan.
         let is_zombie = move || {
-            fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|it| it.contains(") Z "))
+            let mut ps = Command::new("/bin/ps");
+            run(ps.args(["-o", "stat=", "-p", &pid.to_string()]), "").stdout.trim().starts_with('Z')
         };
         move || !runecho_exec::is_alive(pid) || is_zombie()
     }
@@ -228,6 +229,7 @@ impl Sandbox {
     }
 
     /// Returns a log's text. A full disk can cut a line in the middle of a character.
+    #[cfg(target_os = "linux")]
     pub(crate) fn read_log(&self, path: impl AsRef<Path>) -> String {
         String::from_utf8_lossy(&fs::read(self.project.join(path)).unwrap()).into_owned()
     }
@@ -250,9 +252,19 @@ impl Sandbox {
 
     /// Runs a shell command on a pseudo-terminal, with `ai-governor` in `$GOVERNOR`.
     pub(crate) fn at_terminal(&self, command: &str, answer: &str) -> Ran {
+        let mut script = self.command_on_pseudo_terminal(command);
+        run(script.env("GOVERNOR", Self::bin_dir().join("ai-governor")), answer)
+    }
+
+    /// Returns a `script` that runs the shell command `line`. Linux's and BSD's take other arguments.
+    pub(crate) fn command_on_pseudo_terminal(&self, line: &str) -> Command {
         let mut script = self.command("script");
-        script.env("GOVERNOR", Self::bin_dir().join("ai-governor"));
-        run(script.args(["-qec", command, "/dev/null"]), answer)
+        if cfg!(target_os = "linux") {
+            script.args(["-qefc", line, "/dev/null"]);
+        } else {
+            script.args(["-qF", "/dev/null", "/bin/sh", "-c", line]);
+        }
+        script
     }
 
     /// Copies in the `.ai/` folder that the Go release wrote.
