@@ -12,14 +12,16 @@ receipt=$data/runecho/installed-files
 
 usage() {
   cat <<'EOF'
-Usage: bash install.sh [--host HOST] [--prefix DIR] [--from DIR] [--dry-run] [--uninstall]
+Usage: bash install.sh [--host HOST | --no-hooks] [--prefix DIR] [--archive FILE | --from DIR] [--dry-run] [--uninstall]
 
-  --host HOST    claude (the default), opencode or both
-  --prefix DIR   The folder for the binaries (default: ~/.local/bin)
-  --from DIR     Install the binaries in DIR, without completions or man pages
-  --dry-run      Say what would be done, and do nothing
-  --uninstall    Remove all that was installed, or with --host only that host's hooks;
-                 settings and project data stay
+  --host HOST      claude (the default), codex, opencode, both (claude and opencode) or all
+  --no-hooks       Leave the hosts as they are, since the plugin has the hooks
+  --prefix DIR     The folder for the binaries (default: ~/.local/bin)
+  --archive FILE   Check a release archive against FILE.sha256, then unpack and install it
+  --from DIR       Install the binaries in DIR, without completions or man pages
+  --dry-run        Say what would be done, and do nothing
+  --uninstall      Remove all that was installed, or with --host only that host's hooks;
+                   settings and project data stay
 EOF
 }
 
@@ -44,6 +46,44 @@ absolute() {
     \~ | \~/*) echo "$HOME${1#\~}" ;;
     *) echo "$PWD/$1" ;;
   esac
+}
+
+# Linux has the first of these programs, and macOS the second.
+sha256() {
+  if command -v sha256sum >/dev/null; then
+    LC_ALL=C sha256sum "$@"
+  elif command -v shasum >/dev/null; then
+    LC_ALL=C shasum -a 256 "$@"
+  else
+    fail "checksums cannot be verified without sha256sum or shasum"
+  fi
+}
+
+# Checks the archive against the checksum beside it. The name in that file is not compared,
+# since a browser may have renamed the download.
+verify_archive() {
+  local expected found
+  [ -f "$archive" ] || fail "$archive is not a file"
+  [ -f "$archive.sha256" ] ||
+    fail "$archive.sha256 is missing; nothing was installed" "put the archive's checksum file beside it"
+  expected=$(tr A-F a-f <"$archive.sha256")
+  found=$(sha256 <"$archive")
+  [ "${found:0:64}" = "${expected:0:64}" ] ||
+    fail "$archive does not match its checksum; nothing was installed" "get both files again"
+}
+
+# Checks the files of an unpacked archive against the list that came in it.
+verify_unpacked_files() {
+  local name report hint="unpack the archive again, or get it again"
+  [ -f "$here/SHA256SUMS" ] || fail "$here/SHA256SUMS is missing; nothing was installed" "$hint"
+  for name in "${binaries[@]}"; do
+    grep -Eq "^[0-9a-f]{64}  bin/$name\$" "$here/SHA256SUMS" ||
+      fail "$here/SHA256SUMS has no checksum of bin/$name; nothing was installed" "$hint"
+  done
+  if ! report=$(cd "$here" && sha256 -c SHA256SUMS 2>&1); then
+    echo "$report" | grep -v ': OK$' >&2 || true
+    fail "the files in $here could not be verified; nothing was installed" "$hint"
+  fi
 }
 
 check_toolchain() {
@@ -82,10 +122,11 @@ find_files() {
   elif [ -f "$here/Cargo.toml" ]; then
     build
   elif [ -d "$here/bin" ]; then
+    verify_unpacked_files
     from=$here/bin
     share=$here/share
   else
-    fail "there is nothing to install in $here" "run the install.sh of a release archive or a checkout"
+    fail "there is nothing to install in $here" "name a release archive with --archive, or run the install.sh of a checkout"
   fi
 }
 
@@ -143,7 +184,7 @@ install_all() {
     run install -m 755 "$from/$name" "$prefix/.$name.new"
     run mv -f "$prefix/.$name.new" "$prefix/$name"
   done
-  run "$prefix/ai-governor" install ${host:+--host "$host"} --apply
+  $no_hooks || run "$prefix/ai-governor" install ${host:+--host "$host"} --apply
   if $dry_run; then
     [ -z "$share" ] || echo "would write completions and man pages in $data"
   elif install_data_files; then
@@ -153,20 +194,52 @@ install_all() {
   fi
   run "$prefix/ai-governor" doctor ${host:+--host "$host"} ||
     fail "RunEcho is installed, but a check failed" "see the fix above"
-  $dry_run || echo "RunEcho is ready. Open your agent in a project; there is nothing else to run."
+  $dry_run || echo "RunEcho is ready. Open your agent in a project."
+}
+
+# Leaves the installing to the archive's own script, which knows that release's files.
+install_archive() {
+  local script options=(--prefix "$prefix")
+  verify_archive
+  unpacked=$(mktemp -d "${TMPDIR:-/tmp}/runecho.XXXXXX")
+  trap 'rm -rf "$unpacked"' EXIT
+  tar -xzf - -C "$unpacked" <"$archive" || fail "$archive cannot be unpacked; nothing was installed"
+  for script in "$unpacked"/runecho-*/install.sh; do
+    [ -f "$script" ] || fail "$archive is not a release of RunEcho; nothing was installed"
+  done
+  [ -z "$host" ] || options+=(--host "$host")
+  if $no_hooks; then options+=(--no-hooks); fi
+  if $dry_run; then options+=(--dry-run); fi
+  "$BASH" "$script" "${options[@]}"
+}
+
+# Succeeds unless the installed binaries are of a release whose only hosts are those of `both`.
+knows_codex() {
+  [[ $("$prefix/ai-governor" uninstall --help) == *codex* ]]
+}
+
+# Succeeds if the binaries may go with the hooks. `both` leaves out one host, which may still use them.
+is_full_uninstall() {
+  case $host in
+    all) true ;;
+    both) ! knows_codex || [ "$("$prefix/ai-governor" uninstall --host codex)" = "Nothing to change." ] ;;
+    *) false ;;
+  esac
 }
 
 uninstall_all() {
   local name
   [ -x "$prefix/ai-governor" ] ||
     fail "RunEcho is not installed in $prefix" "name its folder with --prefix"
+  host=${host:-all}
+  if [ "$host" = all ] && ! knows_codex; then host=both; fi
   if $dry_run; then
-    "$prefix/ai-governor" uninstall --host "${host:-both}"
+    "$prefix/ai-governor" uninstall --host "$host"
   else
-    "$prefix/ai-governor" uninstall --host "${host:-both}" --apply
+    "$prefix/ai-governor" uninstall --host "$host" --apply
   fi
-  if [ "${host:-both}" != both ]; then
-    echo "The binaries stay, since the other host may use them. Without --host, they are removed too."
+  if ! is_full_uninstall; then
+    echo "The binaries stay, since another host may use them. Without --host, they are removed too."
     return
   fi
   for name in "${binaries[@]}"; do
@@ -181,14 +254,16 @@ uninstall_all() {
 }
 
 prefix=$HOME/.local/bin
+archive=
 from=
 share=
 host=
 dry_run=false
+no_hooks=false
 action=install_all
 while [ $# -gt 0 ]; do
   case $1 in
-    --prefix=* | --from=* | --host=*)
+    --prefix=* | --archive=* | --from=* | --host=*)
       set -- "${1%%=*}" "${1#*=}" "${@:2}"
       continue
       ;;
@@ -197,13 +272,19 @@ while [ $# -gt 0 ]; do
       if [ "$1" = --prefix ]; then prefix=$(absolute "$2"); else from=$(absolute "$2"); fi
       shift
       ;;
+    --archive)
+      [ -n "${2:-}" ] || fail "--archive needs a file"
+      archive=$(absolute "$2")
+      shift
+      ;;
     --host)
       case ${2:-} in
-        claude | opencode | both) host=$2 ;;
-        *) fail "--host is claude, opencode or both" ;;
+        claude | codex | opencode | both | all) host=$2 ;;
+        *) fail "--host is claude, codex, opencode, both or all" ;;
       esac
       shift
       ;;
+    --no-hooks) no_hooks=true ;;
     --dry-run) dry_run=true ;;
     --uninstall) action=uninstall_all ;;
     -h | --help) action=usage ;;
@@ -211,4 +292,8 @@ while [ $# -gt 0 ]; do
   esac
   shift
 done
+if [ -n "$archive" ] && [ $action = install_all ]; then
+  [ -z "$from" ] || fail "--archive and --from cannot go together"
+  action=install_archive
+fi
 $action

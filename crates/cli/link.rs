@@ -1,6 +1,7 @@
 //! Chooses how the release binaries are linked, so that they are small and a hook starts quickly.
 //!
-//! All of this is for a native build with a recent glibc. Anywhere else, the defaults hold.
+//! All of this is for a build by this machine's own C compiler, for its own recent glibc. Anywhere
+//! else, the defaults hold.
 
 #![allow(clippy::print_stdout, reason = "Cargo reads a build script's output")]
 
@@ -15,7 +16,11 @@ fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=crates/cli/link.rs");
     let setting = |name| env::var(name).unwrap_or_default();
     let is_native_release = setting("PROFILE") == "release" && setting("TARGET") == setting("HOST");
+    // Another linker, such as zig, may aim at an older glibc although the target has the same name.
+    let has_other_linker = !setting("RUSTC_LINKER").is_empty()
+        || setting("CARGO_ENCODED_RUSTFLAGS").contains("linker=");
     if !is_native_release
+        || has_other_linker
         || setting("CARGO_CFG_TARGET_ENV") != "gnu"
         || glibc_version() < Some((2, 36))
         || output_of("ld.bfd", "--version").is_none()

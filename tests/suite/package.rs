@@ -2,11 +2,12 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use runecho_workspace::config::BINARIES;
 use serde_json::json;
 
-use crate::support::{Ran, Sandbox, assert_has, checkout, run};
+use crate::support::{Ran, Sandbox, assert_has, assert_lacks, checkout, run};
 
 const DATA: &str = "../.local/share";
 /// In the C locale, fish cannot read below a home with an accent.
@@ -40,7 +41,16 @@ fn small_release(sandbox: &Sandbox, name: &str, program: &str, page: &str) -> Pa
         sandbox.write(folder.join("bin").join(binary), format!("#!/bin/sh\n{program}\n"));
     }
     run(sandbox.command("chmod").args(["-R", "+x"]).arg(folder.join("bin")), "").ok();
+    let list = "shasum -a 256 install.sh bin/* share/man/man1/* >SHA256SUMS";
+    run(sandbox.command("sh").args(["-c", list]).current_dir(&folder), "").ok();
     folder
+}
+
+/// Packs the folder `runecho-NAME` of the home folder, and writes the checksum beside the archive.
+fn small_archive(sandbox: &Sandbox, name: &str) -> String {
+    let pack = "tar -czf $0.tar.gz runecho-$0 && shasum -a 256 $0.tar.gz >$0.tar.gz.sha256";
+    run(sandbox.command("sh").args(["-c", pack, name]).current_dir(&sandbox.home), "").ok();
+    format!("../{name}.tar.gz")
 }
 
 #[test]
@@ -57,7 +67,10 @@ fn the_archive_installs_without_rust_and_uninstalls_without_the_archive() {
     }
 
     let unpacked = sandbox.unpack(&archive);
-    assert_eq!(names_in(&unpacked), ["LICENSE", "README.md", "bin", "docs", "install.sh", "share"]);
+    assert_eq!(
+        names_in(&unpacked),
+        ["LICENSE", "README.md", "SHA256SUMS", "bin", "docs", "install.sh", "share"]
+    );
     assert_eq!(names_in(&unpacked.join("bin")), BINARIES);
     assert_eq!(names_in(&unpacked.join("docs")), names_in(&checkout("docs")));
 
@@ -129,6 +142,98 @@ fn binaries_that_do_not_run_replace_nothing() {
     let foreign = small_release(&sandbox, "foreign", "exit 126", "ai-task.1");
     assert_has!(install_sh(&sandbox, &foreign, &[]).failed(1), "do not run here");
     assert_eq!(files(&sandbox, &["../.local"]), before);
+}
+
+#[test]
+fn an_unpacked_archive_with_a_damaged_file_changes_nothing() {
+    let sandbox = Sandbox::new();
+    install_sh(&sandbox, &small_release(&sandbox, "old", "true", "ai-task.1"), &[]).ok();
+    let before = files(&sandbox, &["../.local"]);
+    for (damage, complaint) in [
+        ("echo >>bin/ai-ir", "bin/ai-ir: FAILED"),
+        ("rm share/man/man1/ai-task.1", "ai-task.1: FAILED"),
+        ("rm SHA256SUMS", "SHA256SUMS is missing"),
+        ("head -n 5 SHA256SUMS >part; mv part SHA256SUMS", "no checksum of bin/ai-mcp-server"),
+    ] {
+        let release = small_release(&sandbox, "new", "touch ran", "ai-task.1");
+        run(sandbox.command("sh").args(["-c", damage]).current_dir(&release), "").ok();
+        assert_has!(
+            install_sh(&sandbox, &release, &[]).failed(1),
+            complaint,
+            "nothing was installed"
+        );
+        assert_eq!(files(&sandbox, &["../.local"]), before, "{damage}");
+        assert!(!sandbox.exists("ran"), "{damage}");
+    }
+}
+
+#[test]
+fn the_installed_script_upgrades_from_an_archive_only_if_it_matches_its_checksum() {
+    let mut sandbox = Sandbox::new();
+    let (scratch, kept) = (sandbox.home.join("tmp"), sandbox.project.join(DATA).join("runecho"));
+    fs::create_dir(&scratch).unwrap();
+    sandbox.set_env("TMPDIR", &scratch);
+    install_sh(&sandbox, &small_release(&sandbox, "old", "true", "ai-task.1"), &[]).ok();
+    small_release(&sandbox, "runecho-new", "echo new \"$@\"", "ai-task.1");
+    let before = files(&sandbox, &["../.local"]);
+
+    let archive = small_archive(&sandbox, "new");
+    let upgrade =
+        |more: &[&str]| install_sh(&sandbox, &kept, &[&["--archive", &archive], more].concat());
+    sandbox.append(&archive, "\0");
+    assert_has!(upgrade(&[]).failed(1), "does not match its checksum");
+    sandbox.write(format!("{archive}.sha256"), "");
+    assert_has!(upgrade(&[]).failed(1), "does not match its checksum");
+    fs::remove_file(sandbox.project.join(format!("{archive}.sha256"))).unwrap();
+    assert_has!(upgrade(&[]).failed(1), "new.tar.gz.sha256 is missing");
+    small_archive(&sandbox, "new");
+    assert_has!(upgrade(&["--dry-run"]).ok(), "would run");
+    assert_eq!(files(&sandbox, &["../.local"]), before);
+
+    assert_has!(upgrade(&["--host", "codex"]).ok(), "new install --host codex --apply");
+    assert_eq!(sandbox.read(format!("{DATA}/man/man1/ai-task.1")), "runecho-new");
+    assert_eq!(names_in(&scratch), [""; 0]);
+}
+
+#[test]
+fn the_binaries_stay_while_a_host_that_was_not_named_uses_them() {
+    let sandbox = Sandbox::new();
+    let folder = Sandbox::bin_dir().to_str().unwrap();
+    let script = |args: &[&str]| install_sh(&sandbox, &checkout(""), args).ok();
+    script(&["--from", folder]);
+    sandbox.run(&["../.local/bin/ai-governor", "install", "--host=codex", "--apply"]).ok();
+    assert_has!(script(&["--uninstall", "--host=both"]), "The binaries stay");
+    assert_has!(script(&["--uninstall", "--host=codex"]), "The binaries stay");
+    assert_eq!(names_in(&sandbox.home.join(".local/bin")), BINARIES);
+    assert_has!(script(&["--uninstall", "--host=both"]), "RunEcho is uninstalled");
+    assert_eq!(names_in(&sandbox.home.join(".local/bin")), [""; 0]);
+}
+
+#[test]
+fn a_release_that_knows_only_two_hosts_is_uninstalled_too() {
+    let sandbox = Sandbox::new();
+    let program = "case $3 in all | codex) exit 2 ;; esac";
+    install_sh(&sandbox, &small_release(&sandbox, "old", program, "ai-task.1"), &[]).ok();
+    install_sh(&sandbox, &checkout(""), &["--uninstall"]).ok();
+    assert_eq!(files(&sandbox, &["../.local"]), [""; 0]);
+}
+
+#[test]
+fn a_build_for_another_system_is_not_linked_as_this_machine_would_link_it() {
+    let sandbox = Sandbox::new();
+    let mut rustc = Command::new(Path::new(env!("CARGO")).with_file_name("rustc"));
+    rustc.args(["--edition=2024", "-o", "link"]).arg(checkout("crates/cli/link.rs"));
+    run(rustc.current_dir(&sandbox.project), "").ok();
+    for difference in [
+        ("TARGET", "aarch64-unknown-linux-gnu"),
+        ("RUSTC_LINKER", "zigcc"),
+        ("CARGO_ENCODED_RUSTFLAGS", "-Clinker=zigcc"),
+    ] {
+        let mut script = sandbox.command(sandbox.project.join("link"));
+        script.envs([("PROFILE", "release"), ("CARGO_CFG_TARGET_ENV", "gnu")]);
+        script.envs(["HOST", "TARGET"].map(|name| (name, "x86_64-unknown-linux-gnu")));
+        assert_lacks!(run(script.envs([difference]), "").ok(), "rustc-link-arg");
+    }
 }
 
 #[test]

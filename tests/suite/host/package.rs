@@ -1,5 +1,5 @@
-//! Both packages in the host, with nothing left but what they install. `tests/package/run` provides
-//! real ones; without it, they are made of the binaries under test.
+//! Each package in the host, with nothing left but what it installs. `tests/package/run` provides
+//! real ones. Without it, the wheel is left out and the others are made of the binaries under test.
 
 use std::path::PathBuf;
 use std::{env, fs};
@@ -7,7 +7,7 @@ use std::{env, fs};
 use runecho_workspace::config::BINARIES;
 use serde_json::json;
 
-use super::rig::Host;
+use super::rig::{Host, provided};
 use crate::support::{Reply, Sandbox, assert_has, run};
 
 #[test]
@@ -19,7 +19,8 @@ fn the_archive_works_without_rust_and_once_it_is_deleted() {
     let archive =
         env::var_os("RUNECHO_TEST_ARCHIVE").map_or_else(|| sandbox.build_archive(), PathBuf::from);
     let unpacked = sandbox.unpack(&archive);
-    run(sandbox.command("bash").arg(unpacked.join("install.sh")), "").ok();
+    let mut install = sandbox.command("bash");
+    run(install.arg(unpacked.join("install.sh")).arg("--archive").arg(&archive), "").ok();
     fs::remove_dir_all(unpacked).unwrap();
     works_from(&host, ".local/bin");
 }
@@ -40,6 +41,47 @@ fn the_binaries_that_cargo_installs_are_enough() {
         run(host.sandbox.command(bin.join("ai-governor")).args(args), "").ok();
     }
     works_from(&host, ".cargo/bin");
+}
+
+#[test]
+#[ignore = "needs Claude Code, a wheel and uv"]
+fn uv_installs_from_a_wheel() {
+    wheel_works_with("uv", &["tool"], "--offline");
+}
+
+#[test]
+#[ignore = "needs Claude Code, a wheel and pipx"]
+fn pipx_installs_from_a_wheel() {
+    wheel_works_with("pipx", &[], "--pip-args=--no-index");
+}
+
+/// Installs the wheel with `tool`, reinstalls it under the registered hooks, uses it and removes it.
+fn wheel_works_with(tool: &str, subcommand: &[&str], offline_flag: &str) {
+    let mut host = Host::without_runecho();
+    host.sandbox.hide_rust();
+    let sandbox = &host.sandbox;
+    let program = provided("RUNECHO_TEST_PYTHON_TOOLS").join(tool);
+    let manage =
+        |args: &[&str]| run(sandbox.command(&program).args(subcommand).args(args), "").ok();
+    let shell = |line: &str| sandbox.run(&["sh", "-c", line]).ok();
+    let wheel = provided("RUNECHO_TEST_WHEEL");
+    let wheel = wheel.to_str().unwrap();
+
+    manage(&["install", offline_flag, wheel]);
+    for name in BINARIES {
+        assert!(sandbox.home.join(".local/bin").join(name).is_symlink(), "{name}");
+    }
+    shell("ai-governor install --apply");
+    manage(&["install", "--force", offline_flag, wheel]);
+    assert_has!(shell("ai-governor install"), "Nothing to change");
+    assert_has!(shell("ai-governor doctor"), "finds these binaries");
+    works_from(&host, ".local/bin");
+
+    shell("ai-governor uninstall --apply");
+    manage(&["uninstall", "runecho"]);
+    let left = shell("find ~/.local ~/.claude/hooks -name 'ai-*' -o -name '*-guard.sh'");
+    assert_eq!(left, "");
+    assert!(!sandbox.exists("../.claude/settings.json"));
 }
 
 /// One session uses the hooks, the agent's PATH, the MCP server and a skill, and the next gets its handoff.

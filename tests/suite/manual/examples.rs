@@ -19,6 +19,7 @@ const NOT_RUN: &[(&str, &str)] = &[
     ("shasum ", "needs a release archive"),
     ("tar ", "needs a release archive"),
     ("cargo ", "builds"),
+    ("uv ", "needs a wheel"),
     ("tests/", "builds, and fetches packages"),
     ("claude", "needs a host"),
     ("ai-pipeline orchestrate ", "needs a host"),
