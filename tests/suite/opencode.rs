@@ -83,6 +83,8 @@ fn the_agent_cannot_take_the_plugin_away() {
     let sandbox = Sandbox::shop();
     for path in [
         sandbox.home.join(".config/opencode/plugins/runecho.js"),
+        sandbox.home.join(".config/opencode/plugins/runecho-parts/governor.js"),
+        sandbox.home.join(".config/opencode/service.json"),
         "opencode.json".into(),
         ".opencode/plugin/a.ts".into(),
     ] {
@@ -93,6 +95,18 @@ fn the_agent_cannot_take_the_plugin_away() {
         );
         assert_has!(answer["refusal"].as_str().unwrap(), "write-host-config");
     }
+}
+
+#[test]
+fn in_version_2_an_image_is_a_write_only_if_it_is_given_a_path() {
+    let sandbox = Sandbox::shop();
+    sandbox.write(".ai/scope-lock.json", r#"{"allowed_paths": ["src"]}"#);
+    let refusal = |args: Value| {
+        let call = json!({"version": 2, "tool": "experimental_image_generate", "args": args});
+        hook(&sandbox, "scope-guard", &call)["refusal"].take()
+    };
+    assert_eq!(refusal(json!({"prompt": "A cart"})), Value::Null);
+    assert_has!(refusal(json!({"prompt": "A cart", "path": "cart.png"})).to_string(), "scope-lock");
 }
 
 #[test]

@@ -25,6 +25,7 @@ import { readSkills } from "./skills.js";
  *
  * @typedef {object} Host
  * @property {{directory: string}} location
+ * @property {{list(): Promise<{data: {id: string, model?: ModelRef}[]}>}} agent
  * @property {{subscribe(): AsyncIterable<Event>}} event
  * @property {{list(): Promise<{data: (ModelRef & {limit: object, time: {released: number}})[]}>,
  *   default(): Promise<{data?: ModelRef}>}} model
@@ -144,10 +145,12 @@ class Plugin {
     await this.#catchUp();
     await session.stop;
     const info = await this.#host.session.get({ sessionID });
-    const model = info.model ?? (await this.#host.model.default()).data;
+    // The default agent is the first.
+    const agent = (await this.#host.agent.list()).data.find(({ id }) => !info.agent || id === info.agent);
+    const model = info.model ?? agent?.model ?? (await this.#host.model.default()).data;
     // The host refuses the prompt itself.
     if (!model) return;
-    const turn = await this.#describeTurn(model, info.agent ?? "");
+    const turn = await this.#describeTurn(model, agent?.id ?? "");
     if (session.root) {
       await this.#switchModel(session, await this.#governor.modelForSubagent(session, turn, text));
       return;

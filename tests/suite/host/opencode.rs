@@ -40,7 +40,7 @@ impl Version {
     fn run_flags(self) -> &'static [&'static str] {
         match self {
             Self::One => &["--title=t"],
-            Self::Two => &["--title=t", "--standalone", "--print-logs", "--log-level=none"],
+            Self::Two => &["--title=t", "--standalone", "--print-logs"],
         }
     }
 }
@@ -65,6 +65,7 @@ pub(super) fn configure(host: &mut Host, version: Version) {
     ] {
         sandbox.set_env(name, "1");
     }
+    sandbox.set_env("OPENCODE_LOG_LEVEL", "ERROR");
     sandbox.set_env("npm_config_offline", "true");
     sandbox.set_env("npm_config_registry", "http://127.0.0.1:9");
     let model = |usd: f64| json!({"limit": {"context": 200_000, "output": 8000}, "cost": {"input": usd, "output": usd * 5.0}});

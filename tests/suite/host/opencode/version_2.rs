@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{Version, installed, play};
 use crate::host::rig::{Host, provided};
-use crate::support::{Ran, Reply, Sandbox, assert_has, assert_lacks, run};
+use crate::support::{Ran, Reply, Request, Sandbox, assert_has, assert_lacks, run};
 
 fn shell(command: &str) -> Reply {
     Version::Two.shell(command)
@@ -67,7 +67,7 @@ fn every_way_to_a_command_or_a_file_passes_a_guard() {
         assert_has!(result_of(reply), "ai-governor approve");
     }
     for reply in [4, 5, 10] {
-        assert_has!(result_of(reply), "scope");
+        assert_has!(result_of(reply), "[scope-lock]");
     }
     assert_has!(result_of(9), "elsewhere");
 
@@ -76,7 +76,7 @@ fn every_way_to_a_command_or_a_file_passes_a_guard() {
     let (_, requests) = play(&host, Version::Two, &["--model=mock/gpt-5"], "Tidy up", replies);
     assert_has!(
         requests[1].body["messages"].as_array().unwrap().last().unwrap().to_string(),
-        "scope"
+        "[scope-lock]"
     );
     assert!(sandbox.exists("keep/me.txt") && sandbox.exists("../other/unsaved.txt"));
     assert_eq!(sandbox.read(plan), "old\n");
@@ -153,7 +153,7 @@ fn prompt_service(
     let earlier = host.api.requests("main").len();
     host.api.script("main", replies);
     let ran = run(host.sandbox.command("opencode").args(["run", "--format=json"]), prompt);
-    (ran, host.api.requests("main")[earlier..].iter().map(crate::support::Request::text).collect())
+    (ran, host.api.requests("main")[earlier..].iter().map(Request::text).collect())
 }
 
 /// The background service of a sandbox, which the first client starts. Dropping this stops it.
