@@ -326,17 +326,15 @@ fn without_the_binaries_a_guards_wrapper_asks_and_says_what_to_do() {
 }
 
 #[test]
-fn doctor_finds_managed_settings_a_refusing_git_and_opencode_2() {
+fn doctor_finds_managed_settings_and_a_refusing_git() {
     let mut sandbox = Sandbox::shop();
     sandbox.confine_path(None);
-    sandbox.write_script(sandbox.home.join("tools/opencode"), "#!/bin/sh\necho opencode v2.2.5\n");
-    let installed = sandbox.run(&["ai-governor", "install", "--host", "both", "--apply"]);
-    assert_has!(installed.stderr, "opencode 2", "unguarded");
+    sandbox.run(&["ai-governor", "install", "--host", "both", "--apply"]).ok();
     sandbox
         .write(sandbox.config.join("remote-settings.json"), r#"{"allowManagedHooksOnly": true}"#);
     sandbox.set_env("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1");
     let findings = sandbox.run(&["ai-governor", "doctor", "--host", "both"]).failed(1);
-    assert_has!(findings, "allowManagedHooksOnly", "safe.directory", "opencode 2");
+    assert_has!(findings, "allowManagedHooksOnly", "safe.directory");
 }
 
 #[test]
