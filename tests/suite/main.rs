@@ -10,6 +10,7 @@ mod cache;
 mod caps;
 mod claims;
 mod classifier;
+mod codex;
 mod compaction;
 mod compatibility;
 mod context;

@@ -114,6 +114,7 @@ impl<'a> Metered<'a> {
             }
         }
         if !workspace.is_subagent() {
+            messages.attempt("limits", subscription::note_recorded(workspace, cost.total_cost_usd));
             messages.for_user.extend(subscription::take_notices(workspace));
         }
         if let Some(circle) = circle {

@@ -7,10 +7,11 @@ use runecho_exec::Deadline;
 use runecho_privacy::excerpt;
 use runecho_session::{Cost, Session, dollars};
 use runecho_workspace::Workspace;
+use runecho_workspace::limit::Limit;
 
 use crate::Budget;
 use crate::route::Journal;
-use crate::subscription::{self, Limit, Payer};
+use crate::subscription::{self, Payer};
 
 const MAX_TITLE_BYTES: usize = 40;
 /// How long the line may read a transcript that no hook has read before.

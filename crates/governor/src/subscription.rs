@@ -1,14 +1,17 @@
 //! A subscription's limits: how much of each is used, and when the user hears of that.
 //!
-//! Only the status line is told of them. It writes them down for the hooks and the commands.
+//! A host tells its status line of them, or has them in its transcript. They are written down here for
+//! the hooks and the commands.
 
 use std::collections::BTreeMap;
 use std::fmt;
 
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
+use runecho_session::OpenSession;
+use runecho_workspace::limit::{Limit, Window};
 use runecho_workspace::state::{SessionFile, StateFile, UserFile};
-use runecho_workspace::{Workspace, local_date, local_zone};
+use runecho_workspace::{HostFacts, Workspace};
 use serde::{Deserialize, Serialize};
 
 /// The percentages of a limit at which the user is told.
@@ -28,23 +31,20 @@ pub enum Payer {
     Subscription,
 }
 
-/// The stretch of time that a limit is for.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Window {
-    FiveHour,
-    SevenDay,
+/// A limit, with the host whose subscription it belongs to.
+#[derive(Debug, Serialize)]
+pub struct HostsLimit {
+    host: &'static str,
+    #[serde(skip)]
+    title: &'static str,
+    #[serde(flatten)]
+    limit: Limit,
 }
 
-/// How much of one limit is used.
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-pub struct Limit {
-    pub window: Window,
-    pub used_percent: f64,
-    pub resets_at: Timestamp,
-}
+/// The limits by their host's name. Each host has a subscription of its own.
+type LimitsByHost = BTreeMap<String, KnownLimits>;
 
-/// What is known of the user's limits, whichever session has reported it.
+/// What is known of the limits in one host, whichever session has reported it.
 #[derive(Debug, Default, Serialize, Deserialize)]
 struct KnownLimits {
     by_window: BTreeMap<Window, KnownLimit>,
@@ -59,7 +59,7 @@ struct KnownLimit {
     told_percent: f64,
 }
 
-/// What the status line last saw of one session.
+/// What was last reported of one session.
 #[derive(Debug, Default, Serialize, Deserialize)]
 struct SessionBilling {
     payer: Option<Payer>,
@@ -84,12 +84,24 @@ pub(crate) fn note(workspace: &Workspace, limits: &[Limit], cost_usd: f64) -> Re
         })?;
     let file = limits_file(workspace);
     if payer == Some(Payer::Subscription) || payer.is_some() && file.exists() {
-        file.update(|known: &mut KnownLimits| {
+        file.update(|all: &mut LimitsByHost| {
+            let known = all.entry(own_host(workspace).to_owned()).or_default();
             known.latest_payer = payer;
             for limit in limits {
                 known.take_in(*limit);
             }
         })?;
+    }
+    Ok(())
+}
+
+/// Writes down the limits that are in the session's transcript, if its host puts them there.
+pub(crate) fn note_recorded(workspace: &Workspace, cost_usd: f64) -> Result<()> {
+    if let Some(host) = workspace.env().host()
+        && let Some(transcript) = workspace.transcript()
+        && let Some(limits) = host.recorded_limits(workspace.env(), Some(transcript.path))
+    {
+        note(workspace, &limits, cost_usd)?;
     }
     Ok(())
 }
@@ -102,37 +114,92 @@ pub fn payer(workspace: &Workspace) -> Payer {
     {
         return payer;
     }
-    let (known, now): (KnownLimits, _) = (limits_file(workspace).read_cache(), Timestamp::now());
+    let (known, now) = (known_limits(workspace, own_host(workspace)), Timestamp::now());
     let is_recent =
         known.by_window.values().any(|it| now.duration_since(it.limit.resets_at) < REMEMBERED_FOR);
     if is_recent { known.latest_payer.unwrap_or(Payer::Api) } else { Payer::Api }
 }
 
-/// Returns the limits as they were last reported, without those that have been reset since.
+/// Returns the limits in the session's host as they were last reported, without those that have been reset since.
 pub fn current_limits(workspace: &Workspace) -> Vec<Limit> {
-    let known: KnownLimits = limits_file(workspace).read_cache();
-    known.by_window.values().map(|it| it.limit).filter(Limit::is_current).collect()
+    known_limits(workspace, own_host(workspace)).current()
+}
+
+/// Returns the same for every host in which a subscription pays.
+pub fn limits_in_all_hosts(workspace: &Workspace) -> Vec<HostsLimit> {
+    let mut all = Vec::new();
+    for host in &workspace.env().hosts {
+        let profile = host.profile();
+        for limit in limits_in(workspace, *host) {
+            all.push(HostsLimit { host: profile.name, title: profile.title, limit });
+        }
+    }
+    all
 }
 
 /// Returns what the user has yet to hear of the limits. Each sentence is returned once, to one session.
 pub(crate) fn take_notices(workspace: &Workspace) -> Vec<String> {
-    let file = limits_file(workspace);
-    let is_any_due = file.read_cache::<KnownLimits>().by_window.values().any(KnownLimit::is_due);
-    if !is_any_due
+    let host = own_host(workspace);
+    if !known_limits(workspace, host).by_window.values().any(KnownLimit::is_due)
         || !workspace.settings().governor.enabled
         || payer(workspace) != Payer::Subscription
     {
         return Vec::new();
     }
-    let take = |known: &mut KnownLimits| {
-        let due = known.by_window.values_mut().filter(|it| it.is_due());
-        due.map(KnownLimit::take_notice).collect()
+    let take = |all: &mut LimitsByHost| {
+        let limits = all.entry(host.to_owned()).or_default().by_window.values_mut();
+        limits.filter(|it| it.is_due()).map(KnownLimit::take_notice).collect()
     };
     // What cannot be marked as told would be repeated at every step.
-    file.update(take).unwrap_or_default()
+    let mut notices: Vec<String> = limits_file(workspace).update(take).unwrap_or_default();
+    if let Some(last) = notices.last_mut() {
+        last.extend(other_hosts_sentence(workspace));
+    }
+    notices
+}
+
+/// Returns the sentence that names the other hosts which could take the job over, if there are any.
+fn other_hosts_sentence(workspace: &Workspace) -> Option<String> {
+    OpenSession::of(workspace)?;
+    let env = workspace.env();
+    let mut titles = Vec::new();
+    for host in &env.hosts {
+        let profile = host.profile();
+        let is_nearly_used_up = |limit: &Limit| limit.used_percent >= NOTICE_PERCENTAGES[1];
+        if profile.name != own_host(workspace)
+            && env.find_program(profile.name).is_some()
+            && (host.is_installed(env) || host.has_plugin(env))
+            && !limits_in(workspace, *host).iter().any(is_nearly_used_up)
+        {
+            titles.push(profile.title);
+        }
+    }
+    if titles.is_empty() {
+        return None;
+    }
+    Some(format!(
+        " The job can go on in {}: start it in this project and say \"go on\".",
+        titles.join(" or ")
+    ))
+}
+
+/// Returns the current limits in `host`, which need not have run a hook.
+fn limits_in(workspace: &Workspace, host: &dyn HostFacts) -> Vec<Limit> {
+    let mut known = known_limits(workspace, host.profile().name);
+    if known.latest_payer == Some(Payer::Api) {
+        known.by_window.clear();
+    }
+    for limit in host.recorded_limits(workspace.env(), None).unwrap_or_default() {
+        known.take_in(limit);
+    }
+    known.current()
 }
 
 impl KnownLimits {
+    fn current(&self) -> Vec<Limit> {
+        self.by_window.values().map(|it| it.limit).filter(Limit::is_current).collect()
+    }
+
     /// Takes in a report. An idle session repeats an old one, so within a window the highest holds.
     fn take_in(&mut self, limit: Limit) {
         let new = KnownLimit { limit, told_percent: 0.0 };
@@ -167,38 +234,20 @@ impl KnownLimit {
     }
 }
 
-impl Limit {
-    pub fn is_current(&self) -> bool {
-        self.resets_at > Timestamp::now()
-    }
-
-    /// Returns when it is reset, on the user's clock, with the day unless that is today.
-    pub fn reset_time(&self) -> String {
-        let is_today = local_date(self.resets_at) == local_date(Timestamp::now());
-        let time = local_zone().to_datetime(self.resets_at);
-        time.strftime(if is_today { "%H:%M" } else { "%a %H:%M" }).to_string()
+impl fmt::Display for HostsLimit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Limit in {}: {}", self.title, self.limit)
     }
 }
 
-impl fmt::Display for Limit {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "{} {:.0}% (resets {})",
-            self.window,
-            self.used_percent.floor(),
-            self.reset_time()
-        )
-    }
+/// Returns what is known of the limits in the host with this `name`.
+fn known_limits(workspace: &Workspace, name: &str) -> KnownLimits {
+    limits_file(workspace).read_cache::<LimitsByHost>().remove(name).unwrap_or_default()
 }
 
-impl fmt::Display for Window {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::FiveHour => "5-hour",
-            Self::SevenDay => "weekly",
-        })
-    }
+/// Returns the name of the host that the workspace's session runs in.
+fn own_host(workspace: &Workspace) -> &'static str {
+    workspace.env().host().map_or("", |host| host.profile().name)
 }
 
 fn limits_file(workspace: &Workspace) -> StateFile {

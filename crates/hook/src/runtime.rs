@@ -53,6 +53,13 @@ pub fn answer(
     input: impl Read,
     finish: fn(&str) -> !,
 ) -> ! {
+    if let Caller::Host(host) = caller
+        && env.variables.is_on(env::PLUGIN)
+        && host.runs_installed_hook(env, hook)
+    {
+        let _ = read_payload(input);
+        finish("");
+    }
     let limit = Deadline::after(hook.time_limit());
     let exchange = Arc::new(Exchange {
         hook,

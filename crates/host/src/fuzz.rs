@@ -9,11 +9,12 @@ use runecho_model::PriceTable;
 use runecho_session::Session;
 use runecho_session::facts::Facts;
 use runecho_session::spend::Meter;
-use runecho_workspace::transcript::Transcript;
+use runecho_workspace::transcript::{FileNotes, Transcript};
 use runecho_workspace::{HostFacts, State, digest};
 use serde::de::IgnoredAny;
 
 use crate::claude::ClaudeCode;
+use crate::codex::Codex;
 use crate::opencode::Opencode;
 use crate::patch;
 
@@ -26,6 +27,14 @@ const CAPTURED: [&str; 3] = [
     ),
     include_str!(
         "../../../tests/fixtures/claude-code/transcripts/subagent/95a37945-c5ba-4f0b-8254-c01334495631.jsonl"
+    ),
+];
+const ROLLOUTS: [&str; 2] = [
+    include_str!(
+        "../../../tests/fixtures/codex/rollout-2026-12-29T15-26-44-01a2c269-36b5-7561-9198-9faa4416ad0c.jsonl"
+    ),
+    include_str!(
+        "../../../tests/fixtures/codex/rollout-2026-12-29T15-26-45-01a2c269-388e-7d52-8b08-f5415028be37.jsonl"
     ),
 ];
 const JSON_WORDS: [&str; 9] =
@@ -56,7 +65,10 @@ fn opencode_transcripts() {
     let lines =
         happenings.map(|it| format!("{{\"opencode\":{it},\"at\":\"2026-01-01T00:00:00Z\"}}\n"));
     for line in &lines {
-        let is_read = Opencode.transcript_format().reading(line.as_bytes()).is_some();
+        let is_read = Opencode
+            .transcript_format()
+            .reading(line.as_bytes(), &mut FileNotes::default())
+            .is_some();
         assert!(
             is_read || !Opencode.transcript_format().steps(line.as_bytes()).is_empty(),
             "{line}"
@@ -65,6 +77,13 @@ fn opencode_transcripts() {
     fuzz(&[lines.concat(), lines[..2].concat(), lines[1..4].concat()], &JSON_WORDS, |text| {
         check_transcript(&Opencode, text);
     });
+}
+
+#[test]
+fn codex_rollouts() {
+    let lines: Vec<_> = ROLLOUTS.iter().flat_map(|it| it.split_inclusive('\n')).collect();
+    let seeds: Vec<_> = lines.chunks(4).map(<[_]>::concat).collect();
+    fuzz(&seeds, &JSON_WORDS, |text| check_transcript(&Codex, text));
 }
 
 #[test]

@@ -4,21 +4,23 @@
 //! [`Host`], and an entry in the list of hosts.
 
 pub mod claude;
+mod codex;
 pub mod doctor;
 mod event;
 mod hook;
 pub mod install;
 pub mod opencode;
 mod patch;
+mod plugin;
 
 #[cfg(test)]
 mod fuzz;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use runecho_session::headless::Launcher;
-use runecho_workspace::{Environment, HostFacts, State, Workspace};
+use runecho_workspace::{Environment, HostFacts, State, Workspace, env};
 
 use crate::doctor::{Check, OffSwitch};
 pub use crate::event::{Event, HookCall, Origin, Outcome, Start, Stop};
@@ -36,11 +38,10 @@ macro_rules! hosts {
     };
 }
 
-hosts![claude::ClaudeCode, opencode::Opencode];
+hosts![claude::ClaudeCode, opencode::Opencode, codex::Codex];
 
 /// What agents that are no host set for their commands, some of which they run on a pseudo-terminal.
-const OTHER_AGENTS_VARIABLES: [&str; 5] =
-    ["AI_AGENT", "CODEX_SANDBOX", "CODEX_THREAD_ID", "CURSOR_AGENT", "GEMINI_CLI"];
+const OTHER_AGENTS_VARIABLES: [&str; 3] = ["AI_AGENT", "CURSOR_AGENT", "GEMINI_CLI"];
 
 /// A coding agent's program, which runs RunEcho from its hooks.
 pub trait Host: HostFacts {
@@ -72,16 +73,21 @@ pub trait Host: HostFacts {
         None
     }
 
+    /// Returns whether the host runs `hook` from an ordinary install, so that the plugin's must keep still.
+    fn runs_installed_hook(&self, _env: &Environment, _hook: Hook) -> bool {
+        false
+    }
+
+    /// Returns the folder from whose `skills` the host reads RunEcho's. Hosts may share one.
+    fn skills_home(&self, env: &Environment) -> Result<PathBuf> {
+        install::shipped::skills_home(env)
+    }
+
     /// Adds to `plan` what installing RunEcho in this host would change.
     fn plan_install(&self, env: &Environment, extras: Extras, plan: &mut Plan) -> Result<()>;
 
     /// Adds to `plan` what taking RunEcho out of this host would change.
     fn plan_uninstall(&self, env: &Environment, plan: &mut Plan) -> Result<()>;
-
-    /// Says why the user's version of the host would not run RunEcho, if that is so.
-    fn incompatibility(&self, _env: &Environment) -> Option<String> {
-        None
-    }
 
     /// Checks the installation. This changes nothing outside a scratch folder, and calls no model.
     fn examine(&self, env: &Environment) -> Result<Vec<Check>>;
@@ -99,9 +105,9 @@ pub fn environment() -> Environment {
 
 /// Completes `env` with the hosts, and with what their variables say.
 pub fn with_hosts(mut env: Environment) -> Environment {
-    // One host may have been started from another, and then the earlier in the list counts.
-    let mut hosts = HOST_FACTS;
-    hosts.sort_by_key(|host| !host.is_parent(&env));
+    // One host may have been started from another. Unless a hook says whose it is, the earlier in the list counts.
+    let (mut hosts, named) = (HOST_FACTS, env.variables.text(env::HOST));
+    hosts.sort_by_key(|host| (named != Some(host.profile().name), !host.is_parent(&env)));
     env.hosts = hosts.to_vec();
     env.is_agent_session |= hosts[0].is_parent(&env)
         || OTHER_AGENTS_VARIABLES.iter().any(|name| env.variables.text(name).is_some());
@@ -126,9 +132,10 @@ pub fn hosts_to_install_in(env: &Environment) -> Vec<&'static dyn Host> {
     [default].into_iter().chain(others.into_iter().filter(|host| host.is_installed(env))).collect()
 }
 
-/// Returns the hosts that RunEcho is installed in or, if there are none, the default one.
+/// Returns the hosts that have RunEcho, be it as a plugin, or, if there are none, the default one.
 pub fn installed_hosts(env: &Environment) -> Vec<&'static dyn Host> {
-    let installed: Vec<_> = HOSTS.into_iter().filter(|host| host.is_installed(env)).collect();
+    let installed: Vec<_> =
+        HOSTS.into_iter().filter(|host| host.is_installed(env) || host.has_plugin(env)).collect();
     if installed.is_empty() { vec![HOSTS[0]] } else { installed }
 }
 

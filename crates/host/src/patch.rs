@@ -19,23 +19,35 @@ pub(crate) fn edits(patch: &str) -> Vec<Edit> {
                 path: path.trim_matches(is_space).into(),
                 replacements: vec![Replacement { old: Some(String::new()), new: String::new() }],
             });
-        } else if let Some(Replacement { old: Some(old), new }) =
-            edits.last_mut().and_then(|it| it.replacements.last_mut())
-        {
-            match line.split_at_checked(1) {
-                Some(("+", added)) => new.extend([added, "\n"]),
-                Some(("-", removed)) => old.extend([removed, "\n"]),
-                _ => {}
-            }
+        } else if let Some(edit) = edits.last_mut() {
+            add_line(&mut edit.replacements[0], line);
         }
     }
     edits
 }
 
-/// Returns whether JavaScript takes `character` for white space, so that a path is the one that the host
-/// will write.
+/// Returns the lines that the hunks of a unified `diff` take out and put in.
+pub(crate) fn replacement_in_diff(diff: &str) -> Replacement {
+    let mut replacement = Replacement { old: Some(String::new()), new: String::new() };
+    for line in diff.lines() {
+        add_line(&mut replacement, line);
+    }
+    replacement
+}
+
+fn add_line(replacement: &mut Replacement, line: &str) {
+    match line.split_at_checked(1) {
+        Some(("+", added)) => replacement.new.extend([added, "\n"]),
+        Some(("-", removed)) => replacement.old.get_or_insert_default().extend([removed, "\n"]),
+        _ => {}
+    }
+}
+
+/// Returns whether a host may take `character` for white space, so that a path is the one that it will write.
+///
+/// JavaScript trims the byte-order mark, and Rust U+0085.
 fn is_space(character: char) -> bool {
-    character == '\u{feff}' || character.is_whitespace() && character != '\u{85}'
+    character == '\u{feff}' || character.is_whitespace()
 }
 
 #[cfg(test)]

@@ -40,8 +40,7 @@ impl Served {
             .context("the server was not started in a project; name one with `--workspace`")?;
         // The server outlives `/clear`, so the id in its environment may be a past session's.
         let host_pid = runecho_exec::platform::parent_id();
-        let running = OpenSession::running_in(&env.state, host_pid);
-        let running = running.filter(|session| session.belongs_to(served));
+        let running = OpenSession::running_in(&env.state, host_pid, served);
 
         let project = match workspace.filter(|path| !path.as_os_str().is_empty()) {
             Some(path) => served.work_tree_of(&served.root().join(path)).with_context(|| {

@@ -1,10 +1,12 @@
-//! The one price table: the provider's list prices, under the user's own.
+//! The one price table: the providers' list prices, under the user's own.
 
 use std::collections::BTreeMap;
 
 use crate::{Amount, PriceSettings, Tariff, Usage};
 
 const US_ONLY_MULTIPLIER: f64 = 1.1;
+/// The part of a long prompt's surcharge that a GPT model puts on its output too.
+const GPT_OUTPUT_SURCHARGE_SHARE: f64 = 0.5;
 const WEB_SEARCH_USD: f64 = 0.01;
 
 /// The host prices an id that it does not know like this one.
@@ -43,6 +45,31 @@ const BUILT_IN: &[(&str, [f64; 5])] = &[
     ("claude-haiku-4-5",  [ 1.0,   5.0, 0.10, 1.0, 1.0]),
     ("claude-3-5-haiku",  [ 0.80,  4.0, 0.08, 1.0, 1.0]),
     ("claude-3-haiku",    [ 0.25,  1.25, 0.03, 1.0, 1.0]),
+    ("gpt-6-3-astra",     [ 8.0,  40.0, 0.4,  2.0, 2.0]),
+    ("gpt-6-2-astra",     [ 8.0,  40.0, 0.4,  2.0, 2.0]),
+    ("gpt-6-astra",       [10.0,  50.0, 1.0,  2.0, 2.0]),
+    ("gpt-6-2-sol",       [ 2.0,  10.0, 0.1,  2.0, 2.0]),
+    ("gpt-6-1-sol",       [ 2.0,  10.0, 0.1,  2.0, 2.0]),
+    ("gpt-6-sol",         [ 2.0,  10.0, 0.2,  2.0, 2.0]),
+    ("gpt-6-1-terra",     [ 1.0,   5.0, 0.05, 2.0, 2.0]),
+    ("gpt-6-luna",        [ 0.1,   0.5, 0.01, 2.0, 2.0]),
+    ("gpt-5-6-sol",       [ 5.0,  30.0, 0.5,  2.0, 2.0]),
+    ("gpt-5-6-terra",     [ 2.0,  12.0, 0.2,  2.0, 2.0]),
+    ("gpt-5-6-luna",      [ 0.2,   1.2, 0.02, 2.0, 2.0]),
+    ("gpt-5-6",           [ 5.0,  30.0, 0.5,  2.0, 2.0]),
+    ("gpt-5-5",           [ 5.0,  30.0, 0.5,  2.5, 2.0]),
+    ("gpt-5-4",           [ 2.5,  15.0, 0.25, 2.0, 2.0]),
+    ("gpt-5-4-mini",      [0.75,   4.5, 0.075, 2.0, 1.0]),
+    ("gpt-5-3-codex",     [1.75,  14.0, 0.175, 2.0, 1.0]),
+    ("gpt-5-2",           [1.75,  14.0, 0.175, 2.0, 1.0]),
+    ("gpt-5-2-codex",     [1.75,  14.0, 0.175, 2.0, 1.0]),
+    ("gpt-5-1",           [1.25,  10.0, 0.125, 2.0, 1.0]),
+    ("gpt-5-1-codex",     [1.25,  10.0, 0.125, 2.0, 1.0]),
+    ("gpt-5-1-codex-max", [1.25,  10.0, 0.125, 2.0, 1.0]),
+    ("gpt-5-1-codex-mini", [0.25,   2.0, 0.025, 2.0, 1.0]),
+    ("gpt-5",             [1.25,  10.0, 0.125, 2.0, 1.0]),
+    ("gpt-5-codex",       [1.25,  10.0, 0.125, 2.0, 1.0]),
+    ("gpt-5-mini",        [0.25,   2.0, 0.025, 1.8, 1.0]),
 ];
 
 /// The models in the table that Claude Code 2.1.358 prices as [`STAND_IN`].
@@ -120,16 +147,21 @@ impl<'a> PriceTable<'a> {
             None => built_in(STAND_IN).expect("the stand-in is in the table"),
         };
         let input = or(custom.input, input);
+        let long_prompt = or(custom.long_prompt_multiplier, long_prompt);
+        let mut output = or(custom.output, output);
+        if tariff.is_long_prompt && is_gpt(&tariff.model) && long_prompt > 1.0 {
+            output *= (1.0 + (long_prompt - 1.0) * GPT_OUTPUT_SURCHARGE_SHARE) / long_prompt;
+        }
         let per_million = [
             input,
-            or(custom.output, output),
+            output,
             or(custom.cache_read, cache_read),
             or(custom.cache_write_5m, input * 1.25),
             or(custom.cache_write_1h, input * 2.0),
         ];
         let multipliers = [
             (tariff.is_fast, or(custom.fast_multiplier, fast)),
-            (tariff.is_long_prompt, or(custom.long_prompt_multiplier, long_prompt)),
+            (tariff.is_long_prompt, long_prompt),
             (tariff.is_us_only, US_ONLY_MULTIPLIER),
         ];
         Rates {
@@ -143,6 +175,10 @@ impl<'a> PriceTable<'a> {
 
     /// A model's id without its date, region, provider or window: the name that it is priced by.
     pub fn family(model: &str) -> &str {
+        if let Some(start) = model.find("gpt-") {
+            // A date is written as `-2026-03-05`.
+            return model[start..].split("-20").next().unwrap_or(model);
+        }
         let Some(start) = model.find("claude-") else { return model };
         let id = model[start..].split(['[', '@', ':']).next().unwrap_or(model);
         let is_suffix = |part: &str| {
@@ -161,6 +197,11 @@ impl<'a> PriceTable<'a> {
         let same_family = || self.custom.iter().find(|(id, _)| Self::family(id) == family);
         self.custom.get(model).or_else(|| Some(same_family()?.1))
     }
+}
+
+/// Returns whether `model` is of the GPT family.
+pub(crate) fn is_gpt(model: &str) -> bool {
+    model.contains("gpt-")
 }
 
 fn built_in(model: &str) -> Option<[f64; 5]> {
@@ -210,6 +251,17 @@ mod tests {
         };
         haiku(100_000, 0.01);
         haiku(200_000, 0.10);
+    }
+
+    #[test]
+    fn a_long_gpt_prompt_doubles_the_input_and_adds_half_to_the_output() {
+        let gpt = |model, tokens: u64, cost| {
+            let usage = json!({"input_tokens": tokens, "output_tokens": 100_000});
+            check(&json!({}), model, &usage, (cost, Pricing::BuiltIn));
+        };
+        gpt("gpt-5.4", 272_000, 0.68 + 1.5);
+        gpt("openai/gpt-5.4-2026-03-05", 300_000, 1.5 + 2.25);
+        gpt("gpt-5.3-codex", 300_000, 0.525 + 1.4);
     }
 
     #[test]

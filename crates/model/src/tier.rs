@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::PriceTable;
+use crate::prices::is_gpt;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -22,7 +23,15 @@ pub enum Tier {
 impl Tier {
     /// Returns the tier of an alias or a full id. A gateway's own names have none.
     pub fn of(model: &str) -> Option<Self> {
-        Self::all_in(model).next()
+        if !is_gpt(model) {
+            return Self::all_in(model).next();
+        }
+        match PriceTable::family(model).rsplit('-').next()? {
+            "luna" => Some(Self::Haiku),
+            "terra" | "sol" => Some(Self::Sonnet),
+            "astra" => Some(Self::Opus),
+            _ => None,
+        }
     }
 
     pub fn only_one_in(text: &str) -> Option<Self> {
@@ -77,6 +86,9 @@ impl fmt::Display for Tier {
 /// The tokens at which the host would compact a session on `model`. Where the window is in doubt,
 /// it is taken for the small one.
 pub fn usable_context(model: &str) -> u64 {
+    if is_gpt(model) {
+        return 244_800;
+    }
     let generation = PriceTable::family(model).split('-').find_map(|part| part.parse().ok());
     if model.contains("claude-") && generation.is_some_and(|it: u32| it >= 5) {
         367_000

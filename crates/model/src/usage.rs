@@ -6,8 +6,11 @@ use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
 
+use crate::prices::is_gpt;
+
 /// The number of prompt tokens above which some models charge more for the whole request.
 const LONG_PROMPT_TOKENS: u64 = 100_000;
+const LONG_GPT_PROMPT_TOKENS: u64 = 272_000;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Usage {
@@ -31,7 +34,8 @@ pub struct Tariff {
 impl Tariff {
     /// The terms of a request of this size at standard speed, in any region.
     pub fn standard(model: &str, usage: Usage) -> Self {
-        let is_long_prompt = usage.prompt_tokens() > LONG_PROMPT_TOKENS;
+        let threshold = if is_gpt(model) { LONG_GPT_PROMPT_TOKENS } else { LONG_PROMPT_TOKENS };
+        let is_long_prompt = usage.prompt_tokens() > threshold;
         Self { model: model.to_owned(), is_long_prompt, ..Self::default() }
     }
 }

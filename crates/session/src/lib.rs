@@ -24,7 +24,7 @@ pub use host_calls::{HostCalls, HostRun};
 pub use last_test_run::LastTestRun;
 pub use open::{OpenSession, Stage};
 pub use pressure::{Nudge, Pressure};
-pub use prompt_kind::{PromptKind, is_go_ahead};
+pub use prompt_kind::{PromptKind, asks_to_go_on, is_go_ahead};
 pub use spend::cost::{
     Cost, CostSource, CostSplit, ModelCost, SubagentCost, dollars, priced_dollars, tokens,
 };

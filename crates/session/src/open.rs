@@ -112,11 +112,13 @@ impl OpenSession {
         }
     }
 
-    /// The one that the host with this process id is running now. `/clear` starts another.
-    pub fn running_in(state: &State, host_pid: u32) -> Option<Self> {
-        Self::all(state)
-            .into_iter()
-            .rfind(|it| it.host_pid == Some(host_pid) && it.ended_at.is_none())
+    /// Returns the one in `project` that the host with this process id is running now.
+    ///
+    /// `/clear` starts another, and one process may serve several at once.
+    pub fn running_in(state: &State, host_pid: u32, project: &Project) -> Option<Self> {
+        Self::all(state).into_iter().rfind(|it| {
+            it.host_pid == Some(host_pid) && it.ended_at.is_none() && it.belongs_to(project)
+        })
     }
 
     pub fn save(&self, state: &State) -> Result<()> {

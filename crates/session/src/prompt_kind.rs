@@ -19,6 +19,8 @@ const ASSENT: &str = "y, yes, yeah, yep, yup, sure, ok, okay, do, go, ahead, con
 const POINTERS: &str = "where, left, off, from, last, session, time, yesterday, handoff, read, step, steps, one, two, \
     three, four, second, third, rest, plan, way, makes, sense, work, job, b, c, d, as, suggested, proposed, your, \
     make, change, changes, approach, idea, suggestion";
+const GOING_ON: &str =
+    "continue, go on, carry on, keep going, pick up where, take over, where were we";
 const FAREWELL: &str = "thanks, thank, thx, ty, cheers, bye, goodbye, goodnight, night, see, later, tomorrow, today, \
     done, stop, enough, wrap, call, day, talk, back, exit, quit, clear, no, nope, nothing, else, never, mind, help, your, \
     have, run, got, gotta, leave";
@@ -80,6 +82,12 @@ pub fn is_go_ahead(prompt: &str) -> bool {
         && !words.starts_with("what, where, is, are")
 }
 
+/// Returns whether `prompt` asks for earlier work to go on, whatever else it says.
+pub fn asks_to_go_on(prompt: &str) -> bool {
+    is_go_ahead(prompt)
+        || Words::of(prompt).after_any(PREAMBLE).after_any("lets").starts_with(GOING_ON)
+}
+
 fn is_chore(prompt: &str) -> bool {
     if prompt.len() > MAX_CHORE_BYTES {
         return false;
@@ -128,6 +136,22 @@ mod tests {
             "yes, do it|y|ok go ahead|option 2|3|keep going|continue where we left off|try again|\
              read the handoff and continue|sounds good, make the change|ok go with the second approach",
         );
+    }
+
+    #[test]
+    fn a_prompt_may_ask_to_go_on_and_say_more() {
+        for prompt in
+            ["Go on", "ok, let's continue with the tax, but round down", "take over from Codex"]
+        {
+            assert!(asks_to_go_on(prompt), "{prompt}");
+        }
+        for prompt in [
+            "Review this diff",
+            "why does `continue` skip the last row?",
+            "resume uploads after a crash",
+        ] {
+            assert!(!asks_to_go_on(prompt), "{prompt}");
+        }
     }
 
     #[test]

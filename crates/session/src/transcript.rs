@@ -8,7 +8,9 @@ use fs_err::File;
 use jiff::Timestamp;
 use runecho_exec::Deadline;
 use runecho_model::{Tariff, Usage};
-use runecho_workspace::transcript::{Action, ApiMessage, Reading, ReadingKind, Step, Transcript};
+use runecho_workspace::transcript::{
+    Action, ApiMessage, FileNotes, Reading, ReadingKind, Step, Transcript,
+};
 use runecho_workspace::{Environment, SessionId, Workspace};
 
 use crate::facts::RECENT_BYTES;
@@ -48,12 +50,12 @@ pub fn whole_cost(workspace: &Workspace, transcript: Transcript<'_>) -> Result<C
 
 /// Returns the main thread's replies, each once and with its final usage, in no order.
 pub fn messages(transcript: Transcript<'_>) -> Result<Vec<Message>> {
-    let mut messages = HashMap::new();
+    let (mut messages, mut notes) = (HashMap::new(), FileNotes::default());
     Cursor::default().advance(&File::open(transcript.path)?, Deadline::NEVER, |line| {
         if let Some(Reading {
             at,
             kind: ReadingKind::Message(ApiMessage { id, tariff, usage, .. }),
-        }) = transcript.format.reading(line)
+        }) = transcript.format.reading(line, &mut notes)
         {
             messages.insert(id, Message { at, tariff, usage });
         }

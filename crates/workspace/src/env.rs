@@ -23,6 +23,10 @@ pub const API_URL: &str = "RUNECHO_API_URL";
 pub const WORKSPACE: &str = "RUNECHO_WORKSPACE";
 /// The session that a shell call belongs to, for a host that has no variable of its own for that.
 pub const SESSION_ID: &str = "RUNECHO_SESSION_ID";
+/// The host that has started a hook or a server, for a host that leaves no mark of its own on them.
+pub const HOST: &str = "RUNECHO_HOST";
+/// The variable that is `1` for a hook that the host runs from the plugin.
+pub const PLUGIN: &str = "RUNECHO_PLUGIN";
 /// The process of `ai-pipeline loop drive` that has started the host.
 pub const DRIVER_PID: &str = "RUNECHO_DRIVER_PID";
 /// Credentials for the user's own collector, as `name=value,name=value`.

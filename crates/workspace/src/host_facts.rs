@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use runecho_model::Tier;
 
+use crate::limit::Limit;
 use crate::transcript::TranscriptFormat;
 use crate::{Environment, Project, SessionId};
 
@@ -26,6 +27,11 @@ pub trait HostFacts: Sync {
     /// Returns whether RunEcho is installed in this host.
     fn is_installed(&self, env: &Environment) -> bool;
 
+    /// Returns whether the user has added RunEcho to this host as a plugin.
+    fn has_plugin(&self, _env: &Environment) -> bool {
+        false
+    }
+
     /// Returns the folder of the user's settings for this host.
     fn config_dir(&self, env: &Environment) -> Option<PathBuf>;
 
@@ -44,6 +50,17 @@ pub trait HostFacts: Sync {
 
     /// Returns the session that was last active in `project`, if the host keeps track of that.
     fn latest_session(&self, _env: &Environment, _project: &Project) -> Option<SessionId> {
+        None
+    }
+
+    /// Returns a subscription's limits as they last stood in `transcript` or, with none, in the newest one.
+    ///
+    /// There is no answer if the host does not write them down, and an empty one if the API reported none.
+    fn recorded_limits(
+        &self,
+        _env: &Environment,
+        _transcript: Option<&Path>,
+    ) -> Option<Vec<Limit>> {
         None
     }
 
@@ -68,6 +85,8 @@ pub trait HostFacts: Sync {
 pub struct HostProfile {
     /// What `--host` calls it, which is also the name of its program.
     pub name: &'static str,
+    /// What people call it.
+    pub title: &'static str,
     /// The arguments that start it without hooks or permission prompts, or the ends of such arguments.
     pub unguarded_arguments: &'static [&'static str],
     /// The name of its folder in a project.
@@ -90,10 +109,23 @@ pub struct HostProfile {
     pub instruction_files: &'static [&'static str],
     /// The files by which other tools mark a running loop, relative to the root.
     pub other_loop_markers: &'static [&'static str],
+    /// Whether a session may stay open for a while after the user has left it.
+    pub reports_end_late: bool,
     /// Whether it can run commands in a sandbox.
     pub has_sandbox: bool,
-    /// Whether it can be told when to compact.
-    pub has_lean_mode: bool,
+    pub lean_support: LeanSupport,
+    /// Whether it has RunEcho's personas, to which a prompt's route can send the work.
+    pub has_personas: bool,
     /// How many bytes of a hook's text reach the model whole.
     pub max_context_bytes: usize,
+}
+
+/// How much of lean mode a host allows.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum LeanSupport {
+    None,
+    /// It can be given one size at which it compacts.
+    Threshold,
+    /// It loads a module, through which each compaction and the cache's lifetime can be chosen.
+    Module,
 }

@@ -9,8 +9,15 @@ use crate::text::is_among;
 const EXAMPLE_WORDS: &str =
     "example examples sample template tmpl tpl dist defaults schema ts js md";
 
-const CREDENTIALS: [&str; 5] =
-    [".aws/credentials", ".netrc", ".pgpass", ".git-credentials", ".credentials.json"];
+const CREDENTIALS: [&str; 7] = [
+    ".aws/credentials",
+    ".codex/auth.json",
+    "opencode/auth.json",
+    ".netrc",
+    ".pgpass",
+    ".git-credentials",
+    ".credentials.json",
+];
 
 /// Returns whether `path` is a `.env` file, a private key, a tool's credentials or a keychain.
 pub fn holds_secrets(path: &Path) -> bool {

@@ -1,11 +1,13 @@
-//! Real Claude Code, after a real install into a throwaway home, against the scripted API.
+//! The real hosts, after a real install into a throwaway home, against the scripted API.
 
 mod audit_loop;
 mod caps;
 mod claims;
+mod codex;
 mod compaction;
 mod decisions;
 mod domains;
+mod every_host;
 mod evidence;
 mod goals;
 mod guards;
@@ -16,6 +18,7 @@ mod mcp;
 mod opencode;
 mod orchestrate;
 mod package;
+mod plugin;
 mod rig;
 mod routing;
 mod sandboxed;

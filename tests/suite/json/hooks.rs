@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 
 use super::{Shapes, assert_each_has_a_snapshot, assert_shapes, populated};
 use crate::compatibility::scenario::CUT_OFF;
-use crate::opencode;
 use crate::routing::LOOK_UP;
 use crate::support::checkout;
+use crate::{codex, opencode};
 
 const OPUS: &str = "claude-opus-5-6";
 
@@ -92,4 +92,31 @@ fn in_opencode() {
     }
     sandbox.wait_for_handoffs();
     assert_shapes("hooks-opencode", &shapes.text());
+}
+
+/// There, a field that an event does not know makes the host ignore the whole reply.
+#[test]
+fn in_codex() {
+    let (sandbox, mut shapes) = (populated(), Shapes::default());
+    codex::install(&sandbox).ok();
+    let command = |text: &str| json!({"tool_input": {"command": text}});
+    let search = json!({"tool_input": {"task_name": "find", "message": "Find every caller of apply_coupon"}});
+    for (hook, mut payload) in [
+        ("session-governor", json!({"prompt": LOOK_UP})),
+        ("destructive-bash-guard", command("git clean -fd")),
+        ("scope-guard", command("*** Add File: vendor/a")),
+        ("data-guard", json!({"tool_name": "view_image", "tool_input": {"path": "USER/lab"}})),
+        ("model-enforcer", search),
+        ("context-pressure", json!({})),
+        ("pre-compact-snapshot", json!({"trigger": "auto"})),
+        ("constraint-reinjector", json!({"source": "compact"})),
+        ("stop-checkpoint", json!({})),
+        ("session-end", json!({})),
+    ] {
+        payload["session_id"] = "thread".into();
+        payload["model"] = "gpt-6.3-astra".into();
+        shapes.of(hook).add_output(&codex::hook(&sandbox, hook, &payload).ok());
+    }
+    sandbox.wait_for_handoffs();
+    assert_shapes("hooks-codex", &shapes.text());
 }

@@ -1,4 +1,4 @@
-//! A stand-in for the Messages API on loopback, which answers from a script and records requests.
+//! A stand-in for the Messages API and the Responses API on loopback, which answers from a script and records requests.
 
 use std::collections::{HashMap, VecDeque};
 use std::fmt::Write;
@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use tiny_http::{Header, Response, Server};
 
 use super::prompt_cache::PromptCache;
+use super::responses;
 
 pub(crate) struct ScriptedApi {
     pub(crate) url: String,
@@ -105,7 +106,7 @@ impl Reply {
 impl Request {
     /// The conversation, for searching.
     pub(crate) fn text(&self) -> String {
-        self.body["messages"].to_string()
+        self.body.get("input").unwrap_or(&self.body["messages"]).to_string()
     }
 
     pub(crate) fn asks_for_summary(&self) -> bool {
@@ -167,13 +168,15 @@ impl Drop for ScriptedApi {
 
 fn answer(state: &Mutex<State>, mut http: tiny_http::Request) {
     let body: Value = serde_json::from_reader(http.as_reader()).unwrap_or_default();
-    if http.url().split('?').next() != Some("/v1/messages") {
+    let is_responses = http.url() == "/v1/responses";
+    if !is_responses && http.url().split('?').next() != Some("/v1/messages") {
         return drop(http.respond(Response::empty(404)));
     }
     let header =
         |header: &Header| (header.field.to_string().to_lowercase(), header.value.to_string());
     let headers: HashMap<_, _> = http.headers().iter().map(header).collect();
     let thread = match body["tools"].as_array() {
+        _ if is_responses => responses::thread(&headers),
         _ if headers.contains_key("x-claude-code-agent-id") => "subagent",
         Some(tools) if !tools.is_empty() => "main",
         _ => "side",
@@ -198,6 +201,7 @@ fn answer(state: &Mutex<State>, mut http: tiny_http::Request) {
     }
     let message = reply.message(state.requests.len(), &body["model"]);
     let (kind, text) = match reply.status {
+        200 if is_responses => ("text/event-stream", server_sent(&responses::events(&message))),
         200 if body["stream"] == true => ("text/event-stream", stream(&message)),
         200 => ("application/json", message.to_string()),
         _ => (
@@ -243,6 +247,10 @@ fn stream(message: &Value) -> String {
         json!({"type": "message_delta", "delta": {"stop_reason": message["stop_reason"]}, "usage": message["usage"]}),
         json!({"type": "message_stop"}),
     ];
+    server_sent(&events)
+}
+
+fn server_sent(events: &[Value]) -> String {
     events.iter().fold(String::new(), |mut text, event| {
         write!(text, "event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap()).unwrap();
         text

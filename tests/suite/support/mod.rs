@@ -3,6 +3,7 @@
 mod api;
 mod archive;
 mod prompt_cache;
+mod responses;
 mod sandbox;
 mod transcript;
 

@@ -11,7 +11,9 @@ use runecho_workspace::Environment;
 use crate::terminal::{say, warn};
 
 /// What `--host` calls all hosts together.
-const EVERY_HOST: &str = "both";
+const EVERY_HOST: &str = "all";
+/// What `--host` calls the first two.
+const FIRST_TWO_HOSTS: &str = "both";
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -24,21 +26,21 @@ pub(super) struct Args {
 
 #[derive(clap::Args)]
 pub(super) struct HostChoice {
-    /// The host [default: to install, claude, and opencode if it has RunEcho; to uninstall, both; for doctor, those that have it]
-    #[arg(long, value_parser = PossibleValuesParser::new(host_names().chain([EVERY_HOST])))]
+    /// The host [default: to install, claude and any that has RunEcho; to uninstall, all; for doctor, those that have it]
+    ///
+    /// `both` is claude and opencode.
+    #[arg(long, value_parser = PossibleValuesParser::new(host_names().chain([FIRST_TWO_HOSTS, EVERY_HOST])))]
     host: Option<String>,
 }
 
 impl HostChoice {
     /// Returns the hosts that the user has named, if they have named any.
     pub(super) fn hosts(&self) -> Option<Vec<&'static dyn Host>> {
-        let name = self.host.as_deref()?;
-        Some(
-            HOSTS
-                .into_iter()
-                .filter(|host| name == EVERY_HOST || name == host.profile().name)
-                .collect(),
-        )
+        Some(match self.host.as_deref()? {
+            EVERY_HOST => HOSTS.to_vec(),
+            FIRST_TWO_HOSTS => HOSTS[..2].to_vec(),
+            name => vec![runecho_host::host_named(name)?],
+        })
     }
 }
 
@@ -48,9 +50,7 @@ pub(super) fn host_names() -> impl Iterator<Item = &'static str> {
 
 pub(super) fn install(env: &Environment, args: &Args, extras: Extras) -> Result<ExitCode> {
     let hosts = args.host.hosts().unwrap_or_else(|| runecho_host::hosts_to_install_in(env));
-    let mut plan = Plan::install(env, &hosts, extras)?;
-    plan.passed_over.extend(hosts.iter().filter_map(|host| host.incompatibility(env)));
-    run(&plan, args)
+    run(&Plan::install(env, &hosts, extras)?, args)
 }
 
 pub(super) fn uninstall(env: &Environment, args: &Args) -> Result<ExitCode> {
@@ -68,5 +68,8 @@ fn run(plan: &Plan, args: &Args) -> Result<ExitCode> {
         (false, true) => "Done. This takes effect in the next session.",
         (false, false) => "Nothing was changed. Add `--apply` to make these changes.",
     })?;
+    if args.apply {
+        plan.users_steps.iter().try_for_each(say)?;
+    }
     Ok(ExitCode::SUCCESS)
 }

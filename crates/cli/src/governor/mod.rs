@@ -34,7 +34,7 @@ pub(crate) struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Register the hooks with Claude Code or opencode
+    /// Register the hooks with Claude Code or another host
     Install {
         #[command(flatten)]
         args: install::Args,

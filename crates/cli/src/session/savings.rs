@@ -10,7 +10,7 @@ use runecho_host::install::{Extras, Plan};
 use runecho_provenance::spend::Period;
 use runecho_session::dollars;
 use runecho_workspace::text::counted;
-use runecho_workspace::{Environment, Workspace};
+use runecho_workspace::{Environment, LeanSupport, Workspace};
 
 use super::spend::parse_date;
 use crate::terminal::{self, note, say, say_json, table, warn};
@@ -153,7 +153,7 @@ fn describe(SettingsChange { path, switches }: &SettingsChange) -> Vec<String> {
 /// Brings the hosts that have RunEcho and a lean mode in line with the settings. Returns the changes, if there is such a host.
 fn reinstall(env: &Environment) -> Result<Option<Vec<String>>> {
     let mut hosts = runecho_host::HOSTS.to_vec();
-    hosts.retain(|host| host.profile().has_lean_mode && host.is_installed(env));
+    hosts.retain(|host| host.profile().lean_support != LeanSupport::None && host.is_installed(env));
     if hosts.is_empty() {
         return Ok(None);
     }

@@ -111,9 +111,7 @@ fn chart_of<'a>(steps: &[Step<'_>], description: &'a str, stacks: Vec<Stack>) ->
         unit: 0.01,
         marks: vec![
             marks("pause of over 5 minutes", COLOURS[2], |it| it.pause.is_some()),
-            marks("compaction", COLOURS[3], |it| {
-                it.priced.request.charge.kind == ChargeKind::Compaction
-            }),
+            marks("compaction", COLOURS[3], |it| it.priced.request.charge.kind.is_compaction()),
         ],
     }
 }
@@ -144,7 +142,7 @@ fn list(view: &View<'_>, steps: &[Step<'_>]) -> Markup {
                 @match request.charge.kind {
                     ChargeKind::Reply => {}
                     ChargeKind::Advice => (badge(Tone::Plain, "advisor")),
-                    ChargeKind::Compaction => (badge(Tone::Busy, "compaction")),
+                    ChargeKind::Compaction | ChargeKind::RecordedCompaction => (badge(Tone::Busy, "compaction")),
                     ChargeKind::Unlisted => (badge(Tone::Plain, "only in the host's total")),
                 }
                 @if let Some(pause) = pause { " " (badge(Tone::Notable, &format!("after a pause of {}", duration(pause.as_secs().unsigned_abs())))) }

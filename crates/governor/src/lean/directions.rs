@@ -9,7 +9,7 @@ use runecho_session::{OpenSession, dollars, tokens};
 use runecho_task::{Binding, Involvement};
 use runecho_workspace::state::{SessionFile, StateFile, UserFile};
 use runecho_workspace::tool_call::CommandRun;
-use runecho_workspace::{Messages, State, Workspace};
+use runecho_workspace::{LeanSupport, Messages, State, Workspace};
 use serde::{Deserialize, Serialize};
 
 use super::{forecast, policy};
@@ -235,7 +235,10 @@ impl Memory {
 
 fn is_in_force(workspace: &Workspace) -> bool {
     workspace.settings().lean.enabled
-        && workspace.env().host().is_some_and(|host| host.profile().has_lean_mode)
+        && workspace
+            .env()
+            .host()
+            .is_some_and(|host| host.profile().lean_support == LeanSupport::Module)
 }
 
 /// Returns whether one of `commands` has made a commit, or the session has finished a task `since` then.

@@ -108,7 +108,8 @@ impl Replay<'_> {
     }
 
     fn compacts_before(&self, step: &Step, tokens: u64) -> bool {
-        let threshold = || policy::threshold(self.settings, step.moment, floor_tokens(step));
+        let moment = if self.thread.has_only_threshold { Moment::MidWork } else { step.moment };
+        let threshold = || policy::threshold(self.settings, moment, floor_tokens(step));
         self.levers.early_compaction && tokens >= threshold()
             || self.thread.hosts_limit.is_some_and(|limit| tokens > limit)
     }
@@ -119,6 +120,7 @@ impl Replay<'_> {
         // Some gateways have no cache, and then there is none to use while it is warm.
         let has_cache = last.uncached_tokens < last.context_tokens;
         self.levers.idle_compaction
+            && !self.thread.has_only_threshold
             && has_cache
             && tokens >= policy::threshold(settings, Moment::StartOfTurn, floor_tokens(last))
             && pause > policy::idle_delay(settings, cache_lifetime(self.has_long_cache(last)))
@@ -141,7 +143,8 @@ impl Replay<'_> {
     }
 
     fn has_long_cache(&self, step: &Step) -> bool {
-        self.levers.long_cache || step.has_long_cache && !self.thread.has_short_cache
+        self.levers.long_cache && !self.thread.has_only_threshold
+            || step.has_long_cache && !self.thread.has_short_cache
     }
 }
 

@@ -1,6 +1,7 @@
 //! What lean mode would have saved on the user's own history.
 
 use std::ops::Range;
+use std::path::Path;
 use std::ptr;
 
 use anyhow::Result;
@@ -8,7 +9,7 @@ use jiff::Timestamp;
 use jiff::civil::Date;
 use runecho_session::spend::{LedgerSession, PricedRequest, SpendLedger};
 use runecho_workspace::config::LeanSettings;
-use runecho_workspace::{Environment, local_date};
+use runecho_workspace::{Environment, LeanSupport, local_date};
 use serde::Serialize;
 
 use super::replay::{Levers, Replay, Replayed};
@@ -216,13 +217,15 @@ impl History {
     fn add(&mut self, env: &Environment, session: &LedgerSession, requests: &[PricedRequest]) {
         let mut fixed: Vec<_> =
             requests.iter().filter(|it| self.times.contains(&it.request.at)).collect();
-        if could_be_lean(env, session) {
+        let support = lean_support(env, session);
+        if support != LeanSupport::None {
             let recorded = Thread::recorded(requests);
             let deeds = Deeds::of(requests, &recorded, &session.interventions);
             let is_of_lean_mode =
                 |priced| deeds.compactions.iter().any(|it| ptr::eq(it.summary, priced));
             fixed.retain(|priced| !thread::is_step(priced) && !is_of_lean_mode(*priced));
-            self.threads.push(deeds.undo(&recorded));
+            let has_only_threshold = support == LeanSupport::Threshold;
+            self.threads.push(Thread { has_only_threshold, ..deeds.undo(&recorded) });
         }
         self.fixed_usd += fixed.into_iter().filter_map(PricedRequest::cost_usd).sum::<f64>();
     }
@@ -242,8 +245,9 @@ impl History {
     }
 }
 
-/// Returns false if `session` ran in a host that has no lean mode.
-fn could_be_lean(env: &Environment, session: &LedgerSession) -> bool {
-    let Some(path) = &session.transcript else { return true };
-    env.hosts.iter().all(|host| host.profile().has_lean_mode || !host.writes_transcript_at(path))
+/// Returns how much of lean mode the host of `session` allows.
+fn lean_support(env: &Environment, session: &LedgerSession) -> LeanSupport {
+    let path = session.transcript.as_deref().unwrap_or(Path::new(""));
+    let host = env.hosts.iter().find(|host| host.writes_transcript_at(path));
+    host.map_or(LeanSupport::None, |host| host.profile().lean_support)
 }

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use runecho_model::Usage;
-use runecho_session::spend::{ChargeKind, Moment, PricedRequest};
+use runecho_session::spend::{Moment, PricedRequest};
 
 /// A context that has shrunk below this share of the last one has been cleared or rewound.
 const FRESH_START_SHARE: f64 = 0.7;
@@ -15,6 +15,8 @@ pub(super) struct Thread {
     pub(super) hosts_limit: Option<u64>,
     /// Whether the cache would have been the short one, whatever the steps say.
     pub(super) has_short_cache: bool,
+    /// Whether its host knows only the threshold for the middle of the work, and no other lever.
+    pub(super) has_only_threshold: bool,
 }
 
 /// One request of the main thread.
@@ -56,7 +58,7 @@ pub(super) fn is_step(priced: &PricedRequest) -> bool {
 
 /// Returns whether `priced` is the summary request of a compaction of the main thread.
 pub(super) fn is_compaction(priced: &PricedRequest) -> bool {
-    priced.request.charge.kind == ChargeKind::Compaction && priced.request.agent_type.is_none()
+    priced.request.charge.kind.is_compaction() && priced.request.agent_type.is_none()
 }
 
 impl Thread {

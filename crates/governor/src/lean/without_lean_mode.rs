@@ -83,7 +83,12 @@ impl<'a> Deeds<'a> {
             step.cached_tokens = step.cached_tokens.min(step.context_tokens);
             steps.push(step);
         }
-        Thread { steps, hosts_limit, has_short_cache: self.has_lengthened_cache }
+        Thread {
+            steps,
+            hosts_limit,
+            has_short_cache: self.has_lengthened_cache,
+            ..Thread::default()
+        }
     }
 }
 

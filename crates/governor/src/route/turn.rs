@@ -61,7 +61,9 @@ pub fn route_prompt(
     let journal = Journal::of(workspace);
     let mut routing = journal.routing();
     let is_decided = std::mem::take(&mut routing.is_ahead_of_hook);
-    if mode == RoutingMode::Steer && journal.note_module(is_decided)? && !is_decided {
+    let has_personas = workspace.env().host().is_none_or(|host| host.profile().has_personas);
+    if mode == RoutingMode::Steer && has_personas && journal.note_module(is_decided)? && !is_decided
+    {
         messages.for_user.push(
             "RunEcho: the steering module did not load, so only subagents are routed. \
              `ai-governor doctor` tells more."
@@ -75,8 +77,8 @@ pub fn route_prompt(
             begin_turn(workspace, prompt, earlier, status, deadline, messages)
         }
     };
-    if is_go_ahead(prompt) {
-        // The agent has had its advice for this work.
+    if is_go_ahead(prompt) || !has_personas {
+        // The agent has had its advice for this work, or has nobody to give the work to.
     } else if turn.decision.route == Route::Pipeline {
         let instructions = approved_pipeline(workspace, pipeline::DEFAULT, messages).instructions();
         messages.for_agent.push(instructions);

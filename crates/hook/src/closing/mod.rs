@@ -4,6 +4,7 @@
 //! done again at the next start.
 
 mod docs;
+mod left_open;
 mod narrative;
 mod record;
 mod recovery;

@@ -7,9 +7,11 @@ use runecho_exec::Deadline;
 use runecho_privacy::excerpt;
 use runecho_provenance::Progress;
 use runecho_session::handoff::HandoffFile;
-use runecho_session::{OpenSession, Stage};
+use runecho_session::{OpenSession, Stage, asks_to_go_on};
 use runecho_workspace::state::Job;
 use runecho_workspace::{Messages, State, Workspace};
+
+use super::left_open;
 
 const UNWRITTEN: &str = "an earlier session's is not written yet";
 /// How long a first prompt waits for the previous session's handoff.
@@ -25,16 +27,22 @@ pub(crate) struct Recovery {
 ///
 /// It waits for that session's handoff, keeps a copy as this session finds it, and tells the user
 /// what that session's end could not.
-pub(crate) fn take_over(workspace: &Workspace, messages: &mut Messages) {
+pub(crate) fn take_over(workspace: &Workspace, prompt: &str, messages: &mut Messages) {
     if OpenSession::of(workspace).is_none() {
         return;
     }
     let (state, project) = (workspace.state(), workspace.project());
     let patience = Deadline::after(HANDOFF_PATIENCE.min(workspace.deadline().remaining() / 2));
     messages.attempt("handoff", Recovery::start(workspace).and_then(|it| it.wait(state, patience)));
+    let goes_on = asks_to_go_on(prompt) && !workspace.is_orchestrated();
+    messages.attempt("handoff", left_open::save_handoff(workspace, goes_on, patience));
     // If the handoff cannot be read, the brief says so.
     if let Ok(Some(handoff)) = HandoffFile::current(project) {
         messages.attempt("handoff", handoff.keep_as_start_of(state, workspace.session_id()));
+        if goes_on {
+            let notice = messages.attempt("tasks", left_open::take_task(workspace, &handoff));
+            messages.for_user.extend(notice.flatten());
+        }
     }
     let last_record = Progress::recent(project).ok().and_then(|mut records| records.pop());
     if let Some(why) = last_record.and_then(|record| record.verify_skipped)

@@ -49,7 +49,7 @@ pub(super) fn handle(
     let is_first = briefing == Some(Briefing::Whole);
     if is_first {
         health::mention_setup_problems(workspace, host, messages);
-        closing::take_over(workspace, messages);
+        closing::take_over(workspace, prompt, messages);
         messages.attempt("lean mode", lean::note_whether_module_works(workspace));
         own_cost::record_descriptions(workspace);
     }

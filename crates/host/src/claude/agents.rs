@@ -31,7 +31,8 @@ pub(super) fn request(
 ) -> Result<SubagentRequest> {
     let input = Input::deserialize(tool_input).context("the payload has no `tool_input`")?;
     let (env, config_dir) = (workspace.env(), super::config_dir(workspace.env()).ok());
-    let kind = input.subagent_type.unwrap_or_else(|| GENERAL.to_owned());
+    let kind = input.subagent_type.as_deref().unwrap_or(GENERAL);
+    let kind = kind.strip_prefix(crate::plugin::PREFIX).unwrap_or(kind).to_owned();
     let project = env.host_project_dir.as_deref().unwrap_or(&env.cwd).join(".claude");
     // In the home folder, the project's definitions are the user's.
     let by_project =

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use runecho_governor::lean::{Compacting, Directions};
 use runecho_session::locate_transcript;
 use runecho_workspace::tool_call::{CommandRun, Edit, Reach, ToolBatch, ToolCall, ToolUse};
-use runecho_workspace::{AgentThread, Environment, SessionId, Workspace, text};
+use runecho_workspace::{AgentThread, Environment, SessionId, Workspace, env, text};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -125,6 +125,13 @@ impl HookCall for Call {
             Hook::WriteGuard
                 if workspace.settings().domains.enabled
                     && ClaudeCode.calls_data_guard(workspace) =>
+            {
+                Event::HandledElsewhere
+            }
+            // The plugin cannot register it by project.
+            Hook::DataGuard
+                if workspace.env().variables.is_on(env::PLUGIN)
+                    && !workspace.settings().domains.enabled =>
             {
                 Event::HandledElsewhere
             }

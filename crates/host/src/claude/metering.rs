@@ -187,6 +187,7 @@ fn billing(line: Line<'_>, bytes: &[u8]) -> Option<Reading> {
                 advisor_calls: reported.advisor_calls(&message.model),
                 context_tokens: reported.context_tokens(),
                 commits: CUES.commit.find(bytes).is_some() && CUES.command.find(bytes).is_some(),
+                is_summary: false,
                 folder: line.cwd,
                 branch: line.git_branch.filter(|name| !name.is_empty()),
                 subagent: if is_subagents { Some(line.agent_id.unwrap_or_default()) } else { None },

@@ -10,7 +10,7 @@ mod lean_module;
 mod metering;
 mod module;
 pub mod profiles;
-mod registration;
+pub(crate) mod registration;
 mod reply;
 mod settings;
 pub mod status_line;
@@ -24,7 +24,9 @@ use anyhow::{Context, Result};
 use runecho_model::Tier;
 use runecho_session::headless::Launcher;
 use runecho_workspace::transcript::TranscriptFormat;
-use runecho_workspace::{Environment, HostFacts, HostProfile, Project, SessionId, Workspace, file};
+use runecho_workspace::{
+    Environment, HostFacts, HostProfile, LeanSupport, Project, SessionId, Workspace, env, file,
+};
 use serde_json::json;
 
 pub use self::install::set_up_domains;
@@ -32,13 +34,14 @@ pub use self::install::set_up_domains;
 pub(crate) use self::install::{LEAN_MODULE, MODULE};
 use crate::doctor::{Check, OffSwitch};
 use crate::install::{Extras, Plan};
-use crate::{Hook, HookCall, Host};
+use crate::{Hook, HookCall, Host, plugin};
 
 /// How the host's own messages start when they come by the way of a prompt.
 const BACKGROUND_RESULT: &str = "<task-notification>";
 
 static PROFILE: HostProfile = HostProfile {
     name: "claude",
+    title: "Claude Code",
     unguarded_arguments: &["--bare", "--dangerously-skip-permissions", "bypassPermissions"],
     project_folder: ".claude",
     config_dir_variable: Some(variables::CONFIG_DIR),
@@ -55,8 +58,10 @@ static PROFILE: HostProfile = HostProfile {
     project_rules: &[".claude/settings.json", ".claude/settings.local.json", ".claude/hooks"],
     instruction_files: &["claude", "claude.local"],
     other_loop_markers: &[".claude/jeffy-loop.local.md", ".claude/ralph-loop.local.md"],
+    reports_end_late: false,
     has_sandbox: true,
-    has_lean_mode: true,
+    lean_support: LeanSupport::Module,
+    has_personas: true,
     // Past 10,000 UTF-16 units the model sees only a preview. No text has more units than bytes.
     max_context_bytes: 10_000,
 };
@@ -91,6 +96,11 @@ impl HostFacts for ClaudeCode {
 
     fn is_installed(&self, env: &Environment) -> bool {
         install::is_installed(env)
+    }
+
+    fn has_plugin(&self, env: &Environment) -> bool {
+        let pointer = format!("/enabledPlugins/{}", plugin::ID);
+        settings::find(settings::files(env, &env.cwd), &pointer).is_some_and(|it| it == true)
     }
 
     fn config_dir(&self, env: &Environment) -> Option<PathBuf> {
@@ -167,7 +177,13 @@ impl Host for ClaudeCode {
 
     fn calls_data_guard(&self, workspace: &Workspace) -> bool {
         let env = workspace.env();
-        install::has_data_guard(env.host_project_dir.as_deref().unwrap_or(&env.cwd))
+        env.variables.is_on(env::PLUGIN)
+            || install::has_data_guard(env.host_project_dir.as_deref().unwrap_or(&env.cwd))
+    }
+
+    fn runs_installed_hook(&self, env: &Environment, hook: Hook) -> bool {
+        // An ordinary install registers the data guard only where it is needed.
+        install::is_registered(env, if hook == Hook::DataGuard { Hook::WriteGuard } else { hook })
     }
 
     fn launcher<'a>(

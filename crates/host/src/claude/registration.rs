@@ -1,14 +1,7 @@
 //! Which of Claude Code's events and tools each hook is registered for.
 
 use crate::Hook;
-
-/// A hook's entry in `settings.json`.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Registration {
-    pub(crate) event: &'static str,
-    pub(crate) matcher: Option<&'static str>,
-    pub(crate) timeout_seconds: u32,
-}
+use crate::install::hooks_file::Registration;
 
 /// Returns the entries of `hook`.
 ///

@@ -2,8 +2,8 @@
 
 use jiff::Timestamp;
 use runecho_governor::status_line::HostFigures;
-use runecho_governor::subscription::{Limit, Window};
 use runecho_session::locate_transcript;
+use runecho_workspace::limit::{Limit, Window};
 use runecho_workspace::{Environment, Workspace};
 use serde_json::Value;
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use runecho_workspace::file::if_present;
-use runecho_workspace::transcript::{Launch, Reading, Step, Subagent, TranscriptFormat};
+use runecho_workspace::transcript::{FileNotes, Launch, Reading, Step, Subagent, TranscriptFormat};
 use runecho_workspace::{Environment, Project, SessionId};
 use serde::Deserialize;
 
@@ -109,7 +109,7 @@ impl TranscriptFormat for Format {
         Some(Launch { agent_type, call_id: tool_use_id })
     }
 
-    fn reading(&self, line: &[u8]) -> Option<Reading> {
+    fn reading(&self, line: &[u8], _: &mut FileNotes) -> Option<Reading> {
         metering::reading(line)
     }
 

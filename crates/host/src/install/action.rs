@@ -11,6 +11,7 @@ use runecho_workspace::file::{PRIVATE_MODE, Replacement};
 
 /// The name under which a host knows the MCP server.
 pub(crate) const MCP_SERVER_NAME: &str = "runecho";
+pub(crate) const MCP_BINARY: &str = "ai-mcp-server";
 
 const SCRIPT_MODE: u32 = 0o755;
 const TEXT_MODE: u32 = 0o644;

@@ -4,10 +4,11 @@
 //! Each host adds its own part to the plan.
 
 mod action;
+pub(crate) mod hooks_file;
 pub(crate) mod plan;
 pub(crate) mod shipped;
 
 pub use self::shipped::description_bytes;
 pub use action::Action;
-pub(crate) use action::MCP_SERVER_NAME;
+pub(crate) use action::{MCP_BINARY, MCP_SERVER_NAME};
 pub use plan::{Extras, Plan};

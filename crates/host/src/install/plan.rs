@@ -1,5 +1,6 @@
 //! What installing or uninstalling would change.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -17,6 +18,8 @@ pub struct Plan {
     pub actions: Vec<Action>,
     /// What is not installed, since the user has something of their own in its place.
     pub passed_over: Vec<String>,
+    /// What only the user can do, once the changes are made.
+    pub users_steps: Vec<String>,
     /// The files whose text the plan depends on, as it found them.
     found_texts: Vec<(PathBuf, Option<String>)>,
 }
@@ -30,25 +33,27 @@ pub struct Extras {
 impl Plan {
     /// Plans to install RunEcho in `hosts`.
     pub fn install(env: &Environment, hosts: &[&dyn Host], extras: Extras) -> Result<Self> {
-        let mut plan = Self::in_folder(&shipped::skills_home(env)?);
+        let mut plan = Self::in_folder(&hosts.first().unwrap_or(&HOSTS[0]).skills_home(env)?);
         for host in hosts {
             host.plan_install(env, extras, &mut plan)?;
         }
-        shipped::plan_skills(env, &mut plan)?;
+        for folder in skills_homes(env, hosts)? {
+            shipped::plan_skills(env, &folder, &mut plan);
+        }
         Ok(plan)
     }
 
-    /// Plans to take RunEcho out of `hosts`. The skills stay as long as any host has RunEcho.
+    /// Plans to take RunEcho out of `hosts`. Skills stay as long as a host that reads them has RunEcho.
     pub fn uninstall(env: &Environment, hosts: &[&dyn Host]) -> Result<Self> {
-        let skills_home = &shipped::skills_home(env)?;
-        let mut plan = Self::in_folder(skills_home);
+        let mut plan = Self::in_folder(&hosts.first().unwrap_or(&HOSTS[0]).skills_home(env)?);
+        let mut staying = HOSTS.to_vec();
         for host in hosts {
             host.plan_uninstall(env, &mut plan)?;
+            staying.retain(|other| other.profile().name != host.profile().name);
         }
-        let is_leaving =
-            |other: &dyn Host| hosts.iter().any(|it| it.profile().name == other.profile().name);
-        if HOSTS.into_iter().all(|host| is_leaving(host) || !host.is_installed(env)) {
-            shipped::plan_removal(skills_home, shipped::skills(), &mut plan);
+        staying.retain(|host| host.is_installed(env));
+        for folder in skills_homes(env, hosts)?.difference(&skills_homes(env, &staying)?) {
+            shipped::plan_removal(folder, shipped::skills(), &mut plan);
         }
         Ok(plan)
     }
@@ -74,6 +79,7 @@ impl Plan {
             folder: folder.to_owned(),
             actions: Vec::new(),
             passed_over: Vec::new(),
+            users_steps: Vec::new(),
             found_texts: Vec::new(),
         }
     }
@@ -84,8 +90,33 @@ impl Plan {
     }
 }
 
+fn skills_homes(env: &Environment, hosts: &[&dyn Host]) -> Result<BTreeSet<PathBuf>> {
+    hosts.iter().map(|host| host.skills_home(env)).collect()
+}
+
 /// Reads a file that is to be edited. It is not decoded, since an edit keeps every other byte.
 pub(crate) fn read(path: &Path) -> Result<Option<String>> {
     let bytes = file::read_bytes(path, MAX_TEXT_BYTES)?;
     bytes.map(String::from_utf8).transpose().context("not UTF-8 text; save the file as UTF-8")
+}
+
+/// Returns the file that `path` stands for, so that a link into the user's dotfiles stays a link.
+pub(crate) fn behind_link(path: &Path) -> PathBuf {
+    match fs_err::read_link(path) {
+        Ok(target) => path.canonicalize().unwrap_or_else(|_| path.with_file_name("").join(target)),
+        Err(_) => path.to_owned(),
+    }
+}
+
+/// Returns the words for a file that cannot be edited.
+pub(crate) fn left_untouched(path: &Path) -> String {
+    format!("{} was left untouched; fix it and try again", path.display())
+}
+
+/// Returns `path` as one word of a shell command.
+pub(crate) fn quote(path: &Path) -> Result<String> {
+    let text = path
+        .to_str()
+        .with_context(|| format!("{} is not UTF-8; choose another folder", path.display()))?;
+    Ok(shlex::try_quote(text)?.into_owned())
 }

@@ -80,16 +80,15 @@ pub fn description_bytes() -> usize {
     bytes
 }
 
-/// Returns the folder whose `skills` all hosts read.
+/// Returns the default host's folder, whose `skills` another host may read too.
 pub(crate) fn skills_home(env: &Environment) -> Result<PathBuf> {
     crate::claude::config_dir(env)
 }
 
-pub(crate) fn plan_skills(env: &Environment, plan: &mut Plan) -> Result<()> {
-    let (folder, wanted) = (&skills_home(env)?, wanted_skills(env));
+pub(crate) fn plan_skills(env: &Environment, folder: &Path, plan: &mut Plan) {
+    let wanted = wanted_skills(env);
     plan_removal(folder, skills().into_iter().filter(|skill| !wanted.contains(skill)), plan);
     plan_files(folder, wanted, plan);
-    Ok(())
 }
 
 pub(crate) fn plan_files(

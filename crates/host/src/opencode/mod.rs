@@ -56,6 +56,7 @@ static PROFILE: HostProfile = HostProfile {
     project_rules: &[],
     instruction_files: &[],
     other_loop_markers: &[],
+    reports_end_late: true,
     has_sandbox: false,
     lean_support: LeanSupport::None,
     has_personas: true,

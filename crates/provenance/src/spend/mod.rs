@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, HashSet};
 use anyhow::Result;
 use jiff::civil::Date;
 use runecho_governor::lean::Receipt;
-use runecho_governor::subscription::{self, Limit, Payer};
+use runecho_governor::subscription::{self, HostsLimit, Payer};
 use runecho_model::{PriceTable, Usage};
 use runecho_session::dollars;
 use runecho_session::spend::{LedgerSession, PricedRequest, SpendLedger};
@@ -47,8 +47,8 @@ pub struct Spend {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub receipt: Option<Receipt>,
     pub unpriced: Vec<UnpricedModel>,
-    /// A subscription's limits, as the status line last saw them.
-    pub limits: Vec<Limit>,
+    /// The subscriptions' limits, as the hosts last reported them.
+    pub limits: Vec<HostsLimit>,
     /// Why the figures may not be whole.
     pub caveats: Vec<String>,
 }
@@ -249,7 +249,9 @@ impl<'a> Tally<'a> {
         for row in &rows {
             tokens.add(row.tokens.usage());
         }
-        let api_equivalent = subscription::payer(workspace) == Payer::Subscription;
+        let limits = subscription::limits_in_all_hosts(workspace);
+        let api_equivalent =
+            !limits.is_empty() || subscription::payer(workspace) == Payer::Subscription;
         Spend {
             since: self.period.since,
             until: self.period.until,
@@ -270,11 +272,7 @@ impl<'a> Tally<'a> {
                 .into_iter()
                 .map(|(model, tokens)| UnpricedModel { model, tokens })
                 .collect(),
-            limits: if api_equivalent {
-                subscription::current_limits(workspace)
-            } else {
-                Vec::new()
-            },
+            limits,
             caveats: self.ledger.caveats(),
         }
     }

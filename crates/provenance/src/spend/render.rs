@@ -28,7 +28,7 @@ impl Spend {
                     .to_owned(),
             );
         }
-        notes.extend(self.limits.iter().map(|limit| format!("Limit: {limit}.")));
+        notes.extend(self.limits.iter().map(|limit| format!("{limit}.")));
         for unpriced in &self.unpriced {
             let model = excerpt(&unpriced.model, 100);
             notes.push(format!(

@@ -26,6 +26,14 @@ pub enum ChargeKind {
     Compaction,
     /// What the host's total has beyond the transcript's lines, such as a request for a title.
     Unlisted,
+    /// A compaction's summary whose usage is on record.
+    RecordedCompaction,
+}
+
+impl ChargeKind {
+    pub fn is_compaction(self) -> bool {
+        matches!(self, Self::Compaction | Self::RecordedCompaction)
+    }
 }
 
 impl Charge {
@@ -45,7 +53,9 @@ impl Charge {
 
     /// Returns whether its usage was inferred.
     pub fn is_estimate(&self) -> bool {
-        self.kind == ChargeKind::Compaction && self.stated_usd.is_none()
+        self.kind == ChargeKind::Compaction
+            && self.stated_usd.is_none()
+            && self.usage != Usage::default()
     }
 
     /// Returns the host's figure, unless `rates` replace it.

@@ -10,7 +10,7 @@ use runecho_exec::Deadline;
 use runecho_model::{Tariff, Usage};
 use runecho_workspace::file::if_present;
 use runecho_workspace::transcript::{
-    ApiMessage, Reading, ReadingKind, Statement, Subagent, Transcript,
+    ApiMessage, FileNotes, Reading, ReadingKind, Statement, Subagent, Transcript,
 };
 use runecho_workspace::{SessionId, digest};
 use serde::{Deserialize, Serialize};
@@ -70,6 +70,8 @@ pub struct MissingModel {
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct RequestReader {
     cursor: Cursor,
+    #[serde(default, skip_serializing_if = "FileNotes::is_null")]
+    notes: FileNotes,
     /// The subagents' files. They are kept by agent id, since transcripts move.
     subagents: BTreeMap<String, SubagentFile>,
     context: ContextTrail,
@@ -95,6 +97,8 @@ pub(crate) struct RequestReader {
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(super) struct SubagentFile {
     cursor: Cursor,
+    #[serde(default, skip_serializing_if = "FileNotes::is_null")]
+    notes: FileNotes,
     pub(super) agent_type: Option<String>,
     /// The tool call that started the subagent.
     pub(super) call_id: Option<String>,
@@ -120,7 +124,7 @@ impl RequestReader {
             let mut cursor = self.cursor;
             let is_at_end = cursor.advance(&file, deadline, |line| {
                 self.context.note_line(line);
-                if let Some(reading) = transcript.format.reading(line) {
+                if let Some(reading) = transcript.format.reading(line, &mut self.notes) {
                     self.take_main_line(line, reading, visit);
                 }
             });
@@ -208,6 +212,8 @@ impl RequestReader {
                 let mut carried = CarriedContext::default();
                 if let Some(id) = message.subagent.take() {
                     thread.subagent = Some((id, UNKNOWN_AGENT_TYPE));
+                } else if message.is_summary {
+                    self.context.note_compaction();
                 } else {
                     carried = self.context.note_reply(&message, at);
                     if message.commits {
@@ -244,11 +250,14 @@ impl RequestReader {
         }
         // Reading a rewritten file again is safe, since no request is counted twice.
         if !known.cursor.fits(&file) {
-            known.cursor = Cursor::default();
+            (known.cursor, known.notes) = Default::default();
         }
         let agent_type = known.agent_type.as_deref().unwrap_or(UNKNOWN_AGENT_TYPE);
         let is_at_end = known.cursor.advance(&file, deadline, |line| {
-            let Some(Reading { at, kind }) = transcript.format.reading(line) else { return };
+            let Some(Reading { at, kind }) = transcript.format.reading(line, &mut known.notes)
+            else {
+                return;
+            };
             let at = self.time_or_latest(at);
             let subagent = Some((subagent.id.clone(), agent_type));
             let mut thread = Thread { at, run: self.run_at(at), subagent, visit };
@@ -307,6 +316,7 @@ impl Thread<'_> {
             tariff,
             usage,
             advisor_calls,
+            is_summary,
             branch,
             copied_from,
             ..
@@ -317,7 +327,8 @@ impl Thread<'_> {
             let sighting = self.sighting(call_id, charge, branch.clone());
             (self.visit)(Sighting { salt, copied_from: copied_from.clone(), ..sighting });
         }
-        let mut sighting = self.sighting(id, Charge::new(ChargeKind::Reply, tariff, usage), branch);
+        let kind = if is_summary { ChargeKind::RecordedCompaction } else { ChargeKind::Reply };
+        let mut sighting = self.sighting(id, Charge::new(kind, tariff, usage), branch);
         sighting.request.carried = carried;
         (self.visit)(Sighting { salt, copied_from, ..sighting });
     }

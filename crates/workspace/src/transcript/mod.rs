@@ -18,7 +18,7 @@ pub struct Transcript<'a> {
 /// How one host's transcripts are read. They are JSONL, with a file for the session and one for each subagent.
 pub trait TranscriptFormat: Sync {
     /// Returns what `line` means for cost and turns. Every line of a transcript passes through here.
-    fn reading(&self, line: &[u8]) -> Option<Reading>;
+    fn reading(&self, line: &[u8], notes: &mut FileNotes) -> Option<Reading>;
 
     /// Returns what `line` says that the user or the agent did.
     fn steps(&self, line: &[u8]) -> Vec<Step>;
@@ -33,6 +33,11 @@ pub trait TranscriptFormat: Sync {
         None
     }
 }
+
+/// What a format remembers of a file's earlier lines, such as the model that is in use.
+///
+/// It is kept with the place that has been reached in the file, and only the format looks into it.
+pub type FileNotes = serde_json::Value;
 
 /// A subagent and its transcript file.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]

@@ -50,6 +50,8 @@ pub struct ApiMessage {
     pub context_tokens: u64,
     /// Whether the line asks for a command that makes a commit.
     pub commits: bool,
+    /// Whether it is the request for a compaction's summary, in a host that records its usage.
+    pub is_summary: bool,
     /// The agent's working directory.
     pub folder: Option<PathBuf>,
     pub branch: Option<String>,

@@ -5,16 +5,19 @@ use runecho_governor::route::Journal;
 use runecho_workspace::config::{Config, RoutingMode};
 use runecho_workspace::env::{OTEL_EXPORTER_OTLP_HEADERS, OTLP_HEADERS};
 use runecho_workspace::text::counted;
-use runecho_workspace::{Environment, Workspace};
+use runecho_workspace::{Environment, HostFacts, Workspace};
 
 use super::{FoundSettings, HostConfig, has_data_guard, has_module, is_installed, lean, trial};
 use crate::claude::{ClaudeCode, settings};
 use crate::doctor::{Check, REINSTALL};
 use crate::install::{Extras, Plan};
+use crate::plugin;
 
 pub(crate) fn examine(env: &Environment) -> Result<Vec<Check>> {
     let (host, mut checks) = (&HostConfig::of(env)?, Vec::new());
+    checks.extend(plugin::check(env, &ClaudeCode));
     match FoundSettings::open(host) {
+        Ok(_) if ClaudeCode.has_plugin(env) && !is_installed(env) => {}
         Ok(found) => {
             checks.extend(registration(host)?);
             checks.extend(trial::fire_hooks(host, &found.contents)?);

@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use runecho_workspace::config::RoutingMode;
 use runecho_workspace::{Environment, Workspace};
 
+use crate::install::plan::quote;
 use crate::install::shipped::{self, Files};
 
 /// The host's configuration folder.
@@ -77,11 +78,4 @@ impl<'a> HostConfig<'a> {
             None
         }
     }
-}
-
-pub(crate) fn quote(path: &Path) -> Result<String> {
-    let text = path
-        .to_str()
-        .with_context(|| format!("{} is not UTF-8; choose another folder", path.display()))?;
-    Ok(shlex::try_quote(text)?.into_owned())
 }

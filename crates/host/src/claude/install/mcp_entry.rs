@@ -8,9 +8,8 @@ use jsonc_parser::{ParseOptions, json};
 use runecho_workspace::{Environment, file};
 use serde_json::Value;
 
-use crate::install::{Action, MCP_SERVER_NAME as NAME, Plan};
+use crate::install::{Action, MCP_BINARY, MCP_SERVER_NAME as NAME, Plan};
 
-pub(crate) const BINARY: &str = "ai-mcp-server";
 const SERVERS: &str = "mcpServers";
 /// The host keeps notes on every project there, so it outgrows a file that people edit.
 const MAX_BYTES: u64 = 128 << 20;
@@ -58,7 +57,7 @@ fn registered(path: &Path) -> Result<Option<PathBuf>> {
     let values = read(path)?.1;
     let Some(entry) = values[SERVERS].get(NAME) else { return Ok(None) };
     let command = PathBuf::from(entry["command"].as_str().unwrap_or_default());
-    ensure!(command.ends_with(BINARY), "{} has a server `{NAME}` of your own", path.display());
+    ensure!(command.ends_with(MCP_BINARY), "{} has a server `{NAME}` of your own", path.display());
     Ok(Some(command))
 }
 

@@ -20,13 +20,14 @@ use runecho_workspace::Environment;
 use runecho_workspace::config::RoutingMode;
 
 use self::config_folder::HostConfig;
-use self::settings_file::{HookEntry, SettingsFile};
+use self::settings_file::SettingsFile;
 use self::status_line::StatusLine;
 use self::wrappers::Owner;
-use super::registration::{Registration, registrations};
+use super::registration::registrations;
 use crate::Hook;
+use crate::install::hooks_file::{HookEntry, describe};
 use crate::install::shipped::{self, Files, embedded};
-use crate::install::{Action, Extras, Plan, plan};
+use crate::install::{Action, Extras, MCP_BINARY, Plan, plan};
 
 pub(super) use self::checks::examine;
 pub(crate) use self::lean::LEAN_MODULE;
@@ -50,6 +51,16 @@ struct FoundSettings {
 
 pub(super) fn is_installed(env: &Environment) -> bool {
     HostConfig::of(env).is_ok_and(|host| !wrappers::installed(&host).is_empty())
+}
+
+/// Returns whether the user's settings run the installed wrapper of `hook`.
+pub(super) fn is_registered(env: &Environment, hook: Hook) -> bool {
+    let Ok(host) = HostConfig::of(env) else { return false };
+    let wrapper = wrappers::path(&host, hook);
+    let runs_it = |entry: &HookEntry| host.script_of(&entry.command).as_ref() == Some(&wrapper);
+    wrappers::owner(&wrapper) == Owner::RunEcho
+        && FoundSettings::open(&host)
+            .is_ok_and(|found| found.contents.entries().iter().any(runs_it))
 }
 
 pub(super) fn plan_install(env: &Environment, extras: Extras, plan: &mut Plan) -> Result<()> {
@@ -93,7 +104,7 @@ pub(super) fn plan_install(env: &Environment, extras: Extras, plan: &mut Plan) -
     plan.actions.extend(leftovers.map(Action::Remove));
     plan_agents_and_module(&host, plan);
     lean::plan_module(&host, plan);
-    mcp_entry::plan(env, Some(env.bin_dir.join(mcp_entry::BINARY)), plan);
+    mcp_entry::plan(env, Some(env.bin_dir.join(MCP_BINARY)), plan);
     Ok(())
 }
 
@@ -150,15 +161,11 @@ pub(super) fn plan_uninstall(env: &Environment, plan: &mut Plan) -> Result<()> {
 impl FoundSettings {
     /// Opens the real file behind the user's `settings.json`.
     fn open(host: &HostConfig<'_>) -> Result<Self> {
-        let link = host.settings_path();
-        Self::open_at(match fs_err::read_link(&link) {
-            Ok(target) => link.canonicalize().unwrap_or_else(|_| host.dir.join(target)),
-            Err(_) => link,
-        })
+        Self::open_at(plan::behind_link(&host.settings_path()))
     }
 
     fn open_at(path: PathBuf) -> Result<Self> {
-        let untouched = || format!("{} was left untouched; fix it and try again", path.display());
+        let untouched = || plan::left_untouched(&path);
         let text = plan::read(&path).with_context(untouched)?;
         let contents =
             SettingsFile::parse(text.as_deref().unwrap_or_default()).with_context(untouched)?;
@@ -199,13 +206,7 @@ fn has_module(host: &HostConfig<'_>) -> bool {
 
 fn entries_for(host: &HostConfig<'_>, hook: Hook) -> Result<Vec<HookEntry>> {
     let command = host.command_for(&wrappers::path(host, hook))?;
-    let entry = |registration: Registration| HookEntry {
-        event: registration.event.to_owned(),
-        matcher: registration.matcher.map(str::to_owned),
-        command: command.clone(),
-        timeout: Some(registration.timeout_seconds.into()),
-    };
-    Ok(registrations(hook).into_iter().map(entry).collect())
+    Ok(registrations(hook).into_iter().map(|it| it.entry(&command)).collect())
 }
 
 fn is_ours(host: &HostConfig<'_>, entry: &HookEntry) -> bool {
@@ -219,17 +220,4 @@ fn status_line_of(settings: &SettingsFile) -> StatusLine {
 fn wanted_entries(host: &HostConfig<'_>) -> Result<Vec<HookEntry>> {
     let entries: Result<Vec<_>> = Hook::everywhere().map(|hook| entries_for(host, hook)).collect();
     Ok(entries?.concat())
-}
-
-fn describe(before: &[HookEntry], after: &[HookEntry]) -> Vec<String> {
-    let surplus = |sign, these: &[HookEntry], those: &[HookEntry]| {
-        let mut those = those.to_vec();
-        let unmatched = these.iter().filter(|entry| {
-            those.iter().position(|other| other == *entry).map(|at| those.remove(at)).is_none()
-        });
-        unmatched
-            .map(|entry| format!("{sign} {}: {}", entry.event, entry.command))
-            .collect::<Vec<_>>()
-    };
-    [surplus('-', before, after), surplus('+', after, before)].concat()
 }

@@ -10,7 +10,7 @@ use crate::Hook;
 use crate::claude::ClaudeCode;
 use crate::claude::install::config_folder::HostConfig;
 use crate::claude::install::entries_for;
-use crate::claude::install::settings_file::HookEntry;
+use crate::install::hooks_file::HookEntry;
 use crate::install::{Plan, shipped};
 
 const FOLDER: &str = ".claude";

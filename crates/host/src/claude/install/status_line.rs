@@ -7,7 +7,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::config_folder::quote;
+use crate::install::plan::quote;
 
 /// What stands before and after the user's quoted command. Both commands get the same input, and a line each.
 const BEFORE_USERS: &str =

@@ -15,9 +15,10 @@ use serde_json::{Value, json};
 use crate::Hook;
 use crate::claude::install::config_folder::HostConfig;
 use crate::claude::install::entries_for;
-use crate::claude::install::settings_file::{HookEntry, SettingsFile};
+use crate::claude::install::settings_file::SettingsFile;
 use crate::claude::variables;
 use crate::doctor::{Check, REINSTALL};
+use crate::install::hooks_file::HookEntry;
 
 const SESSION: &str = "doctor";
 const SOURCE_FILE: &str = "coupon.py";

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use crate::Hook;
-use crate::claude::install::config_folder::{HostConfig, quote};
+use crate::claude::install::config_folder::HostConfig;
+use crate::install::plan::quote;
 
 const MARKER: &str = "# RunEcho wrapper.";
 

@@ -1,0 +1,67 @@
+//! Writes a hook's stdout.
+//!
+//! The host ignores a whole reply that has a field which its event does not know.
+
+use runecho_guard::Finding;
+use runecho_workspace::Workspace;
+use serde_json::{Map, Value, json};
+
+use super::install::registration;
+use super::{halt, models};
+use crate::{Hook, Outcome};
+
+/// Returns one JSON object, or nothing if there is nothing to say. `own_refusal` is the adapter's.
+pub(super) fn reply(
+    workspace: &Workspace,
+    hook: Hook,
+    tool_input: &Value,
+    outcome: &Outcome,
+    own_refusal: Option<String>,
+) -> String {
+    let (mut for_agent, mut for_user) =
+        (outcome.messages.for_agent.clone(), outcome.messages.for_user.clone());
+    // No hook of this host can ask, so a question is a refusal too. Its text says how to approve the call.
+    let mut refusal = own_refusal.or(outcome.objection.as_ref().map(Finding::message));
+    if let Some(reason) = &outcome.halt {
+        for_user.push(reason.clone());
+        if let Err(error) = halt::begin(workspace, reason) {
+            for_user.push(format!("RunEcho: {error:#}"));
+        }
+        if hook == Hook::ToolBatch {
+            for_agent.push(halt::order(reason));
+        } else {
+            refusal = Some(halt::order(reason));
+        }
+    }
+
+    let mut output = Map::new();
+    if let Some(refusal) = refusal {
+        output.insert("permissionDecision".to_owned(), "deny".into());
+        output.insert("permissionDecisionReason".to_owned(), refusal.into());
+    } else if let Some(model) =
+        outcome.subagent_model.and_then(|it| models::for_tier(workspace, it))
+        && let Some(mut input) = tool_input.as_object().cloned()
+    {
+        input.insert("model".to_owned(), model.into());
+        // The host takes no rewrite without this word. It never asks before it starts a subagent.
+        output.insert("permissionDecision".to_owned(), "allow".into());
+        output.insert("updatedInput".to_owned(), input.into());
+    }
+    if !for_agent.is_empty() && !matches!(hook, Hook::PreCompact | Hook::Stop | Hook::SessionEnd) {
+        output.insert("additionalContext".to_owned(), for_agent.join("\n\n").into());
+    }
+
+    let mut reply = Map::new();
+    if !output.is_empty() {
+        output.shift_insert(0, "hookEventName".to_owned(), registration(hook).event.into());
+        reply.insert("hookSpecificOutput".to_owned(), output.into());
+    }
+    if let Some(reason) = &outcome.block {
+        reply.insert("decision".to_owned(), "block".into());
+        reply.insert("reason".to_owned(), reason.as_str().into());
+    }
+    if !for_user.is_empty() && hook != Hook::SessionEnd {
+        reply.insert("systemMessage".to_owned(), for_user.join("\n").into());
+    }
+    if reply.is_empty() { String::new() } else { json!(reply).to_string() }
+}
