@@ -103,7 +103,7 @@ fn in_codex() {
     let search = json!({"tool_input": {"task_name": "find", "message": "Find every caller of apply_coupon"}});
     for (hook, mut payload) in [
         ("session-governor", json!({"prompt": LOOK_UP})),
-        ("destructive-bash-guard", command("git clean -fd")),
+        ("destructive-bash-guard", command("rm -rf .git")),
         ("scope-guard", command("*** Add File: vendor/a")),
         ("data-guard", json!({"tool_name": "view_image", "tool_input": {"path": "USER/lab"}})),
         ("model-enforcer", search),

@@ -26,9 +26,7 @@ pub(super) struct Args {
 
 #[derive(clap::Args)]
 pub(super) struct HostChoice {
-    /// The host [default: to install, claude and any that has RunEcho; to uninstall, all; for doctor, those that have it]
-    ///
-    /// `both` is claude and opencode.
+    /// The host; both is claude and opencode [default: to install, claude and any that has RunEcho; to uninstall, all; for doctor, those that have it]
     #[arg(long, value_parser = PossibleValuesParser::new(host_names().chain([FIRST_TWO_HOSTS, EVERY_HOST])))]
     host: Option<String>,
 }

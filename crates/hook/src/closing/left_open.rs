@@ -9,10 +9,10 @@ use anyhow::Result;
 use runecho_contract::{private_work, session_tasks};
 use runecho_exec::Deadline;
 use runecho_session::handoff::{HandoffFile, key};
-use runecho_session::{Checkpoint, OpenSession};
+use runecho_session::{Checkpoint, OpenSession, locate_transcript};
 use runecho_task::{Involvement, Ledger};
 use runecho_workspace::state::Job;
-use runecho_workspace::{SessionId, Workspace, layout};
+use runecho_workspace::{HostProfile, SessionId, Workspace, layout};
 
 /// Has the handoff of the work tree's latest open session written, if this session `goes_on` with its job or
 /// the user may have left it.
@@ -28,7 +28,7 @@ pub(super) fn save_handoff(workspace: &Workspace, goes_on: bool, patience: Deadl
     if latest.is_over(state) || before > Some(latest.last_active(state)) {
         return Ok(());
     }
-    if goes_on || may_have_been_left(workspace, &latest) {
+    if goes_on || may_have_been_left(workspace, &latest.id) {
         workspace.clone().with_session(Some(latest.id)).jobs().submit(Job::SaveHandoff)?;
         patience.wait_until(|| written_at() != before);
     }
@@ -37,10 +37,20 @@ pub(super) fn save_handoff(workspace: &Workspace, goes_on: bool, patience: Deadl
 
 /// Gives this session the task that the author of `handoff` holds, so that its scope, proof and cap apply here.
 ///
-/// Returns a notice if that session is still open.
+/// Within one host, a claim that has ended with its session is left for the agent to take. Returns the notice.
 pub(super) fn take_task(workspace: &Workspace, handoff: &HandoffFile) -> Result<Option<String>> {
     let author = handoff.handoff.text(key::SESSION_ID).and_then(|id| id.parse::<SessionId>().ok());
     let Some(author) = author else { return Ok(None) };
+    let Some(host) = host_of(workspace, &author) else { return Ok(None) };
+    let is_own_host = workspace.env().host().is_some_and(|own| own.profile().name == host.name);
+    let is_still_held =
+        host.reports_end_late && !OpenSession::has_ended(workspace.state(), &author);
+    if is_own_host && !is_still_held
+        || session_tasks::current_task(workspace)?
+            .is_some_and(|it| it.claimed_by.as_deref() != Some(author.as_str()))
+    {
+        return Ok(None);
+    }
     let authors_workspace = workspace.clone().with_session(Some(author.clone()));
     let Some(task) = session_tasks::current_task(&authors_workspace)? else { return Ok(None) };
     if task.is_done()
@@ -54,17 +64,21 @@ pub(super) fn take_task(workspace: &Workspace, handoff: &HandoffFile) -> Result<
         ledger.claim(Some(&task.id), own, &held, |holder| holder == author.as_str())
     })?;
     session_tasks::bind(workspace, &task, Involvement::Started)?;
-    if OpenSession::has_ended(workspace.state(), &author) {
-        return Ok(None);
-    }
-    Ok(Some(format!("RunEcho: task {} has moved to this session from the last one.", task.id)))
+    Ok(Some(format!(
+        "RunEcho: task {} has moved here from the last session in {}.",
+        task.id, host.title
+    )))
 }
 
 /// Returns whether `session` has ended the project's last turn, in a host that is slow to report an end.
-fn may_have_been_left(workspace: &Workspace, session: &OpenSession) -> bool {
-    let Some(transcript) = &session.transcript else { return false };
-    let host = workspace.env().hosts.iter().find(|host| host.writes_transcript_at(transcript));
+fn may_have_been_left(workspace: &Workspace, session: &SessionId) -> bool {
     let checkpoint = Checkpoint::read(workspace.project()).ok().flatten();
-    host.is_some_and(|host| host.profile().reports_end_late)
-        && checkpoint.is_some_and(|it| it.session_id == session.id)
+    checkpoint.is_some_and(|it| it.session_id == *session)
+        && host_of(workspace, session).is_some_and(|host| host.reports_end_late)
+}
+
+fn host_of(workspace: &Workspace, session: &SessionId) -> Option<&'static HostProfile> {
+    let transcript = locate_transcript(workspace.env(), session)?;
+    let host = workspace.env().hosts.iter().find(|host| host.writes_transcript_at(&transcript))?;
+    Some(host.profile())
 }

@@ -172,6 +172,11 @@ impl Host for ClaudeCode {
             return Ok(());
         }
         let mut script = fs_err::OpenOptions::new().create(true).append(true).open(script)?;
+        // A wheel's binaries are found through links, and their own folder also has a Python.
+        let found = env.find_program("ai-governor").and_then(|path| path.canonicalize().ok());
+        if found.is_some_and(|path| path.parent() == Some(&env.bin_dir)) {
+            return Ok(());
+        }
         Ok(script.write_all(format!("\n{line}\n").as_bytes())?)
     }
 
