@@ -192,6 +192,10 @@ install_all() {
   else
     echo "warning: RunEcho works, but its uninstaller, completions and man pages could not be put in $data" >&2
   fi
+  if $no_hooks; then
+    $dry_run || echo "The binaries are in $prefix. The plugin uses them from the next session."
+    return
+  fi
   run "$prefix/ai-governor" doctor ${host:+--host "$host"} ||
     fail "RunEcho is installed, but a check failed" "see the fix above"
   $dry_run || echo "RunEcho is ready. Open your agent in a project."
@@ -213,32 +217,16 @@ install_archive() {
   "$BASH" "$script" "${options[@]}"
 }
 
-# Succeeds unless the installed binaries are of a release whose only hosts are those of `both`.
-knows_codex() {
-  [[ $("$prefix/ai-governor" uninstall --help) == *codex* ]]
-}
-
-# Succeeds if the binaries may go with the hooks. `both` leaves out one host, which may still use them.
-is_full_uninstall() {
-  case $host in
-    all) true ;;
-    both) ! knows_codex || [ "$("$prefix/ai-governor" uninstall --host codex)" = "Nothing to change." ] ;;
-    *) false ;;
-  esac
-}
-
 uninstall_all() {
   local name
   [ -x "$prefix/ai-governor" ] ||
     fail "RunEcho is not installed in $prefix" "name its folder with --prefix"
-  host=${host:-all}
-  if [ "$host" = all ] && ! knows_codex; then host=both; fi
   if $dry_run; then
-    "$prefix/ai-governor" uninstall --host "$host"
+    "$prefix/ai-governor" uninstall ${host:+--host "$host"}
   else
-    "$prefix/ai-governor" uninstall --host "$host" --apply
+    "$prefix/ai-governor" uninstall ${host:+--host "$host"} --apply
   fi
-  if ! is_full_uninstall; then
+  if [ "${host:-all}" != all ]; then
     echo "The binaries stay, since another host may use them. Without --host, they are removed too."
     return
   fi

@@ -103,6 +103,12 @@ fn old_totals_count_once_though_they_repeat_and_a_subagent_copies_them() {
     let spend = sandbox.run(&["ai-session", "spend", "--json"]).json();
     assert!((spend["total_cost_usd"].as_f64().unwrap() - 0.5).abs() < 1e-9, "{spend:#}");
     assert_eq!(spend["sessions"], 1);
+
+    sandbox.set_user_settings("budget.daily_cap_usd: 5");
+    let budget = || sandbox.run(&["ai-governor", "budget"]).ok();
+    assert_lacks!(budget(), "$0.50");
+    install(&sandbox).ok();
+    assert_has!(budget(), "$0.50");
 }
 
 #[test]
@@ -170,9 +176,13 @@ fn the_users_settings_come_back_as_they_were_however_they_were_saved() {
                   [mcp_servers.docs]\ncommand = 'docs'\n";
     let hooks = "{\n  \"hooks\": {\n    \"Stop\": [\n      {\n        \"hooks\": [{\"type\": \"command\", \"command\": \"mine\"}]\n      }\n    ]\n  }\n}\n";
     let inline = "mcp_servers = { docs = { command = 'docs' } }\n";
-    for config in
-        [config.to_owned(), format!("\u{feff}{}", config.replace('\n', "\r\n")), inline.to_owned()]
-    {
+    let only_tables = "#:schema ./codex.json\n[tui]\nanimations = false\n";
+    for config in [
+        config.to_owned(),
+        format!("\u{feff}{}", config.replace('\n', "\r\n")),
+        inline.to_owned(),
+        only_tables.to_owned(),
+    ] {
         let sandbox = Sandbox::new();
         let [config_path, hooks_path] =
             ["config.toml", "hooks.json"].map(|it| sandbox.home.join(".codex").join(it));
@@ -225,4 +235,69 @@ fn a_guard_refuses_what_it_cannot_read_and_keeps_the_agent_from_trusting_hooks()
         let reply = hook(&sandbox, name, &payload).json();
         assert_eq!(reply["hookSpecificOutput"]["permissionDecision"], "deny", "{payload}");
     }
+}
+
+#[test]
+fn comments_that_the_user_has_put_beside_runechos_settings_outlast_them() {
+    let sandbox = Sandbox::new();
+    let path = sandbox.home.join(".codex/config.toml");
+    sandbox.write(&path, "#:schema ./codex.json\n[tui]\nanimations = false\n");
+    sandbox.set_user_settings("lean.enabled: true");
+    install(&sandbox).ok();
+    let installed = sandbox.read(&path);
+    assert!(installed.starts_with("#:schema"));
+    sandbox.write(
+        &path,
+        installed.replace("model_auto", "# One\nmodel_auto").replace("[mcp", "# Two\n[mcp"),
+    );
+    sandbox.run(&["ai-governor", "uninstall", "--apply"]).ok();
+    assert_has!(sandbox.read(&path), "# One\n", "# Two\n");
+    assert_lacks!(sandbox.read(&path), "runecho", "RunEcho");
+}
+
+#[test]
+fn a_shell_with_nothing_to_do_is_refused() {
+    let sandbox = Sandbox::shop();
+    install(&sandbox).ok();
+    let reply = |command| {
+        hook(&sandbox, "destructive-bash-guard", &json!({"tool_input": {"command": command}})).ok()
+    };
+    for command in
+        ["bash", "cd src && /bin/zsh -il", "env bash -s 2>&1", "TERM=dumb exec bash --norc"]
+    {
+        assert_has!(reply(command), "open-shell", "\"deny\"");
+    }
+    for command in [
+        "bash build.sh",
+        "sh -c ls",
+        "bash --version",
+        "bash <<E\nls\nE",
+        "cat a | sh",
+        "sh <a",
+        "which bash",
+    ] {
+        assert_eq!(reply(command), "", "{command}");
+    }
+}
+
+#[test]
+fn a_subagents_model_is_chosen_only_where_nobody_else_has_and_the_provider_is_known_to_have_it() {
+    let sandbox = Sandbox::shop();
+    install(&sandbox).ok();
+    let reply = |provider: &str, tool: &str, effort: Option<&str>| {
+        let heading = line("session_meta", &json!({"id": IDS[0], "model_provider": provider}));
+        let input = json!({"task_name": "find", "message": "Find every caller of apply_coupon", "reasoning_effort": effort});
+        let payload = json!({
+            "session_id": IDS[0], "transcript_path": write_rollout(&sandbox, IDS[0], &[heading]),
+            "model": "gpt-6.3-astra", "tool_name": tool, "tool_input": input,
+        });
+        hook(&sandbox, "model-enforcer", &payload).ok()
+    };
+    let own = "collaborationspawn_agent";
+    assert_has!(reply("openai", own, None), r#""model":"gpt-6-luna""#);
+    assert_eq!(reply("ollama", own, None), "");
+    assert_eq!(reply("openai", own, Some("ultra")), "");
+    assert_eq!(reply("openai", "mcp__fleet__spawn_agent", None), "");
+    sandbox.write(".codex/config.toml", "agents.default_subagent_model = 'gpt-6.2-sol'");
+    assert_eq!(reply("openai", own, None), "");
 }

@@ -205,17 +205,8 @@ fn the_binaries_stay_while_a_host_that_was_not_named_uses_them() {
     assert_has!(script(&["--uninstall", "--host=both"]), "The binaries stay");
     assert_has!(script(&["--uninstall", "--host=codex"]), "The binaries stay");
     assert_eq!(names_in(&sandbox.home.join(".local/bin")), BINARIES);
-    assert_has!(script(&["--uninstall", "--host=both"]), "RunEcho is uninstalled");
+    assert_has!(script(&["--uninstall"]), "RunEcho is uninstalled");
     assert_eq!(names_in(&sandbox.home.join(".local/bin")), [""; 0]);
-}
-
-#[test]
-fn a_release_that_knows_only_two_hosts_is_uninstalled_too() {
-    let sandbox = Sandbox::new();
-    let program = "case $3 in all | codex) exit 2 ;; esac";
-    install_sh(&sandbox, &small_release(&sandbox, "old", program, "ai-task.1"), &[]).ok();
-    install_sh(&sandbox, &checkout(""), &["--uninstall"]).ok();
-    assert_eq!(files(&sandbox, &["../.local"]), [""; 0]);
 }
 
 #[test]

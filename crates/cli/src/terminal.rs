@@ -31,7 +31,8 @@ const SLOW_TIME: Duration = Duration::from_secs(3);
 
 /// Runs a command, and turns its error into a message and exit code 1.
 pub(crate) fn run(command: impl FnOnce(&Environment) -> Result<ExitCode>) -> ExitCode {
-    command(&runecho_host::environment()).unwrap_or_else(|error| {
+    let env = runecho_host::environment();
+    command(&env).unwrap_or_else(|error| {
         // A reader such as `head` has seen enough, which is no fault.
         if error
             .downcast_ref::<io::Error>()
@@ -40,6 +41,9 @@ pub(crate) fn run(command: impl FnOnce(&Environment) -> Result<ExitCode>) -> Exi
             return ExitCode::SUCCESS;
         }
         report(&error);
+        if env.is_in_sandbox() && runecho_workspace::file::is_write_refused(&error) {
+            warn("the host's sandbox does not let this command write there; use RunEcho's MCP tool for it, or ask to run it outside the sandbox");
+        }
         ExitCode::FAILURE
     })
 }

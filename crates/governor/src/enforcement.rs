@@ -19,7 +19,7 @@ const MAX_REPLIES_WITHOUT_TRANSCRIPT: u32 = 1;
 const TRANSCRIPT_PATIENCE: Duration = Duration::from_millis(500);
 
 const NO_TRANSCRIPT: &str = "RunEcho has stopped the agent: a cap on spending is set, and it cannot \
-be kept without a transcript. Start the host without `--no-session-persistence`, or remove the cap \
+be kept without a transcript. Start the host without `--no-session-persistence` or `--ephemeral`, or remove the cap \
 from your `budget` settings.";
 
 /// The check of the caps in one hook call.

@@ -7,6 +7,10 @@ use crate::mark;
 use crate::options::Options;
 use crate::target::Target;
 
+/// The programs that read POSIX shell, or something close to it.
+pub(crate) const SHELLS: &str = "sh bash zsh dash ksh ash fish";
+pub(crate) const SHELL_OPTIONS_WITH_VALUE: &str = "-o -O --rcfile --init-file";
+
 #[derive(Debug, Clone)]
 pub(crate) enum Act {
     Run(Invocation),

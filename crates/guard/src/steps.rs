@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+use runecho_exec::git::is_repository;
 use runecho_exec::git::layout::Branches;
 
 use crate::act::{Act, Invocation};
@@ -35,7 +36,7 @@ pub(crate) fn of(acts: &[Act], root: &Path) -> Vec<Step> {
         let git = Git::parse(run);
         let folder = git.as_ref().map_or_else(|| run.target("."), |git| git.folder.clone());
         let folder = folder.resolved();
-        let top = folder.ancestors().find(|it| it.is_absolute() && it.join(".git").exists());
+        let top = folder.ancestors().find(|it| it.is_absolute() && is_repository(it));
         let tree = trees
             .entry(top.unwrap_or(root).to_owned())
             .or_insert_with_key(|top| WorkTree { branches: Branches::around(top), previous: None });

@@ -180,8 +180,9 @@ fn every_rule_catches_and_spares_its_examples() {
     let mut wrong = Vec::new();
     for rule in rules::all() {
         let has_examples = !rule.catches.is_empty() && !rule.spares.is_empty();
-        // A rule cannot name a host's files or flags, so these two have their examples in this file.
-        let is_about_hosts = ["write-host-config", "unguarded-host"].contains(&rule.id);
+        // A rule cannot name a host's files or flags, so these have their examples in tests of their own.
+        let is_about_hosts =
+            ["write-host-config", "unguarded-host", "open-shell"].contains(&rule.id);
         assert!(has_examples || is_about_hosts, "{} needs examples", rule.id);
         let fixture = match rule.id {
             "scope-malformed" => &broken,
@@ -399,6 +400,7 @@ fn a_step_knows_that_it_may_run_many_times() {
 fn a_step_runs_on_the_branch_that_earlier_ones_leave() {
     let fixture = Fixture::new();
     fs_err::create_dir_all(fixture.home.join("other/.git")).unwrap();
+    fs_err::write(fixture.home.join("other/.git/HEAD"), "ref: refs/heads/other\n").unwrap();
     for (before, branch) in [
         ("git switch main", Some("main")),
         ("git -C src checkout -q main --", Some("main")),
@@ -565,7 +567,12 @@ fn no_host_is_started_without_its_hooks_or_prompts() {
         "claude --permission-mode bypassPermissions -p hi",
         "claude -p --dangerously-skip-permissions hi",
     ];
-    let spares = ["opencode --version", "claude plugin list", "git clone --bare a b"];
+    let spares = [
+        "opencode --version",
+        "opencode run --dir packages/api 'document the api'",
+        "claude plugin list",
+        "git clone --bare a b",
+    ];
     check_examples("unguarded-host", &catches, &spares);
     check_examples("self-approval", &["bash ~/.claude/hooks/a.sh"], &[]);
 }

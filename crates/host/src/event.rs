@@ -62,6 +62,8 @@ pub enum Event {
     BeforeBackgroundResult(String),
     /// The agent is about to call a tool.
     BeforeTool(ToolCall),
+    /// The agent is about to call a tool, in a host where refusing calls is the only way to keep a cap.
+    BeforeCallUnderCap,
     /// The agent is about to start a subagent.
     BeforeSubagent(SubagentRequest),
     /// Tool calls have ended, and another request is about to go out.

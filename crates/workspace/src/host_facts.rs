@@ -82,6 +82,7 @@ pub trait HostFacts: Sync {
 
 /// A host's names and limits, as plain data.
 #[derive(Debug)]
+#[expect(clippy::struct_excessive_bools, reason = "they are independent facts")]
 pub struct HostProfile {
     /// What `--host` calls it, which is also the name of its program.
     pub name: &'static str,
@@ -89,6 +90,8 @@ pub struct HostProfile {
     pub title: &'static str,
     /// The arguments that start it without hooks or permission prompts, or the ends of such arguments.
     pub unguarded_arguments: &'static [&'static str],
+    /// Its subcommands that get past the hooks.
+    pub unguarded_commands: &'static [&'static str],
     /// The name of its folder in a project.
     pub project_folder: &'static str,
     /// The variable that moves its configuration folder.
@@ -111,6 +114,8 @@ pub struct HostProfile {
     pub other_loop_markers: &'static [&'static str],
     /// Whether a session may stay open for a while after the user has left it.
     pub reports_end_late: bool,
+    /// Whether the agent can type into a running program without a hook seeing it.
+    pub has_unseen_input: bool,
     /// Whether it can run commands in a sandbox.
     pub has_sandbox: bool,
     pub lean_support: LeanSupport,

@@ -12,7 +12,7 @@ const EXAMPLE_WORDS: &str =
 const CREDENTIALS: [&str; 7] = [
     ".aws/credentials",
     ".codex/auth.json",
-    "opencode/auth.json",
+    "share/opencode/auth.json",
     ".netrc",
     ".pgpass",
     ".git-credentials",
@@ -81,7 +81,13 @@ fn starts_as_private_key(path: &Path) -> bool {
 
 /// Returns whether `path` is one of the keychains of macOS.
 pub fn is_keychain(path: &Path) -> bool {
+    let is_spelt_as_by_macos = path.ancestors().any(|folder| folder.ends_with("Library/Keychains"));
     let path = comparable(path);
-    path.ancestors().any(|folder| folder.ends_with("library/keychains"))
+    // In another spelling, it must be in `/` or in a home folder such as `/Users/NAME`.
+    let is_systems = |folder: &Path| folder.is_absolute() && folder.components().count() <= 5;
+    is_spelt_as_by_macos
+        || path
+            .ancestors()
+            .any(|folder| folder.ends_with("library/keychains") && is_systems(folder))
         || path.extension().is_some_and(|it| it == "keychain-db")
 }

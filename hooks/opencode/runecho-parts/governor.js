@@ -30,6 +30,8 @@ import { spawn } from "node:child_process";
  */
 
 const BEFORE_TOOL = "tool.execute.before";
+/** A shared service keeps the variables of the client that started it. One client must not switch off all later ones. */
+const OFF = process.argv.includes("--service") ? "" : process.env.RUNECHO_OFF;
 
 /** The line to `ai-governor`, for the sessions in one folder. */
 export class Governor {
@@ -69,7 +71,7 @@ export class Governor {
     } catch (error) {
       root.messages.unshift(...messages);
       const isGone = /** @type {{code?: string}} */ (error).code === "ENOENT";
-      if (isGone && process.env.RUNECHO_OFF === "1") return {};
+      if (isGone && OFF === "1") return {};
       const message = isGone
         ? `RunEcho's binaries are gone from ${this.#binaries}, so this call cannot be judged. To reinstall it, run ` +
           "its `install.sh` again. To remove it, delete `plugins/runecho.js` in opencode's configuration folder."
@@ -124,7 +126,7 @@ export const paragraphs = (...texts) => texts.filter(Boolean).join("\n\n");
 /** @type {(binaries: string, hook: string, payload: object, project: string) => Promise<Answer>} */
 const runHook = (binaries, hook, payload, project) =>
   new Promise((resolve, reject) => {
-    const env = { ...process.env, CLAUDE_PROJECT_DIR: project, CLAUDE_PID: `${process.pid}` };
+    const env = { ...process.env, RUNECHO_OFF: OFF, CLAUDE_PROJECT_DIR: project, CLAUDE_PID: `${process.pid}` };
     const child = spawn(`${binaries}/ai-governor`, ["hook", hook, "--host=opencode"], { env });
     let stdout = "";
     child.stdout.setEncoding("utf8").on("data", (text) => {

@@ -18,7 +18,8 @@ import { readSkills } from "./skills.js";
  * @typedef {{type: string, text?: string}} Part
  * @typedef {{sessionID: string}} Ref
  * @typedef {Ref & {model: ModelRef, agent: string, system: Part[]}} Request
- * @typedef {Ref & {tool: string, id: string, input: {command?: string, sessionID?: string}}} Call
+ * @typedef {{command?: string, sessionID?: string, model?: string, prompt?: string}} Input
+ * @typedef {Ref & {tool: string, id: string, input: Input}} Call
  * @typedef {{content?: string | Part[], metadata?: {exit?: number}}} Result
  * @typedef {{type: string, data: Partial<Usage> & {sessionID?: string, assistantMessageID?: string,
  *   model?: ModelRef, text?: string, mark?: string}}} Event
@@ -89,6 +90,8 @@ class Plugin {
   #scripts = new Set();
   /** The commands that are about to start, by call. @type {Map<string, {command?: string, rootID: string}>} */
   #commands = new Map();
+  /** The prompts of the subagents whose call names a model, by call. @type {Map<string, string>} */
+  #promptsWithModel = new Map();
   /** What to call when a mark comes back. @type {Map<string | undefined, () => void>} */
   #marks = new Map();
   /** @type {(name: string, data: object) => Promise<void>} */
@@ -114,7 +117,7 @@ class Plugin {
 
   async register() {
     const { session, tool, shell, mcp, skill, rpc } = this.#host;
-    const methods = { status: async () => ({ isLoaded: true }), leave: () => this.#endIdleSessions().then(() => ({})) };
+    const methods = { status: async () => ({ isLoaded: true }), leave: () => this.#endLeftSession().then(() => ({})) };
     this.#emit = (await rpc.register(CHANNEL, methods)).events.emit;
     this.#followEvents().catch((error) => console.error(`RunEcho no longer sees events: ${error}`));
     await tool.hook("execute.before", this.#beforeTool);
@@ -152,13 +155,13 @@ class Plugin {
     if (!model) return;
     const turn = await this.#describeTurn(model, agent?.id ?? "");
     if (session.root) {
+      if ([...this.#promptsWithModel.values()].some((prompt) => text.includes(prompt))) return;
       await this.#switchModel(session, await this.#governor.modelForSubagent(session, turn, text));
       return;
     }
     const joinsTurn = session.isInTurn;
     session.isInTurn = true;
     if (!joinsTurn) session.turn = turn;
-    if (!session.start) await this.#endIdleSessions();
     await this.#start(session, info.tokens.output > 0 ? "resume" : "session.created");
     session.halt = undefined;
     if (!joinsTurn) {
@@ -213,6 +216,7 @@ class Plugin {
     await this.#governor.judge(session, { tool, callID: id, args: input });
     if (tool === SCRIPT_TOOL) this.#scripts.add(id);
     if (tool === "shell") this.#commands.set(id, { command: input.command, rootID: root.id });
+    if (tool === "subagent" && input.model) this.#promptsWithModel.set(id, input.prompt ?? "");
     if (tool === "opencode_session_move") {
       // The agent must not leave the project's rules behind by moving elsewhere.
       await this.#host.storage.set(
@@ -226,6 +230,7 @@ class Plugin {
   #afterTool = async (call) => {
     const { sessionID, tool, id, input, result } = call;
     this.#commands.delete(id);
+    this.#promptsWithModel.delete(id);
     // The model sees only the script's own result.
     if (tool !== SCRIPT_TOOL && this.#scripts.has(id)) return;
     this.#scripts.delete(id);
@@ -363,12 +368,15 @@ class Plugin {
     return undefined;
   }
 
-  /** Ends the sessions that have nothing to do. The server outlives its clients, and is not told when they go. */
-  async #endIdleSessions() {
-    for (const session of this.#sessions.values()) {
-      await session.stop;
-      if (!session.isInTurn && !session.hasBackgroundWork) await this.#end(session);
-    }
+  /**
+   * Ends the session of a terminal interface that has closed. The server is not told which that was, and an end
+   * frees the session's task. So where there are several, they all stay open.
+   */
+  async #endLeftSession() {
+    const [session, ...others] = [...this.#sessions.values()].filter(({ start }) => start);
+    if (!session || others.length > 0) return;
+    await session.stop;
+    if (!session.isInTurn && !session.hasBackgroundWork) await this.#end(session);
   }
 
   /**

@@ -35,7 +35,8 @@ fn install_binaries(host: &Host, notice: &str) {
     let command = notice.split_once("run: ").unwrap().1;
     let mut shell = host.sandbox.command("sh");
     shell.args(["-c", &format!("{command} --from \"$0\"")]).arg(Sandbox::bin_dir());
-    assert_has!(run(&mut shell, "").ok(), "is turned on in");
+    run(&mut shell, "").ok();
+    assert_has!(host.sandbox.run(&["../.local/bin/ai-governor", "doctor"]).ok(), "is turned on in");
 }
 
 /// Returns how often the hook with this `name` has run.
@@ -112,6 +113,12 @@ fn in_codex_it_does_the_main_job_and_gives_way_only_to_hooks_that_are_trusted() 
     assert_eq!(sandbox.statuses(), ["pending"]);
 
     codex::install(&host, "codex");
+    // This trust was given to another hook that once had the place.
+    let place = format!("{}:stop:0:0", sandbox.home.join(".codex/hooks.json").display());
+    sandbox.append(
+        sandbox.home.join(codex::CONFIG),
+        &format!("[hooks.state.'{place}']\ntrusted_hash = 'sha256:0'\n"),
+    );
     assert_has!(codex::play(&host, &[], "Go on", []).1[0].text(), "): Fix the coupon");
     codex::trust_hooks(&host);
     codex::play(&host, &[], "Go on", []);

@@ -99,8 +99,9 @@ fn in_opencode() {
 fn in_codex() {
     let (sandbox, mut shapes) = (populated(), Shapes::default());
     codex::install(&sandbox).ok();
+    sandbox.set_user_settings("models.codex.haiku: [gpt-6-luna]");
     let command = |text: &str| json!({"tool_input": {"command": text}});
-    let search = json!({"tool_input": {"task_name": "find", "message": "Find every caller of apply_coupon"}});
+    let search = json!({"tool_name": "collaborationspawn_agent", "tool_input": {"task_name": "find", "message": "Find every caller of apply_coupon"}});
     for (hook, mut payload) in [
         ("session-governor", json!({"prompt": LOOK_UP})),
         ("destructive-bash-guard", command("rm -rf .git")),

@@ -89,6 +89,8 @@ impl WorkTree {
     pub fn at(top: &Path) -> Option<Self> {
         let dot_git = top.join(".git");
         if dot_git.metadata().ok()?.is_dir() {
+            // An empty one is only a sandbox's placeholder.
+            dot_git.join("HEAD").symlink_metadata().ok()?;
             return Some(Self {
                 top: top.to_owned(),
                 git_dir: dot_git.clone(),

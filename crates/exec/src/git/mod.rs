@@ -124,8 +124,13 @@ pub fn top_of(dir: &Path) -> Option<&Path> {
 }
 
 /// Whether `folder` is the top of a repository, such as a submodule that is checked out.
+///
+/// An empty `.git` makes none. A host's sandbox puts one in the folder that a command may write to.
 pub fn is_repository(folder: &Path) -> bool {
-    folder.join(".git").exists()
+    let dot_git = folder.join(".git");
+    dot_git
+        .metadata()
+        .is_ok_and(|it| it.is_file() || dot_git.join("HEAD").symlink_metadata().is_ok())
 }
 
 /// The files below `dir` that differ between two commits, in submodules too. With no `old` one,

@@ -4,15 +4,18 @@ use std::path::Path;
 
 use runecho_workspace::config::BINARIES;
 use runecho_workspace::spelling::{self, comparable};
-use runecho_workspace::{file, layout};
+use runecho_workspace::{HostProfile, file, layout};
 
 use super::{Family, Rule};
-use crate::act::{Act, Invocation};
+use crate::act::{Act, Invocation, SHELL_OPTIONS_WITH_VALUE, SHELLS};
+use crate::options::{Options, is_among};
 use crate::surroundings::{KnownHost, both_names};
 use crate::{Finding, Guard, Verdict};
 
-pub(super) static FAMILY: Family =
-    Family { rules: &[&HOST_CONFIG, &GUARD_CONFIG, &APPROVAL, &UNGUARDED_HOST], judge };
+pub(super) static FAMILY: Family = Family {
+    rules: &[&HOST_CONFIG, &GUARD_CONFIG, &APPROVAL, &UNGUARDED_HOST, &OPEN_SHELL],
+    judge,
+};
 
 pub(crate) static HOST_CONFIG: Rule = Rule {
     id: "write-host-config",
@@ -67,6 +70,8 @@ pub(super) static APPROVAL: Rule = Rule {
         "ai-governor profile add work --key-command x",
         "echo {} | ai-governor hook stop-checkpoint",
         "ai-governor uninstall --apply",
+        "claude plugin disable runecho@runecho",
+        "codex plugin marketplace remove runecho",
         "uv tool uninstall runecho",
         "pipx uninstall runecho",
         "AI-Governor trust",
@@ -83,6 +88,7 @@ pub(super) static APPROVAL: Rule = Rule {
         "ai-governor explain 'ai-governor trust'",
         "ai-governor budget",
         "ai-session search forget",
+        "claude plugin uninstall other@market",
         "ai-pipeline orchestrate run 1",
     ],
 };
@@ -97,6 +103,16 @@ static UNGUARDED_HOST: Rule = Rule {
     spares: &["git clone --bare a b"],
 };
 
+static OPEN_SHELL: Rule = Rule {
+    id: "open-shell",
+    verdict: Verdict::Ask,
+    reason: "This host shows the guard nothing that is typed into a running shell.",
+    instead: "Run each command as a call of its own.",
+    // It holds only in some hosts, so its examples are among the tests.
+    catches: &[],
+    spares: &["bash"],
+};
+
 /// A host's file that has one of these calls RunEcho's hooks, or sets its variables.
 const OWN_NAMES: [&str; 5] =
     ["ai-governor", "-guard.sh", "RUNECHO_", "XDG_CONFIG_HOME", "\"HOME\""];
@@ -105,13 +121,13 @@ const MAX_WORDS: usize = 200;
 
 fn judge(guard: &Guard<'_>, act: &Act) -> Option<&'static Rule> {
     if let Act::Run(run) = act {
-        if let Some(host) = guard.around.host_named(&run.program)
-            && run
-                .args
-                .iter()
-                .any(|arg| host.unguarded_arguments.iter().any(|it| arg.ends_with(it)))
-        {
+        if guard.around.host_named(&run.program).is_some_and(|host| is_unguarded(host, run)) {
             return Some(&UNGUARDED_HOST);
+        }
+        if guard.around.hosts.first().is_some_and(|host| host.profile.has_unseen_input)
+            && waits_for_commands(run)
+        {
+            return Some(&OPEN_SHELL);
         }
         let disables_hook = run.program == "chmod"
             && run.args.iter().any(|arg| is_host_config(guard, &run.target(arg).lexical(), false))
@@ -146,6 +162,22 @@ pub(crate) fn judge_host_config(guard: &Guard<'_>, act: &Act, text: &str) -> Opt
     }
     let is_projects_own = protected.all(|path| is_projects_own(guard, path, text));
     Some(if is_projects_own { &PROJECT_HOST_CONFIG } else { &HOST_CONFIG }.finding(&act.shown()))
+}
+
+/// Returns whether `run` starts `host` in a way that gets past the hooks or the permission prompts.
+fn is_unguarded(host: &HostProfile, run: &Invocation) -> bool {
+    let subcommand = run.args.iter().find(|arg| !arg.starts_with('-'));
+    subcommand.is_some_and(|name| host.unguarded_commands.contains(&name.as_str()))
+        || run.args.iter().any(|arg| host.unguarded_arguments.iter().any(|it| arg.ends_with(it)))
+}
+
+/// Returns whether `run` is a shell that has been given nothing to do.
+fn waits_for_commands(run: &Invocation) -> bool {
+    if !is_among(&run.program, SHELLS) {
+        return false;
+    }
+    let (options, operands) = Options::leading(&run.args, SHELL_OPTIONS_WITH_VALUE);
+    operands.is_empty() && run.stdin.is_empty() && !options.has("-c -n --version --help")
 }
 
 /// Returns whether `path` is in a host's folder in this project, and neither it nor `text` bears on the guard.
@@ -267,9 +299,14 @@ fn approves(run: &Invocation) -> bool {
             .windows(2)
             .any(|pair| pair == ["gate", "override"] || pair == ["domain", "disable"]),
         (
-            "cargo" | "pipx" | "uv",
+            "cargo" | "pip" | "pip3" | "pipx" | "uv",
             ["uninstall", names @ ..] | ["tool", "uninstall", names @ ..],
         ) => names.contains(&"runecho"),
+        // A host's own command for its plugins.
+        (_, ["plugin" | "plugins", rest @ ..]) => {
+            rest.iter().any(|word| is_among(word, "disable remove rm uninstall"))
+                && rest.iter().any(|word| is_among(word, "runecho runecho@runecho"))
+        }
         // Under one of these, what needs a person at a terminal would get one.
         ("script" | "expect" | "unbuffer" | "socat", _) => {
             run.args.iter().any(|arg| BINARIES.iter().any(|name| arg.contains(name)))

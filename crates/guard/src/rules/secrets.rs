@@ -107,6 +107,7 @@ static PRINT: Rule = Rule {
         "docker run --env-file .env img",
         "cat src/keys.ts",
         "ls ~/Library/Keychains",
+        "cat src/library/keychains/store.py",
         "KEY=$(security find-generic-password -s a -w) npm start",
         "security find-identity -v",
     ],

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use super::Tracer;
 use super::inline_code::Dialect;
 use crate::act::{Act, Invocation};
+use crate::act::{SHELL_OPTIONS_WITH_VALUE, SHELLS};
 use crate::mark;
 use crate::options::{Options, is_among};
 
@@ -47,7 +48,7 @@ const INTERPRETERS: &[Interpreter] = &[
 
 impl Tracer<'_> {
     pub(super) fn interpreter(&mut self, run: &Invocation) -> Option<String> {
-        if is_among(&run.program, "sh bash zsh dash ksh ash fish") {
+        if is_among(&run.program, SHELLS) {
             return Some(self.child_shell(run));
         }
         let program = run.program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
@@ -82,7 +83,7 @@ impl Tracer<'_> {
     }
 
     fn child_shell(&mut self, run: &Invocation) -> String {
-        let (options, operands) = Options::leading(&run.args, "-o -O --rcfile --init-file");
+        let (options, operands) = Options::leading(&run.args, SHELL_OPTIONS_WITH_VALUE);
         if options.has("-n --version --help") {
             return mark::unknown();
         }

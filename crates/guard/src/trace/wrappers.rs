@@ -1,7 +1,5 @@
 //! Programs whose job is to run another command.
 
-use runecho_workspace::config::BINARIES;
-
 use super::Tracer;
 use super::streams::is_printer;
 use crate::act::{Act, Invocation};
@@ -77,9 +75,6 @@ const TELLING_STARTS: [(&str, &str); 4] = [
     ("sh bash zsh", "-c -lc"),
     ("pwsh powershell", "-c -Command"),
 ];
-/// The programs that are also known by their name in capitals, beside RunEcho's own and the hosts.
-const KNOWN_IN_ANY_CASE: &str = "git rm mv cp ln dd cat tee sed rsync ditto chmod chown sh bash zsh env xargs sudo find \
-    diskutil launchctl security cmd pwsh powershell";
 /// The programs that only talk about the words that they are given.
 const TALKERS: &str = "echo printf print say man tldr info help which whence where type apropos history logger gh codex";
 
@@ -93,13 +88,8 @@ impl Tracer<'_> {
             // zsh looks such a name up on the PATH.
             _ if lowercase.starts_with('=') => vec![&lowercase[1..]],
             _ if lowercase == "hub" => vec!["git"],
-            _ if lowercase != run.program
-                && (is_among(&lowercase, KNOWN_IN_ANY_CASE)
-                    || BINARIES.contains(&&*lowercase)
-                    || self.around.host_named(&lowercase).is_some()) =>
-            {
-                vec![&lowercase]
-            }
+            // A name with an extension is more likely a script, which is followed by its path.
+            _ if lowercase != run.program && !lowercase.contains('.') => vec![&lowercase],
             _ => return None,
         };
         let argv: Vec<_> = usual.into_iter().map(str::to_owned).chain(run.args.clone()).collect();

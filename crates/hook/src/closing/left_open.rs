@@ -10,7 +10,7 @@ use runecho_contract::{private_work, session_tasks};
 use runecho_exec::Deadline;
 use runecho_session::handoff::{HandoffFile, key};
 use runecho_session::{Checkpoint, OpenSession, locate_transcript};
-use runecho_task::{Involvement, Ledger};
+use runecho_task::{Involvement, Ledger, Task};
 use runecho_workspace::state::Job;
 use runecho_workspace::{HostProfile, SessionId, Workspace, layout};
 
@@ -43,20 +43,16 @@ pub(super) fn take_task(workspace: &Workspace, handoff: &HandoffFile) -> Result<
     let Some(author) = author else { return Ok(None) };
     let Some(host) = host_of(workspace, &author) else { return Ok(None) };
     let is_own_host = workspace.env().host().is_some_and(|own| own.profile().name == host.name);
-    let is_still_held =
-        host.reports_end_late && !OpenSession::has_ended(workspace.state(), &author);
-    if is_own_host && !is_still_held
-        || session_tasks::current_task(workspace)?
-            .is_some_and(|it| it.claimed_by.as_deref() != Some(author.as_str()))
-    {
+    let is_left_open = !OpenSession::has_ended(workspace.state(), &author)
+        && may_have_been_left(workspace, &author);
+    let is_authors = |task: &Task| task.claimed_by.as_deref() == Some(author.as_str());
+    let has_other_task = session_tasks::current_task(workspace)?.is_some_and(|it| !is_authors(&it));
+    if is_own_host && !is_left_open || has_other_task {
         return Ok(None);
     }
     let authors_workspace = workspace.clone().with_session(Some(author.clone()));
     let Some(task) = session_tasks::current_task(&authors_workspace)? else { return Ok(None) };
-    if task.is_done()
-        || task.claimed_by.as_deref() != Some(author.as_str())
-        || private_work::is_private_task(workspace, &task.id)?
-    {
+    if task.is_done() || !is_authors(&task) || private_work::is_private_task(workspace, &task.id)? {
         return Ok(None);
     }
     let (own, held) = (Some(workspace.session_id().as_str()), HashSet::new());

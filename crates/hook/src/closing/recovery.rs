@@ -7,7 +7,7 @@ use runecho_exec::Deadline;
 use runecho_privacy::excerpt;
 use runecho_provenance::Progress;
 use runecho_session::handoff::HandoffFile;
-use runecho_session::{OpenSession, Stage, asks_to_go_on};
+use runecho_session::{OpenSession, Stage, asks_to_go_on, is_go_ahead};
 use runecho_workspace::state::Job;
 use runecho_workspace::{Messages, State, Workspace};
 
@@ -39,7 +39,8 @@ pub(crate) fn take_over(workspace: &Workspace, prompt: &str, messages: &mut Mess
     // If the handoff cannot be read, the brief says so.
     if let Ok(Some(handoff)) = HandoffFile::current(project) {
         messages.attempt("handoff", handoff.keep_as_start_of(state, workspace.session_id()));
-        if goes_on {
+        // A prompt with a subject of its own may be about another task.
+        if goes_on && is_go_ahead(prompt) {
             let notice = messages.attempt("tasks", left_open::take_task(workspace, &handoff));
             messages.for_user.extend(notice.flatten());
         }

@@ -14,6 +14,7 @@ use anyhow::{Error, Result};
 use runecho_context::compaction;
 use runecho_governor::enforcement::CapCheck;
 use runecho_governor::lean;
+use runecho_governor::metering::Metered;
 use runecho_governor::route::{self, Journal};
 use runecho_host::{Event, Hook, Host, Outcome};
 use runecho_workspace::Workspace;
@@ -72,6 +73,11 @@ pub(crate) fn handle(
         }
         Event::BeforeTool(call) => {
             *recording = before_tool::handle(workspace, hook, &call, outcome)?;
+        }
+        Event::BeforeCallUnderCap => {
+            let metered = Metered::open(workspace, &mut outcome.messages)?;
+            outcome.halt = caps.run(workspace, &metered, &mut outcome.messages);
+            metered.session.save()?;
         }
         Event::BeforeSubagent(request) => {
             before_subagent::handle(workspace, &request, caps, outcome)?;

@@ -1,6 +1,6 @@
 //! A hook call from Codex: its payload, and the event that it stands for.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use runecho_governor::lean::Compacting;
@@ -12,12 +12,8 @@ use serde_json::Value;
 
 use super::config::Config;
 use super::rollout::Tail;
-use super::{halt, install, models, reply};
+use super::{install, models, reply};
 use crate::{Event, Hook, HookCall, Origin, Outcome, Start, Stop, patch};
-
-const SHELLS: [&str; 6] = ["bash", "dash", "fish", "ksh", "sh", "zsh"];
-const OPEN_SHELL: &str = "Codex shows RunEcho's guard nothing that is typed into a running shell. \
-Run each command as a call of its own.";
 
 /// One call of a hook.
 pub(super) struct Call {
@@ -55,21 +51,6 @@ impl Call {
     pub(super) fn without_payload(hook: Hook) -> Self {
         Self { hook, payload: Payload::default() }
     }
-
-    /// Returns why the call is refused before any guard has seen it.
-    fn own_refusal(&self, workspace: &Workspace) -> Option<String> {
-        if !self.hook.is_guard() && self.hook != Hook::ModelEnforcer {
-            return None;
-        }
-        if let Some(reason) = halt::reason(workspace) {
-            return Some(halt::order(&reason));
-        }
-        let is_guarded = self.hook == Hook::CommandGuard && workspace.settings().guard.commands;
-        if is_guarded && self.payload.command().is_ok_and(opens_shell) {
-            return Some(OPEN_SHELL.to_owned());
-        }
-        None
-    }
 }
 
 impl HookCall for Call {
@@ -91,9 +72,6 @@ impl HookCall for Call {
 
     fn event(&self, workspace: &Workspace) -> Result<Event> {
         let payload = &self.payload;
-        if self.own_refusal(workspace).is_some() {
-            return Ok(Event::HandledElsewhere);
-        }
         Ok(match self.hook {
             Hook::SessionStart => Event::SessionStart(match &*payload.source {
                 "resume" => Start::Resumed,
@@ -103,7 +81,6 @@ impl HookCall for Call {
             }),
             Hook::Prompt if payload.agent_id.is_some() => Event::HandledElsewhere,
             Hook::Prompt => {
-                halt::end(workspace)?;
                 Event::Prompt(payload.prompt.clone().context("the payload has no `prompt`")?)
             }
             Hook::CommandGuard => {
@@ -113,11 +90,14 @@ impl HookCall for Call {
             Hook::DataGuard if workspace.settings().domains.enabled => {
                 Event::BeforeTool(ToolCall::Other(payload.tool_use(workspace)))
             }
-            Hook::DataGuard => Event::HandledElsewhere,
-            Hook::ModelEnforcer => {
+            Hook::ModelEnforcer if payload.starts_subagent() => {
                 let call_id = payload.tool_use_id.clone();
                 Event::BeforeSubagent(models::request(workspace, &payload.tool_input, call_id))
             }
+            Hook::ModelEnforcer if workspace.settings().budget.has_cap() => {
+                Event::BeforeCallUnderCap
+            }
+            Hook::DataGuard | Hook::ModelEnforcer => Event::HandledElsewhere,
             Hook::ToolBatch => Event::AfterTools(payload.batch(workspace)),
             Hook::PreCompact => Event::BeforeCompaction(payload.compacting(workspace)),
             Hook::Stop => Event::Stop(Stop {
@@ -133,12 +113,16 @@ impl HookCall for Call {
     }
 
     fn reply(&self, workspace: &Workspace, outcome: &Outcome) -> String {
-        let own_refusal = self.own_refusal(workspace);
-        reply::reply(workspace, self.hook, &self.payload.tool_input, outcome, own_refusal)
+        reply::reply(workspace, self.hook, &self.payload.tool_input, outcome)
     }
 }
 
 impl Payload {
+    /// The host puts a namespace before its own tool's name, and an MCP server may have one of that name too.
+    fn starts_subagent(&self) -> bool {
+        self.tool_name.ends_with("spawn_agent") && !self.tool_name.starts_with("mcp__")
+    }
+
     /// Returns the shell command, or the patch.
     fn command(&self) -> Result<&str> {
         self.tool_input["command"].as_str().context("the payload has no `command`")
@@ -196,31 +180,5 @@ impl Payload {
 
     fn tail(&self) -> Tail {
         self.transcript_path.as_deref().map(Tail::of).unwrap_or_default()
-    }
-}
-
-/// Returns whether `command` only starts a shell, which would then wait for input.
-fn opens_shell(command: &str) -> bool {
-    let mut words = command.split_whitespace().skip_while(|word| *word == "exec");
-    let is_shell = |word: &str| SHELLS.iter().any(|shell| Path::new(word).ends_with(shell));
-    let keeps_it_open = |word: &str| {
-        matches!(word, "-i" | "-l" | "-il" | "-li" | "-f" | "--login" | "--norc" | "--noprofile")
-    };
-    words.next().is_some_and(is_shell) && words.all(keeps_it_open)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_shell_that_is_given_its_work_is_not_left_open() {
-        for command in ["bash", "/bin/zsh -il", "exec bash --noprofile --norc"] {
-            assert!(opens_shell(command), "{command}");
-        }
-        for command in ["bash build.sh", "sh -c ls", "bash --version", "ssh", "bash <<E\nls\nE", ""]
-        {
-            assert!(!opens_shell(command), "{command}");
-        }
     }
 }

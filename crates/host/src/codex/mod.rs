@@ -2,7 +2,6 @@
 
 mod call;
 mod config;
-mod halt;
 pub(crate) mod install;
 mod models;
 mod reply;
@@ -41,6 +40,7 @@ static PROFILE: HostProfile = HostProfile {
         "danger-full-access",
         "features.hooks=false",
     ],
+    unguarded_commands: &[],
     project_folder: ".codex",
     config_dir_variable: Some(HOME),
     protected_in_folder: &["config.toml", "hooks", "hooks.json", "plugins", "rules"],
@@ -52,6 +52,7 @@ static PROFILE: HostProfile = HostProfile {
     instruction_files: &["agents.override"],
     other_loop_markers: &[],
     reports_end_late: true,
+    has_unseen_input: true,
     has_sandbox: true,
     lean_support: LeanSupport::Threshold,
     has_personas: false,

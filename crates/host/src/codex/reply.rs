@@ -7,30 +7,29 @@ use runecho_workspace::Workspace;
 use serde_json::{Map, Value, json};
 
 use super::install::registration;
-use super::{halt, models};
+use super::models;
 use crate::{Hook, Outcome};
 
-/// Returns one JSON object, or nothing if there is nothing to say. `own_refusal` is the adapter's.
+/// Returns one JSON object, or nothing if there is nothing to say.
 pub(super) fn reply(
     workspace: &Workspace,
     hook: Hook,
     tool_input: &Value,
     outcome: &Outcome,
-    own_refusal: Option<String>,
 ) -> String {
-    let (mut for_agent, mut for_user) =
-        (outcome.messages.for_agent.clone(), outcome.messages.for_user.clone());
+    let (mut for_agent, for_user) =
+        (outcome.messages.for_agent.clone(), &outcome.messages.for_user);
     // No hook of this host can ask, so a question is a refusal too. Its text says how to approve the call.
-    let mut refusal = own_refusal.or(outcome.objection.as_ref().map(Finding::message));
+    let mut refusal = outcome.objection.as_ref().map(Finding::message);
+    // Nor can one end a turn. So the agent is told to, and each of its calls meets the cap again.
     if let Some(reason) = &outcome.halt {
-        for_user.push(reason.clone());
-        if let Err(error) = halt::begin(workspace, reason) {
-            for_user.push(format!("RunEcho: {error:#}"));
-        }
+        let order = format!(
+            "{reason}\n\nEvery further call is refused. End your turn now, and pass this on to the user."
+        );
         if hook == Hook::ToolBatch {
-            for_agent.push(halt::order(reason));
+            for_agent.push(order);
         } else {
-            refusal = Some(halt::order(reason));
+            refusal = Some(order);
         }
     }
 

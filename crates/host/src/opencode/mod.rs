@@ -29,8 +29,9 @@ const MARK: &str = "OPENCODE";
 static PROFILE: HostProfile = HostProfile {
     name: "opencode",
     title: "opencode",
-    // `opencode api` can have the server of version 2 run a command, which passes no tool hook.
-    unguarded_arguments: &["--pure", "--dangerously-skip-permissions", "--auto", "--yolo", "api"],
+    unguarded_arguments: &["--pure", "--dangerously-skip-permissions", "--auto", "--yolo"],
+    // It can have the server of version 2 run a command, which passes no tool hook.
+    unguarded_commands: &["api"],
     project_folder: ".opencode",
     config_dir_variable: None,
     protected_in_folder: &[
@@ -57,6 +58,7 @@ static PROFILE: HostProfile = HostProfile {
     instruction_files: &[],
     other_loop_markers: &[],
     reports_end_late: true,
+    has_unseen_input: false,
     has_sandbox: false,
     lean_support: LeanSupport::None,
     has_personas: true,

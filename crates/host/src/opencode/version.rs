@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use runecho_exec::Deadline;
 use serde::Deserialize;
 
-/// A major version of opencode. A plugin that names none was written for the first.
+/// A major version of opencode.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
 #[serde(from = "u32")]
 pub(super) enum Version {

@@ -88,6 +88,7 @@ fn a_question_is_approved_once_from_a_terminal_and_a_guard_that_breaks_refuses()
 fn a_subagent_gets_its_model_and_no_more_rights_and_its_cost_and_a_forks_are_counted_once() {
     let host = installed(&["codex"]);
     let sandbox = &host.sandbox;
+    sandbox.set_user_settings("models.codex.haiku: [gpt-6-luna]");
     let outside = sandbox.home.join("outside.txt");
     let costly = Reply::say("In src.").using(&json!({"input_tokens": 200_000}));
     let escape = shell(&format!("touch '{}'", outside.display()));
@@ -201,4 +202,20 @@ fn the_tools_and_skills_work_and_a_proof_runs_only_inside_the_sandbox() {
     assert_eq!(requests.len(), 6);
     assert_eq!(sandbox.statuses(), ["in-progress", "pending"]);
     assert!(!sandbox.exists("../outside.txt"));
+}
+
+#[test]
+#[ignore = "needs Codex"]
+fn a_cap_holds_though_no_call_has_ended_and_a_subfolder_stays_in_its_project() {
+    let host = installed(&["codex"]);
+    let sandbox = &host.sandbox;
+    sandbox.write(".ai/config.yaml", "budget.hard_cap_usd: 1");
+    let running = call("exec_command", &json!({"cmd": "sleep 5", "yield_time_ms": 250}));
+    let failing =
+        call("apply_patch", &"*** Begin Patch\n*** Delete File: gone\n*** End Patch".into());
+    let waiting = Reply::call("exec", &"text(1)".into()).using(&json!({"input_tokens": 200_000}));
+    let (_, requests) =
+        play(&host, &["--cd=src"], "Build it", [running, failing, waiting, shell("touch late")]);
+    assert_has!(last(&requests), "against a cap of $1.00");
+    assert!(!sandbox.exists("src/late") && !sandbox.exists("src/.ai"));
 }

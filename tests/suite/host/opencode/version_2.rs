@@ -2,6 +2,8 @@
 
 use std::net::TcpListener;
 
+use runecho_workspace::State;
+use runecho_workspace::state::SessionFile;
 use serde_json::{Value, json};
 
 use super::{Version, installed, play};
@@ -88,6 +90,8 @@ fn in_the_background_service_a_session_is_costed_handed_on_and_capped() {
     let host = installed(Version::Two);
     let sandbox = &host.sandbox;
     let _service = Service::prepare(sandbox);
+    // The service keeps its first client's variables.
+    run(sandbox.command("opencode").args(["service", "start"]).env("RUNECHO_OFF", "1"), "").ok();
     let (ran, _) = prompt_service(
         &host,
         "Apply the coupon before the tax",
@@ -114,7 +118,10 @@ fn in_the_background_service_a_session_is_costed_handed_on_and_capped() {
 
     sandbox.set_user_settings("budget.hard_cap_usd: 0.1");
     let costly = shell("true").using(&json!({"input_tokens": 50_000}));
-    let (ran, requests) = prompt_service(&host, "Go on", [costly]);
+    let (ran, requests) = prompt_service(&host, "Round the total", [costly]);
+    assert_eq!(sandbox.read_json(".ai/tasks.json")["tasks"][0]["claimed_by"], session);
+    let state = State::at(sandbox.user_state());
+    assert!(state.session_file(&session.parse().unwrap(), SessionFile::OpenMarker).exists());
     assert_eq!(requests.len(), 1);
     assert_has!(requests[0], "HANDOFF DIRECTIVE", "round the total");
     assert_has!(ran.stdout, "against a cap of $0.10");
@@ -142,6 +149,21 @@ fn an_install_for_version_1_serves_version_2_and_refuses_calls_once_the_binaries
     assert_has!(requests[0].body["system"].to_string(), "ai-task-core");
     assert_has!(requests[1].text(), "binaries are gone");
     assert!(!host.sandbox.exists("note.txt"));
+}
+
+#[test]
+#[ignore = "needs opencode"]
+fn a_subagent_keeps_the_model_that_its_call_names() {
+    let host = installed(Version::Two);
+    host.sandbox.set_user_settings("models.mock: {haiku: [small], opus: [big]}");
+    let input = json!({"agent": "explore", "description": "Find", "prompt": "Find the cart", "model": "mock/big"});
+    let replies = [
+        Reply::call("subagent", &input),
+        Reply::say("In src."),
+        Version::Two.subagent("explore", "Find the cart"),
+    ];
+    let (_, requests) = play(&host, Version::Two, &[], "Look twice", replies);
+    assert_eq!([&requests[1].body["model"], &requests[3].body["model"]], ["big", "small"]);
 }
 
 /// Sends one prompt through the background service, and returns the run and the text of its requests.

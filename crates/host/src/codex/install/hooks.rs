@@ -2,13 +2,13 @@
 
 use anyhow::Result;
 use runecho_privacy::identifier;
-use runecho_workspace::{Environment, file, text};
-use serde_json::Value;
+use runecho_workspace::{Environment, digest, file, text};
+use serde_json::{Value, json};
 
 use super::{WRAPPER_NAME, plan_edit, wrapper_path};
 use crate::Hook;
 use crate::codex::config::Config;
-use crate::codex::home;
+use crate::codex::{HOME, home};
 use crate::install::Plan;
 use crate::install::hooks_file::{HookEntry, HooksFile, Registration, describe};
 use crate::install::plan::quote;
@@ -25,7 +25,8 @@ pub(crate) fn registration(hook: Hook) -> Registration {
         Hook::CommandGuard => before_tool("Bash"),
         Hook::WriteGuard => before_tool("apply_patch"),
         Hook::DataGuard => before_tool("view_image|mcp__.*"),
-        Hook::ModelEnforcer => before_tool(".*spawn_agent"),
+        // It also keeps the caps, so it sees every call.
+        Hook::ModelEnforcer => on("PreToolUse", 10),
         Hook::ToolBatch => on("PostToolUse", 70),
         Hook::PreCompact => on("PreCompact", 5),
         Hook::Stop => on("Stop", 1800),
@@ -49,9 +50,9 @@ pub(super) fn plan(env: &Environment, hooks: &[Hook], plan: &mut Plan) -> Result
     })
 }
 
-/// Returns whether the user's settings show that they have trusted the installed entry of `hook`.
+/// Returns whether the user's settings show that they have trusted the installed entry of `hook`, as it is now.
 pub(crate) fn is_trusted(env: &Environment, hook: Hook) -> bool {
-    trust_key(env, hook).is_some_and(|key| Config::read(env).trusts_hook(&key))
+    trust_record(env, hook).is_some_and(|(key, hash)| Config::read(env).trusts_hook(&key, &hash))
 }
 
 /// Returns whether `command` runs RunEcho's wrapper.
@@ -66,17 +67,32 @@ pub(super) fn entry(env: &Environment, hook: Hook) -> Result<HookEntry> {
     Ok(HookEntry { blocks_on_failure: hook.is_guard(), ..registration(hook).entry(&command) })
 }
 
-/// Returns the name by which the host knows the installed entry of `hook`: its file, its event and its place.
-fn trust_key(env: &Environment, hook: Hook) -> Option<String> {
-    let (path, wanted) =
-        (home(env).ok()?.canonicalize().ok()?.join(FILE_NAME), entry(env, hook).ok()?);
+/// Returns what the host writes down when the installed entry of `hook` is trusted: its place, and its hash.
+fn trust_record(env: &Environment, hook: Hook) -> Option<(String, String)> {
+    let (home, wanted) = (home(env).ok()?, entry(env, hook).ok()?);
+    // The host resolves the links in a folder that a variable names, and not in the usual one.
+    let home = if env.variables.path(HOME).is_some() { home.canonicalize().ok()? } else { home };
+    let path = home.join(FILE_NAME);
     let file: Value = text::from_json(file::read_text(&path).ok()??.as_bytes()).ok()?;
-    for (group, entries) in file["hooks"][&wanted.event].as_array()?.iter().enumerate() {
-        let mut handlers = entries["hooks"].as_array().into_iter().flatten();
-        if let Some(index) = handlers.position(|handler| handler["command"] == *wanted.command) {
-            let event = identifier::words(&wanted.event).join("_").to_lowercase();
-            return Some(format!("{}:{event}:{group}:{index}", path.display()));
+    let event = identifier::words(&wanted.event).join("_").to_lowercase();
+    for (number, group) in file["hooks"][&wanted.event].as_array()?.iter().enumerate() {
+        let mut handlers = group["hooks"].as_array().into_iter().flatten().enumerate();
+        if let Some((index, handler)) = handlers.find(|(_, it)| it["command"] == *wanted.command) {
+            let key = format!("{}:{event}:{number}:{index}", path.display());
+            return Some((key, hash(&event, group.get("matcher"), handler)?));
         }
     }
     None
+}
+
+/// Returns the host's hash of one `handler`. If a later host takes another, the entry only looks untrusted.
+fn hash(event: &str, matcher: Option<&Value>, handler: &Value) -> Option<String> {
+    let mut handler = handler.as_object()?.clone();
+    handler.entry("async").or_insert(false.into());
+    let mut identity = json!({"event_name": event, "hooks": [handler]});
+    if let Some(matcher) = matcher {
+        identity["matcher"] = matcher.clone();
+    }
+    identity.sort_all_objects();
+    Some(format!("sha256:{}", digest::hex(identity.to_string())))
 }

@@ -28,6 +28,7 @@ pub(super) struct Heading {
     source: Value,
     pub(super) cwd: Option<String>,
     pub(super) git: Value,
+    pub(super) model_provider: Option<String>,
 }
 
 impl<T: DeserializeOwned> Line<T> {

@@ -33,3 +33,8 @@ impl TranscriptFormat for Format {
         Some(Launch { agent_type: files::heading(&subagent.path)?.agent_type()?, call_id: None })
     }
 }
+
+/// Returns the name of the provider that the thread at `transcript` was started with.
+pub(super) fn provider(transcript: &Path) -> Option<String> {
+    files::heading(transcript)?.model_provider
+}
