@@ -595,6 +595,8 @@ fn a_revert_leaves_what_the_user_edits_during_a_build_or_before_the_agent_does()
 fn a_revert_takes_back_an_edit_that_a_formatter_has_gone_over() {
     let agent = Agent::audited("");
     let path = agent.project.join("add.sh");
+    // The transcript dates its lines back by a tick, and the edit must follow the checkpoint.
+    std::thread::sleep(std::time::Duration::from_millis(50));
     agent.transcript("s").call("Edit", &json!({"file_path": path}), None);
     agent.transcript("s").free_call("make format", || agent.write(&path, "echo 9\n"));
     assert_has!(agent.turn("true"), "are reverted");

@@ -62,6 +62,7 @@ impl Fixture {
             ".claude/settings.json",
             ".ai/config.yaml",
             "../dotfiles/claude.json",
+            "../Library/Keychains/login.keychain-db",
         ] {
             write(path, "");
         }

@@ -9,6 +9,7 @@ use crate::text::is_among;
 const EXAMPLE_WORDS: &str =
     "example examples sample template tmpl tpl dist defaults schema ts js md";
 
+const KEYCHAINS: &str = "Library/Keychains";
 const CREDENTIALS: [&str; 7] = [
     ".aws/credentials",
     ".codex/auth.json",
@@ -81,13 +82,14 @@ fn starts_as_private_key(path: &Path) -> bool {
 
 /// Returns whether `path` is one of the keychains of macOS.
 pub fn is_keychain(path: &Path) -> bool {
-    let is_spelt_as_by_macos = path.ancestors().any(|folder| folder.ends_with("Library/Keychains"));
-    let path = comparable(path);
-    // In another spelling, it must be in `/` or in a home folder such as `/Users/NAME`.
-    let is_systems = |folder: &Path| folder.is_absolute() && folder.components().count() <= 5;
-    is_spelt_as_by_macos
-        || path
-            .ancestors()
-            .any(|folder| folder.ends_with("library/keychains") && is_systems(folder))
-        || path.extension().is_some_and(|it| it == "keychain-db")
+    // In another spelling it may be a folder of source code, unless the disk has it under the usual one too.
+    let is_their_folder = |folder: &Path| {
+        let usual = || Some(folder.parent()?.with_file_name(KEYCHAINS));
+        folder.ends_with(KEYCHAINS)
+            || comparable(folder).ends_with(comparable(KEYCHAINS.as_ref()))
+                && usual().is_some_and(|it| it.is_dir())
+    };
+    let name = comparable(path);
+    name.extension().is_some_and(|it| it == "keychain-db")
+        || name.iter().any(|it| it == "keychains") && path.ancestors().any(is_their_folder)
 }

@@ -39,7 +39,7 @@ impl Tracer<'_> {
                     run.args.get(1).map(String::as_str).filter(|it| it.contains('/')),
                 ));
             }
-            "plutil" | "PlistBuddy" => {
+            "plutil" | "plistbuddy" => {
                 let is_change = |arg: &String| {
                     let verb = arg.split(' ').next().unwrap_or_default().to_lowercase();
                     is_among(
