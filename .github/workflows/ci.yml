@@ -33,6 +33,7 @@ jobs:
         with:
           node-version: 20
       - run: bash .ci/run
+      - run: "tests/run host::opencode::"
       - run: tests/package/run --debug
 
   macos-types:
