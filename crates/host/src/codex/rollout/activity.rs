@@ -25,7 +25,7 @@ pub(super) fn steps(bytes: &[u8]) -> Vec<Step> {
         "turn_context" => confinement,
         _ => return Vec::new(),
     };
-    let Some(Line::<Value> { timestamp, payload }) = Line::parse(bytes) else { return Vec::new() };
+    let Some(Line { timestamp, payload }) = Line::parse(bytes) else { return Vec::new() };
     let started_at =
         payload["started_at_ms"].as_i64().and_then(|it| Timestamp::from_millisecond(it).ok());
     let step = |action| {

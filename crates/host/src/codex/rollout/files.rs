@@ -16,7 +16,7 @@ use runecho_workspace::SessionId;
 use runecho_workspace::transcript::Subagent;
 use walkdir::WalkDir;
 
-use super::line::{Heading, Line};
+use super::line::{self, Heading, Line};
 
 const SESSIONS: &str = "sessions";
 /// The folder to which the host moves a session that the user archives. It has no folders for days.
@@ -24,6 +24,8 @@ const ARCHIVE: &str = "archived_sessions";
 const ID_BYTES: usize = 36;
 /// A first line holds the host's instructions, which are far shorter.
 const MAX_HEADING_BYTES: u64 = 1 << 20;
+/// The parent comes before the instructions.
+const PARENT_WITHIN_BYTES: u64 = 8 << 10;
 /// How long after the session's last line a subagent may still start another.
 const AFTERMATH: SignedDuration = SignedDuration::from_hours(1);
 /// How many days of a session are searched for its subagents.
@@ -93,12 +95,7 @@ pub(super) fn subagents(transcript: &Path) -> Vec<Subagent> {
 }
 
 pub(super) fn heading(path: &Path) -> Option<Heading> {
-    let mut line = Vec::new();
-    BufReader::new(File::open(path).ok()?)
-        .take(MAX_HEADING_BYTES)
-        .read_until(b'\n', &mut line)
-        .ok()?;
-    Some(Line::parse(&line)?.payload)
+    Some(Heading(Line::parse(&first_line(path, MAX_HEADING_BYTES)?)?.payload))
 }
 
 /// Returns the rollouts of the threads that were started while `thread` wrote its `transcript`.
@@ -118,13 +115,23 @@ fn parents_of(paths: &[PathBuf]) -> HashMap<&str, String> {
     let mut parents = HashMap::new();
     for path in paths {
         if let Some(thread) = thread_of(path)
-            && let Some(heading) = heading(path)
-            && let Some(parent) = heading.parent()
+            && let Some(parent) = parent_of(path)
         {
-            parents.insert(thread, parent.to_owned());
+            parents.insert(thread, parent);
         }
     }
     parents
+}
+
+/// Returns the parent that the rollout at `path` names. This is asked of every rollout, so little is read.
+fn parent_of(path: &Path) -> Option<String> {
+    line::parent_in(&first_line(path, PARENT_WITHIN_BYTES)?).map(str::to_owned)
+}
+
+fn first_line(path: &Path, max_bytes: u64) -> Option<Vec<u8>> {
+    let mut line = Vec::new();
+    BufReader::new(File::open(path).ok()?.take(max_bytes)).read_until(b'\n', &mut line).ok()?;
+    Some(line)
 }
 
 /// Returns `thread`, its parent, and so on.

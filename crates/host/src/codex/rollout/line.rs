@@ -3,52 +3,39 @@
 use jiff::Timestamp;
 use memchr::memmem;
 use runecho_workspace::text;
-use serde::Deserialize;
-use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 /// A line's kinds stand within this many bytes of its start.
 const HEAD_BYTES: usize = 384;
+/// Inside a JSON string a quote is escaped, so no content matches these.
+const PARENT_KEY: &[u8] = br#""parent_thread_id":""#;
 const KIND_KEY: &[u8] = br#""type":""#;
 
-/// One line of a rollout.
-#[derive(Deserialize)]
-pub(super) struct Line<T> {
+/// One line of a rollout. Its payload differs by kind and by the host's version.
+pub(super) struct Line {
     pub(super) timestamp: Option<Timestamp>,
-    pub(super) payload: T,
+    pub(super) payload: Value,
 }
 
 /// The payload of a file's first line, which says whose file it is.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub(super) struct Heading {
-    pub(super) id: String,
-    pub(super) forked_from_id: Option<String>,
-    parent_thread_id: Option<String>,
-    source: Value,
-    pub(super) cwd: Option<String>,
-    pub(super) git: Value,
-    pub(super) model_provider: Option<String>,
-}
+pub(super) struct Heading(pub(super) Value);
 
-impl<T: DeserializeOwned> Line<T> {
+impl Line {
     pub(super) fn parse(bytes: &[u8]) -> Option<Self> {
-        text::from_json(bytes).ok()
+        let mut line: Value = text::from_json(bytes).ok()?;
+        let timestamp = line["timestamp"].as_str().and_then(|time| time.parse().ok());
+        Some(Self { timestamp, payload: line.get_mut("payload")?.take() })
     }
 }
 
 impl Heading {
-    /// Returns the thread that has started this one as its subagent.
-    pub(super) fn parent(&self) -> Option<&str> {
-        let in_source = self.source["subagent"]["thread_spawn"]["parent_thread_id"].as_str();
-        self.parent_thread_id.as_deref().or(in_source)
+    pub(super) fn text(&self, pointer: &str) -> Option<String> {
+        self.0.pointer(pointer)?.as_str().map(str::to_owned)
     }
 
-    /// Returns the kind of subagent that the thread is.
+    /// Returns the kind of subagent that the thread is, if it is of any but the general one.
     pub(super) fn agent_type(&self) -> Option<String> {
-        let subagent = self.source.get("subagent")?;
-        let role = subagent["thread_spawn"]["agent_role"].as_str();
-        Some(role.or(subagent.as_str()).unwrap_or("default").to_owned())
+        self.text("/source/subagent/thread_spawn/agent_role").or(self.text("/source/subagent"))
     }
 }
 
@@ -57,11 +44,19 @@ impl Heading {
 /// Most of a rollout's bytes are output that nobody asks for, so this parses nothing.
 pub(super) fn kind(line: &[u8]) -> &str {
     let head = &line[..line.len().min(HEAD_BYTES)];
-    let mut kinds = memmem::find_iter(head, KIND_KEY).filter_map(|at| {
-        let name = head[at + KIND_KEY.len()..].split(|byte| *byte == b'"').next()?;
-        str::from_utf8(name).ok()
-    });
+    let mut kinds =
+        memmem::find_iter(head, KIND_KEY).filter_map(|at| text_from(head, at + KIND_KEY.len()));
     kinds
         .find(|kind| !matches!(*kind, "event_msg" | "response_item" | "item_completed"))
         .unwrap_or("")
+}
+
+/// Returns the thread that has started this one as its subagent, from the start of a file's first `line`.
+pub(super) fn parent_in(line: &[u8]) -> Option<&str> {
+    text_from(line, memmem::find(line, PARENT_KEY)? + PARENT_KEY.len())
+}
+
+/// Returns the text from `start` up to the next quote.
+fn text_from(bytes: &[u8], start: usize) -> Option<&str> {
+    str::from_utf8(bytes[start..].split(|byte| *byte == b'"').next()?).ok()
 }

@@ -7,7 +7,6 @@ use memchr::memmem;
 use runecho_model::{Tariff, Usage};
 use runecho_workspace::digest;
 use runecho_workspace::transcript::{ApiMessage, FileNotes, Reading, ReadingKind};
-use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -44,37 +43,8 @@ enum Summary {
 #[serde(rename_all = "snake_case")]
 enum UsageSource {
     /// The running totals, of which this one has been counted.
-    Totals(Counts),
+    Totals(Usage),
     Records,
-}
-
-/// The API's counts. The input has the cached tokens in it, and the output the reasoning.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-#[expect(clippy::struct_field_names, reason = "they are the host's")]
-struct Counts {
-    input_tokens: u64,
-    cached_input_tokens: u64,
-    cache_write_input_tokens: u64,
-    output_tokens: u64,
-}
-
-#[derive(Deserialize)]
-struct Record {
-    response_id: String,
-    model: Option<String>,
-    usage: Counts,
-}
-
-#[derive(Deserialize)]
-struct TokenCount {
-    info: Totals,
-}
-
-#[derive(Deserialize)]
-struct Totals {
-    total_token_usage: Counts,
-    last_token_usage: Counts,
 }
 
 pub(super) fn reading(bytes: &[u8], notes: &mut FileNotes) -> Option<Reading> {
@@ -101,21 +71,21 @@ pub(super) fn reading(bytes: &[u8], notes: &mut FileNotes) -> Option<Reading> {
 
 impl Thread {
     fn note_heading(&mut self, bytes: &[u8]) -> Option<Reading> {
-        let heading: Heading = Line::parse(bytes)?.payload;
+        let heading = Heading(Line::parse(bytes)?.payload);
+        let id = heading.text("/id")?;
         if self.id.is_empty() {
-            self.id.clone_from(&heading.id);
-            self.is_subagent = heading.parent().is_some();
-            self.is_in_copy = heading.forked_from_id.is_some();
+            self.id.clone_from(&id);
+            self.is_subagent = line::parent_in(bytes).is_some();
+            self.is_in_copy = heading.text("/forked_from_id").is_some();
         }
-        if self.id == heading.id {
-            self.branch = heading.git["branch"].as_str().map(str::to_owned);
-            self.folder = heading.cwd;
+        if self.id == id {
+            (self.folder, self.branch) = (heading.text("/cwd"), heading.text("/git/branch"));
         }
         None
     }
 
     fn note_turn(&mut self, bytes: &[u8]) -> Option<Reading> {
-        let turn: Value = Line::parse(bytes)?.payload;
+        let turn = Line::parse(bytes)?.payload;
         // Ids begin with their time, so a turn with a lower one is older than this thread.
         if turn["turn_id"].as_str().is_some_and(|id| *id > *self.id) {
             self.is_in_copy = false;
@@ -141,16 +111,17 @@ impl Thread {
         if self.is_subagent || self.is_in_copy {
             return None;
         }
-        let at = Line::<IgnoredAny>::parse(bytes)?.timestamp;
+        let at = Line::parse(bytes)?.timestamp;
         Some(Reading { at, kind: ReadingKind::TypedPrompt })
     }
 
     fn recorded_request(&mut self, bytes: &[u8]) -> Option<Reading> {
-        let Line { timestamp, payload: Record { response_id, model, usage } } = Line::parse(bytes)?;
+        let Line { timestamp, payload } = Line::parse(bytes)?;
+        let (response_id, usage) = (payload["response_id"].as_str()?, usage_in(&payload["usage"])?);
         self.usage_source = UsageSource::Records;
         let is_summary = self.summary == Summary::Written;
         self.summary = if is_summary { Summary::Counted } else { Summary::None };
-        let model = model.as_deref().unwrap_or(&self.model);
+        let model = payload["model"].as_str().unwrap_or(&self.model);
         let message =
             ApiMessage { is_summary, ..self.message(response_id.as_bytes(), model, usage)? };
         Some(Reading { at: timestamp, kind: ReadingKind::Message(message) })
@@ -158,13 +129,13 @@ impl Thread {
 
     fn counted_request(&mut self, bytes: &[u8]) -> Option<Reading> {
         let UsageSource::Totals(counted) = &mut self.usage_source else { return None };
-        let Line { timestamp, payload: TokenCount { info } } = Line::parse(bytes)?;
-        let is_repeat =
-            std::mem::replace(counted, info.total_token_usage) == info.total_token_usage;
-        if is_repeat {
+        let Line { timestamp, payload } = Line::parse(bytes)?;
+        let total = usage_in(&payload["info"]["total_token_usage"])?;
+        if std::mem::replace(counted, total) == total {
             return None;
         }
-        let message = self.message(bytes.trim_ascii_end(), &self.model, info.last_token_usage)?;
+        let usage = usage_in(&payload["info"]["last_token_usage"])?;
+        let message = self.message(bytes.trim_ascii_end(), &self.model, usage)?;
         Some(Reading { at: timestamp, kind: ReadingKind::Message(message) })
     }
 
@@ -181,8 +152,7 @@ impl Thread {
         Some(Reading { at: None, kind })
     }
 
-    fn message(&self, id: &[u8], model: &str, counts: Counts) -> Option<ApiMessage> {
-        let usage = counts.usage();
+    fn message(&self, id: &[u8], model: &str, usage: Usage) -> Option<ApiMessage> {
         if self.is_in_copy || usage == Usage::default() {
             return None;
         }
@@ -201,19 +171,19 @@ impl Thread {
 
 impl Default for UsageSource {
     fn default() -> Self {
-        Self::Totals(Counts::default())
+        Self::Totals(Usage::default())
     }
 }
 
-impl Counts {
-    fn usage(self) -> Usage {
-        let cache_tokens = self.cached_input_tokens.saturating_add(self.cache_write_input_tokens);
-        Usage {
-            input_tokens: self.input_tokens.saturating_sub(cache_tokens),
-            output_tokens: self.output_tokens,
-            cache_read_tokens: self.cached_input_tokens,
-            cache_write_5m_tokens: self.cache_write_input_tokens,
-            ..Usage::default()
-        }
-    }
+/// Reads the API's `counts`. Their input has the cached tokens in it, and their output the reasoning.
+fn usage_in(counts: &Value) -> Option<Usage> {
+    let count = |name: &str| counts[name].as_u64().unwrap_or(0);
+    let (read, written) = (count("cached_input_tokens"), count("cache_write_input_tokens"));
+    Some(Usage {
+        input_tokens: counts["input_tokens"].as_u64()?.saturating_sub(read.saturating_add(written)),
+        output_tokens: count("output_tokens"),
+        cache_read_tokens: read,
+        cache_write_5m_tokens: written,
+        ..Usage::default()
+    })
 }

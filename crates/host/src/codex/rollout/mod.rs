@@ -36,5 +36,5 @@ impl TranscriptFormat for Format {
 
 /// Returns the name of the provider that the thread at `transcript` was started with.
 pub(super) fn provider(transcript: &Path) -> Option<String> {
-    files::heading(transcript)?.model_provider
+    files::heading(transcript)?.text("/model_provider")
 }

@@ -33,8 +33,7 @@ impl Tail {
 
     /// Returns the subscription's limits as of the last reply. A model may have others of its own.
     pub(crate) fn limits(&self) -> Option<Vec<Limit>> {
-        let mut reports =
-            self.newest_first(&["token_count"]).map(|mut it| it["rate_limits"].take());
+        let mut reports = self.newest_first(&["token_count"]).map(|it| it["rate_limits"].clone());
         let report = reports.find(|it| it["limit_id"].as_str().is_none_or(|id| id == "codex"))?;
         Some(["primary", "secondary"].iter().filter_map(|name| limit(&report[name])).collect())
     }
