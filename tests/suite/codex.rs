@@ -275,6 +275,7 @@ fn a_shell_with_nothing_to_do_is_refused() {
         "cat a | sh",
         "sh <a",
         "which bash",
+        "ssh -T git@example.com",
     ] {
         assert_eq!(reply(command), "", "{command}");
     }

@@ -156,6 +156,10 @@ impl Tracer<'_> {
                     with_value,
                 )
                 .1;
+                // It may only test a login, or hold a tunnel open.
+                if words.is_empty() && stdin.is_empty() {
+                    return Some(mark::unknown());
+                }
                 let argv = if words.is_empty() {
                     vec!["sh".into()]
                 } else {
