@@ -18,7 +18,7 @@ use super::{Transcript, checkout};
 const PATIENCE: Duration = Duration::from_mins(2);
 
 pub(crate) struct Sandbox {
-    _dir: TempDir,
+    dir: TempDir,
     pub(crate) home: PathBuf,
     pub(crate) project: PathBuf,
     pub(crate) config: PathBuf,
@@ -31,6 +31,13 @@ pub(crate) struct Ran {
     pub(crate) code: Option<i32>,
     pub(crate) stdout: String,
     pub(crate) stderr: String,
+}
+
+impl Drop for Sandbox {
+    /// A worker that still writes can make one removal fail, and an install leaves much behind.
+    fn drop(&mut self) {
+        let _ = (0..3).find(|_| fs::remove_dir_all(self.dir.path()).is_ok());
+    }
 }
 
 impl Sandbox {
@@ -50,7 +57,7 @@ impl Sandbox {
             // Nothing listens on the discard port, so no test can reach the real API by mistake.
             ("RUNECHO_API_URL", "http://127.0.0.1:9".into()),
         ];
-        let sandbox = Self { _dir: dir, home, project, config, env };
+        let sandbox = Self { dir, home, project, config, env };
         sandbox.git(&["init", "-q", "-b", "main"]);
         sandbox
     }
