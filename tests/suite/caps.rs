@@ -97,6 +97,9 @@ fn every_kind_of_broken_settings_is_told_with_its_line() {
         let sandbox = Sandbox::shop();
         sandbox.write(".ai/config.yaml", RULES);
         sandbox.prompt("a", "Go");
+        // A hook may read the file while an editor saves it.
+        sandbox.write(".ai/config.yaml", "");
+        deploy(&sandbox);
         sandbox.write(".ai/config.yaml", broken);
         assert_has!(deploy(&sandbox).to_string(), "deny", line);
     }

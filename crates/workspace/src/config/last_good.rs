@@ -24,8 +24,10 @@ impl LastGood {
     }
 
     /// Makes `text` the copy. If that fails, a later call tries again.
+    ///
+    /// A file that is saved in place is empty for a moment, so that is never the copy.
     pub(crate) fn keep(&self, text: &str) {
-        if self.read().as_deref() != Some(text) {
+        if !text.is_empty() && self.read().as_deref() != Some(text) {
             let _ = self.0.replace_bytes(text.as_bytes());
         }
     }
