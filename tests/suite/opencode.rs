@@ -35,10 +35,17 @@ fn an_ask_is_refused_until_a_person_approves_exactly_that_call_once() {
         sandbox.run_unattended(&["ai-governor", "approve", &id]).failed(1),
         "needs a terminal"
     );
-    assert_has!(
-        sandbox.at_terminal(&format!("OPENCODE=1 {approve}"), "y\n").failed(1),
-        "an agent session cannot"
-    );
+    for variables in [
+        "OPENCODE=1",
+        "OPENCODE=1 RUNECHO_HOST=codex",
+        "CODEX_THREAD_ID=a",
+        "CODEX_SANDBOX=seatbelt",
+    ] {
+        assert_has!(
+            sandbox.at_terminal(&format!("{variables} {approve}"), "y\n").failed(1),
+            "an agent session cannot"
+        );
+    }
     sandbox.at_terminal(&approve, "n\n").failed(1);
     assert_lacks!(
         refusal(&sandbox, &json!({"command": format!("ai-governor approve {id}")})).unwrap(),

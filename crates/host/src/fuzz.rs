@@ -91,11 +91,13 @@ fn patches() {
     let seed = "*** Begin Patch\n*** Add File: a.txt\n+a\n*** Update File: b\n*** Move to: c\n@@\n-old\n+new\n\
                 *** Delete File: d\n*** End Patch\n";
     fuzz(&[seed], &["***", "+", "-", "\u{feff}"], |text| {
-        let edits = patch::edits(&format!("{text}\n*** Delete File: last"));
+        let edits =
+            patch::edits(&format!("{text}\n*** Delete File: last"), patch::is_javascript_space);
         assert_eq!(edits.last().unwrap().path, Path::new("last"), "it hides a later file");
 
         let added: String = text.lines().flat_map(|line| ["+", line, "\n"]).collect();
-        let edits = patch::edits(&format!("*** Add File: only\n{added}"));
+        let edits =
+            patch::edits(&format!("*** Add File: only\n{added}"), patch::is_javascript_space);
         assert_eq!(edits.len(), 1, "content is taken for a header");
         assert!(edits[0].replacements[0].new.split_whitespace().eq(text.split_whitespace()));
     });

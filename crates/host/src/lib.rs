@@ -40,8 +40,9 @@ macro_rules! hosts {
 
 hosts![claude::ClaudeCode, opencode::Opencode, codex::Codex];
 
-/// What agents that are no host set for their commands, some of which they run on a pseudo-terminal.
-const OTHER_AGENTS_VARIABLES: [&str; 3] = ["AI_AGENT", "CURSOR_AGENT", "GEMINI_CLI"];
+/// What else agents set for their commands, some of which they run on a pseudo-terminal.
+const OTHER_AGENTS_VARIABLES: [&str; 4] =
+    ["AI_AGENT", "CODEX_SANDBOX", "CURSOR_AGENT", "GEMINI_CLI"];
 
 /// A coding agent's program, which runs RunEcho from its hooks.
 pub trait Host: HostFacts {
@@ -109,7 +110,7 @@ pub fn with_hosts(mut env: Environment) -> Environment {
     let (mut hosts, named) = (HOST_FACTS, env.variables.text(env::HOST));
     hosts.sort_by_key(|host| (named != Some(host.profile().name), !host.is_parent(&env)));
     env.hosts = hosts.to_vec();
-    env.is_agent_session |= hosts[0].is_parent(&env)
+    env.is_agent_session |= hosts.iter().any(|host| host.is_parent(&env))
         || OTHER_AGENTS_VARIABLES.iter().any(|name| env.variables.text(name).is_some());
     for host in HOST_FACTS {
         host.read_variables(&mut env);

@@ -129,7 +129,7 @@ impl Payload {
     }
 
     fn edits(&self, workspace: &Workspace) -> Result<Vec<Edit>> {
-        let mut edits = patch::edits(self.command()?);
+        let mut edits = patch::edits(self.command()?, char::is_whitespace);
         ensure!(!edits.is_empty(), "the patch names no file");
         for edit in &mut edits {
             edit.path = workspace.env().cwd.join(&edit.path);

@@ -118,7 +118,7 @@ impl Payload {
 
     fn edits(&self) -> Result<Vec<Edit>> {
         let mut edits = if self.tool() == Tool::Patch {
-            patch::edits(self.argument("patchText")?)
+            patch::edits(self.argument("patchText")?, patch::is_javascript_space)
         } else {
             let replacements = replacements_in(&self.args, "oldString", &["newString", "content"]);
             vec![Edit { path: self.file()?.into(), replacements }]
