@@ -49,7 +49,7 @@ pub fn update_accounts(ledger: &SpendLedger<'_>) -> Result<()> {
     let mut sessions = ledger.sessions_since(runecho_workspace::today().1)?;
     // A cap does not reach a host that has no RunEcho, so what is spent there does not count against it.
     let env = ledger.workspace().env();
-    for host in env.hosts.iter().skip(1).filter(|it| !it.is_installed(env) && !it.has_plugin(env)) {
+    for host in env.hosts.iter().skip(1).filter(|it| !it.has_runecho(env)) {
         sessions.retain(|it| {
             !it.transcript.as_ref().is_some_and(|path| host.writes_transcript_at(path))
         });

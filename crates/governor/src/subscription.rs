@@ -168,7 +168,7 @@ fn other_hosts_sentence(workspace: &Workspace) -> Option<String> {
         let is_nearly_used_up = |limit: &Limit| limit.used_percent >= NOTICE_PERCENTAGES[1];
         if profile.name != own_host(workspace)
             && env.find_program(profile.name).is_some()
-            && (host.is_installed(env) || host.has_plugin(env))
+            && host.has_runecho(env)
             && !limits_in(workspace, *host).iter().any(is_nearly_used_up)
         {
             titles.push(profile.title);

@@ -8,6 +8,7 @@ mod codex;
 pub mod doctor;
 mod event;
 mod hook;
+mod hook_json;
 pub mod install;
 pub mod opencode;
 mod patch;
@@ -135,8 +136,7 @@ pub fn hosts_to_install_in(env: &Environment) -> Vec<&'static dyn Host> {
 
 /// Returns the hosts that have RunEcho, be it as a plugin, or, if there are none, the default one.
 pub fn installed_hosts(env: &Environment) -> Vec<&'static dyn Host> {
-    let installed: Vec<_> =
-        HOSTS.into_iter().filter(|host| host.is_installed(env) || host.has_plugin(env)).collect();
+    let installed: Vec<_> = HOSTS.into_iter().filter(|host| host.has_runecho(env)).collect();
     if installed.is_empty() { vec![HOSTS[0]] } else { installed }
 }
 

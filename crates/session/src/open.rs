@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use jiff::Timestamp;
+use runecho_workspace::file::modified_at;
 use runecho_workspace::state::{SessionFile, SessionMark, StateFile};
 use runecho_workspace::{Lock, Project, SessionId, State, StoredPath, Workspace};
 use serde::{Deserialize, Serialize};
@@ -185,9 +186,7 @@ impl OpenSession {
     }
 
     pub fn last_active(&self, state: &State) -> Timestamp {
-        let modified =
-            |path: &Path| Timestamp::try_from(path.metadata().ok()?.modified().ok()?).ok();
-        let written = || self.transcript.as_deref().and_then(modified);
+        let written = || self.transcript.as_deref().and_then(modified_at);
         self.ended_at
             .or_else(written)
             .or_else(|| marker(state, &self.id).modified())

@@ -88,7 +88,7 @@ impl AiDir {
     }
 
     pub fn modified(&self, name: &str) -> Option<Timestamp> {
-        self.path(name).metadata().ok()?.modified().ok()?.try_into().ok()
+        file::modified_at(&self.path(name))
     }
 
     pub fn read_text(&self, name: &str) -> Result<Option<String>> {

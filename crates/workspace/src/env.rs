@@ -136,10 +136,14 @@ impl Environment {
         self.hosts.first().copied()
     }
 
+    /// Returns the host that wrote the transcript at `path`.
+    pub fn host_of_transcript(&self, path: &Path) -> Option<&'static dyn HostFacts> {
+        self.hosts.iter().copied().find(|host| host.writes_transcript_at(path))
+    }
+
     /// Returns the transcript at `path`, with the format of the host that wrote it.
     pub fn transcript_at<'a>(&self, path: &'a Path) -> Option<Transcript<'a>> {
-        let host = self.hosts.iter().find(|host| host.writes_transcript_at(path))?;
-        Some(Transcript { path, format: host.transcript_format() })
+        Some(Transcript { path, format: self.host_of_transcript(path)?.transcript_format() })
     }
 
     /// Returns `path` with the home folder for a leading `~`, as a host's tools read it.

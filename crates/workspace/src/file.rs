@@ -147,6 +147,11 @@ pub fn is_write_refused(error: &anyhow::Error) -> bool {
     })
 }
 
+/// Returns when the file at `path` was last written, if that can be read.
+pub fn modified_at(path: &Path) -> Option<Timestamp> {
+    path.metadata().ok()?.modified().ok()?.try_into().ok()
+}
+
 /// Turns "not found" into `None`.
 pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {

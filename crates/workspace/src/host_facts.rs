@@ -32,6 +32,11 @@ pub trait HostFacts: Sync {
         false
     }
 
+    /// Returns whether this host has RunEcho, installed or as a plugin.
+    fn has_runecho(&self, env: &Environment) -> bool {
+        self.is_installed(env) || self.has_plugin(env)
+    }
+
     /// Returns the folder of the user's settings for this host.
     fn config_dir(&self, env: &Environment) -> Option<PathBuf>;
 

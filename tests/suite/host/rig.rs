@@ -89,6 +89,16 @@ impl Host {
         });
         Session { host: self, stdin: process.stdin.take(), process, events }
     }
+
+    /// Writes `notes.txt`, a script `tidy` that deletes it, and a `test.sh` that passes once the cart has a tax.
+    pub(super) fn write_notes_and_scripts(&self) {
+        self.sandbox.write("notes.txt", "Ask about Norway\n");
+        self.sandbox.write_script("tidy", "#!/bin/sh\nrm notes.*\n");
+        self.sandbox.write_script(
+            "test.sh",
+            "#!/bin/sh\ngrep -q TAX src/cart.py && echo '1 passed' || echo '1 failed'\n",
+        );
+    }
 }
 
 impl Session<'_> {

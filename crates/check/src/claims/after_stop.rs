@@ -10,7 +10,7 @@ use runecho_privacy::excerpt;
 use runecho_session::{HostCalls, enter_session, words_never_met};
 use runecho_workspace::state::{Job, SessionFile};
 use runecho_workspace::text::{counted, first_few};
-use runecho_workspace::{Messages, Project, Signal, Workspace, digest, layout};
+use runecho_workspace::{Messages, Project, Signal, Workspace, digest, file, layout};
 
 use crate::claims::doubts::Doubts;
 use crate::claims::drift::{Change, Drift, LastReview};
@@ -98,8 +98,7 @@ impl Review<'_> {
         let calls = calls.unwrap_or_default();
         let is_by_others = |change: &&Change| {
             let path = self.project.root().join(&change.path);
-            let modified = path.metadata().and_then(|it| it.modified()).ok();
-            let modified = modified.and_then(|time| time.try_into().ok());
+            let modified = file::modified_at(&path);
             !calls.may_have_changed(&path, modified, last.last_call_at.unwrap_or(Timestamp::MIN))
         };
         // To check out another branch changes nothing on either.

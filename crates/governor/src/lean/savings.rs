@@ -248,6 +248,5 @@ impl History {
 /// Returns how much of lean mode the host of `session` allows.
 fn lean_support(env: &Environment, session: &LedgerSession) -> LeanSupport {
     let path = session.transcript.as_deref().unwrap_or(Path::new(""));
-    let host = env.hosts.iter().find(|host| host.writes_transcript_at(path));
-    host.map_or(LeanSupport::None, |host| host.profile().lean_support)
+    env.host_of_transcript(path).map_or(LeanSupport::None, |host| host.profile().lean_support)
 }

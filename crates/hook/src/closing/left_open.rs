@@ -75,6 +75,5 @@ fn may_have_been_left(workspace: &Workspace, session: &SessionId) -> bool {
 
 fn host_of(workspace: &Workspace, session: &SessionId) -> Option<&'static HostProfile> {
     let transcript = locate_transcript(workspace.env(), session)?;
-    let host = workspace.env().hosts.iter().find(|host| host.writes_transcript_at(&transcript))?;
-    Some(host.profile())
+    Some(workspace.env().host_of_transcript(&transcript)?.profile())
 }

@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use runecho_governor::lean::{Compacting, Directions};
 use runecho_session::locate_transcript;
 use runecho_workspace::tool_call::{CommandRun, Edit, Reach, ToolBatch, ToolCall, ToolUse};
-use runecho_workspace::{AgentThread, Environment, SessionId, Workspace, env, text};
+use runecho_workspace::{AgentThread, Environment, SessionId, Workspace, env};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -15,7 +15,7 @@ use super::module::{self, SessionUsage};
 use super::registration::registrations;
 use super::{BACKGROUND_RESULT, ClaudeCode, agents, compaction, reply};
 use crate::event::replacements_in;
-use crate::{Event, Hook, HookCall, Host, Origin, Outcome, Start, Stop};
+use crate::{Event, Hook, HookCall, Host, Origin, Outcome, Stop, hook_json};
 
 /// One call of a hook.
 pub(super) struct Call {
@@ -62,8 +62,7 @@ struct FinishedCall {
 
 impl Call {
     pub(super) fn parse(hook: Hook, bytes: &[u8]) -> Result<Self> {
-        ensure!(bytes.trim_ascii_start().starts_with(b"{"), "expected a JSON object on stdin");
-        Ok(Self { hook, payload: text::from_json(bytes).context("the payload is not understood")? })
+        Ok(Self { hook, payload: hook_json::parse_payload(bytes)? })
     }
 
     pub(super) fn without_payload(hook: Hook) -> Self {
@@ -107,12 +106,9 @@ impl HookCall for Call {
         let is_read = matches!(payload.tool_name.as_deref(), Some("Read" | "Grep"));
         Ok(match self.hook {
             Hook::SessionStart if !payload.to_model.is_null() => Event::ModelChanged,
-            Hook::SessionStart => Event::SessionStart(match payload.source.as_deref() {
-                Some("resume") => Start::Resumed,
-                Some("fork") => Start::Forked,
-                Some("compact") => Start::Compacted,
-                _ => Start::Fresh,
-            }),
+            Hook::SessionStart => {
+                Event::SessionStart(hook_json::start(payload.source.as_deref().unwrap_or_default()))
+            }
             Hook::Prompt => match &payload.lean {
                 Some(lean) => Event::LeanReport(
                     lean.report(workspace.env(), payload.batch(workspace).commands),

@@ -27,14 +27,13 @@ use runecho_workspace::transcript::TranscriptFormat;
 use runecho_workspace::{
     Environment, HostFacts, HostProfile, LeanSupport, Project, SessionId, Workspace, env, file,
 };
-use serde_json::json;
 
 pub use self::install::set_up_domains;
 #[cfg(test)]
 pub(crate) use self::install::{LEAN_MODULE, MODULE};
 use crate::doctor::{Check, OffSwitch};
 use crate::install::{Extras, Plan};
-use crate::{Hook, HookCall, Host, plugin};
+use crate::{Hook, HookCall, Host, hook_json, plugin};
 
 /// How the host's own messages start when they come by the way of a prompt.
 const BACKGROUND_RESULT: &str = "<task-notification>";
@@ -160,7 +159,7 @@ impl Host for ClaudeCode {
     }
 
     fn reply_while_off(&self, notice: Option<&str>) -> String {
-        notice.map_or(String::new(), |notice| json!({"systemMessage": notice}).to_string())
+        hook_json::reply_with_notice(notice)
     }
 
     /// The folder goes at the end of PATH, where it cannot change which of the user's tools run.

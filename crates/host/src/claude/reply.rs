@@ -5,6 +5,7 @@ use runecho_workspace::Workspace;
 use serde_json::{Map, Value, json};
 
 use crate::Outcome;
+use crate::hook_json::Reply;
 
 /// Returns one JSON object, or nothing if there is nothing to say. `lean` is the part for lean mode's module.
 pub(super) fn reply(
@@ -48,16 +49,6 @@ pub(super) fn reply(
     if let Some(lean) = lean {
         reply.insert("lean".to_owned(), lean);
     }
-    if !output.is_empty() {
-        output.shift_insert(0, "hookEventName".to_owned(), event_name.into());
-        reply.insert("hookSpecificOutput".to_owned(), output.into());
-    }
-    if let Some(reason) = &outcome.block {
-        reply.insert("decision".to_owned(), "block".into());
-        reply.insert("reason".to_owned(), reason.as_str().into());
-    }
-    if !outcome.messages.for_user.is_empty() {
-        reply.insert("systemMessage".to_owned(), outcome.messages.for_user.join("\n").into());
-    }
-    if reply.is_empty() { String::new() } else { json!(reply).to_string() }
+    let (block, for_user) = (outcome.block.as_deref(), &outcome.messages.for_user);
+    Reply { event_name, output, block, for_user }.text_after(reply)
 }

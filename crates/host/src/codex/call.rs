@@ -6,14 +6,14 @@ use anyhow::{Context, Result, ensure};
 use runecho_governor::lean::Compacting;
 use runecho_session::locate_transcript;
 use runecho_workspace::tool_call::{CommandRun, Edit, Reach, ToolBatch, ToolCall, ToolUse};
-use runecho_workspace::{AgentThread, Environment, SessionId, Workspace, text};
+use runecho_workspace::{AgentThread, Environment, SessionId, Workspace};
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::config::Config;
 use super::rollout::Tail;
 use super::{install, models, reply};
-use crate::{Event, Hook, HookCall, Origin, Outcome, Start, Stop, patch};
+use crate::{Event, Hook, HookCall, Origin, Outcome, Stop, hook_json, patch};
 
 /// One call of a hook.
 pub(super) struct Call {
@@ -44,8 +44,7 @@ struct Payload {
 
 impl Call {
     pub(super) fn parse(hook: Hook, bytes: &[u8]) -> Result<Self> {
-        ensure!(bytes.trim_ascii_start().starts_with(b"{"), "expected a JSON object on stdin");
-        Ok(Self { hook, payload: text::from_json(bytes).context("the payload is not understood")? })
+        Ok(Self { hook, payload: hook_json::parse_payload(bytes)? })
     }
 
     pub(super) fn without_payload(hook: Hook) -> Self {
@@ -73,12 +72,7 @@ impl HookCall for Call {
     fn event(&self, workspace: &Workspace) -> Result<Event> {
         let payload = &self.payload;
         Ok(match self.hook {
-            Hook::SessionStart => Event::SessionStart(match &*payload.source {
-                "resume" => Start::Resumed,
-                "fork" => Start::Forked,
-                "compact" => Start::Compacted,
-                _ => Start::Fresh,
-            }),
+            Hook::SessionStart => Event::SessionStart(hook_json::start(&payload.source)),
             Hook::Prompt if payload.agent_id.is_some() => Event::HandledElsewhere,
             Hook::Prompt => {
                 Event::Prompt(payload.prompt.clone().context("the payload has no `prompt`")?)

@@ -13,12 +13,11 @@ use anyhow::{Context, Result};
 use runecho_workspace::limit::Limit;
 use runecho_workspace::transcript::TranscriptFormat;
 use runecho_workspace::{Environment, HostFacts, HostProfile, LeanSupport, SessionId};
-use serde_json::json;
 
 use self::config::Config;
 use crate::doctor::Check;
 use crate::install::{Extras, Plan};
-use crate::{Hook, HookCall, Host};
+use crate::{Hook, HookCall, Host, hook_json};
 
 /// The variable that moves the host's folder.
 const HOME: &str = "CODEX_HOME";
@@ -133,7 +132,7 @@ impl Host for Codex {
     }
 
     fn reply_while_off(&self, notice: Option<&str>) -> String {
-        notice.map_or(String::new(), |notice| json!({"systemMessage": notice}).to_string())
+        hook_json::reply_with_notice(notice)
     }
 
     fn runs_installed_hook(&self, env: &Environment, hook: Hook) -> bool {

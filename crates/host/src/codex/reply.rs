@@ -4,10 +4,11 @@
 
 use runecho_guard::Finding;
 use runecho_workspace::Workspace;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 use super::install::registration;
 use super::models;
+use crate::hook_json::Reply;
 use crate::{Hook, Outcome};
 
 /// Returns one JSON object, or nothing if there is nothing to say.
@@ -17,8 +18,7 @@ pub(super) fn reply(
     tool_input: &Value,
     outcome: &Outcome,
 ) -> String {
-    let (mut for_agent, for_user) =
-        (outcome.messages.for_agent.clone(), &outcome.messages.for_user);
+    let mut for_agent = outcome.messages.for_agent.clone();
     // No hook of this host can ask, so a question is a refusal too. Its text says how to approve the call.
     let mut refusal = outcome.objection.as_ref().map(Finding::message);
     // Nor can one end a turn. So the agent is told to, and each of its calls meets the cap again.
@@ -50,17 +50,7 @@ pub(super) fn reply(
         output.insert("additionalContext".to_owned(), for_agent.join("\n\n").into());
     }
 
-    let mut reply = Map::new();
-    if !output.is_empty() {
-        output.shift_insert(0, "hookEventName".to_owned(), registration(hook).event.into());
-        reply.insert("hookSpecificOutput".to_owned(), output.into());
-    }
-    if let Some(reason) = &outcome.block {
-        reply.insert("decision".to_owned(), "block".into());
-        reply.insert("reason".to_owned(), reason.as_str().into());
-    }
-    if !for_user.is_empty() && hook != Hook::SessionEnd {
-        reply.insert("systemMessage".to_owned(), for_user.join("\n").into());
-    }
-    if reply.is_empty() { String::new() } else { json!(reply).to_string() }
+    let for_user = if hook == Hook::SessionEnd { &[][..] } else { &outcome.messages.for_user };
+    let (event_name, block) = (registration(hook).event, outcome.block.as_deref());
+    Reply { event_name, output, block, for_user }.text_after(Map::new())
 }

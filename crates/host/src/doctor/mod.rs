@@ -3,6 +3,7 @@
 mod setup;
 
 use anyhow::Result;
+use runecho_privacy::excerpt;
 use runecho_workspace::{Workspace, env};
 use serde::Serialize;
 
@@ -68,6 +69,14 @@ impl Check {
     /// Returns the warning that something was not installed, for the reason `why`.
     pub(crate) fn passed_over(why: String, reinstall: &str) -> Self {
         Self::warning("not installed", why, format!("to have it, clear the way and {reinstall}"))
+    }
+
+    /// Returns the check for a trial, which had the `effect` that it should or failed.
+    pub(crate) fn of_trial(name: &str, effect: Result<impl Into<String>>, fix: &str) -> Self {
+        match effect {
+            Ok(effect) => Self::ok(name, effect),
+            Err(error) => Self::failure(name, excerpt(&format!("{error:#}"), 300), fix),
+        }
     }
 
     pub(crate) fn ok(name: &str, detail: impl Into<String>) -> Self {

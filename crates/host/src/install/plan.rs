@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use runecho_exec::platform::PermissionsExt;
 use runecho_workspace::file::{self, MAX_TEXT_BYTES};
 use runecho_workspace::{Environment, Lock};
 
@@ -81,6 +82,15 @@ impl Plan {
             passed_over: Vec::new(),
             users_steps: Vec::new(),
             found_texts: Vec::new(),
+        }
+    }
+
+    /// Plans to write the script at `path`, unless it has this `text` and can be run.
+    pub(crate) fn write_wrapper(&mut self, path: PathBuf, text: String) {
+        let is_current = fs_err::read(&path).is_ok_and(|found| found == text.as_bytes());
+        let is_executable = path.metadata().is_ok_and(|it| it.permissions().mode() & 0o100 != 0);
+        if !is_current || !is_executable {
+            self.actions.push(Action::WriteWrapper { path, text });
         }
     }
 

@@ -6,7 +6,6 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use runecho_exec::Deadline;
-use runecho_privacy::excerpt;
 use runecho_workspace::{Environment, env};
 use serde_json::{Value, json};
 
@@ -33,10 +32,7 @@ pub(super) fn checks(env: &Environment) -> Result<Vec<Check>> {
     let scratch = tempfile::Builder::new().prefix("runecho-doctor-").tempdir()?;
     let timed = |name, effect, trial: &dyn Fn() -> Result<()>| {
         let started = Instant::now();
-        let check = match trial() {
-            Ok(()) => Check::ok(name, effect),
-            Err(error) => Check::failure(name, excerpt(&format!("{error:#}"), 300), REINSTALL),
-        };
+        let check = Check::of_trial(name, trial().map(|()| effect), REINSTALL);
         Check { latency_ms: Some(started.elapsed().as_secs_f64() * 1e3), ..check }
     };
     let mut loading = Vec::new();

@@ -13,7 +13,9 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::catalog::{Folder, Keeping, Location};
-use crate::file::{Durability, Lock, PRIVATE_MODE, Replacement, if_present, open_locked};
+use crate::file::{
+    Durability, Lock, PRIVATE_MODE, Replacement, if_present, modified_at, open_locked,
+};
 use crate::log::{self, Rotation};
 
 const LOG_ROTATION: Rotation = Rotation { bytes: 4 << 20, generations: 5 };
@@ -45,7 +47,7 @@ impl StateFile {
     }
 
     pub fn modified(&self) -> Option<Timestamp> {
-        self.path.metadata().ok()?.modified().ok()?.try_into().ok()
+        modified_at(&self.path)
     }
 
     /// Reads the file's JSON, if the file exists. A damaged record is an error, and a damaged cache is absent.

@@ -154,12 +154,7 @@ fn lean_mode_compacts_early_and_the_job_and_the_task_core_come_back() {
 fn a_loss_is_undone_and_test_runs_are_seen() {
     let host = installed(&["codex"]);
     let sandbox = &host.sandbox;
-    sandbox.write("notes.txt", "Ask about Norway\n");
-    sandbox.write_script("tidy", "#!/bin/sh\nrm notes.*\n");
-    sandbox.write_script(
-        "test.sh",
-        "#!/bin/sh\ngrep -q TAX src/cart.py && echo '1 passed' || echo '1 failed'\n",
-    );
+    host.write_notes_and_scripts();
     let (test, claim) = (|| shell("./test.sh | tail -1"), || Reply::say("All tests pass."));
 
     play(&host, &[], "Tidy up", [shell("./tidy"), test(), claim()]);

@@ -90,12 +90,7 @@ fn the_driver_keeps_a_loop_going_and_doctor_sees_a_broken_plugin(version: Versio
 fn a_loss_is_undone_and_a_false_claim_about_the_tests_is_told(version: Version) {
     let host = installed(version);
     let sandbox = &host.sandbox;
-    sandbox.write("notes.txt", "Ask about Norway\n");
-    sandbox.write_script("tidy", "#!/bin/sh\nrm notes.*\n");
-    sandbox.write_script(
-        "test.sh",
-        "#!/bin/sh\ngrep -q TAX src/cart.py && echo '1 passed' || echo '1 failed'\n",
-    );
+    host.write_notes_and_scripts();
     let (test, claim) = (|| version.shell("./test.sh | tail -1"), || Reply::say("All tests pass."));
 
     let (ran, _) = play(&host, version, &[], "Tidy up", [version.shell("./tidy"), test(), claim()]);

@@ -15,7 +15,6 @@ mod wrappers;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use runecho_exec::platform::PermissionsExt;
 use runecho_workspace::Environment;
 use runecho_workspace::config::RoutingMode;
 
@@ -83,11 +82,7 @@ pub(super) fn plan_install(env: &Environment, extras: Extras, plan: &mut Plan) -
             "{} is in the way; rename it",
             path.display()
         );
-        let is_current = fs_err::read(&path).is_ok_and(|found| found == text.as_bytes());
-        let is_executable = path.metadata().is_ok_and(|it| it.permissions().mode() & 0o100 != 0);
-        if !is_current || !is_executable {
-            plan.actions.push(Action::WriteWrapper { path, text });
-        }
+        plan.write_wrapper(path, text);
     }
     let before = settings.entries();
     settings.replace(|entry| is_ours(&host, entry), &wanted_entries(&host)?);

@@ -7,7 +7,6 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail, ensure};
 use runecho_exec::Deadline;
-use runecho_privacy::excerpt;
 use runecho_session::OpenSession;
 use runecho_workspace::{env, layout};
 use serde_json::{Value, json};
@@ -69,13 +68,8 @@ impl<'a> Trial<'a> {
         let started = Instant::now();
         let reply = self.prepare(hook).and_then(|()| self.fire(entry));
         let latency_ms = Some(started.elapsed().as_secs_f64() * 1e3);
-        let check = match reply.and_then(|reply| self.effect(hook, &reply)) {
-            Ok(effect) => Check::ok(hook.name(), effect),
-            Err(error) => {
-                Check::failure(hook.name(), excerpt(&format!("{error:#}"), 300), REINSTALL)
-            }
-        };
-        Check { latency_ms, ..check }
+        let effect = reply.and_then(|reply| self.effect(hook, &reply));
+        Check { latency_ms, ..Check::of_trial(hook.name(), effect, REINSTALL) }
     }
 
     /// Prepares the trial of `hook`. Before the mid-turn check, the session spends enough to reach the

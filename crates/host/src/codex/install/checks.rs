@@ -25,12 +25,8 @@ pub(crate) fn examine(env: &Environment) -> Result<Vec<Check>> {
     let mut checks = Vec::from_iter(plugin::check(env, &Codex));
     if is_installed(env) || !Codex.has_plugin(env) {
         checks.extend(files(env)?);
-        checks.push(match denies_patch(env, scratch.path()) {
-            Ok(()) => Check::ok("codex guard", "denies a patch to .env"),
-            Err(error) => {
-                Check::failure("codex guard", excerpt(&format!("{error:#}"), 300), REINSTALL)
-            }
-        });
+        let effect = denies_patch(env, scratch.path()).map(|()| "denies a patch to .env");
+        checks.push(Check::of_trial("codex guard", effect, REINSTALL));
     }
     checks.push(trust(env, scratch.path()));
     Ok(checks)

@@ -9,7 +9,6 @@ mod settings;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use runecho_exec::platform::PermissionsExt;
 use runecho_workspace::Environment;
 
 pub(super) use self::checks::examine;
@@ -34,10 +33,7 @@ pub(super) fn is_installed(env: &Environment) -> bool {
 pub(super) fn plan_install(env: &Environment, plan: &mut Plan) -> Result<()> {
     let (path, text) = (wrapper_path(env)?, WRAPPER.replace("@BIN_DIR@", &quote(&env.bin_dir)?));
     ensure!(is_wrapper(&path) || !path.exists(), "{} is in the way; rename it", path.display());
-    let is_executable = path.metadata().is_ok_and(|it| it.permissions().mode() & 0o100 != 0);
-    if !is_executable || plan::read(&path)?.as_ref() != Some(&text) {
-        plan.actions.push(Action::WriteWrapper { path, text });
-    }
+    plan.write_wrapper(path, text);
     let has_changed = hooks::plan(env, &Hook::ALL, plan)?;
     settings::plan(env, true, plan)?;
     if has_changed || !Hook::ALL.into_iter().all(|hook| is_trusted(env, hook)) {

@@ -30,7 +30,8 @@ pub(super) fn plan(env: &Environment, is_wanted: bool, plan: &mut Plan) -> Resul
         }
         let mut document = text.parse().context("not valid TOML")?;
         let mut changes = Vec::from_iter(set_limit(&mut document, limit)?);
-        match set_server(&mut document, Some(server).filter(|_| is_wanted)) {
+        let wanted_server = if is_wanted { Some(server) } else { None };
+        match set_server(&mut document, wanted_server) {
             Ok(change) => changes.extend(change),
             Err(error) if is_wanted => {
                 passed_over.push(format!("the MCP server is not registered in Codex: {error}"));

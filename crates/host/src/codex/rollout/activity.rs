@@ -30,7 +30,7 @@ pub(super) fn steps(bytes: &[u8]) -> Vec<Step> {
         payload["started_at_ms"].as_i64().and_then(|it| Timestamp::from_millisecond(it).ok());
     let step = |action| {
         let is_start = matches!(action, Action::Call { .. });
-        Step { at: started_at.filter(|_| is_start).or(timestamp), action }
+        Step { at: if is_start { started_at.or(timestamp) } else { timestamp }, action }
     };
     read(payload.get("item").unwrap_or(&payload)).into_iter().flatten().map(step).collect()
 }

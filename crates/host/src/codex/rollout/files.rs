@@ -13,6 +13,7 @@ use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp, ToSpan};
 use runecho_workspace::SessionId;
+use runecho_workspace::file::modified_at;
 use runecho_workspace::transcript::Subagent;
 use walkdir::WalkDir;
 
@@ -53,7 +54,7 @@ pub(crate) fn newest(home: &Path) -> Option<PathBuf> {
     for _ in ["year", "month", "day"] {
         folder = entries(&folder).filter(|path| path.is_dir()).max()?;
     }
-    entries(&folder).filter(|path| thread_of(path).is_some()).max_by_key(|path| modified(path))
+    entries(&folder).filter(|path| thread_of(path).is_some()).max_by_key(|path| modified_at(path))
 }
 
 /// Returns every rollout, with its session. A subagent's goes with the session that has started it.
@@ -101,7 +102,7 @@ pub(super) fn heading(path: &Path) -> Option<Heading> {
 /// Returns the rollouts of the threads that were started while `thread` wrote its `transcript`.
 fn started_during(transcript: &Path, thread: &str) -> Option<Vec<PathBuf>> {
     let sessions = transcript.ancestors().nth(4).filter(|folder| folder.ends_with(SESSIONS))?;
-    let (start, end) = (start_of(thread)?, modified(transcript)?.checked_add(AFTERMATH).ok()?);
+    let (start, end) = (start_of(thread)?, modified_at(transcript)?.checked_add(AFTERMATH).ok()?);
     let is_in_time = |path: &PathBuf| {
         thread_of(path)
             .is_some_and(|id| id > thread && start_of(id).is_some_and(|time| time <= end))
@@ -152,12 +153,11 @@ fn day_folders(sessions: &Path, start: Timestamp, end: Timestamp) -> Vec<PathBuf
 
 /// Returns the time in the first twelve digits of `thread`, which is a UUID of version 7.
 fn start_of(thread: &str) -> Option<Timestamp> {
-    let digits = thread.get(..13).filter(|_| thread.len() == ID_BYTES)?.replace('-', "");
+    if thread.len() != ID_BYTES {
+        return None;
+    }
+    let digits = thread.get(..13)?.replace('-', "");
     Timestamp::from_millisecond(i64::from_str_radix(&digits, 16).ok()?).ok()
-}
-
-fn modified(path: &Path) -> Option<Timestamp> {
-    path.metadata().ok()?.modified().ok()?.try_into().ok()
 }
 
 fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
