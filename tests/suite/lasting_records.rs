@@ -263,6 +263,20 @@ fn a_restore_that_meets_a_full_disk_is_finished_later() {
 }
 
 #[test]
+fn no_new_ledger_takes_the_place_of_one_that_could_not_come_back() {
+    let sandbox = Sandbox::shop();
+    for number in 0..12 {
+        sandbox.run(&["ai-task", "add", &format!("Charge tax {number}")]).ok();
+    }
+    sandbox.run(&["rm", "-r", ".ai"]).ok();
+    // There is room for a ledger of one task, but not for the old one.
+    let added = run(sandbox.command_with_room_for(1024, "ai-task").args(["add", "Round up"]), "");
+    assert_has!(sandbox.run(&["ai-task", "list"]).ok(), "Charge tax 0", "Charge tax 11");
+    assert_has!(added.failed(1), "could not be brought back", "too large");
+    sandbox.run(&["ai-task", "add", "Round up"]).ok();
+}
+
+#[test]
 fn the_copy_of_private_files_is_closed_to_the_agent() {
     let sandbox = shop();
     sandbox.run(&["ai-task", "domain", "enable"]).ok();

@@ -3,9 +3,9 @@
 use std::fs::Permissions;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use jiff::Timestamp;
 use memchr::memmem::Finder;
 use runecho_exec::platform::{FileTypeExt, PermissionsExt};
@@ -25,6 +25,8 @@ pub struct AiDir {
     prepared: OnceLock<()>,
     /// Whether the folder above is no project, so that nothing may be created here.
     refuses_writes: bool,
+    /// Why the lasting copy's ledger could not be brought back. All clones share it.
+    ledger_failure: Arc<OnceLock<String>>,
 }
 
 impl AiDir {
@@ -34,7 +36,13 @@ impl AiDir {
 
     pub(crate) fn with_stand_in(root: &Path, stand_in: Option<PathBuf>) -> Self {
         let dir = root.join(layout::AI_DIR);
-        Self { dir, stand_in, prepared: OnceLock::new(), refuses_writes: false }
+        Self {
+            dir,
+            stand_in,
+            prepared: OnceLock::new(),
+            refuses_writes: false,
+            ledger_failure: Arc::default(),
+        }
     }
 
     pub(crate) fn has_stand_in(&self) -> bool {
@@ -56,6 +64,20 @@ impl AiDir {
 
     pub(crate) fn refuses_writes(&self) -> bool {
         self.refuses_writes
+    }
+
+    pub(crate) fn note_unrestored_ledger(&self, error: &anyhow::Error) {
+        self.ledger_failure.get_or_init(|| format!("{error:#}"));
+    }
+
+    /// Fails while a wiped ledger waits in the lasting copy, since a new one would take its place there.
+    pub fn ensure_ledger_is_restored(&self) -> Result<()> {
+        if let Some(cause) = self.ledger_failure.get()
+            && !self.path(layout::TASKS).exists()
+        {
+            bail!("the deleted ledger could not be brought back, so nothing was changed: {cause}");
+        }
+        Ok(())
     }
 
     /// Returns the path of `name`, for messages and comparisons. To open it, ask for it to be checked.

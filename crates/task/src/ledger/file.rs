@@ -30,6 +30,8 @@ impl Ledger {
     pub fn update<T>(project: &Project, change: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let records = project.records();
         let _lock = records.lock(layout::TASKS)?;
+        // This is asked before reading, since another process may restore the ledger meanwhile.
+        let restored = records.ensure_ledger_is_restored();
         let mut ledger = Self::read(project)?;
         // Records are not committed, so an id that another branch's ledger has used is taken too.
         let used =
@@ -40,6 +42,7 @@ impl Ledger {
         if !ledger.is_changed {
             return Ok(value);
         }
+        restored?;
         ledger.updated = runecho_workspace::now().to_string();
         let text = serde_json::to_string_pretty(&ledger)? + "\n";
         ensure!(

@@ -106,6 +106,26 @@ impl LastingCopy {
 
     /// Brings back what is missing from `.ai/`. If nothing is, it costs a few calls to the system.
     pub(crate) fn restore(&self) -> Result<()> {
+        self.restore_all().inspect_err(|error| self.keep_ledgers_place(error))
+    }
+
+    /// Brings back the files that a brief is made from, and leaves the archives to a worker.
+    pub fn restore_for_hook(&self) -> Result<()> {
+        self.restore_without_archives().inspect_err(|error| self.keep_ledgers_place(error))
+    }
+
+    /// Keeps this process from starting a new ledger, if the copy has one that is to come back.
+    fn keep_ledgers_place(&self, error: &anyhow::Error) {
+        let (root, records) = (self.project.main_root(), self.project.records());
+        let Some(id) = folder_id(root) else { return };
+        let copied = self.file(&id).child(layout::AI_DIR).child(layout::TASKS);
+        if copied.exists() && !records.path(layout::TASKS).exists() && !in_git::has_ledger(records)
+        {
+            records.note_unrestored_ledger(error);
+        }
+    }
+
+    fn restore_all(&self) -> Result<()> {
         let contents = self.contents()?;
         let is_whole = self.project.work_trees().all(|(root, folder)| {
             known(&contents, root)
@@ -114,8 +134,7 @@ impl LastingCopy {
         if is_whole && !self.has_leftovers(&contents) { Ok(()) } else { self.synchronize() }
     }
 
-    /// Brings back the files that a brief is made from, and leaves the archives to a worker.
-    pub fn restore_for_hook(&self) -> Result<()> {
+    fn restore_without_archives(&self) -> Result<()> {
         let contents = self.contents()?;
         if self.has_leftovers(&contents) {
             return self.synchronize();
