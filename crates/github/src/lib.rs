@@ -8,6 +8,8 @@ mod body;
 pub mod checkpoint;
 mod comments;
 mod fields;
+#[cfg(test)]
+mod fuzz;
 mod labels;
 mod link;
 mod markdown;

@@ -1,5 +1,7 @@
 //! The fuzz targets for what the hosts write.
 
+mod settings;
+
 use std::collections::BTreeMap;
 use std::path::Path;
 

@@ -8,6 +8,8 @@ mod content;
 mod entry;
 mod federation;
 mod find;
+#[cfg(test)]
+mod fuzz;
 mod imports;
 mod index;
 mod language;
@@ -25,7 +27,7 @@ mod walk;
 pub use codebase::Codebase;
 pub use content::Content;
 pub use entry::{Kind, Parsed, Symbol, Visibility};
-pub use federation::{Federation, Origin};
+pub use federation::{Federation, Origin, declared_members, parse_toml};
 pub use find::{Definition, Findings};
 pub use imports::{Family, Imports, outside_inline_modules};
 pub use index::{Progress, Report, stored_root_hash, update, update_and_list};

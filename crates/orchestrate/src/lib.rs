@@ -5,6 +5,8 @@
 
 mod approval;
 mod attempts;
+#[cfg(test)]
+mod fuzz;
 mod journal;
 mod lent_settings;
 mod plan;

@@ -5,6 +5,8 @@ use runecho_workspace::markdown;
 
 /// A full stop after one of these ends no sentence.
 const ABBREVIATIONS: [&str; 5] = ["e.g.", "i.e.", "vs.", "etc.", "approx."];
+/// Words whose "and" ends no clause.
+const IDIOM: &str = "go ahead and ";
 
 /// The words of a text, in lower case and without apostrophes or code spans.
 ///
@@ -39,7 +41,7 @@ impl Words {
     }
 
     pub(crate) fn starts_with(&self, cues: &str) -> bool {
-        self.opening_length(cues).is_some()
+        opening_length(&self.0, cues).is_some()
     }
 
     pub(crate) fn ends_with(&self, cues: &str) -> bool {
@@ -48,30 +50,36 @@ impl Words {
 
     /// Returns the words that are left when every leading phrase among `cues` is taken off.
     pub(crate) fn after_any(mut self, cues: &str) -> Self {
-        while let Some(length) = self.opening_length(cues) {
-            self.0.drain(..length);
+        let mut taken = 0;
+        while let Some(length) = opening_length(&self.0[taken..], cues) {
+            taken += length;
         }
+        self.0.drain(..taken);
         self
     }
+}
 
-    fn opening_length(&self, cues: &str) -> Option<usize> {
-        let is_opening = |cue: &Vec<&str>| self.0.get(..cue.len()).is_some_and(|it| it == cue);
-        phrases(cues).find(is_opening).map(|cue| cue.len())
-    }
+fn opening_length(words: &[String], cues: &str) -> Option<usize> {
+    let is_opening = |cue: &Vec<&str>| words.get(..cue.len()).is_some_and(|it| it == cue);
+    phrases(cues).find(is_opening).map(|cue| cue.len())
 }
 
 /// Returns whether `word` is one of the single words in `cues`.
 pub(crate) fn is_among(word: &str, cues: &str) -> bool {
-    cues.split(',').any(|cue| cue.trim() == word)
+    cues.split(',').any(|cue| cue.trim_ascii() == word)
 }
 
 /// Returns the lines of `text` that are prose: not blank, fenced, quoted, a rule or a row of a table.
 pub(crate) fn lines(text: &str) -> Vec<&str> {
     let blocks = markdown::fenced_blocks(text);
+    let is_in_block = |index: usize| {
+        let earlier = blocks.partition_point(|block| block.lines.end <= index);
+        blocks.get(earlier).is_some_and(|block| block.lines.contains(&index))
+    };
     let is_prose = |(index, line): &(usize, &str)| {
         line.contains(char::is_alphanumeric)
             && !line.starts_with(['|', '>'])
-            && !blocks.iter().any(|block| block.lines.contains(index))
+            && !is_in_block(*index)
     };
     text.lines().map(str::trim).enumerate().filter(is_prose).map(|(_, line)| line).collect()
 }
@@ -105,7 +113,8 @@ pub(crate) fn clauses(sentence: &str) -> Vec<&str> {
     for word in sentence.split_inclusive(' ') {
         end += word.len();
         let word = word.trim_end();
-        let is_idiom = sentence[start..end].to_lowercase().ends_with("go ahead and ");
+        let ending = &sentence.as_bytes()[end.saturating_sub(IDIOM.len()).max(start)..end];
+        let is_idiom = ending.eq_ignore_ascii_case(IDIOM.as_bytes());
         if word.ends_with([',', ';']) || is_among(word, "and, but, then, -, —") && !is_idiom {
             clauses.push(&sentence[start..end]);
             start = end;
@@ -129,7 +138,7 @@ fn ends_sentence(word: &str) -> bool {
 }
 
 fn phrases(cues: &str) -> impl Iterator<Item = Vec<&str>> {
-    cues.split(',').map(|cue| cue.split_whitespace().collect())
+    cues.split(',').map(|cue| cue.split_ascii_whitespace().collect())
 }
 
 #[cfg(test)]
@@ -148,5 +157,12 @@ mod tests {
         let words = Words::of("Okay, DON’T rename `never`.");
         assert!(words.has("always, dont rename") && !words.has("never, name"));
         assert!(words.after_any("so, okay").starts_with("dont"));
+    }
+
+    #[test]
+    fn a_long_text_is_taken_apart_in_linear_time() {
+        assert_eq!(clauses(&"Go ahead and ".repeat(10_000)).len(), 1);
+        assert_eq!(Words::of(&"ok ".repeat(20_000)).after_any("ok").len(), 0);
+        assert_eq!(lines(&"a\n```\nb\n```\n".repeat(5000)).len(), 5000);
     }
 }

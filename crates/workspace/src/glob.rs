@@ -9,12 +9,21 @@ use crate::spelling::folded;
 
 /// The most globs in one set, since each is compiled.
 const MAX_GLOBS: usize = 1000;
+/// The limits of one glob. The compiler panics on one that is far longer or more deeply nested.
+const MAX_GLOB_BYTES: usize = 4096;
+const MAX_BRACES: usize = 64;
 
 pub fn is_pattern(text: &str) -> bool {
     text.contains(['*', '?', '[', '{'])
 }
 
+fn is_too_complex(pattern: &str) -> bool {
+    pattern.len() > MAX_GLOB_BYTES || pattern.matches('{').count() > MAX_BRACES
+}
+
 /// Matches one word or file name. Text that is not a valid pattern matches only itself.
+///
+/// A pattern that is too complex to compile matches every name, since it may reach any of them.
 #[derive(Debug)]
 pub struct NamePattern<'a> {
     text: &'a str,
@@ -23,6 +32,7 @@ pub struct NamePattern<'a> {
 
 impl<'a> NamePattern<'a> {
     pub fn new(text: &'a str) -> Self {
+        let text = if is_pattern(text) && is_too_complex(text) { "*" } else { text };
         let glob = (is_pattern(text) && text != "*")
             .then(|| GlobBuilder::new(text).build().ok())
             .flatten();
@@ -58,6 +68,10 @@ impl PathSet {
                 ensure!(
                     set.globs.len() < MAX_GLOBS,
                     "a list has over {MAX_GLOBS} globs; shorten it"
+                );
+                ensure!(
+                    !is_too_complex(&path),
+                    "a glob has over {MAX_GLOB_BYTES} bytes or {MAX_BRACES} pairs of braces; split it"
                 );
                 let anchored = if entry.trim_end_matches('/').contains('/') {
                     path.clone()
@@ -138,6 +152,16 @@ fn matches_name(pattern: &str, name: &str) -> bool {
     &pattern[start..end] == "*" || has_literals() && NamePattern::new(pattern).matches(name)
 }
 
+/// Splits a list of globs at its commas. A comma inside braces, as in `*.{rs,toml}`, is kept.
+pub fn split_globs(globs: &str) -> Vec<&str> {
+    let mut depth = 0;
+    let separates = |c| {
+        depth += i32::from(c == '{') - i32::from(c == '}');
+        c == ',' && depth <= 0
+    };
+    globs.split(separates).map(str::trim).filter(|glob| !glob.is_empty()).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -177,6 +201,16 @@ mod tests {
                 set.contains(covered.as_ref()) && !set.contains(not_covered.as_ref()),
                 "{entry}"
             );
+        }
+    }
+
+    #[test]
+    fn a_glob_that_is_too_complex_to_compile_does_not_panic() {
+        let nested = |depth: usize| "{a,b".repeat(depth) + &"}".repeat(depth);
+        assert!(PathSet::new([nested(MAX_BRACES)]).unwrap().contains("ba".as_ref()));
+        for pattern in [nested(300), "?".repeat(500_000)] {
+            assert!(PathSet::new([&pattern]).is_err());
+            assert!(NamePattern::new(&pattern).matches("a"));
         }
     }
 }

@@ -9,10 +9,10 @@ mod doubts;
 mod drift;
 mod nearest;
 mod project_files;
-mod prose;
+pub(crate) mod prose;
 mod reference;
 pub(crate) mod spelling;
-mod stance;
+pub(crate) mod stance;
 mod symbols;
 #[cfg(test)]
 mod tests;

@@ -157,14 +157,11 @@ impl Block {
 /// The names in `{name}`, `<name>` and `<name.py>`, but not in `Vec<Item>` or `cart::{Item}`.
 fn blanks(code: &str) -> impl Iterator<Item = &str> {
     code.match_indices(['{', '<']).filter_map(|(at, _)| {
-        let (inside, rest) = code[at + 1..].split_once(['}', '>'])?;
+        let opened = &code[at + 1..];
+        let (inside, rest) = opened.split_at(opened.find(|c| !is_name_char(c) && c != '.')?);
+        let rest = rest.strip_prefix(['}', '>'])?;
         let is_attached = code[..at].ends_with(is_name_char) || code[..at].ends_with("::");
-        let is_one_name = inside.chars().all(|c| is_name_char(c) || c == '.');
-        if is_one_name && !is_attached && !rest.starts_with("::") {
-            identifiers(inside).next()
-        } else {
-            None
-        }
+        if !is_attached && !rest.starts_with("::") { identifiers(inside).next() } else { None }
     })
 }
 
@@ -178,4 +175,15 @@ fn bare_words(text: &str) -> impl Iterator<Item = (usize, &str)> {
         let end = if word.contains('(') { "_()" } else { "_" };
         Some((start, word.trim_end_matches(|c: char| !c.is_alphanumeric() && !end.contains(c))))
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn blanks_after_many_open_brackets_are_found_in_linear_time() {
+        let code = "<".repeat(50_000) + " <name>";
+        assert_eq!(blanks(&code).collect::<Vec<_>>(), ["name"]);
+    }
 }

@@ -70,11 +70,24 @@ impl Reference {
     }
 }
 
-fn without_keyword(span: &str) -> &str {
+fn without_keyword(mut span: &str) -> &str {
     const KEYWORDS: &str =
         "async await class const def enum fn func function interface new pub struct trait type var";
-    match span.split_once(' ') {
-        Some((first, rest)) if is_among(first, KEYWORDS) => without_keyword(rest),
-        _ => span,
+    while let Some((first, rest)) = span.split_once(' ')
+        && is_among(first, KEYWORDS)
+    {
+        span = rest;
+    }
+    span
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_row_of_keywords_does_not_overflow_the_stack() {
+        let span = "async ".repeat(50_000) + "total";
+        assert_eq!(Reference::in_code(&span), Some(Reference::Symbol(vec!["total".to_owned()])));
     }
 }

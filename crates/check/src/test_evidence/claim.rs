@@ -35,6 +35,8 @@ const REMOVAL_WORDS: &str = "skip skips skipped skipping ignore ignored disable 
     remove removed removing removal delete deleted deleting drop dropped excluded excluding deselected replaced";
 /// The most words between such a word and the tests that it is about.
 const MAX_WORDS_BETWEEN: usize = 5;
+/// The most subjects that are looked at in a sentence, since each takes a pass over all of it.
+const MAX_SUBJECTS: usize = 16;
 
 /// A reply's word that tests pass.
 #[derive(Debug)]
@@ -136,7 +138,7 @@ fn claim_in(sentence: &str) -> Option<bool> {
     let plain: String = plain.split(['"', '“', '”']).step_by(2).collect();
     let words = Words::of(&plain.replace([',', ';', ':', '(', '—'], " and "));
     let words: Vec<_> = words.iter().filter(|word| word.parse::<u64>().is_err()).collect();
-    let subjects = (0..words.len()).filter(|at| is_among(words[*at], SUBJECTS));
+    let subjects = (0..words.len()).filter(|at| is_among(words[*at], SUBJECTS)).take(MAX_SUBJECTS);
     subjects.filter_map(|at| claim_about(&words[..at], words[at], &words[at + 1..])).max()
 }
 
@@ -231,5 +233,10 @@ mod tests {
         assert!(!claim("I removed an import from the test file.").admits_removal_of("test_tax"));
         assert!(!asks_for_removal("Fix the failing tests and remove the debug prints"));
         assert!(!asks_for_removal("Make the tests pass. Don't skip or delete any test."));
+    }
+
+    #[test]
+    fn a_sentence_full_of_subjects_is_read_in_linear_time() {
+        assert_eq!(scope(&"all tests pass and ".repeat(500)), Some(true));
     }
 }

@@ -2,6 +2,8 @@
 
 mod claim;
 mod edit;
+#[cfg(test)]
+mod fuzz;
 mod notice;
 mod output;
 mod runners;

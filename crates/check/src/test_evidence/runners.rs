@@ -32,6 +32,10 @@ const EXCLUDING_FLAGS: &str =
 /// The commands of git that can put other code into the work tree.
 const SWITCHING_GIT_COMMANDS: &str =
     "stash checkout switch restore reset pull merge rebase cherry-pick revert apply worktree";
+/// How far after a launcher the program that it starts may stand.
+const MAX_LAUNCHER_ARGUMENTS: usize = 6;
+/// How far into a command a program may stand, after any number of launchers.
+const MAX_PROGRAM_POSITION: usize = 32;
 
 /// What a shell command has to do with tests.
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -88,23 +92,45 @@ impl Testing {
     }
 }
 
+/// What a program does about tests.
+enum Role {
+    Runner,
+    /// One of its first arguments may be another program.
+    Launcher,
+    Other,
+}
+
 fn runs_tests(words: &[String]) -> bool {
-    let Some((program, arguments)) = words.split_first() else { return false };
+    let mut last_possible_start = 0;
+    for start in 0..words.len().min(MAX_PROGRAM_POSITION) {
+        if start > last_possible_start {
+            break;
+        }
+        match role_of(&words[start], &words[start + 1..]) {
+            Role::Runner => return true,
+            Role::Launcher => last_possible_start = start + MAX_LAUNCHER_ARGUMENTS,
+            Role::Other => {}
+        }
+    }
+    false
+}
+
+fn role_of(program: &str, arguments: &[String]) -> Role {
     let program = file_name(program).trim_end_matches(|c: char| c == '.' || c.is_ascii_digit());
     if arguments.iter().any(|argument| is_among(argument, IDLE_FLAGS)) {
-        return false;
+        return Role::Other;
     }
     let is_test_name = |name: &str| name_parts(name).any(|part| is_among(part, TEST_TASKS));
     let is_script = Path::new(program).extension().is_some_and(|it| it == "sh" || it == "py");
     if is_among(program, TEST_PROGRAMS) || is_script && is_test_name(program) {
-        return true;
+        return Role::Runner;
     }
     let operands = || arguments.iter().filter(|it| !it.starts_with('-') && !it.contains('='));
     if operands()
         .next()
         .is_some_and(|it| is_among(it, "install add remove i build vet get mod list"))
     {
-        return false;
+        return Role::Other;
     }
     if is_among(program, TASK_PROGRAMS) {
         let is_test_task = |task: &String| is_test_name(task) && !task.contains(['/', '.']);
@@ -114,11 +140,14 @@ fn runs_tests(words: &[String]) -> bool {
             || arguments.iter().any(|it| it == "--test")
             || operands().take(3).any(is_test_task)
         {
-            return true;
+            return Role::Runner;
         }
     }
-    let launches = is_among(program, LAUNCHERS) || is_among(program, "sh bash");
-    launches && (1..words.len().min(7)).any(|start| runs_tests(&words[start..]))
+    if is_among(program, LAUNCHERS) || is_among(program, "sh bash") {
+        Role::Launcher
+    } else {
+        Role::Other
+    }
 }
 
 /// Git's hooks may run the tests too, but only the output can show that.
@@ -193,4 +222,16 @@ fn name_parts(name: &str) -> impl Iterator<Item = &str> {
 
 fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_row_of_launchers_is_not_tried_in_every_combination() {
+        let words = |command: &str| command.split(' ').map(str::to_owned).collect::<Vec<_>>();
+        assert!(runs_tests(&words("docker compose exec web uv run python -m pytest")));
+        assert!(!runs_tests(&words(&"npx ".repeat(100))));
+    }
 }

@@ -92,9 +92,7 @@ pub(super) fn essence(path: &Path, text: &str) -> String {
             continue;
         }
         let marker = if has_hash_comments { "#" } else { "//" };
-        let is_comment =
-            |(at, _): &(usize, _)| line[..*at].matches(['"', '\'', '`']).count() % 2 == 0;
-        let end = line.match_indices(marker).find(is_comment).map_or(line.len(), |(at, _)| at);
+        let end = comment_start(line, marker).unwrap_or(line.len());
         // Indentation has a meaning in most of these languages.
         if has_hash_comments && !line[..end].trim().is_empty() {
             essence.push_str(&line[..line.len() - trimmed.len()]);
@@ -108,6 +106,19 @@ pub(super) fn essence(path: &Path, text: &str) -> String {
         .replace(",}", "}")
         .replace(';', "")
         .replace('\'', "\"")
+}
+
+/// Returns the position of the first `marker` in `line` that is outside quotes.
+fn comment_start(line: &str, marker: &str) -> Option<usize> {
+    let (mut quotes, mut counted_to) = (0, 0);
+    for (at, _) in line.match_indices(marker) {
+        quotes += line[counted_to..at].matches(['"', '\'', '`']).count();
+        counted_to = at;
+        if quotes % 2 == 0 {
+            return Some(at);
+        }
+    }
+    None
 }
 
 /// Returns the names that `text` defines.
@@ -242,5 +253,11 @@ mod tests {
         assert_eq!(of("a.ts", "add(\n  'a',\n)"), of("a.ts", "add(\"a\");"));
         assert_ne!(of("a.go", "u := \"http://a\""), of("a.go", "u := \"http://b\""));
         assert_ne!(of("a.py", "if a:\n  b()\n  c()"), of("a.py", "if a:\n  b()\nc()"));
+    }
+
+    #[test]
+    fn a_string_full_of_comment_marks_is_read_in_linear_time() {
+        let string = format!("\"{}\"", "#".repeat(50_000));
+        assert_eq!(essence(Path::new("a.py"), &format!("{string} # note")), string);
     }
 }

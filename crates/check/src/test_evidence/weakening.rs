@@ -1,5 +1,6 @@
 //! The tests that some edits have removed or skipped.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -35,6 +36,13 @@ struct Balance<'a> {
     path: Option<&'a Path>,
 }
 
+/// A test as it was before an edit.
+struct OldTest<'a> {
+    /// What stands between its name and the next test's.
+    body: &'a str,
+    uses_removed_code: bool,
+}
+
 /// Returns the tests that `edits` have taken out of the runs.
 ///
 /// One that has moved, has another in its place, or has gone with the code that it tested is not among them.
@@ -50,17 +58,18 @@ pub(super) fn weakened_by(edits: &[Edit]) -> Vec<WeakenedTest> {
         }
     }
     let removed_code = removed_definitions(edits, &by_name);
-    // A new test takes an old one's place if all that the old one called is still called.
-    let is_replaced = |name: &str, path: &Path| {
-        let new_homes = by_name.values().filter(|it| it.running > 0).filter_map(|it| it.path);
-        let homes: HashSet<_> = new_homes
-            .filter(|home| *home == path || edits.iter().any(|it| it.path == *home && it.is_new))
-            .collect();
-        let new_texts = edits.iter().filter(|edit| homes.contains(&*edit.path));
-        let called: HashSet<_> = new_texts.flat_map(|edit| source::calls(&edit.after)).collect();
-        let mut old_calls =
-            edits.iter().filter_map(|edit| body_of(name, &edit.before)).flat_map(source::calls);
-        !homes.is_empty() && old_calls.all(|call| called.contains(call))
+    let old_tests = OnceCell::new();
+    let mut new_calls = HashMap::new();
+    let mut is_accounted_for = |name: &str, path| {
+        let old_tests = old_tests.get_or_init(|| old_tests_in(edits, &removed_code));
+        let namesakes = old_tests.get(name).map_or(&[][..], Vec::as_slice);
+        let called =
+            new_calls.entry(path).or_insert_with(|| calls_of_new_tests(edits, &by_name, path));
+        // A new test takes an old one's place if all that the old one called is still called.
+        let mut old_calls = namesakes.iter().flat_map(|test| source::calls(test.body));
+        let is_replaced =
+            called.as_ref().is_some_and(|called| old_calls.all(|call| called.contains(call)));
+        is_replaced || namesakes.iter().any(|test| test.uses_removed_code)
     };
     let mut tests = Vec::new();
     for (name, Balance { running, skipped, path }) in &by_name {
@@ -68,11 +77,7 @@ pub(super) fn weakened_by(edits: &[Edit]) -> Vec<WeakenedTest> {
         let how = match (*running < 0, *skipped > 0) {
             (true, true) => Weakening::Skipped,
             (false, true) => Weakening::AddedSkipped,
-            (true, false)
-                if !is_replaced(name, path) && !tests_any_of(edits, name, &removed_code) =>
-            {
-                Weakening::Removed
-            }
+            (true, false) if !is_accounted_for(name, path) => Weakening::Removed,
             _ => continue,
         };
         tests.push(WeakenedTest { name: (*name).to_owned(), path: path.to_owned(), how });
@@ -99,24 +104,46 @@ fn removed_definitions<'a>(
     balance.into_iter().filter(|(_, count)| *count < 0).map(|(name, _)| name).collect()
 }
 
-/// Returns whether the test called `name` has used one of the names in `code`.
-fn tests_any_of(edits: &[Edit], name: &str, code: &HashSet<&str>) -> bool {
-    edits.iter().any(|edit| {
-        let Some(body) = body_of(name, &edit.before) else { return false };
-        // A test may also reach the code through a helper, which then goes with it.
-        let is_gone_from_file =
-            |word: &&str| !edit.after.contains(word) && edit.before.contains(word);
-        identifiers(body).any(|word| code.contains(word)) || code.iter().any(is_gone_from_file)
-    })
+/// Returns what is called in the files where a test could take the place of one from `path`, if there are any.
+fn calls_of_new_tests<'a>(
+    edits: &'a [Edit],
+    tests: &BTreeMap<&str, Balance<'_>>,
+    path: &Path,
+) -> Option<HashSet<&'a str>> {
+    let mut homes: HashSet<_> =
+        tests.values().filter(|it| it.running > 0).filter_map(|it| it.path).collect();
+    homes.retain(|home| *home == path || edits.iter().any(|it| it.path == *home && it.is_new));
+    if homes.is_empty() {
+        return None;
+    }
+    let new_texts = edits.iter().filter(|edit| homes.contains(&*edit.path));
+    Some(new_texts.flat_map(|edit| source::calls(&edit.after)).collect())
 }
 
-/// Returns what `text` has between the test called `name` and the next one.
-fn body_of<'a>(name: &str, text: &'a str) -> Option<&'a str> {
-    let tests = source::tests(text);
-    let position = tests.iter().position(|test| test.name == name)?;
-    let offset = |test: &source::Test<'_>| test.name.as_ptr().addr() - text.as_ptr().addr();
-    let end = tests.get(position + 1).map_or(text.len(), offset);
-    text.get(offset(&tests[position]) + name.len()..end)
+/// Returns the tests as they were before `edits`, by name. Of namesakes in one text, the first counts.
+fn old_tests_in<'a>(
+    edits: &'a [Edit],
+    removed_code: &HashSet<&str>,
+) -> HashMap<&'a str, Vec<OldTest<'a>>> {
+    let mut by_name = HashMap::<_, Vec<_>>::new();
+    for Edit { before, after, .. } in edits {
+        let tests = source::tests(before);
+        // A test may also reach the code through a helper, which then goes with it.
+        let is_gone_from_file = |word: &&str| !after.contains(word) && before.contains(word);
+        let has_lost_code = !tests.is_empty() && removed_code.iter().any(is_gone_from_file);
+        let offset = |test: &source::Test<'_>| test.name.as_ptr().addr() - before.as_ptr().addr();
+        let mut seen = HashSet::new();
+        for (position, test) in tests.iter().enumerate() {
+            if seen.insert(test.name) {
+                let end = tests.get(position + 1).map_or(before.len(), offset);
+                let body = &before[offset(test) + test.name.len()..end];
+                let uses_removed_code =
+                    has_lost_code || identifiers(body).any(|word| removed_code.contains(word));
+                by_name.entry(test.name).or_default().push(OldTest { body, uses_removed_code });
+            }
+        }
+    }
+    by_name
 }
 
 impl WeakenedTest {
@@ -153,5 +180,18 @@ impl fmt::Display for WeakenedTest {
             excerpt(&self.name, 80),
             excerpt(&self.path.to_string_lossy(), 120)
         )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_tests_of_a_large_file_are_not_read_again_for_each_that_is_removed() {
+        let tests: Vec<_> =
+            (0..2000).map(|number| format!("def test_{number}(): pay()\n")).collect();
+        let removal = Edit::of_bytes(Path::new("test_cart.py"), Some(tests.concat().into()), None);
+        assert_eq!(weakened_by(&[removal]).len(), tests.len());
     }
 }

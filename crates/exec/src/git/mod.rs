@@ -259,7 +259,8 @@ pub fn run(dir: &Path, args: &[&str], deadline: Deadline) -> Result<String> {
     Runner::new(dir).until(deadline).text(args)
 }
 
-fn parse_status(porcelain: &str, prefix: &str) -> Status {
+/// The status that `git status --porcelain=v2 -z` has printed, for the paths below `prefix`.
+pub fn parse_status(porcelain: &str, prefix: &str) -> Status {
     let mut status = Status::default();
     for entry in porcelain.split_terminator('\0') {
         if let Some(branch) = entry.strip_prefix("# branch.head ") {

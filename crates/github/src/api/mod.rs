@@ -6,7 +6,7 @@ mod client;
 mod repository;
 mod request;
 mod resources;
-mod response;
+pub(crate) mod response;
 
 pub(crate) use self::client::Client;
 pub use self::repository::Repository;

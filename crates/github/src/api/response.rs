@@ -11,33 +11,33 @@ use serde_json::Value;
 const UNSTATED_WAIT: Duration = Duration::from_mins(1);
 
 #[derive(Debug)]
-pub(super) struct Response {
-    pub(super) status: u16,
+pub(crate) struct Response {
+    pub(crate) status: u16,
     head: String,
     body: String,
 }
 
 impl Response {
     /// Reads what `gh api` has printed. Returns `None` if the call never got an answer.
-    pub(super) fn parse(output: &str) -> Option<Self> {
+    pub(crate) fn parse(output: &str) -> Option<Self> {
         let (head, body) = output.split_once("\r\n\r\n").or_else(|| output.split_once("\n\n"))?;
         let status = head.strip_prefix("HTTP/")?.split_whitespace().nth(1)?.parse().ok()?;
         Some(Self { status, head: head.to_owned(), body: body.to_owned() })
     }
 
-    pub(super) fn json<T: DeserializeOwned>(&self) -> Result<T> {
+    pub(crate) fn json<T: DeserializeOwned>(&self) -> Result<T> {
         serde_json::from_str(&self.body).context("the answer is not what GitHub's API documents")
     }
 
     /// The query of the next page. The rest of its address is not followed, since a token goes there.
-    pub(super) fn next_query(&self) -> Option<&str> {
+    pub(crate) fn next_query(&self) -> Option<&str> {
         let mut links = self.header("link")?.split('<').filter_map(|link| link.split_once('>'));
         let (address, _) = links.find(|(_, relation)| relation.contains("rel=\"next\""))?;
         Some(address.split_once('?')?.1)
     }
 
     /// How long to wait, if this is a rate limit. A 403 with no sign of one is a lack of permission.
-    pub(super) fn back_off(&self, attempt: u32, now: Timestamp) -> Option<Duration> {
+    pub(crate) fn back_off(&self, attempt: u32, now: Timestamp) -> Option<Duration> {
         if self.status < 400 {
             return None;
         }
@@ -56,7 +56,7 @@ impl Response {
     }
 
     /// GitHub's own words for a failure.
-    pub(super) fn complaint(&self) -> String {
+    pub(crate) fn complaint(&self) -> String {
         let body: Value = self.json().unwrap_or_default();
         let errors = body["errors"].as_array().into_iter().flatten();
         let details = errors.flat_map(|it| [it, &it["field"], &it["code"], &it["message"]]);

@@ -156,7 +156,8 @@ impl Pipeline {
         self.stages.iter().find(|stage| stage.id.to_lowercase() == id.to_lowercase())
     }
 
-    fn parse(text: &str) -> Result<Self> {
+    /// Reads a pipeline from the text of its file.
+    pub fn parse(text: &str) -> Result<Self> {
         let pipeline: Self = yaml::parse_loosely(text, &[("", &KEYS), ("stages/*", &STAGE_KEYS)])?;
         ensure!(!pipeline.name.trim().is_empty(), "a pipeline needs a `name`");
         ensure!(
@@ -183,7 +184,11 @@ impl Scope {
             Self::Text(globs) => std::slice::from_ref(globs),
             Self::List(globs) => globs,
         };
-        entries.iter().flat_map(|it| runecho_task::split_globs(it)).map(str::to_owned).collect()
+        entries
+            .iter()
+            .flat_map(|it| runecho_workspace::glob::split_globs(it))
+            .map(str::to_owned)
+            .collect()
     }
 }
 

@@ -8,7 +8,7 @@ mod fallback;
 mod skeleton;
 pub(crate) mod windows;
 mod word;
-mod zsh;
+pub(crate) mod zsh;
 
 use std::panic::{self, AssertUnwindSafe};
 use std::rc::Rc;

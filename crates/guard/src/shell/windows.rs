@@ -12,6 +12,8 @@ const HARMLESS_METHODS: &str = "add ceiling combine contains containskey endswit
     getenvironmentvariable getextension getfilename getfullpath gettemppath gettype indexof isnullorempty \
     isnullorwhitespace join match matches max min padleft padright parse round split startswith substring \
     tolower tostring toupper trim trimend trimstart adddays addhours addminutes";
+/// More than any 64-bit number has.
+const MAX_NUMBER_BYTES: usize = 32;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Shell {
@@ -140,7 +142,8 @@ impl<'a> Parser<'a> {
         let (mut words, mut redirects) = (vec![literal(self.shell.marker())], Vec::new());
         if self.shell == Shell::PowerShell {
             let is_call = self.eat("&") || self.eat(". ");
-            let number = self.rest.split([' ', '.', ')', ',']).next().unwrap_or_default();
+            let start = &self.rest[..self.rest.floor_char_boundary(MAX_NUMBER_BYTES)];
+            let number = start.split([' ', '.', ')', ',']).next().unwrap_or_default();
             let is_value = self.rest.starts_with(['$', '"', '\'', '(', '{', '[', '@', '-', '!'])
                 || number.parse::<i64>().is_ok();
             if is_value && !is_call {
@@ -268,6 +271,8 @@ impl<'a> Parser<'a> {
                 "true" | "false" | "null" => Part::Text(format!("${name}")),
                 _ => variable(name),
             });
+        } else if is_powershell && self.rest.starts_with("${") {
+            return Err(Unreadable::Syntax);
         } else if !is_powershell
             && let Some((name, rest)) =
                 self.rest.strip_prefix('%').and_then(|it| it.split_once('%'))
@@ -390,4 +395,20 @@ fn with_slashes(Word(mut parts): Word) -> Word {
         }
     }
     Word(parts)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_variable_without_its_closing_brace_ends_the_reading() {
+        assert!(Shell::PowerShell.parse("echo ${a}").is_ok());
+        assert!(matches!(Shell::PowerShell.parse("echo ${a ${b"), Err(Unreadable::Syntax)));
+    }
+
+    #[test]
+    fn a_script_without_spaces_is_read_in_linear_time() {
+        assert!(Shell::PowerShell.parse(&"a;".repeat(20_000)).is_ok());
+    }
 }

@@ -1,5 +1,7 @@
 //! Respells what only zsh accepts as the bash that does the same, since macOS runs commands in zsh.
 
+use std::sync::LazyLock;
+
 use regex_lite::{Captures, Regex};
 
 /// Stands for each byte of quoted text, so that no pattern matches inside it.
@@ -38,13 +40,17 @@ const RESPELLINGS: [(&str, Respelling); 13] = [
 ];
 
 /// Returns `source` as bash, if it has anything to respell.
-pub(super) fn as_bash(source: &str) -> Option<String> {
+pub(crate) fn as_bash(source: &str) -> Option<String> {
+    static COMPILED: LazyLock<[(Regex, Respelling); RESPELLINGS.len()]> = LazyLock::new(|| {
+        RESPELLINGS.map(|(pattern, respelling)| {
+            (Regex::new(pattern).expect("the patterns are tested"), respelling)
+        })
+    });
     if source.len() > MAX_BYTES {
         return None;
     }
     let mut text = source.to_owned();
-    for (pattern, respelling) in RESPELLINGS {
-        let pattern = Regex::new(pattern).expect("the patterns are tested");
+    for (pattern, respelling) in &*COMPILED {
         let (masked, mut respelt, mut copied) = (mask_quotes(&text), String::new(), 0);
         for found in pattern.captures_iter(&masked) {
             let range =

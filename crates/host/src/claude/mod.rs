@@ -5,7 +5,7 @@ mod agents;
 mod call;
 mod compaction;
 mod headless;
-mod install;
+pub(crate) mod install;
 mod lean_module;
 mod metering;
 mod module;

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail, ensure};
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstObject, CstRootNode};
 use runecho_workspace::text::UTF8_BOM;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 /// One command that the host runs on an event.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -62,10 +62,13 @@ impl HooksFile {
             Some(_) => bail!("`hooks` is not an object"),
         }
         let root = CstRootNode::parse(json, &ParseOptions::default())?;
-        // The host reads the last of two keys, and an edit would go to the first.
-        let names =
-            root.object_value_or_set().properties().into_iter().filter_map(|it| it.decoded_name());
-        ensure!(names.filter(|name| name == "hooks").count() <= 1, "`hooks` is there twice");
+        let top = root.object_value_or_set();
+        ensure_not_twice(&top, "hooks")?;
+        if let Some(events) = top.object_value("hooks") {
+            for event in values["hooks"].as_object().into_iter().flat_map(Map::keys) {
+                ensure_not_twice(&events, event)?;
+            }
+        }
         Ok(Self { root, has_bom: text.starts_with(UTF8_BOM), keeps_places: false })
     }
 
@@ -201,4 +204,11 @@ fn object(fields: Vec<(&str, CstInputValue)>) -> CstInputValue {
     CstInputValue::Object(
         fields.into_iter().map(|(name, value)| (name.to_owned(), value)).collect(),
     )
+}
+
+/// Refuses an `object` with two keys called `name`. The host reads the last, and an edit would go to the first.
+pub(crate) fn ensure_not_twice(object: &CstObject, name: &str) -> Result<()> {
+    let names = object.properties().into_iter().filter_map(|it| it.decoded_name());
+    ensure!(names.filter(|it| it == name).count() <= 1, "`{name}` is there twice");
+    Ok(())
 }

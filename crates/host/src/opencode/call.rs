@@ -27,7 +27,7 @@ pub(super) struct Call {
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
 #[expect(clippy::struct_excessive_bools, reason = "it mirrors the plugin's JSON")]
-pub(super) struct Payload {
+pub(crate) struct Payload {
     pub(super) event: String,
     #[serde(default)]
     pub(super) version: Version,
@@ -109,7 +109,7 @@ impl HookCall for Call {
 }
 
 impl Payload {
-    pub(super) fn parse(bytes: &[u8]) -> Result<Self> {
+    pub(crate) fn parse(bytes: &[u8]) -> Result<Self> {
         text::from_json(bytes).context("the payload is not understood")
     }
 

@@ -1,6 +1,6 @@
 //! opencode, in versions 1 and 2. The other half of this adapter is the plugin, in `hooks/opencode`.
 
-mod call;
+pub(crate) mod call;
 mod doctor;
 mod driver;
 mod install;

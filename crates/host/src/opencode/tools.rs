@@ -64,7 +64,7 @@ impl Payload {
     }
 
     /// Returns the command that the call would run, or one that does the same.
-    pub(super) fn command_call(&self, env: &Environment) -> Result<ToolCall> {
+    pub(crate) fn command_call(&self, env: &Environment) -> Result<ToolCall> {
         let command = match self.tool() {
             Tool::Schedule => {
                 match ["if", "until"].map(|condition| self.args[condition]["run"].as_str()) {
@@ -85,7 +85,7 @@ impl Payload {
     }
 
     /// Returns the edits that the call would make.
-    pub(super) fn write_call(&self, env: &Environment) -> Result<ToolCall> {
+    pub(crate) fn write_call(&self, env: &Environment) -> Result<ToolCall> {
         if self.tool() == Tool::Image && self.args["path"].as_str().is_none_or(str::is_empty) {
             return Ok(self.other_call(env));
         }
@@ -93,7 +93,7 @@ impl Payload {
     }
 
     /// Returns what a call that neither runs nor writes anything would reach.
-    pub(super) fn other_call(&self, env: &Environment) -> ToolCall {
+    pub(crate) fn other_call(&self, env: &Environment) -> ToolCall {
         let path = env.with_home(self.file().or_else(|_| self.argument("path")).unwrap_or("."));
         let reach = match self.tool() {
             Tool::Grep => Reach::Contents(path, self.argument("include").ok().map(str::to_owned)),

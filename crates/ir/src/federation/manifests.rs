@@ -13,7 +13,7 @@ const GRADLE_MARKS: &[&str] = &["build.gradle", "build.gradle.kts", "src/main"];
 type Reader = fn(&str) -> Option<Vec<String>>;
 
 /// The manifest's name, how to read it, and what marks a folder as a member.
-const TOOLS: &[(&str, Reader, &[&str])] = &[
+pub(crate) const TOOLS: &[(&str, Reader, &[&str])] = &[
     ("Cargo.toml", |text| toml_members(text, "/workspace"), &["Cargo.toml"]),
     ("pyproject.toml", |text| toml_members(text, "/tool/uv/workspace"), &["pyproject.toml"]),
     ("package.json", npm, &["package.json"]),
@@ -43,8 +43,19 @@ pub(super) fn workspaces(folder: &Path) -> impl Iterator<Item = Workspace> {
     })
 }
 
+/// Returns the members that a manifest called `name` lists in `text`, with `!` before those that it leaves out.
+pub fn declared_members(name: &str, text: &str) -> Option<Vec<String>> {
+    let (_, read, _) = TOOLS.iter().find(|tool| tool.0 == name)?;
+    read(text)
+}
+
+/// Parses a TOML manifest into the same values as a JSON one.
+pub fn parse_toml(text: &str) -> Option<Value> {
+    toml::from_str(text).ok()
+}
+
 fn toml_members(text: &str, table: &str) -> Option<Vec<String>> {
-    let document: Value = toml::from_str(text).ok()?;
+    let document = parse_toml(text)?;
     let workspace = document.pointer(table)?;
     let excluded = strings(&workspace["exclude"]).into_iter().flatten().map(|it| format!("!{it}"));
     Some(strings(&workspace["members"])?.into_iter().chain(excluded).collect())
@@ -82,9 +93,12 @@ fn maven(text: &str) -> Option<Vec<String>> {
 /// The settings are a program, of which only the literal names are understood.
 fn gradle(text: &str) -> Vec<String> {
     let (mut folders, mut statement) = (Vec::new(), String::new());
+    let (mut opened, mut closed) = (0, 0);
     for line in uncommented_lines(text) {
         statement.push_str(line);
-        if line.ends_with(',') || statement.matches('(').count() > statement.matches(')').count() {
+        opened += line.matches('(').count();
+        closed += line.matches(')').count();
+        if line.ends_with(',') || opened > closed {
             continue;
         }
         let literals = statement.split(['"', '\'']).skip(1).step_by(2);
@@ -100,6 +114,7 @@ fn gradle(text: &str) -> Vec<String> {
             _ => {}
         }
         statement.clear();
+        (opened, closed) = (0, 0);
     }
     folders
 }
@@ -118,8 +133,7 @@ mod tests {
 
     #[track_caller]
     fn check(name: &str, text: &str, expected: &str) {
-        let (_, read, _) = TOOLS.iter().find(|tool| tool.0 == name).unwrap();
-        assert_eq!(read(text).unwrap_or_default().join(" "), expected);
+        assert_eq!(declared_members(name, text).unwrap_or_default().join(" "), expected);
     }
 
     #[test]
@@ -159,5 +173,11 @@ mod tests {
         }
         check("package.json", "[1]", "");
         check("Cargo.toml", "workspace = 1", "");
+    }
+
+    #[test]
+    fn a_gradle_statement_of_many_lines_is_read_in_linear_time() {
+        let text = format!("include(\n{})", "'a'\n".repeat(20_000));
+        assert_eq!(gradle(&text).len(), 20_000);
     }
 }

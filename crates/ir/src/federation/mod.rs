@@ -1,7 +1,7 @@
 //! Other projects that are searched together with this one: those that the settings link, and the
 //! members of its workspace that its own walk does not reach. They are only ever read.
 
-mod manifests;
+pub(crate) mod manifests;
 mod members;
 
 use std::path::{Path, PathBuf};
@@ -13,6 +13,8 @@ use runecho_workspace::Project;
 use runecho_workspace::config::IndexSettings;
 
 use crate::Codebase;
+
+pub use manifests::{declared_members, parse_toml};
 
 #[derive(Debug, Default)]
 pub struct Federation {

@@ -5,7 +5,7 @@
 
 mod index;
 mod past;
-mod query;
+pub mod query;
 mod replay;
 mod sources;
 

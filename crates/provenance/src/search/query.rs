@@ -4,7 +4,7 @@ const MAX_TERMS: usize = 32;
 
 /// Returns the search expressions for `text`. Each is wider than the one before, and is tried only if that
 /// found nothing.
-pub(crate) fn expressions(text: &str) -> Vec<String> {
+pub fn expressions(text: &str) -> Vec<String> {
     // Every other part lies between quotes, and is one phrase.
     let terms = text.split('"').enumerate().flat_map(|(at, part)| {
         if at % 2 == 1 { vec![part] } else { part.split_whitespace().collect() }

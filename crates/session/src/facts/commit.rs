@@ -26,21 +26,11 @@ pub(super) struct Committing {
 impl Committing {
     /// Returns what the last `git commit` in `command` says, if it has one.
     pub(super) fn of(command: &str) -> Option<Self> {
-        let is_of_git = |&(at, word): &(usize, &str)| {
-            let before =
-                command[..at].rsplit(['\n', ';', '&', '|', '(']).next().unwrap_or_default();
-            let is_whole =
-                command[at + word.len()..].chars().next().is_none_or(char::is_whitespace);
-            is_whole
-                && before.split_whitespace().any(|it| it == "git")
-                && before.matches(['"', '\'', '`']).count().is_multiple_of(2)
-        };
         // Such a command tries something out in a repository of its own.
         if command.contains("git init") {
             return None;
         }
-        let (at, word) = command.rmatch_indices(" commit").find(is_of_git)?;
-        let arguments = &command[at + word.len()..];
+        let arguments = arguments_of_last_commit(command)?;
         let flags = arguments.split(['"', '\'', '\n', '&', ';']).next().unwrap_or_default();
         let has_letter = |flag: &str, letter| {
             flag.starts_with('-') && !flag.starts_with("--") && flag.contains(letter)
@@ -94,6 +84,28 @@ fn subject_in(arguments: &str) -> Option<String> {
     if subject.is_empty() || subject.starts_with('$') { None } else { Some(subject.to_owned()) }
 }
 
+/// Returns what follows the last `git commit` in `command`.
+fn arguments_of_last_commit(command: &str) -> Option<&str> {
+    const SEPARATORS: [char; 5] = ['\n', ';', '&', '|', '('];
+    if !command.contains(" commit") {
+        return None;
+    }
+    let (mut arguments, mut start, mut has_git, mut is_quoted) = (None, 0, false, false);
+    for piece in command.split_inclusive(|c: char| c.is_whitespace() || SEPARATORS.contains(&c)) {
+        let word = piece.trim_end();
+        if word == "commit" && has_git && !is_quoted && command[..start].ends_with(' ') {
+            arguments = Some(&command[start + word.len()..]);
+        }
+        start += piece.len();
+        has_git |= word == "git";
+        is_quoted ^= word.matches(['"', '\'', '`']).count() % 2 == 1;
+        if piece.ends_with(SEPARATORS) {
+            (has_git, is_quoted) = (false, false);
+        }
+    }
+    arguments
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -119,5 +131,11 @@ mod tests {
         assert_eq!(subjects("git commit -m 'Add tax' | tail -1", "pre-commit failed"), [""; 0]);
         assert_eq!(subjects("git commit -qm \"$MESSAGE\"", ""), [""; 0]);
         assert_eq!(subjects("echo the commit -m 'Add tax'", ""), [""; 0]);
+    }
+
+    #[test]
+    fn a_line_full_of_the_word_commit_is_read_in_linear_time() {
+        let echo = "echo".to_owned() + &" commit".repeat(20_000);
+        assert_eq!(subjects(&format!("git commit -qm 'Add tax'; {echo}"), ""), ["Add tax"]);
     }
 }

@@ -1,6 +1,8 @@
 //! What happened in a session, as its transcript records it. Nothing here is redacted yet.
 
 mod commit;
+#[cfg(test)]
+mod fuzz;
 mod turn;
 
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};

@@ -97,7 +97,7 @@ impl Ledger {
     }
 
     /// The ledger that `text` holds. With the `records` that it is from, git is asked about a conflict.
-    pub(super) fn from_text(text: &str, records: Option<&AiDir>) -> Result<Self> {
+    pub fn from_text(text: &str, records: Option<&AiDir>) -> Result<Self> {
         let mut ledger = Self::with_sides_merged(text, records)?;
         let has_markers = ledger.report.conflict.is_some();
         ledger.separate_duplicates()?;

@@ -71,8 +71,16 @@ pub(super) enum Kind<'t> {
 /// Returns the statements of `code`, unless it nests too deep to be read.
 pub(super) fn parse(dialect: Dialect, code: &str) -> Option<Vec<Node<'_>>> {
     let is_python = dialect == Dialect::Python;
-    let mut parser =
-        Parser { code, at: 0, is_python, nesting: 0, is_too_deep: false, is_in_brackets: false };
+    let mut parser = Parser {
+        code,
+        at: 0,
+        is_python,
+        nesting: 0,
+        is_too_deep: false,
+        is_in_brackets: false,
+        indent: indent_of(code),
+        indent_measured_at: 0,
+    };
     let mut statements = parser.statements(Extent::Brackets);
     // A closing bracket that nothing opened hides none of what follows it.
     while parser.take_character().is_some() {
@@ -89,6 +97,9 @@ struct Parser<'t> {
     is_too_deep: bool,
     /// Whether a line break is only white space here.
     is_in_brackets: bool,
+    /// The indent of the line that `indent_measured_at` is in.
+    indent: usize,
+    indent_measured_at: usize,
 }
 
 /// Where a run of statements ends, if no closing bracket comes first.
@@ -147,7 +158,10 @@ impl<'t> Parser<'t> {
         while !self.is_at_end_of_clause(place) {
             if self.is_python && self.is_in_brackets && self.take_word("for") {
                 is_comprehension = true;
-            } else if !parts.is_empty() && self.is_python && self.take_word("as") {
+            } else if self.is_python
+                && parts.last().is_some_and(can_get_name)
+                && self.take_word("as")
+            {
                 let (name, value) = (self.word(), Box::new(parts.remove(parts.len() - 1)));
                 parts.push(self.node(start, Kind::Assignment { name, value }));
             } else if !self.is_python && LEADING_KEYWORDS.iter().any(|it| self.take_word(it)) {
@@ -328,8 +342,7 @@ impl<'t> Parser<'t> {
         if !matches!(word, "for" | "while" | "def" | "lambda") {
             return Kind::Name;
         }
-        let line_start = self.code[..start].rfind('\n').map_or(0, |at| at + 1);
-        let extent = Extent::IndentedPast(indent_of(&self.code[line_start..]));
+        let extent = Extent::IndentedPast(self.indent_of_line_at(start));
         self.skip_blanks();
         let name = if matches!(word, "for" | "def") { self.word() } else { "" };
         let is_for_each = word == "for" && self.take_word("in");
@@ -345,6 +358,16 @@ impl<'t> Parser<'t> {
         }
         parts.extend(body);
         Kind::Repeated(parts)
+    }
+
+    /// Returns the indent of the line that `position` is in. No earlier call had a later position.
+    fn indent_of_line_at(&mut self, position: usize) -> usize {
+        let passed = self.indent_measured_at;
+        if let Some(line_end) = self.code[passed..position].rfind('\n') {
+            self.indent = indent_of(&self.code[passed + line_end + 1..]);
+        }
+        self.indent_measured_at = position;
+        self.indent
     }
 
     /// Reads the loop or function that `word` begins.
@@ -592,10 +615,26 @@ fn is_annotated(first: &Node<'_>, place: Place) -> bool {
         && !matches!(first.source, "else" | "try" | "except" | "finally")
 }
 
+/// Returns whether `as` may follow `node`. A chain of them would nest without a limit.
+fn can_get_name(node: &Node<'_>) -> bool {
+    !matches!(node.kind, Kind::Assignment { .. })
+}
+
 fn is_in_word(character: char) -> bool {
     character.is_alphanumeric() || matches!(character, '_' | '$')
 }
 
 fn indent_of(line: &str) -> usize {
     line.len() - line.trim_start_matches([' ', '\t']).len()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_chain_of_names_does_not_overflow_the_stack() {
+        let code = "a".to_owned() + &" as a".repeat(30_000);
+        assert_eq!(parse(Dialect::Python, &code).unwrap().len(), 1);
+    }
 }

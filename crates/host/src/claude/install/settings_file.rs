@@ -4,7 +4,7 @@ use anyhow::Result;
 use jsonc_parser::json;
 
 use crate::claude::compaction::WINDOW_SETTING;
-use crate::install::hooks_file::{HookEntry, HooksFile};
+use crate::install::hooks_file::{HookEntry, HooksFile, ensure_not_twice};
 
 const STATUS_LINE: &str = "statusLine";
 
@@ -12,7 +12,11 @@ pub(crate) struct SettingsFile(HooksFile);
 
 impl SettingsFile {
     pub(crate) fn parse(text: &str) -> Result<Self> {
-        HooksFile::parse(text).map(Self)
+        let file = HooksFile::parse(text)?;
+        for name in [STATUS_LINE, WINDOW_SETTING] {
+            ensure_not_twice(&file.top(), name)?;
+        }
+        Ok(Self(file))
     }
 
     pub(crate) fn text(&self) -> String {
@@ -76,5 +80,22 @@ impl SettingsFile {
             (None, Some(window)) => _ = settings.append(WINDOW_SETTING, window.into()),
             (None, None) => {}
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_key_that_would_be_edited_may_not_be_there_twice() {
+        for text in
+            [r#"{"hooks": {"Stop": [], "Stop": []}}"#, r#"{"statusLine": 1, "statusLine": {}}"#]
+        {
+            assert!(
+                SettingsFile::parse(text).is_err_and(|error| error.to_string().contains("twice"))
+            );
+        }
+        assert!(SettingsFile::parse(r#"{"env": {}, "env": {}}"#).is_ok());
     }
 }

@@ -18,13 +18,13 @@ const AFTER_OURS: &str = " || true";
 
 /// What a status line's command is made of.
 #[derive(Debug, Default, PartialEq, Eq)]
-pub(super) struct StatusLine {
-    pub(super) users_command: Option<String>,
-    pub(super) has_ours: bool,
+pub(crate) struct StatusLine {
+    pub(crate) users_command: Option<String>,
+    pub(crate) has_ours: bool,
 }
 
 impl StatusLine {
-    pub(super) fn parse(command: &str) -> Self {
+    pub(crate) fn parse(command: &str) -> Self {
         if is_ours(command) {
             return Self { users_command: None, has_ours: true };
         }
@@ -42,14 +42,14 @@ impl StatusLine {
     }
 
     /// Returns whether the user's own command calls RunEcho's, so that there is nothing to add.
-    pub(super) fn is_called_by_user(&self) -> bool {
+    pub(crate) fn is_called_by_user(&self) -> bool {
         self.users_command
             .as_ref()
             .is_some_and(|it| it.contains("ai-governor") && it.contains(" statusline"))
     }
 
     /// Returns the command that shows the user's line and that of the `ai-governor` in `bin_dir`.
-    pub(super) fn command_with_ours(&self, bin_dir: &Path) -> Result<String> {
+    pub(crate) fn command_with_ours(&self, bin_dir: &Path) -> Result<String> {
         let ours = format!("{} statusline", quote(&bin_dir.join("ai-governor"))?);
         let Some(users) = &self.users_command else { return Ok(ours) };
         Ok(format!("{BEFORE_USERS}{}{AFTER_USERS}{ours}{AFTER_OURS}", shlex::try_quote(users)?))

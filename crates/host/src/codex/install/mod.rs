@@ -4,7 +4,7 @@
 
 mod checks;
 mod hooks;
-mod settings;
+pub(crate) mod settings;
 
 use std::path::{Path, PathBuf};
 

@@ -28,20 +28,29 @@ pub(super) fn plan(env: &Environment, is_wanted: bool, plan: &mut Plan) -> Resul
         if !is_wanted && !text.contains(MCP_BINARY) && !text.contains(LEAN_COMMENT) {
             return Ok(Default::default());
         }
-        let mut document = text.parse().context("not valid TOML")?;
-        let mut changes = Vec::from_iter(set_limit(&mut document, limit)?);
-        let wanted_server = if is_wanted { Some(server) } else { None };
-        match set_server(&mut document, wanted_server) {
-            Ok(change) => changes.extend(change),
-            Err(error) if is_wanted => {
-                passed_over.push(format!("the MCP server is not registered in Codex: {error}"));
-            }
-            Err(_) => {}
-        }
-        Ok((saved_like(text, &document.to_string()), changes))
+        edited(text, limit, if is_wanted { Some(server) } else { None }, &mut passed_over)
     })?;
     plan.passed_over.extend(passed_over);
     Ok(())
+}
+
+/// Returns the settings in `text` with this `limit` and this `server`, and a line for each change.
+pub(crate) fn edited(
+    text: &str,
+    limit: Option<u64>,
+    server: Option<&str>,
+    passed_over: &mut Vec<String>,
+) -> Result<(String, Vec<String>)> {
+    let mut document = text.parse().context("not valid TOML")?;
+    let mut changes = Vec::from_iter(set_limit(&mut document, limit)?);
+    match set_server(&mut document, server) {
+        Ok(change) => changes.extend(change),
+        Err(error) if server.is_some() => {
+            passed_over.push(format!("the MCP server is not registered in Codex: {error}"));
+        }
+        Err(_) => {}
+    }
+    Ok((saved_like(text, &document.to_string()), changes))
 }
 
 /// Returns the size at which the host would compact without lean mode, if lean mode's threshold is lower.
@@ -81,9 +90,11 @@ fn set_limit(document: &mut DocumentMut, lean: Option<u64>) -> Result<Option<Str
     let Some(limit) = lean.or(users) else {
         // Only the line goes. The editor would take the comments above it too.
         let text = document.to_string();
-        let others: String =
-            text.split_inclusive('\n').filter(|it| !it.contains(LEAN_COMMENT)).collect();
-        *document = others.parse()?;
+        let mut lines: Vec<_> = text.split_inclusive('\n').collect();
+        if let Some(position) = lines.iter().position(|line| is_lean_limit(line)) {
+            lines.remove(position);
+        }
+        *document = lines.concat().parse()?;
         return Ok(Some(format!("- {COMPACTION_LIMIT}")));
     };
     let users_comment = limits_comment(document).split(LEAN_COMMENT).next().unwrap_or_default();
@@ -158,4 +169,22 @@ fn saved_like(original: &str, edited: &str) -> String {
         edited = edited.replace('\n', "\r\n");
     }
     if original.starts_with(UTF8_BOM) { format!("{UTF8_BOM}{edited}") } else { edited }
+}
+
+/// Returns whether `line` sets the limit, with lean mode's comment. The user may have copied that to another line.
+fn is_lean_limit(line: &str) -> bool {
+    let key = line.split('=').next().unwrap_or_default();
+    key.trim().trim_matches(['"', '\'']) == COMPACTION_LIMIT && line.contains(LEAN_COMMENT)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_limits_own_line_is_removed() {
+        let copy = format!("other_limit = 9{LEAN_COMMENT}9\n");
+        let text = format!("{copy}{COMPACTION_LIMIT} = 9{LEAN_COMMENT}9\n");
+        assert_eq!(edited(&text, None, None, &mut Vec::new()).unwrap().0, copy);
+    }
 }

@@ -59,7 +59,7 @@ pub(super) enum Relation {
 
 impl Story {
     /// Tells the story of `facts`. `handed_over` is the handoff that the session was briefed with.
-    pub(super) fn from_facts(facts: &Facts, handed_over: Option<&Handoff>) -> Self {
+    pub(crate) fn from_facts(facts: &Facts, handed_over: Option<&Handoff>) -> Self {
         let job = Job::of(facts);
         let left = Left::of(facts, &job);
         let mut story = Self {
