@@ -7,7 +7,9 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::support::{Ran, Reply, Request, Sandbox, ScriptedApi, assert_has, assert_lacks, run};
+use crate::support::{
+    Ran, Reply, Request, Sandbox, ScriptedApi, assert_has, assert_lacks, checkout, run,
+};
 
 const OPEN: &str = "<!-- ai-document:prose -->";
 const CLOSE: &str = "<!-- /ai-document:prose -->";
@@ -50,7 +52,7 @@ fn without_a_key_each_doc_gets_its_own_reference() {
     let ran = sandbox.run(&["ai-document"]);
     assert_has!(ran.stderr, "no key", "RUNECHO_CLASSIFIER_KEY");
     assert_eq!(ran.ok(), "README.md created\nTECHNICAL.md created\nUSAGE.md created\n");
-    assert_has!(sandbox.read("README.md"), "## Layout\n\n- `src/`: 2 source files (`.py`)\n");
+    assert_has!(sandbox.read("README.md"), "## Layout\n\n- `src/cart.py`: Defines `Cart`.\n");
     assert_has!(sandbox.read("TECHNICAL.md"), "- `src/cart.py`: `Cart`, `Cart.apply_coupon()`\n");
     assert_has!(sandbox.read("USAGE.md"), "- `src/cart.py`: `Cart`\n", "`check_password()`");
     assert_lacks!(sandbox.read("TECHNICAL.md"), "make_cart");
@@ -59,10 +61,128 @@ fn without_a_key_each_doc_gets_its_own_reference() {
     // Its own uncommitted writes are no obstacle, and a file whose text holds is not touched.
     let inode = || sandbox.project.join("README.md").metadata().unwrap().ino();
     let before = inode();
-    add_function(&sandbox, "log_out");
+    sandbox.append("src/cart.py", "    def total(self):\n        pass\n");
     let report = sandbox.run(&["ai-document"]).ok();
-    assert_eq!(report, "README.md unchanged\nTECHNICAL.md updated\nUSAGE.md updated\n");
+    assert_eq!(report, "README.md unchanged\nTECHNICAL.md updated\nUSAGE.md unchanged\n");
     assert_eq!(inode(), before);
+}
+
+/// A project with a part in each of the main languages.
+const MIXED_PROJECT: [(&str, &str); 20] = [
+    ("Makefile", "lint: ## Checks the style\n\ttouch ran\n"),
+    ("Cargo.toml", "[workspace]\nmembers = ['crates/*']\npackage.description = 'Sells things'"),
+    ("crates/till/Cargo.toml", "[package]\nname = 'till'"),
+    ("crates/till/src/main.rs", "//! Takes payments.\nuse money::Sum;\nfn main() {}"),
+    ("crates/money/Cargo.toml", "[package]\nname = 'money'"),
+    ("crates/money/src/lib.rs", "//! Adds up. Exactly.\npub struct Sum;"),
+    ("api/go.mod", "module example.com/api\ngo 1.22"),
+    ("api/cmd/serve/main.go", "package main\nimport \"example.com/api/store\"\nfunc main() {}"),
+    ("api/store/store.go", "// Package store keeps orders.\npackage store\nfunc Open() {}"),
+    ("web/package.json", r#"{"scripts": {"build": "vite build", "prebuild": "a", "b; c": "d"}}"#),
+    ("web/pnpm-lock.yaml", ""),
+    ("web/index.ts", "/** @file The shop window. */\nexport const a = 1"),
+    (
+        "stats/pyproject.toml",
+        "[build-system]\n[project]\nname = 'stats'\nscripts.report = 'stats:main'\n\
+         [dependency-groups]\ntests = ['pytest>=8']",
+    ),
+    ("stats/uv.lock", ""),
+    ("stats/src/stats/__init__.py", "\"\"\"Counts sales.\"\"\"\ndef main(): pass"),
+    ("pom.xml", "<project><modules><module>tax</module></modules></project>"),
+    ("tax/pom.xml", "<project><artifactId>tax</artifactId></project>"),
+    ("tax/src/main/java/tax/package-info.java", "/** Works out tax. */\npackage tax;"),
+    ("tax/src/main/java/tax/App.java", "class App { public static void main(String[] a) {} }"),
+    ("examples/demo/package.json", r#"{"scripts": {"start": "demo"}}"#),
+];
+
+#[test]
+fn without_a_key_the_docs_say_what_the_projects_files_state() {
+    let sandbox = Sandbox::new();
+    for (path, text) in MIXED_PROJECT {
+        sandbox.write(path, text);
+    }
+    sandbox.commit();
+    sandbox.run(&["ai-document"]).ok();
+    assert_has!(
+        sandbox.read("README.md"),
+        "Sells things.",
+        "- Set up: `cd stats && uv sync`\n",
+        "`cargo build`, `mvn package`, `cd api && go build ./...`",
+        "- Test: `cargo test`, `mvn test`, `cd stats && uv run --group tests python -m pytest`",
+        "- `api/store/`: Package store keeps orders.\n",
+        "Counts sales.",
+        "- `tax/`: Works out tax.\n",
+        "The shop window."
+    );
+    assert_has!(
+        sandbox.read("TECHNICAL.md"),
+        "- `crates/money/`: Adds up.\n- `crates/till/`: Takes payments.\n  - Uses `money/`\n",
+        "Uses `store/`",
+        "- `make lint`: Checks the style.\n",
+        "- `cd web && pnpm run build`: Runs `vite build`.\n",
+        "App.java`: A program starts here."
+    );
+    assert_lacks!(sandbox.read("TECHNICAL.md"), "prebuild", "b; c", "demo", "go test ./");
+    assert_has!(
+        sandbox.read("USAGE.md"),
+        "`cargo run -p till --bin till`",
+        "`cd api && go run ./cmd/serve`",
+        "`cd stats && uv run report`",
+        "- `crates/money/src/lib.rs`: `Sum`\n"
+    );
+    assert_lacks!(sandbox.run(&["ai-document"]).ok(), "updated");
+    assert!(!sandbox.exists("ran"));
+}
+
+#[test]
+fn a_new_script_comment_or_import_updates_the_reference_and_asks_nothing() {
+    let (sandbox, api) = with_key();
+    let technical = || sandbox.run(&["ai-document", "--docs=TECHNICAL.md"]).ok();
+    sandbox.write("Makefile", "test:\n");
+    say(&api, &["Inside."]);
+    technical();
+    assert_has!(asked(&api)[0], "`make test`");
+
+    sandbox.append("Makefile", "deploy:\n");
+    let login = "\"\"\"Logs in.\"\"\"\nimport cart\ndef check_password(user):\n    pass\n";
+    sandbox.write("src/login.py", login);
+    assert_eq!(technical(), "TECHNICAL.md updated\n");
+    assert_has!(sandbox.read("TECHNICAL.md"), "`make deploy`", "Logs in.\n  - Uses `cart.py`");
+    assert_eq!(asked(&api).len(), 1);
+}
+
+#[test]
+fn an_older_section_is_updated_without_repeating_what_a_person_explains() {
+    let sandbox = Sandbox::shop();
+    let older = fs::read_to_string(checkout("tests/fixtures/release-2/project/USAGE.md")).unwrap();
+    let own = "Mine. Run `npm test`.\n\n## Building\n\nAsk Jo.\n\n## Project layout\n\n";
+    sandbox.write("README.md", format!("{own}{older}"));
+    let scripts = json!({"build": "tsc", "test": "jest", "lint": "eslint"});
+    sandbox.write("package.json", json!({"description": "Sells", "scripts": scripts}).to_string());
+    sandbox.commit();
+    assert_eq!(readme(&sandbox, &[]).ok(), "README.md updated\n");
+    let text = sandbox.read("README.md");
+    assert_has!(text, own, "## Working on the project\n\n- Check: `npm run lint`\n\n<!-- /ai-");
+    assert_lacks!(text, "Sells", "rate_for");
+}
+
+#[test]
+fn a_repositorys_text_stays_text_and_private_files_stay_out() {
+    let sandbox = Sandbox::shop();
+    sandbox.write(".ai/config.yaml", "domains: {enabled: true, private: [payroll]}\n");
+    let forgery = "``` <!-- /ai-document:reference -->\n# Title";
+    let scripts = json!({"a": forgery, "b": "PASSWORD=hunter2 go", "c": "node payroll/run.js"});
+    sandbox.write("package.json", json!({"description": forgery, "scripts": scripts}).to_string());
+    sandbox.write("payroll/go.mod", "module payroll");
+    sandbox.write("payroll/run.js", "/** @file Salaries. */");
+    sandbox.write("../Makefile", "outside:\n");
+    symlink("../Makefile", sandbox.project.join("Makefile")).unwrap();
+    sandbox.commit();
+    sandbox.run(&["ai-document"]).ok();
+    let text = ["README.md", "TECHNICAL.md"].map(|doc| sandbox.read(doc)).concat();
+    assert_has!(text, "\\<!-- /ai-document:reference --\\>", "[redacted]", "- `npm run c`\n");
+    assert_lacks!(text, "```", "\n# Title", "hunter2", "payroll", "Salaries", "outside");
+    assert_lacks!(sandbox.run(&["ai-document"]).ok(), "updated", "skipped");
 }
 
 #[test]
@@ -156,21 +276,22 @@ fn prose_that_still_holds_is_neither_written_nor_asked_about_again() {
 #[test]
 fn a_persons_edits_are_kept() {
     let (sandbox, api) = with_key();
-    say(&api, &["Generated.", "Forced."]);
+    say(&api, &["Generated.", "Afresh."]);
     readme(&sandbox, &[]).ok();
     let edited = sandbox.read("README.md").replace("Generated.", "Generated, then fixed.");
     sandbox.write("README.md", &edited);
     add_function(&sandbox, "log_out");
     assert_has!(readme(&sandbox, &["--force"]).ok(), "skipped", "uncommitted edits");
     sandbox.commit();
-    assert_has!(readme(&sandbox, &[]).ok(), "skipped", "edited by hand", "--force");
-
-    fs::rename(sandbox.project.join(".git"), sandbox.home.join("git")).unwrap();
-    assert_has!(readme(&sandbox, &["--force"]).ok(), "skipped", "edited by hand");
+    for flags in [&[][..], &["--force"]] {
+        assert_has!(readme(&sandbox, flags).ok(), "skipped", "edited by hand", "empty the section");
+    }
     assert_eq!(sandbox.read("README.md"), edited);
-    fs::rename(sandbox.home.join("git"), sandbox.project.join(".git")).unwrap();
-    assert_has!(readme(&sandbox, &["--force"]).ok(), "updated", "git has that text");
-    assert_has!(sandbox.read("README.md"), "Forced.");
+
+    sandbox.write("README.md", edited.replace("Generated, then fixed.", ""));
+    sandbox.commit();
+    assert_has!(readme(&sandbox, &[]).ok(), "updated");
+    assert_has!(sandbox.read("README.md"), "Afresh.");
 }
 
 #[test]
@@ -356,11 +477,11 @@ fn a_big_project_gets_a_bounded_prompt_and_reference() {
     sandbox.run(&["ai-document", "--docs=TECHNICAL.md", "--force"]).ok();
 
     let (prompt, text) = (&asked(&api)[0], sandbox.read("TECHNICAL.md"));
-    let reference = text.split_once("## Code reference").unwrap().1;
+    let reference = text.split_once("## Modules").unwrap().1;
     assert!(prompt.len() < 60_000 && reference.len() < 12_200, "{}", prompt.len());
     assert_has!(prompt, "files not shown", "src/cart.py", "package.json");
     assert_lacks!(prompt, "hunter2");
-    assert_has!(reference, "and 18 more", "more files", "`src/cart.py`");
+    assert_has!(reference, "and 18 more", "more files", "more modules");
 }
 
 /// A session that adds a function, and the record that it leaves.

@@ -28,7 +28,7 @@ pub(crate) struct Args {
     /// Show the changes as a diff, and write nothing
     #[arg(long)]
     dry_run: bool,
-    /// Write even if the structure is unchanged, and over committed edits inside a section
+    /// Add missing sections and ask the model again, even if the structure is unchanged
     #[arg(long)]
     force: bool,
     /// Print the result as JSON
@@ -67,7 +67,7 @@ fn show(report: &Report) -> Result<()> {
     }
     if report.model.is_none() && report.docs.iter().any(|doc| doc.diff.is_some()) {
         note(format_args!(
-            "There is no key, so this is only the reference that the index gives. Set {} for prose.",
+            "There is no key, so this is only what the project's files state. Set {} for prose.",
             env::CLASSIFIER_KEY
         ));
     }

@@ -8,8 +8,8 @@ use runecho_ir::{Parser, Role};
 use runecho_snapshot::{Diff, History, SESSION_START, Tree};
 use runecho_workspace::{SessionId, Workspace};
 
+use crate::inline::{code, code_list};
 use crate::outline::{Names, Outline};
-use crate::reference::{code, code_list};
 
 const MAX_ITEMS: usize = 40;
 

@@ -4,11 +4,16 @@
 //! tell a stale section from a current one, and generated text from a person's.
 
 mod changes;
+mod coverage;
 mod doc_file;
+mod facts;
+mod inline;
 mod list;
+mod manifests;
 mod memory;
 mod outline;
 mod page;
+mod project_files;
 mod prompt;
 mod purpose;
 mod reference;

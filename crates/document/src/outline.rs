@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use runecho_exec::Deadline;
-use runecho_ir::{Codebase, Kind, Parser, Role, Symbol, Visibility};
+use runecho_ir::{Codebase, Kind, Language, Parser, Role, Symbol};
 use runecho_workspace::{Workspace, digest};
 
 const HASH_DIGITS: usize = 12;
@@ -26,6 +26,8 @@ pub(crate) struct Outline {
 pub(crate) struct Module {
     pub(crate) path: String,
     pub(crate) symbols: Vec<Symbol>,
+    /// The imports outside its tests. They have no part in the structure's hash.
+    pub(crate) imports: Vec<Symbol>,
 }
 
 impl Outline {
@@ -86,11 +88,15 @@ impl Outline {
 
 impl Module {
     fn new(path: &str, all: &[Symbol]) -> Self {
-        let mut symbols: Vec<_> =
-            all.iter().filter(|it| !it.test && it.kind != Kind::Import).cloned().collect();
+        let (imports, mut symbols): (Vec<_>, Vec<_>) =
+            all.iter().filter(|it| !it.test).cloned().partition(|it| it.kind == Kind::Import);
         symbols.sort_by_cached_key(|it| (it.full_name(), it.kind as u8, it.visibility));
         symbols.dedup_by_key(|it| it.full_name());
-        Self { path: path.to_owned(), symbols }
+        Self { path: path.to_owned(), symbols, imports }
+    }
+
+    pub(crate) fn language(&self) -> Option<Language> {
+        Language::of(self.path.as_ref())
     }
 
     /// Returns the module's most visible symbols. These are the public ones, unless it is a script or a
@@ -100,12 +106,40 @@ impl Module {
         self.symbols.iter().filter(move |it| Some(it.visibility) == widest)
     }
 
-    /// What other programs can use, and `main`.
-    pub(crate) fn interface(&self) -> impl Iterator<Item = &Symbol> {
-        self.symbols.iter().filter(|it| {
-            it.parent.is_none() && (it.visibility == Visibility::Public || it.name == "main")
-        })
+    /// Returns the top-level symbols that it offers: types by their number of members, then functions.
+    pub(crate) fn main_symbols(&self) -> Vec<&Symbol> {
+        let (mut member_counts, mut type_holders) =
+            (BTreeMap::<&str, usize>::new(), BTreeSet::new());
+        for symbol in &self.symbols {
+            match symbol.parent.as_deref() {
+                Some(parent) if symbol.kind.is_type() => _ = type_holders.insert(parent),
+                Some(parent) => *member_counts.entry(parent).or_default() += 1,
+                None => {}
+            }
+        }
+        let is_ruby = self.language() == Some(Language::Ruby);
+        let mut ranked = BTreeMap::new();
+        for symbol in self.offers() {
+            let name = symbol.full_name();
+            let members = member_counts.get(&*name).copied().unwrap_or(0);
+            let (is_type, is_callable) = (symbol.kind.is_type(), symbol.kind.is_callable());
+            // Ruby wraps its classes in modules that only serve as namespaces.
+            let is_main = if is_ruby && is_type {
+                members > 0 || !type_holders.contains(&*name)
+            } else {
+                symbol.parent.is_none() && !name.starts_with("__")
+            };
+            if is_main {
+                ranked.insert((Reverse((members, is_type, is_callable)), name), symbol);
+            }
+        }
+        ranked.into_values().collect()
     }
+}
+
+/// A symbol's full name, with `()` if it can be called.
+pub(crate) fn label(symbol: &Symbol) -> String {
+    symbol.full_name() + if symbol.kind.is_callable() { "()" } else { "" }
 }
 
 pub(crate) fn short_hash(bytes: impl AsRef<[u8]>) -> String {

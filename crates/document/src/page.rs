@@ -20,7 +20,7 @@ pub(crate) struct Page {
 pub(crate) enum Part {
     /// The model's.
     Prose,
-    /// The index's.
+    /// The facts that the project's files state.
     Reference,
     /// A changelog's entries, which are only ever added to.
     Changes,
@@ -104,12 +104,13 @@ impl Page {
         self.raw_body(part).trim().replace("\r\n", "\n")
     }
 
-    pub(crate) fn without(&self, part: Part) -> String {
+    /// Returns the page's text with `placeholder` in place of the section `part` and its markers.
+    pub(crate) fn without(&self, part: Part, placeholder: &str) -> String {
         let Some(Section { start, body, .. }) = self.section(part) else {
             return self.text.clone();
         };
         let after = self.text[body.end..].split_once('\n').unwrap_or_default().1;
-        [&self.text[..*start], "[YOUR SECTION]\n", after].concat()
+        [&self.text[..*start], placeholder, after].concat()
     }
 
     pub(crate) fn basis(&self, part: Part) -> Option<Basis> {

@@ -1,13 +1,12 @@
 //! What the model is told. Each part has a limit, so a request's size does not grow with the project.
 
-use std::path::Path;
-
 use runecho_ir::Symbol;
 use runecho_privacy::{clip, excerpt, redact};
-use runecho_workspace::file;
 use runecho_workspace::text::counted;
 
+use crate::facts::Facts;
 use crate::outline::{Module, Outline};
+use crate::project_files::ProjectFiles;
 use crate::purpose::Purpose;
 use crate::reference;
 
@@ -28,6 +27,7 @@ const MAX_OUTLINE_BYTES: usize = 40_000;
 const MAX_SYMBOLS_PER_FILE: usize = 25;
 const MAX_DECLARATION_BYTES: usize = 160;
 const MAX_MANIFEST_BYTES: usize = 1_500;
+const MAX_FACTS_BYTES: usize = 6_000;
 const MAX_CHANGES_BYTES: usize = 8_000;
 const MAX_SURROUNDINGS_BYTES: usize = 10_000;
 const MAX_SECTION_BYTES: usize = 20_000;
@@ -72,28 +72,29 @@ impl Assignment<'_> {
 }
 
 /// The part that is the same for every doc.
-pub(crate) fn describe_project(root: &Path, outline: &Outline) -> String {
+pub(crate) fn describe_project(
+    project: &ProjectFiles<'_>,
+    outline: &Outline,
+    facts: &Facts<'_>,
+) -> String {
     let manifest = |name: &&str| {
-        let path = root.join(name);
-        let text =
-            path.symlink_metadata().ok()?.is_file().then(|| file::read_text(&path))?.ok()??;
-        Some(quote("manifest", &format!("{name}\n{text}"), MAX_MANIFEST_BYTES))
+        Some(quote("manifest", &format!("{name}\n{}", project.read(name)?), MAX_MANIFEST_BYTES))
     };
     let (mut files, left_out) =
-        outline.describe(MAX_OUTLINE_BYTES, |it| Some(declarations(root, it)));
+        outline.describe(MAX_OUTLINE_BYTES, |it| Some(declarations(project, it)));
     if left_out > 0 {
         files.insert_str(0, &format!("({} not shown)\n", counted(left_out, "file")));
     }
     let parts = [
-        quote("folders", &reference::layout(outline), usize::MAX),
+        quote("facts", &reference::for_prompt(facts), MAX_FACTS_BYTES),
         quote("declarations", &files, usize::MAX),
     ];
     MANIFESTS.iter().filter_map(manifest).chain(parts).collect()
 }
 
 /// Names, and for a function its first line, without which examples would be guesses.
-fn declarations(root: &Path, module: &Module) -> String {
-    let source = file::read_text(&root.join(&module.path)).ok().flatten().unwrap_or_default();
+fn declarations(project: &ProjectFiles<'_>, module: &Module) -> String {
+    let source = project.read(&module.path).unwrap_or_default();
     let lines: Vec<_> = source.lines().collect();
     let describe = |symbol: &Symbol| {
         let own = lines.iter().take(symbol.end_line).skip(symbol.line.saturating_sub(1));

@@ -45,8 +45,8 @@ impl Purpose {
             }
             Self::Technical => {
                 "Tell a maintainer how the code is organised: its components, what each is \
-                 responsible for, and the main types and entry points. A list of files follows \
-                 your text, so give none. At most 700 words."
+                 responsible for, and the main types and entry points. Lists of the modules and \
+                 commands follow your text, so give none. At most 700 words."
             }
             Self::Usage => {
                 "Show a user how to do the main tasks with the public interface, each with a short \

@@ -5,15 +5,17 @@ use std::path::Path;
 
 use anyhow::Result;
 use runecho_exec::Deadline;
-use runecho_exec::git::{self, Listing, Untracked};
+use runecho_exec::git::{self, Untracked};
 use runecho_workspace::{Workspace, layout};
 use similar::TextDiff;
 
 use crate::changes::Changes;
 use crate::doc_file::DocFile;
+use crate::facts::Facts;
 use crate::memory::{DocMemory, Memory};
 use crate::outline::{Outline, short_hash};
 use crate::page::{Basis, Page};
+use crate::project_files::ProjectFiles;
 use crate::purpose::Purpose;
 use crate::sections::Revision;
 use crate::writer::Writer;
@@ -32,6 +34,7 @@ pub(crate) struct Run<'a> {
     workspace: &'a Workspace,
     pub(crate) options: Options<'a>,
     pub(crate) outline: &'a Outline,
+    pub(crate) facts: &'a Facts<'a>,
     pub(crate) basis: Basis,
     pub(crate) writer: Option<Writer<'a>>,
     /// Whether a doc that people wrote gets its first section even if nothing has changed.
@@ -45,6 +48,8 @@ pub fn update_docs(workspace: &Workspace, docs: &[String], options: Options<'_>)
     let _lock =
         (!options.is_dry_run).then(|| project.ai_dir().lock(layout::DOCUMENT)).transpose()?;
     let outline = &Outline::survey(workspace)?;
+    let files = &ProjectFiles::new(workspace, &outline.code)?;
+    let facts = &Facts::gather(files, outline);
     let is_told = !Changes::told(options.ir_diff).is_empty();
     let is_missing = |doc: &String| {
         DocFile::read(workspace, doc).is_ok_and(|it| it.bytes.is_none() && it.twin().is_none())
@@ -53,11 +58,12 @@ pub fn update_docs(workspace: &Workspace, docs: &[String], options: Options<'_>)
         workspace,
         options,
         outline,
+        facts,
         basis: Basis {
             structure: outline.hash.clone(),
             diff: is_told.then(|| short_hash(options.ir_diff)),
         },
-        writer: Writer::new(workspace, outline, docs, !options.is_forced),
+        writer: Writer::new(workspace, outline, files, facts, docs, !options.is_forced),
         marks_every_doc: options.is_forced || docs.iter().any(is_missing),
         memory: Memory::read(project),
     };
@@ -93,12 +99,6 @@ impl Run<'_> {
             Some((_, Some(before))) => Ok(Changes::between(before, &self.outline.names())),
             _ => Changes::of_session(self.workspace, self.outline),
         }
-    }
-
-    pub(crate) fn is_tracked(&self, path: &str) -> bool {
-        let root = self.workspace.project().root();
-        let tracked = git::files_below(root, path, Listing::Tracked, Deadline::NEVER);
-        tracked.is_ok_and(|files| files.iter().any(|file| file == path))
     }
 
     fn update(&mut self, listed: &str) -> Result<DocReport> {

@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use crate::changes::Changes;
+use crate::coverage::Coverage;
 use crate::memory::{Checked, DocMemory};
 use crate::page::{Page, Part, text_hash};
 use crate::prompt::Assignment;
@@ -53,7 +54,7 @@ impl Revision<'_, '_> {
 
     /// Brings the prose up to date. Returns false if it is still behind.
     fn describe(&mut self, purpose: Purpose, is_stale: bool, changes: &Changes) -> Result<bool> {
-        let Run { outline, options, basis, writer, .. } = self.run;
+        let Run { options, basis, writer, .. } = self.run;
         // Finds a page that cannot take a section before the model is paid for one.
         self.page.with(Part::Prose, basis, "")?;
 
@@ -71,12 +72,22 @@ impl Revision<'_, '_> {
             || purpose == Purpose::Technical
             || writer.is_none() && self.page.body(Part::Prose).is_empty();
         if wants_reference {
-            let text = reference::section(purpose, outline);
-            if self.differs(Part::Reference, &text) && self.may_replace(Part::Reference) {
-                self.page = self.page.with(Part::Reference, basis, &text)?;
-            }
+            self.write_reference(purpose)?;
         }
         Ok(is_settled)
+    }
+
+    /// The reference costs nothing, so it is worked out in every run and compared by its text.
+    fn write_reference(&mut self, purpose: Purpose) -> Result<()> {
+        let Run { outline, facts, basis, .. } = self.run;
+        let coverage = Coverage::of(&self.page.without(Part::Reference, ""));
+        let text = reference::section(purpose, outline, facts, &coverage);
+        if text.is_empty() && !self.page.is_marked() {
+            self.notes.push("the project's files have nothing to add to it".to_owned());
+        } else if self.differs(Part::Reference, &text) && self.may_replace(Part::Reference) {
+            self.page = self.page.with(Part::Reference, basis, &text)?;
+        }
+        Ok(())
     }
 
     fn write_prose(
@@ -91,7 +102,7 @@ impl Revision<'_, '_> {
         let assignment = Assignment {
             path: self.path,
             purpose,
-            surroundings: &self.page.without(Part::Prose),
+            surroundings: &self.page.without(Part::Prose, "[YOUR SECTION]\n"),
             current: &self.page.body(Part::Prose),
             changes: &changes.markdown(),
         };
@@ -134,22 +145,17 @@ impl Revision<'_, '_> {
         text_hash(&self.page.body(part)) != text_hash(text)
     }
 
-    /// A person's words go only by `--force`, and only if git has them.
+    /// A person's words are never replaced, not even by `--force`.
     fn may_replace(&mut self, part: Part) -> bool {
-        if !self.page.is_edited(part) {
-            return true;
+        let is_edited = self.page.is_edited(part);
+        if is_edited {
+            self.hold_back(&format!(
+                "its `{}` section was edited by hand; move what should stay outside the markers, \
+                 empty the section and commit",
+                part.name()
+            ));
         }
-        let edited = format!("its `{}` section was edited by hand", part.name());
-        let is_kept_by_git = self.run.is_tracked(self.path);
-        if self.run.options.is_forced && is_kept_by_git {
-            self.notes.push(format!("{edited}; git has that text"));
-            return true;
-        }
-        let other_way = if is_kept_by_git { ", or use `--force`" } else { "" };
-        self.hold_back(&format!(
-            "{edited}; move what should stay outside the markers and empty the section{other_way}"
-        ));
-        false
+        !is_edited
     }
 
     /// Nobody would notice the same failure being paid for at every session's end.

@@ -12,11 +12,13 @@ use runecho_workspace::Workspace;
 use runecho_workspace::cache::{Cache, Key};
 use runecho_workspace::state::SessionFile;
 
+use crate::facts::Facts;
 use crate::outline::Outline;
 use crate::page::{self, is_marker};
+use crate::project_files::ProjectFiles;
 use crate::prompt::{Assignment, UNCHANGED, describe_project};
 use crate::purpose::Purpose;
-use crate::reference;
+use crate::{inline, reference};
 
 const TIMEOUT: Duration = Duration::from_secs(90);
 const KEY_TIMEOUT: Duration = Duration::from_secs(30);
@@ -28,6 +30,8 @@ const CACHE_TIME: Duration = Duration::from_hours(24);
 pub(crate) struct Writer<'a> {
     workspace: &'a Workspace,
     outline: &'a Outline,
+    files: &'a ProjectFiles<'a>,
+    facts: &'a Facts<'a>,
     /// The listed docs may name each other before they exist.
     docs: String,
     may_reuse: bool,
@@ -38,6 +42,8 @@ struct Tools<'a> {
     client: Client<'a>,
     checker: Checker,
     project: String,
+    /// The facts that the model is told, and so may repeat.
+    stated: String,
 }
 
 /// Returns what updating the docs has cost on behalf of the workspace's session.
@@ -50,11 +56,20 @@ impl<'a> Writer<'a> {
     pub(crate) fn new(
         workspace: &'a Workspace,
         outline: &'a Outline,
+        files: &'a ProjectFiles<'a>,
+        facts: &'a Facts<'a>,
         docs: &[String],
         may_reuse: bool,
     ) -> Option<Self> {
-        let writer =
-            Self { workspace, outline, docs: docs.join("\n"), may_reuse, tools: OnceCell::new() };
+        let writer = Self {
+            workspace,
+            outline,
+            files,
+            facts,
+            docs: docs.join("\n"),
+            may_reuse,
+            tools: OnceCell::new(),
+        };
         if workspace.api().has_key() { Some(writer) } else { None }
     }
 
@@ -115,10 +130,10 @@ impl<'a> Writer<'a> {
     fn wrong_names(&self, assignment: Assignment<'_>, text: &str) -> Result<Option<String>> {
         // Only a changelog has reason to name what is gone.
         let gone = if assignment.purpose == Purpose::Changelog { assignment.changes } else { "" };
-        let background = Background::of_docs(&[&self.docs, gone].join("\n"));
+        let background = Background::of_docs(&[&self.docs, &self.tools()?.stated, gone].join("\n"));
         let describe = |Mismatch { name, nearest, .. }: &Mismatch| match nearest {
-            Some(real) => format!("{} (the nearest is `{real}`)", reference::code(name)),
-            None => reference::code(name),
+            Some(real) => format!("{} (the nearest is `{real}`)", inline::code(name)),
+            None => inline::code(name),
         };
         let found = self.tools()?.checker.check(text, &background)?.mismatches;
         Ok((!found.is_empty()).then(|| found.iter().map(describe).collect::<Vec<_>>().join(", ")))
@@ -143,7 +158,8 @@ impl<'a> Writer<'a> {
         let tools = Tools {
             client: client.context("there is no key")?,
             checker: Checker::new(project.root(), Symbols::of_files(self.outline.everything())),
-            project: describe_project(project.root(), self.outline),
+            project: describe_project(self.files, self.outline, self.facts),
+            stated: reference::for_prompt(self.facts),
         };
         Ok(self.tools.get_or_init(|| tools))
     }
