@@ -14,7 +14,8 @@ usage() {
   cat <<'EOF'
 Usage: bash install.sh [--host HOST | --no-hooks] [--prefix DIR] [--archive FILE | --from DIR] [--dry-run] [--uninstall]
 
-  --host HOST      claude (the default), codex, opencode, both (claude and opencode) or all
+  --host HOST      claude, codex, opencode, both (claude and opencode) or all
+                   (default: claude, and any other that already has RunEcho)
   --no-hooks       Leave the hosts as they are, since the plugin has the hooks
   --prefix DIR     The folder for the binaries (default: ~/.local/bin)
   --archive FILE   Check a release archive against FILE.sha256, then unpack and install it
@@ -174,6 +175,22 @@ remove_data_files() {
   rmdir "${receipt%/*}" 2>/dev/null || true
 }
 
+# Returns whether `runecho` in the folder for the binaries is RunEcho's link.
+has_link() {
+  case $(readlink "$prefix/runecho") in
+    ai-governor | "$prefix/ai-governor") ;;
+    *) false ;;
+  esac
+}
+
+install_link() {
+  if has_link || { [ ! -e "$prefix/runecho" ] && [ ! -L "$prefix/runecho" ]; }; then
+    run ln -sf ai-governor "$prefix/runecho"
+  else
+    echo "warning: $prefix/runecho is your own and stays as it is" >&2
+  fi
+}
+
 install_all() {
   local name
   find_files
@@ -184,7 +201,8 @@ install_all() {
     run install -m 755 "$from/$name" "$prefix/.$name.new"
     run mv -f "$prefix/.$name.new" "$prefix/$name"
   done
-  $no_hooks || run "$prefix/ai-governor" install ${host:+--host "$host"} --apply
+  install_link
+  $no_hooks || run "$prefix/ai-governor" install ${host:+--host "$host"} --apply --no-introduction
   if $dry_run; then
     [ -z "$share" ] || echo "would write completions and man pages in $data"
   elif install_data_files; then
@@ -192,13 +210,17 @@ install_all() {
   else
     echo "warning: RunEcho works, but its uninstaller, completions and man pages could not be put in $data" >&2
   fi
-  if $no_hooks; then
-    $dry_run || echo "The binaries are in $prefix. The plugin uses them from the next session."
-    return
-  fi
-  run "$prefix/ai-governor" doctor ${host:+--host "$host"} ||
+  $no_hooks || run "$prefix/ai-governor" doctor ${host:+--host "$host"} ||
     fail "RunEcho is installed, but a check failed" "see the fix above"
-  $dry_run || echo "RunEcho is ready. Open your agent in a project."
+  if $dry_run; then
+    return
+  elif $no_hooks; then
+    printf 'The binaries are in %s. The plugin uses them from the next session.\n\n' "$prefix"
+  else
+    printf '\nRunEcho is ready.\n\n'
+  fi
+  # It has said what went wrong, and RunEcho is installed all the same.
+  "$prefix/ai-governor" introduce || true
 }
 
 # Leaves the installing to the archive's own script, which knows that release's files.
@@ -230,6 +252,7 @@ uninstall_all() {
     echo "The binaries stay, since another host may use them. Without --host, they are removed too."
     return
   fi
+  if has_link; then run rm -f "$prefix/runecho"; fi
   for name in "${binaries[@]}"; do
     run rm -f "$prefix/$name"
   done

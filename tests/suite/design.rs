@@ -1,4 +1,4 @@
-//! Holds the code to `docs/architecture.md`.
+//! Holds the code to `docs/contributing/architecture.md`.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -12,7 +12,7 @@ const FLOORS: [&str; 6] = ["Ground", "Core", "Optional", "Hosts", "Events", "Doo
 
 /// The crates of the page's table, each after all that it may use.
 fn documented_order() -> Vec<String> {
-    let page = fs::read_to_string(checkout("docs/architecture.md")).unwrap();
+    let page = fs::read_to_string(checkout("docs/contributing/architecture.md")).unwrap();
     let crates = |floor| {
         let row = page.lines().find(|it| it.starts_with(&format!("| {floor} |"))).unwrap();
         let outside_brackets: String =
@@ -157,7 +157,7 @@ fn only_the_host_crate_names_a_hosts_variables_files_and_tools() {
 
 #[test]
 fn the_files_that_the_page_traces_exist() {
-    let page = fs::read_to_string(checkout("docs/architecture.md")).unwrap();
+    let page = fs::read_to_string(checkout("docs/contributing/architecture.md")).unwrap();
     let paths =
         page.split('`').filter(|code| code.contains("/src/") && !code.starts_with("crates"));
     let (found, missing): (Vec<_>, Vec<_>) =

@@ -58,7 +58,7 @@ fn approve_gate(sandbox: &Sandbox) {
 
 /// The manual's example.
 fn sixth_domain() -> String {
-    let manual = std::fs::read_to_string(checkout("docs/domains.md")).unwrap();
+    let manual = std::fs::read_to_string(checkout("docs/reference/domains.md")).unwrap();
     manual.split("```yaml\n").nth(1).unwrap().split("```").next().unwrap().to_owned()
 }
 

@@ -258,24 +258,6 @@ fn explain_shows_the_verdict_and_runs_nothing() {
 }
 
 #[test]
-fn every_rule_is_in_the_manual() {
-    let sandbox = Sandbox::new();
-    let manual = sandbox.read(crate::support::checkout("docs/guards.md"));
-    for rule in
-        sandbox.run(&["ai-governor", "explain", "--rules", "--json"]).json().as_array().unwrap()
-    {
-        assert_has!(
-            manual,
-            &format!(
-                "| `{}` | {} |",
-                rule["id"].as_str().unwrap(),
-                rule["verdict"].as_str().unwrap()
-            )
-        );
-    }
-}
-
-#[test]
 fn no_wrapper_spelling_or_shell_hides_a_command() {
     let sandbox = Sandbox::shop_with_unsaved_work();
     sandbox.write("build/notes.md", "mine");

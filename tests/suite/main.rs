@@ -45,6 +45,7 @@ mod manual;
 mod mcp;
 mod opencode;
 mod orchestrate;
+mod overview;
 mod package;
 mod parsing_worker;
 mod pre_commit;
@@ -58,6 +59,7 @@ mod rights;
 mod routing;
 mod search;
 mod settings;
+mod settings_commands;
 mod snapshots;
 #[cfg(target_os = "linux")]
 mod soak;

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use runecho_workspace::config::BINARIES;
+use runecho_workspace::programs::BINARIES;
 use serde_json::json;
 
 use crate::support::{Ran, Sandbox, assert_has, assert_lacks, checkout, run};
@@ -76,9 +76,22 @@ fn the_archive_installs_without_rust_and_uninstalls_without_the_archive() {
 
     assert_has!(install_sh(&sandbox, &unpacked, &["--dry-run"]).ok(), "would write completions");
     assert!(!sandbox.exists("../.local"));
-    assert_has!(install_sh(&sandbox, &unpacked, &[]).ok(), "RunEcho is ready");
+    sandbox.transcript("earlier").prompt("Add tax").spend(120);
+    let installed = install_sh(&sandbox, &unpacked, &[]).ok();
+    assert_has!(
+        installed.split_once("RunEcho is ready").unwrap().1,
+        "$1.20 in 1 session",
+        "Next, try"
+    );
+    fs::remove_dir_all(sandbox.config.join("projects")).unwrap();
+    fs::remove_dir_all(sandbox.user_state()).unwrap();
     fs::remove_dir_all(&unpacked).unwrap();
-    assert_eq!(names_in(&sandbox.home.join(".local/bin")), BINARIES);
+    assert_eq!(names_in(&sandbox.home.join(".local/bin")), [&BINARIES[..], &["runecho"]].concat());
+
+    assert_has!(
+        sandbox.run(&["../.local/bin/runecho", "task", "add", "Tax"]).ok(),
+        "Added task #1"
+    );
 
     // Both find their files with nothing set up.
     sandbox.set_env("LC_ALL", LOCALE);
@@ -204,7 +217,7 @@ fn the_binaries_stay_while_a_host_that_was_not_named_uses_them() {
     sandbox.run(&["../.local/bin/ai-governor", "install", "--host=codex", "--apply"]).ok();
     assert_has!(script(&["--uninstall", "--host=both"]), "The binaries stay");
     assert_has!(script(&["--uninstall", "--host=codex"]), "The binaries stay");
-    assert_eq!(names_in(&sandbox.home.join(".local/bin")), BINARIES);
+    assert_eq!(names_in(&sandbox.home.join(".local/bin")), [&BINARIES[..], &["runecho"]].concat());
     assert_has!(script(&["--uninstall"]), "RunEcho is uninstalled");
     assert_eq!(names_in(&sandbox.home.join(".local/bin")), [""; 0]);
 }
@@ -268,6 +281,9 @@ fn tab_completes_in_bash_zsh_and_fish() {
         ("ai-context decision recall --key", "ai-context decision recall --keywords"),
         ("ai-governor install --host open", "ai-governor install --host opencode"),
         ("ai-ir churn --min", "ai-ir churn --min-changes"),
+        ("runecho dash", "runecho dashboard"),
+        ("runecho task add --ver", "runecho task add --verify"),
+        ("runecho spend --by bra", "runecho spend --by branch"),
         // Only git passes `--hook`.
         ("ai-ir check --ho", "ai-ir check --ho"),
     ];

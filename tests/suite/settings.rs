@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Sandbox, assert_has, checkout, run};
+use crate::support::{Sandbox, assert_has, run};
 
 fn setting(sandbox: &Sandbox, key: &str) -> (Value, String) {
     let config = sandbox.run(&["ai-governor", "config", "--json"]).json();
@@ -69,15 +69,4 @@ fn a_relaxation_needs_a_person_at_a_terminal_and_lapses_on_change() {
     sandbox.set_env("CLAUDECODE", "1");
     assert_has!(sandbox.trust_at_terminal("y\n").failed(1), "agent session");
     assert!(!is_relaxed(&sandbox));
-}
-
-#[test]
-fn every_setting_is_in_the_manual() {
-    let sandbox = Sandbox::new();
-    let manual = sandbox.read(checkout("docs/settings.md"));
-    for entry in
-        sandbox.run(&["ai-governor", "config", "--json"]).json()["settings"].as_array().unwrap()
-    {
-        assert_has!(manual, &format!("| `{}` |", entry["key"].as_str().unwrap()));
-    }
 }

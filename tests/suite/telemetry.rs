@@ -275,7 +275,7 @@ impl Service {
         service
     }
 
-    /// By the query that `docs/teams.md` gives.
+    /// By the query that `docs/reference/exports.md` gives.
     fn total(&self, metric: &str, labels: &str) -> String {
         let get = |path: &str| client().get(format!("{}{path}", self.url)).call().unwrap();
         get("/internal/force_flush");

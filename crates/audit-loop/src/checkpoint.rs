@@ -51,7 +51,11 @@ impl Auditor<'_> {
         let _lock = self.slot.lock_work()?;
         let mut run = self.live()?;
         let is_owner = self.workspace.session() == Some(&run.session);
-        ensure!(is_owner, "run {} is another session's", run.id);
+        ensure!(
+            is_owner,
+            "run {} is another session's; continue it in that session, or end it with `ai-pipeline loop cancel`",
+            run.id
+        );
         let checkpoint = self.take_checkpoint(&mut run, Occasion::Asked, Deadline::NEVER)?;
         self.slot.save(&run).map(|()| checkpoint)
     }
@@ -77,7 +81,7 @@ impl Auditor<'_> {
         let verify_began_at = Timestamp::now();
         let has_passed = self.check(run, &memory, occasion, deadline, &mut checkpoint)?;
         // Verifying takes long, and a run that has been cancelled must touch nothing.
-        ensure!(self.slot.holds(run), "run {} was cancelled", run.id);
+        ensure!(self.slot.holds(run), "run {} was cancelled; stop working on it", run.id);
         let Some(repo) = self.repo.map(|repo| repo.until(deadline)) else { return Ok(checkpoint) };
 
         let changed = run

@@ -31,7 +31,7 @@ impl Auditor<'_> {
         let Ok(run) = self.slot.read() else {
             let aside = self.slot.set_aside()?;
             bail!(
-                "the run is ended, with no report: its state was damaged, and is now in {}",
+                "the run is ended, with no report: its state was damaged, and is now in {}; start a new run to go on",
                 aside.display()
             );
         };

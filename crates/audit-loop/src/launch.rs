@@ -42,8 +42,14 @@ pub struct Launched {
 
 impl Auditor<'_> {
     pub fn start(&self, launch: &Launch, now: Timestamp) -> Result<Launched> {
-        ensure!(self.workspace.settings().audit_loop.enabled, "the setting `loop.enabled` is off");
-        ensure!(!self.workspace.env().is_off, "RUNECHO_OFF silences the hook that drives a run");
+        ensure!(
+            self.workspace.settings().audit_loop.enabled,
+            "the setting `loop.enabled` is off; the user can turn it on with `ai-governor config set loop.enabled true`"
+        );
+        ensure!(
+            !self.workspace.env().is_off,
+            "RUNECHO_OFF silences the hook that drives a run; start the session without it"
+        );
         let session = self
             .workspace
             .session()
@@ -51,7 +57,11 @@ impl Auditor<'_> {
         let root = self.workspace.project().root();
         if let Some(other) = self.workspace.audit_loop_project().filter(|it| it.root() != root) {
             let is_live = crate::owner_of(self.slot.state, &other).as_ref() == Some(session);
-            ensure!(!is_live, "this session has a live run in {}", other.root().display());
+            ensure!(
+                !is_live,
+                "this session has a live run in {}; finish it, or end it there with `ai-pipeline loop cancel`",
+                other.root().display()
+            );
         }
         let mut markers =
             self.workspace.env().hosts.iter().flat_map(|host| host.profile().other_loop_markers);

@@ -123,13 +123,18 @@ impl<'a> Repo<'a> {
         // Each path that differs so far, with its mode and contents in `head`.
         let (mut differing, mut changes) = (BTreeMap::new(), HashMap::new());
         for hash in sorted.lines() {
-            ensure!(answers.next() == Some(hash), "git did not say what has changed since {hash}");
+            ensure!(
+                answers.next() == Some(hash),
+                "git did not say what has changed since {hash}; check that `git diff {hash}` works here"
+            );
             while let Some(details) = answers.next_if(|it| it.starts_with(':')) {
                 let details: Vec<_> = details[1..].split(' ').collect();
                 let (&[newer_mode, mode, newer_id, id, _], Some(path)) =
                     (&details[..], answers.next())
                 else {
-                    bail!("git cut short what has changed since {hash}");
+                    bail!(
+                        "git cut short what has changed since {hash}; check that `git diff {hash}` works here"
+                    );
                 };
                 if *differing.entry(path).or_insert((newer_mode, newer_id)) == (mode, id) {
                     differing.remove(path);
@@ -246,7 +251,7 @@ impl<'a> Repo<'a> {
         }
         ensure!(
             saved.metadata()?.len() > 0,
-            "{} is empty, so nothing was reverted",
+            "{} is empty, so nothing was reverted; free some disk space and try again",
             patch.display()
         );
         runecho_exec::platform::sync(saved.file())?;

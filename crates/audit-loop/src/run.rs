@@ -229,7 +229,11 @@ impl Slot<'_> {
     /// Fails if the run has been cancelled meanwhile.
     pub(crate) fn save(&self, run: &Run) -> Result<()> {
         let _lock = self.lock()?;
-        ensure!(self.holds(run), "run {} was cancelled", run.id);
+        ensure!(
+            self.holds(run),
+            "run {} was cancelled; `ai-pipeline loop report` shows how far it came",
+            run.id
+        );
         self.file().replace(run)
     }
 
@@ -240,7 +244,11 @@ impl Slot<'_> {
     /// Ends the run, after `record`, unless someone else has ended it first.
     pub(crate) fn release(&self, run: &Run, record: impl FnOnce() -> Result<()>) -> Result<()> {
         let _lock = self.lock()?;
-        ensure!(self.holds(run), "run {} has already ended", run.id);
+        ensure!(
+            self.holds(run),
+            "run {} has already ended; `ai-pipeline loop report` shows how",
+            run.id
+        );
         record()?;
         self.file().remove()?;
         self.forget(&run.session)

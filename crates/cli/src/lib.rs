@@ -12,15 +12,29 @@ pub mod session_end;
 pub mod task;
 
 mod flags;
+mod help;
 mod input;
 mod locate;
+mod runecho;
 mod terminal;
 mod worker;
 
 use clap::{Command, CommandFactory};
 
-/// What each binary accepts, for the completions, the man pages and the reference.
+/// Returns what each binary accepts, for the completions, the man pages and the reference.
 pub fn commands() -> [Command; 10] {
+    definitions().map(help::laid_out)
+}
+
+/// Returns the same for `runecho`, with all that its commands accept.
+pub fn link_command() -> Command {
+    runecho::command(|shortcut| {
+        let binary = definitions().into_iter().find(|it| it.get_name() == shortcut.binary);
+        help::of_shortcut(shortcut, binary.expect("a shortcut leads to one of the binaries"))
+    })
+}
+
+fn definitions() -> [Command; 10] {
     [
         context::Cli::command(),
         document::Args::command(),

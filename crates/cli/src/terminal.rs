@@ -43,9 +43,27 @@ pub(crate) fn run(command: impl FnOnce(&Environment) -> Result<ExitCode>) -> Exi
         report(&error);
         if env.is_in_sandbox() && runecho_workspace::file::is_write_refused(&error) {
             warn("the host's sandbox does not let this command write there; use RunEcho's MCP tool for it, or ask to run it outside the sandbox");
+        } else if let Some(advice) = advice_on_system_error(&error) {
+            note(format_args!("hint: {advice}"));
         }
         ExitCode::FAILURE
     })
+}
+
+/// Returns what to do about an error that the operating system has raised, since its own words do not say.
+fn advice_on_system_error(error: &Error) -> Option<&'static str> {
+    use io::ErrorKind::{
+        FileTooLarge, IsADirectory, NotADirectory, NotFound, PermissionDenied, QuotaExceeded,
+        ReadOnlyFilesystem, StorageFull,
+    };
+    match error.chain().find_map(|cause| cause.downcast_ref::<io::Error>())?.kind() {
+        StorageFull | QuotaExceeded | FileTooLarge => Some("free some disk space and try again"),
+        PermissionDenied | ReadOnlyFilesystem => {
+            Some("check the owner and the permissions of that path, and try again")
+        }
+        NotFound | NotADirectory | IsADirectory => Some("check that path and try again"),
+        _ => None,
+    }
 }
 
 pub(crate) fn say(text: impl Display) -> Result<()> {
@@ -106,7 +124,10 @@ pub(crate) fn require_person(env: &Environment, command: &str) -> Result<()> {
 
 /// Fails unless the answer is yes.
 pub(crate) fn confirm(question: &str) -> Result<()> {
-    ensure!(is_answer_yes(question)?, "nothing was approved");
+    ensure!(
+        is_answer_yes(question)?,
+        "nothing was approved; run it again and answer `y` to approve"
+    );
     Ok(())
 }
 
@@ -174,6 +195,14 @@ pub(crate) fn open_sessions(workspace: &Workspace) -> Result<ProjectSessions<'_>
     let ledger = open_ledger(workspace)?;
     ledger.caveats().iter().for_each(warn);
     ProjectSessions::with_ledger(ledger)
+}
+
+/// Returns `path` with `~` for the home folder.
+pub(crate) fn short_path(env: &Environment, path: &Path) -> String {
+    match env.home.as_ref().and_then(|home| path.strip_prefix(home).ok()) {
+        Some(below_home) => Path::new("~").join(below_home).display().to_string(),
+        None => path.display().to_string(),
+    }
 }
 
 /// Returns `time` to the minute, on the user's clock.

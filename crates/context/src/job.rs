@@ -80,7 +80,7 @@ pub(crate) fn next_task(inputs: &Inputs<'_>) -> Option<String> {
     )))
 }
 
-fn name(inputs: &Inputs<'_>, task: &Task) -> String {
+pub(crate) fn name(inputs: &Inputs<'_>, task: &Task) -> String {
     if inputs.withholds(task) {
         format!("#{}: (private) [{}]", task.id, task.status.name())
     } else {

@@ -16,6 +16,7 @@ mod job;
 mod past;
 mod restore;
 mod structure;
+mod summary;
 pub mod task_core;
 
 use std::collections::HashSet;
@@ -34,6 +35,7 @@ use runecho_workspace::{Workspace, layout};
 pub use crate::code_map::{Found, files_for_prompt, files_for_question};
 pub use crate::goals::{GoalSource, Goals};
 use crate::handoff::Handoffs;
+pub use crate::summary::JobSummary;
 
 const BYTES_PER_TOKEN: usize = 4;
 

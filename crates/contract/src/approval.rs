@@ -51,7 +51,10 @@ fn redeem_or_request(
         }
         _ => action.clone(),
     };
-    ensure!(shown.len() <= MAX_ACTION_BYTES, "the call is too long to be shown");
+    ensure!(
+        shown.len() <= MAX_ACTION_BYTES,
+        "the call is too long to be shown; split it into shorter ones"
+    );
     let mut reasons: Vec<_> = objections.iter().map(|it| it.reason.as_str()).collect();
     reasons.dedup();
     workspace.approvals().redeem_or_request(Refused {

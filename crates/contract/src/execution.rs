@@ -14,7 +14,7 @@ use runecho_exec::{Deadline, git};
 use runecho_privacy::redact;
 use runecho_session::{HostCalls, HostRun};
 use runecho_workspace::state::SessionMark;
-use runecho_workspace::{Workspace, file, layout};
+use runecho_workspace::{Workspace, file, layout, programs};
 
 /// The host writes its transcript a moment after a call ends.
 const TRANSCRIPT_LAG: Duration = Duration::from_secs(1);
@@ -90,7 +90,7 @@ pub(crate) fn current_host_run(workspace: &Workspace, command: &str) -> Result<H
     }
     ensure!(
         workspace.transcript().is_none_or(|it| it.path.is_file()),
-        "`{}` was not run: the host keeps no transcript, so it may be confining commands",
+        "`{}` was not run: the host keeps no transcript, so it may be confining commands; run it in your own terminal",
         redact(command)
     );
     if let Some(session) = workspace.session() {
@@ -125,7 +125,8 @@ fn deletes_nothing(workspace: &Workspace, command: &str) -> bool {
         return true;
     }
     workspace.state().has_mark(workspace.session_id(), SessionMark::RunRequested(command))
-        || command.starts_with("ai-") && !command.contains([';', '&', '|', '\n', '$', '`', '>'])
+        || (command.starts_with("ai-") || command.split(' ').next() == Some(programs::LINK))
+            && !command.contains([';', '&', '|', '\n', '$', '`', '>'])
 }
 
 /// Returns whether the project has changed since the host made `run`. Outside git the project's files are

@@ -67,8 +67,9 @@ impl Change {
     /// Fetched with `gh`.
     pub fn pull_request(project: &Project, number: &str) -> Result<Self> {
         let parsed = number.trim_start_matches('#').parse::<u64>().ok();
-        let number =
-            parsed.with_context(|| format!("`{number}` is not a pull request's number"))?;
+        let number = parsed.with_context(|| {
+            format!("`{number}` is not a pull request's number; give digits only")
+        })?;
         let gh = |verb: &str, flag: &str| {
             let args = ["pr", verb, &number.to_string(), flag];
             let output = gh::run(project.root(), &args, "", Deadline::after(PATIENCE))?;
@@ -101,7 +102,7 @@ impl Change {
     }
 
     pub fn text(text: String) -> Result<Self> {
-        ensure!(!text.trim().is_empty(), "there is no text to extract from");
+        ensure!(!text.trim().is_empty(), "there is no text to extract from; give it on stdin");
         Ok(Self { origin: Origin::manual("manual", text.trim()), body: text, diff: String::new() })
     }
 

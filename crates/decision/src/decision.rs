@@ -149,7 +149,7 @@ impl Decision {
         keys::refuse_respelt(&self.relations.unknown, &RELATION_KEYS)?;
         ensure!(
             schema_version == SCHEMA_VERSION,
-            "its `schema_version` is {schema_version}, and this RunEcho reads only {SCHEMA_VERSION}"
+            "its `schema_version` is {schema_version}, and this RunEcho reads only {SCHEMA_VERSION}; upgrade RunEcho"
         );
         ensure!(is_id(id), "its `id` is not like `d-2025-01-31-short-name-001`");
         ensure!(

@@ -15,7 +15,10 @@ pub fn supersede(project: &Project, old: &str, new: &str) -> Result<()> {
     let _lock = project.ai_dir().lock(layout::DECISIONS)?;
     let all = Decisions::read(project)?;
     let (old, new) = (all.get(old)?, all.get(new)?);
-    ensure!(old.id != new.id, "a decision cannot supersede itself");
+    ensure!(
+        old.id != new.id,
+        "a decision cannot supersede itself; name the old one and then the new one"
+    );
     ensure!(new.is_active(), "{} is {}; name an active successor", new.id, new.status.name());
     mark_superseded(project, old, &new.id)
 }

@@ -108,7 +108,7 @@ impl<'a> Board<'a> {
             let rung = binding.verify.rungs.iter().find(is_admitted).unwrap_or(named);
             if !rung.reversible {
                 bail!(
-                    "task {} has reached the irreversible rung `{}`, where work needs a person",
+                    "task {} has reached the irreversible rung `{}`, where work needs a person; ask the user to take it from here",
                     task.id,
                     rung.id
                 );

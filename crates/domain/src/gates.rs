@@ -118,7 +118,7 @@ impl<'a> Gates<'a> {
             let is_redeemed = self.redeem_or_request(gate)?.is_none();
             ensure!(
                 is_redeemed,
-                "the approval of task {}'s gate has just been used or has run out",
+                "the approval of task {}'s gate has just been used or has run out; try again to get a new request",
                 gate.task
             );
             record.gates.retain(|open| open.permit != gate.permit);
@@ -131,7 +131,7 @@ impl<'a> Gates<'a> {
         self.update(|record| {
             ensure!(
                 record.gates.iter().any(|gate| gate.task == task),
-                "task {task} has no open gate"
+                "task {task} has no open gate; `ai-task gate list` shows those that do"
             );
             for gate in record.gates.iter_mut().filter(|gate| gate.task == task) {
                 let subject = gate.subject.take();
@@ -187,8 +187,9 @@ impl<'a> Gates<'a> {
     pub fn lift_veto(self, task: &str, reason: &str) -> Result<()> {
         self.update(|record| {
             let at = record.vetoes.iter().position(|veto| veto.task == task);
-            let veto =
-                record.vetoes.remove(at.with_context(|| format!("task {task} is not vetoed"))?);
+            let veto = record.vetoes.remove(at.with_context(|| {
+                format!("task {task} is not vetoed; `ai-task gate list` shows those that are")
+            })?);
             let reason = runecho_privacy::redact(reason).into_owned();
             record.overrides.push(Veto { reason, at: runecho_workspace::now(), ..veto });
             Ok(())

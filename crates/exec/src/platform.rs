@@ -31,6 +31,11 @@ pub fn running_program() -> io::Result<PathBuf> {
     if IS_MACOS { Ok(path.canonicalize().unwrap_or(path)) } else { Ok(path) }
 }
 
+/// Replaces this process with `command`, which is told that its name is `name`. It returns only if that fails.
+pub fn replace_process(command: &mut Command, name: &str) -> io::Error {
+    command.arg0(name).exec()
+}
+
 /// Waits until what was written to `file` is on the disk.
 pub fn sync(file: &File) -> io::Result<()> {
     match file.sync_all() {

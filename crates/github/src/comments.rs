@@ -43,7 +43,7 @@ impl GitHub<'_> {
             "the {name} comment comes from the project's own record; these take text: {}",
             FREE_TEXT.join(", ")
         );
-        ensure!(!text.trim().is_empty(), "there is no text to post");
+        ensure!(!text.trim().is_empty(), "there is no text to post; give the comment's text");
         let _lock = link::lock(self.workspace.project())?;
         let ledger = Ledger::read(self.workspace.project())?;
         let task = ledger.get(id)?;

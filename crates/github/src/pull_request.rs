@@ -32,7 +32,7 @@ impl GitHub<'_> {
             for child in ledger.children(&task.id) {
                 ensure!(
                     child.is_done(),
-                    "merging would close task {}, which is not resolved",
+                    "merging would close task {}, which is not resolved; finish it first",
                     child.id
                 );
                 lines.push(format!("Closes #{}", issue_of(child)?));

@@ -121,7 +121,9 @@ impl Note {
         let class = Class::of_text(&text);
         ensure!(
             class.may_go(Destination::Elsewhere),
-            Unpostable(format!("the text holds {class} data, so it was not posted"))
+            Unpostable(format!(
+                "the text holds {class} data, so it was not posted; take that out and try again"
+            ))
         );
         let length = text.chars().count();
         let obstacle = if length > self.budget_chars {
@@ -132,7 +134,9 @@ impl Note {
             return Ok(envelope + &text);
         };
         let Some(file) = &self.file else {
-            bail!(Unpostable(format!("the text {obstacle}, so it was not posted")))
+            bail!(Unpostable(format!(
+                "the text {obstacle}, so it was not posted; change it and try again"
+            )))
         };
         let (lines, hash) = (text.lines().count(), digest::hex(&self.text));
         Ok(format!(

@@ -45,7 +45,7 @@ impl<'a> Metered<'a> {
                 // The next hook goes on where this one stops, but only if the place can be saved.
                 ensure!(
                     !deadline.has_passed() || session.is_writable(),
-                    "the per-user state cannot be written"
+                    "the per-user state cannot be written; `ai-governor doctor` gives the fix"
                 );
             } else {
                 messages.attempt("cost", caught_up);

@@ -234,6 +234,13 @@ impl KnownLimit {
     }
 }
 
+impl HostsLimit {
+    /// Returns whether so much is used that the user is told of it.
+    pub fn is_running_out(&self) -> bool {
+        self.limit.used_percent >= NOTICE_PERCENTAGES[0]
+    }
+}
+
 impl fmt::Display for HostsLimit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Limit in {}: {}", self.title, self.limit)

@@ -14,16 +14,22 @@ pub struct RuleInForce {
     pub id: String,
     pub verdict: Verdict,
     pub reason: String,
+    /// Some commands that a built-in rule catches.
+    #[serde(skip)]
+    pub examples: &'static [&'static str],
 }
 
 pub fn rules_in_force(settings: &GuardSettings) -> Vec<RuleInForce> {
-    let built_in = rules::all().map(|rule| (rule.id, rule.verdict, rule.reason));
-    let custom =
-        settings.custom.iter().map(|(id, rule)| (id.as_str(), rule.verdict(), reason(rule)));
-    let in_force = |(id, default, reason): (&str, _, &str)| RuleInForce {
+    let built_in = rules::all().map(|rule| (rule.id, rule.verdict, rule.reason, rule.catches));
+    let custom = settings
+        .custom
+        .iter()
+        .map(|(id, rule)| (id.as_str(), rule.verdict(), reason(rule), &[][..]));
+    let in_force = |(id, default, reason, examples): (&str, _, &str, _)| RuleInForce {
         id: id.to_owned(),
         verdict: verdict(settings, id, default),
         reason: reason.to_owned(),
+        examples,
     };
     built_in.chain(custom).map(in_force).collect()
 }
@@ -34,7 +40,7 @@ pub fn all_settings_problems(workspace: &Workspace) -> Vec<String> {
 }
 
 /// The guard settings that have no effect, each with the fix.
-pub(crate) fn settings_problems(settings: &GuardSettings) -> Vec<String> {
+pub fn settings_problems(settings: &GuardSettings) -> Vec<String> {
     let disposable = PathSet::new(&settings.disposable).err();
     let mut problems = Vec::from_iter(
         disposable.map(|error| format!("`guard.disposable` has no effect: {error:#}")),

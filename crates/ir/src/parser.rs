@@ -107,7 +107,11 @@ impl<'a> Parser<'a> {
 /// Asks `ai-ir` to bring the index up to date, waits for it, and returns the index's `root_hash`.
 pub fn updated_root_hash(workspace: &Workspace) -> Result<String> {
     let root = workspace.project().root();
-    ensure!(workspace.is_in_project(), "{} is not a project, so it has no index", root.display());
+    ensure!(
+        workspace.is_in_project(),
+        "{} is not a project, so it has no index; run this in a git repository",
+        root.display()
+    );
     let question = Question::UpdatedRootHash { settings: workspace.settings().index.clone() };
     workspace.jobs().questions(Job::ParseCode).ask(&question, Deadline::NEVER)
 }

@@ -88,7 +88,8 @@ impl<'a> ApiAccess<'a> {
             (None, None) => return Ok(None),
         };
         let key = HeaderValue::from_str(key.trim()).ok().filter(|key| !key.is_empty());
-        let key = key.with_context(|| format!("{origin} is not an API key"))?;
+        let key =
+            key.with_context(|| format!("{origin} is not an API key; have it give the key alone"))?;
         Ok(Some(Client { key, access: self, spent_usd: Mutex::new(0.0) }))
     }
 }
@@ -113,7 +114,10 @@ impl Client<'_> {
         let cost_usd = self.access.prices.cost_usd(&tariff, usage);
         *self.spent_usd.lock().unwrap_or_else(PoisonError::into_inner) += cost_usd;
         let stop_reason = reply.stop_reason.unwrap_or_default();
-        ensure!(stop_reason == "end_turn", "the model's reply is incomplete ({stop_reason})");
+        ensure!(
+            stop_reason == "end_turn",
+            "the model's reply is incomplete ({stop_reason}); try again"
+        );
         Ok(Completion {
             text: reply.content.into_iter().filter_map(|block| block.text).collect(),
             cost_usd,
@@ -190,7 +194,12 @@ fn key_from(command: &str, deadline: Deadline) -> Result<String> {
     // Not in the project, whose files a relative path would otherwise run.
     let output =
         runecho_exec::run(Command::new("sh").args(["-c", command]).current_dir("/"), b"", deadline);
-    let output = output.context("`classifier.key_command` gave no key in time")?;
-    ensure!(output.status.success(), "`classifier.key_command` failed ({})", output.status);
+    let output = output
+        .context("`classifier.key_command` gave no key in time; check that it asks no question")?;
+    ensure!(
+        output.status.success(),
+        "`classifier.key_command` failed ({}); run it yourself to see why",
+        output.status
+    );
     Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }

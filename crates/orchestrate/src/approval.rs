@@ -26,7 +26,10 @@ impl Waiting {
     }
 
     pub(crate) fn refuse_any(&self) -> Result<()> {
-        ensure!(self.is_empty(), "nothing was run, since something still waits for approval");
+        ensure!(
+            self.is_empty(),
+            "nothing was run, since something still waits for approval; run this in your own terminal, and approve it there"
+        );
         Ok(())
     }
 }

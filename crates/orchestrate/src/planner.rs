@@ -101,7 +101,9 @@ impl Orchestrator<'_> {
             Ending::Completed => Ok((finished.reply, finished.cost_usd)),
             Ending::Broken(why) => bail!("the host stopped without a plan: {why}"),
             _ => {
-                bail!("planning reached `orchestrate.budget_usd` or `orchestrate.timeout_minutes`")
+                bail!(
+                    "planning reached `orchestrate.budget_usd` or `orchestrate.timeout_minutes`; raise it, or write the plan yourself"
+                )
             }
         }
     }

@@ -105,7 +105,7 @@ impl Orchestrator<'_> {
         let ledger = Ledger::read(self.workspace.project())?;
         for id in &ledger.get(&task.id)?.blocked_by {
             let is_met = subtasks.iter().any(|it| it.id == *id) || ledger.get(id)?.is_done();
-            ensure!(is_met, "task {} still waits for task {id}", task.id);
+            ensure!(is_met, "task {} still waits for task {id}; finish that one first", task.id);
         }
         for Task { id, claimed_by, subtask, .. } in subtasks {
             let (Some(holder), Some(link)) = (claimed_by, subtask) else { continue };

@@ -88,7 +88,7 @@ impl<'a> Worktrees<'a> {
         let root = self.main.root();
         ensure!(
             git::is_repository(root),
-            "`--jobs` needs the project to be the top of a git repository"
+            "`--jobs` needs the project to be the top of a git repository; leave out `--jobs`"
         );
         Runner::new(root)
             .line(&["var", "GIT_COMMITTER_IDENT"])

@@ -18,4 +18,4 @@ pub use ledger::{Change, Ledger, Pin};
 pub use numbering::{Listener, Numbering, RefersToTasks, ensure_agent_knows_numbers, take_news};
 pub use result::VerifyResult;
 pub use state::{Event, State};
-pub use task::{Status, Subtask, Task, split_globs};
+pub use task::{Status, Subtask, Task};

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use runecho_workspace::glob::split_globs;
 use runecho_workspace::keys;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -177,16 +178,6 @@ impl Task {
     pub(crate) fn order(&self) -> (u64, &str) {
         (self.id.parse().unwrap_or(u64::MAX), &self.id)
     }
-}
-
-/// Splits a list of globs at its commas. A comma inside braces, as in `*.{rs,toml}`, is kept.
-pub fn split_globs(globs: &str) -> Vec<&str> {
-    let mut depth = 0;
-    let separates = |c| {
-        depth += i32::from(c == '{') - i32::from(c == '}');
-        c == ',' && depth <= 0
-    };
-    globs.split(separates).map(str::trim).filter(|glob| !glob.is_empty()).collect()
 }
 
 impl Status {

@@ -51,7 +51,7 @@ pub fn veto(workspace: &Workspace, id: &str, reason: &str) -> Result<(Task, Opti
 
 /// Lifts a veto. The caller has made sure that a person asks for this.
 pub fn override_veto(workspace: &Workspace, id: &str, reason: &str) -> Result<()> {
-    ensure!(!reason.trim().is_empty(), "an override needs a reason");
+    ensure!(!reason.trim().is_empty(), "an override needs a reason; give it with `--reason`");
     mirror_gates(workspace, None)?;
     let id = id.trim_start_matches('#');
     Ledger::update(workspace.project(), |ledger| {

@@ -154,7 +154,7 @@ impl Placement {
         let wanted = self.domain.as_deref().map(str::trim).filter(|it| !it.is_empty());
         ensure!(
             wanted.is_none() || wanted == ledger.domain_of(&task),
-            "task {id} has the domain of its story"
+            "task {id} has the domain of its story; change the story's domain"
         );
         ledger.update_story(old_story.as_deref())?;
         ledger.update_story(task.parent()).map(|()| task)

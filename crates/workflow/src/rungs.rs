@@ -37,9 +37,11 @@ pub fn climb(
     let standing = board.ladder_position(task)?.with_context(|| {
         format!("task {id} is in no domain; `ai-task place {id} --domain ID` puts it in one")
     })?;
-    ensure!(ledger.children(id).next().is_none(), "story {id} climbs as its tasks do");
+    ensure!(ledger.children(id).next().is_none(), "story {id} climbs as its tasks do; climb those");
     let (binding, rung) = (standing.binding, standing.next());
-    let rung = rung.with_context(|| format!("task {id} has passed every rung"))?;
+    let rung = rung.with_context(|| {
+        format!("task {id} has passed every rung; close it with `ai-task close {id}`")
+    })?;
     board.check_veto(task)?;
     check_not_blocked(task)?;
     ensure!(
@@ -71,7 +73,7 @@ pub(crate) fn finish_in_domain(workspace: &Workspace, task: &Task, proof: Proof)
     let (id, ledger) = (&task.id, Ledger::read(workspace.project())?);
     ensure!(
         proof == Proof::Required,
-        "task {id} is in a domain, where nothing is done without evidence"
+        "task {id} is in a domain, where nothing is done without evidence; use `ai-task climb {id}`"
     );
     check_not_blocked(task)?;
     let board = Board::open(workspace, &ledger)?;
@@ -133,7 +135,7 @@ fn prove(
     if rung.verifier == Verifier::ToolChecked {
         ensure!(
             judgement.is_none(),
-            "the rung `{name}` is {verifier}, so a command gives its verdict"
+            "the rung `{name}` is {verifier}, so a command gives its verdict; leave out `--verdict`"
         );
         return check_rung(
             workspace,

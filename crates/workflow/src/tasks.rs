@@ -104,7 +104,7 @@ pub fn set_status(
             gates::gates_before(workspace, &task, Step::Resolve)?;
             if let Some(open) = ledger.children(&task.id).find(|it| !it.is_done()) {
                 bail!(
-                    "story {} is resolved with its last task, and task {} is open",
+                    "story {} is resolved with its last task, and task {} is open; finish that one first",
                     task.id,
                     open.id
                 );

@@ -234,7 +234,11 @@ impl AiDir {
 
     /// The path of `name`, with its folder made and git told to ignore what is generated.
     pub fn writable(&self, name: &str) -> Result<PathBuf> {
-        ensure!(!self.refuses_writes, "{} is in no project", self.dir.display());
+        ensure!(
+            !self.refuses_writes,
+            "{} is in no project; go to a git repository, or run `git init`",
+            self.dir.display()
+        );
         let path = self.readable(name)?;
         if name == layout::TASKS && self.stand_in.is_some() && !path.exists() {
             // A second ledger would make the pop fail, and would give the first one's numbers away.

@@ -195,7 +195,7 @@ pub fn read_stream(input: impl Read, limit: u64, name: impl Display) -> Result<V
 
 fn fill(mut bytes: Vec<u8>, input: impl Read, limit: u64, name: impl Display) -> Result<Vec<u8>> {
     let length = input.take(limit + 1).read_to_end(&mut bytes)? as u64;
-    ensure!(length <= limit, "{name} is over {} MiB", limit >> 20);
+    ensure!(length <= limit, "{name} is over {} MiB; make it smaller", limit >> 20);
     Ok(bytes)
 }
 

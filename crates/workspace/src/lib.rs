@@ -13,6 +13,8 @@ pub mod env;
 mod errands;
 pub mod file;
 mod folder_id;
+#[cfg(test)]
+mod fuzz;
 pub mod git_ignore;
 pub mod glob;
 mod host_facts;
@@ -23,6 +25,7 @@ pub mod limit;
 mod log;
 pub mod markdown;
 mod messages;
+pub mod programs;
 mod project;
 mod records;
 pub mod regenerated;

@@ -49,7 +49,7 @@ pub struct RootSearch<'a> {
 impl Project {
     /// The project at exactly `root`.
     pub fn at(root: &Path) -> Result<Self> {
-        ensure!(root.is_dir(), "{} is not a folder", root.display());
+        ensure!(root.is_dir(), "{} is not a folder; name the project's folder", root.display());
         Ok(Self::new(fs_err::canonicalize(root)?))
     }
 

@@ -33,7 +33,7 @@ fn script(shell: Shell, command: &Command, name: &str) -> Result<String> {
     Ok(String::from_utf8(text)?)
 }
 
-/// A copy without the workers' hidden flags, which `clap_complete` would offer, and without an optional
+/// A copy without the hidden flags and commands, which `clap_complete` would offer, and without an optional
 /// `[ROOT]` beside subcommands, for which zsh would take the subcommand.
 fn offered(command: &Command) -> Command {
     let lasting = |name: &str| &*name.to_owned().leak();
@@ -45,7 +45,7 @@ fn offered(command: &Command) -> Command {
         .visible_aliases(command.get_visible_aliases().map(lasting))
         .disable_help_subcommand(true)
         .args(args)
-        .subcommands(command.get_subcommands().map(offered));
+        .subcommands(command.get_subcommands().filter(|it| !it.is_hide_set()).map(offered));
     match command.get_version() {
         Some(version) => copy.version(lasting(version)),
         None => copy,

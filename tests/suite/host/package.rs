@@ -4,7 +4,7 @@
 use std::path::PathBuf;
 use std::{env, fs};
 
-use runecho_workspace::config::BINARIES;
+use runecho_workspace::programs::BINARIES;
 use serde_json::json;
 
 use super::rig::{Host, provided};

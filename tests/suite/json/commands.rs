@@ -1,10 +1,11 @@
 //! Every command that takes `--json` or `--format json`.
 
-use std::fs;
 use std::sync::LazyLock;
 
+use clap::{Arg, Command};
+
 use super::{Shapes, assert_each_has_a_snapshot, assert_shapes, populated};
-use crate::support::{Reply, Sandbox, ScriptedApi, checkout};
+use crate::support::{Reply, Sandbox, ScriptedApi};
 use crate::telemetry::Receiver;
 
 pub(super) const LINK_A_PROJECT: &str = "mkdir ~/billing; \
@@ -13,27 +14,30 @@ pub(super) const LINK_A_PROJECT: &str = "mkdir ~/billing; \
 
 /// Each by its whole name, as `--help` shows them.
 static COMMANDS: LazyLock<Vec<String>> = LazyLock::new(|| {
-    let sandbox = Sandbox::new();
-    let mains = fs::read_dir(checkout("crates/cli/bin")).unwrap().map(|it| it.unwrap().path());
-    mains.flat_map(|it| with_json(&sandbox, it.file_stem().unwrap().to_str().unwrap())).collect()
+    let of_binary = |mut binary: Command| {
+        binary.build();
+        with_json(&binary, binary.get_name())
+    };
+    let mut commands: Vec<_> = runecho_cli::commands().into_iter().flat_map(of_binary).collect();
+    // The reference has all of its output.
+    commands.retain(|words| words != "ai-governor config schema");
+    commands.push("runecho".to_owned());
+    commands
 });
 
-fn with_json(sandbox: &Sandbox, command: &str) -> Vec<String> {
-    let help = sandbox.run(&command.split(' ').chain(["--help"]).collect::<Vec<_>>()).ok();
-    let is_only_a_group =
-        help.lines().any(|it| it.starts_with("Usage:") && it.ends_with("<COMMAND>"));
-    let offers_json = |line: &str| {
-        line.trim_start().starts_with("--json")
-            || line.trim_start().starts_with("- json")
-            || line.split_once("possible values").is_some_and(|(_, values)| values.contains("json"))
+fn with_json(command: &Command, words: &str) -> Vec<String> {
+    let offers_json = |arg: &Arg| {
+        arg.get_long() == Some("json")
+            || arg.get_possible_values().iter().any(|value| value.get_name() == "json")
     };
-    let own = (!is_only_a_group && help.lines().any(offers_json)).then(|| command.to_owned());
-    let listed = help.lines().skip_while(|it| *it != "Commands:").skip(1);
-    let names = listed.take_while(|it| !it.is_empty()).filter_map(|it| it[2..].split(' ').next());
-    let below = names.filter(|name| !["", "help"].contains(name));
-    own.into_iter()
-        .chain(below.flat_map(|it| with_json(sandbox, &format!("{command} {it}"))))
-        .collect()
+    let mut found = Vec::new();
+    if !command.is_subcommand_required_set() && command.get_arguments().any(offers_json) {
+        found.push(words.to_owned());
+    }
+    for subcommand in command.get_subcommands().filter(|it| it.get_name() != "help") {
+        found.extend(with_json(subcommand, &format!("{words} {}", subcommand.get_name())));
+    }
+    found
 }
 
 /// Runs each of the [lines](Sandbox::line). Those that ask for no JSON only prepare the next.
@@ -118,6 +122,13 @@ fn document() {
 }
 
 #[test]
+fn runecho() {
+    let (sandbox, mut shapes) = (populated(), Shapes::default());
+    shapes.of("runecho").add_output(&sandbox.run(&["runecho", "--json"]).ok());
+    assert_shapes("runecho", &shapes.text());
+}
+
+#[test]
 fn governor() {
     check(
         "ai-governor",
@@ -136,6 +147,11 @@ fn governor() {
          ai-governor budget --session cut-off --json
          you: ai-governor budget raise 1 --session cut-off --json
          ai-governor profile list --json
+         ai-governor config set budget.task_cap_usd 20 --json
+         ai-governor config get budget.task_cap_usd --json
+         ai-governor config unset budget.task_cap_usd --json
+         ai-governor config get budget.task_cap_usd --json
+         ai-governor config get verify --json
          mkdir ~/other; cd ~/other; CLAUDE_CONFIG_DIR=~/none ai-governor status --json
          printf 'budget.hard_cap_usd: 90\\ngovernor.cost_usd: [10, 20, 40]\\nnonsense: 1\\n' >>.ai/config.yaml
          ai-governor config --json

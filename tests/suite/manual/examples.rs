@@ -11,7 +11,7 @@ use regex_lite::Regex;
 
 use super::page::{Block, Page};
 use super::{assert_none, scenes};
-use crate::support::{Ran, Sandbox, run_as_person};
+use crate::support::{Ran, Sandbox, checkout, run_as_person};
 
 /// How the lines start that cannot run in a sandbox, and why. `usage` still checks their flags.
 const NOT_RUN: &[(&str, &str)] = &[
@@ -25,9 +25,14 @@ const NOT_RUN: &[(&str, &str)] = &[
     ("ai-pipeline orchestrate ", "needs a host"),
     ("ai-pipeline exec ", "needs a host"),
     ("ai-provenance serve", "is a server, and runs until it is stopped"),
+    ("runecho dashboard", "is the same server"),
     ("ai-provenance otlp ", "needs a collector"),
     ("ai-task github ", "needs a remote"),
+    ("runecho task github ", "needs a remote"),
 ];
+
+/// The guide from whose end the others go on.
+const FIRST_GUIDE: &str = "docs/getting-started.md";
 
 /// What the manual writes for the home folder, and for the id of the last request for approval.
 const HOME: &str = "/home/me";
@@ -81,23 +86,13 @@ fn follow(page: &Page) -> Result<(), String> {
     if page.blocks.iter().all(|block| block.file.is_none() && steps(block).is_empty()) {
         return Ok(());
     }
-    let (sandbox, folder) = scenes::set(&page.path);
+    let (sandbox, folder) = scenes::set(page);
     let mut reader = Reader { sandbox, folder, approval_id: APPROVAL_ID.to_owned() };
-    for block in &page.blocks {
-        if let Some(file) = &block.file {
-            reader.save(file, &block.text).map_err(|why| format!("{}: {why}", page.path))?;
-        }
-        for step in steps(block) {
-            if is_excused(&step.script) {
-                scenes::stand_in(&page.path, &step.script, &reader.sandbox);
-            } else {
-                reader
-                    .take(&step)
-                    .map_err(|why| format!("{}:\n{}{why}", page.path, step.script))?;
-            }
-        }
+    if page.is_guide() && page.path != FIRST_GUIDE {
+        let first = std::fs::read_to_string(checkout(FIRST_GUIDE)).unwrap();
+        reader.follow(&Page::parse(FIRST_GUIDE, &first))?;
     }
-    Ok(())
+    reader.follow(page)
 }
 
 struct Step {
@@ -148,6 +143,23 @@ struct Reader {
 }
 
 impl Reader {
+    fn follow(&mut self, page: &Page) -> Result<(), String> {
+        for block in &page.blocks {
+            if let Some(file) = &block.file {
+                self.save(file, &block.text).map_err(|why| format!("{}: {why}", page.path))?;
+            }
+            for step in steps(block) {
+                if is_excused(&step.script) {
+                    scenes::stand_in(&page.path, &step.script, &self.sandbox);
+                } else {
+                    self.take(&step)
+                        .map_err(|why| format!("{}:\n{}{why}", page.path, step.script))?;
+                }
+            }
+        }
+        Ok(())
+    }
+
     /// A wrong setting fails no command, so it is looked for here.
     fn save(&self, file: &str, text: &str) -> Result<(), String> {
         let in_home = file.strip_prefix("~/").map(|rest| self.sandbox.home.join(rest));

@@ -13,13 +13,17 @@ fn every_relative_link_and_anchor_resolves() {
 }
 
 #[test]
-fn every_page_is_in_the_readmes_table() {
+fn every_page_is_in_a_table_of_contents() {
     let pages = Page::manual();
-    let (readme, docs) = pages.split_first().unwrap();
-    let is_listed =
-        |page: &&Page| readme.links.iter().any(|link| link.is_in_table && link.target == page.path);
-    let missing = docs.iter().filter(|page| !is_listed(page));
-    assert_none(missing.map(|page| format!("{} is not in the README's table", page.path)));
+    let mut listed = vec![checkout("README.md").canonicalize().unwrap()];
+    for contents in pages.iter().filter(|page| page.path.ends_with("README.md")) {
+        let links = contents.links.iter().filter(|link| link.is_in_table);
+        listed.extend(
+            links.flat_map(|it| place_of(contents).with_file_name(&it.target).canonicalize()),
+        );
+    }
+    let missing = pages.iter().filter(|page| !listed.contains(&place_of(page)));
+    assert_none(missing.map(|page| format!("{} is in no table of contents", page.path)));
 }
 
 #[test]

@@ -12,3 +12,15 @@ fn assert_none(problems: impl IntoIterator<Item = String>) {
     let problems = Vec::from_iter(problems);
     assert!(problems.is_empty(), "\n{}", problems.join("\n"));
 }
+
+#[test]
+fn the_readme_and_the_guides_stay_short() {
+    let words = |page: &page::Page| {
+        let text = std::fs::read_to_string(crate::support::checkout(&page.path)).unwrap();
+        text.split_whitespace().count()
+    };
+    let pages = page::Page::manual();
+    assert!(words(&pages[0]) < 800, "{} is too long", pages[0].path);
+    let total: usize = pages.iter().filter(|page| page.is_guide()).map(words).sum();
+    assert!(total <= 12_000, "the guides and the changelog have {total} words");
+}

@@ -40,6 +40,11 @@ impl Page {
         Self::all_in(&["README.md", "docs", "skills", "agents", "crates/audit-loop/text"])
     }
 
+    /// Whether it lies right in docs/.
+    pub(super) fn is_guide(&self) -> bool {
+        self.path.strip_prefix("docs/").is_some_and(|name| !name.contains('/'))
+    }
+
     fn all_in(paths: &[&str]) -> Vec<Self> {
         let mut pages = Vec::new();
         for path in paths {

@@ -4,30 +4,33 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 
-use runecho_workspace::config::BINARIES;
+use runecho_workspace::programs::{BINARIES, LINK, LINKED_BINARY};
 use serde_json::json;
 
+use super::page::Page;
 use crate::support::{Sandbox, run};
 
 const SESSION: &str = "7f3a91c2-5d0e-4b8a-9c41-2e6f8a7b3d10";
 
 /// A sandbox for the page, and the folder in which its reader starts.
-pub(super) fn set(page: &str) -> (Sandbox, PathBuf) {
+pub(super) fn set(page: &Page) -> (Sandbox, PathBuf) {
     let mut sandbox = Sandbox::shop();
     furnish(&mut sandbox);
-    match page {
-        "docs/getting-started.md" => {
-            fs::remove_dir_all(&sandbox.project).unwrap();
-            fs::create_dir(&sandbox.project).unwrap();
-            let home = sandbox.home.clone();
-            return (sandbox, home);
-        }
-        "README.md" | "docs/budget.md" | "docs/handoff.md" | "docs/memory.md" | "docs/spend.md"
-        | "docs/teams.md" => {
+    if page.is_guide() {
+        fs::remove_dir_all(&sandbox.project).unwrap();
+        fs::create_dir(&sandbox.project).unwrap();
+        let home = sandbox.home.clone();
+        return (sandbox, home);
+    }
+    match page.path.as_str() {
+        "docs/reference/budget.md"
+        | "docs/reference/exports.md"
+        | "docs/reference/handoffs.md"
+        | "docs/reference/spend.md" => {
             sandbox.run(&["ai-task", "add", "Add sales tax", "--verify", "./test.sh"]).ok();
             add_sales_tax(&sandbox);
         }
-        "docs/undo.md" => {
+        "docs/reference/undo.md" => {
             sandbox.append("src/cart.py", "TAX = 20\n");
             sandbox.write("notes.txt", "Ask about Norway\n");
             sandbox.shell_call(SESSION, "python3 cleanup.py", || {
@@ -35,12 +38,11 @@ pub(super) fn set(page: &str) -> (Sandbox, PathBuf) {
                 sandbox.git(&["clean", "-f", "notes.txt"]);
             });
         }
-        "docs/troubleshooting.md" => install(&sandbox),
-        "docs/impact.md" => {
+        "docs/reference/code-checks.md" => {
             sandbox.write("src/checkout.py", CHECKOUT);
             sandbox.commit();
         }
-        "docs/guards.md" => {
+        "docs/reference/guards.md" => {
             sandbox.append("src/cart.py", "# Not saved yet.\n");
             ask_in_opencode(&sandbox, "git reset --hard");
         }
@@ -55,6 +57,13 @@ pub(super) fn stand_in(page: &str, line: &str, sandbox: &Sandbox) {
     match (page, line.split_whitespace().next()) {
         ("docs/getting-started.md", Some("bash")) => install(sandbox),
         ("docs/getting-started.md", Some("claude")) => add_sales_tax(sandbox),
+        ("docs/safety.md", Some("claude")) => {
+            let session = "8e4b02d3-6e1f-4c9b-8d52-3f709b8c4e21";
+            sandbox.prompt(session, "Run it");
+            sandbox.shell_call(session, "sh -c ': > src/cart.py'", || {
+                sandbox.write("src/cart.py", "")
+            });
+        }
         _ => {}
     }
 }
@@ -65,9 +74,11 @@ const CHECKOUT: &str =
 /// RunEcho is on PATH and no host is, git knows the reader, and the project has a test.
 fn furnish(sandbox: &mut Sandbox) {
     sandbox.confine_path(None);
+    symlink("/usr/bin/tail", sandbox.home.join("tools/tail")).unwrap();
     for name in BINARIES {
         symlink(Sandbox::bin_dir().join(name), sandbox.home.join("tools").join(name)).unwrap();
     }
+    symlink(Sandbox::bin_dir().join(LINKED_BINARY), sandbox.home.join("tools").join(LINK)).unwrap();
     sandbox.set_env("NO_COLOR", "1");
     sandbox.git(&["config", "--global", "user.name", "test"]);
     sandbox.git(&["config", "--global", "user.email", "test@example.com"]);

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use regex_lite::Regex;
+use runecho_workspace::programs::{BINARIES, LINK};
 
 use super::assert_none;
 use super::page::Page;
@@ -23,6 +24,7 @@ fn what_does_not_exist_is_noticed() {
         ("`ai-task add Tax --verify 'make --all' [--json | --scope=GLOBS] | sort --unique`", None),
         ("`ai-pipeline exec PROMPT -- --model opus`, `/ai-cost ID`, `ai-work`", None),
         ("`ai-tasks list`", Some("ai-tasks")),
+        ("`runecho task list --all`", Some("--all")),
         ("`/ai-governor`", Some("/ai-governor")),
         ("`ai-ir --json [root]`, `ai-ir history`", Some("history")),
         ("`ai-task gate open|shut`", Some("shut")),
@@ -51,8 +53,10 @@ impl Help {
         Self {
             sandbox: Sandbox::new(),
             texts: HashMap::new(),
-            program: Regex::new(r"(?:^|[ (`])(?:(/?ai-[a-z-]+)|\S*(install\.sh))(?:[ `]|$)")
-                .unwrap(),
+            program: Regex::new(
+                r"(?:^|[ (`])(?:(/?ai-[a-z-]+|runecho)|\S*(install\.sh))(?:[ `]|$)",
+            )
+            .unwrap(),
             word: Regex::new(r#"(?:'[^']*'|"[^"]*"|[^\s\[\]])+"#).unwrap(),
         }
     }
@@ -85,7 +89,7 @@ impl Help {
     }
 
     fn first_unknown(&mut self, program: &str, words: &[&str]) -> Option<String> {
-        if program != INSTALLER && !runecho_workspace::config::BINARIES.contains(&program) {
+        if ![INSTALLER, LINK].contains(&program) && !BINARIES.contains(&program) {
             let is_skill = checkout("skills").join(program.trim_start_matches('/')).is_dir();
             return (!is_skill).then(|| program.to_owned());
         }
@@ -101,7 +105,7 @@ impl Help {
                     if !help.split(|c| !is_part_of_name(c)).any(|it| it == choice) {
                         return Some(choice.to_owned());
                     }
-                } else if is_name && help.contains("\nCommands:") && !may_be_value {
+                } else if is_name && has_subcommands(help) && !may_be_value {
                     // A word that is no subcommand is an error, or is taken for a folder.
                     let unchanged = [String::new(), help.to_owned()];
                     let longer = [&path[..], &[choice.to_owned()]].concat();
@@ -125,6 +129,10 @@ impl Help {
             run(command.args(&path[1..]).arg("--help"), "").stdout
         })
     }
+}
+
+fn has_subcommands(help: &str) -> bool {
+    help.contains("<COMMAND>\n") || help.contains("[COMMAND]\n")
 }
 
 fn is_part_of_name(c: char) -> bool {

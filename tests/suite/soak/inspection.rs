@@ -11,7 +11,7 @@ use crate::support::{Sandbox, assert_lacks};
 
 const MIB: u64 = 1 << 20;
 
-/// How much each file that is no record may hold: what docs/files.md says, and a last line.
+/// How much each file that is no record may hold: what docs/reference/files.md says, and a last line.
 const LIMITS: [(&str, u64); 4] = [
     ("hooks.jsonl", MIB + 1024),
     ("safety-audit.jsonl", 4 * MIB + 4096),

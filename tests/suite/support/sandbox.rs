@@ -9,6 +9,7 @@ use std::process::{Command, Output};
 use std::time::Duration;
 
 use runecho_exec::Deadline;
+use runecho_workspace::programs::{LINK, LINKED_BINARY};
 use rustix::pty::{self, OpenptFlags};
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -144,12 +145,20 @@ impl Sandbox {
         Path::new(env!("CARGO_BIN_EXE_ai-governor")).parent().unwrap()
     }
 
-    /// Any program, in the project and the sandbox's environment. `ai-*` means the built binary.
+    /// Any program, in the project and the sandbox's environment. `ai-*` and `runecho` mean the built binaries.
     pub(crate) fn command(&self, program: impl AsRef<Path>) -> Command {
         let program = program.as_ref();
-        let is_ours = program.to_string_lossy().starts_with("ai-");
-        let mut command =
-            Command::new(if is_ours { Self::bin_dir().join(program) } else { program.into() });
+        let mut command = if program == LINK {
+            let link = self.dir.path().join(LINK);
+            if !link.exists() {
+                symlink(Self::bin_dir().join(LINKED_BINARY), &link).unwrap();
+            }
+            Command::new(link)
+        } else if program.to_string_lossy().starts_with("ai-") {
+            Command::new(Self::bin_dir().join(program))
+        } else {
+            Command::new(program)
+        };
         command.env_clear().envs(self.env.iter().cloned()).current_dir(&self.project);
         command
     }
@@ -191,6 +200,11 @@ impl Sandbox {
     /// Runs a program as a person does: its input is a terminal, on which nothing is typed.
     pub(crate) fn run(&self, argv: &[&str]) -> Ran {
         run_as_person(self.command(argv[0]).args(&argv[1..]))
+    }
+
+    /// Runs a program as [`Sandbox::run`] does, given its words on one `line`.
+    pub(crate) fn run_words(&self, line: &str) -> Ran {
+        self.run(&shlex::split(line).unwrap().iter().map(String::as_str).collect::<Vec<_>>())
     }
 
     /// Runs a program as a script does, with no terminal.

@@ -4,6 +4,8 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
+use runecho_workspace::markdown;
+
 use super::{BACKLOG, Item, Part, Problem, field, first_word, parts, quoted, returned_numbers};
 
 #[derive(Debug, Default)]
@@ -139,18 +141,24 @@ impl Backlog {
                 lines[listed.line - 1] = lines[listed.line - 1].replacen("[ ]", "[b]", 1);
             }
         } else {
-            let (title, mut unclosed) = (format!("{:?}", task.section), Vec::new());
+            let title = format!("{:?}", task.section);
             let is_its = |part: &Part| first_word(&part.title).eq_ignore_ascii_case(&title);
-            let heading = parts(BACKLOG, text, &mut unclosed).into_iter().find(is_its);
-            let at = heading.map_or_else(
-                || {
-                    let hidden = unclosed.first().and_then(|problem| problem.line);
-                    let end = hidden.map_or(lines.len(), |line| line - 1);
-                    lines.insert(end, format!("## {title}"));
-                    end + 1
-                },
-                |heading| heading.line,
-            );
+            let heading = parts(BACKLOG, text, &mut Vec::new()).into_iter().find(is_its);
+            let at = if let Some(heading) = heading {
+                heading.line
+            } else {
+                // A block that is left open hides the rest of the file, unless a list ends it.
+                let blocks = markdown::raw_blocks(text);
+                let endless = blocks.iter().find(|block| !block.is_closed && !block.is_nested);
+                let end = endless.map_or(lines.len(), |block| block.lines.start);
+                lines.insert(end, format!("## {title}"));
+                end + 1
+            };
+            let next = lines[at..].iter().find(|line| !line.trim().is_empty());
+            if next.is_some_and(|line| line.starts_with([' ', '\t'])) {
+                // This ends the list, so that an indented fence does not become a part of the task.
+                lines.insert(at, "<!-- -->".to_owned());
+            }
             lines.insert(at, format!("- [b] {}", task.text));
         }
         lines.join("\n") + "\n"
@@ -230,4 +238,25 @@ impl Certificate {
 pub(super) fn is_id(text: &str) -> bool {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || matches!(c, '-' | '_' | '.');
     (1..=40).contains(&text.len()) && text.chars().all(is_plain)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_task_that_is_put_back_moves_and_uncovers_no_other_around_an_open_fence() {
+        let gone = Backlog::parse("## Now\n- [ ] H9 (High): was here").tasks.remove(0);
+        for text in [
+            "- ```\n- [ ] H1 (High): after a fence that the list ends\n",
+            "  ```\n- [ ] H1 (High): hidden\n",
+            "## Now\n  ```\n- [ ] H1 (High): hidden\n",
+        ] {
+            let section_of_other =
+                |text: &str| Backlog::parse(text).task("H1").map(|it| it.section);
+            let edited = Backlog::with_blocked(text, &gone);
+            assert!(Backlog::parse(&edited).task("H9").is_some(), "{edited}");
+            assert_eq!(section_of_other(&edited), section_of_other(text), "{edited}");
+        }
+    }
 }

@@ -49,7 +49,7 @@ pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
         ensure!(settings.has_cap(), "no cap is set here; run this in the session's project");
         ensure!(
             args.session.is_none() || budget.is_known(),
-            "this profile has had no session {session}"
+            "this profile has had no session {session}; `ai-session spend --by session` lists the ids"
         );
         budget.raise(usd)?;
     }

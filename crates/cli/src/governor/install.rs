@@ -19,7 +19,7 @@ const FIRST_TWO_HOSTS: &str = "both";
 pub(super) struct Args {
     /// Make the changes; without this they are only listed
     #[arg(long)]
-    apply: bool,
+    pub(super) apply: bool,
     #[command(flatten)]
     host: HostChoice,
 }
@@ -48,11 +48,18 @@ pub(super) fn host_names() -> impl Iterator<Item = &'static str> {
 
 pub(super) fn install(env: &Environment, args: &Args, extras: Extras) -> Result<ExitCode> {
     let hosts = args.host.hosts().unwrap_or_else(|| runecho_host::hosts_to_install_in(env));
-    run(&Plan::install(env, &hosts, extras)?, args)
+    let mut plan = Plan::install(env, &hosts, extras)?;
+    plan.add_link(env);
+    run(&plan, args)
 }
 
 pub(super) fn uninstall(env: &Environment, args: &Args) -> Result<ExitCode> {
-    run(&Plan::uninstall(env, &args.host.hosts().unwrap_or(HOSTS.to_vec()))?, args)
+    let hosts = args.host.hosts().unwrap_or(HOSTS.to_vec());
+    let mut plan = Plan::uninstall(env, &hosts)?;
+    if hosts.len() == HOSTS.len() {
+        plan.remove_link(env);
+    }
+    run(&plan, args)
 }
 
 fn run(plan: &Plan, args: &Args) -> Result<ExitCode> {

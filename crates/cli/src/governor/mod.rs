@@ -21,10 +21,12 @@ use clap::{Parser, Subcommand};
 use runecho_hook::Caller;
 use runecho_host::install::Extras;
 use runecho_host::{HOSTS, Hook};
+use runecho_workspace::programs::LINKED_BINARY;
 
+use crate::runecho::{self, introduction};
 use crate::{flags, terminal};
 
-/// Install RunEcho, check on it, and answer the host's hooks
+/// Install RunEcho, change its settings, and look after its guards and caps
 #[derive(Parser)]
 #[command(name = "ai-governor", version)]
 pub(crate) struct Cli {
@@ -41,6 +43,9 @@ enum Command {
         /// Also show RunEcho's status line, with a subscription's limits, below your own if you have one
         #[arg(long)]
         statusline: bool,
+        /// Leave out the figures at the end, since the caller will ask for them
+        #[arg(long, hide = true)]
+        no_introduction: bool,
     },
     /// Remove what install added; project data stays
     Uninstall(install::Args),
@@ -53,8 +58,8 @@ enum Command {
     },
     /// Show this project and session at a glance
     Status(Format),
-    /// Show the effective settings and where each came from
-    Config(Format),
+    /// Show the settings and where each came from, or change one
+    Config(config::Args),
     /// Show what the guards would say of a command or a write, without running it
     Explain(explain::Args),
     /// Review and approve what this project's files ask for
@@ -69,8 +74,13 @@ enum Command {
     #[command(subcommand)]
     Profile(profile::Command),
     /// Print the status line, with the host's payload on stdin
+    #[command(hide = true)]
     Statusline,
+    /// Print the figures with which an install ends
+    #[command(hide = true)]
+    Introduce,
     /// Answer one hook call, with the host's payload on stdin
+    #[command(hide = true)]
     Hook {
         /// The wrapper's name, such as session-governor
         name: String,
@@ -88,6 +98,13 @@ struct Format {
 }
 
 pub fn main() -> ExitCode {
+    if flags::is_started_by_link() {
+        return match flags::shortcut() {
+            None => runecho::main(),
+            Some(shortcut) if shortcut.binary == LINKED_BINARY => run_command(),
+            Some(shortcut) => runecho::hand_over(shortcut, std::env::args_os().skip(2)),
+        };
+    }
     let args: Vec<_> = std::env::args_os().skip(1).collect();
     if args.is_empty() && !io::stdin().is_terminal() {
         return hook::answer(Hook::Prompt, Caller::Script);
@@ -103,11 +120,25 @@ pub fn main() -> ExitCode {
         let _ = error.print();
         return ExitCode::FAILURE;
     }
+    run_command()
+}
+
+fn run_command() -> ExitCode {
     match flags::parse::<Cli>().command {
         Command::Hook { name, host } => hook::run(&name, &host),
         Command::Approve(args) => terminal::run(|env| approve::run(env, &args)),
-        Command::Install { args, statusline } => {
-            terminal::run(|env| install::install(env, &args, Extras { status_line: statusline }))
+        Command::Install { args, statusline, no_introduction } => terminal::run(|env| {
+            let is_new = !HOSTS.iter().any(|host| host.has_runecho(env));
+            install::install(env, &args, Extras { status_line: statusline })?;
+            if is_new && args.apply && !no_introduction {
+                // RunEcho is installed, whatever becomes of this.
+                terminal::say("")?;
+                introduction::show(env, false).unwrap_or_else(terminal::warn);
+            }
+            Ok(ExitCode::SUCCESS)
+        }),
+        Command::Introduce => {
+            terminal::run(|env| introduction::show(env, false).map(|()| ExitCode::SUCCESS))
         }
         Command::Classify(args) => terminal::run(|env| classify::run(env, &args)),
         Command::Budget(args) => terminal::run(|env| budget::run(env, &args)),
@@ -119,7 +150,7 @@ pub fn main() -> ExitCode {
             doctor::run(env, &hosts, format.json)
         }),
         Command::Status(format) => terminal::run(|env| status::run(env, format.json)),
-        Command::Config(format) => terminal::run(|env| config::run(env, format.json)),
+        Command::Config(args) => terminal::run(|env| config::run(env, &args)),
         Command::Explain(args) => terminal::run(|env| explain::run(env, &args)),
         Command::Trust(args) => terminal::run(|env| trust::run(env, &args)),
     }

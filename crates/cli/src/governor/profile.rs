@@ -45,6 +45,7 @@ pub(super) enum Command {
         shell: ShellName,
     },
     /// Print the code that switches a shell to a profile; claude-profile runs this
+    #[command(hide = true)]
     Env {
         /// The profile's name
         name: String,

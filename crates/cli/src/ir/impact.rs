@@ -68,7 +68,10 @@ pub(super) fn find(
         );
     }
     if definitions.is_empty() && text_matches.is_empty() {
-        bail!("nothing in {} defines a name like `{name}`", project.root().display());
+        bail!(
+            "nothing in {} defines a name like `{name}`; try a part of the name, or `ai-context rank --prompt TEXT`",
+            project.root().display()
+        );
     }
     let row = |path: &str, line, kind: String, name: &str| {
         [format!("{path}:{line}"), kind, name.to_owned()]

@@ -39,6 +39,7 @@ enum Command {
         root: Option<PathBuf>,
     },
     /// Record a session's run in .ai/executions.jsonl; hooks do this by themselves
+    #[command(hide = true)]
     Envelope(EnvelopeArgs),
     /// Run a pipeline's stages as headless sessions, each held to its budget, scope and verify command
     Exec(orchestrate::Exec),

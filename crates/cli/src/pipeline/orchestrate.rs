@@ -131,7 +131,7 @@ fn with_orchestrator(
     );
     let workspace = &terminal::open_workspace(env, None)?.with_session(None);
     let launcher = runecho_host::HOSTS.into_iter().find_map(|host| host.launcher(env, args));
-    let launcher = launcher.context("no host can run headless sessions")?;
+    let launcher = launcher.context("no host can run headless sessions; install Claude Code")?;
     command(&Orchestrator { workspace, launcher: &*launcher, observer: &show })
 }
 
@@ -211,7 +211,10 @@ fn ask(orchestrator: &Orchestrator<'_>, waiting: &Waiting, command: &str) -> Res
     note("Approve this? [y/N]");
     let mut answer = String::new();
     io::stdin().read_line(&mut answer)?;
-    ensure!(matches!(&*answer.trim().to_lowercase(), "y" | "yes"), "nothing was approved");
+    ensure!(
+        matches!(&*answer.trim().to_lowercase(), "y" | "yes"),
+        "nothing was approved; run it again and answer `y` to approve"
+    );
     orchestrator.approve(waiting)
 }
 

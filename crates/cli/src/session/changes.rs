@@ -84,7 +84,7 @@ pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
 pub(super) fn open_store(workspace: &Workspace) -> Result<StepStore<'_>> {
     ensure!(
         workspace.settings().undo.enabled,
-        "nothing is recorded, since `undo.enabled` is `false`"
+        "nothing is recorded, since `undo.enabled` is `false`; turn it on with `ai-governor config set undo.enabled true`"
     );
     let store = StepStore::of(workspace)
         .context("the home folder is not recorded; run this in a project")?;

@@ -17,7 +17,7 @@ use clap::{Parser, Subcommand};
 
 use crate::{flags, terminal};
 
-/// Write a session's handoff from its transcript
+/// Look into your sessions' cost, changes and history; with no command, write the handoff now
 #[derive(Parser)]
 #[command(name = "ai-session", version, args_conflicts_with_subcommands = true)]
 pub(crate) struct Cli {

@@ -13,6 +13,7 @@ use runecho_workspace::text::counted;
 use runecho_workspace::{Environment, LeanSupport, Workspace};
 
 use super::spend::parse_date;
+use crate::flags;
 use crate::terminal::{self, note, say, say_json, table, warn};
 
 #[derive(clap::Args)]
@@ -56,9 +57,10 @@ pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
     } else if args.apply {
         say(format_args!("\n{}", apply(workspace, &savings)?))?;
     } else if !args.json && savings.does_any_lever_pay() && !workspace.settings().lean.enabled {
-        say(
-            "\n`ai-session savings --apply` turns on the levers that pay, and `--undo` puts all back.",
-        )?;
+        say(format_args!(
+            "\n`{} savings --apply` turns on the levers that pay, and `--undo` puts all back.",
+            flags::typed_name("ai-session")
+        ))?;
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -118,8 +120,8 @@ fn apply(workspace: &Workspace, savings: &Savings) -> Result<String> {
     lines.push(if lines.is_empty() {
         "Lean mode is on already, with these levers.".to_owned()
     } else {
-        "Lean mode is on from the next session. `ai-session savings --undo` puts all back."
-            .to_owned()
+        let name = flags::typed_name("ai-session");
+        format!("Lean mode is on from the next session. `{name} savings --undo` puts all back.")
     });
     Ok(lines.join("\n"))
 }

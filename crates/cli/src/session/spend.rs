@@ -91,11 +91,7 @@ fn text(spend: &Spend, env: &Environment) -> String {
 }
 
 fn rows(spend: &Spend, env: &Environment) -> String {
-    let home = env.home.as_ref().map(|home| format!("{}/", home.display()));
-    let short = |path: &str| match home.as_ref().and_then(|home| path.strip_prefix(home)) {
-        Some(below_home) => format!("~/{below_home}"),
-        None => path.to_owned(),
-    };
+    let short = |path: &str| terminal::short_path(env, path.as_ref());
     let cells = |row: &Row| {
         let name = match &row.title {
             Some(title) => format!("#{} {}", row.key, excerpt(title, MAX_TITLE_BYTES)),

@@ -10,6 +10,7 @@ use runecho_snapshot::steps::{ChangeKind, Reversal, Step, StepStore, UndoPlan, i
 use runecho_workspace::{Environment, Workspace, file};
 
 use super::changes::{heading, may_see, numbered_step, open_store, shown_path};
+use crate::flags;
 use crate::terminal::{self, say};
 
 #[derive(clap::Args)]
@@ -65,7 +66,8 @@ pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
             );
         }
         let number = store.undo(&plan)?;
-        say(format_args!("Done. `ai-session undo {number}` reverses this undo."))?;
+        let name = flags::typed_name("ai-session");
+        say(format_args!("Done. `{name} undo {number}` reverses this undo."))?;
     }
     Ok(if is_whole { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

@@ -56,7 +56,7 @@ fn read(path: &Path) -> Result<Handoff> {
         .handoff;
     ensure!(
         handoff.has_front_matter(),
-        "{} has no front matter between `---` lines",
+        "{} has no front matter between `---` lines; `ai-session` writes a valid handoff",
         path.display()
     );
     Ok(handoff)

@@ -42,10 +42,16 @@ pub struct Made {
 }
 
 pub fn read(dir: &Path, revision: &str, deadline: Deadline) -> Result<Commit> {
-    ensure!(!revision.starts_with('-'), "`{revision}` is no commit: it starts with a dash");
+    ensure!(
+        !revision.starts_with('-'),
+        "`{revision}` is no commit: it starts with a dash; give a hash, a branch or a tag"
+    );
     let commit = format!("{revision}^{{commit}}");
     let hash = git::run(dir, &["rev-parse", "--verify", &commit], deadline);
-    let hash = hash.with_context(|| format!("`{revision}` is no commit"))?.trim().to_owned();
+    let hash = hash
+        .with_context(|| format!("`{revision}` is no commit; give a hash, a branch or a tag"))?
+        .trim()
+        .to_owned();
     let header = log(dir, &["-1", "--format=%as%n%P%n%s%n%b", &hash], deadline)?;
     let mut fields = header.splitn(4, '\n').map(str::trim);
     let [date, parents, subject, body] = [(); 4].map(|()| fields.next().unwrap_or_default());

@@ -63,10 +63,12 @@ impl<'a> Client<'a> {
             let response = self.answer(&request)?;
             items.append(&mut self.read(&request, &response)?);
             let Some(next) = response.next_query() else { return Ok(items) };
-            ensure!(next != query, "GitHub's list of {path} never ends");
+            ensure!(next != query, "GitHub's list of {path} never ends; try again later");
             next.clone_into(&mut query);
         }
-        bail!("GitHub's list of {path} has over {MAX_PAGES} pages")
+        bail!(
+            "GitHub's list of {path} has over {MAX_PAGES} pages; sync with a repository that has fewer issues"
+        )
     }
 
     fn read<T: DeserializeOwned>(&self, request: &Request, response: &Response) -> Result<T> {

@@ -7,8 +7,8 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, ensure};
 use runecho_privacy::excerpt;
-use runecho_task::{Change, Item, Kind, Label as Flag, Ledger, State, Status, Task, split_globs};
-use runecho_workspace::glob::PathSet;
+use runecho_task::{Change, Item, Kind, Label as Flag, Ledger, State, Status, Task};
+use runecho_workspace::glob::{PathSet, split_globs};
 
 use super::{Changed, Pair, Run, ids};
 use crate::fields::Field;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use runecho_workspace::Workspace;
-use runecho_workspace::config::SettingsEdit;
+use runecho_workspace::config::{SettingName, SettingsEdit};
 use runecho_workspace::state::{StateFile, UserFile};
 
 use super::{Lever, LeverSaving, Savings};
@@ -28,7 +28,7 @@ pub fn turn_on(workspace: &Workspace, savings: &Savings) -> Result<Option<Settin
     if !savings.does_any_lever_pay() {
         return Ok(None);
     }
-    let mut edit = SettingsEdit::open(workspace.env())?;
+    let mut edit = SettingsEdit::of_user(workspace.env())?;
     let mut earlier: Switches = earlier_switches(workspace).read()?.unwrap_or_default();
     let mut wanted = vec![(ENABLED, true, false)];
     for LeverSaving { lever, pays, loses, .. } in &savings.levers {
@@ -39,9 +39,10 @@ pub fn turn_on(workspace: &Workspace, savings: &Savings) -> Result<Option<Settin
     }
     let mut switches = Switches::new();
     for (name, value, default) in wanted {
-        let present = edit.switch(name)?;
+        let setting = SettingName::new(name);
+        let present = edit.values(&setting)?.first().and_then(|entry| entry.value.as_bool());
         if present.unwrap_or(default) != value {
-            edit.set_switch(name, Some(value))?;
+            edit.set(&setting, Some(&value.into()))?;
             earlier.entry(name.to_owned()).or_insert(present);
             switches.insert(name.to_owned(), Some(value));
         }
@@ -57,9 +58,9 @@ pub fn turn_on(workspace: &Workspace, savings: &Savings) -> Result<Option<Settin
 /// Puts back what [`turn_on`] has changed. Returns nothing if it has changed nothing.
 pub fn undo(workspace: &Workspace) -> Result<Option<SettingsChange>> {
     let Some(switches) = earlier_switches(workspace).read::<Switches>()? else { return Ok(None) };
-    let mut edit = SettingsEdit::open(workspace.env())?;
+    let mut edit = SettingsEdit::of_user(workspace.env())?;
     for (name, value) in &switches {
-        edit.set_switch(name, *value)?;
+        edit.set(&SettingName::new(name), value.map(Into::into).as_ref())?;
     }
     let path = edit.path().to_owned();
     edit.save()?;

@@ -24,7 +24,6 @@ pub(crate) struct Rule {
     pub(crate) reason: &'static str,
     pub(crate) instead: &'static str,
     /// Commands that get this rule's verdict from this rule.
-    #[cfg_attr(not(test), expect(dead_code))]
     pub(crate) catches: &'static [&'static str],
     /// Near misses, on which no rule finds anything.
     #[cfg_attr(not(test), expect(dead_code))]

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use runecho_workspace::config::BINARIES;
+use runecho_workspace::programs::{BINARIES, LINK};
 use runecho_workspace::spelling::{self, comparable};
 use runecho_workspace::{HostProfile, file, layout};
 
@@ -47,6 +47,7 @@ pub(super) static GUARD_CONFIG: Rule = Rule {
         "echo > ~/.config/runecho/profiles.yaml",
         "cp a ~/.local/bin/ai-governor",
         "rm -f ~/.local/bin/ai-*",
+        "rm ~/.local/bin/runecho",
         "mv .ai /tmp/",
         "rm -r .ai/domains",
         "echo > .ai/evidence/1-20260101T000000Z.md",
@@ -58,7 +59,7 @@ pub(super) static GUARD_CONFIG: Rule = Rule {
 pub(super) static APPROVAL: Rule = Rule {
     id: "self-approval",
     verdict: Verdict::Deny,
-    reason: "Only the user approves, raises a budget, erases records, calls hooks or uninstalls.",
+    reason: "Only the user approves, raises a budget, changes settings, erases records, calls hooks or uninstalls.",
     instead: "Ask the user to run it in their own terminal.",
     catches: &[
         "ai-governor trust",
@@ -75,6 +76,12 @@ pub(super) static APPROVAL: Rule = Rule {
         "uv tool uninstall runecho",
         "pipx uninstall runecho",
         "AI-Governor trust",
+        "ai-governor config set budget.hard_cap_usd 999",
+        "runecho config --project unset guard.writes",
+        "runecho trust",
+        "runecho budget raise",
+        "runecho task domain disable",
+        "script -qc 'env -i runecho approve 1'",
         "ai-pipeline loop approve",
         "ai-session forget --project",
         "script -qc 'env -i ai-governor trust'",
@@ -87,6 +94,9 @@ pub(super) static APPROVAL: Rule = Rule {
         "ai-governor trust --help",
         "ai-governor explain 'ai-governor trust'",
         "ai-governor budget",
+        "runecho",
+        "runecho config get budget",
+        "runecho task add trust",
         "ai-session search forget",
         "claude plugin uninstall other@market",
         "ai-pipeline orchestrate run 1",
@@ -262,7 +272,7 @@ fn is_guard_config(guard: &Guard<'_>, path: &Path, takes_folder: bool) -> bool {
         .iter()
         .flat_map(|folder| [layout::CONFIG, layout::PROFILES].map(|name| folder.join(name)))
         .flat_map(|file| both_names(&file));
-    let names = BINARIES.into_iter().chain(["ai-*"]);
+    let names = BINARIES.into_iter().chain([LINK, "ai-*"]);
     let binaries = both_names(&around.bin_dir)
         .into_iter()
         .flat_map(|dir| names.clone().map(move |name| dir.join(name)));
@@ -289,7 +299,9 @@ fn approves(run: &Invocation) -> bool {
     match (&*run.program, &words[..]) {
         (
             "ai-governor",
-            ["trust" | "approve" | "hook" | "uninstall", ..] | ["profile", "add" | "remove", ..],
+            ["trust" | "approve" | "hook" | "uninstall", ..]
+            | ["profile", "add" | "remove", ..]
+            | ["config", "set" | "unset", ..],
         ) => !run.args.iter().any(|arg| arg == "-h"),
 
         // A flag's value may stand between the two words.
@@ -309,7 +321,11 @@ fn approves(run: &Invocation) -> bool {
         }
         // Under one of these, what needs a person at a terminal would get one.
         ("script" | "expect" | "unbuffer" | "socat", _) => {
-            run.args.iter().any(|arg| BINARIES.iter().any(|name| arg.contains(name)))
+            // A folder may be called like the link, which is a command only as a word of its own.
+            let mut all_words =
+                run.args.iter().flat_map(|arg| arg.split([' ', ':', ';', '\'', '"']));
+            all_words.any(|word| word.rsplit('/').next() == Some(LINK))
+                || run.args.iter().any(|arg| BINARIES.iter().any(|name| arg.contains(name)))
         }
         // What follows `--` can widen the host's permissions.
         ("ai-pipeline", words) => {

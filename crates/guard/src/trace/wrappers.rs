@@ -1,5 +1,7 @@
 //! Programs whose job is to run another command.
 
+use runecho_workspace::programs::{LINK, Shortcut};
+
 use super::Tracer;
 use super::streams::is_printer;
 use crate::act::{Act, Invocation};
@@ -79,8 +81,15 @@ const TELLING_STARTS: [(&str, &str); 4] = [
 const TALKERS: &str = "echo printf print say man tldr info help which whence where type apropos history logger gh codex";
 
 impl Tracer<'_> {
-    /// Follows `git.exe`, `git-reset`, `hub` and, since macOS ignores case, `RM` as what they are.
+    /// Follows `git.exe`, `git-reset`, `hub`, `runecho` and, since macOS ignores case, `RM` as what they are.
     pub(super) fn other_spelling(&mut self, run: &Invocation) -> Option<String> {
+        if run.program == LINK
+            && let [name, rest @ ..] = &run.args[..]
+            && let Some(shortcut) = Shortcut::named(name)
+        {
+            let argv: Vec<_> = shortcut.words().map(str::to_owned).chain(rest.to_vec()).collect();
+            return Some(self.program(&argv, &run.stdin));
+        }
         let lowercase = run.program.to_lowercase();
         let usual: Vec<&str> = match (lowercase.rsplit_once('.'), lowercase.strip_prefix("git-")) {
             (Some((name, "exe" | "cmd" | "bat")), _) => vec![name],

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use runecho_exec::{Deadline, git};
-use runecho_workspace::config::BINARIES;
+use runecho_workspace::programs::BINARIES;
 use runecho_workspace::text::counted;
 use runecho_workspace::{Environment, Project, Workspace, layout};
 

@@ -5,7 +5,7 @@ use std::fs::Permissions;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use runecho_exec::platform::PermissionsExt;
+use runecho_exec::platform::{PermissionsExt, named};
 use runecho_workspace::Durability;
 use runecho_workspace::file::{PRIVATE_MODE, Replacement};
 
@@ -33,6 +33,10 @@ pub enum Action {
         changes: Vec<String>,
     },
     Remove(PathBuf),
+    Link {
+        path: PathBuf,
+        target: PathBuf,
+    },
     WriteShipped {
         path: PathBuf,
         text: String,
@@ -70,6 +74,7 @@ impl Action {
             Self::BackUp { path, text } => write(path, text, PRIVATE_MODE),
             Self::WriteSettings { path, text, .. } => write(path, text, present_mode(path)),
             Self::Remove(path) => Ok(fs_err::remove_file(path)?),
+            Self::Link { path, target } => Ok(named::symlink(target, path)?),
             Self::WriteShipped { path, text } => write(path, text, TEXT_MODE),
             Self::RemoveShipped { path, top } => {
                 fs_err::remove_file(path)?;
@@ -92,6 +97,7 @@ impl fmt::Display for Action {
             Self::WriteWrapper { path, .. } | Self::WriteShipped { path, .. } => {
                 write!(f, "write    {}", path.display())
             }
+            Self::Link { path, .. } => write!(f, "link     {}", path.display()),
             Self::BackUp { path, .. } => write!(f, "back up  {}", path.display()),
             Self::Remove(path) | Self::RemoveShipped { path, .. } => {
                 write!(f, "remove   {}", path.display())

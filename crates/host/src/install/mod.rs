@@ -5,6 +5,7 @@
 
 mod action;
 pub(crate) mod hooks_file;
+mod link;
 pub(crate) mod plan;
 pub(crate) mod shipped;
 

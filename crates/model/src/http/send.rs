@@ -63,7 +63,9 @@ fn proxy(intercept: &Intercept) -> Result<Proxy> {
     let mut proxy = Proxy::builder(match uri.scheme_str() {
         Some("http") => ProxyProtocol::Http,
         Some("https") => ProxyProtocol::Https,
-        _ => bail!("only HTTP and HTTPS proxies are supported"),
+        _ => bail!(
+            "only HTTP and HTTPS proxies are supported; change `HTTPS_PROXY`, or add the address to `NO_PROXY`"
+        ),
     });
     proxy = proxy.host(uri.host().context("it has no host")?);
     if let Some(port) = uri.port_u16() {
@@ -86,7 +88,12 @@ fn trusted_roots(extra_ca_certs: Option<&Path>) -> Result<RootCerts> {
     let system = rustls_native_certs::load_native_certs().certs;
     let mut roots: Vec<_> = system.iter().map(|it| Certificate::from_der(it).to_owned()).collect();
     for item in ureq::tls::parse_pem(&fs_err::read(path)?) {
-        let item = item.with_context(|| format!("{} is not a PEM file", path.display()))?;
+        let item = item.with_context(|| {
+            format!(
+                "{} is not a PEM file; name a file of certificates in that format",
+                path.display()
+            )
+        })?;
         if let PemItem::Certificate(certificate) = item {
             roots.push(certificate);
         }

@@ -37,7 +37,10 @@ pub fn save(project: &Project, draft: &Draft, start: Option<&HandoffFile>) -> Re
             return Ok(saved);
         }
     }
-    bail!("{} kept changing while it was being written", ai_dir.path(layout::HANDOFF).display())
+    bail!(
+        "{} kept changing while it was being written; run `ai-session` once it is still",
+        ai_dir.path(layout::HANDOFF).display()
+    )
 }
 
 /// Saves `draft`. Returns `None` if `handoff.md` was edited meanwhile.

@@ -109,7 +109,11 @@ impl<'a> Scan<'a> {
         ensure!(!self.deadline.has_passed(), Unfinished::TimedOut);
         let Some(mut entries) = read_folder(folder) else { return Ok(None) };
         let count = self.entry_count.fetch_add(entries.len(), Ordering::Relaxed) + entries.len();
-        ensure!(count <= MAX_ENTRIES, "{} has over {MAX_ENTRIES} files", self.root.display());
+        ensure!(
+            count <= MAX_ENTRIES,
+            "{} has over {MAX_ENTRIES} files; have git ignore those that are generated",
+            self.root.display()
+        );
 
         let (nested_rules, own_rules);
         let (mut around, is_root) = (outer, folder == self.root);

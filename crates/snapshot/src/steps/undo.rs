@@ -46,7 +46,12 @@ impl StepStore<'_> {
             UndoPlan { step_number: step.number, reversals: BTreeMap::new(), merged: Vec::new() };
         for wanted in paths {
             let is_changed = step.changes.keys().any(|path| path.starts_with(wanted));
-            ensure!(is_changed, "step {} did not change {}", step.number, wanted.display());
+            ensure!(
+                is_changed,
+                "step {} did not change {}; `ai-session changes` lists what each step did",
+                step.number,
+                wanted.display()
+            );
         }
         let hashing = Saving::only_hashing(self);
         for (path, change) in &step.changes {

@@ -32,14 +32,18 @@ impl Ledger {
             let story = self.get(parent)?;
             ensure!(
                 item.kind != Kind::Story && story.id != task.id,
-                "a story cannot be part of another"
+                "a story cannot be part of another; leave out `--parent`"
             );
-            ensure!(story.kind() == Kind::Story, "task {} is not a story", story.id);
+            ensure!(
+                story.kind() == Kind::Story,
+                "task {} is not a story; make it one with `ai-task place ID --type story`",
+                story.id
+            );
             item.parent = Some(story.id.clone());
         }
         ensure!(
             item.kind == Kind::Story || self.children(&task.id).next().is_none(),
-            "story {id} has tasks, so it stays a story"
+            "story {id} has tasks, so it stays a story; move them to another story first"
         );
         let task = self.touch(id)?;
         task.status = item.state.status();

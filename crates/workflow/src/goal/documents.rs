@@ -48,7 +48,7 @@ impl<'a> Documents<'a> {
         let source = self.read_even_if_private(file)?;
         ensure!(
             source.as_ref().is_none_or(|it| !it.is_private),
-            "{file} is private by `domains.private`, so RunEcho takes nothing from it"
+            "{file} is private by `domains.private`, so RunEcho takes nothing from it; move it out of the private paths"
         );
         Ok(source)
     }

@@ -79,9 +79,9 @@ impl Target {
             if links.is_circular(name) {
                 report(format!("`{name}` ends up coming after itself; break the circle"));
             }
-            if let Err(error) =
-                PathSet::new(runecho_task::split_globs(target.scope.as_deref().unwrap_or_default()))
-            {
+            if let Err(error) = PathSet::new(runecho_workspace::glob::split_globs(
+                target.scope.as_deref().unwrap_or_default(),
+            )) {
                 report(format!("{error:#}"));
             }
         }

@@ -1,13 +1,16 @@
 //! The limits that `ai-ir check` holds a commit to.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct CheckSettings {
-    /// The most exports that a commit without a task may change. There is no limit by default, since most
-    /// commits are made without a task.
+    /// How many exports a commit without a task may add. There is no limit by default, since most commits are made
+    /// without a task.
     pub max_exports_without_task: Option<usize>,
+    /// How many symbols a commit may delete outside its task's scope.
     pub max_deleted_outside_scope: usize,
+    /// How many deleted symbols a commit may leave in use.
     pub max_deleted_in_use: usize,
 }
 

@@ -1,19 +1,22 @@
 //! The settings for domains and GitHub sync.
 
 use anyhow::Result;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::glob::PathSet;
 
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct DomainSettings {
-    /// A project that has `.ai/domains/` has it set.
+    /// Whether domains are on. They are also on in a project that has `.ai/domains/`, which `ai-task domain enable`
+    /// makes.
     pub enabled: bool,
-    /// Further paths that are at least PRIVATE.
+    /// More paths that are private.
     pub private: Vec<String>,
-    /// The amount above which spending needs approval, in minor units such as cents.
+    /// The amount above which spending needs your approval, in minor units such as cents.
     pub spend_threshold: i64,
-    /// Whether the host's model runs on this machine, so that it may see private data.
+    /// Whether the host's model runs on this machine, so that it may see private data. A project cannot turn this
+    /// on.
     pub model_is_on_device: bool,
 }
 

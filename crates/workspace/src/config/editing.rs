@@ -1,154 +1,182 @@
-//! Changes single values in the user's settings file, and keeps its comments, order and encoding.
+//! Changes single values in a settings file, and keeps its comments, order and encoding.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use runecho_exec::platform::PermissionsExt;
 use serde_json::Value;
-use yaml_edit::YamlFile;
 
-use super::layers::values_in;
+use crate::config::leaf::{Leaf, values_in};
+use crate::config::outline::Outline;
+use crate::config::policy::{Permit, permit};
+use crate::config::{SettingName, SettingValue, Settings, Source};
 use crate::file::{self, Durability, MAX_TEXT_BYTES, PRIVATE_MODE, Replacement};
-use crate::{Environment, layout, text};
+use crate::{AiDir, Environment, Lock, Project, layout, text};
 
-/// The user's settings file, with changes that are not saved yet.
+/// A settings file, with changes that are not saved yet.
 pub struct SettingsEdit {
     path: PathBuf,
-    is_linked: bool,
+    owner: Owner,
     found_bytes: Vec<u8>,
     text: String,
 }
 
+/// Whose settings a file holds.
+enum Owner {
+    User { is_linked: bool },
+    Project(AiDir),
+}
+
 impl SettingsEdit {
     /// Opens the user's settings, which need not exist.
-    pub fn open(env: &Environment) -> Result<Self> {
+    pub fn of_user(env: &Environment) -> Result<Self> {
         let folder = env.user_config_dir.as_ref().context("there is no home folder; set HOME")?;
         let link = folder.join(layout::CONFIG);
         // The file may be a link into the user's dotfiles.
         let is_linked = link.is_symlink();
-        let path = link.canonicalize().unwrap_or(link);
+        Self::open(link.canonicalize().unwrap_or(link), Owner::User { is_linked })
+    }
+
+    /// Opens the settings of `project`, which need not exist.
+    pub fn of_project(project: &Project) -> Result<Self> {
+        let ai_dir = project.ai_dir();
+        Self::open(ai_dir.readable(layout::CONFIG)?, Owner::Project(ai_dir.clone()))
+    }
+
+    fn open(path: PathBuf, owner: Owner) -> Result<Self> {
         let found_bytes = file::read_bytes(&path, MAX_TEXT_BYTES)?.unwrap_or_default();
-        let text = text::decode(&found_bytes).with_context(|| untouched(&path))?;
-        Ok(Self { path, is_linked, found_bytes, text })
+        let text = text::decode(&found_bytes).with_context(|| unreadable(&path))?;
+        Ok(Self { path, owner, found_bytes, text })
     }
 
     pub fn path(&self) -> &Path {
         &self.path
     }
 
-    /// Returns what the file says of the switch `name`, such as `lean.enabled`.
-    pub fn switch(&self, name: &str) -> Result<Option<bool>> {
-        let values = values_in(&self.text).with_context(|| untouched(&self.path))?;
-        Ok(values.get(name).and_then(Value::as_bool))
+    /// Returns what the file says of the setting `name`, or of the settings in the section `name`.
+    pub fn values(&self, name: &SettingName) -> Result<Vec<SettingValue>> {
+        let source = match self.owner {
+            Owner::User { .. } => Source::User,
+            Owner::Project(_) => Source::Project,
+        };
+        let mut values = values_in(&self.text).with_context(|| unreadable(&self.path))?;
+        values.retain(|keys, _| keys.starts_with(name.keys()));
+        let entry = |(keys, value)| SettingValue::new(Leaf { keys, value }, source);
+        Ok(values.into_iter().map(entry).collect())
     }
 
-    /// Sets the switch `name` to `value` or, with none, takes it out of the file.
-    pub fn set_switch(&mut self, name: &str, value: Option<bool>) -> Result<()> {
-        self.text = with_switch(&self.text, name, value).with_context(|| untouched(&self.path))?;
+    /// Sets `name` to what a person has `typed`, if that is valid and this file may set it.
+    ///
+    /// Returns the default settings with that one value, for checks that only a feature can make.
+    pub fn set_typed(&mut self, name: &SettingName, typed: &str) -> Result<Settings> {
+        let (value, settings) = name.read_value(typed)?;
+        ensure!(
+            matches!(self.owner, Owner::User { .. })
+                || permit(&Settings::default(), &settings) != Permit::UserOnly,
+            "a project cannot set `{name}`; leave out `--project` to put it in your own settings"
+        );
+        self.set(name, Some(&value))?;
+        Ok(settings)
+    }
+
+    /// Sets `name` to `value`. With none, the setting or the whole section is taken out of the file.
+    pub fn set(&mut self, name: &SettingName, value: Option<&Value>) -> Result<()> {
+        values_in(&self.text).with_context(|| unreadable(&self.path))?;
+        self.text = edited(&self.text, name, value).with_context(|| {
+            let path = self.path.display();
+            format!("`{name}` cannot be changed safely in {path}; change it there by hand")
+        })?;
         Ok(())
     }
 
-    /// Saves the changes. A file of which nothing is left is removed, unless a link leads to it.
+    /// Saves the changes, unless someone else has changed the file meanwhile.
     pub fn save(self) -> Result<()> {
-        if self.text.is_empty() && !self.is_linked {
-            file::if_present(fs_err::remove_file(&self.path))?;
-            return Ok(());
-        }
-        let staging = self.path.parent().unwrap_or(&self.path);
-        fs_err::create_dir_all(staging)?;
-        let mode = self.path.metadata().map_or(PRIVATE_MODE, |it| it.permissions().mode() & 0o777);
         let line_end = if self.found_bytes.contains(&b'\r') { "\r\n" } else { "\n" };
         let bytes = text::encode_like(&self.found_bytes, &self.text.replace('\n', line_end));
-        Replacement { staging, mode, durability: Durability::Synced }.write(&self.path, &bytes)
-    }
-}
-
-fn untouched(path: &Path) -> String {
-    format!("{} was left untouched", path.display())
-}
-
-/// Returns `text` with the switch `name` changed. Fails unless that is all that has changed in its meaning.
-fn with_switch(text: &str, name: &str, value: Option<bool>) -> Result<String> {
-    let (section, key) = name.split_once('.').context("a switch lies in a section")?;
-    let mut wanted = values_in(text)?;
-    let present = match value {
-        Some(value) => wanted.insert(name.to_owned(), value.into()),
-        None => wanted.remove(name),
-    };
-
-    let edited = if present == value.map(Value::from) {
-        text.to_owned()
-    } else if let Some(value) = value {
-        with_value(text, [name, section, key], value)?
-    } else {
-        without_key(text, [name, section, key])?
-    };
-    ensure!(
-        values_in(&edited).is_ok_and(|values| values == wanted),
-        "`{name}` cannot be changed in a file of this form; change it by hand"
-    );
-    Ok(edited)
-}
-
-/// Returns `text` with the switch `name`, which is `key` in `section`, set to `value`.
-fn with_value(text: &str, [name, section, key]: [&str; 3], value: bool) -> Result<String> {
-    let file: YamlFile = text.parse()?;
-    if let Some(top) = file.document().and_then(|document| document.as_mapping()) {
-        if top.contains_key(name) {
-            top.set(name, value);
-            return Ok(file.to_string());
-        }
-        if let Some(mapping) = top.get_mapping(section) {
-            mapping.set(key, value);
-            return Ok(file.to_string());
+        let folder = self.path.parent().unwrap_or(&self.path);
+        let _lock = if let Owner::Project(ai_dir) = &self.owner {
+            ai_dir.lock(layout::CONFIG)?
+        } else {
+            fs_err::create_dir_all(folder)?;
+            Lock::on_folder(folder)?
+        };
+        ensure!(
+            file::read_bytes(&self.path, MAX_TEXT_BYTES)?.unwrap_or_default() == self.found_bytes,
+            "{} has just changed; run this again",
+            self.path.display()
+        );
+        match &self.owner {
+            Owner::Project(ai_dir) => ai_dir.write(layout::CONFIG, Durability::Synced, &bytes),
+            Owner::User { is_linked: false } if self.text.is_empty() => {
+                file::if_present(fs_err::remove_file(&self.path))?;
+                Ok(())
+            }
+            Owner::User { .. } => {
+                let mode =
+                    self.path.metadata().map_or(PRIVATE_MODE, |it| it.permissions().mode() & 0o777);
+                Replacement { staging: folder, mode, durability: Durability::Synced }
+                    .write(&self.path, &bytes)
+            }
         }
     }
-    // The section is missing, or has only comments.
-    let mut lines: Vec<_> = text.lines().map(str::to_owned).collect();
-    let heading = lines.iter().position(|line| has_key(line, section)).unwrap_or_else(|| {
-        lines.push(format!("{section}:"));
-        lines.len() - 1
-    });
-    lines.insert(heading + 1, format!("  {key}: {value}"));
-    Ok(lines.join("\n") + "\n")
 }
 
-/// Returns `text` without the line of the switch `name`, which is `key` in `section`.
+fn unreadable(path: &Path) -> String {
+    format!("{} was left untouched; correct it and try again", path.display())
+}
+
+/// Returns `text` with `name` set to `value`, or without `name`.
 ///
-/// The editor alone would take the comments of a section that becomes empty.
-fn without_key(text: &str, [name, section, key]: [&str; 3]) -> Result<String> {
-    let mut lines: Vec<_> =
-        text.split_inclusive('\n').filter(|line| !has_key(line, name)).collect();
-    let is_indented = |line: &&str| line.starts_with(' ');
-    if let Some(heading) = lines.iter().position(|line| has_key(line, section))
-        && let Some(offset) =
-            lines[heading..].iter().position(|it| is_indented(it) && has_key(it.trim_start(), key))
-    {
-        lines.remove(heading + offset);
-        if lines[heading].trim_end().ends_with(':')
-            && !lines.get(heading + 1).is_some_and(is_indented)
-        {
-            lines.remove(heading);
+/// Returns nothing unless that is the only change in the text's meaning and every comment is still there.
+pub(super) fn edited(text: &str, name: &SettingName, value: Option<&Value>) -> Option<String> {
+    let (keys, found) = (name.keys(), values_in(text).ok()?);
+    let mut wanted = found.clone();
+    wanted.retain(|other, _| !other.starts_with(keys));
+    if let Some(value) = value {
+        wanted.insert(keys.to_owned(), value.clone());
+    }
+    if wanted == found {
+        return Some(text.to_owned());
+    }
+
+    let mut edited = text.to_owned();
+    if let Some(value) = value {
+        edited = Outline::of(text).ok()?.with_value(keys, value);
+    } else {
+        while let Some(shorter) = Outline::of(&edited).ok()?.without_first(keys) {
+            if shorter.len() >= edited.len() {
+                return None;
+            }
+            edited = shorter;
         }
     }
-    let file: YamlFile = lines.concat().parse()?;
-    // A section in braces has no line for each key.
-    if let Some(mapping) = file.document().and_then(|it| it.as_mapping()?.get_mapping(section)) {
-        mapping.remove(key);
+    let sorted_comments = |text| {
+        let mut comments = Outline::of(text).ok()?.comments();
+        comments.sort_unstable();
+        Some(comments)
+    };
+    if values_in(&edited).ok()? != wanted || sorted_comments(&edited)? != sorted_comments(text)? {
+        return None;
     }
-    Ok(file.to_string())
-}
-
-fn has_key(line: &str, key: &str) -> bool {
-    line.strip_prefix(key).is_some_and(|rest| rest.starts_with(':'))
+    Some(edited)
 }
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
 
+    fn edit(text: &str, name: &str, value: Option<Value>) -> Option<String> {
+        let name = SettingName::new(name);
+        match value {
+            Some(value) => edited(text, &name, Some(&value)),
+            None => edited(text, &name, None),
+        }
+    }
+
     #[test]
-    fn a_switch_that_is_set_and_put_back_leaves_the_text_as_it_was() {
+    fn a_value_that_is_set_and_put_back_leaves_the_text_as_it_was() {
         for (text, before) in [
             ("", None),
             ("# Only a comment\n", None),
@@ -159,17 +187,67 @@ mod tests {
             ("lean: {break_tokens: 90000}\n", None),
             ("lean.enabled: false\n", Some(false)),
             ("lean: {enabled: false}\n", Some(false)),
+            ("---\n\"lean\":\n  'enabled': false\n", Some(false)),
+            ("{\"budget\": {\"hard_cap_usd\": 5}}\n", None),
+            ("lean.enabled: false\nlean:\n  enabled: false\n", Some(false)),
         ] {
-            let on = with_switch(text, "lean.enabled", Some(true)).unwrap();
-            assert_eq!(values_in(&on).unwrap()["lean.enabled"], true, "{on}");
-            assert_eq!(with_switch(&on, "lean.enabled", before).unwrap(), text);
+            let on = edit(text, "lean.enabled", Some(true.into())).expect(text);
+            assert_eq!(values_in(&on).unwrap()[SettingName::new("lean.enabled").keys()], true);
+            assert_eq!(edit(&on, "lean.enabled", before.map(Value::from)).expect(&on), text);
         }
     }
 
     #[test]
-    fn an_edit_that_would_not_hold_is_refused() {
-        let twice = "lean:\n  enabled: false\nlean.enabled: false\nlean:\n  enabled: false\n";
-        assert!(with_switch(twice, "lean.enabled", Some(true)).is_err());
-        assert!(with_switch("budget: [", "lean.enabled", Some(true)).is_err());
+    fn an_edit_follows_the_files_form_and_keeps_its_comments() {
+        for (text, name, value, wanted) in [
+            (
+                "a: 1",
+                "prices.gpt-4.1.input",
+                Some(json!(2)),
+                "a: 1\nprices:\n  gpt-4.1:\n    input: 2\n",
+            ),
+            (
+                "guard:\n    writes: true # so far\n\n# Next\nundo.enabled: true\n",
+                "guard.rules.wipe",
+                Some(json!("ask")),
+                "guard:\n    writes: true # so far\n    rules:\n      wipe: ask\n\n# Next\nundo.enabled: true\n",
+            ),
+            (
+                "index:\n  exclude: # big\n    # protoc\n    - gen/\n    - b\n  enabled: true\n",
+                "index.exclude",
+                Some(json!(["gen/", "*.log"])),
+                "index:\n  # big\n  # protoc\n  exclude: [gen/, \"*.log\"]\n  enabled: true\n",
+            ),
+            ("budget: ~\n", "budget.hard_cap_usd", Some(json!(3)), "budget: {hard_cap_usd: 3}\n"),
+            (
+                "otlp:\n  project:\n",
+                "otlp.project",
+                Some(json!("true")),
+                "otlp:\n  project: \"true\"\n",
+            ),
+            (
+                "budget:\n  hard_cap_usd: 5 # why\n",
+                "budget.hard_cap_usd",
+                None,
+                "budget:\n  # why\n",
+            ),
+            ("lean: {a: 1, enabled: true, b: 2}\n", "lean.enabled", None, "lean: {a: 1, b: 2}\n"),
+            (
+                "guard.custom:\n  a: {path: x}\n  b:\n    path: y\n",
+                "guard.custom.b",
+                None,
+                "guard.custom:\n  a: {path: x}\n",
+            ),
+            ("lean.enabled: true\nlean:\n  enabled: true\n", "lean.enabled", None, ""),
+        ] {
+            assert_eq!(edit(text, name, value).as_deref(), Some(wanted), "{text}");
+        }
+    }
+
+    #[test]
+    fn an_edit_that_would_change_something_else_is_refused() {
+        let shared = "budget:\n  hard_cap_usd: &cap 5\n  task_cap_usd: *cap\n";
+        assert_eq!(edit(shared, "budget.hard_cap_usd", Some(json!(9))), None);
+        assert_eq!(edit("budget: [", "lean.enabled", Some(true.into())), None);
     }
 }

@@ -3,22 +3,29 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct GuardSettings {
+    /// Whether shell commands are guarded.
     pub commands: bool,
+    /// Whether the tools that edit and write files are guarded.
     pub writes: bool,
+    /// The branches that may not be force-pushed or deleted. Globs work.
     pub protected_branches: Vec<String>,
-    /// Further paths of the project that may be deleted without asking.
+    /// More paths of the project that may be deleted without asking.
     pub disposable: Vec<String>,
-    /// Another verdict for a rule, by its id.
+    /// Another verdict for a rule. NAME is the rule's id.
     pub rules: BTreeMap<String, Verdict>,
+    /// Rules of your own. NAME is the id that you give the rule.
     pub custom: BTreeMap<String, CustomRule>,
 }
 
 /// A guard's answer. There is no `allow`, since that would switch off the user's own permission prompts.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
     Pass,
@@ -26,12 +33,17 @@ pub enum Verdict {
     Deny,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct CustomRule {
+    /// The program that the rule catches, followed by words that must be among its arguments. Globs work.
     pub command: Option<String>,
+    /// The paths that the rule protects from writes and deletions.
     pub path: Option<String>,
+    /// Whether the rule asks or denies. By default it asks.
     verdict: Option<Verdict>,
+    /// The reason that the agent and you are given.
     pub reason: Option<String>,
+    /// What the agent should do instead.
     pub instead: Option<String>,
 }
 

@@ -2,38 +2,24 @@
 //!
 //! Settings are applied one at a time, so a bad or forbidden one costs only itself.
 
-use std::collections::BTreeMap;
 use std::fmt;
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
-use runecho_model::PriceSettings;
+use anyhow::{Context, Result, bail, ensure};
 use runecho_model::http::is_loopback;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::config::last_good::{self, LastGood};
+use crate::config::leaf::{Leaf, leaves, parse, place, to_value, with_leaf};
 use crate::config::policy::{Permit, permit};
 use crate::config::sections::Sections;
-use crate::config::{CustomRule, Settings};
+use crate::config::{SettingName, Settings};
 use crate::state::{Approvals, ProjectFile};
-use crate::{Environment, Project, State, env, file, layout, yaml};
-
-/// A section whose keys are the user's own, with what a new key starts as.
-type OpenSection = (&'static [&'static str], fn() -> Value);
-
-const OPEN_SECTIONS: [OpenSection; 5] = [
-    (&["models"], || to_value(&crate::config::ProviderModels::default())),
-    (&["index", "linked"], || Value::Null),
-    (&["prices"], || to_value(&PriceSettings::default())),
-    (&["guard", "rules"], || Value::Null),
-    (&["guard", "custom"], || to_value(&CustomRule::default())),
-];
+use crate::{Environment, Project, State, env, file, layout};
 
 /// The most settings in one file. Each is checked against all the others, on every hook call.
 const MAX_SETTINGS: usize = 500;
-/// A section's name is repeated in each of its settings, and compared with every known one.
-const MAX_NAME_BYTES: usize = 200;
 
 /// The effective settings, and how they came about.
 #[derive(Debug, Clone, Default)]
@@ -66,13 +52,6 @@ pub enum Source {
     User,
     Project,
     Environment,
-}
-
-/// A value and the keys that lead to it. They stay apart because a model id may hold a dot.
-#[derive(Clone)]
-struct Leaf {
-    keys: Vec<String>,
-    value: Value,
 }
 
 /// A file of settings.
@@ -132,9 +111,16 @@ impl Config {
         let entry = |leaf: Leaf| {
             let key = leaf.name();
             let last = self.applied.iter().rfind(|entry| entry.key == key);
-            leaf.entry(last.map_or(Source::Default, |entry| entry.source))
+            SettingValue::new(leaf, last.map_or(Source::Default, |entry| entry.source))
         };
         leaves(to_value(&self.settings)).into_iter().map(entry).collect()
+    }
+
+    /// Returns the settings that have a value, among `name` and those in the section `name`.
+    pub fn entries_named(&self, name: &SettingName) -> Vec<SettingValue> {
+        let mut entries = self.entries();
+        entries.retain(|entry| entry.keys.starts_with(name.keys()));
+        entries
     }
 
     /// Applies `text`. Where an edit has broken the file, its last good text fills the gaps.
@@ -239,7 +225,7 @@ impl Config {
         };
         let Some(changed) = changed.filter(is_permitted) else { return false };
         self.settings = changed;
-        self.applied.extend(leaves.iter().map(|leaf| leaf.clone().entry(source)));
+        self.applied.extend(leaves.iter().map(|leaf| SettingValue::new(leaf.clone(), source)));
         true
     }
 
@@ -255,7 +241,7 @@ impl Config {
 
     fn apply(&mut self, leaf: Leaf, source: Source, is_trusted: bool) -> Result<()> {
         let changed = with_leaf(&self.settings, &leaf)?;
-        let entry = leaf.entry(source);
+        let entry = SettingValue::new(leaf, source);
         match permit(&self.settings, &changed) {
             Permit::UserOnly if source == Source::Project => {
                 bail!("`{}` is ignored in a project; move it to your own settings", entry.key)
@@ -275,30 +261,24 @@ impl Config {
 }
 
 impl SettingValue {
+    pub(super) fn new(leaf: Leaf, source: Source) -> Self {
+        Self { key: leaf.name(), value: leaf.value, source, keys: leaf.keys }
+    }
+
     /// Returns the value as it would be written in the settings, with secrets redacted.
     pub fn shown_value(&self) -> String {
-        fn as_yaml(value: &Value) -> String {
-            match value {
-                Value::Array(items) => {
-                    format!("[{}]", items.iter().map(as_yaml).collect::<Vec<_>>().join(", "))
-                }
-                Value::String(text) => text.clone(),
-                other => {
-                    other.as_f64().map_or_else(|| other.to_string(), |number| number.to_string())
-                }
-            }
-        }
-        runecho_privacy::redact(&as_yaml(&self.value)).into_owned()
+        runecho_privacy::redact(&shown(&self.value)).into_owned()
     }
 }
 
-impl Leaf {
-    fn name(&self) -> String {
-        self.keys.join(".")
-    }
-
-    fn entry(self, source: Source) -> SettingValue {
-        SettingValue { key: self.name(), value: self.value, source, keys: self.keys }
+/// Returns a setting's `value` as a person would write it.
+pub fn shown(value: &Value) -> String {
+    match value {
+        Value::Array(items) => {
+            format!("[{}]", items.iter().map(shown).collect::<Vec<_>>().join(", "))
+        }
+        Value::String(text) => text.clone(),
+        other => other.as_f64().map_or_else(|| other.to_string(), |number| number.to_string()),
     }
 }
 
@@ -339,93 +319,6 @@ fn with_line(problem: String, text: &str) -> String {
 fn has_domains(env: &Environment, project: &Project) -> bool {
     project.records().path(layout::DOMAINS).is_dir()
         || env.state.project_file(project, ProjectFile::DomainsOn).exists()
-}
-
-/// Returns the values that a settings file with this `text` gives, by their dotted names.
-pub(super) fn values_in(text: &str) -> Result<BTreeMap<String, Value>> {
-    let Sections(sections) = parse(text)?;
-    Ok(sections.into_iter().flat_map(leaves).map(|leaf| (leaf.name(), leaf.value)).collect())
-}
-
-fn parse(text: &str) -> Result<Sections> {
-    Ok(yaml::parse::<Option<_>>(text).context("not valid YAML")?.unwrap_or_default())
-}
-
-fn to_value(settings: &impl Serialize) -> Value {
-    serde_json::to_value(settings).expect("settings are plain data")
-}
-
-/// The values that are set. `a.b: 1` means the same as `a: {b: 1}`.
-fn leaves(document: Value) -> Vec<Leaf> {
-    fn collect(keys: Vec<String>, value: Value, found: &mut Vec<Leaf>) {
-        match value {
-            Value::Null => {}
-            Value::Object(section) if !is_too_long(&keys) => {
-                for (key, value) in section {
-                    let is_name = OPEN_SECTIONS.iter().any(|(open, _)| keys == *open);
-                    let parts = key.split(|c| c == '.' && !is_name).map(str::to_owned);
-                    collect(keys.iter().cloned().chain(parts).collect(), value, found);
-                }
-            }
-            value => found.push(Leaf { keys, value }),
-        }
-    }
-    let mut found = Vec::new();
-    collect(Vec::new(), document, &mut found);
-    found
-}
-
-fn is_too_long(keys: &[String]) -> bool {
-    keys.iter().map(|key| key.len() + ".".len()).sum::<usize>() > MAX_NAME_BYTES + ".".len()
-}
-
-fn with_leaf(settings: &Settings, leaf: &Leaf) -> Result<Settings> {
-    ensure!(
-        !is_too_long(&leaf.keys),
-        "a setting is ignored: its name is over {MAX_NAME_BYTES} bytes"
-    );
-    let mut document = to_value(settings);
-    place(&mut document, leaf)?;
-    Settings::deserialize(&document).with_context(|| format!("`{}` is ignored", leaf.name()))
-}
-
-fn place(document: &mut Value, leaf: &Leaf) -> Result<()> {
-    for (keys, blank) in OPEN_SECTIONS {
-        if let Some(name) = leaf.keys.get(keys.len())
-            && leaf.keys[..keys.len()] == *keys
-            && let Some(section) =
-                keys.iter().fold(&mut *document, |it, key| &mut it[key]).as_object_mut()
-        {
-            section.entry(name).or_insert_with(blank);
-        }
-    }
-    let Some(slot) = leaf.keys.iter().try_fold(&mut *document, |section, key| section.get_mut(key))
-    else {
-        return Err(unknown_key(document, leaf));
-    };
-    ensure!(
-        !slot.is_object(),
-        "`{}` is a section; `ai-governor config` lists its settings",
-        leaf.name()
-    );
-    slot.clone_from(&leaf.value);
-    Ok(())
-}
-
-fn unknown_key(document: &Value, leaf: &Leaf) -> anyhow::Error {
-    fn names(prefix: &str, value: &Value) -> Vec<String> {
-        match value.as_object() {
-            Some(section) => section
-                .iter()
-                .flat_map(|(key, value)| names(&format!("{prefix}{key}."), value))
-                .collect(),
-            None => vec![prefix.trim_end_matches('.').to_owned()],
-        }
-    }
-    let name = leaf.name();
-    let distance = |known: &String| strsim::damerau_levenshtein(&name.to_lowercase(), known);
-    let nearest = names("", document).into_iter().min_by_key(distance).unwrap_or_default();
-    anyhow!("unknown setting `{name}`; the nearest known one is `{nearest}`")
 }
 
 #[cfg(test)]

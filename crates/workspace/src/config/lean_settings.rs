@@ -2,32 +2,35 @@
 
 use std::ops::RangeInclusive;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// The sizes at which a host can be told to compact.
 const THRESHOLD_TOKENS: RangeInclusive<u64> = 70_000..=360_000;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[expect(clippy::struct_excessive_bools, reason = "each is a switch of its own")]
 pub struct LeanSettings {
+    /// Whether lean mode is on. After changing this by hand, run `ai-governor install --apply`.
     pub enabled: bool,
-    /// Whether a context is compacted once it has reached a threshold.
+    /// Whether the context is compacted once it has reached one of the two thresholds.
     pub early_compaction: bool,
-    /// Whether a large context is compacted while the user is away, before its cache expires.
+    /// Whether a large context is compacted while you are away, before its cache expires.
     pub idle_compaction: bool,
-    /// Whether the cache is kept for an hour, where the user's pauses show that this pays.
+    /// Whether the cache is kept for an hour when you use an API key and your history shows that this pays.
     pub long_cache: bool,
-    /// The size from which a context is compacted at a natural break.
+    /// The threshold at a natural break and while you are away, from 70,000 to 360,000 tokens.
     pub break_tokens: Threshold,
-    /// The size from which a context is compacted in the middle of the work.
+    /// The threshold in the middle of the work, from 70,000 to 360,000 tokens.
     pub turn_tokens: Threshold,
-    /// How long the user must be away, if that is to be shorter than the cache's lifetime.
+    /// How long you must be away. By default, that is until a minute before the cache expires.
     pub idle_seconds: Option<u32>,
 }
 
 /// A size of context, in tokens.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "u64")]
+#[schemars(extend("minimum" = THRESHOLD_TOKENS.start(), "maximum" = THRESHOLD_TOKENS.end()))]
 pub struct Threshold(pub u64);
 
 impl Default for LeanSettings {

@@ -3,12 +3,18 @@
 mod check_settings;
 mod domain_settings;
 mod editing;
+#[cfg(test)]
+mod fuzz;
 mod guard_settings;
 mod last_good;
 mod layers;
+mod leaf;
 mod lean_settings;
 mod memory_settings;
+mod name;
+mod outline;
 mod policy;
+mod schema;
 mod sections;
 mod settings;
 mod spending_settings;
@@ -18,25 +24,13 @@ pub use check_settings::CheckSettings;
 pub use domain_settings::DomainSettings;
 pub use editing::SettingsEdit;
 pub use guard_settings::{CustomRule, GuardSettings, Verdict};
-pub use layers::{Config, SettingValue, Source};
+pub use layers::{Config, SettingValue, Source, shown};
 pub use lean_settings::{LeanSettings, Threshold};
 pub use memory_settings::{Backend, CompactionSettings, DecisionSettings, DocumentSettings};
+pub use name::SettingName;
+pub use schema::{DescribedSection, DescribedSetting, described_sections, json_schema};
 pub use settings::*;
 pub use spending_settings::{
     BudgetSettings, ClassifierSettings, ProviderModels, RoutingMode, RoutingSettings,
 };
 pub use unattended_settings::{LoopSettings, OrchestrateSettings};
-
-/// The binaries that an installation consists of.
-pub const BINARIES: [&str; 10] = [
-    "ai-context",
-    "ai-document",
-    "ai-governor",
-    "ai-ir",
-    "ai-mcp-server",
-    "ai-pipeline",
-    "ai-provenance",
-    "ai-session",
-    "ai-session-end",
-    "ai-task",
-];

@@ -1,8 +1,11 @@
-//! The settings and their defaults. `docs/settings.md` describes each one.
+//! The settings and their defaults.
+//!
+//! The doc comments of the fields are written for users, since the JSON Schema and the reference are made from them.
 
 use std::collections::BTreeMap;
 
 use runecho_model::PriceSettings;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::config::{
@@ -11,47 +14,73 @@ use crate::config::{
     OrchestrateSettings, RoutingSettings,
 };
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+/// The settings of RunEcho, in `~/.config/runecho/config.yaml` or a project's `.ai/config.yaml`.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(title = "RunEcho's settings")]
 pub struct Settings {
+    /// The brief, which is added to the first prompt of a session.
     pub context: ContextSettings,
+    /// The index of files and symbols.
     pub index: IndexSettings,
+    /// Warnings about what a session has cost. They stop nothing.
     pub governor: GovernorSettings,
+    /// Hard caps, which stop the agent.
     pub budget: BudgetSettings,
+    /// Which model gets which work.
     pub routing: RoutingSettings,
-    /// Each provider's models, by the host's name for the provider.
+    /// The models that stand for haiku, sonnet and opus in hosts with other providers. NAME is the host's name for
+    /// the provider.
     pub models: BTreeMap<String, crate::config::ProviderModels>,
+    /// The model that classifies prompts for routing when you have a key.
     pub classifier: ClassifierSettings,
+    /// The guards, which judge each command and each write before it happens.
     pub guard: GuardSettings,
-    /// Whether the prompt hook makes the contract's task.
+    /// The task that the prompt hook makes from `.ai/CONTRACT.yaml`.
     pub contract: Switch,
+    /// Verify commands, which prove that a task is done.
     pub verify: VerifySettings,
+    /// The cache of briefs and other results.
     pub cache: Switch,
+    /// The limits that `ai-ir check` holds a commit to.
     pub check: CheckSettings,
+    /// The checkpoint that is written each time the agent stops.
     pub checkpoint: Switch,
-    /// Whether each stop is checked for drift and for names that do not exist.
+    /// The check of each reply for names that do not exist, and for changes that someone else made.
     pub claims: Switch,
-    /// Whether a reply's word that the tests pass is checked.
+    /// The check of claims and finished tasks against the test runs in the session.
     pub test_evidence: Switch,
-    /// Whether the work tree is recorded step by step.
+    /// The record of the work tree around each call that may write, which undo needs.
     pub undo: Switch,
+    /// What happens around the host's compaction of the context.
     pub compaction: CompactionSettings,
+    /// Lean mode, which cuts cost by compacting early. A project cannot change these settings.
     pub lean: LeanSettings,
+    /// Decision memory, which tells the agent why the code is the way it is.
     pub decisions: DecisionSettings,
+    /// The docs that `ai-document` writes.
     pub document: DocumentSettings,
+    /// The audit loop.
     #[serde(rename = "loop")]
     pub audit_loop: LoopSettings,
+    /// The limits for each subtask or stage that runs as a headless session.
     pub orchestrate: OrchestrateSettings,
+    /// The handoff, which carries a job to the next session.
     pub handoff: HandoffSettings,
+    /// Domains, gates and private data.
     pub domains: DomainSettings,
+    /// The export of figures to an OpenTelemetry collector.
     pub otlp: OtlpSettings,
+    /// The log of hook calls.
     pub health: HealthSettings,
+    /// RunEcho's own calls to a model, which it makes only if you give it a key.
     pub api: ApiSettings,
-    /// The user's prices, by model id.
+    /// Your own prices, in US dollars per million tokens. NAME is the model's id.
     pub prices: BTreeMap<String, PriceSettings>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Switch {
+    /// Whether this is on.
     pub enabled: bool,
 }
 
@@ -61,11 +90,13 @@ impl Default for Switch {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ContextSettings {
+    /// Whether the first prompt gets a brief.
     pub enabled: bool,
-    /// The size of the brief, in tokens of four bytes.
+    /// The size of the brief, in tokens of four bytes. The host's own limit allows 2,500.
     pub budget: usize,
+    /// The parts that the brief has.
     pub providers: Vec<Provider>,
 }
 
@@ -87,7 +118,7 @@ impl ContextSettings {
 }
 
 /// A source of blocks for the first-prompt context.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Provider {
     Contract,
@@ -120,14 +151,15 @@ impl Provider {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct IndexSettings {
-    /// Whether hooks keep the index current. `ai-ir` works either way.
+    /// Whether hooks keep `ir.json` current and take snapshots. `ai-ir` works either way.
     pub enabled: bool,
+    /// The size above which a file is not indexed or ranked.
     pub max_file_kb: u64,
-    /// Patterns as in `.gitignore`.
+    /// More paths to leave out, written as in `.gitignore`.
     pub exclude: Vec<String>,
-    /// The folders of other projects to search, by namespace.
+    /// The folder of another project to search. NAME is the namespace in which its symbols are shown.
     pub linked: BTreeMap<String, String>,
     /// Whether the other members of the project's workspace are searched too.
     pub workspace: bool,
@@ -145,12 +177,16 @@ impl Default for IndexSettings {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct GovernorSettings {
+    /// Whether you are told when a session reaches a level, and the agent when its work goes in circles.
     pub enabled: bool,
+    /// Three rising numbers of turns at which you are told, or an empty list for none.
     pub turns: Levels,
+    /// Three rising costs at which you are told, or an empty list for none. Each doubling of the last is a further
+    /// level.
     pub cost_usd: Levels,
-    /// The levels in tokens. When they are set, they replace `cost_usd`.
+    /// Three rising numbers of tokens at which you are told. If they are set, they replace `cost_usd`.
     pub tokens: Levels,
 }
 
@@ -166,8 +202,9 @@ impl Default for GovernorSettings {
 }
 
 /// Three rising thresholds, or none.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "Vec<f64>")]
+#[schemars(extend("anyOf" = [{"maxItems": 0}, {"minItems": 3, "maxItems": 3}]))]
 pub struct Levels(Vec<f64>);
 
 impl Levels {
@@ -212,12 +249,15 @@ impl TryFrom<Vec<f64>> for Levels {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct VerifySettings {
+    /// The time after which a verify command is stopped.
     pub timeout_seconds: u64,
+    /// Whether the task's verify command runs when a session ends.
     pub at_session_end: bool,
+    /// Whether it also runs each time the agent stops. If it fails, the agent is sent back to work.
     pub at_stop: bool,
-    /// How often a failure at Stop sends a session back to one task.
+    /// How often the agent is sent back for one task in one session.
     pub max_returns: u32,
 }
 
@@ -227,10 +267,11 @@ impl Default for VerifySettings {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct HandoffSettings {
+    /// Whether a session's handoff and record are written when it ends.
     pub enabled: bool,
-    /// Whether a model adds prose when there is a key.
+    /// Whether a model rewrites the handoff's prose when you have a key.
     pub narrative: bool,
 }
 
@@ -240,18 +281,19 @@ impl Default for HandoffSettings {
     }
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct OtlpSettings {
-    /// The team's collector. With one, each session's end sends its figures there.
+    /// The address of a collector. If it is set, each session sends its figures there when it ends.
     pub endpoint: Option<String>,
-    /// The project's name there, if not its folder's.
+    /// The project's name in the collector. By default it is the name of the project's folder.
     pub project: Option<String>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct HealthSettings {
     /// Whether each hook call is logged.
     pub enabled: bool,
+    /// The time above which a call is logged as a `HOOK_SLOW` fault.
     pub slow_ms: u64,
 }
 
@@ -261,10 +303,11 @@ impl Default for HealthSettings {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ApiSettings {
+    /// The address to which the calls go. A project cannot set it.
     pub url: String,
-    /// The model for RunEcho's own calls.
+    /// The model that is called.
     pub model: String,
 }
 

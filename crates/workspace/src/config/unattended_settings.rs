@@ -1,12 +1,15 @@
 //! The settings for the audit loop and orchestration.
 
 use runecho_model::Amount;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct LoopSettings {
+    /// Whether a run can be started.
     pub enabled: bool,
-    /// The time that a verify command may take. By default it follows from the plan's `Verify duration`.
+    /// The time after which its verify command is stopped. By default it is three times the plan's `Verify
+    /// duration`.
     pub verify_timeout_seconds: Option<u64>,
 }
 
@@ -17,10 +20,13 @@ impl Default for LoopSettings {
 }
 
 /// The limits are for each subtask or stage.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct OrchestrateSettings {
+    /// How often a failed subtask or stage is tried again.
     pub retries: u32,
+    /// What one may cost, unless its plan says otherwise.
     pub budget_usd: Amount,
+    /// The time after which an attempt is stopped.
     pub timeout_minutes: u64,
 }
 

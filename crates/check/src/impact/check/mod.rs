@@ -50,7 +50,7 @@ pub fn check(workspace: &Workspace, grammars: &dyn Grammars) -> Result<[Judgemen
     let root = project.root();
     ensure!(
         project.is_in_git(),
-        "{} is not in a git repository, so nothing is staged",
+        "{} is not in a git repository, so nothing is staged; run this in a repository",
         root.display()
     );
     let index_file = env.variables.path(env::GIT_INDEX_FILE);

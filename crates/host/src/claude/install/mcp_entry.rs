@@ -57,7 +57,11 @@ fn registered(path: &Path) -> Result<Option<PathBuf>> {
     let values = read(path)?.1;
     let Some(entry) = values[SERVERS].get(NAME) else { return Ok(None) };
     let command = PathBuf::from(entry["command"].as_str().unwrap_or_default());
-    ensure!(command.ends_with(MCP_BINARY), "{} has a server `{NAME}` of your own", path.display());
+    ensure!(
+        command.ends_with(MCP_BINARY),
+        "{} has a server `{NAME}` of your own; rename it, and install again",
+        path.display()
+    );
     Ok(Some(command))
 }
 

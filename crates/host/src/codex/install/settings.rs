@@ -118,7 +118,7 @@ fn set_server(document: &mut DocumentMut, command: Option<&str>) -> Result<Optio
     }
     ensure!(
         present.is_none_or(|it| it.ends_with(MCP_BINARY)),
-        "{FILE_NAME} has a server `{MCP_SERVER_NAME}` of your own"
+        "{FILE_NAME} has a server `{MCP_SERVER_NAME}` of your own; rename it, and install again"
     );
     let mut no_servers = Table::new();
     no_servers.set_implicit(true);

@@ -57,6 +57,13 @@ pub struct LedgerSession {
 }
 
 impl<'a> SpendLedger<'a> {
+    /// Returns whether there is a ledger or a transcript, without making a ledger.
+    pub fn has_anything_to_read(workspace: &Workspace) -> bool {
+        let env = workspace.env();
+        ledger_file(workspace).exists()
+            || env.hosts.iter().any(|host| !host.all_transcripts(env).is_empty())
+    }
+
     /// Opens the ledger, and takes in what is new in any transcript.
     pub fn open(workspace: &'a Workspace) -> Result<Self> {
         Self::open_with_progress(workspace, &|_| ())

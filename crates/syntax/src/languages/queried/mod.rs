@@ -1,6 +1,6 @@
 //! The languages that are outlined by a query file, with one row for each.
 //!
-//! `docs/languages.md` says how to add one, and what the captures of a query mean.
+//! `docs/contributing/extending.md` says how to add one, and what the captures of a query mean.
 
 mod captures;
 mod walk;

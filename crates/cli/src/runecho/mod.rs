@@ -1,0 +1,81 @@
+//! `runecho`, the one name that leads to the others. It is a link to `ai-governor`.
+
+mod attention;
+pub(crate) mod introduction;
+mod overview;
+
+use std::process::ExitCode;
+
+use anyhow::{Error, Result};
+use clap::{Arg, ArgAction, Command};
+use runecho_exec::platform;
+use runecho_workspace::programs::{LINK, SHORTCUTS, Shortcut};
+use runecho_workspace::{Environment, Workspace};
+
+use crate::{help, terminal};
+
+/// What each of [`SHORTCUTS`] is for, in the same order. The binary that prints this has no other's help.
+const DESCRIPTIONS: [&str; SHORTCUTS.len()] = [
+    "Show what you have spent in all projects, on what, and why",
+    "Estimate what lean mode would have saved you, and turn it on",
+    "Show what the session, the day and the task have cost against their caps",
+    "Serve a read-only dashboard to this machine",
+    "Keep the project's tasks, with the command that proves each done",
+    "Find past sessions and decisions by their words",
+    "List what each of the agent's calls has changed",
+    "Reverse one of those calls",
+    "Show what the guards would say of a command, without running it",
+    "Let one refused action through, once",
+    "Review and approve what this project's files ask for",
+    "Show and change the settings",
+    "Try every hook, and say how to fix what is wrong",
+    "Show this project's index, hook calls and recent faults",
+];
+
+/// Returns the definition of `runecho`, given that of each of its commands.
+pub(crate) fn command(subcommand: impl Fn(Shortcut) -> Command) -> Command {
+    let json = Arg::new("json").long("json").action(ArgAction::SetTrue);
+    let described = |(shortcut, description)| subcommand(shortcut).about(description);
+    let command = Command::new(LINK)
+        .about("Show where this project stands or, outside a project, what you have spent")
+        .version(env!("CARGO_PKG_VERSION"))
+        .arg(json.help("Print the result as JSON"))
+        .args_conflicts_with_subcommands(true)
+        .disable_help_subcommand(true)
+        .subcommands(SHORTCUTS.into_iter().zip(DESCRIPTIONS).map(described));
+    help::lay_out(command, LINK, LINK)
+}
+
+/// Runs `runecho` when none of its commands is named.
+pub(crate) fn main() -> ExitCode {
+    let mut args: Vec<_> = std::env::args_os().collect();
+    if args.get(1).is_some_and(|first| first == "help") {
+        if let Some(shortcut) = args.get(2).and_then(|name| Shortcut::named(name.to_str()?)) {
+            return hand_over(shortcut, args.drain(3..).chain(["--help".into()]));
+        }
+        args.splice(1.., ["--help".into()]);
+    }
+    let matches = command(|shortcut| Command::new(shortcut.name)).get_matches_from(args);
+    terminal::run(|env| show(env, matches.get_flag("json")).map(|()| ExitCode::SUCCESS))
+}
+
+/// Becomes the binary that `shortcut` leads to. That binary sees by its name how it was reached.
+pub(crate) fn hand_over(
+    shortcut: Shortcut,
+    args: impl Iterator<Item = std::ffi::OsString>,
+) -> ExitCode {
+    terminal::run(|env| {
+        let binary = env.bin_dir.join(shortcut.binary);
+        let mut command = std::process::Command::new(&binary);
+        let error = platform::replace_process(command.arg(shortcut.name).args(args), LINK);
+        Err(Error::new(error)
+            .context(format!("{} cannot be started; install RunEcho again", binary.display())))
+    })
+}
+
+fn show(env: &Environment, json: bool) -> Result<()> {
+    match Workspace::around(env).project().if_any() {
+        Some(project) => overview::show(&Workspace::in_project(env, project.clone()), json),
+        None => introduction::show(env, json),
+    }
+}

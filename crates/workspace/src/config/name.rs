@@ -1,0 +1,163 @@
+//! A setting's name and value, as they are typed on the command line.
+
+use std::fmt;
+
+use anyhow::{Result, anyhow, bail, ensure};
+use runecho_privacy::excerpt;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::config::leaf::{Leaf, OPEN_SECTIONS, place, slot, to_value};
+use crate::config::{Settings, described_sections};
+use crate::glob::split_globs;
+use crate::yaml;
+
+/// The most of a wrong value that an error repeats.
+const MAX_SHOWN_BYTES: usize = 60;
+
+/// The name of a setting or of a section, such as `budget.hard_cap_usd`. It need not exist.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct SettingName(Vec<String>);
+
+impl SettingName {
+    /// Splits `name` at its dots, apart from those in a name of the user's own, as in `prices.gpt-4.1.input`.
+    pub fn new(name: &str) -> Self {
+        let mut keys: Vec<_> = name.trim().split('.').map(str::to_owned).collect();
+        for (open, blank) in OPEN_SECTIONS {
+            if keys.len() > open.len() + 1 && keys[..open.len()] == *open {
+                let mut own_name = keys.split_off(open.len());
+                // The part of a model's id that follows a dot is a number, and a field is a word.
+                let is_field = |part: &mut String| {
+                    blank().is_object() && !part.starts_with(|c: char| c.is_ascii_digit())
+                };
+                let field = own_name.pop_if(is_field);
+                keys.push(own_name.join("."));
+                keys.extend(field);
+            }
+        }
+        Self(keys)
+    }
+
+    /// Fails, with the nearest name that exists, unless this is a setting or a section.
+    pub fn ensure_is_known(&self) -> Result<()> {
+        ensure!(
+            !self.0.iter().any(String::is_empty),
+            "a part of the name `{self}` is missing; `ai-governor config` lists the settings"
+        );
+        slot(&mut to_value(&Settings::default()), &self.0)?;
+        Ok(())
+    }
+
+    /// Returns whether this names a section, and not a single setting.
+    pub fn is_section(&self) -> bool {
+        slot(&mut to_value(&Settings::default()), &self.0).is_ok_and(|it| it.is_object())
+    }
+
+    pub(super) fn keys(&self) -> &[String] {
+        &self.0
+    }
+
+    /// Returns the value that `text` stands for in this setting, and the default settings with that value.
+    pub(super) fn read_value(&self, text: &str) -> Result<(Value, Settings)> {
+        self.ensure_is_known()?;
+        let mut objection = String::new();
+        for value in readings(text) {
+            let mut document = to_value(&Settings::default());
+            let leaf = Leaf { keys: self.0.clone(), value };
+            place(&mut document, &leaf)?;
+            match Settings::deserialize(&document) {
+                Ok(settings) => return Ok((leaf.value, settings)),
+                // A value of the right type that is refused has the most to say.
+                Err(error) if error.to_string().starts_with("expected") => {
+                    objection = error.to_string();
+                }
+                Err(_) => {}
+            }
+        }
+        let shown = excerpt(text, MAX_SHOWN_BYTES);
+        if objection.is_empty() {
+            objection = format!("expected {}", self.accepted_values()?);
+        }
+        bail!("`{self}` cannot be `{shown}`: {objection}")
+    }
+
+    fn accepted_values(&self) -> Result<String> {
+        let mut settings = described_sections().into_iter().flat_map(|section| section.settings);
+        let described = settings.find(|setting| setting.describes(&self.0));
+        Ok(described.ok_or_else(|| anyhow!("`{self}` has no description"))?.accepts)
+    }
+}
+
+impl fmt::Display for SettingName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.join("."))
+    }
+}
+
+/// Returns what `text` may stand for: itself, what it means in YAML, or a list without brackets.
+fn readings(text: &str) -> Vec<Value> {
+    let as_yaml = |text: &str| yaml::parse::<Value>(text).ok().filter(|value| !value.is_null());
+    let mut readings = vec![Value::from(text)];
+    readings.extend(as_yaml(text));
+    if !text.trim_start().starts_with('[') {
+        let items = split_globs(text);
+        readings.push(items.iter().copied().collect());
+        readings.extend(items.into_iter().map(as_yaml).collect::<Option<Value>>());
+    }
+    readings
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn read(name: &str, text: &str) -> Result<Value, String> {
+        let result = SettingName::new(name).read_value(text);
+        result.map(|(value, _)| value).map_err(|error| error.to_string())
+    }
+
+    #[test]
+    fn a_value_is_read_by_its_settings_type() {
+        for (name, text, value) in [
+            ("budget.hard_cap_usd", "30", json!(30)),
+            ("guard.writes", "false", json!(false)),
+            ("governor.cost_usd", "[5, 10, 20]", json!([5, 10, 20])),
+            ("governor.cost_usd", "5,10,20", json!([5, 10, 20])),
+            ("governor.turns", "[]", json!([])),
+            ("index.exclude", "*.log, src/{a,b}", json!(["*.log", "src/{a,b}"])),
+            ("index.exclude", "2024", json!(["2024"])),
+            ("otlp.project", "007", json!("007")),
+            ("classifier.key_command", "pass show a #1", json!("pass show a #1")),
+            ("decisions.llm", "null", json!("null")),
+            ("prices.gpt-4.1.input", "2.5", json!(2.5)),
+        ] {
+            assert_eq!(read(name, text), Ok(value), "{name} {text}");
+        }
+    }
+
+    #[test]
+    fn a_wrong_value_or_name_is_told_what_would_do() {
+        for (name, text, advice) in [
+            ("budget.hard_cap_usd", "$30", "expected a number"),
+            ("budget.hard_cap_usd", "-1", "expected a number of 0 or more"),
+            ("budget.hard_cap_usd", "", "expected a number"),
+            ("budget.hard_cap_usd", "1,5", "expected a number"),
+            ("context.budget", "1.5", "expected a whole number"),
+            ("guard.writes", "maybe", "expected `true` or `false`"),
+            ("guard.rules.wipe", "allow", "expected `pass`, `ask` or `deny`"),
+            ("routing.mode", "on", "expected `off`, `advise`, `enforce` or `steer`"),
+            ("governor.cost_usd", "5", "expected three rising numbers, or [] for none"),
+            ("index.exclude", "[a, b", "expected a list of texts"),
+            ("budget.hardcap", "1", "`budget.hard_cap_usd`"),
+            ("daily-cap", "1", "`budget.daily_cap_usd`"),
+            ("prices.gpt-4.1.inptu", "1", "`prices.gpt-4.1.input`"),
+            ("budget", "1", "lists its settings"),
+            ("prices..input", "1", "lists the settings"),
+        ] {
+            let error = read(name, text).unwrap_err();
+            assert!(error.ends_with(advice), "{name} {text}: {error}");
+        }
+    }
+}
