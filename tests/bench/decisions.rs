@@ -58,7 +58,7 @@ pub(crate) fn measure(bench: &Bench) -> Result<()> {
     );
     report_latency("Write hook with 1,000 decisions, none for the file", &free, &bash, 3.0);
     report_latency("Write hook with 1,000 decisions, four to show", &news, &bash, 3.0);
-    report_latency("The same at a turn's first edit", &first, &bash, 3.0);
+    report_latency("Write hook with 1,000 decisions, at a turn's first edit", &first, &bash, 3.0);
     report_latency("Later prompt with 1,000 decisions", &prompted, &bash, 3.0);
     Ok(())
 }

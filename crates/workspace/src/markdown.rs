@@ -53,6 +53,9 @@ pub fn raw_blocks(text: &str) -> Vec<RawBlock> {
     // An HTML tag would take the lines below it for more HTML, and so hide their fences.
     let pieces: Vec<_> = text.split("<!--").map(|piece| piece.replace('<', "(")).collect();
     let without_tags = pieces.join("<!--");
+    // Markdown ends a line at a lone CR too, and the callers do not.
+    let lines: Vec<_> = without_tags.split("\r\n").map(|line| line.replace('\r', " ")).collect();
+    let without_tags = lines.join("\r\n");
     let line_ends: Vec<_> = memchr::memchr_iter(b'\n', text.as_bytes()).collect();
     let line_at = |offset| line_ends.partition_point(|&end| end < offset);
 
@@ -117,6 +120,11 @@ pub fn fence_for(text: &str, least: usize) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_lone_carriage_return_starts_no_block() {
+        assert_eq!(raw_blocks("progress\r```\ntext\n"), []);
+    }
 
     #[test]
     fn a_fenced_block_knows_its_lines_and_whether_it_is_closed() {

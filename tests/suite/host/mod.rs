@@ -25,3 +25,4 @@ mod sandboxed;
 mod spend;
 mod tasks;
 mod terminal;
+mod upgrade;

@@ -91,7 +91,8 @@ impl SettingsEdit {
 
     /// Saves the changes, unless someone else has changed the file meanwhile.
     pub fn save(self) -> Result<()> {
-        let line_end = if self.found_bytes.contains(&b'\r') { "\r\n" } else { "\n" };
+        let has_crlf = text::decode_keeping_line_ends(&self.found_bytes)?.contains("\r\n");
+        let line_end = if has_crlf { "\r\n" } else { "\n" };
         let bytes = text::encode_like(&self.found_bytes, &self.text.replace('\n', line_end));
         let folder = self.path.parent().unwrap_or(&self.path);
         let _lock = if let Owner::Project(ai_dir) = &self.owner {
