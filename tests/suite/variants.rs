@@ -149,6 +149,49 @@ fn another_case_is_understood_or_named() {
     });
 }
 
+#[test]
+fn no_break_spaces_in_markdown_count_as_spaces() {
+    for name in ["goals.md", "G0.md", "PLAN.md", "BACKLOG.md"] {
+        let trial = Trial::new(EDITED_FILES.iter().find(|file| file.name() == name).unwrap());
+        assert_eq!(trial.read(trial.clean.replace(' ', "\u{a0}")), trial.result, "{name}");
+    }
+}
+
+#[test]
+fn invisible_and_stray_characters_in_yaml_are_named() {
+    let sandbox = with_binaries(Sandbox::shop());
+    for (text, cause) in [
+        ("# Café\ncontext:\n\tbudget: 700\n", "line 3 is indented with a tab"),
+        ("```yaml\ncontext: {}\n```\n", "text at line 1 starts with '`'"),
+        ("context:\n  budget:\u{a0}700\n", "`context` is ignored: it has a no-break space"),
+        ("context:\n\u{a0}\u{a0}budget: 700\n", "budget` is ignored: it has a no-break space"),
+    ] {
+        sandbox.write(".ai/config.yaml", text);
+        assert_has!(printed_by(&sandbox, "ai-governor config"), cause);
+    }
+}
+
+#[test]
+fn a_manifest_that_cannot_be_read_is_named() {
+    let sandbox = with_binaries(Sandbox::shop());
+    sandbox.write("package.json", "{\"name\": \"shop\",}");
+    sandbox.write("Cargo.toml", "[package]\nname =\u{a0}\"shop\"\n");
+    sandbox.write("pom.xml", "<project>\n<name>Tea & cake</name></project>");
+    sandbox.write("Makefile", b"test: ## Caf\xe9\n");
+    sandbox.write("go.mod", "module shop\n");
+    let printed = printed_by(&sandbox, "ai-document --dry-run --docs TECHNICAL.md");
+    assert_has!(printed, "go build ./...");
+    for (name, cause) in [
+        ("package.json", "trailing comma at line 1"),
+        ("Cargo.toml", "at line 2"),
+        ("pom.xml", "at 2:"),
+        ("Makefile", "line 1 is not UTF-8"),
+    ] {
+        let warning = printed.lines().find(|line| line.contains(name)).unwrap_or(&printed);
+        assert_has!(warning, "the docs leave out", cause);
+    }
+}
+
 /// A folder's name with a space, an accent, a quote and a byte that is not UTF-8.
 fn odd_name() -> &'static OsStr {
     OsStr::from_bytes(b"l'\xc3\xa9t\xc3\xa9 caf\xe9")

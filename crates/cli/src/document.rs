@@ -61,6 +61,7 @@ fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
 }
 
 fn show(report: &Report) -> Result<()> {
+    report.warnings.iter().for_each(terminal::warn);
     report.docs.iter().try_for_each(|doc| show_doc(doc, report.dry_run))?;
     if report.docs.is_empty() {
         note("`document.yaml` lists no docs.");

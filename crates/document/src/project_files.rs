@@ -5,6 +5,7 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
+use std::sync::{Mutex, PoisonError};
 
 use anyhow::Result;
 use runecho_exec::Deadline;
@@ -15,11 +16,13 @@ use runecho_workspace::glob::PathSet;
 use runecho_workspace::{Workspace, file, text};
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
+const MAX_CAUSE_BYTES: usize = 300;
 
 pub(crate) struct ProjectFiles<'a> {
     pub(crate) root: &'a Path,
     paths: BTreeSet<&'a str>,
     private: PathSet,
+    warnings: Mutex<BTreeSet<String>>,
 }
 
 impl<'a> ProjectFiles<'a> {
@@ -28,6 +31,7 @@ impl<'a> ProjectFiles<'a> {
             root: workspace.project().root(),
             paths: code.text_files().map(|file| &*file.path).collect(),
             private: workspace.settings().domains.private_set()?,
+            warnings: Mutex::default(),
         })
     }
 
@@ -61,7 +65,44 @@ impl<'a> ProjectFiles<'a> {
         if !self.has(path) {
             return None;
         }
-        text::decode(&file::read_bytes(&self.root.join(path), MAX_FILE_BYTES).ok()??).ok()
+        self.read_text(path).ok()?
+    }
+
+    /// Returns what `parse` makes of the manifest at `path`. One that cannot be read leaves a warning.
+    pub(crate) fn parse_manifest<T>(
+        &self,
+        path: &str,
+        parse: impl FnOnce(&str) -> Result<T>,
+    ) -> Option<T> {
+        if !self.has(path) {
+            return None;
+        }
+        match self.read_text(path).transpose()?.and_then(|text| parse(&text)) {
+            Ok(parsed) => Some(parsed),
+            Err(error) => {
+                let cause = runecho_privacy::excerpt(&format!("{error:#}"), MAX_CAUSE_BYTES);
+                let warning = format!("the docs leave out what {path} states: {cause}");
+                self.warnings.lock().unwrap_or_else(PoisonError::into_inner).insert(warning);
+                None
+            }
+        }
+    }
+
+    /// Returns the text of the manifest at `path`. One that cannot be read leaves a warning.
+    pub(crate) fn read_manifest(&self, path: &str) -> Option<String> {
+        self.parse_manifest(path, |text| Ok(text.to_owned()))
+    }
+
+    /// Returns a line for each manifest that could not be read.
+    pub(crate) fn warnings(&self) -> Vec<String> {
+        self.warnings.lock().unwrap_or_else(PoisonError::into_inner).iter().cloned().collect()
+    }
+
+    fn read_text(&self, path: &str) -> Result<Option<String>> {
+        let Some(bytes) = file::read_bytes(&self.root.join(path), MAX_FILE_BYTES)? else {
+            return Ok(None);
+        };
+        Ok(Some(text::decode(&bytes)?))
     }
 
     /// Whether `text`, which is from a file in `folder`, spells out a private path.

@@ -12,6 +12,9 @@ pub struct Report {
     /// The cost of the run, with the replies that were not used.
     pub cost_usd: f64,
     pub docs: Vec<DocReport>,
+    /// The manifests that could not be read, each with the cause.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
 }
 
 #[derive(Debug, Serialize)]

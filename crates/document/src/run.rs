@@ -80,6 +80,7 @@ pub fn update_docs(workspace: &Workspace, docs: &[String], options: Options<'_>)
         structure: outline.hash.clone(),
         model: run.writer.is_some().then(|| settings.api.model.clone()),
         cost_usd: run.spent_usd(),
+        warnings: files.warnings(),
     })
 }
 

@@ -9,6 +9,8 @@ use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use serde::de::DeserializeOwned;
 
 pub const UTF8_BOM: &str = "\u{feff}";
+/// The character that text copied from a web page often has in place of a space.
+pub const NO_BREAK_SPACE: char = '\u{a0}';
 
 /// The text of a file that people edit, with LF line ends. An error names the line at fault.
 pub fn decode(bytes: &[u8]) -> Result<String> {

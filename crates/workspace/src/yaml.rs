@@ -5,7 +5,7 @@
 
 use std::fmt;
 
-use anyhow::{Error, Result, ensure};
+use anyhow::{Error, Result, anyhow, ensure};
 use serde::Deserializer;
 use serde::de::{
     self, DeserializeOwned, DeserializeSeed, EnumAccess, MapAccess, SeqAccess, VariantAccess,
@@ -28,9 +28,26 @@ pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T> {
     );
     if text.contains('&') && text.contains('*') {
         let digits = text.split(|c: char| !c.is_ascii_digit()).map(str::len).max().unwrap_or(0);
-        SizeCounter { bytes: 0, digits }.deserialize(serde_yaml::Deserializer::from_str(text))?;
+        SizeCounter { bytes: 0, digits }
+            .deserialize(serde_yaml::Deserializer::from_str(text))
+            .map_err(|error| with_character_named(text, error))?;
     }
-    Ok(serde_yaml::from_str(text)?)
+    serde_yaml::from_str(text).map_err(|error| with_character_named(text, error))
+}
+
+/// Returns `error`, reworded if it is about a character that the parser does not name.
+fn with_character_named(text: &str, error: serde_yaml::Error) -> Error {
+    if error.to_string().starts_with("found character that cannot start any token")
+        && let Some(location) = error.location()
+        && let Some(character) = text.get(location.index()..).and_then(|it| it.chars().next())
+    {
+        let line = location.line();
+        if character == '\t' {
+            return anyhow!("line {line} is indented with a tab; use spaces");
+        }
+        return anyhow!("text at line {line} starts with {character:?}; remove that or add quotes");
+    }
+    error.into()
 }
 
 /// Parses `text` like [`parse`], with merge keys applied and the keys of `schema` in any spelling.

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use serde::{Deserialize, Serialize};
 
 use runecho_workspace::markdown;
+use runecho_workspace::text::NO_BREAK_SPACE;
 
 use super::{BACKLOG, Item, Part, Problem, field, first_word, parts, quoted, returned_numbers};
 
@@ -138,7 +139,8 @@ impl Backlog {
         let mut lines: Vec<_> = text.lines().map(str::to_owned).collect();
         if let Some(listed) = Self::parse(text).task(&task.id) {
             if !listed.is_blocked {
-                lines[listed.line - 1] = lines[listed.line - 1].replacen("[ ]", "[b]", 1);
+                let line = &mut lines[listed.line - 1];
+                *line = line.replace(NO_BREAK_SPACE, " ").replacen("[ ]", "[b]", 1);
             }
         } else {
             let title = format!("{:?}", task.section);
@@ -155,7 +157,7 @@ impl Backlog {
                 end + 1
             };
             let next = lines[at..].iter().find(|line| !line.trim().is_empty());
-            if next.is_some_and(|line| line.starts_with([' ', '\t'])) {
+            if next.is_some_and(|line| line.starts_with([' ', '\t', NO_BREAK_SPACE])) {
                 // This ends the list, so that an indented fence does not become a part of the task.
                 lines.insert(at, "<!-- -->".to_owned());
             }

@@ -18,6 +18,7 @@ use std::collections::HashSet;
 use std::fmt;
 
 use runecho_workspace::markdown::{self, RawKind};
+use runecho_workspace::text::NO_BREAK_SPACE;
 use serde::Serialize;
 
 pub(crate) use self::artifact::Artifact;
@@ -118,6 +119,7 @@ fn parts(name: &str, text: &str, problems: &mut Vec<Problem>) -> Vec<Part> {
         hidden_lines.extend(block.lines.map(|index| index + 1));
     }
     for (line, raw) in numbered(text).filter(|(line, _)| !hidden_lines.contains(line)) {
+        let raw = raw.replace(NO_BREAK_SPACE, " ");
         let text = raw.trim();
         let listed = ["- ", "* ", "+ "].iter().find_map(|marker| text.strip_prefix(marker));
         if let Some(title) = raw.strip_prefix("## ") {

@@ -8,7 +8,7 @@ use crate::project_files::folder_and_name;
 
 pub(super) fn read(place: &Place<'_>) -> Option<Manifest> {
     let toml = place.read_toml("Cargo.toml")?;
-    let top = parse_toml(&place.files.read(&format!("{}Cargo.toml", place.top))?)?;
+    let top = place.files.parse_manifest(&format!("{}Cargo.toml", place.top), parse_toml)?;
     let field = |key: &str| {
         let own = &toml["package"][key];
         let is_inherited = own["workspace"] == true || toml["package"].is_null();

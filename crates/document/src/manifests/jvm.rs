@@ -7,9 +7,12 @@ use roxmltree::{Document, Node};
 use super::{Activity, Manifest, Place};
 
 pub(super) fn read_maven(place: &Place<'_>) -> Option<Manifest> {
-    let source = place.read("pom.xml")?;
-    let document = Document::parse(&source).ok()?;
-    let project = document.root_element();
+    place.files.parse_manifest(&place.path("pom.xml"), |source| {
+        Ok(maven_manifest(place, Document::parse(source)?.root_element()))
+    })
+}
+
+fn maven_manifest<'a>(place: &Place<'_>, project: Node<'a, 'a>) -> Manifest {
     let children = |path: &[&str]| descend(project, path).into_iter().flat_map(|it| it.children());
     let versions = ["maven.compiler.release", "java.version", "maven.compiler.source"];
     let version = versions.iter().find_map(|name| text(project, &["properties", name]));
@@ -31,13 +34,13 @@ pub(super) fn read_maven(place: &Place<'_>) -> Option<Manifest> {
     {
         manifest.add_command(Activity::Run, format!("{maven} spring-boot:run"));
     }
-    Some(manifest)
+    manifest
 }
 
 /// A build script is a program, so only Gradle's own lifecycle tasks and literal lines are relied on.
 pub(super) fn read_gradle(place: &Place<'_>) -> Option<Manifest> {
     let names = ["build.gradle.kts", "build.gradle", "settings.gradle.kts", "settings.gradle"];
-    let script = place.files.read(&place.find(&names)?)?;
+    let script = place.files.read_manifest(&place.find(&names)?)?;
     let mut manifest = Manifest {
         name: gradle_name(&place.folder[place.top.len()..]),
         dependencies: gradle_dependencies(&script),

@@ -1,7 +1,7 @@
 //! Finds the project's manifests, and has each read by the module for its build tool.
 //!
 //! A reader gives a command only if the files state it, or if the tool defines it for every
-//! project with such a manifest. A manifest that cannot be parsed gives nothing.
+//! project with such a manifest. A manifest that cannot be parsed gives only a warning.
 
 mod cargo;
 mod go;
@@ -151,11 +151,15 @@ impl Place<'_> {
     }
 
     fn read(&self, name: &str) -> Option<String> {
-        self.files.read(&self.path(name))
+        self.files.read_manifest(&self.path(name))
     }
 
     fn read_toml(&self, name: &str) -> Option<Value> {
-        parse_toml(&self.read(name)?)
+        self.files.parse_manifest(&self.path(name), parse_toml)
+    }
+
+    fn read_json(&self, name: &str) -> Option<Value> {
+        self.files.parse_manifest(&self.path(name), |text| Ok(serde_json::from_str(text)?))
     }
 
     /// The paths below the folder, relative to it.

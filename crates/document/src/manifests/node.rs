@@ -19,7 +19,7 @@ const ENTRY_FILES: [&str; 6] =
     ["src/index.ts", "src/index.tsx", "src/index.js", "index.ts", "index.tsx", "index.js"];
 
 pub(super) fn read(place: &Place<'_>) -> Option<Manifest> {
-    let json: Value = serde_json::from_str(&place.read("package.json")?).ok()?;
+    let json = place.read_json("package.json")?;
     let dependencies = entries(&json["dependencies"]).chain(entries(&json["peerDependencies"]));
     let mut manifest = Manifest {
         name: string(&json["name"]).unwrap_or_default(),

@@ -48,9 +48,7 @@ pub(super) fn read(root: &Place<'_>) -> Manifest {
             manifest.add_command(Activity::Test, "ctest --test-dir build");
         }
     }
-    if let Some(json) =
-        root.read("composer.json").and_then(|it| serde_json::from_str::<Value>(&it).ok())
-    {
+    if let Some(json) = root.read_json("composer.json") {
         manifest.description = string(&json["description"]);
         manifest.requirement = string(&json["require"]["php"]).map(|version| ("PHP", version));
         manifest.add_command(Activity::SetUp, "composer install");

@@ -14,7 +14,7 @@ const MISE_TASK_FOLDERS: [&str; 2] = ["mise-tasks/", ".mise/tasks/"];
 
 pub(super) fn read(root: &Place<'_>) -> Manifest {
     let mut manifest = Manifest::default();
-    let read_first = |names: &[&str]| root.files.read(&root.find(names)?);
+    let read_first = |names: &[&str]| root.files.read_manifest(&root.find(names)?);
     if let Some(text) = read_first(&["GNUmakefile", "makefile", "Makefile"]) {
         manifest.add_tasks("make", make_targets(&text));
     }
@@ -25,8 +25,8 @@ pub(super) fn read(root: &Place<'_>) -> Manifest {
         manifest.add_tasks("mise run", tasks_in_table(&toml["tasks"], "description", "hide"));
         manifest.add_tasks("mise run", mise_file_tasks(root));
     }
-    if let Some(text) = read_first(&["Taskfile.yml", "Taskfile.yaml"])
-        && let Ok(yaml) = yaml::parse::<Value>(&text)
+    if let Some(path) = root.find(&["Taskfile.yml", "Taskfile.yaml"])
+        && let Some(yaml) = root.files.parse_manifest(&path, yaml::parse::<Value>)
     {
         manifest.add_tasks("task", tasks_in_table(&yaml["tasks"], "desc", "internal"));
     }

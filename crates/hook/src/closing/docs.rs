@@ -33,6 +33,11 @@ impl Closing<'_> {
             let why = doc.notes.join("; ");
             problems.note::<()>(Err(anyhow!("{} was not updated: {why}", doc.path)));
         }
+        if report.docs.iter().any(|doc| doc.diff.is_some()) {
+            for warning in &report.warnings {
+                problems.note::<()>(Err(anyhow!("{warning}")));
+            }
+        }
         let Some(progress) = progress else { return Ok(()) };
         if report.cost_usd <= 0.0 {
             return Ok(());

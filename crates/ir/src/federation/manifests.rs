@@ -50,12 +50,16 @@ pub fn declared_members(name: &str, text: &str) -> Option<Vec<String>> {
 }
 
 /// Parses a TOML manifest into the same values as a JSON one.
-pub fn parse_toml(text: &str) -> Option<Value> {
-    toml::from_str(text).ok()
+pub fn parse_toml(text: &str) -> anyhow::Result<Value> {
+    toml::from_str(text).map_err(|error| {
+        // The error's own text would quote the line, which may hold a secret.
+        let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+        anyhow::anyhow!("{} at line {}", error.message(), before.split('\n').count())
+    })
 }
 
 fn toml_members(text: &str, table: &str) -> Option<Vec<String>> {
-    let document = parse_toml(text)?;
+    let document = parse_toml(text).ok()?;
     let workspace = document.pointer(table)?;
     let excluded = strings(&workspace["exclude"]).into_iter().flatten().map(|it| format!("!{it}"));
     Some(strings(&workspace["members"])?.into_iter().chain(excluded).collect())

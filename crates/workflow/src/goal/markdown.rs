@@ -5,6 +5,7 @@
 
 use pulldown_cmark::{Event, Tag, TagEnd};
 use runecho_workspace::markdown::{events, inside_backticks};
+use runecho_workspace::text::NO_BREAK_SPACE;
 
 #[derive(Debug)]
 pub(crate) struct Block {
@@ -54,7 +55,7 @@ pub(crate) struct Section<'a> {
 
 /// The blocks of `source`, in the order of their lines. Front matter and comments are left out.
 pub(crate) fn parse(source: &str) -> Vec<Block> {
-    let source = &without_comments(source);
+    let source = &without_comments(&source.replace(NO_BREAK_SPACE, " "));
     let breaks: Vec<_> = source.match_indices('\n').map(|(at, _)| at).collect();
     let line_at = |offset| breaks.partition_point(|&at| at < offset) + 1;
     let mut is_prose = vec![true; breaks.len() + 2];

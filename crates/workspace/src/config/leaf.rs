@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use crate::config::sections::Sections;
 use crate::config::{CustomRule, ProviderModels, Settings};
+use crate::text::NO_BREAK_SPACE;
 use crate::yaml;
 
 /// A section whose keys are the user's own, with what a new key starts as.
@@ -88,6 +89,11 @@ pub(super) fn with_leaf(settings: &Settings, leaf: &Leaf) -> Result<Settings> {
 /// Puts `leaf` into a `document` that has every setting. It does not check the value.
 pub(super) fn place(document: &mut Value, leaf: &Leaf) -> Result<()> {
     let slot = slot(document, &leaf.keys)?;
+    if slot.is_object()
+        && let Some(text) = leaf.value.as_str()
+    {
+        ensure_plain_spaces(&leaf.name(), text)?;
+    }
     ensure!(
         !slot.is_object(),
         "`{}` is a section; `ai-governor config` lists its settings",
@@ -110,9 +116,20 @@ pub(super) fn slot<'a>(document: &'a mut Value, keys: &[String]) -> Result<&'a m
         }
     }
     if keys.iter().try_fold(&*document, |section, key| section.get(key)).is_none() {
-        return Err(unknown_name(document, &keys.join(".")));
+        let name = keys.join(".");
+        ensure_plain_spaces(&name, &name)?;
+        return Err(unknown_name(document, &name));
     }
     Ok(keys.iter().fold(document, |section, key| &mut section[key]))
+}
+
+/// Names the cause if `text`, which was not understood, has a space that YAML takes for a letter.
+fn ensure_plain_spaces(name: &str, text: &str) -> Result<()> {
+    ensure!(
+        !text.contains(NO_BREAK_SPACE),
+        "`{name}` is ignored: it has a no-break space; type a plain space there"
+    );
+    Ok(())
 }
 
 fn is_too_long(keys: &[String]) -> bool {
