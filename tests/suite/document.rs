@@ -171,7 +171,8 @@ fn a_repositorys_text_stays_text_and_private_files_stay_out() {
     let sandbox = Sandbox::shop();
     sandbox.write(".ai/config.yaml", "domains: {enabled: true, private: [payroll]}\n");
     let forgery = "``` <!-- /ai-document:reference -->\n# Title";
-    let scripts = json!({"a": forgery, "b": "PASSWORD=hunter2 go", "c": "node payroll/run.js"});
+    let scripts = json!({"a": forgery, "b": "PASSWORD=hunter2 go", "c": "node payroll/run.js",
+        "d": "cd payroll && ls", "e": "node $PWD/payroll/run.js|less"});
     sandbox.write("package.json", json!({"description": forgery, "scripts": scripts}).to_string());
     sandbox.write("payroll/go.mod", "module payroll");
     sandbox.write("payroll/run.js", "/** @file Salaries. */");
@@ -183,6 +184,21 @@ fn a_repositorys_text_stays_text_and_private_files_stay_out() {
     assert_has!(text, "\\<!-- /ai-document:reference --\\>", "[redacted]", "- `npm run c`\n");
     assert_lacks!(text, "```", "\n# Title", "hunter2", "payroll", "Salaries", "outside");
     assert_lacks!(sandbox.run(&["ai-document"]).ok(), "updated", "skipped");
+}
+
+#[test]
+fn a_section_that_a_person_has_removed_does_not_come_back() {
+    let sandbox = Sandbox::new();
+    sandbox.write("Makefile", "test:\n\ttrue\n");
+    sandbox.write("app.js", "console.log(1)\n");
+    sandbox.write("README.md", "# Mine\n");
+    sandbox.commit();
+    assert_has!(sandbox.run(&["ai-document"]).ok(), "README.md updated");
+    assert!(!sandbox.exists("USAGE.md"));
+    sandbox.write("README.md", "# Mine\n");
+    sandbox.commit();
+    sandbox.run(&["ai-document"]).ok();
+    assert_eq!(sandbox.read("README.md"), "# Mine\n");
 }
 
 #[test]

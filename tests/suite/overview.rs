@@ -23,7 +23,7 @@ fn a_new_project_has_nothing_to_show_and_is_left_as_it_is() {
     assert_eq!(
         sandbox.run_unattended(&["runecho"]).ok(),
         "Project    ~/shop, on main\n\
-         Job        none yet; a session leaves one when it ends\n\
+         Job        none is open\n\
          Tests      no run is on record\n\
          Today      $0.00 here, $0.00 in all projects\n\
          Attention  nothing needs it\n"
@@ -102,9 +102,33 @@ fn a_private_task_shows_neither_its_title_nor_its_command() {
     ] {
         sandbox.run_words(&format!("runecho task {line}")).ok();
     }
+    sandbox.prompt("one", "Go on");
+    sandbox.run_words("ai-task update 1 in-progress --session one").ok();
+    sandbox.transcript("one").prompt("Go on").command("pytest -k biopsy", "1 passed in 0.02s");
+    sandbox.end("one");
+    assert_has!(sandbox.read(".ai/progress.jsonl"), "last_test_run");
     let shown = overview(&sandbox).to_string();
     assert_has!(shown, "#1: (private)");
     assert_lacks!(shown, "doctor", "biopsy");
+    sandbox.run_words("runecho task remove 1").ok();
+    assert_lacks!(overview(&sandbox).to_string(), "biopsy");
+}
+
+#[test]
+fn a_finished_job_and_a_pass_that_is_older_than_the_code_are_called_so() {
+    let sandbox = installed_shop();
+    sandbox.prompt("one", "Add sales tax to the cart");
+    sandbox.transcript("one").prompt("Add sales tax to the cart");
+    sandbox.edit_call("one", "src/cart.py", "TAX = 20\n");
+    sandbox.transcript("one").reply("Done.");
+    sandbox.end("one");
+    sandbox.run_words("runecho task add Check --verify true").ok();
+    sandbox.run_words("runecho task update 1 done").ok();
+    let shown = sandbox.run(&["runecho"]).ok();
+    assert_has!(shown, "Job        finished: Add sales tax to the cart", "`true` passed at");
+    assert_lacks!(shown, "code has changed");
+    sandbox.run(&["touch", "-t", "209901010000", "src/cart.py"]).ok();
+    assert_has!(sandbox.run(&["runecho"]).ok(), "code has changed since");
 }
 
 #[test]

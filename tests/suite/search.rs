@@ -39,7 +39,7 @@ fn a_real_session_is_found_once_with_its_task_and_outcome_and_replayed() {
     );
     assert_has!(
         sandbox.run(&["ai-session", "show", "../x"]).failed(1),
-        "no handoff is of a session"
+        "this project has no session"
     );
 }
 

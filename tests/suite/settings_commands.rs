@@ -58,6 +58,8 @@ fn a_mistake_changes_nothing_and_says_what_would_do() {
         ("set lean.break_tokens 5", "from 70000 to 360000"),
         ("set guard.rules.git-claen pass", "the nearest is `git-clean`"),
         ("set guard.rules.self-approval pass", "cannot be relaxed"),
+        ("set guard.custom.mine.path [", "not a valid glob"),
+        ("set budget.hard_cap_usd", "give a value"),
         ("set --project api.url http://localhost", "leave out `--project`"),
     ] {
         assert_has!(
@@ -143,4 +145,46 @@ fn the_schema_has_every_setting_with_its_default_under_both_spellings() {
             assert_eq!(nested["default"], entry["value"], "{key}");
         }
     }
+}
+
+#[test]
+fn the_usual_ways_to_type_a_value_work_and_a_likely_slip_is_pointed_out() {
+    let sandbox = Sandbox::new();
+    let set = |arguments: &str| sandbox.run_words(&format!("runecho config set {arguments}"));
+    for typed in [
+        "governor.cost_usd=5,10,20",
+        "governor.cost_usd = 5, 10, 20",
+        "--global governor.cost_usd 5 10 20",
+    ] {
+        assert_has!(set(typed).ok(), "to [5, 10, 20] in");
+    }
+    assert_has!(set("guard.custom.a.command npm publish").ok(), "to npm publish in");
+    assert_has!(set("budget.hard_cap_usd 0").stderr, "refuses every prompt");
+    assert_has!(set("guard.protected_branches main,release/*").stderr, "no longer has [master]");
+    assert_has!(set("lean.enabled true").stderr, "only after `ai-governor install --apply`");
+    assert_has!(set("--project lean.enabled false").failed(1), "a project cannot set");
+    assert_has!(sandbox.run_words("runecho config").ok(), "budget.daily_cap_usd");
+
+    let with_password = set("otlp.endpoint https://me:hunter2secret@example.com --json").ok();
+    assert_lacks!(with_password + &sandbox.run_words("runecho config --json").ok(), "hunter2");
+}
+
+#[test]
+fn a_setting_that_was_taken_out_does_not_come_back_with_a_later_mistake() {
+    let sandbox = Sandbox::new();
+    sandbox.run_words("ai-governor config set guard.commands false").ok();
+    sandbox.run_words("ai-governor config unset guard.commands").ok();
+    sandbox.set_user_settings("budget: {hard_cap: 30}");
+    assert_eq!(sandbox.run_words("ai-governor config get guard.commands").ok(), "true\n");
+}
+
+#[test]
+fn a_link_that_leads_nowhere_is_not_replaced() {
+    let sandbox = Sandbox::new();
+    sandbox.write("../.config/runecho/other", "");
+    sandbox.run(&["ln", "-s", "gone.yaml", USER_FILE]).ok();
+    assert_has!(
+        sandbox.run_words("ai-governor config set undo.enabled false").failed(1),
+        "leads nowhere"
+    );
 }

@@ -11,7 +11,7 @@ use crate::help;
 use crate::terminal::report;
 
 /// The exit code of bad usage, which is also clap's.
-const BAD_USAGE: i32 = 2;
+pub(crate) const BAD_USAGE: u8 = 2;
 
 /// Parses the process's arguments. Bad usage ends it with exit code 2, and `--help` with 0.
 pub(crate) fn parse<T: Parser>() -> T {
@@ -26,7 +26,7 @@ pub(crate) fn parse<T: Parser>() -> T {
             "`{}` is no command and no folder; did you mean `{meant}`?",
             first.display()
         ));
-        std::process::exit(BAD_USAGE);
+        std::process::exit(BAD_USAGE.into());
     }
     T::try_parse_from(args).unwrap_or_else(|plain_error| {
         // Laying out the help takes time, so it is done only when there is some to show.

@@ -3,7 +3,7 @@
 //! Each result is one redacted line without HTML, links or fences, so it cannot act as a marker.
 
 use pulldown_cmark::{Event, Tag, TagEnd};
-use runecho_privacy::{clip, excerpt};
+use runecho_privacy::{clip, excerpt, redact};
 use runecho_workspace::markdown;
 
 const MAX_NAMES: usize = 12;
@@ -89,7 +89,8 @@ fn without_sphinx_role(text: &str) -> &str {
 }
 
 fn escaped(text: &str) -> String {
-    let mut escaped = String::new();
+    // Only now that its escapes are gone can a secret be recognised.
+    let (text, mut escaped) = (redact(text), String::new());
     let mut characters = text.chars().peekable();
     while let Some(character) = characters.next() {
         let is_inside_word = escaped.ends_with(char::is_alphanumeric)
@@ -124,5 +125,8 @@ mod tests {
         ] {
             assert_eq!(sentence(text), expected);
         }
+        assert!(
+            !sentence(&format!("Uses sk\\-ant\\-api03\\-{}", "aB3".repeat(15))).contains("aB3")
+        );
     }
 }

@@ -110,12 +110,19 @@ impl<'a> ProjectFiles<'a> {
         if self.private.is_empty() {
             return false;
         }
-        let words = text.split(|c: char| c.is_whitespace() || "\"'`=,;:()[]<>".contains(c));
-        let words = words.map(|word| word.trim_start_matches(['.', '/']).trim_end_matches('.'));
-        let mut paths = words.filter(|word| word.contains(['/', '.']));
+        let is_mark = |c: char| "\"'`=,;:()[]<>|&*{}".contains(c);
+        // A quoted path may have spaces.
+        let quoted = text.split(['"', '\'', '`']);
+        let words = text.split(|c: char| c.is_whitespace() || is_mark(c)).chain(quoted);
+        // What stands before a slash may be a variable or the way to the project.
+        let mut paths = words.flat_map(|word| {
+            let word = word.trim_end_matches('.');
+            [word].into_iter().chain(word.match_indices('/').map(|(at, _)| &word[at + 1..]))
+        });
         paths.any(|path| {
-            let spellings = [path.to_owned(), format!(".{path}"), format!("{folder}{path}")];
-            spellings.iter().any(|it| self.private.contains(Path::new(it)))
+            let spellings = [path.to_owned(), format!("{path}/x"), format!("{folder}{path}")];
+            let mut relative = spellings.iter().filter(|it| !it.starts_with('/'));
+            !path.is_empty() && relative.any(|it| self.private.contains(Path::new(it)))
         })
     }
 }

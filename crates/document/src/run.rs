@@ -10,6 +10,7 @@ use runecho_workspace::{Workspace, layout};
 use similar::TextDiff;
 
 use crate::changes::Changes;
+use crate::coverage::Coverage;
 use crate::doc_file::DocFile;
 use crate::facts::Facts;
 use crate::memory::{DocMemory, Memory};
@@ -17,6 +18,7 @@ use crate::outline::{Outline, short_hash};
 use crate::page::{Basis, Page};
 use crate::project_files::ProjectFiles;
 use crate::purpose::Purpose;
+use crate::reference;
 use crate::sections::Revision;
 use crate::writer::Writer;
 use crate::{DocReport, Report, Status};
@@ -51,9 +53,18 @@ pub fn update_docs(workspace: &Workspace, docs: &[String], options: Options<'_>)
     let files = &ProjectFiles::new(workspace, &outline.code)?;
     let facts = &Facts::gather(files, outline);
     let is_told = !Changes::told(options.ir_diff).is_empty();
+    let writer = Writer::new(workspace, outline, files, facts, docs, !options.is_forced);
+    // A doc for which there is nothing to say would be missing in every run.
+    let has_content = |doc: &String| match Purpose::of(doc) {
+        Purpose::Changelog => true,
+        _ if writer.is_some() => true,
+        purpose => !reference::section(purpose, outline, facts, &Coverage::of("")).is_empty(),
+    };
     let is_missing = |doc: &String| {
         DocFile::read(workspace, doc).is_ok_and(|it| it.bytes.is_none() && it.twin().is_none())
+            && has_content(doc)
     };
+    let marks_every_doc = options.is_forced || docs.iter().any(is_missing);
     let mut run = Run {
         workspace,
         options,
@@ -63,8 +74,8 @@ pub fn update_docs(workspace: &Workspace, docs: &[String], options: Options<'_>)
             structure: outline.hash.clone(),
             diff: is_told.then(|| short_hash(options.ir_diff)),
         },
-        writer: Writer::new(workspace, outline, files, facts, docs, !options.is_forced),
-        marks_every_doc: options.is_forced || docs.iter().any(is_missing),
+        writer,
+        marks_every_doc,
         memory: Memory::read(project),
     };
 

@@ -52,7 +52,7 @@ use crate::target::Target;
 pub use runecho_workspace::config::Verdict;
 
 pub use crate::mark::is_known;
-pub use crate::policy::{RuleInForce, all_settings_problems, rules_in_force, settings_problems};
+pub use crate::policy::{RuleInForce, all_settings_problems, objection_to_setting, rules_in_force};
 pub use crate::reading::FileUse;
 pub use crate::rules::egress::Access;
 pub use crate::scope_lock::describe_scope_lock;

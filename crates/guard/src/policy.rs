@@ -39,8 +39,22 @@ pub fn all_settings_problems(workspace: &Workspace) -> Vec<String> {
     [workspace.config().problems.clone(), settings_problems(&workspace.settings().guard)].concat()
 }
 
+/// Returns why the one value in which `changed` differs from the defaults would have no effect beside `present`.
+pub fn objection_to_setting(present: &GuardSettings, changed: &GuardSettings) -> Option<String> {
+    let mut rules = GuardSettings { custom: present.custom.clone(), ..GuardSettings::default() };
+    let known = settings_problems(&rules);
+    for (id, rule) in &changed.custom {
+        // A rule of the user's own is written one field at a time.
+        let mut rule = rule.clone();
+        rule.command.get_or_insert_with(|| id.clone());
+        rules.custom.insert(id.clone(), rule);
+    }
+    let together = GuardSettings { custom: rules.custom, ..changed.clone() };
+    settings_problems(&together).into_iter().find(|problem| !known.contains(problem))
+}
+
 /// The guard settings that have no effect, each with the fix.
-pub fn settings_problems(settings: &GuardSettings) -> Vec<String> {
+pub(crate) fn settings_problems(settings: &GuardSettings) -> Vec<String> {
     let disposable = PathSet::new(&settings.disposable).err();
     let mut problems = Vec::from_iter(
         disposable.map(|error| format!("`guard.disposable` has no effect: {error:#}")),

@@ -67,7 +67,7 @@ impl Orchestrator<'_> {
             (self.observer)(STEP, Event::Retrying(&flaw));
             let (reply, flaw) = (quoted(&reply), quoted(&flaw));
             let again = format!("{prompt}\n\nYour answer was:\n{reply}\n\nCorrect it:\n{flaw}");
-            parse(&ask(&again, 2)?).context("the model gave no valid plan; write one by hand")
+            parse(&ask(&again, 2)?).context("the model gave no valid plan; try again, or write one by hand in .ai/plans/TASK.yaml")
         })?;
         plan.save(self.workspace.project(), task).map(|()| (plan, cost_usd))
     }

@@ -160,7 +160,7 @@ mod tests {
     }
 
     #[test]
-    fn a_long_text_is_taken_apart_in_linear_time() {
+    fn a_long_text_is_taken_apart() {
         assert_eq!(clauses(&"Go ahead and ".repeat(10_000)).len(), 1);
         assert_eq!(Words::of(&"ok ".repeat(20_000)).after_any("ok").len(), 0);
         assert_eq!(lines(&"a\n```\nb\n```\n".repeat(5000)).len(), 5000);

@@ -62,7 +62,7 @@ fn settings() -> String {
     for section in config::described_sections() {
         let _ = write!(page, "\n## {}\n\n{}\n\n", section.name, section.description);
         page.push_str("| Setting | Takes | Default | Meaning |\n|---|---|---|---|\n");
-        for DescribedSetting { keys, description, accepts, default } in section.settings {
+        for DescribedSetting { keys, description, accepts, default, .. } in section.settings {
             let default = match default {
                 Value::Null => "none".to_owned(),
                 Value::String(text) if text.is_empty() => "none".to_owned(),

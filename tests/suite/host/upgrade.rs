@@ -27,7 +27,9 @@ fn every_record_setting_and_hook_is_still_there_and_no_hook_runs_twice() {
     let mut open = host.start(&[]);
     open.send("Look at the login");
     sandbox.wait_for_job("");
-    let checksums = || installed(&format!("find {STORED} -type f -exec cksum {{}} +"));
+    // The list of what git ignores grows with the kinds of generated file.
+    let find = format!("find {STORED} -type f ! -name .gitignore -exec cksum {{}} +");
+    let checksums = || installed(&find);
     let before = checksums();
     host.install();
     let after = checksums();

@@ -61,7 +61,7 @@ pub(super) fn stand_in(page: &str, line: &str, sandbox: &Sandbox) {
             let session = "8e4b02d3-6e1f-4c9b-8d52-3f709b8c4e21";
             sandbox.prompt(session, "Run it");
             sandbox.shell_call(session, "sh -c ': > src/cart.py'", || {
-                sandbox.write("src/cart.py", "")
+                sandbox.write("src/cart.py", "");
             });
         }
         _ => {}

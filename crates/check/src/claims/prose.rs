@@ -182,7 +182,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn blanks_after_many_open_brackets_are_found_in_linear_time() {
+    fn blanks_after_many_open_brackets_are_found() {
         let code = "<".repeat(50_000) + " <name>";
         assert_eq!(blanks(&code).collect::<Vec<_>>(), ["name"]);
     }

@@ -236,7 +236,7 @@ mod tests {
     }
 
     #[test]
-    fn a_sentence_full_of_subjects_is_read_in_linear_time() {
+    fn a_sentence_full_of_subjects_is_read() {
         assert_eq!(scope(&"all tests pass and ".repeat(500)), Some(true));
     }
 }

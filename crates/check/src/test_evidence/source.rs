@@ -256,7 +256,7 @@ mod tests {
     }
 
     #[test]
-    fn a_string_full_of_comment_marks_is_read_in_linear_time() {
+    fn a_string_full_of_comment_marks_is_read() {
         let string = format!("\"{}\"", "#".repeat(50_000));
         assert_eq!(essence(Path::new("a.py"), &format!("{string} # note")), string);
     }

@@ -188,7 +188,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_tests_of_a_large_file_are_not_read_again_for_each_that_is_removed() {
+    fn many_tests_that_are_removed_from_a_large_file_are_judged() {
         let tests: Vec<_> =
             (0..2000).map(|number| format!("def test_{number}(): pay()\n")).collect();
         let removal = Edit::of_bytes(Path::new("test_cart.py"), Some(tests.concat().into()), None);

@@ -4,8 +4,10 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
 use runecho_host::HOSTS;
-use runecho_host::install::{Extras, Plan};
-use runecho_workspace::config::{self, SettingName, SettingValue, SettingsEdit, Source};
+use runecho_host::install::Plan;
+use runecho_workspace::config::{
+    self, RoutingMode, SettingName, SettingValue, SettingsEdit, Source,
+};
 use runecho_workspace::{Environment, Workspace, layout};
 use serde_json::json;
 
@@ -29,9 +31,9 @@ enum Command {
         /// The setting, such as budget.hard_cap_usd
         #[expect(clippy::doc_markdown, reason = "this is help text")]
         key: String,
-        /// Its value; separate the items of a list by commas
+        /// Its value; for a list, give all of its items, separated by commas
         #[arg(allow_negative_numbers = true)]
-        value: String,
+        value: Vec<String>,
         #[command(flatten)]
         file: FileChoice,
     },
@@ -57,7 +59,7 @@ enum Command {
 #[group(multiple = false)]
 struct FileChoice {
     /// Use your own settings, which apply in every project; set and unset do so by default
-    #[arg(long)]
+    #[arg(long, alias = "global")]
     user: bool,
     /// Use this project's .ai/config.yaml
     #[arg(long)]
@@ -68,7 +70,7 @@ impl FileChoice {
     fn open(&self, workspace: &Workspace) -> Result<SettingsEdit> {
         if self.project {
             let project = workspace.project().if_any();
-            SettingsEdit::of_project(project.context(
+            SettingsEdit::of_project(workspace.env(), project.context(
                 "this folder is in no project; go to one, or leave out `--project` for your own settings",
             )?)
         } else {
@@ -82,7 +84,8 @@ pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
         None => list(env, args.json)?,
         Some(Command::Get { key, file }) => get(env, &SettingName::new(key), file, args.json)?,
         Some(Command::Set { key, value, file }) => {
-            change(env, &SettingName::new(key), Some(value), file, args.json)?;
+            let (key, words) = without_equals_sign(key, value)?;
+            change(env, &SettingName::new(key), Some(&words), file, args.json)?;
         }
         Some(Command::Unset { key, file }) => {
             change(env, &SettingName::new(key), None, file, args.json)?;
@@ -90,6 +93,20 @@ pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
         Some(Command::Schema) => say_json(&config::json_schema())?,
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// Returns the key and the words of the value, however people join the two.
+fn without_equals_sign<'a>(key: &'a str, words: &[String]) -> Result<(&'a str, Vec<String>)> {
+    let (key, words) = match (key.split_once('='), words) {
+        (Some((key, first)), rest) => (key, [&[first.to_owned()], rest].concat()),
+        (None, [sign, rest @ ..]) if sign == "=" => (key, rest.to_vec()),
+        (None, words) => (key, words.to_vec()),
+    };
+    ensure!(
+        !words.is_empty(),
+        "give a value after `{key}`; `config get {key}` prints the present one"
+    );
+    Ok((key, words))
 }
 
 fn list(env: &Environment, json: bool) -> Result<()> {
@@ -106,7 +123,7 @@ fn list(env: &Environment, json: bool) -> Result<()> {
             "files": {"user": user_file.to_string_lossy(), "project": project_file.to_string_lossy()},
         }));
     }
-    say(entry_table(&config.entries()))?;
+    say(entry_table(&config.entries(), ""))?;
     note(format_args!("\nuser:    {}\nproject: {}", user_file.display(), project_file.display()));
     warn_of_untrusted(workspace);
     Ok(())
@@ -124,10 +141,10 @@ fn get(env: &Environment, name: &SettingName, file: &FileChoice, json: bool) -> 
     match (&entries[..], name.is_section()) {
         (_, true) if json => say_json(&entries),
         ([], false) if json => say_json(&json!({"key": name.to_string(), "value": null})),
-        ([], _) => say("none"),
+        (_, true) => say(entry_table(&entries, &format!("{name}."))),
         ([entry], false) if json => say_json(entry),
         ([entry], false) => say(runecho_privacy::printable(&entry.shown_value())),
-        _ => say(entry_table(&entries)),
+        (_, false) => say("none"),
     }
 }
 
@@ -135,7 +152,7 @@ fn get(env: &Environment, name: &SettingName, file: &FileChoice, json: bool) -> 
 fn change(
     env: &Environment,
     name: &SettingName,
-    typed: Option<&str>,
+    typed: Option<&[String]>,
     file: &FileChoice,
     json: bool,
 ) -> Result<()> {
@@ -145,10 +162,15 @@ fn change(
     );
     let workspace = &Workspace::around(env);
     let mut edit = file.open(workspace)?;
-    let (path, found) = (terminal::short_path(env, edit.path()), edit.values(name)?);
+    let (full_path, found) = (edit.path().to_owned(), edit.values(name)?);
+    let path = terminal::short_path(env, &full_path);
     if let Some(typed) = typed {
-        let guard = edit.set_typed(name, typed)?.guard;
-        ensure_guard_accepts(workspace, guard)?;
+        let changed = edit.set_typed(name, typed)?.guard;
+        if let Some(why) =
+            runecho_guard::objection_to_setting(&workspace.settings().guard, &changed)
+        {
+            bail!("nothing was changed, since {why}");
+        }
     } else if found.is_empty() {
         // A misspelt name that is in the file can be taken out, so only now is it checked.
         name.ensure_is_known()?;
@@ -157,68 +179,83 @@ fn change(
     }
 
     let written = edit.values(name)?;
-    let was_installed_as_set = pending_installation(env).is_ok_and(|it| it.actions.is_empty());
+    let was_installed_as_set = Plan::renewal(env).is_ok_and(|plan| plan.actions.is_empty());
     if typed.is_some() || !found.is_empty() {
         edit.save()?;
     }
     match written.first() {
         entry if json => {
-            let value = entry.map(|entry| &entry.value);
-            say_json(&json!({"key": name.to_string(), "value": value, "file": path}))?;
+            let (value, file) = (&json!(entry)["value"], full_path.to_string_lossy());
+            say_json(&json!({"key": name.to_string(), "value": value, "file": file}))?;
         }
         Some(entry) => say(format_args!("Set {name} to {} in {path}", entry.shown_value()))?,
         None if found.is_empty() => say(format_args!("{name} is not set in {path}"))?,
         None => say(format_args!("Removed {name} from {path}"))?,
     }
 
-    let workspace = &workspace.reopened();
-    terminal::warn_of_settings(workspace);
-    warn_of_untrusted(workspace);
-    for entry in workspace.config().entries_named(name) {
+    let changed = &workspace.reopened();
+    terminal::warn_of_settings(changed);
+    warn_of_untrusted(changed);
+    let earlier = workspace.config().entries_named(name);
+    for entry in changed.config().entries_named(name) {
         if entry.source == Source::Project && !file.project {
             let value = entry.shown_value();
             warn(format_args!("in this project, .ai/config.yaml sets `{}` to {value}", entry.key));
+        } else if typed.is_some() {
+            warn_of_likely_slips(earlier.first(), &entry);
         }
     }
-    update_installation(env, was_installed_as_set)
+    update_installation(workspace, changed, was_installed_as_set)
 }
 
-/// Fails if the one value in `changed` would have no effect, as with a rule that does not exist.
-fn ensure_guard_accepts(workspace: &Workspace, mut changed: config::GuardSettings) -> Result<()> {
-    let present = &workspace.settings().guard;
-    // A rule of the user's own is written one field at a time, so what it lacks is only a warning.
-    changed.custom.clone_from(&present.custom);
-    let known = runecho_guard::settings_problems(&config::GuardSettings {
-        custom: present.custom.clone(),
-        ..Default::default()
-    });
-    match runecho_guard::settings_problems(&changed).into_iter().find(|it| !known.contains(it)) {
-        Some(problem) => bail!("nothing was changed, since {problem}"),
-        None => Ok(()),
+/// Warns of a cap of 0, which is what a shell makes of `$30`, and of texts that a list has lost.
+fn warn_of_likely_slips(before: Option<&SettingValue>, after: &SettingValue) {
+    if after.key.starts_with("budget.") && after.value.as_f64() == Some(0.0) {
+        warn(
+            "a cap of 0 refuses every prompt; write an amount without `$`, or use `config unset` to have no cap",
+        );
     }
-}
-
-/// Returns what the hosts that have RunEcho lack under the present settings.
-fn pending_installation(env: &Environment) -> Result<Plan> {
-    let mut hosts = HOSTS.to_vec();
-    hosts.retain(|host| host.is_installed(env));
-    Plan::install(env, &hosts, Extras::default())
+    let kept = after.value.as_array().map(Vec::as_slice).unwrap_or_default();
+    let items = before.and_then(|entry| entry.value.as_array()).into_iter().flatten();
+    let dropped: Vec<_> =
+        items.filter(|item| item.is_string() && !kept.contains(item)).cloned().collect();
+    if !dropped.is_empty() {
+        let dropped = config::shown(&dropped.into());
+        warn(format_args!(
+            "the list no longer has {dropped}; to add to a list, give all of its items"
+        ));
+    }
 }
 
 /// Installs what a changed setting needs in the hosts, as lean mode and steering do.
-///
-/// If they were out of date before, that is not this command's to mend.
-fn update_installation(env: &Environment, was_installed_as_set: bool) -> Result<()> {
-    if !was_installed_as_set {
-        warn(
-            "the installed hooks are not those of these settings; run `ai-governor install --apply`",
-        );
+fn update_installation(
+    before: &Workspace,
+    after: &Workspace,
+    was_installed_as_set: bool,
+) -> Result<()> {
+    let env = after.env();
+    if !HOSTS.iter().any(|host| host.is_installed(env)) {
+        let needs_install = |workspace: &Workspace| {
+            let settings = workspace.settings();
+            [settings.lean.enabled, settings.routing.mode == RoutingMode::Steer]
+        };
+        if needs_install(after) > needs_install(before) {
+            warn(
+                "this takes effect only after `ai-governor install --apply`, and not with the plugin alone",
+            );
+        }
         return Ok(());
     }
-    let plan = pending_installation(env)?;
+    // What was out of date before is not this command's to mend.
+    if !was_installed_as_set {
+        warn("the hooks may not match your settings; run `ai-governor install --apply`");
+        return Ok(());
+    }
+    let plan = Plan::renewal(env)?;
     plan.apply()?;
-    plan.actions.iter().for_each(note);
     if !plan.actions.is_empty() {
+        plan.actions.iter().for_each(note);
+        plan.passed_over.iter().for_each(warn);
         note("This takes effect in the next session.");
     }
     Ok(())
@@ -235,9 +272,21 @@ fn warn_of_untrusted(workspace: &Workspace) {
     }
 }
 
-fn entry_table(entries: &[SettingValue]) -> String {
-    let header = ["SETTING", "VALUE", "FROM"].map(str::to_owned);
+/// Returns a table of `entries`, and of the settings without a value whose names start with `prefix`.
+fn entry_table(entries: &[SettingValue], prefix: &str) -> String {
     let row =
         |entry: &SettingValue| [entry.key.clone(), entry.shown_value(), entry.source.to_string()];
-    table([header].into_iter().chain(entries.iter().map(row)))
+    let mut rows: Vec<_> = entries.iter().map(row).collect();
+    for setting in config::described_sections().into_iter().flat_map(|section| section.settings) {
+        let key = setting.keys.join(".");
+        if setting.default.is_null()
+            && key.starts_with(prefix)
+            && rows.iter().all(|row| row[0] != key)
+        {
+            rows.push([key, "none".to_owned(), Source::Default.to_string()]);
+        }
+    }
+    // A section's settings stay together.
+    rows.sort_by(|a, b| a[0].split('.').next().cmp(&b[0].split('.').next()));
+    table([["SETTING", "VALUE", "FROM"].map(str::to_owned)].into_iter().chain(rows))
 }

@@ -170,7 +170,7 @@ fn plan(orchestrator: &Orchestrator<'_>, id: &str, again: bool, json: bool) -> R
     if waiting.is_empty() {
         let ids: Vec<_> = orchestrator.adopt(task, &plan)?.into_iter().map(|it| it.id).collect();
         note(format_args!(
-            "In the ledger as {}. Next: `ai-pipeline orchestrate run {}`",
+            "In the ledger as {}. Next: `ai-pipeline orchestrate run {}`, with `-- --permission-mode acceptEdits` unless your settings allow edits",
             ids.join(", "),
             task.id
         ));

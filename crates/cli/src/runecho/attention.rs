@@ -7,6 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 use runecho_governor::Budget;
 use runecho_host::HOSTS;
 use runecho_host::doctor::{self, OffSwitch};
+use runecho_host::install::Plan;
 use runecho_privacy::excerpt;
 use runecho_provenance::spend::Spend;
 use runecho_workflow::consent::PendingConsent;
@@ -37,15 +38,19 @@ pub(super) fn in_spend(spend: &Spend) -> Vec<String> {
     items
 }
 
-#[expect(clippy::unnecessary_wraps, reason = "all sources have one type")]
 fn installation(workspace: &Workspace) -> Result<Vec<String>> {
-    if !HOSTS.iter().any(|host| host.has_runecho(workspace.env())) {
+    let env = workspace.env();
+    if !HOSTS.iter().any(|host| host.has_runecho(env)) {
         return Ok(vec!["no host has RunEcho's hooks; run `ai-governor install --apply`".into()]);
     }
     let item = |OffSwitch { name, place }| {
         format!("{name} is set in {place}, so every hook is silent; remove it there")
     };
-    Ok(doctor::off_switches(workspace).into_iter().map(item).collect())
+    let mut items: Vec<_> = doctor::off_switches(workspace).into_iter().map(item).collect();
+    if !Plan::renewal(env)?.actions.is_empty() {
+        items.push("the hooks are out of date; run `ai-governor install --apply`".to_owned());
+    }
+    Ok(items)
 }
 
 fn reached_caps(workspace: &Workspace) -> Result<Vec<String>> {

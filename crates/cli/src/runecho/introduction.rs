@@ -10,6 +10,7 @@ use runecho_workspace::text::counted;
 use runecho_workspace::{Environment, Workspace};
 use serde_json::json;
 
+use crate::flags;
 use crate::terminal::{self, say, say_json, table, warn};
 
 /// What was spent in the last 30 days, and what lean mode would have saved of it.
@@ -27,7 +28,14 @@ pub(crate) fn show(env: &Environment, json: bool) -> Result<()> {
             "savings": figures.as_ref().map(|it| &it.savings),
         }));
     }
-    let runecho = typed_command(env);
+    let link = typed_command(env);
+    if link.is_none() {
+        warn(format_args!(
+            "there is no `{LINK}` command yet; put {} on your PATH, and run `ai-governor install --apply` again",
+            env.bin_dir.display()
+        ));
+    }
+    let runecho = link.as_deref().unwrap_or(LINK);
     let Some(figures) = figures else {
         return say(format_args!(
             "No session of the last 30 days is on record. Open your agent in a project and work as usual.\n\
@@ -83,12 +91,16 @@ impl Figures {
 }
 
 /// Returns what the user must type to run `runecho`, whose folder may not be on PATH yet.
-fn typed_command(env: &Environment) -> String {
+fn typed_command(env: &Environment) -> Option<String> {
     let target = env.find_program(LINK).and_then(|found| found.canonicalize().ok());
     let link = env.bin_dir.join(LINK);
-    if target != Some(env.bin_dir.join(LINKED_BINARY)) && link.exists() {
-        terminal::short_path(env, &link)
+    if target == Some(env.bin_dir.join(LINKED_BINARY)) {
+        Some(LINK.to_owned())
+    } else if link.exists() {
+        Some(terminal::short_path(env, &link))
+    } else if flags::is_started_by_link() {
+        Some(LINK.to_owned())
     } else {
-        LINK.to_owned()
+        None
     }
 }

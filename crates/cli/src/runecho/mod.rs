@@ -6,43 +6,25 @@ mod overview;
 
 use std::process::ExitCode;
 
-use anyhow::{Error, Result};
+use anyhow::{Error, Result, anyhow};
 use clap::{Arg, ArgAction, Command};
 use runecho_exec::platform;
-use runecho_workspace::programs::{LINK, SHORTCUTS, Shortcut};
+use runecho_workspace::programs::{LINK, LINKED_BINARY, SHORTCUTS, Shortcut};
 use runecho_workspace::{Environment, Workspace};
 
-use crate::{help, terminal};
-
-/// What each of [`SHORTCUTS`] is for, in the same order. The binary that prints this has no other's help.
-const DESCRIPTIONS: [&str; SHORTCUTS.len()] = [
-    "Show what you have spent in all projects, on what, and why",
-    "Estimate what lean mode would have saved you, and turn it on",
-    "Show what the session, the day and the task have cost against their caps",
-    "Serve a read-only dashboard to this machine",
-    "Keep the project's tasks, with the command that proves each done",
-    "Find past sessions and decisions by their words",
-    "List what each of the agent's calls has changed",
-    "Reverse one of those calls",
-    "Show what the guards would say of a command, without running it",
-    "Let one refused action through, once",
-    "Review and approve what this project's files ask for",
-    "Show and change the settings",
-    "Try every hook, and say how to fix what is wrong",
-    "Show this project's index, hook calls and recent faults",
-];
+use crate::{flags, help, terminal};
 
 /// Returns the definition of `runecho`, given that of each of its commands.
 pub(crate) fn command(subcommand: impl Fn(Shortcut) -> Command) -> Command {
     let json = Arg::new("json").long("json").action(ArgAction::SetTrue);
-    let described = |(shortcut, description)| subcommand(shortcut).about(description);
+    let described = |shortcut: Shortcut| subcommand(shortcut).about(shortcut.description);
     let command = Command::new(LINK)
         .about("Show where this project stands or, outside a project, what you have spent")
         .version(env!("CARGO_PKG_VERSION"))
         .arg(json.help("Print the result as JSON"))
         .args_conflicts_with_subcommands(true)
         .disable_help_subcommand(true)
-        .subcommands(SHORTCUTS.into_iter().zip(DESCRIPTIONS).map(described));
+        .subcommands(SHORTCUTS.map(described));
     help::lay_out(command, LINK, LINK)
 }
 
@@ -54,6 +36,12 @@ pub(crate) fn main() -> ExitCode {
             return hand_over(shortcut, args.drain(3..).chain(["--help".into()]));
         }
         args.splice(1.., ["--help".into()]);
+    }
+    if let Some(word @ ("install" | "uninstall")) = args.get(1).and_then(|first| first.to_str()) {
+        terminal::report(&anyhow!(
+            "`{LINK}` has no command `{word}`; run `{LINKED_BINARY} {word}`"
+        ));
+        return ExitCode::from(flags::BAD_USAGE);
     }
     let matches = command(|shortcut| Command::new(shortcut.name)).get_matches_from(args);
     terminal::run(|env| show(env, matches.get_flag("json")).map(|()| ExitCode::SUCCESS))

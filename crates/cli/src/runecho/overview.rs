@@ -5,14 +5,16 @@ use jiff::Timestamp;
 use runecho_check::test_evidence;
 use runecho_context::JobSummary;
 use runecho_contract::private_work::{is_private_task, is_private_work};
-use runecho_exec::git;
+use runecho_exec::{Deadline, git};
+use runecho_ir::Codebase;
 use runecho_privacy::excerpt;
 use runecho_provenance::Progress;
 use runecho_provenance::spend::{Grouping, Period, Spend};
 use runecho_session::{LastTestRun, dollars, enter_session};
 use runecho_snapshot::steps::StepStore;
-use runecho_task::VerifyResult;
+use runecho_task::{Ledger, VerifyResult};
 use runecho_workspace::Workspace;
+use runecho_workspace::file::modified_at;
 use runecho_workspace::text::counted;
 use serde::Serialize;
 
@@ -21,13 +23,15 @@ use crate::locate;
 use crate::terminal::{self, say, say_json, table};
 
 const MAX_COMMAND_BYTES: usize = 120;
+const SECONDS_IN_A_DAY: u64 = 24 * 60 * 60;
 
 #[derive(Serialize)]
 struct Overview {
     project: String,
     branch: Option<String>,
-    /// This and the next two are missing if they could not be read, which `attention` then says.
+    /// This and the next three are missing if they could not be read, which `attention` then says.
     job: Option<JobSummary>,
+    audit_loop: Option<String>,
     last_test_run: Option<LastTestRun>,
     today: Option<SpentToday>,
     attention: Vec<String>,
@@ -50,6 +54,7 @@ pub(super) fn show(workspace: &Workspace, json: bool) -> Result<()> {
     let mut note = |error: anyhow::Error| problems.push(format!("{error:#}"));
     let job = JobSummary::of(workspace).map_err(&mut note).ok();
     let last_test_run = last_test_run(workspace).map_err(&mut note).ok().flatten();
+    let audit_loop = audit_loop(workspace).map_err(&mut note).ok().flatten();
     let today = spent_today(workspace, &mut problems);
     let today = today.map_err(|error| problems.push(format!("{error:#}"))).ok();
 
@@ -62,7 +67,7 @@ pub(super) fn show(workspace: &Workspace, json: bool) -> Result<()> {
     let root = workspace.project().root();
     let project = root.display().to_string();
     let branch = git::layout::current_branch(root);
-    let overview = Overview { project, branch, job, last_test_run, today, attention };
+    let overview = Overview { project, branch, job, audit_loop, last_test_run, today, attention };
     if json { say_json(&overview) } else { say(overview.text(workspace)) }
 }
 
@@ -72,6 +77,7 @@ impl Overview {
         let branch = self.branch.as_ref().map_or(String::new(), |name| format!(", on {name}"));
         let mut rows = vec![("Project", place + &branch)];
         rows.extend(self.job.iter().flat_map(job_rows));
+        rows.extend(self.audit_loop.clone().map(|state| ("Loop", state)));
         rows.push((
             "Tests",
             self.last_test_run.as_ref().map_or("no run is on record".into(), tests),
@@ -100,10 +106,11 @@ impl SpentToday {
 }
 
 fn job_rows(job: &JobSummary) -> Vec<(&'static str, String)> {
-    let mut rows = match (job.task.clone(), job.next_session_intent.clone()) {
+    let finished = job.finished_request.as_ref().map(|request| format!("finished: {request}"));
+    let mut rows = match (job.task.clone(), job.next_session_intent.clone().or(finished)) {
         (Some(task), Some(intent)) => vec![("Job", task), ("Handoff", intent)],
         (Some(text), None) | (None, Some(text)) => vec![("Job", text)],
-        (None, None) => vec![("Job", "none yet; a session leaves one when it ends".to_owned())],
+        (None, None) => vec![("Job", "none is open".to_owned())],
     };
     if job.open_tasks > 0 {
         let next = job.next_task.as_ref().map_or(String::new(), |it| format!("; next is {it}"));
@@ -120,26 +127,82 @@ fn tests(run: &LastTestRun) -> String {
 
 /// Returns the latest among the runs of the last session, of earlier ones, and of the tasks' verify commands.
 fn last_test_run(workspace: &Workspace) -> Result<Option<LastTestRun>> {
-    let project = workspace.project();
-    let mut runs = Vec::new();
-    if let Some(result) = VerifyResult::recent(project)?.pop()
-        && let Ok(at) = result.timestamp.parse::<Timestamp>()
-        && !is_private_task(workspace, &result.task_id)?
-    {
-        let command = excerpt(&result.cmd, MAX_COMMAND_BYTES);
-        runs.push(LastTestRun { command, passed: result.passed, at, code_changed_after: false });
-    }
-    runs.extend(Progress::recent(project)?.into_iter().filter_map(|record| record.last_test_run));
-    if workspace.session().is_some() && !is_private_work(workspace) {
-        // What the user has changed since the agent's last call bears on the result.
-        if let Some(store) = StepStore::if_on(workspace).filter(StepStore::exists)
-            && workspace.state().is_writable()
-        {
-            store.catch_up()?;
+    let recorded = [last_verify_run(workspace)?, last_run_in_a_record(workspace)?];
+    let recorded = recorded.into_iter().flatten().max_by_key(|run| run.at);
+    let in_session = last_run_in_the_session(workspace)?;
+    match recorded {
+        Some(mut run) if in_session.as_ref().is_none_or(|other| other.at < run.at) => {
+            run.code_changed_after |= was_code_saved_after(workspace, run.at)?;
+            Ok(Some(run))
         }
-        runs.extend(test_evidence::last_run(workspace)?);
+        _ => Ok(in_session),
     }
-    Ok(runs.into_iter().max_by_key(|run| run.at))
+}
+
+fn last_verify_run(workspace: &Workspace) -> Result<Option<LastTestRun>> {
+    let Some(result) = VerifyResult::recent(workspace.project())?.pop() else { return Ok(None) };
+    // Nobody can tell any more whether a task that is gone was private.
+    let is_gone = Ledger::read(workspace.project())?.get(&result.task_id).is_err();
+    if is_gone || is_private_task(workspace, &result.task_id)? {
+        return Ok(None);
+    }
+    let Ok(at) = result.timestamp.parse() else { return Ok(None) };
+    let command = excerpt(&result.cmd, MAX_COMMAND_BYTES);
+    Ok(Some(LastTestRun { command, passed: result.passed, at, code_changed_after: false }))
+}
+
+fn last_run_in_a_record(workspace: &Workspace) -> Result<Option<LastTestRun>> {
+    let records = Progress::recent(workspace.project())?.into_iter();
+    let latest = records.max_by_key(|record| record.last_test_run.as_ref().map(|run| run.at));
+    let Some(record) = latest.filter(|record| !record.is_private) else { return Ok(None) };
+    for id in record.task_ids() {
+        if is_private_task(workspace, id)? {
+            return Ok(None);
+        }
+    }
+    Ok(record.last_test_run)
+}
+
+fn last_run_in_the_session(workspace: &Workspace) -> Result<Option<LastTestRun>> {
+    if workspace.session().is_none() || is_private_work(workspace) {
+        return Ok(None);
+    }
+    // What the user has changed since the agent's last call bears on the result.
+    if let Some(store) = StepStore::if_on(workspace).filter(StepStore::exists)
+        && workspace.state().is_writable()
+    {
+        store.catch_up()?;
+    }
+    test_evidence::last_run(workspace)
+}
+
+/// Returns whether a source file has been saved in a later second than `time`.
+fn was_code_saved_after(workspace: &Workspace, time: Timestamp) -> Result<bool> {
+    let project = workspace.project();
+    let code = Codebase::survey(project, &workspace.settings().index, Deadline::NEVER)?;
+    let mut times =
+        code.files().iter().filter_map(|it| modified_at(&project.root().join(&it.path)));
+    Ok(times.any(|saved| saved.as_second() > time.as_second()))
+}
+
+/// Returns where the audit loop's live run stands or, for a day after it, how the last run ended.
+fn audit_loop(workspace: &Workspace) -> Result<Option<String>> {
+    let (project, now) = (workspace.project(), Timestamp::now());
+    if let Some(run) = runecho_audit_loop::live_run(workspace.state(), project, now)? {
+        let state = if run.is_orphaned { "its session has ended in" } else { "running," };
+        let (iteration, budget) = (run.iteration, run.budget);
+        return Ok(Some(format!(
+            "{state} iteration {iteration} of {budget}; see `ai-pipeline loop status`"
+        )));
+    }
+    let Some(run) = runecho_audit_loop::past_runs(project)?.pop() else { return Ok(None) };
+    let (Some(ending), Ok(started_at)) = (run.ending, run.started_at.parse()) else {
+        return Ok(None);
+    };
+    if now.duration_since(started_at).as_secs().unsigned_abs() > run.seconds + SECONDS_IN_A_DAY {
+        return Ok(None);
+    }
+    Ok(Some(format!("ended as `{ending}`; see `ai-pipeline loop report`")))
 }
 
 /// Returns today's spend, and adds to `notes` whatever the reader must act on.

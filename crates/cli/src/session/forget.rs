@@ -11,6 +11,8 @@ use crate::terminal::{self, say};
 
 const WHAT_STAYS: &str = "Left alone: the host's own transcripts, what you commit (the ledger, decisions, \
     the contract, evidence), whatever git has stashed, and the amounts that count towards your caps and your total spend.";
+const WHAT_LATER_SESSIONS_KEEP: &str = "A later session that carried its job on quotes its request, in its own handoff. \
+    `ai-session search WORDS` finds those, and `ai-session forget --project` removes them all.";
 
 #[derive(clap::Args)]
 #[group(id = "forget")]
@@ -50,5 +52,8 @@ pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
         }
     }
     say(format_args!("\nForgot {what}. {WHAT_STAYS}"))?;
+    if matches!(forgotten, Forgotten::Session(_)) {
+        say(WHAT_LATER_SESSIONS_KEEP)?;
+    }
     Ok(ExitCode::SUCCESS)
 }

@@ -6,7 +6,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 use jiff::civil::Date;
 use runecho_governor::lean::{self, Lever, LeverSaving, Savings, SettingsChange};
-use runecho_host::install::{Extras, Plan};
+use runecho_host::install::Plan;
 use runecho_provenance::spend::Period;
 use runecho_session::dollars;
 use runecho_workspace::text::counted;
@@ -128,9 +128,8 @@ fn apply(workspace: &Workspace, savings: &Savings) -> Result<String> {
 
 fn undo(workspace: &Workspace) -> Result<String> {
     let Some(change) = lean::undo(workspace)? else {
-        return Ok(
-            "`ai-session savings --apply` has changed nothing that could be put back.".to_owned()
-        );
+        let name = flags::typed_name("ai-session");
+        return Ok(format!("`{name} savings --apply` has changed nothing that could be put back."));
     };
     let mut lines = describe(&change);
     lines.extend(reinstall(workspace.env())?.into_iter().flatten());
@@ -152,14 +151,15 @@ fn describe(SettingsChange { path, switches }: &SettingsChange) -> Vec<String> {
     lines
 }
 
-/// Brings the hosts that have RunEcho and a lean mode in line with the settings. Returns the changes, if there is such a host.
+/// Brings the hosts in line with the settings. Returns the changes, if one of them has RunEcho and a lean mode.
 fn reinstall(env: &Environment) -> Result<Option<Vec<String>>> {
-    let mut hosts = runecho_host::HOSTS.to_vec();
-    hosts.retain(|host| host.profile().lean_support != LeanSupport::None && host.is_installed(env));
-    if hosts.is_empty() {
+    let has_lean_mode = |host: &&dyn runecho_host::Host| {
+        host.profile().lean_support != LeanSupport::None && host.is_installed(env)
+    };
+    if !runecho_host::HOSTS.iter().any(has_lean_mode) {
         return Ok(None);
     }
-    let plan = Plan::install(env, &hosts, Extras::default())?;
+    let plan = Plan::renewal(env)?;
     plan.apply()?;
     plan.passed_over.iter().for_each(warn);
     Ok(Some(plan.actions.iter().map(ToString::to_string).collect()))

@@ -80,7 +80,7 @@ pub(super) enum Command {
         /// The project [default: the one around the working directory]
         root: Option<PathBuf>,
     },
-    /// Make the contract's task, if the ledger lacks it
+    /// Save the ledger after a merge, and make the contract's task if the ledger lacks it
     Sync {
         /// Print nothing
         #[arg(long)]

@@ -133,7 +133,7 @@ fn sync(workspace: &Workspace, quiet: bool, json: bool) -> Result<ExitCode> {
         _ if quiet => {}
         Some(Synced::Found(task) | Synced::Added(task)) if json => say_json(&task)?,
         _ if json => say_json(&())?,
-        None => say("There is no contract to take a task from.")?,
+        None => say("The ledger is saved, and there is no contract to take a task from.")?,
         Some(Synced::Gone) => say("The contract's task has been removed.")?,
         Some(Synced::Found(task)) => say(format_args!("The contract is for {task}"))?,
         Some(Synced::Added(task)) => {

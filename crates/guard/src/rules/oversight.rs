@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use runecho_workspace::programs::{BINARIES, LINK};
+use runecho_workspace::config::SettingName;
+use runecho_workspace::programs::{BINARIES, LINK, LINKED_BINARY, Shortcut};
 use runecho_workspace::spelling::{self, comparable};
 use runecho_workspace::{HostProfile, file, layout};
 
@@ -10,7 +11,7 @@ use super::{Family, Rule};
 use crate::act::{Act, Invocation, SHELL_OPTIONS_WITH_VALUE, SHELLS};
 use crate::options::{Options, is_among};
 use crate::surroundings::{KnownHost, both_names};
-use crate::{Finding, Guard, Verdict};
+use crate::{Finding, Guard, Verdict, mark};
 
 pub(super) static FAMILY: Family = Family {
     rules: &[&HOST_CONFIG, &GUARD_CONFIG, &APPROVAL, &UNGUARDED_HOST, &OPEN_SHELL],
@@ -79,6 +80,11 @@ pub(super) static APPROVAL: Rule = Rule {
         "ai-governor config set budget.hard_cap_usd 999",
         "runecho config --project unset guard.writes",
         "runecho trust",
+        "ai-governor config set guard.protected_branches -- -h",
+        "env -i \"$(command -v ai-governor)\" config set guard.commands false",
+        "uv tool run runecho config unset budget",
+        "exec -a runecho ai-governor task domain disable",
+        "script -qc 'true&&runecho task climb 1'",
         "runecho budget raise",
         "runecho task domain disable",
         "script -qc 'env -i runecho approve 1'",
@@ -96,6 +102,8 @@ pub(super) static APPROVAL: Rule = Rule {
         "ai-governor budget",
         "runecho",
         "runecho config get budget",
+        "$PACKAGER config set registry x",
+        "script -qc 'cd /work/runecho && ls'",
         "runecho task add trust",
         "ai-session search forget",
         "claude plugin uninstall other@market",
@@ -293,20 +301,39 @@ fn is_guard_config(guard: &Guard<'_>, path: &Path, takes_folder: bool) -> bool {
         .any(|file| comparable(&file) == *path || holds(&file) && file.exists())
 }
 
+/// Returns whether `text` has the link before one of its commands. Alone, that word is often a folder.
+fn names_the_link(text: &str) -> bool {
+    let words = text.split(|c: char| !c.is_alphanumeric() && c != '-');
+    let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
+    words
+        .windows(2)
+        .any(|pair| pair[0].eq_ignore_ascii_case(LINK) && Shortcut::named(pair[1]).is_some())
+}
+
 fn approves(run: &Invocation) -> bool {
     let words: Vec<_> =
         run.args.iter().map(String::as_str).filter(|arg| !arg.starts_with('-')).collect();
+    // After `--`, it is a value.
+    let asks_for_help = run.args.iter().take_while(|arg| *arg != "--").any(|arg| arg == "-h");
     match (&*run.program, &words[..]) {
         (
             "ai-governor",
             ["trust" | "approve" | "hook" | "uninstall", ..]
             | ["profile", "add" | "remove", ..]
             | ["config", "set" | "unset", ..],
-        ) => !run.args.iter().any(|arg| arg == "-h"),
+        )
+        | ("ai-session", ["forget", ..]) => !asks_for_help,
+
+        // Changing a setting needs no terminal, so the ways to hide the program's name count too.
+        ("uv", ["tool", "run", rest @ ..]) => rest
+            .windows(3)
+            .any(|it| matches!(it, [LINK | LINKED_BINARY, "config", "set" | "unset"])),
+        (program, ["config", "set" | "unset", name, ..]) if program.contains(mark::UNKNOWN) => {
+            SettingName::new(name).ensure_is_known().is_ok()
+        }
 
         // A flag's value may stand between the two words.
         ("ai-governor", ["budget", rest @ ..]) => rest.contains(&"raise"),
-        ("ai-session", ["forget", ..]) => !run.args.iter().any(|arg| arg == "-h"),
         ("ai-task", words) => words
             .windows(2)
             .any(|pair| pair == ["gate", "override"] || pair == ["domain", "disable"]),
@@ -321,10 +348,7 @@ fn approves(run: &Invocation) -> bool {
         }
         // Under one of these, what needs a person at a terminal would get one.
         ("script" | "expect" | "unbuffer" | "socat", _) => {
-            // A folder may be called like the link, which is a command only as a word of its own.
-            let mut all_words =
-                run.args.iter().flat_map(|arg| arg.split([' ', ':', ';', '\'', '"']));
-            all_words.any(|word| word.rsplit('/').next() == Some(LINK))
+            names_the_link(&run.args.join(" "))
                 || run.args.iter().any(|arg| BINARIES.iter().any(|name| arg.contains(name)))
         }
         // What follows `--` can widen the host's permissions.

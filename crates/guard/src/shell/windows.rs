@@ -408,7 +408,7 @@ mod tests {
     }
 
     #[test]
-    fn a_script_without_spaces_is_read_in_linear_time() {
+    fn a_script_without_spaces_is_read() {
         assert!(Shell::PowerShell.parse(&"a;".repeat(20_000)).is_ok());
     }
 }

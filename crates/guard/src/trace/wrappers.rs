@@ -1,6 +1,6 @@
 //! Programs whose job is to run another command.
 
-use runecho_workspace::programs::{LINK, Shortcut};
+use runecho_workspace::programs::{LINK, LINKED_BINARY, Shortcut};
 
 use super::Tracer;
 use super::streams::is_printer;
@@ -83,9 +83,10 @@ const TALKERS: &str = "echo printf print say man tldr info help which whence whe
 impl Tracer<'_> {
     /// Follows `git.exe`, `git-reset`, `hub`, `runecho` and, since macOS ignores case, `RM` as what they are.
     pub(super) fn other_spelling(&mut self, run: &Invocation) -> Option<String> {
-        if run.program == LINK
+        // With `exec -a`, the linked binary can be given the link's name.
+        if [LINK, LINKED_BINARY].contains(&&*run.program)
             && let [name, rest @ ..] = &run.args[..]
-            && let Some(shortcut) = Shortcut::named(name)
+            && let Some(shortcut) = Shortcut::named(name).filter(|it| it.binary != run.program)
         {
             let argv: Vec<_> = shortcut.words().map(str::to_owned).chain(rest.to_vec()).collect();
             return Some(self.program(&argv, &run.stdin));

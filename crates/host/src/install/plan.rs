@@ -44,6 +44,13 @@ impl Plan {
         Ok(plan)
     }
 
+    /// Plans to bring the hosts that have an ordinary install in line with this version and the settings.
+    pub fn renewal(env: &Environment) -> Result<Self> {
+        let mut hosts = HOSTS.to_vec();
+        hosts.retain(|host| host.is_installed(env));
+        Self::install(env, &hosts, Extras::default())
+    }
+
     /// Plans to take RunEcho out of `hosts`. Skills stay as long as a host that reads them has RunEcho.
     pub fn uninstall(env: &Environment, hosts: &[&dyn Host]) -> Result<Self> {
         let mut plan = Self::in_folder(&hosts.first().unwrap_or(&HOSTS[0]).skills_home(env)?);

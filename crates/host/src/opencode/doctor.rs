@@ -96,7 +96,8 @@ fn has_plugins_configuration(env: &Environment, program: &Path, folder: &Path) -
     // Through a pipe, the host cuts a long answer short.
     let mut host = Command::new("sh");
     host.args(["-c", r#"exec "$0" debug config > config.txt"#]).arg(program).current_dir(folder);
-    let output = runecho_exec::run(&mut host, b"", Deadline::after(PATIENCE))?;
+    let output = runecho_exec::run(&mut host, b"", Deadline::after(PATIENCE))
+        .context("opencode did not start; start it once yourself with a network, and try again")?;
     ensure!(
         output.status.success(),
         "opencode does not start: {}",

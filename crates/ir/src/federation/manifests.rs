@@ -180,7 +180,7 @@ mod tests {
     }
 
     #[test]
-    fn a_gradle_statement_of_many_lines_is_read_in_linear_time() {
+    fn a_gradle_statement_of_many_lines_is_read() {
         let text = format!("include(\n{})", "'a'\n".repeat(20_000));
         assert_eq!(gradle(&text).len(), 20_000);
     }

@@ -69,7 +69,7 @@ fn replay_among(
         if id.starts_with("d-") {
             bail!("`{id}` is no session; `ai-context decision show {id}` shows a decision");
         }
-        bail!("no handoff is of a session `{id}`; `ai-session search WORDS` finds one");
+        bail!("this project has no session `{id}`; `ai-session search WORDS` finds one");
     };
     let (path, text) = if let Some(path) = paths.get(full_id) {
         (*path, file::read_text(path)?.with_context(|| format!("{} is gone", path.display()))?)

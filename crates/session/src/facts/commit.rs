@@ -134,7 +134,7 @@ mod tests {
     }
 
     #[test]
-    fn a_line_full_of_the_word_commit_is_read_in_linear_time() {
+    fn a_line_full_of_the_word_commit_is_read() {
         let echo = "echo".to_owned() + &" commit".repeat(20_000);
         assert_eq!(subjects(&format!("git commit -qm 'Add tax'; {echo}"), ""), ["Add tax"]);
     }

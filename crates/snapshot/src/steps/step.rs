@@ -106,7 +106,7 @@ impl Step {
                 "Its end was not seen, so it has all that anyone changed from {start} to {end}."
             ));
         } else if self.command().is_some() {
-            doubts.push(format!("It has all that changed from {start} to {end}. If you saved a file in that time, your edit is part of it."));
+            doubts.push(format!("The command ran from {start} to {end}. If you saved a file in that time, your edit is part of it."));
         }
         Ok(doubts)
     }

@@ -6,10 +6,11 @@ use anyhow::{Context, Result, ensure};
 use runecho_exec::platform::PermissionsExt;
 use serde_json::Value;
 
-use crate::config::leaf::{Leaf, values_in};
+use crate::config::last_good::LastGood;
+use crate::config::leaf::{Leaf, values_in, with_leaf};
 use crate::config::outline::Outline;
 use crate::config::policy::{Permit, permit};
-use crate::config::{SettingName, SettingValue, Settings, Source};
+use crate::config::{Config, SettingName, SettingValue, Settings, Source};
 use crate::file::{self, Durability, MAX_TEXT_BYTES, PRIVATE_MODE, Replacement};
 use crate::{AiDir, Environment, Lock, Project, layout, text};
 
@@ -17,6 +18,7 @@ use crate::{AiDir, Environment, Lock, Project, layout, text};
 pub struct SettingsEdit {
     path: PathBuf,
     owner: Owner,
+    last_good: LastGood,
     found_bytes: Vec<u8>,
     text: String,
 }
@@ -24,7 +26,7 @@ pub struct SettingsEdit {
 /// Whose settings a file holds.
 enum Owner {
     User { is_linked: bool },
-    Project(AiDir),
+    Project { ai_dir: AiDir, users_settings: Box<Settings> },
 }
 
 impl SettingsEdit {
@@ -34,19 +36,30 @@ impl SettingsEdit {
         let link = folder.join(layout::CONFIG);
         // The file may be a link into the user's dotfiles.
         let is_linked = link.is_symlink();
-        Self::open(link.canonicalize().unwrap_or(link), Owner::User { is_linked })
+        let last_good = LastGood::of(&env.state, &link);
+        let path = if is_linked {
+            link.canonicalize().with_context(|| {
+                format!("{} is a link that leads nowhere; mend or remove it", link.display())
+            })?
+        } else {
+            link
+        };
+        Self::open(path, Owner::User { is_linked }, last_good)
     }
 
     /// Opens the settings of `project`, which need not exist.
-    pub fn of_project(project: &Project) -> Result<Self> {
-        let ai_dir = project.ai_dir();
-        Self::open(ai_dir.readable(layout::CONFIG)?, Owner::Project(ai_dir.clone()))
+    pub fn of_project(env: &Environment, project: &Project) -> Result<Self> {
+        let ai_dir = project.ai_dir().clone();
+        let path = ai_dir.readable(layout::CONFIG)?;
+        let last_good = LastGood::of(&env.state, &path);
+        let users_settings = Box::new(Config::load(env, None).settings);
+        Self::open(path, Owner::Project { ai_dir, users_settings }, last_good)
     }
 
-    fn open(path: PathBuf, owner: Owner) -> Result<Self> {
+    fn open(path: PathBuf, owner: Owner, last_good: LastGood) -> Result<Self> {
         let found_bytes = file::read_bytes(&path, MAX_TEXT_BYTES)?.unwrap_or_default();
         let text = text::decode(&found_bytes).with_context(|| unreadable(&path))?;
-        Ok(Self { path, owner, found_bytes, text })
+        Ok(Self { path, owner, last_good, found_bytes, text })
     }
 
     pub fn path(&self) -> &Path {
@@ -57,7 +70,7 @@ impl SettingsEdit {
     pub fn values(&self, name: &SettingName) -> Result<Vec<SettingValue>> {
         let source = match self.owner {
             Owner::User { .. } => Source::User,
-            Owner::Project(_) => Source::Project,
+            Owner::Project { .. } => Source::Project,
         };
         let mut values = values_in(&self.text).with_context(|| unreadable(&self.path))?;
         values.retain(|keys, _| keys.starts_with(name.keys()));
@@ -68,15 +81,19 @@ impl SettingsEdit {
     /// Sets `name` to what a person has `typed`, if that is valid and this file may set it.
     ///
     /// Returns the default settings with that one value, for checks that only a feature can make.
-    pub fn set_typed(&mut self, name: &SettingName, typed: &str) -> Result<Settings> {
-        let (value, settings) = name.read_value(typed)?;
-        ensure!(
-            matches!(self.owner, Owner::User { .. })
-                || permit(&Settings::default(), &settings) != Permit::UserOnly,
-            "a project cannot set `{name}`; leave out `--project` to put it in your own settings"
-        );
-        self.set(name, Some(&value))?;
-        Ok(settings)
+    pub fn set_typed(&mut self, name: &SettingName, typed: &[String]) -> Result<Settings> {
+        let leaf = name.read_value(typed)?;
+        if let Owner::Project { users_settings, .. } = &self.owner {
+            // A colleague may have the defaults.
+            for before in [users_settings, &Settings::default()] {
+                ensure!(
+                    permit(before, &with_leaf(before, &leaf)?) != Permit::UserOnly,
+                    "a project cannot set `{name}`; leave out `--project` to put it in your own settings"
+                );
+            }
+        }
+        self.set(name, Some(&leaf.value))?;
+        with_leaf(&Settings::default(), &leaf)
     }
 
     /// Sets `name` to `value`. With none, the setting or the whole section is taken out of the file.
@@ -95,7 +112,7 @@ impl SettingsEdit {
         let line_end = if has_crlf { "\r\n" } else { "\n" };
         let bytes = text::encode_like(&self.found_bytes, &self.text.replace('\n', line_end));
         let folder = self.path.parent().unwrap_or(&self.path);
-        let _lock = if let Owner::Project(ai_dir) = &self.owner {
+        let _lock = if let Owner::Project { ai_dir, .. } = &self.owner {
             ai_dir.lock(layout::CONFIG)?
         } else {
             fs_err::create_dir_all(folder)?;
@@ -106,8 +123,13 @@ impl SettingsEdit {
             "{} has just changed; run this again",
             self.path.display()
         );
+        if self.text.is_empty() {
+            self.last_good.forget()?;
+        }
         match &self.owner {
-            Owner::Project(ai_dir) => ai_dir.write(layout::CONFIG, Durability::Synced, &bytes),
+            Owner::Project { ai_dir, .. } => {
+                ai_dir.write(layout::CONFIG, Durability::Synced, &bytes)
+            }
             Owner::User { is_linked: false } if self.text.is_empty() => {
                 file::if_present(fs_err::remove_file(&self.path))?;
                 Ok(())

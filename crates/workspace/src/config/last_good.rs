@@ -23,6 +23,12 @@ impl LastGood {
         String::from_utf8(self.0.read_bytes().ok()??).ok()
     }
 
+    /// Removes the copy, once the user has taken every setting out of the file.
+    pub(crate) fn forget(&self) -> anyhow::Result<()> {
+        self.0.remove()?;
+        Ok(())
+    }
+
     /// Makes `text` the copy. If that fails, a later call tries again.
     ///
     /// A file that is saved in place is empty for a moment, so that is never the copy.

@@ -39,6 +39,7 @@ pub struct Config {
 #[derive(Debug, Clone, Serialize)]
 pub struct SettingValue {
     pub key: String,
+    #[serde(serialize_with = "with_secrets_redacted")]
     pub value: Value,
     pub source: Source,
     #[serde(skip)]
@@ -279,6 +280,13 @@ pub fn shown(value: &Value) -> String {
         }
         Value::String(text) => text.clone(),
         other => other.as_f64().map_or_else(|| other.to_string(), |number| number.to_string()),
+    }
+}
+
+fn with_secrets_redacted<S: serde::Serializer>(value: &Value, to: S) -> Result<S::Ok, S::Error> {
+    match value {
+        Value::String(text) => runecho_privacy::redact(text).serialize(to),
+        other => other.serialize(to),
     }
 }
 

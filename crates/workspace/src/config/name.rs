@@ -2,14 +2,13 @@
 
 use std::fmt;
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use runecho_privacy::excerpt;
-use serde::Deserialize;
 use serde_json::Value;
 
-use crate::config::leaf::{Leaf, OPEN_SECTIONS, place, slot, to_value};
-use crate::config::{Settings, described_sections};
-use crate::glob::split_globs;
+use crate::config::leaf::{Leaf, OPEN_SECTIONS, slot, to_value, with_leaf};
+use crate::config::{DescribedSetting, Settings, described_sections};
+use crate::glob::{PathSet, split_globs};
 use crate::yaml;
 
 /// The most of a wrong value that an error repeats.
@@ -26,9 +25,10 @@ impl SettingName {
         for (open, blank) in OPEN_SECTIONS {
             if keys.len() > open.len() + 1 && keys[..open.len()] == *open {
                 let mut own_name = keys.split_off(open.len());
-                // The part of a model's id that follows a dot is a number, and a field is a word.
+                // A model's id may have dots too, so only a word that is like a field is taken for one.
                 let is_field = |part: &mut String| {
-                    blank().is_object() && !part.starts_with(|c: char| c.is_ascii_digit())
+                    let is_like = |field: &String| strsim::damerau_levenshtein(field, part) <= 2;
+                    blank().as_object().is_some_and(|fields| fields.keys().any(is_like))
                 };
                 let field = own_name.pop_if(is_field);
                 keys.push(own_name.join("."));
@@ -57,34 +57,46 @@ impl SettingName {
         &self.0
     }
 
-    /// Returns the value that `text` stands for in this setting, and the default settings with that value.
-    pub(super) fn read_value(&self, text: &str) -> Result<(Value, Settings)> {
+    /// Returns the value that the typed `words` stand for in this setting.
+    pub(super) fn read_value(&self, words: &[String]) -> Result<Leaf> {
         self.ensure_is_known()?;
-        let mut objection = String::new();
-        for value in readings(text) {
-            let mut document = to_value(&Settings::default());
+        ensure!(
+            !self.is_section(),
+            "`{self}` is a section; `ai-governor config get {self}` lists its settings"
+        );
+        let described = self.described()?;
+        let text = words.join(if described.is_list { "," } else { " " });
+        let mut objection = format!("expected {}", described.accepts);
+        for value in readings(&text) {
             let leaf = Leaf { keys: self.0.clone(), value };
-            place(&mut document, &leaf)?;
-            match Settings::deserialize(&document) {
-                Ok(settings) => return Ok((leaf.value, settings)),
-                // A value of the right type that is refused has the most to say.
-                Err(error) if error.to_string().starts_with("expected") => {
-                    objection = error.to_string();
+            match with_leaf(&Settings::default(), &leaf) {
+                Ok(settings) => {
+                    ensure_is_usable(&settings).with_context(|| self.refusal(&text))?;
+                    return Ok(leaf);
+                }
+                // The settings' own checks say more than the type does, and serde's say less.
+                Err(error) if error.root_cause().to_string().starts_with("expected") => {
+                    objection = error.root_cause().to_string();
                 }
                 Err(_) => {}
             }
         }
-        let shown = excerpt(text, MAX_SHOWN_BYTES);
-        if objection.is_empty() {
-            objection = format!("expected {}", self.accepted_values()?);
+        if text.starts_with('$') {
+            objection.push_str("; leave out the `$`");
+        } else if described.default.is_null() {
+            objection.push_str("; to have none, use `config unset`");
         }
-        bail!("`{self}` cannot be `{shown}`: {objection}")
+        bail!("{}: {objection}", self.refusal(&text))
     }
 
-    fn accepted_values(&self) -> Result<String> {
+    fn refusal(&self, typed: &str) -> String {
+        format!("`{self}` cannot be `{}`", excerpt(typed, MAX_SHOWN_BYTES))
+    }
+
+    fn described(&self) -> Result<DescribedSetting> {
         let mut settings = described_sections().into_iter().flat_map(|section| section.settings);
         let described = settings.find(|setting| setting.describes(&self.0));
-        Ok(described.ok_or_else(|| anyhow!("`{self}` has no description"))?.accepts)
+        described.with_context(|| format!("`{self}` has no description"))
     }
 }
 
@@ -92,6 +104,24 @@ impl fmt::Display for SettingName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0.join("."))
     }
+}
+
+/// Fails if a text in `settings` is not the glob, the branch or the address that it has to be.
+fn ensure_is_usable(settings: &Settings) -> Result<()> {
+    PathSet::new(&settings.domains.private)?;
+    PathSet::new(&settings.index.exclude)?;
+    ensure!(
+        !settings.guard.protected_branches.iter().any(|name| name.contains(char::is_whitespace)),
+        "a branch's name has no spaces; separate the branches with commas"
+    );
+    let is_address = |text: &String| {
+        (text.starts_with("http://") || text.starts_with("https://")) && !text.contains(' ')
+    };
+    ensure!(
+        is_address(&settings.api.url) && settings.otlp.endpoint.iter().all(is_address),
+        "expected an address that starts with `https://` or `http://`"
+    );
+    Ok(())
 }
 
 /// Returns what `text` may stand for: itself, what it means in YAML, or a list without brackets.
@@ -114,8 +144,8 @@ mod tests {
     use super::*;
 
     fn read(name: &str, text: &str) -> Result<Value, String> {
-        let result = SettingName::new(name).read_value(text);
-        result.map(|(value, _)| value).map_err(|error| error.to_string())
+        let result = SettingName::new(name).read_value(&[text.to_owned()]);
+        result.map(|leaf| leaf.value).map_err(|error| format!("{error:#}"))
     }
 
     #[test]
@@ -140,7 +170,12 @@ mod tests {
     #[test]
     fn a_wrong_value_or_name_is_told_what_would_do() {
         for (name, text, advice) in [
-            ("budget.hard_cap_usd", "$30", "expected a number"),
+            ("budget.hard_cap_usd", "$30", "expected a number; leave out the `$`"),
+            ("budget.hard_cap_usd", "off", "use `config unset`"),
+            ("domains.private", "notes[2024", "not a valid glob"),
+            ("guard.protected_branches", "main master", "with commas"),
+            ("otlp.endpoint", "localhost:4318", "starts with `https://`"),
+            ("prices.anthropic.claude-x", "1", "is a section"),
             ("budget.hard_cap_usd", "-1", "expected a number of 0 or more"),
             ("budget.hard_cap_usd", "", "expected a number"),
             ("budget.hard_cap_usd", "1,5", "expected a number"),
@@ -157,7 +192,7 @@ mod tests {
             ("prices..input", "1", "lists the settings"),
         ] {
             let error = read(name, text).unwrap_err();
-            assert!(error.ends_with(advice), "{name} {text}: {error}");
+            assert!(error.contains(advice), "{name} {text}: {error}");
         }
     }
 }

@@ -23,6 +23,7 @@ pub struct DescribedSetting {
     /// The values that it takes, in words that can follow "expected".
     pub accepts: String,
     pub default: Value,
+    pub is_list: bool,
 }
 
 impl DescribedSetting {
@@ -110,7 +111,8 @@ fn describe(keys: Vec<String>, schema: &Value, inherited: &str, found: &mut Vec<
     let children = children(schema);
     if children.is_empty() {
         let (accepts, default) = (accepted_values(schema), schema["default"].clone());
-        return found.push(DescribedSetting { keys, description, accepts, default });
+        let is_list = schema["type"] == "array";
+        return found.push(DescribedSetting { keys, description, accepts, default, is_list });
     }
     for (key, child) in children {
         describe([&keys[..], &[key.to_owned()]].concat(), child, &description, found);

@@ -20,6 +20,7 @@ const UNDONE: &str = "still need to, still needs, still have to, still fails, st
     still missing, still to do, still to be, remains to be, left to do, is left to, yet to be, not done yet, \
     not started, not yet implemented, not implemented yet, havent started, havent implemented, havent finished, \
     didnt get to, did not get to, couldnt finish, could not finish, couldnt fix, could not fix, next ill, next i will, \
+    next i would, id do next, \
     next step is, i was unable to, i wasnt able to, still flaky, ill keep working, what remains is, whats left is";
 /// A sentence that starts with one of the first and has one of the second admits a failure.
 const ADMITTING: &str = "however, but, unfortunately";
@@ -159,7 +160,9 @@ fn undone_in(sentence: &str) -> Option<String> {
     }
     let words = Words::of(sentence);
     let admits_failure = words.starts_with(ADMITTING) && words.has(FAILING) && !words.has(EXCUSING);
-    let is_undone = words.has(UNDONE) && !words.starts_with("if");
+    // Without its apostrophe, "I'd" is also a word of programs.
+    let is_undone = words.has(UNDONE) && !words.starts_with("if")
+        || words.starts_with("next id") && sentence.contains(['\'', '’']);
     if (is_undone || admits_failure) && !words.has(NOTHING) && !sentence.ends_with(['?', ':']) {
         Some(sentence.to_owned())
     } else {
@@ -222,6 +225,8 @@ mod tests {
             ["However, two old tests now fail."]
         );
         assert_eq!(outlook("Setup (manual steps):\n1. Make a token"), ["Make a token"]);
+        assert_eq!(outlook("Done. Next, I'd add tests."), ["Next, I'd add tests."]);
+        assert_eq!(outlook("Done. The next id is 4."), [""; 0]);
         assert_eq!(outlook("## Remaining changes\n- the docs"), ["the docs"]);
         assert_eq!(
             outlook("It still fails if it runs twice."),
