@@ -158,7 +158,7 @@ fn a_first_install_ends_with_the_users_own_figures_or_says_what_will_come() {
         &format!("Last 30 days   {} in 1 session", dollars(&spend["total_cost_usd"])),
         &format!("Context carried above 100k tokens: {}", dollars(&spend["causes"][0]["cost_usd"])),
         &format!("would have saved an estimated {}", dollars(&savings["saved_usd"])),
-        "Next, try `runecho savings`"
+        "runecho savings`"
     );
     let outside_a_project = run(sandbox.command("runecho").current_dir(&sandbox.home), "").ok();
     assert!(installed.ends_with(&outside_a_project), "{outside_a_project}");

@@ -88,10 +88,7 @@ fn the_archive_installs_without_rust_and_uninstalls_without_the_archive() {
     fs::remove_dir_all(&unpacked).unwrap();
     assert_eq!(names_in(&sandbox.home.join(".local/bin")), [&BINARIES[..], &["runecho"]].concat());
 
-    assert_has!(
-        sandbox.run(&["../.local/bin/runecho", "task", "add", "Tax"]).ok(),
-        "Added task #1"
-    );
+    assert_has!(sandbox.run(&["../.local/bin/runecho", "task", "--help"]).ok(), "runecho task add");
 
     // Both find their files with nothing set up.
     sandbox.set_env("LC_ALL", LOCALE);

@@ -128,6 +128,8 @@ fn the_next_session_writes_the_missing_handoff_and_has_the_accepted_certificate(
         let brief = sandbox.prompt("next", "Go on").context();
         assert_has!(brief, "Test the login", "GOAL: sums that refuse words");
         sandbox.script("ai-pipeline loop cancel\nedit BACKLOG.md '/^- ... H[23] /d'");
+        // Closing the session may have written this doc in a newer form, which is a change to the product.
+        sandbox.git(&["checkout", "USAGE.md"]);
         assert_has!(
             sandbox.line("next: ai-pipeline loop start --yes").ok(),
             "closes by the ratchet"
@@ -215,7 +217,8 @@ fn a_change_to_each_store_keeps_the_rest() {
         lost.retain(|loss| !loss.starts_with("ai-ir churn.diffs "));
         assert_eq!(lost, [""; 0]);
         assert_has!(sandbox.line("ai-governor trust").ok(), "Nothing in this project waits");
-        for (path, old) in before {
+        assert_has!(sandbox.read("USAGE.md"), "# Usage", "`Cart`", "check_password", "rate_for");
+        for (path, old) in before.into_iter().filter(|(path, _)| !path.ends_with("USAGE.md")) {
             let is_kept = fs::read(path).is_ok_and(|new| new.starts_with(&old));
             assert!(is_kept, "{} has lost something", path.display());
         }

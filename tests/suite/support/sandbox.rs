@@ -6,6 +6,7 @@ use std::os::fd::OwnedFd;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use runecho_exec::Deadline;
@@ -141,24 +142,23 @@ impl Sandbox {
         is_there
     }
 
+    /// The built binaries, with the link as `install.sh` makes it, so that no test's install adds or removes it.
     pub(crate) fn bin_dir() -> &'static Path {
-        Path::new(env!("CARGO_BIN_EXE_ai-governor")).parent().unwrap()
+        static FOLDER: LazyLock<&Path> = LazyLock::new(|| {
+            let folder = Path::new(env!("CARGO_BIN_EXE_ai-governor")).parent().unwrap();
+            // An earlier run may have made it.
+            let _ = symlink(LINKED_BINARY, folder.join(LINK));
+            folder
+        });
+        &FOLDER
     }
 
     /// Any program, in the project and the sandbox's environment. `ai-*` and `runecho` mean the built binaries.
     pub(crate) fn command(&self, program: impl AsRef<Path>) -> Command {
         let program = program.as_ref();
-        let mut command = if program == LINK {
-            let link = self.dir.path().join(LINK);
-            if !link.exists() {
-                symlink(Self::bin_dir().join(LINKED_BINARY), &link).unwrap();
-            }
-            Command::new(link)
-        } else if program.to_string_lossy().starts_with("ai-") {
-            Command::new(Self::bin_dir().join(program))
-        } else {
-            Command::new(program)
-        };
+        let is_ours = program == LINK || program.to_string_lossy().starts_with("ai-");
+        let mut command =
+            Command::new(if is_ours { Self::bin_dir().join(program) } else { program.into() });
         command.env_clear().envs(self.env.iter().cloned()).current_dir(&self.project);
         command
     }
