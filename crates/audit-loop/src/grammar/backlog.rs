@@ -157,8 +157,10 @@ impl Backlog {
                 end + 1
             };
             let next = lines[at..].iter().find(|line| !line.trim().is_empty());
-            if next.is_some_and(|line| line.starts_with([' ', '\t', NO_BREAK_SPACE])) {
-                // This ends the list, so that an indented fence does not become a part of the task.
+            let ends_the_task =
+                |line: &String| ["- ", "## ", "<!--"].iter().any(|it| line.starts_with(it));
+            if !next.is_none_or(ends_the_task) {
+                // Without this, the text and fences below would become a part of the task.
                 lines.insert(at, "<!-- -->".to_owned());
             }
             lines.insert(at, format!("- [b] {}", task.text));
@@ -252,6 +254,7 @@ mod tests {
         for text in [
             "- ```\n- [ ] H1 (High): after a fence that the list ends\n",
             "  ```\n- [ ] H1 (High): hidden\n",
+            "## Now\nText\n  ```\n- [ ] H1 (High): hidden\n",
             "## Now\n  ```\n- [ ] H1 (High): hidden\n",
         ] {
             let section_of_other =
