@@ -29,7 +29,8 @@ fn measure_tree(bench: &Bench, file_count: usize) -> Result<()> {
     save()?;
     let is_saved = || {
         std::thread::sleep(Duration::from_secs(2));
-        list("--unsaved").is_ok_and(|it| it.stdout.trim().is_empty())
+        list("--unsaved")
+            .is_ok_and(|it| it.stdout.lines().all(|line| line.starts_with("build.log")))
     };
     ensure!(
         Deadline::after(Duration::from_mins(10)).wait_until(is_saved),
