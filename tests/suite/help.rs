@@ -68,7 +68,7 @@ fn every_help_has_examples_that_its_program_accepts() {
     for command in every_command().into_iter().chain([runecho_cli::link_command()]) {
         let examples = command.get_after_help().map(ToString::to_string).unwrap_or_default();
         assert!(examples.lines().count() > 1, "`{command}` has no example");
-        for example in examples.lines().skip(1) {
+        for example in examples.lines().skip(1).take_while(|line| !line.is_empty()) {
             let argv = shlex::split(example.split(" <").next().unwrap()).unwrap();
             let program = programs.iter().find(|it| it.get_name() == argv[0]).unwrap();
             if let Err(error) = program.clone().try_get_matches_from(&argv) {

@@ -14,6 +14,9 @@ use runecho_workspace::{Environment, Workspace};
 
 use crate::{flags, help, terminal};
 
+const OTHER_PROGRAMS: &str = "Less common jobs have programs of their own, each with its own --help:\n\
+    ai-context, ai-document, ai-governor, ai-ir, ai-pipeline, ai-provenance and ai-session.";
+
 /// Returns the definition of `runecho`, given that of each of its commands.
 pub(crate) fn command(subcommand: impl Fn(Shortcut) -> Command) -> Command {
     let json = Arg::new("json").long("json").action(ArgAction::SetTrue);
@@ -25,7 +28,9 @@ pub(crate) fn command(subcommand: impl Fn(Shortcut) -> Command) -> Command {
         .args_conflicts_with_subcommands(true)
         .disable_help_subcommand(true)
         .subcommands(SHORTCUTS.map(described));
-    help::lay_out(command, LINK, LINK)
+    let command = help::lay_out(command, LINK, LINK);
+    let examples = command.get_after_help().cloned().unwrap_or_default();
+    command.after_help(format!("{}\n\n{OTHER_PROGRAMS}", examples.ansi()))
 }
 
 /// Runs `runecho` when none of its commands is named.
