@@ -15,7 +15,7 @@ use runecho_workspace::{Environment, Workspace};
 use crate::{flags, help, terminal};
 
 const OTHER_PROGRAMS: &str = "Less common jobs have programs of their own, each with its own --help:\n\
-    ai-context, ai-document, ai-governor, ai-ir, ai-pipeline, ai-provenance and ai-session.";
+    ai-context, ai-document, ai-governor, ai-ir, ai-pipeline, ai-provenance, ai-session";
 
 /// Returns the definition of `runecho`, given that of each of its commands.
 pub(crate) fn command(subcommand: impl Fn(Shortcut) -> Command) -> Command {
