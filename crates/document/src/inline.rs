@@ -53,6 +53,9 @@ pub(crate) fn sentence(text: &str) -> String {
     written += &escaped(&pending);
     let written = written.replace("`\\]", "`");
     let mut written = written[1..].trim().trim_end_matches(':').to_owned();
+    if !written.is_empty() && !written.ends_with(['.', '!', '?', '…', '。']) {
+        written.push('.');
+    }
     let marker_at = written.len() - written.trim_start_matches(|c: char| c.is_ascii_digit()).len();
     let rest = &written[marker_at..];
     let starts_list = match marker_at {
@@ -61,9 +64,6 @@ pub(crate) fn sentence(text: &str) -> String {
     };
     if starts_list {
         written.insert(marker_at, '\\');
-    }
-    if !written.is_empty() && !written.ends_with(['.', '!', '?', '…', '。']) {
-        written.push('.');
     }
     written
 }
@@ -122,6 +122,7 @@ mod tests {
             ("<!-- /ai-document:reference -->", "\\<!-- /ai-document:reference --\\>."),
             ("```\n# a_b&#10;c", "''' \\# a_b c."),
             ("- one", "\\- one."),
+            ("6", "6\\."),
         ] {
             assert_eq!(sentence(text), expected);
         }

@@ -153,7 +153,11 @@ impl Page {
         } else {
             let at = self.place_for(part);
             let ending = text[..at].bytes().rev().filter(|&byte| byte != b'\r').take(2);
-            let blank = if at == 0 { 2 } else { ending.take_while(|&byte| byte == b'\n').count() };
+            let blank = match text[..at].chars().last() {
+                None => 2,
+                Some('\n') => ending.take_while(|&byte| byte == b'\n').count(),
+                Some(_) => 0,
+            };
             let gap = if at < text.len() { "\n" } else { "" };
             let before = self.with_own_line_ends(&"\n".repeat(2 - blank));
             let closing = self.with_own_line_ends(&format!("{}\n{gap}", part.closing()));
@@ -268,6 +272,13 @@ fn ranges_of(
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_marker_starts_a_line_even_after_a_lone_carriage_return() {
+        let basis = Basis { structure: "a".to_owned(), diff: None };
+        let page = Page::parse("# Shop\n\n\r".to_owned()).unwrap();
+        assert!(page.with(Part::Prose, &basis, "New").unwrap().text.contains("\n<!-- ai-document"));
+    }
 
     const OPEN: &str = "<!-- ai-document:prose -->\n";
     const CLOSE: &str = "<!-- /ai-document:prose -->\n";
