@@ -83,6 +83,7 @@ pub(crate) static NOT_UNDERSTOOD: Rule = Rule {
         "a=ab; for i in {1..2}{a,b,c,d}{a,b,c,d}; do a=$a$a$a; done",
     ],
     spares: &[
+        r"grep -F '${a[ it'\''s ${b[ ${c[' notes.txt",
         "",
         "# only a comment",
         "ls *.(py|ts)",

@@ -16,7 +16,9 @@ const MAX_SUBSCRIPT_NESTING: usize = 2;
 impl Lowering<'_> {
     /// The words that an argument stands for: several, if it has braces.
     pub(super) fn arguments(self, text: &str) -> Parsed<Vec<Word>> {
-        check_subscripts(text)?;
+        if !is_in_single_quotes(text) {
+            check_subscripts(text)?;
+        }
         // brush backtracks on each brace that does not close, and bash leaves such a word as it is.
         let is_closed = (1..=text.matches('}').count()).contains(&text.matches('{').count());
         let may_expand = is_closed && (text.contains(',') || text.contains(".."));
@@ -33,7 +35,9 @@ impl Lowering<'_> {
         if !text.contains(['$', '`', '\\', '\'', '"', '~']) {
             return Ok(Word(vec![Part::Text(text.to_owned())]));
         }
-        check_subscripts(text)?;
+        if !is_in_single_quotes(text) {
+            check_subscripts(text)?;
+        }
         let pieces = by_brush(|| word::parse(text, &ParserOptions::default()))?;
         self.parts(text, pieces, false).map(Word)
     }
@@ -139,6 +143,12 @@ impl Lowering<'_> {
             .transpose()?;
         Ok(Part::Variable { name, default, is_quoted })
     }
+}
+
+/// Returns whether the whole word is in single quotes, apart from the quotes that it escapes as `'\''`.
+fn is_in_single_quotes(word: &str) -> bool {
+    let inside = word.strip_prefix('\'').and_then(|rest| rest.strip_suffix('\''));
+    inside.is_some_and(|inside| !inside.replace(r"'\''", "").contains('\''))
 }
 
 /// Caps `${a[${b[…]}]}`, closed or not.
