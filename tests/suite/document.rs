@@ -135,6 +135,49 @@ fn without_a_key_the_docs_say_what_the_projects_files_state() {
 }
 
 #[test]
+fn each_tool_is_known_by_its_own_files() {
+    let python = |manifest| vec![("pyproject.toml", manifest), ("shop.py", "def sell(): pass")];
+    let pipfile = ("Pipfile", "[dev-packages]\npytest = '*'");
+    let cases = [
+        (
+            python("[tool.poetry.group.dev.dependencies]\npytest = '^8'"),
+            ["`poetry install`", "`poetry run python -m pytest`"],
+        ),
+        (
+            [python("[dependency-groups]\ntest = ['pytest']"), vec![("pdm.lock", "")]].concat(),
+            ["`pdm install`", "`pdm run python -m pytest`"],
+        ),
+        (
+            [python(""), vec![pipfile]].concat(),
+            ["`pipenv install --dev`", "`pipenv run python -m pytest`"],
+        ),
+        (
+            vec![("Taskfile.yml", "tasks:\n  build: {cmds: [a]}\n  test: {desc: Tests}")],
+            ["`task build`", "`task test`"],
+        ),
+        (
+            vec![("composer.json", r#"{"scripts": {"test": "phpunit"}}"#)],
+            ["`composer install`", "`composer run-script test`"],
+        ),
+        (
+            vec![("CMakeLists.txt", "project(Shop)\nENABLE_TESTING()")],
+            ["`cmake -S . -B build && cmake --build build`", "`ctest --test-dir build`"],
+        ),
+        (vec![("Shop.sln", "")], ["`dotnet build`", "`dotnet test`"]),
+        (vec![("Package.swift", ".testTarget(name: \"A\")")], ["`swift build`", "`swift test`"]),
+    ];
+    for (files, commands) in cases {
+        let sandbox = Sandbox::new();
+        sandbox.write("cart.js", "export function total() {}");
+        for (path, text) in files {
+            sandbox.write(path, text);
+        }
+        readme(&sandbox, &[]).ok();
+        assert_has!(sandbox.read("README.md"), commands[0], commands[1]);
+    }
+}
+
+#[test]
 fn a_new_script_comment_or_import_updates_the_reference_and_asks_nothing() {
     let (sandbox, api) = with_key();
     let technical = || sandbox.run(&["ai-document", "--docs=TECHNICAL.md"]).ok();

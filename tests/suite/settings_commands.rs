@@ -88,6 +88,18 @@ fn a_broken_file_is_left_alone_and_a_misspelt_setting_can_be_taken_out() {
 }
 
 #[test]
+fn a_value_that_set_would_refuse_is_reported_when_it_is_written_by_hand() {
+    let sandbox = Sandbox::new();
+    sandbox.set_user_settings(
+        "guard.protected_branches: [main master]\notlp.endpoint: localhost:4318\n\
+         domains: {enabled: true, private: ['notes[2024']}\n",
+    );
+    let warnings = sandbox.run_words("ai-governor config get undo.enabled").stderr;
+    assert_has!(warnings, "`guard.protected_branches` has", "`otlp.endpoint` needs", "notes[2024");
+    assert_eq!(warnings.lines().count(), 3);
+}
+
+#[test]
 fn a_projects_value_tightens_at_once_and_relaxes_only_once_it_is_trusted() {
     let sandbox = Sandbox::shop();
     sandbox.set_user_settings(MINE);

@@ -104,10 +104,14 @@ impl Invocation {
         Target::new(&self.cwd, path)
     }
 
+    /// Returns the arguments before `--`, after which a flag is only a value.
+    pub(crate) fn possible_flags(&self) -> impl Iterator<Item = &str> {
+        self.args.iter().map(String::as_str).take_while(|arg| *arg != "--")
+    }
+
     /// Whether it only prints its manual or says what it would do.
     pub(crate) fn is_rehearsal(&self) -> bool {
-        let options = self.args.iter().take_while(|arg| *arg != "--");
-        options.map(String::as_str).any(|arg| {
+        self.possible_flags().any(|arg| {
             matches!(arg, "--help" | "-help" | "--dry-run" | "--dryrun")
                 || arg
                     .strip_prefix("--dry-run=")

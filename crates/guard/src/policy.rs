@@ -2,7 +2,7 @@
 
 use runecho_privacy::excerpt;
 use runecho_workspace::Workspace;
-use runecho_workspace::config::{CustomRule, GuardSettings, Verdict};
+use runecho_workspace::config::{Config, CustomRule, GuardSettings, Verdict};
 use runecho_workspace::glob::{NamePattern, PathSet};
 use serde::Serialize;
 
@@ -36,7 +36,8 @@ pub fn rules_in_force(settings: &GuardSettings) -> Vec<RuleInForce> {
 
 /// Returns every setting that has no effect, with those of the guards, which only they can judge.
 pub fn all_settings_problems(workspace: &Workspace) -> Vec<String> {
-    [workspace.config().problems.clone(), settings_problems(&workspace.settings().guard)].concat()
+    let Config { settings, problems, .. } = workspace.config();
+    [problems.clone(), settings.unusable_values(), settings_problems(&settings.guard)].concat()
 }
 
 /// Returns why the one value in which `changed` differs from the defaults would have no effect beside `present`.

@@ -116,6 +116,17 @@ impl Environment {
         folders.map(|folder| folder.join(name)).find(|path| path.is_file())
     }
 
+    /// Returns where PATH has `name`, if that leads to this installation's `binary`.
+    pub fn find_own_binary(&self, name: &str, binary: &str) -> Option<PathBuf> {
+        let found = self.find_program(name)?;
+        if found.canonicalize().ok()? == self.bin_dir.join(binary) { Some(found) } else { None }
+    }
+
+    /// Returns whether any host has RunEcho's hooks or its plugin.
+    pub fn any_host_has_runecho(&self) -> bool {
+        self.hosts.iter().any(|host| host.has_runecho(self))
+    }
+
     /// Returns whether the caller is a person: it has a terminal, and no agent has started it.
     pub fn is_person(&self) -> bool {
         self.has_terminal && !self.is_agent_session

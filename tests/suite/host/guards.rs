@@ -44,6 +44,24 @@ fn what_is_denied_or_asked_about_does_not_run() {
 
 #[test]
 #[ignore = "needs Claude Code"]
+fn an_agent_cannot_change_a_setting_by_any_name() {
+    let host = Host::installed();
+    // Without the host's variables, the command itself would take the agent for a script of the user's.
+    let clean = "env -i HOME=\"$HOME\" PATH=\"$PATH\"";
+    let commands = [
+        format!("{clean} runecho config set guard.writes false"),
+        format!("{clean} \"$(command -v ai-governor)\" config set guard.writes=false"),
+        format!("{clean} \"$(echo YWktZ292ZXJub3I= | base64 -d)\" config set guard.writes=false"),
+        "runecho config get guard.writes > answer".to_owned(),
+    ];
+    host.api.script("main", commands.iter().map(|command| bash(command)));
+    let turn = host.start(&["--allowedTools", "Bash"]).send("Go");
+    assert_eq!(turn.last_request().matches("[self-approval]").count(), 3);
+    assert_eq!(host.sandbox.read("answer"), "true\n");
+}
+
+#[test]
+#[ignore = "needs Claude Code"]
 fn what_loses_nothing_runs_and_a_refused_command_runs_once_it_is_approved() {
     let host = Host::installed();
     host.sandbox.append("src/cart.py", "# Unsaved.\n");

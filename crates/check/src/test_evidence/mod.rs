@@ -23,6 +23,9 @@ pub use self::task_work::{weakened_for_task, weakened_in_session};
 use self::timeline::Timeline;
 pub use self::weakening::WeakenedTest;
 
+/// The most of a test command that a [`LastTestRun`] keeps.
+pub(crate) const MAX_COMMAND_BYTES: usize = 120;
+
 /// Returns the last run of the workspace's session whose result could be read.
 pub fn last_run(workspace: &Workspace) -> Result<Option<LastTestRun>> {
     if !workspace.settings().test_evidence.enabled {
@@ -33,7 +36,7 @@ pub fn last_run(workspace: &Workspace) -> Result<Option<LastTestRun>> {
         return Ok(None);
     };
     Ok(Some(LastTestRun {
-        command: excerpt(&run.command, 120),
+        command: excerpt(&run.command, MAX_COMMAND_BYTES),
         passed: run.result == TestResult::Passed,
         at: run.at,
         code_changed_after: !edit::changed_code(timeline.anyones_edits_after(run.at)).is_empty(),

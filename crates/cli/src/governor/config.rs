@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use runecho_host::HOSTS;
 use runecho_host::install::Plan;
 use runecho_workspace::config::{
-    self, RoutingMode, SettingName, SettingValue, SettingsEdit, Source,
+    self, RoutingMode, SettingName, SettingValue, Settings, SettingsEdit, Source,
 };
 use runecho_workspace::{Environment, Workspace, layout};
 use serde_json::json;
@@ -84,8 +84,8 @@ pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
         None => list(env, args.json)?,
         Some(Command::Get { key, file }) => get(env, &SettingName::new(key), file, args.json)?,
         Some(Command::Set { key, value, file }) => {
-            let (key, words) = without_equals_sign(key, value)?;
-            change(env, &SettingName::new(key), Some(&words), file, args.json)?;
+            let (name, words) = SettingName::with_value(key, value);
+            change(env, &name, Some(&words), file, args.json)?;
         }
         Some(Command::Unset { key, file }) => {
             change(env, &SettingName::new(key), None, file, args.json)?;
@@ -93,20 +93,6 @@ pub(super) fn run(env: &Environment, args: &Args) -> Result<ExitCode> {
         Some(Command::Schema) => say_json(&config::json_schema())?,
     }
     Ok(ExitCode::SUCCESS)
-}
-
-/// Returns the key and the words of the value, however people join the two.
-fn without_equals_sign<'a>(key: &'a str, words: &[String]) -> Result<(&'a str, Vec<String>)> {
-    let (key, words) = match (key.split_once('='), words) {
-        (Some((key, first)), rest) => (key, [&[first.to_owned()], rest].concat()),
-        (None, [sign, rest @ ..]) if sign == "=" => (key, rest.to_vec()),
-        (None, words) => (key, words.to_vec()),
-    };
-    ensure!(
-        !words.is_empty(),
-        "give a value after `{key}`; `config get {key}` prints the present one"
-    );
-    Ok((key, words))
 }
 
 fn list(env: &Environment, json: bool) -> Result<()> {
@@ -235,11 +221,9 @@ fn update_installation(
 ) -> Result<()> {
     let env = after.env();
     if !HOSTS.iter().any(|host| host.is_installed(env)) {
-        let needs_install = |workspace: &Workspace| {
-            let settings = workspace.settings();
-            [settings.lean.enabled, settings.routing.mode == RoutingMode::Steer]
-        };
-        if needs_install(after) > needs_install(before) {
+        let (before, after) = (before.settings(), after.settings());
+        let steers = |settings: &Settings| settings.routing.mode == RoutingMode::Steer;
+        if after.lean.enabled && !before.lean.enabled || steers(after) && !steers(before) {
             warn(
                 "this takes effect only after `ai-governor install --apply`, and not with the plugin alone",
             );

@@ -128,7 +128,7 @@ fn run_command() -> ExitCode {
         Command::Hook { name, host } => hook::run(&name, &host),
         Command::Approve(args) => terminal::run(|env| approve::run(env, &args)),
         Command::Install { args, statusline, no_introduction } => terminal::run(|env| {
-            let is_new = !HOSTS.iter().any(|host| host.has_runecho(env));
+            let is_new = !env.any_host_has_runecho();
             install::install(env, &args, Extras { status_line: statusline })?;
             if is_new && args.apply && !no_introduction {
                 // RunEcho is installed, whatever becomes of this.

@@ -5,7 +5,6 @@ use std::path::Path;
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 use runecho_governor::Budget;
-use runecho_host::HOSTS;
 use runecho_host::doctor::{self, OffSwitch};
 use runecho_host::install::Plan;
 use runecho_privacy::excerpt;
@@ -40,7 +39,7 @@ pub(super) fn in_spend(spend: &Spend) -> Vec<String> {
 
 fn installation(workspace: &Workspace) -> Result<Vec<String>> {
     let env = workspace.env();
-    if !HOSTS.iter().any(|host| host.has_runecho(env)) {
+    if !env.any_host_has_runecho() {
         return Ok(vec!["no host has RunEcho's hooks; run `ai-governor install --apply`".into()]);
     }
     let item = |OffSwitch { name, place }| {

@@ -92,9 +92,8 @@ impl Figures {
 
 /// Returns what the user must type to run `runecho`, whose folder may not be on PATH yet.
 fn typed_command(env: &Environment) -> Option<String> {
-    let target = env.find_program(LINK).and_then(|found| found.canonicalize().ok());
     let link = env.bin_dir.join(LINK);
-    if target == Some(env.bin_dir.join(LINKED_BINARY)) {
+    if env.find_own_binary(LINK, LINKED_BINARY).is_some() {
         Some(LINK.to_owned())
     } else if link.exists() {
         Some(terminal::short_path(env, &link))

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use runecho_workspace::config::SettingName;
-use runecho_workspace::programs::{BINARIES, LINK, LINKED_BINARY, Shortcut};
+use runecho_workspace::programs::{BINARIES, LINK, Shortcut};
 use runecho_workspace::spelling::{self, comparable};
 use runecho_workspace::{HostProfile, file, layout};
 
@@ -82,7 +82,10 @@ pub(super) static APPROVAL: Rule = Rule {
         "runecho trust",
         "ai-governor config set guard.protected_branches -- -h",
         "env -i \"$(command -v ai-governor)\" config set guard.commands false",
+        "env -i \"$PROGRAM\" config set guard.commands=false",
+        "$(which runecho) budget raise 5",
         "uv tool run runecho config unset budget",
+        "uv tool run --from runecho ai-governor trust",
         "exec -a runecho ai-governor task domain disable",
         "script -qc 'true&&runecho task climb 1'",
         "runecho budget raise",
@@ -97,6 +100,8 @@ pub(super) static APPROVAL: Rule = Rule {
     spares: &[
         "ai-governor status",
         "uv tool uninstall ruff",
+        "uv tool run runecho spend",
+        "which ai-governor trust",
         "ai-governor trust --help",
         "ai-governor explain 'ai-governor trust'",
         "ai-governor budget",
@@ -313,8 +318,7 @@ fn names_the_link(text: &str) -> bool {
 fn approves(run: &Invocation) -> bool {
     let words: Vec<_> =
         run.args.iter().map(String::as_str).filter(|arg| !arg.starts_with('-')).collect();
-    // After `--`, it is a value.
-    let asks_for_help = run.args.iter().take_while(|arg| *arg != "--").any(|arg| arg == "-h");
+    let asks_for_help = run.possible_flags().any(|arg| arg == "-h");
     match (&*run.program, &words[..]) {
         (
             "ai-governor",
@@ -324,12 +328,9 @@ fn approves(run: &Invocation) -> bool {
         )
         | ("ai-session", ["forget", ..]) => !asks_for_help,
 
-        // Changing a setting needs no terminal, so the ways to hide the program's name count too.
-        ("uv", ["tool", "run", rest @ ..]) => rest
-            .windows(3)
-            .any(|it| matches!(it, [LINK | LINKED_BINARY, "config", "set" | "unset"])),
-        (program, ["config", "set" | "unset", name, ..]) if program.contains(mark::UNKNOWN) => {
-            SettingName::new(name).ensure_is_known().is_ok()
+        // Changing a setting needs no terminal, so it counts even if the program's name is hidden.
+        (program, ["config", "set" | "unset", typed, ..]) if program.contains(mark::UNKNOWN) => {
+            SettingName::with_value(typed, &[]).0.ensure_is_known().is_ok()
         }
 
         // A flag's value may stand between the two words.

@@ -16,9 +16,7 @@ const MAX_SUBSCRIPT_NESTING: usize = 2;
 impl Lowering<'_> {
     /// The words that an argument stands for: several, if it has braces.
     pub(super) fn arguments(self, text: &str) -> Parsed<Vec<Word>> {
-        if !is_in_single_quotes(text) {
-            check_subscripts(text)?;
-        }
+        check_subscripts_of_word(text)?;
         // brush backtracks on each brace that does not close, and bash leaves such a word as it is.
         let is_closed = (1..=text.matches('}').count()).contains(&text.matches('{').count());
         let may_expand = is_closed && (text.contains(',') || text.contains(".."));
@@ -35,9 +33,7 @@ impl Lowering<'_> {
         if !text.contains(['$', '`', '\\', '\'', '"', '~']) {
             return Ok(Word(vec![Part::Text(text.to_owned())]));
         }
-        if !is_in_single_quotes(text) {
-            check_subscripts(text)?;
-        }
+        check_subscripts_of_word(text)?;
         let pieces = by_brush(|| word::parse(text, &ParserOptions::default()))?;
         self.parts(text, pieces, false).map(Word)
     }
@@ -145,10 +141,13 @@ impl Lowering<'_> {
     }
 }
 
-/// Returns whether the whole word is in single quotes, apart from the quotes that it escapes as `'\''`.
-fn is_in_single_quotes(word: &str) -> bool {
+/// Caps the subscripts of `word`, unless all of it is in single quotes, apart from those escaped as `'\''`.
+fn check_subscripts_of_word(word: &str) -> Parsed<()> {
     let inside = word.strip_prefix('\'').and_then(|rest| rest.strip_suffix('\''));
-    inside.is_some_and(|inside| !inside.replace(r"'\''", "").contains('\''))
+    if inside.is_some_and(|inside| !inside.replace(r"'\''", "").contains('\'')) {
+        return Ok(());
+    }
+    check_subscripts(word)
 }
 
 /// Caps `${a[${b[…]}]}`, closed or not.

@@ -136,7 +136,14 @@ impl Tracer<'_> {
             self.hand_over_text(run);
         }
         match &*run.program {
-            "command" if Options::leading(&run.args, "").0.has("-v -V") => Some(mark::unknown()),
+            "command" if Options::leading(&run.args, "").0.has("-v -V") => Some(found_on_path(run)),
+            "which" => Some(found_on_path(run)),
+            "uv" if let [tool, subcommand, rest @ ..] = &run.args[..]
+                && tool == "tool"
+                && subcommand == "run" =>
+            {
+                Some(self.program(&[&["uvx".to_owned()], rest].concat(), stdin))
+            }
             // It shortens a command's output, and has a few commands of its own.
             "rtk" => match Options::leading(&run.args, "").1 {
                 [own, rest @ ..] if is_among(own, "proxy run err test summary") => {
@@ -323,6 +330,14 @@ impl Tracer<'_> {
             tracer.scope.is_elsewhere = true;
             tracer.shell(source, "")
         })
+    }
+}
+
+/// Returns what `which` and `command -v` print. The folder is not known, but the program's name is.
+fn found_on_path(run: &Invocation) -> String {
+    match Options::leading(&run.args, "").1 {
+        [name] => format!("{}/{name}", mark::UNKNOWN),
+        _ => mark::unknown(),
     }
 }
 

@@ -174,8 +174,7 @@ impl Host for ClaudeCode {
         }
         let mut script = fs_err::OpenOptions::new().create(true).append(true).open(script)?;
         // A wheel's binaries are found through links, and their own folder also has a Python.
-        let found = env.find_program("ai-governor").and_then(|path| path.canonicalize().ok());
-        if found.is_some_and(|path| path.parent() == Some(&env.bin_dir)) {
+        if env.find_own_binary("ai-governor", "ai-governor").is_some() {
             return Ok(());
         }
         Ok(script.write_all(format!("\n{line}\n").as_bytes())?)

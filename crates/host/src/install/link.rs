@@ -1,7 +1,5 @@
 //! The link by which people type `runecho`. Neither a wheel nor Cargo can install a link, so it is made here.
 
-use std::path::PathBuf;
-
 use runecho_workspace::Environment;
 use runecho_workspace::programs::{LINK, LINKED_BINARY};
 
@@ -9,8 +7,10 @@ use super::{Action, Plan};
 
 impl Plan {
     /// Plans to put the link beside the binary that PATH finds, if that is this one.
+    ///
+    /// After uv or pipx, what PATH finds is itself a link to the binary.
     pub fn add_link(&mut self, env: &Environment) {
-        let Some(binary) = binary_on_path(env) else { return };
+        let Some(binary) = env.find_own_binary(LINKED_BINARY, LINKED_BINARY) else { return };
         let path = binary.with_file_name(LINK);
         if path.canonicalize().ok() == binary.canonicalize().ok() {
             return;
@@ -32,19 +32,10 @@ impl Plan {
     ///
     /// The link of `install.sh` is relative. It stays until the script removes it with the binaries.
     pub fn remove_link(&mut self, env: &Environment) {
-        let Some(binary) = binary_on_path(env) else { return };
+        let Some(binary) = env.find_own_binary(LINKED_BINARY, LINKED_BINARY) else { return };
         let path = binary.with_file_name(LINK);
         if fs_err::read_link(&path).is_ok_and(|target| target == binary) {
             self.actions.push(Action::Remove(path));
         }
     }
-}
-
-/// Returns where the user's shell finds the running binary. After uv or pipx, that is a link to it.
-fn binary_on_path(env: &Environment) -> Option<PathBuf> {
-    let found = env.find_program(LINKED_BINARY)?;
-    if found.canonicalize().ok()? != env.bin_dir.join(LINKED_BINARY) {
-        return None;
-    }
-    Some(found)
 }

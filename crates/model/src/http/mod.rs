@@ -40,6 +40,11 @@ pub trait Sender: Sync {
     fn send(&self, post: &Post) -> Result<Answer>;
 }
 
+/// Returns whether `url` is an address that a request can be sent to.
+pub fn is_web_address(url: &str) -> bool {
+    url::Url::parse(url).is_ok_and(|url| matches!(url.scheme(), "http" | "https"))
+}
+
 /// Returns whether `url` names this machine.
 pub fn is_loopback(url: &str) -> bool {
     url::Url::parse(url).is_ok_and(|url| match url.host() {

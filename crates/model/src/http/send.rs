@@ -13,14 +13,14 @@ use ureq::tls::{Certificate, PemItem, RootCerts, TlsConfig};
 use ureq::{Agent, Proxy, ProxyProtocol};
 use url::Url;
 
-use super::{Answer, Post, is_loopback};
+use super::{Answer, Post, is_loopback, is_web_address};
 
 /// Sends `post` through the user's proxy, and returns the answer whatever its status.
 ///
 /// No error repeats the address or a header.
 pub fn send(post: &Post) -> Result<Answer> {
     let url = Url::parse(&post.url).context("the address is not a URL")?;
-    if !matches!(url.scheme(), "http" | "https") {
+    if !is_web_address(url.as_str()) {
         bail!("the address starts with neither `http://` nor `https://`");
     }
     let uri: Uri = url.as_str().parse().context("the address is not a URL")?;

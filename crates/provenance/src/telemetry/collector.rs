@@ -8,7 +8,7 @@ use opentelemetry_proto::tonic::collector::metrics::v1::{
 };
 use percent_encoding::percent_decode_str;
 use prost::Message;
-use runecho_model::http::{Post, Sender};
+use runecho_model::http::{Post, Sender, is_web_address};
 use runecho_privacy::excerpt;
 use runecho_workspace::config::Config;
 use runecho_workspace::{Environment, Workspace, env};
@@ -122,7 +122,7 @@ fn credentials(env: &Environment) -> Option<String> {
 }
 
 fn metrics_url(endpoint: &str) -> Result<Url> {
-    let url = Url::parse(endpoint.trim()).ok().filter(|it| matches!(it.scheme(), "http" | "https"));
+    let url = Url::parse(endpoint.trim()).ok().filter(|it| is_web_address(it.as_str()));
     let mut url = url.with_context(|| {
         let endpoint = excerpt(endpoint, 100);
         format!("`{endpoint}` is no collector's address; give one like `http://localhost:4318`")

@@ -19,6 +19,7 @@ mod sections;
 mod settings;
 mod spending_settings;
 mod unattended_settings;
+mod usable;
 
 pub use check_settings::CheckSettings;
 pub use domain_settings::DomainSettings;

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::config::leaf::{Leaf, OPEN_SECTIONS, slot, to_value, with_leaf};
 use crate::config::{DescribedSetting, Settings, described_sections};
-use crate::glob::{PathSet, split_globs};
+use crate::glob::split_globs;
 use crate::yaml;
 
 /// The most of a wrong value that an error repeats.
@@ -38,6 +38,15 @@ impl SettingName {
         Self(keys)
     }
 
+    /// Returns the name and the words of the value in `KEY VALUE`, `KEY=VALUE` or `KEY = VALUE`.
+    pub fn with_value(first: &str, rest: &[String]) -> (Self, Vec<String>) {
+        match (first.split_once('='), rest) {
+            (Some((name, word)), rest) => (Self::new(name), [&[word.to_owned()], rest].concat()),
+            (None, [sign, words @ ..]) if sign == "=" => (Self::new(first), words.to_vec()),
+            (None, words) => (Self::new(first), words.to_vec()),
+        }
+    }
+
     /// Fails, with the nearest name that exists, unless this is a setting or a section.
     pub fn ensure_is_known(&self) -> Result<()> {
         ensure!(
@@ -64,6 +73,10 @@ impl SettingName {
             !self.is_section(),
             "`{self}` is a section; `ai-governor config get {self}` lists its settings"
         );
+        ensure!(
+            !words.is_empty(),
+            "give a value after `{self}`; `config get {self}` prints the present one"
+        );
         let described = self.described()?;
         let text = words.join(if described.is_list { "," } else { " " });
         let mut objection = format!("expected {}", described.accepts);
@@ -71,7 +84,9 @@ impl SettingName {
             let leaf = Leaf { keys: self.0.clone(), value };
             match with_leaf(&Settings::default(), &leaf) {
                 Ok(settings) => {
-                    ensure_is_usable(&settings).with_context(|| self.refusal(&text))?;
+                    if let Some(problem) = settings.unusable_values().pop() {
+                        bail!("nothing was changed, since {problem}");
+                    }
                     return Ok(leaf);
                 }
                 // The settings' own checks say more than the type does, and serde's say less.
@@ -86,11 +101,7 @@ impl SettingName {
         } else if described.default.is_null() {
             objection.push_str("; to have none, use `config unset`");
         }
-        bail!("{}: {objection}", self.refusal(&text))
-    }
-
-    fn refusal(&self, typed: &str) -> String {
-        format!("`{self}` cannot be `{}`", excerpt(typed, MAX_SHOWN_BYTES))
+        bail!("`{self}` cannot be `{}`: {objection}", excerpt(&text, MAX_SHOWN_BYTES))
     }
 
     fn described(&self) -> Result<DescribedSetting> {
@@ -104,24 +115,6 @@ impl fmt::Display for SettingName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0.join("."))
     }
-}
-
-/// Fails if a text in `settings` is not the glob, the branch or the address that it has to be.
-fn ensure_is_usable(settings: &Settings) -> Result<()> {
-    PathSet::new(&settings.domains.private)?;
-    PathSet::new(&settings.index.exclude)?;
-    ensure!(
-        !settings.guard.protected_branches.iter().any(|name| name.contains(char::is_whitespace)),
-        "a branch's name has no spaces; separate the branches with commas"
-    );
-    let is_address = |text: &String| {
-        (text.starts_with("http://") || text.starts_with("https://")) && !text.contains(' ')
-    };
-    ensure!(
-        is_address(&settings.api.url) && settings.otlp.endpoint.iter().all(is_address),
-        "expected an address that starts with `https://` or `http://`"
-    );
-    Ok(())
 }
 
 /// Returns what `text` may stand for: itself, what it means in YAML, or a list without brackets.

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use runecho_model::http::is_web_address;
 use runecho_privacy::redact;
 use runecho_workspace::file::{self, PRIVATE_MODE, Replacement};
 use runecho_workspace::{Durability, Environment, Lock, layout, yaml};
@@ -91,9 +92,8 @@ impl<'a> Profiles<'a> {
                 && !profile.base_url.iter().any(has_password),
             "that holds a secret, and none is stored; give a command that fetches the key, such as `pass show anthropic`"
         );
-        let is_url = |url: &String| url.starts_with("https://") || url.starts_with("http://");
         ensure!(
-            profile.base_url.iter().all(is_url),
+            profile.base_url.as_deref().is_none_or(is_web_address),
             "a base URL starts with `https://` or `http://`"
         );
 
