@@ -10,6 +10,7 @@ use fs_err::{File, OpenOptions};
 use jiff::Timestamp;
 use runecho_exec::platform::named::OpenOptionsExt;
 use runecho_exec::platform::{MetadataExt, PermissionsExt};
+use tempfile::NamedTempFile;
 
 use crate::text;
 
@@ -59,13 +60,7 @@ impl Replacement<'_> {
         is_wanted: impl FnOnce() -> bool,
     ) -> Result<bool> {
         let replace = || {
-            let staged = tempfile::Builder::new()
-                .prefix(TEMPORARY_PREFIX)
-                .permissions(Permissions::from_mode(self.mode))
-                .tempfile_in(self.staging)
-                .map_err(|error| io::Error::from(error.kind()))?;
-            // It tells a sweep that the writer is alive. Where there are no locks, nothing is swept.
-            let _ = staged.as_file().lock();
+            let staged = self.create_locked()?;
             let mut out = BufWriter::with_capacity(1 << 16, staged.as_file());
             fill(&mut out)?;
             let file = out.into_inner()?;
@@ -78,6 +73,21 @@ impl Replacement<'_> {
             staged.persist(path).map(|_| true).map_err(io::Error::from)
         };
         replace().with_context(|| format!("cannot write {}", path.display()))
+    }
+
+    /// Creates the temporary file. Its lock tells a sweep that the writer is alive.
+    fn create_locked(self) -> io::Result<NamedTempFile> {
+        loop {
+            let staged = tempfile::Builder::new()
+                .prefix(TEMPORARY_PREFIX)
+                .permissions(Permissions::from_mode(self.mode))
+                .tempfile_in(self.staging)
+                .map_err(|error| io::Error::from(error.kind()))?;
+            // A sweep may take the file before it is locked. Where there are no locks, nothing is swept.
+            if staged.as_file().lock().is_err() || staged.path().try_exists()? {
+                return Ok(staged);
+            }
+        }
     }
 }
 

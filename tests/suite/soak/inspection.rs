@@ -113,7 +113,7 @@ pub(super) fn growth_is_bounded(sandbox: &Sandbox) {
             let top = path.strip_prefix(&root).unwrap().iter().next().unwrap();
             *sizes.entry(top.to_string_lossy().into_owned()).or_default() += bytes;
             let is_temporary = path.file_name().unwrap().to_string_lossy().starts_with(".tmp-");
-            assert!(!is_temporary || bytes == 0, "{} was left behind", path.display());
+            assert!(!is_temporary, "{} was left behind", path.display());
         }
     }
     // So that a new file which grows cannot go unnoticed, any other has to stay small.

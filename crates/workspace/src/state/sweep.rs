@@ -25,17 +25,15 @@ const BLOCK_BYTES: u64 = 4096;
 
 /// Sweeps the per-user state and `project`. Each part is tried, whatever becomes of the others.
 pub fn sweep(state: &State, project: Option<&Project>) -> Result<()> {
-    let now = Timestamp::now().as_second();
-    let mut results = vec![remove_abandoned(&state.folder(Folder::Staging), now)];
+    let mut results = vec![remove_abandoned(&state.folder(Folder::Staging))];
     if let Some(project) = project {
         for folder in [project.ai_dir(), project.records()] {
-            results
-                .push(folder.readable(layout::SCRATCH).and_then(|it| remove_abandoned(&it, now)));
+            results.push(folder.readable(layout::SCRATCH).and_then(|it| remove_abandoned(&it)));
         }
         let output = project.records().readable(layout::VERIFY_OUTPUT);
         results.push(output.and_then(|it| keep_newest(&it, VERIFY_OUTPUT_BYTES)));
     }
-    results.push(expire(state, now));
+    results.push(expire(state, Timestamp::now().as_second()));
     results.into_iter().collect()
 }
 
@@ -80,12 +78,11 @@ fn expire(state: &State, now: i64) -> Result<()> {
     Ok(())
 }
 
-/// A writer locks its temporary file before the first byte, so only an empty one is in doubt.
-fn remove_abandoned(folder: &Path, now: i64) -> Result<()> {
-    for (path, found) in files(folder)? {
+/// Removes the temporary files that no writer has locked. A writer that was about to lock one starts anew.
+fn remove_abandoned(folder: &Path) -> Result<()> {
+    for (path, _) in files(folder)? {
         let name = path.file_name().unwrap_or_default().as_encoded_bytes();
-        let may_be_starting = found.len() == 0 && found.mtime() > now - DAY_SECONDS;
-        if name.starts_with(TEMPORARY_PREFIX.as_bytes()) && !may_be_starting {
+        if name.starts_with(TEMPORARY_PREFIX.as_bytes()) {
             remove_unless_locked(&path)?;
         }
     }
@@ -128,6 +125,7 @@ mod tests {
 
     use super::*;
     use crate::Durability;
+    use crate::file::Replacement;
     use crate::state::SessionFile;
 
     fn names(folder: &Path) -> Vec<String> {
@@ -175,6 +173,22 @@ mod tests {
         });
         written.unwrap();
         assert!(!abandoned.exists());
+    }
+
+    #[test]
+    fn a_writer_that_is_swept_as_it_starts_still_writes() {
+        let dir = tempfile::tempdir().unwrap();
+        let (staging, path) = (dir.path(), dir.path().join("note"));
+        let replacement = Replacement { staging, mode: 0o600, durability: Durability::Rebuildable };
+        std::thread::scope(|scope| {
+            let writer =
+                scope.spawn(|| (0..5000).try_for_each(|_| replacement.write(&path, b"whole")));
+            while !writer.is_finished() {
+                remove_abandoned(staging).unwrap();
+            }
+            writer.join().unwrap().unwrap();
+        });
+        assert_eq!(names(staging), ["note"]);
     }
 
     #[test]
