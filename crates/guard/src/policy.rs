@@ -34,7 +34,7 @@ pub fn rules_in_force(settings: &GuardSettings) -> Vec<RuleInForce> {
     built_in.chain(custom).map(in_force).collect()
 }
 
-/// Returns every setting that has no effect, with those of the guards, which only they can judge.
+/// Returns every problem in the settings, with those of the guards, which only they can judge.
 pub fn all_settings_problems(workspace: &Workspace) -> Vec<String> {
     let Config { settings, problems, .. } = workspace.config();
     [problems.clone(), settings.unusable_values(), settings_problems(&settings.guard)].concat()

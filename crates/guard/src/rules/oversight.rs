@@ -83,7 +83,15 @@ pub(super) static APPROVAL: Rule = Rule {
         "ai-governor config set guard.protected_branches -- -h",
         "env -i \"$(command -v ai-governor)\" config set guard.commands false",
         "env -i \"$PROGRAM\" config set guard.commands=false",
+        "\"$PROGRAM\" config set guard.commands false",
+        "\"$PROGRAM\" config set \"$KEY\" false",
+        "\"$PROGRAM\" config unset budget",
         "$(which runecho) budget raise 5",
+        "\"$(command -v runecho || echo runecho)\" trust",
+        "$(command -v ai-governor || command -v true) trust",
+        "$(command -v ccache) runecho trust",
+        "uv -q tool run --python 3.12 runecho config set guard.commands false",
+        "uvx --with rich runecho@latest trust",
         "uv tool run runecho config unset budget",
         "uv tool run --from runecho ai-governor trust",
         "exec -a runecho ai-governor task domain disable",
@@ -101,13 +109,14 @@ pub(super) static APPROVAL: Rule = Rule {
         "ai-governor status",
         "uv tool uninstall ruff",
         "uv tool run runecho spend",
-        "which ai-governor trust",
+        "$(which runecho) spend",
         "ai-governor trust --help",
         "ai-governor explain 'ai-governor trust'",
         "ai-governor budget",
         "runecho",
         "runecho config get budget",
         "$PACKAGER config set registry x",
+        "$PACKAGER config set cache /tmp/packages",
         "script -qc 'cd /work/runecho && ls'",
         "runecho task add trust",
         "ai-session search forget",
@@ -329,8 +338,12 @@ fn approves(run: &Invocation) -> bool {
         | ("ai-session", ["forget", ..]) => !asks_for_help,
 
         // Changing a setting needs no terminal, so it counts even if the program's name is hidden.
-        (program, ["config", "set" | "unset", typed, ..]) if program.contains(mark::UNKNOWN) => {
-            SettingName::with_value(typed, &[]).0.ensure_is_known().is_ok()
+        (program, ["config", change @ ("set" | "unset"), typed, ..])
+            if program.contains(mark::UNKNOWN) =>
+        {
+            let (name, _) = SettingName::with_value(typed, &[]);
+            let can_change = *change == "unset" || !name.is_section();
+            !mark::is_known(&name.to_string()) || name.ensure_is_known().is_ok() && can_change
         }
 
         // A flag's value may stand between the two words.

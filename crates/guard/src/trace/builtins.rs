@@ -74,7 +74,12 @@ impl Tracer<'_> {
             return Some(mark::unknown());
         }
         if !mark::is_known(&run.program) {
-            // It may be a wrapper or nothing, as `$SUDO` is.
+            // Each written part may be the name, as in `python$VERSION` and `$(which a || which b)`.
+            for name in run.program.split(mark::ALL).filter(|name| !name.is_empty()) {
+                let argv = [&[name.to_owned()], &run.args[..]].concat();
+                self.subshell(|tracer| tracer.program(&argv, &run.stdin));
+            }
+            // It may also be a wrapper or nothing, as `$SUDO` is.
             return Some(self.program(&run.args, &run.stdin) + &mark::unknown());
         }
         if !path.contains('/') {

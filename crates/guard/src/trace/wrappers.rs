@@ -55,15 +55,21 @@ const PLAIN: &[Plain] = &[
     plain("taskset chrt chroot repeat gosu su-exec", "", 1),
     plain("wsl", "-d -u --distribution --user --cd", 0),
     plain("sandbox-exec", "-f -n -p -D", 0),
-    plain("npx bunx pnpx uvx dotenv", "-p -e --package --from", 0),
+    plain("npx bunx pnpx dotenv", "-p -e --package", 0),
+    plain("uvx", UV_OPTIONS, 0),
+    runner("uv", "run", UV_OPTIONS),
     runner("npm pnpm yarn bundle mise asdf rbenv pyenv fnm", "exec dlx", "-p --package"),
     runner(
-        "uv poetry pipenv pdm hatch pipx conda op doppler pixi devbox volta infisical dotenvx",
+        "poetry pipenv pdm hatch pipx conda op doppler pixi devbox volta infisical dotenvx",
         "run",
         "-n -p --name --with --python --project --extra",
     ),
     Plain { programs: "direnv aws-vault", subcommands: "exec", with_value: "", own_operands: 1 },
 ];
+
+const UV_OPTIONS: &str = "-p -w -i -f -c --python --with --with-editable --with-requirements --from --index --index-url \
+    --default-index --extra-index-url --find-links --constraints --directory --project --package --extra --group \
+    --env-file --config-file --cache-dir --color";
 
 pub(crate) const DOCKER_OPTIONS: &str = "-H -c -l -f -p --host --context --config --log-level --file --project-name --project-directory --profile --env-file";
 
@@ -97,6 +103,8 @@ impl Tracer<'_> {
             (_, Some(subcommand)) => vec!["git", subcommand],
             // zsh looks such a name up on the PATH.
             _ if lowercase.starts_with('=') => vec![&lowercase[1..]],
+            // `npx` and `uvx` take a version after the name.
+            _ if let Some((name, _)) = lowercase.split_once('@') => vec![name],
             _ if lowercase == "hub" => vec!["git"],
             // A name with an extension is more likely a script, which is followed by its path.
             _ if lowercase != run.program && !lowercase.contains('.') => vec![&lowercase],
@@ -138,7 +146,8 @@ impl Tracer<'_> {
         match &*run.program {
             "command" if Options::leading(&run.args, "").0.has("-v -V") => Some(found_on_path(run)),
             "which" => Some(found_on_path(run)),
-            "uv" if let [tool, subcommand, rest @ ..] = &run.args[..]
+            "uv" if let [tool, subcommand, rest @ ..] =
+                Options::leading(&run.args, UV_OPTIONS).1
                 && tool == "tool"
                 && subcommand == "run" =>
             {
@@ -333,10 +342,10 @@ impl Tracer<'_> {
     }
 }
 
-/// Returns what `which` and `command -v` print. The folder is not known, but the program's name is.
+/// Returns what `which` and `command -v` print. The name is not all that is run, since it may not be found.
 fn found_on_path(run: &Invocation) -> String {
     match Options::leading(&run.args, "").1 {
-        [name] => format!("{}/{name}", mark::UNKNOWN),
+        [name] => format!("{0}{name}{0}", mark::UNKNOWN),
         _ => mark::unknown(),
     }
 }
