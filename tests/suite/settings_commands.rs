@@ -191,6 +191,17 @@ fn a_setting_that_was_taken_out_does_not_come_back_with_a_later_mistake() {
 }
 
 #[test]
+fn a_setting_can_be_taken_out_of_a_file_that_has_a_mistake() {
+    let sandbox = Sandbox::new();
+    sandbox.run_words("ai-governor config set guard.commands false").ok();
+    sandbox.run_words("ai-governor config set budget.hard_cap_usd 30").ok();
+    sandbox.set_user_settings("guard.commands: false\nbudgte.hard_cap_usd: 30\n");
+    sandbox.run_words("ai-governor config unset guard.commands").ok();
+    assert_eq!(sandbox.run_words("ai-governor config get guard.commands").ok(), "true\n");
+    assert_eq!(sandbox.run_words("ai-governor config get budget.hard_cap_usd").ok(), "30\n");
+}
+
+#[test]
 fn a_link_that_leads_nowhere_is_not_replaced() {
     let sandbox = Sandbox::new();
     sandbox.write("../.config/runecho/other", "");

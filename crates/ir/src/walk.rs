@@ -10,8 +10,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc;
 use std::time::SystemTime;
 
-use anyhow::{Context, Result};
-use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use anyhow::Result;
+use ignore::gitignore::Gitignore;
 use runecho_exec::{Deadline, git};
 use runecho_workspace::config::IndexSettings;
 use runecho_workspace::git_ignore::{self, IgnoreRules};
@@ -103,7 +103,7 @@ impl Sources {
         let listed_at = SystemTime::now();
         let (found, finds) = mpsc::channel();
         let walk = Walk {
-            excluded: exclusions(root, settings)?,
+            excluded: settings.exclusions(root)?,
             max_file_bytes: settings.max_file_kb.saturating_mul(1024),
             root_is_repository: git::is_repository(root),
             reach,
@@ -339,17 +339,9 @@ pub(crate) fn is_dependency_folder(location: &Path) -> bool {
         })
 }
 
-pub(crate) fn exclusions(root: &Path, settings: &IndexSettings) -> Result<Gitignore> {
-    let mut rules = GitignoreBuilder::new(root);
-    for pattern in &settings.exclude {
-        rules.add_line(None, pattern).context("the setting `index.exclude` has a bad pattern")?;
-    }
-    Ok(rules.build()?)
-}
-
 /// Tells whether a path that git tracks, and that need not be on disk, is the project's own source.
 pub fn source_filter(root: &Path, settings: &IndexSettings) -> Result<impl Fn(&str) -> bool> {
-    let excluded = exclusions(root, settings)?;
+    let excluded = settings.exclusions(root)?;
     let is_left_out = move |folder: &Path| {
         let name = folder.file_name().unwrap_or_default().to_string_lossy();
         TOOL_NAMES.contains(&&*name) || !name.is_empty() && is_dependency_folder(&root.join(folder))

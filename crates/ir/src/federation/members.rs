@@ -33,7 +33,7 @@ pub(super) fn out_of_reach(code: &Codebase) -> BTreeSet<PathBuf> {
         if around.is_empty() { None } else { Some(around) }
     });
 
-    let excluded = walk::exclusions(root, &code.settings).ok();
+    let excluded = code.settings.exclusions(root).ok();
     let is_out_of_reach = |member: &PathBuf| match member.strip_prefix(root) {
         Ok(inner) => {
             let is_excluded = |it: &ignore::gitignore::Gitignore| {

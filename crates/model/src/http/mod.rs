@@ -42,7 +42,9 @@ pub trait Sender: Sync {
 
 /// Returns whether `url` is an address that a request can be sent to.
 pub fn is_web_address(url: &str) -> bool {
-    url::Url::parse(url).is_ok_and(|url| matches!(url.scheme(), "http" | "https"))
+    // The parser would mend these slips, as a browser does. Other programs are given the address too.
+    let is_as_meant = url.contains("://") && !url.contains(char::is_whitespace);
+    is_as_meant && url::Url::parse(url).is_ok_and(|url| matches!(url.scheme(), "http" | "https"))
 }
 
 /// Returns whether `url` names this machine.

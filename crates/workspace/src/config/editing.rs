@@ -7,6 +7,7 @@ use runecho_exec::platform::PermissionsExt;
 use serde_json::Value;
 
 use crate::config::last_good::LastGood;
+use crate::config::layers::read_project_file;
 use crate::config::leaf::{Leaf, values_in, with_leaf};
 use crate::config::outline::Outline;
 use crate::config::policy::{Permit, permit};
@@ -21,6 +22,7 @@ pub struct SettingsEdit {
     last_good: LastGood,
     found_bytes: Vec<u8>,
     text: String,
+    removed: Vec<SettingName>,
 }
 
 /// Whose settings a file holds.
@@ -51,6 +53,8 @@ impl SettingsEdit {
     pub fn of_project(env: &Environment, project: &Project) -> Result<Self> {
         let ai_dir = project.ai_dir().clone();
         let path = ai_dir.readable(layout::CONFIG)?;
+        // A new file would lift the settings that are held for one that git has taken away.
+        read_project_file(project, &env.state).with_context(|| unreadable(&path))?;
         let last_good = LastGood::of(&env.state, &path);
         let users_settings = Box::new(Config::load(env, None).settings);
         Self::open(path, Owner::Project { ai_dir, users_settings }, last_good)
@@ -59,7 +63,7 @@ impl SettingsEdit {
     fn open(path: PathBuf, owner: Owner, last_good: LastGood) -> Result<Self> {
         let found_bytes = file::read_bytes(&path, MAX_TEXT_BYTES)?.unwrap_or_default();
         let text = text::decode(&found_bytes).with_context(|| unreadable(&path))?;
-        Ok(Self { path, owner, last_good, found_bytes, text })
+        Ok(Self { path, owner, last_good, found_bytes, text, removed: Vec::new() })
     }
 
     pub fn path(&self) -> &Path {
@@ -103,6 +107,9 @@ impl SettingsEdit {
             let path = self.path.display();
             format!("`{name}` cannot be changed safely in {path}; change it there by hand")
         })?;
+        if value.is_none() {
+            self.removed.push(name.clone());
+        }
         Ok(())
     }
 
@@ -123,9 +130,7 @@ impl SettingsEdit {
             "{} has just changed; run this again",
             self.path.display()
         );
-        if self.text.is_empty() {
-            self.last_good.forget()?;
-        }
+        self.remove_from_last_good()?;
         match &self.owner {
             Owner::Project { ai_dir, .. } => {
                 ai_dir.write(layout::CONFIG, Durability::Synced, &bytes)
@@ -141,6 +146,19 @@ impl SettingsEdit {
                     .write(&self.path, &bytes)
             }
         }
+    }
+
+    /// Keeps a mistake elsewhere in the file from bringing back what was removed.
+    fn remove_from_last_good(&self) -> Result<()> {
+        let mut copy = self.last_good.read().unwrap_or_default();
+        for name in &self.removed {
+            copy = edited(&copy, name, None).unwrap_or_default();
+        }
+        if copy.is_empty() || self.text.is_empty() {
+            return self.last_good.forget();
+        }
+        self.last_good.keep(&copy);
+        Ok(())
     }
 }
 

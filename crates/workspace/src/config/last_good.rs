@@ -23,7 +23,7 @@ impl LastGood {
         String::from_utf8(self.0.read_bytes().ok()??).ok()
     }
 
-    /// Removes the copy, once the user has taken every setting out of the file.
+    /// Removes the copy, once the user has taken all of its settings out of the file.
     pub(crate) fn forget(&self) -> anyhow::Result<()> {
         self.0.remove()?;
         Ok(())

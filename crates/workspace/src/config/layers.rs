@@ -302,7 +302,7 @@ impl fmt::Display for Source {
 }
 
 /// A file that one of the agent's git commands has taken away counts as broken, not as removed.
-fn read_project_file(project: &Project, state: &State) -> Result<Option<String>> {
+pub(super) fn read_project_file(project: &Project, state: &State) -> Result<Option<String>> {
     let text = project.ai_dir().read_text(layout::CONFIG)?;
     ensure!(
         text.is_some() || !state.project_file(project, ProjectFile::HeldSettings).exists(),
@@ -400,6 +400,15 @@ mod tests {
         let config = project("guard: {writes: false}\nguard: {commands: false}", true);
         assert!(!config.settings.guard.writes && !config.settings.guard.commands);
         assert!(project("[guard]", true).problems[0].contains("expected `name: value` lines"));
+    }
+
+    #[test]
+    fn a_models_id_keeps_its_dots_in_every_spelling() {
+        let nested = project("prices: {gpt-4.1: {input: 2}}", true);
+        assert_ne!(nested.settings, Settings::default());
+        for text in ["prices.gpt-4.1.input: 2", "prices.gpt-4.1: {input: 2}"] {
+            assert_eq!(project(text, true).settings, nested.settings, "{text}");
+        }
     }
 
     #[test]

@@ -15,7 +15,7 @@ use crate::yaml;
 /// A section whose keys are the user's own, with what a new key starts as.
 type OpenSection = (&'static [&'static str], fn() -> Value);
 
-pub(super) const OPEN_SECTIONS: [OpenSection; 5] = [
+const OPEN_SECTIONS: [OpenSection; 5] = [
     (&["models"], || to_value(&ProviderModels::default())),
     (&["index", "linked"], || Value::Null),
     (&["prices"], || to_value(&PriceSettings::default())),
@@ -72,11 +72,28 @@ pub(super) fn leaves(document: Value) -> Vec<Leaf> {
     found
 }
 
-/// Returns the keys of what a file calls `key` within `section`. `a.b: 1` means the same as `a: {b: 1}`.
+/// Returns the keys of what is called `key` within `section`. `a.b: 1` means the same as `a: {b: 1}`.
+///
+/// A name of the user's own keeps its dots, as in `prices.gpt-4.1.input`.
 pub(super) fn keys_below(section: &[String], key: &str) -> Vec<String> {
     let is_users_own = OPEN_SECTIONS.iter().any(|(open, _)| section == *open);
     let parts = key.split(|c| c == '.' && !is_users_own).map(str::to_owned);
-    section.iter().cloned().chain(parts).collect()
+    let mut keys: Vec<_> = section.iter().cloned().chain(parts).collect();
+    for (open, blank) in OPEN_SECTIONS {
+        if section.len() < open.len() && keys.len() > open.len() + 1 && keys[..open.len()] == *open
+        {
+            let mut own_name = keys.split_off(open.len());
+            // Only a word that is like a field is taken for one.
+            let is_field = |part: &mut String| {
+                let is_like = |field: &String| strsim::damerau_levenshtein(field, part) <= 2;
+                blank().as_object().is_some_and(|fields| fields.keys().any(is_like))
+            };
+            let field = own_name.pop_if(is_field);
+            keys.push(own_name.join("."));
+            keys.extend(field);
+        }
+    }
+    keys
 }
 
 /// Returns `settings` with one value changed.

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use runecho_privacy::excerpt;
 use serde_json::Value;
 
-use crate::config::leaf::{Leaf, OPEN_SECTIONS, slot, to_value, with_leaf};
+use crate::config::leaf::{Leaf, keys_below, slot, to_value, with_leaf};
 use crate::config::{DescribedSetting, Settings, described_sections};
 use crate::glob::split_globs;
 use crate::yaml;
@@ -21,30 +21,23 @@ pub struct SettingName(Vec<String>);
 impl SettingName {
     /// Splits `name` at its dots, apart from those in a name of the user's own, as in `prices.gpt-4.1.input`.
     pub fn new(name: &str) -> Self {
-        let mut keys: Vec<_> = name.trim().split('.').map(str::to_owned).collect();
-        for (open, blank) in OPEN_SECTIONS {
-            if keys.len() > open.len() + 1 && keys[..open.len()] == *open {
-                let mut own_name = keys.split_off(open.len());
-                // A model's id may have dots too, so only a word that is like a field is taken for one.
-                let is_field = |part: &mut String| {
-                    let is_like = |field: &String| strsim::damerau_levenshtein(field, part) <= 2;
-                    blank().as_object().is_some_and(|fields| fields.keys().any(is_like))
-                };
-                let field = own_name.pop_if(is_field);
-                keys.push(own_name.join("."));
-                keys.extend(field);
-            }
-        }
-        Self(keys)
+        Self(keys_below(&[], name.trim()))
     }
 
     /// Returns the name and the words of the value in `KEY VALUE`, `KEY=VALUE` or `KEY = VALUE`.
     pub fn with_value(first: &str, rest: &[String]) -> (Self, Vec<String>) {
-        match (first.split_once('='), rest) {
-            (Some((name, word)), rest) => (Self::new(name), [&[word.to_owned()], rest].concat()),
-            (None, [sign, words @ ..]) if sign == "=" => (Self::new(first), words.to_vec()),
-            (None, words) => (Self::new(first), words.to_vec()),
+        let (name, after_sign, others) = match (first.split_once('='), rest) {
+            (Some((name, word)), _) => (name, word, rest),
+            (None, [next, others @ ..]) if let Some(word) = next.strip_prefix('=') => {
+                (first, word, others)
+            }
+            (None, _) => (first, "", rest),
+        };
+        let mut words = others.to_vec();
+        if !after_sign.is_empty() {
+            words.insert(0, after_sign.to_owned());
         }
+        (Self::new(name), words)
     }
 
     /// Fails, with the nearest name that exists, unless this is a setting or a section.
@@ -78,7 +71,8 @@ impl SettingName {
             "give a value after `{self}`; `config get {self}` prints the present one"
         );
         let described = self.described()?;
-        let text = words.join(if described.is_list { "," } else { " " });
+        let is_bare_list = described.is_list && !words[0].starts_with('[');
+        let text = words.join(if is_bare_list { "," } else { " " });
         let mut objection = format!("expected {}", described.accepts);
         for value in readings(&text) {
             let leaf = Leaf { keys: self.0.clone(), value };
@@ -122,8 +116,9 @@ fn readings(text: &str) -> Vec<Value> {
     let as_yaml = |text: &str| yaml::parse::<Value>(text).ok().filter(|value| !value.is_null());
     let mut readings = vec![Value::from(text)];
     readings.extend(as_yaml(text));
-    if !text.trim_start().starts_with('[') {
-        let items = split_globs(text);
+    // An empty list is written `[]`. No text at all is more likely a variable that is not set.
+    let items = split_globs(text);
+    if !text.trim_start().starts_with('[') && !items.is_empty() {
         readings.push(items.iter().copied().collect());
         readings.extend(items.into_iter().map(as_yaml).collect::<Option<Value>>());
     }
@@ -151,12 +146,29 @@ mod tests {
             ("governor.turns", "[]", json!([])),
             ("index.exclude", "*.log, src/{a,b}", json!(["*.log", "src/{a,b}"])),
             ("index.exclude", "2024", json!(["2024"])),
+            ("index.exclude", r"\[draft", json!([r"\[draft"])),
             ("otlp.project", "007", json!("007")),
             ("classifier.key_command", "pass show a #1", json!("pass show a #1")),
             ("decisions.llm", "null", json!("null")),
             ("prices.gpt-4.1.input", "2.5", json!(2.5)),
         ] {
             assert_eq!(read(name, text), Ok(value), "{name} {text}");
+        }
+    }
+
+    #[test]
+    fn spaces_around_the_sign_or_inside_brackets_make_no_difference() {
+        for (line, value) in [
+            ("api.model=small", json!("small")),
+            ("api.model= small", json!("small")),
+            ("api.model =small", json!("small")),
+            ("api.model = small", json!("small")),
+            ("governor.cost_usd [5, 10, 20]", json!([5, 10, 20])),
+            ("governor.cost_usd=[5, 10, 20]", json!([5, 10, 20])),
+        ] {
+            let typed: Vec<_> = line.split(' ').map(str::to_owned).collect();
+            let (name, words) = SettingName::with_value(&typed[0], &typed[1..]);
+            assert_eq!(name.read_value(&words).unwrap().value, value, "{line}");
         }
     }
 
@@ -168,6 +180,10 @@ mod tests {
             ("domains.private", "notes[2024", "not a valid glob"),
             ("guard.protected_branches", "main master", "with commas"),
             ("otlp.endpoint", "localhost:4318", "starts with `https://`"),
+            ("api.url", "https:/gateway.example", "starts with `https://`"),
+            ("api.url", "https://gateway.example/v1 extra", "has no spaces"),
+            ("index.exclude", "build\\", "has a bad pattern"),
+            ("governor.cost_usd", "", "or [] for none"),
             ("prices.anthropic.claude-x", "1", "is a section"),
             ("budget.hard_cap_usd", "-1", "expected a number of 0 or more"),
             ("budget.hard_cap_usd", "", "expected a number"),

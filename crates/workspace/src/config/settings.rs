@@ -3,7 +3,10 @@
 //! The doc comments of the fields are written for users, since the JSON Schema and the reference are made from them.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
+use anyhow::Context;
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use runecho_model::PriceSettings;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -163,6 +166,17 @@ pub struct IndexSettings {
     pub linked: BTreeMap<String, String>,
     /// Whether the other members of the project's workspace are searched too.
     pub workspace: bool,
+}
+
+impl IndexSettings {
+    /// Returns the rules of `exclude`, for the project in `root`.
+    pub fn exclusions(&self, root: &Path) -> anyhow::Result<Gitignore> {
+        let mut rules = GitignoreBuilder::new(root);
+        for pattern in &self.exclude {
+            rules.add_line(None, pattern).context("`index.exclude` has a bad pattern")?;
+        }
+        Ok(rules.build()?)
+    }
 }
 
 impl Default for IndexSettings {
