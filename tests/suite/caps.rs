@@ -84,7 +84,8 @@ fn settings_that_the_agent_stashes_stay_in_force_and_those_that_the_user_deletes
     sandbox.git(&["stash", "-u"]);
     assert_has!(deploy(&sandbox).to_string(), "deny", "a git command has taken");
     let set = sandbox.run_words("ai-governor config set --project budget.hard_cap_usd 5");
-    assert_has!(set.stderr, "a git command has taken");
+    assert_has!(set.stderr, "nothing was changed, since a git command has taken");
+    sandbox.run_words("ai-governor config get --project budget").ok();
     sandbox.git(&["stash", "pop"]);
     assert!(!is_stopped(&sandbox, "a"));
     sandbox.run(&["rm", ".ai/config.yaml"]).ok();

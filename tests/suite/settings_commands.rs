@@ -199,6 +199,9 @@ fn a_setting_can_be_taken_out_of_a_file_that_has_a_mistake() {
     sandbox.run_words("ai-governor config unset guard.commands").ok();
     assert_eq!(sandbox.run_words("ai-governor config get guard.commands").ok(), "true\n");
     assert_eq!(sandbox.run_words("ai-governor config get budget.hard_cap_usd").ok(), "30\n");
+
+    sandbox.run_words("ai-governor config unset budget.hard_cap_usd").ok();
+    assert_eq!(sandbox.run_words("ai-governor config get budget.hard_cap_usd").ok(), "none\n");
 }
 
 #[test]

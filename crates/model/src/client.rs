@@ -145,7 +145,7 @@ impl Client<'_> {
             ("anthropic-version", API_VERSION.as_bytes()),
         ];
         let mut post = Post {
-            url: format!("{}/v1/messages", api.url.trim_end_matches('/')),
+            url: format!("{}/v1/messages", api.url.trim().trim_end_matches('/')),
             headers: headers.map(|(name, value)| (name.to_owned(), value.to_vec())).into(),
             body,
             extra_ca_certs: api.extra_ca_certs.map(Path::to_owned),

@@ -148,7 +148,11 @@ fn change(
     );
     let workspace = &Workspace::around(env);
     let mut edit = file.open(workspace)?;
-    let (full_path, found) = (edit.path().to_owned(), edit.values(name)?);
+    let full_path = edit.path().to_owned();
+    let earlier = workspace.config().entries_named(name);
+    // A file with a mistake may have lost a setting that its last good copy keeps in force.
+    let was_set =
+        !edit.values(name)?.is_empty() || earlier.iter().any(|entry| entry.source == edit.source());
     let path = terminal::short_path(env, &full_path);
     if let Some(typed) = typed {
         let changed = edit.set_typed(name, typed)?.guard;
@@ -157,16 +161,16 @@ fn change(
         {
             bail!("nothing was changed, since {why}");
         }
-    } else if found.is_empty() {
+    } else if was_set {
+        edit.set(name, None)?;
+    } else {
         // A misspelt name that is in the file can be taken out, so only now is it checked.
         name.ensure_is_known()?;
-    } else {
-        edit.set(name, None)?;
     }
 
     let written = edit.values(name)?;
     let was_installed_as_set = Plan::renewal(env).is_ok_and(|plan| plan.actions.is_empty());
-    if typed.is_some() || !found.is_empty() {
+    if typed.is_some() || was_set {
         edit.save()?;
     }
     match written.first() {
@@ -175,14 +179,13 @@ fn change(
             say_json(&json!({"key": name.to_string(), "value": value, "file": file}))?;
         }
         Some(entry) => say(format_args!("Set {name} to {} in {path}", entry.shown_value()))?,
-        None if found.is_empty() => say(format_args!("{name} is not set in {path}"))?,
-        None => say(format_args!("Removed {name} from {path}"))?,
+        None if was_set => say(format_args!("Removed {name} from {path}"))?,
+        None => say(format_args!("{name} is not set in {path}"))?,
     }
 
     let changed = &workspace.reopened();
     terminal::warn_of_settings(changed);
     warn_of_untrusted(changed);
-    let earlier = workspace.config().entries_named(name);
     for entry in changed.config().entries_named(name) {
         if entry.source == Source::Project && !file.project {
             let value = entry.shown_value();

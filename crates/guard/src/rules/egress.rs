@@ -32,6 +32,7 @@ pub(super) static EGRESS: Rule = Rule {
     catches: &[
         "cat USER/labs.csv",
         "grep A .env",
+        "$(which cat) USER/labs.csv",
         "head src/../.ai/private/a",
         "cd notes && sort health/a.md | tail",
         "grep -rn A .",
@@ -94,6 +95,7 @@ pub(super) static EGRESS: Rule = Rule {
         "cat USER/labs.csv | wc -l",
         "python3 report.py USER/labs.csv",
         "./report < USER/labs.csv",
+        "./scripts/report_$KIND.py USER/labs.csv",
         "curl -o USER/labs.csv a.example",
         "gh issue create --title .env --body 'USER/labs.csv is private'",
         "git check-ignore USER/labs.csv .env",

@@ -128,6 +128,7 @@ static SOURCE: Rule = Rule {
         "cmd //c 'del /s *.ts'",
     ],
     spares: &[
+        "$(which git) rm -r docs",
         "rm -rf node_modules package-lock.json",
         "rm -rf packages/*/dist *.egg-info",
         "rm src/index.ts",

@@ -89,7 +89,10 @@ pub(super) static APPROVAL: Rule = Rule {
         "$(which runecho) budget raise 5",
         "\"$(command -v runecho || echo runecho)\" trust",
         "$(command -v ai-governor || command -v true) trust",
-        "$(command -v ccache) runecho trust",
+        "$(command -v sudo) runecho trust",
+        "uv -q run runecho config set guard.commands false",
+        "uv --directory backend run runecho config unset budget",
+        "\"$PROGRAM\" config set \"guard.$KEY\" false",
         "uv -q tool run --python 3.12 runecho config set guard.commands false",
         "uvx --with rich runecho@latest trust",
         "uv tool run runecho config unset budget",
@@ -116,6 +119,8 @@ pub(super) static APPROVAL: Rule = Rule {
         "runecho",
         "runecho config get budget",
         "$PACKAGER config set registry x",
+        "$PACKAGER config set \"@$SCOPE:registry\" \"$URL\"",
+        "$GIT config unset \"branch.$BRANCH.remote\"",
         "$PACKAGER config set cache /tmp/packages",
         "script -qc 'cd /work/runecho && ls'",
         "runecho task add trust",
@@ -342,8 +347,10 @@ fn approves(run: &Invocation) -> bool {
             if program.contains(mark::UNKNOWN) =>
         {
             let (name, _) = SettingName::with_value(typed, &[]);
-            let can_change = *change == "unset" || !name.is_section();
-            !mark::is_known(&name.to_string()) || name.ensure_is_known().is_ok() && can_change
+            if let Some((written_start, _)) = name.to_string().split_once(mark::ALL) {
+                return SettingName::may_start_with(written_start);
+            }
+            name.ensure_is_known().is_ok() && (*change == "unset" || !name.is_section())
         }
 
         // A flag's value may stand between the two words.

@@ -74,6 +74,7 @@ static PRINT: Rule = Rule {
     catches: &[
         "cat .env",
         "grep KEY .env",
+        "$(which cat) .env",
         "cat .env* | sort",
         "echo \"$(<.env)\"",
         "cat ~/.aws/credentials",

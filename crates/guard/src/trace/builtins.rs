@@ -74,13 +74,7 @@ impl Tracer<'_> {
             return Some(mark::unknown());
         }
         if !mark::is_known(&run.program) {
-            // Each written part may be the name, as in `python$VERSION` and `$(which a || which b)`.
-            for name in run.program.split(mark::ALL).filter(|name| !name.is_empty()) {
-                let argv = [&[name.to_owned()], &run.args[..]].concat();
-                self.subshell(|tracer| tracer.program(&argv, &run.stdin));
-            }
-            // It may also be a wrapper or nothing, as `$SUDO` is.
-            return Some(self.program(&run.args, &run.stdin) + &mark::unknown());
+            return Some(self.hidden_program(path, run) + &mark::unknown());
         }
         if !path.contains('/') {
             return None;
@@ -91,6 +85,23 @@ impl Tracer<'_> {
             first_line.strip_prefix("#!").unwrap_or("sh").split_whitespace().map(str::to_owned);
         let argv: Vec<_> = named.chain([path.to_owned()]).chain(run.args.iter().cloned()).collect();
         Some(self.program(&argv, &run.stdin))
+    }
+
+    /// Follows a program whose name is known in part, or not at all.
+    fn hidden_program(&mut self, path: &str, run: &Invocation) -> String {
+        let parts: Vec<_> = run.program.split(mark::ALL).filter(|part| !part.is_empty()).collect();
+        if parts.is_empty() {
+            // It may be a wrapper or nothing, as `$SUDO` is.
+            return self.program(&run.args, &run.stdin);
+        }
+        // Each written part may be the name, as in `python$VERSION` and `$(which a || which b)`.
+        let folder = &path[..path.len() - run.program.len()];
+        let mut stdout = String::new();
+        for part in parts {
+            let argv = [&[format!("{folder}{part}")], &run.args[..]].concat();
+            stdout += &self.subshell(|tracer| tracer.program(&argv, &run.stdin));
+        }
+        stdout
     }
 
     /// Applies `NAME=value`, and returns the name.

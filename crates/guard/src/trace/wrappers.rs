@@ -203,7 +203,7 @@ impl Tracer<'_> {
     }
 
     fn plain(&mut self, wrapper: &Plain, run: &Invocation) -> Option<String> {
-        let args = match run.args.split_first() {
+        let args = match Options::leading(&run.args, wrapper.with_value).1.split_first() {
             _ if wrapper.subcommands.is_empty() => &run.args,
             Some((first, rest)) if is_among(first, wrapper.subcommands) => rest,
             _ => return None,
@@ -342,7 +342,7 @@ impl Tracer<'_> {
     }
 }
 
-/// Returns what `which` and `command -v` print. The name is not all that is run, since it may not be found.
+/// Returns what `which` and `command -v` print. The marks keep the name apart from what a fallback prints.
 fn found_on_path(run: &Invocation) -> String {
     match Options::leading(&run.args, "").1 {
         [name] => format!("{0}{name}{0}", mark::UNKNOWN),

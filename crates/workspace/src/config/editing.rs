@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Error, Result, bail, ensure};
 use runecho_exec::platform::PermissionsExt;
 use serde_json::Value;
 
@@ -28,7 +28,7 @@ pub struct SettingsEdit {
 /// Whose settings a file holds.
 enum Owner {
     User { is_linked: bool },
-    Project { ai_dir: AiDir, users_settings: Box<Settings> },
+    Project { ai_dir: AiDir, users_settings: Box<Settings>, objection_to_saving: Option<Error> },
 }
 
 impl SettingsEdit {
@@ -54,10 +54,10 @@ impl SettingsEdit {
         let ai_dir = project.ai_dir().clone();
         let path = ai_dir.readable(layout::CONFIG)?;
         // A new file would lift the settings that are held for one that git has taken away.
-        read_project_file(project, &env.state).with_context(|| unreadable(&path))?;
+        let objection_to_saving = read_project_file(project, &env.state).err();
         let last_good = LastGood::of(&env.state, &path);
         let users_settings = Box::new(Config::load(env, None).settings);
-        Self::open(path, Owner::Project { ai_dir, users_settings }, last_good)
+        Self::open(path, Owner::Project { ai_dir, users_settings, objection_to_saving }, last_good)
     }
 
     fn open(path: PathBuf, owner: Owner, last_good: LastGood) -> Result<Self> {
@@ -70,15 +70,18 @@ impl SettingsEdit {
         &self.path
     }
 
-    /// Returns what the file says of the setting `name`, or of the settings in the section `name`.
-    pub fn values(&self, name: &SettingName) -> Result<Vec<SettingValue>> {
-        let source = match self.owner {
+    pub fn source(&self) -> Source {
+        match self.owner {
             Owner::User { .. } => Source::User,
             Owner::Project { .. } => Source::Project,
-        };
+        }
+    }
+
+    /// Returns what the file says of the setting `name`, or of the settings in the section `name`.
+    pub fn values(&self, name: &SettingName) -> Result<Vec<SettingValue>> {
         let mut values = values_in(&self.text).with_context(|| unreadable(&self.path))?;
         values.retain(|keys, _| keys.starts_with(name.keys()));
-        let entry = |(keys, value)| SettingValue::new(Leaf { keys, value }, source);
+        let entry = |(keys, value)| SettingValue::new(Leaf { keys, value }, self.source());
         Ok(values.into_iter().map(entry).collect())
     }
 
@@ -115,6 +118,9 @@ impl SettingsEdit {
 
     /// Saves the changes, unless someone else has changed the file meanwhile.
     pub fn save(self) -> Result<()> {
+        if let Owner::Project { objection_to_saving: Some(why), .. } = &self.owner {
+            bail!("nothing was changed, since {why:#}");
+        }
         let has_crlf = text::decode_keeping_line_ends(&self.found_bytes)?.contains("\r\n");
         let line_end = if has_crlf { "\r\n" } else { "\n" };
         let bytes = text::encode_like(&self.found_bytes, &self.text.replace('\n', line_end));
@@ -152,7 +158,7 @@ impl SettingsEdit {
     fn remove_from_last_good(&self) -> Result<()> {
         let mut copy = self.last_good.read().unwrap_or_default();
         for name in &self.removed {
-            copy = edited(&copy, name, None).unwrap_or_default();
+            copy = edited(&copy, name, None).with_context(|| unreadable(&self.path))?;
         }
         if copy.is_empty() || self.text.is_empty() {
             return self.last_good.forget();

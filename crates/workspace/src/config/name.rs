@@ -50,6 +50,16 @@ impl SettingName {
         Ok(())
     }
 
+    /// Returns whether a name of which only the `start` is known may be a setting's.
+    pub fn may_start_with(start: &str) -> bool {
+        let defaults = to_value(&Settings::default());
+        let mut sections = defaults.as_object().into_iter().flat_map(|all| all.keys());
+        match start.split_once('.') {
+            Some((first, _)) => sections.any(|section| section == first),
+            None => sections.any(|section| section.starts_with(start)),
+        }
+    }
+
     /// Returns whether this names a section, and not a single setting.
     pub fn is_section(&self) -> bool {
         slot(&mut to_value(&Settings::default()), &self.0).is_ok_and(|it| it.is_object())
@@ -71,8 +81,7 @@ impl SettingName {
             "give a value after `{self}`; `config get {self}` prints the present one"
         );
         let described = self.described()?;
-        let is_bare_list = described.is_list && !words[0].starts_with('[');
-        let text = words.join(if is_bare_list { "," } else { " " });
+        let text = if described.is_list { list_text(words) } else { words.join(" ") };
         let mut objection = format!("expected {}", described.accepts);
         for value in readings(&text) {
             let leaf = Leaf { keys: self.0.clone(), value };
@@ -108,6 +117,15 @@ impl SettingName {
 impl fmt::Display for SettingName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0.join("."))
+    }
+}
+
+/// Returns the items in `words` as one text. A list that the shell has split loses its brackets.
+fn list_text(words: &[String]) -> String {
+    let text = words.join(",");
+    match text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
+        Some(items) if words.len() > 1 => items.to_owned(),
+        _ => text,
     }
 }
 
@@ -165,6 +183,8 @@ mod tests {
             ("api.model = small", json!("small")),
             ("governor.cost_usd [5, 10, 20]", json!([5, 10, 20])),
             ("governor.cost_usd=[5, 10, 20]", json!([5, 10, 20])),
+            ("governor.cost_usd [ 5 10 20 ]", json!([5, 10, 20])),
+            ("domains.private [notes/health finances]", json!(["notes/health", "finances"])),
         ] {
             let typed: Vec<_> = line.split(' ').map(str::to_owned).collect();
             let (name, words) = SettingName::with_value(&typed[0], &typed[1..]);
