@@ -101,6 +101,8 @@ impl SettingName {
         }
         if text.starts_with('$') {
             objection.push_str("; leave out the `$`");
+        } else if described.is_list && text.trim().is_empty() {
+            objection.push_str("; an empty list is written `[]`");
         } else if described.default.is_null() {
             objection.push_str("; to have none, use `config unset`");
         }
@@ -203,7 +205,8 @@ mod tests {
             ("api.url", "https:/gateway.example", "starts with `https://`"),
             ("api.url", "https://gateway.example/v1 extra", "has no spaces"),
             ("index.exclude", "build\\", "has a bad pattern"),
-            ("governor.cost_usd", "", "or [] for none"),
+            ("governor.cost_usd", "", "an empty list is written `[]`"),
+            ("index.exclude", " ", "an empty list is written `[]`"),
             ("prices.anthropic.claude-x", "1", "is a section"),
             ("budget.hard_cap_usd", "-1", "expected a number of 0 or more"),
             ("budget.hard_cap_usd", "", "expected a number"),
