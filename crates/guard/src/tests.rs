@@ -343,10 +343,27 @@ fn nesting_that_would_take_exponential_time_is_refused() {
         format!("echo {}", "${a[}".repeat(3)),
         format!("cat <<E\n{}", "${a[".repeat(3)),
         format!("cat <<E\n{}", "$(( ".repeat(7)),
+        format!("cat <<E\n{}", "$(a ".repeat(7)),
+        format!("cat <<E\n{}", "$[a ".repeat(7)),
+        format!("cat <<E\n{}", "$(a ${b:-) ".repeat(7)),
+        format!("cat <<E\n$(a {}", "@(')' ".repeat(7)),
+        format!("cat <<E\n$(a <<F\n$((b {}", "(".repeat(7)),
+        format!("cat <<E\n{}{}", "${a:-\"".repeat(9), "\"}".repeat(9)),
+        format!("cat <<E\n$({})", "{ ".repeat(20_000)),
+        format!("cat <<E\n`{}`", "( ".repeat(20_000)),
     ] {
         assert!(fixture.judge(&command).unwrap().subject.contains("too deeply"), "{command}");
     }
     assert_eq!(fixture.judge("echo ${a[${b[0]}]} ${c[1]}${d[2]}${e[3]}"), None);
+}
+
+#[test]
+fn stray_brackets_and_quotes_in_a_here_document_are_not_nesting() {
+    let fixture = Fixture::new();
+    let line = r#"1) don't (or "do [ { \$( \${ $(dirname "$(readlink -f "${a[0]}")") $((1 + (2)))"#;
+    let body = format!("{line}\n").repeat(40);
+    assert_eq!(fixture.judge(&format!("cat <<E\n{body}E")), None);
+    assert_eq!(fixture.verdict(&format!("cat <<E\n{body}$(rm -rf /)\nE")), Verdict::Deny);
 }
 
 #[test]

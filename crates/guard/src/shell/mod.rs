@@ -4,6 +4,7 @@
 //! substitution. What neither can read is not understood, which is never the same as safe.
 
 mod brush;
+mod expansion_limits;
 mod fallback;
 mod skeleton;
 pub(crate) mod windows;

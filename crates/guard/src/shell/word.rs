@@ -6,12 +6,11 @@ use brush_parser::word::{
     TildeExpr, WordPiece, WordPieceWithSource,
 };
 
+use super::expansion_limits::{check_interpolated, check_subscripts_of_word};
 use super::skeleton::{PLACEHOLDER, Skeleton};
 use super::{Lowering, Parsed, Part, Redirect, Unreadable, Word, by_brush};
 
 const MAX_BRACE_WORDS: usize = 1024;
-/// The deepest nesting of subscripts that is parsed. Each level multiplies brush's time many times over.
-const MAX_SUBSCRIPT_NESTING: usize = 2;
 
 impl Lowering<'_> {
     /// The words that an argument stands for: several, if it has braces.
@@ -53,14 +52,10 @@ impl Lowering<'_> {
 
     /// Text in which only `$` and backticks are special.
     pub(super) fn interpolated(self, text: &str) -> Parsed<Word> {
-        let Some(first) = text.find(['$', '`']) else {
+        if !text.contains(['$', '`']) {
             return Ok(Word(vec![Part::Text(text.to_owned())]));
-        };
-        check_subscripts(text)?;
-        if ["$(", "${", "(("].iter().map(|it| text.matches(it).count()).sum::<usize>() > 12 {
-            // A body was not scanned with the rest. Prose has stray quotes, so they count for nothing here.
-            Skeleton::of(&format!("\"{}", text[first..].replace(['"', '\''], "")))?;
         }
+        check_interpolated(text)?;
         let pieces = by_brush(|| word::parse_heredoc(text, &ParserOptions::default()))?;
         self.deeper()?.parts(text, pieces, true).map(Word)
     }
@@ -96,6 +91,8 @@ impl Lowering<'_> {
                 WordPiece::TildeExpansion(_) => variable("OLDPWD"),
                 WordPiece::CommandSubstitution(text)
                 | WordPiece::BackquotedCommandSubstitution(text) => {
+                    // One in a here-document's body was not scanned with the rest of the command.
+                    Skeleton::of(&text)?;
                     Part::Substitution { script: self.script(&text)?, is_quoted }
                 }
                 WordPiece::ArithmeticExpression(expression) => {
@@ -139,32 +136,6 @@ impl Lowering<'_> {
             .transpose()?;
         Ok(Part::Variable { name, default, is_quoted })
     }
-}
-
-/// Caps the subscripts of `word`, unless all of it is in single quotes, apart from those escaped as `'\''`.
-fn check_subscripts_of_word(word: &str) -> Parsed<()> {
-    let inside = word.strip_prefix('\'').and_then(|rest| rest.strip_suffix('\''));
-    if inside.is_some_and(|inside| !inside.replace(r"'\''", "").contains('\'')) {
-        return Ok(());
-    }
-    check_subscripts(word)
-}
-
-/// Caps `${a[${b[…]}]}`, closed or not.
-fn check_subscripts(text: &str) -> Parsed<()> {
-    let mut depth = 0_usize;
-    for (at, bracket) in text.match_indices(['[', ']']) {
-        let is_name = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '#' | '!');
-        if bracket == "]" {
-            depth = depth.saturating_sub(1);
-        } else if text[..at].trim_end_matches(is_name).ends_with("${") {
-            depth += 1;
-        }
-        if depth > MAX_SUBSCRIPT_NESTING {
-            return Err(Unreadable::TooDeep);
-        }
-    }
-    Ok(())
 }
 
 /// A range is represented by its two ends.
