@@ -349,6 +349,9 @@ fn nesting_that_would_take_exponential_time_is_refused() {
         format!("cat <<E\n$(a {}", "@(')' ".repeat(7)),
         format!("cat <<E\n$(a <<F\n$((b {}", "(".repeat(7)),
         format!("cat <<E\n{}{}", "${a:-\"".repeat(9), "\"}".repeat(9)),
+        format!("cat <<E\n`a \\`` {}`b`", "$(a ".repeat(7)),
+        format!("cat <<E\n${{ ' {}'}}", "$(a ".repeat(7)),
+        format!("cat <<E\n${{!#:{}}}", "(".repeat(20_000)),
         format!("cat <<E\n$({})", "{ ".repeat(20_000)),
         format!("cat <<E\n`{}`", "( ".repeat(20_000)),
     ] {
@@ -361,7 +364,8 @@ fn nesting_that_would_take_exponential_time_is_refused() {
 fn stray_brackets_and_quotes_in_a_here_document_are_not_nesting() {
     let fixture = Fixture::new();
     let line = r#"1) don't (or "do [ { \$( \${ $(dirname "$(readlink -f "${a[0]}")") $((1 + (2)))"#;
-    let body = format!("{line}\n").repeat(40);
+    let patterns = "${a%% (*} ${b#*[} ${c:-(} (it's slow), and wasn't ${d//[/x}";
+    let body = format!("{line}\n{patterns}\n").repeat(40);
     assert_eq!(fixture.judge(&format!("cat <<E\n{body}E")), None);
     assert_eq!(fixture.verdict(&format!("cat <<E\n{body}$(rm -rf /)\nE")), Verdict::Deny);
 }

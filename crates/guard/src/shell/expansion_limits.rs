@@ -1,4 +1,6 @@
 //! Limits on nested expansions, on which brush's word parser takes exponential time.
+//!
+//! They make the answer quick. If a text gets past them, the guard asks when the hook's time is up.
 
 use super::{Parsed, Unreadable};
 
@@ -8,6 +10,18 @@ const MAX_SUBSCRIPT_NESTING: usize = 2;
 const MAX_EXPANSION_NESTING: usize = 16;
 /// The most of those that may be left open. Each can triple brush's time.
 const MAX_UNCLOSED: usize = 6;
+
+/// A part of an expansion that has been opened.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Open {
+    DoubleQuote,
+    /// The pattern or default of `${…}`, in which brackets are plain text.
+    Pattern,
+    /// A command or arithmetic, in which brackets nest.
+    Code {
+        closer: u8,
+    },
+}
 
 /// Caps the subscripts of `word`, unless all of it is in single quotes, apart from those escaped as `'\''`.
 pub(super) fn check_subscripts_of_word(word: &str) -> Parsed<()> {
@@ -38,32 +52,65 @@ fn check_subscripts(text: &str) -> Parsed<()> {
 /// Caps the expansions of `text`, in which quotes and brackets are special only inside an expansion.
 pub(super) fn check_interpolated(text: &str) -> Parsed<()> {
     check_subscripts(text)?;
-    let mut closers = Vec::new();
+    let mut open: Vec<Open> = Vec::new();
     let (mut previous, mut rest) = (b' ', text.as_bytes());
     while let [byte, after @ ..] = rest {
         rest = after;
-        let is_expansion = previous == b'$';
-        let is_in_code = closers.last().is_some_and(|closer| *closer != b'"');
+        let innermost = open.last().copied();
+        let has_quotes = matches!(innermost, Some(Open::Pattern | Open::Code { .. }));
+        let has_brackets = previous == b'$' || matches!(innermost, Some(Open::Code { .. }));
         match *byte {
             b'\\' => rest = rest.get(1..).unwrap_or_default(),
-            b'`' => rest = after_next(b'`', rest),
-            b'\'' if is_in_code => rest = after_next(b'\'', rest),
-            byte if closers.last() == Some(&byte) => drop(closers.pop()),
-            b'"' if is_in_code => closers.push(b'"'),
-            b'{' if is_expansion => closers.push(b'}'),
-            b'(' if is_expansion || is_in_code => closers.push(b')'),
-            b'[' if is_expansion || is_in_code => closers.push(b']'),
+            b'`' => rest = after_closing(b'`', rest),
+            b'\'' if has_quotes => rest = after_closing(b'\'', rest),
+            byte if innermost.map(Open::closer) == Some(byte) => drop(open.pop()),
+            b'"' if has_quotes => open.push(Open::DoubleQuote),
+            b'{' if previous == b'$' => open.extend(Open::of_parameter(rest)),
+            b'(' if has_brackets => open.push(Open::Code { closer: b')' }),
+            b'[' if has_brackets => open.push(Open::Code { closer: b']' }),
             _ => {}
         }
-        if closers.len() > MAX_EXPANSION_NESTING {
+        if open.len() > MAX_EXPANSION_NESTING {
             return Err(Unreadable::TooDeep);
         }
         previous = *byte;
     }
-    if closers.len() > MAX_UNCLOSED { Err(Unreadable::TooDeep) } else { Ok(()) }
+    if open.len() > MAX_UNCLOSED { Err(Unreadable::TooDeep) } else { Ok(()) }
 }
 
-/// Returns what follows the next `quote` in `text`, or all of `text` if it has none.
-fn after_next(quote: u8, text: &[u8]) -> &[u8] {
-    text.iter().position(|byte| *byte == quote).map_or(text, |at| &text[at + 1..])
+/// Returns what follows the `quote` that closes `text`, or all of `text` if none does.
+fn after_closing(quote: u8, text: &[u8]) -> &[u8] {
+    let mut rest = text;
+    while let [byte, after @ ..] = rest {
+        if *byte == quote {
+            return after;
+        }
+        let is_escape = *byte == b'\\' && quote == b'`';
+        rest = after.get(usize::from(is_escape)..).unwrap_or_default();
+    }
+    text
+}
+
+impl Open {
+    /// Returns what a `${` opens, given the `text` after it. Without a name and an operator, it is plain text.
+    fn of_parameter(text: &[u8]) -> Option<Self> {
+        let name = text.strip_prefix(b"!").unwrap_or(text);
+        let is_in_name = |byte: &&u8| byte.is_ascii_alphanumeric() || **byte == b'_';
+        // The first byte may be a special parameter, such as `@`.
+        let name_length = 1 + name.iter().skip(1).take_while(is_in_name).count();
+        match name.get(name_length..)? {
+            [b':', operator, ..] if b"-=?+".contains(operator) => Some(Self::Pattern),
+            [operator, ..] if b"-=?+%#/^,".contains(operator) => Some(Self::Pattern),
+            [operator, ..] if b":[@*}".contains(operator) => Some(Self::Code { closer: b'}' }),
+            _ => None,
+        }
+    }
+
+    fn closer(self) -> u8 {
+        match self {
+            Self::DoubleQuote => b'"',
+            Self::Pattern => b'}',
+            Self::Code { closer } => closer,
+        }
+    }
 }
