@@ -2,6 +2,7 @@
 //!
 //! They make the answer quick. If a text gets past them, the guard asks when the hook's time is up.
 
+use super::skeleton::quoted_length;
 use super::{Parsed, Unreadable};
 
 /// The deepest nesting of subscripts that is parsed. Each level multiplies brush's time many times over.
@@ -61,8 +62,8 @@ pub(super) fn check_interpolated(text: &str) -> Parsed<()> {
         let has_brackets = previous == b'$' || matches!(innermost, Some(Open::Code { .. }));
         match *byte {
             b'\\' => rest = rest.get(1..).unwrap_or_default(),
-            b'`' => rest = after_closing(b'`', rest),
-            b'\'' if has_quotes => rest = after_closing(b'\'', rest),
+            b'`' => rest = &rest[quoted_length(rest, b'`', true)..],
+            b'\'' if has_quotes => rest = &rest[quoted_length(rest, b'\'', false)..],
             byte if innermost.map(Open::closer) == Some(byte) => drop(open.pop()),
             b'"' if has_quotes => open.push(Open::DoubleQuote),
             b'{' if previous == b'$' => open.extend(Open::of_parameter(rest)),
@@ -76,19 +77,6 @@ pub(super) fn check_interpolated(text: &str) -> Parsed<()> {
         previous = *byte;
     }
     if open.len() > MAX_UNCLOSED { Err(Unreadable::TooDeep) } else { Ok(()) }
-}
-
-/// Returns what follows the `quote` that closes `text`, or all of `text` if none does.
-fn after_closing(quote: u8, text: &[u8]) -> &[u8] {
-    let mut rest = text;
-    while let [byte, after @ ..] = rest {
-        if *byte == quote {
-            return after;
-        }
-        let is_escape = *byte == b'\\' && quote == b'`';
-        rest = after.get(usize::from(is_escape)..).unwrap_or_default();
-    }
-    text
 }
 
 impl Open {

@@ -81,7 +81,7 @@ impl Scanner<'_> {
             b')' => self.close(Open::Parenthesis),
             b'}' => self.close(Open::Brace),
             b']' => self.close(Open::Bracket),
-            b'\'' => self.skip_single_quoted(previous == b'$'),
+            b'\'' => self.at += quoted_length(&bytes[self.at..], b'\'', previous == b'$'),
             b'#' if b" \t\n;&|(".contains(&previous) => self.at = self.line_end(self.at),
             b'<' if previous != b'<' && innermost != Some(Open::Arithmetic) => self.note_heredoc(),
             b'\n' => self.lift_bodies(),
@@ -107,18 +107,6 @@ impl Scanner<'_> {
                 || (self.open[at], what) == (Open::Arithmetic, Open::Parenthesis))
         {
             self.open.truncate(at);
-        }
-    }
-
-    fn skip_single_quoted(&mut self, has_escapes: bool) {
-        let bytes = self.source.as_bytes();
-        let mut at = self.at;
-        while at < bytes.len() && bytes[at] != b'\'' {
-            at += 1 + usize::from(has_escapes && bytes[at] == b'\\');
-        }
-        // If it never closes, what follows must still be counted.
-        if at < bytes.len() {
-            self.at = at + 1;
         }
     }
 
@@ -180,6 +168,17 @@ impl Scanner<'_> {
     fn line_end(&self, from: usize) -> usize {
         self.source[from..].find('\n').map_or(self.source.len(), |length| from + length)
     }
+}
+
+/// Returns the length of `text` up to and including its closing `quote`.
+///
+/// It is 0 if the quote never closes, since what follows must then still be counted.
+pub(super) fn quoted_length(text: &[u8], quote: u8, has_escapes: bool) -> usize {
+    let mut at = 0;
+    while at < text.len() && text[at] != quote {
+        at += 1 + usize::from(has_escapes && text[at] == b'\\');
+    }
+    if at < text.len() { at + 1 } else { 0 }
 }
 
 #[cfg(test)]
